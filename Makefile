@@ -1,0 +1,55 @@
+# The entry points. Each does its own set-up; CMakePresets.json has the builds.
+
+PYTHON := /usr/bin/python3
+JOBS ?= $(shell nproc)
+# So that a clone in another folder hits the compiler cache.
+export CCACHE_BASEDIR := $(CURDIR)
+export PYTHONPATH := $(CURDIR)/scripts
+
+.PHONY: all demo test sanitize lint format bench differential clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset release --log-level=WARNING
+	cmake --build build --target berth -j $(JOBS)
+
+# The example has a pod that stays Pending, for which berth exits with 1.
+demo: all
+	build/berth plan -f examples/cluster.yaml -f examples/shop.yaml || test $$? -eq 1
+
+test: all
+	@scripts/install-packages test
+	@scripts/find-kubernetes >/dev/null
+	cmake --preset test --log-level=WARNING
+	cmake --build build -j $(JOBS)
+	build/berth_tests --gtest_brief=1
+	$(PYTHON) -m pytest -q tests
+
+sanitize:
+	@scripts/install-packages build test
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build build/sanitize --target berth_tests -j $(JOBS)
+	build/sanitize/berth_tests --gtest_brief=1
+
+lint:
+	@scripts/install-packages build test lint
+	cmake --preset test --log-level=WARNING
+	scripts/lint
+
+format:
+	@scripts/install-packages lint
+	scripts/lint --fix-format
+
+bench: all
+	@scripts/install-packages test bench
+	$(PYTHON) bench/run.py $(BENCH)
+
+CASES ?= 2000
+SEED ?= 1
+differential: all
+	@scripts/install-packages test
+	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED)
+
+clean:
+	rm -rf build

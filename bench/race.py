@@ -1,0 +1,43 @@
+"""Races berth against the real kube-scheduler: each gets its own copy of one cluster, and the same burst of pods."""
+
+import shutil
+from pathlib import Path
+
+import shapes
+from contenders import NAMES, Contender
+from control_plane import ControlPlane, Object, wait_until
+
+
+def prepare(folder: Path, node_count: int) -> None:
+    with ControlPlane(folder) as plane:
+        plane.create(shapes.URGENT)
+        plane.create_all(shapes.nodes(node_count))
+        plane.create_all(shapes.running_pods(node_count))
+
+
+def seconds_per_pod(name: str, prepared: Path, pods: list[Object], in_one_burst: bool) -> float:
+    folder = prepared.with_name("copy")
+    shutil.copytree(prepared, folder)
+    with ControlPlane(folder) as plane, Contender(name, plane) as scheduler:
+        before = scheduler.deciding_seconds()
+        if in_one_burst:
+            with scheduler.paused():
+                plane.create_all(pods)
+        else:
+            for pod in pods:
+                plane.create(pod)
+        wait_until(lambda: scheduler.scheduled() >= len(pods), f"{name} to schedule every pod", 1800, 1)
+        wait_until(lambda: not plane.items("v1", "Pod", "fieldSelector=spec.nodeName="), "the last binding", 300, 1)
+        seconds = scheduler.deciding_seconds() - before
+    shutil.rmtree(folder)
+    return seconds / len(pods)
+
+
+def run(folder: Path, node_count: int, pod_count: int, names: list[str]) -> None:
+    prepare(folder / "prepared", node_count)
+    print(f"\nTime to decide a pod, on {node_count} nodes with {2 * node_count} running pods")
+    print(f"{'shape':<20}{'pods':>6}{'kube-scheduler':>17}{'berth':>12}{'ratio':>8}", flush=True)
+    for name in names:
+        pods = list(shapes.SHAPES["requests" if name == "trickle" else name](pod_count))
+        peer, own = (seconds_per_pod(who, folder / "prepared", pods, name != "trickle") for who in NAMES)
+        print(f"{name:<20}{len(pods):>6}{peer * 1e6:>14.0f} µs{own * 1e6:>9.1f} µs{peer / own:>8.0f}", flush=True)

@@ -1,0 +1,31 @@
+"""The benchmarks. docs/performance.md has the method and the current figures."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import offline
+import race
+from shapes import SHAPES
+
+RACES = [*SHAPES, "trickle"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=[*RACES, "offline"], default=[*RACES, "offline"])
+    parser.add_argument("--nodes", type=int, default=5000)
+    parser.add_argument("--pods", type=int, default=2000, help="in each race")
+    parser.add_argument("--trace", type=Path, help="a JSON List of Nodes and Pods, to compare CPU time on")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if races := [name for name in arguments.only if name in RACES]:
+            race.run(Path(scratch), arguments.nodes, arguments.pods, races)
+        if "offline" in arguments.only:
+            offline.run_scaling(Path(scratch), arguments.nodes)
+        if arguments.trace:
+            offline.run_trace(Path(scratch), arguments.trace)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <expected>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/manifest.h"
+#include "api/pool.h"
+
+namespace berth {
+
+/// What the API server does to a pod between receiving and storing it, as far as scheduling can tell.
+class Admission {
+ public:
+  /// A complaint's field is relative to the pod's spec.
+  using Outcome = std::expected<void, api::Complaint>;
+
+  explicit Admission(api::Pool& pool);
+
+  /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
+  void learn(const api::Object& object);
+
+  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that is on a node already keeps
+  /// what it states, and is held to no limits. `origin` gives complaints their lines.
+  Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::Complaint>& warnings) const;
+
+ private:
+  Outcome resolve_priority(api::Handling& handling, bool is_bound, const api::Origin& origin,
+                           std::vector<api::Complaint>& warnings) const;
+  [[nodiscard]] const api::PriorityClass* default_class() const;
+  Outcome apply_runtime_class(const api::RuntimeClass& runtime, api::PodSpec& spec, api::Containers& containers,
+                              bool is_bound) const;
+
+  api::Pool& pool_;
+  std::map<std::string, api::PriorityClass> priority_classes_;
+  std::map<std::string, api::RuntimeClass> runtime_classes_;
+  std::map<std::string, std::map<std::string, api::LimitRange>> limit_ranges_;  ///< By namespace, then name.
+};
+
+}  // namespace berth

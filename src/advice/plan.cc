@@ -1,0 +1,156 @@
+#include "advice/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "engine/queue.h"
+
+namespace berth {
+namespace {
+
+/// Plays the API server's part: it carries out the scheduler's writes at once, and time does not pass.
+class Planner {
+ public:
+  Planner(OfflineCluster& cluster, Scheduler& scheduler)
+      : cluster_(cluster), state_(cluster.state()), scheduler_(scheduler) {}
+
+  Plan run(const Progress& progress) {
+    cluster_.watch({.created = [this](PodId pod) { enqueue(pod); }, .deleting = [this](PodId pod) { forget(pod); }});
+    for (const PodId pod : state_.all_pods()) {
+      enqueue(pod);
+    }
+    // Pods that a change may have helped are tried again once the others have had their turn. When there are none,
+    // all are tried once more, so that each message describes the final state.
+    while (queue_.active() > 0) {
+      changed_since_flush_ = drain(progress) || changed_since_flush_;
+      queue_.release(Instant::max());
+      if (queue_.active() == 0 && std::exchange(changed_since_flush_, false)) {
+        queue_.notify(Changes::any);
+        queue_.release(Instant::max());
+      }
+    }
+    cluster_.watch({});
+    return result();
+  }
+
+ private:
+  static constexpr std::size_t not_placed = 0;
+
+  void enqueue(PodId pod) {
+    turn_of_.resize(std::max(turn_of_.size(), index(pod) + 1));
+    if (!state_.pod(pod).node) {
+      queue_.push(pod, scheduler_.rank(pod));
+    } else {
+      queue_.notify(Changes::pod_placed);
+    }
+  }
+
+  void forget(PodId pod) {
+    queue_.remove(pod);
+    queue_.notify(Changes::pod_left);
+    pending_.erase(pod);
+    victims_.erase(pod);
+    turn_of_[index(pod)] = not_placed;
+  }
+
+  /// Whether anything changed.
+  bool drain(const Progress& progress) {
+    constexpr std::size_t attempts_per_report = 1024;
+    bool changed = false;
+    while (const auto pod = queue_.pop()) {
+      changed = attempt(*pod) || changed;
+      if (progress && ++attempts_ % attempts_per_report == 0) {
+        progress(turns_, queue_.active());
+      }
+    }
+    return changed;
+  }
+
+  bool attempt(PodId pod) {
+    Decision decision = scheduler_.schedule(pod);
+    const bool wrote = !decision.writes.empty();
+    for (const Write& write : decision.writes) {
+      if (const auto* eviction = std::get_if<EvictPod>(&write)) {
+        evict(eviction->pod, pod);
+      } else if (std::holds_alternative<NominatePod>(write)) {
+        queue_.notify(Changes::pod_left);
+      }
+    }
+    if (decision.remedy.preemption) {
+      decision = scheduler_.schedule(pod);  // The victims are gone, and its nominated node is tried first.
+    }
+    if (decision.node) {
+      turn_of_[index(pod)] = ++turns_;
+      pending_.erase(pod);
+      queue_.notify(Changes::pod_placed);
+      cluster_.moved(pod);
+    } else {
+      pending_[pod] = {
+          .pod = pod, .message = std::move(decision.message), .no_preemption = std::move(decision.remedy.why_not)};
+      queue_.park(pod, decision.helped_by, Instant());
+    }
+    cluster_.reconcile();
+    return wrote;
+  }
+
+  void evict(PodId victim, PodId preemptor) {
+    std::vector<std::string>& evicted = victims_[preemptor];
+    if (turn_of_[index(victim)] == not_placed) {
+      evicted.push_back(state_.pod(victim).object.meta.key());
+      cluster_.evict(victim);
+      return;
+    }
+    // A pod that this plan placed never ran. It goes back in the queue, and its own victims stay evicted.
+    if (const auto* earlier = find_in(victims_, victim)) {
+      evicted.insert(evicted.end(), earlier->begin(), earlier->end());
+    }
+    forget(victim);
+    state_.unplace(victim);
+    cluster_.moved(victim);
+    enqueue(victim);
+  }
+
+  Plan result() {
+    Plan plan{.deleted = cluster_.deleted()};
+    for (const PodId pod : state_.all_pods()) {
+      if (turn_of_[index(pod)] != not_placed) {
+        auto* victims = find_in(victims_, pod);
+        plan.placed.push_back(
+            {.pod = pod, .victims = victims != nullptr ? std::move(*victims) : std::vector<std::string>()});
+      }
+    }
+    std::ranges::sort(plan.placed, {}, [&](const Placement& placement) { return turn_of_[index(placement.pod)]; });
+    for (auto& [pod, pending] : pending_) {
+      plan.pending.push_back(std::move(pending));
+    }
+    std::ranges::sort(plan.pending, {}, [&](const Pending& pending) { return scheduler_.rank(pending.pod); });
+    for (const std::unique_ptr<Controller>& controller : cluster_.controllers()) {
+      if (const api::Workload& workload = controller->workload(); controller->unmade() > 0) {
+        plan.unmade.push_back({.namespace_name = workload.meta.namespace_name,
+                               .workload = api::owner_reference(workload.kind, workload.meta.name),
+                               .count = controller->unmade()});
+      }
+    }
+    return plan;
+  }
+
+  OfflineCluster& cluster_;
+  ClusterState& state_;
+  Scheduler& scheduler_;
+  Queue queue_{Backoff()};
+  std::vector<std::size_t> turn_of_;  ///< By pod: when it was placed, counting from one.
+  std::size_t turns_ = 0;
+  std::size_t attempts_ = 0;
+  bool changed_since_flush_ = false;
+  std::map<PodId, Pending> pending_;
+  std::unordered_map<PodId, std::vector<std::string>> victims_;
+};
+
+}  // namespace
+
+Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, const Progress& progress) {
+  return Planner(cluster, scheduler).run(progress);
+}
+
+}  // namespace berth

@@ -1,0 +1,176 @@
+#include "api/decode.h"
+
+#include <algorithm>
+#include <array>
+
+#include "api/decode_pod.h"
+#include "api/decode_values.h"
+#include "api/decode_workload.h"
+
+namespace berth::api {
+namespace {
+
+std::string_view group_of(std::string_view api_version) {
+  const std::size_t slash = api_version.find('/');
+  return slash == std::string_view::npos ? std::string_view() : api_version.substr(0, slash);
+}
+
+Owner decode_owner(const Field& references) {
+  for (const Field reference : references.items()) {
+    if (!reference["controller"].boolean()) {
+      continue;
+    }
+    Owner owner{.kind_name = reference["kind"].string(), .name = reference["name"].string()};
+    if (find_kind(owner.kind_name, reference["apiVersion"].text()) != nullptr) {
+      using enum WorkloadKind;
+      for (const WorkloadKind kind :
+           {deployment, replica_set, replication_controller, stateful_set, daemon_set, job, cron_job}) {
+        owner.kind = kind_name(kind) == owner.kind_name ? kind : owner.kind;
+      }
+    }
+    return owner;
+  }
+  return {};
+}
+
+Object decode_pod(const Field& object, Meta meta, Pool& pool) {
+  return Pod{.meta = std::move(meta),
+             .spec = pool.specs(decode_pod_spec(object["spec"], object["status"], pool)),
+             .node_name = object["spec"]["nodeName"].string(),
+             .status = decode_pod_status(object["status"])};
+}
+
+Object decode_node(const Field& object, Meta meta, Pool& pool) {
+  const Field spec = object["spec"];
+  const Field status = object["status"];
+  spec.allow({"taints", "unschedulable", "podCIDR", "podCIDRs", "providerID", "configSource", "externalID"});
+  status.allow({"capacity", "allocatable", "phase", "conditions", "addresses", "daemonEndpoints", "nodeInfo", "images",
+                "volumesInUse", "volumesAttached", "config", "runtimeHandlers", "features"});
+  const auto decode_image = [&](const Field& image) {
+    const auto size =
+        image["sizeBytes"].integer(std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
+    return pool.images({.names = image["names"].strings(), .size = size.value_or(0)});
+  };
+  return Node{.meta = std::move(meta),
+              .unschedulable = spec["unschedulable"].boolean(),
+              .taints = spec["taints"].list(decode_taint),
+              .allocatable = decode_resource_list(status["allocatable"] ? status["allocatable"] : status["capacity"]),
+              .images = status["images"].list(decode_image)};
+}
+
+Object decode_namespace(const Field& /*object*/, Meta meta, Pool& /*pool*/) { return Namespace{std::move(meta)}; }
+
+Object decode_service(const Field& object, Meta meta, Pool& /*pool*/) {
+  return Service{.meta = std::move(meta), .selector = decode_labels(object["spec"]["selector"])};
+}
+
+Object decode_priority_class(const Field& object, Meta meta, Pool& /*pool*/) {
+  object.allow({"apiVersion", "kind", "metadata", "value", "globalDefault", "description", "preemptionPolicy"});
+  return PriorityClass{.meta = std::move(meta),
+                       .value = object["value"].int32().value_or(0),
+                       .global_default = object["globalDefault"].boolean(),
+                       .may_preempt = decode_preemption_policy(object["preemptionPolicy"]).value_or(true)};
+}
+
+Object decode_runtime_class(const Field& object, Meta meta, Pool& /*pool*/) {
+  object.allow({"apiVersion", "kind", "metadata", "handler", "overhead", "scheduling"});
+  object["overhead"].allow({"podFixed"});
+  object["scheduling"].allow({"nodeSelector", "tolerations"});
+  return RuntimeClass{.meta = std::move(meta),
+                      .overhead = decode_resource_list(object["overhead"]["podFixed"]),
+                      .node_selector = decode_labels(object["scheduling"]["nodeSelector"]),
+                      .tolerations = decode_tolerations(object["scheduling"]["tolerations"])};
+}
+
+Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
+  LimitRange range{.meta = std::move(meta)};
+  object["spec"].allow({"limits"});
+  for (const Field item : object["spec"]["limits"].items()) {
+    item.allow({"type", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"});
+    if (const std::string_view type = item["type"].required().text(); type == "Container" || type == "Pod") {
+      range.items.push_back({.per_container = type == "Container",
+                             .min = decode_resource_list(item["min"]),
+                             .max = decode_resource_list(item["max"]),
+                             .default_limits = decode_resource_list(item["default"]),
+                             .default_requests = decode_resource_list(item["defaultRequest"])});
+    }
+  }
+  return range;
+}
+
+Object decode_budget(const Field& object, Meta meta, Pool& /*pool*/) {
+  const Field spec = object["spec"];
+  spec.allow({"minAvailable", "maxUnavailable", "selector", "unhealthyPodEvictionPolicy"});
+  DisruptionBudget budget{.meta = std::move(meta),
+                          .selector = decode_selector(spec["selector"]),
+                          .min_available = decode_portion(spec["minAvailable"]),
+                          .max_unavailable = decode_portion(spec["maxUnavailable"]),
+                          .disruptions_allowed = object["status"]["disruptionsAllowed"].int32()};
+  if (budget.min_available && budget.max_unavailable) {
+    spec["maxUnavailable"].refuse("cannot be set together with minAvailable");
+  }
+  for (const Field pod : object["status"]["disruptedPods"].members()) {
+    budget.disrupted_pods.emplace_back(pod.key());
+  }
+  return budget;
+}
+
+template <WorkloadKind kind>
+Object decode_as(const Field& object, Meta meta, Pool& pool) {
+  return decode_workload(object, kind, std::move(meta), pool);
+}
+
+}  // namespace
+
+std::span<const Kind> kinds() {
+  using enum WorkloadKind;
+  static constexpr auto all = std::to_array<Kind>({
+      {"Pod", "v1", "pods", true, decode_pod},
+      {"Node", "v1", "nodes", false, decode_node},
+      {"Namespace", "v1", "namespaces", false, decode_namespace},
+      {"Service", "v1", "services", true, decode_service},
+      {"LimitRange", "v1", "limitranges", true, decode_limit_range},
+      {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", false, decode_priority_class},
+      {"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", false, decode_runtime_class},
+      {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", true, decode_budget},
+      {"ReplicationController", "v1", "replicationcontrollers", true, decode_as<replication_controller>},
+      {"Deployment", "apps/v1", "deployments", true, decode_as<deployment>},
+      {"ReplicaSet", "apps/v1", "replicasets", true, decode_as<replica_set>},
+      {"StatefulSet", "apps/v1", "statefulsets", true, decode_as<stateful_set>},
+      {"DaemonSet", "apps/v1", "daemonsets", true, decode_as<daemon_set>},
+      {"Job", "batch/v1", "jobs", true, decode_as<job>},
+      {"CronJob", "batch/v1", "cronjobs", true, decode_as<cron_job>},
+  });
+  return all;
+}
+
+const Kind* find_kind(std::string_view name, std::string_view api_version) {
+  const auto found = std::ranges::find_if(kinds(), [&](const Kind& kind) {
+    return kind.name == name && (api_version.empty() || group_of(api_version) == group_of(kind.api_version));
+  });
+  return found == kinds().end() ? nullptr : &*found;
+}
+
+Meta decode_meta(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {
+  const Field metadata = object["metadata"].required();
+  metadata.allow({"name", "generateName", "namespace", "labels", "annotations", "uid", "resourceVersion", "generation",
+                  "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences",
+                  "finalizers", "managedFields", "selfLink"});
+  const bool is_generated = metadata["name"].text().empty() && !metadata["generateName"].text().empty();
+  const std::string_view stated_namespace = metadata["namespace"].text();
+  return {.name = is_generated ? "" : metadata["name"].required().string(),
+          .namespace_name = std::string(!kind.namespaced           ? ""
+                                        : stated_namespace.empty() ? default_namespace
+                                                                   : stated_namespace),
+          .uid = metadata["uid"].string(),
+          .labels = pool.labels(decode_labels(metadata["labels"])),
+          .owner = pool.owners(decode_owner(metadata["ownerReferences"])),
+          .created = decode_time(metadata["creationTimestamp"]),
+          .terminating = decode_time(metadata["deletionTimestamp"]) != not_yet};
+}
+
+Object decode(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {
+  return kind.decode_body(object, decode_meta(object, kind, default_namespace, pool), pool);
+}
+
+}  // namespace berth::api

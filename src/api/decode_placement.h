@@ -1,0 +1,15 @@
+#pragma once
+
+#include "api/field.h"
+#include "api/placement.h"
+
+/// Decoders for affinity and spread. Errors go to the field's Reading.
+namespace berth::api {
+
+/// A `nodeAffinity`; the result's selector is left empty.
+NodeRules decode_node_affinity(const Field& field);
+/// The `podAffinity` and `podAntiAffinity` of an `affinity`.
+PodTerms decode_pod_terms(const Field& affinity);
+SpreadConstraints decode_spread_constraints(const Field& field);
+
+}  // namespace berth::api

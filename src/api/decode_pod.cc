@@ -1,0 +1,283 @@
+#include "api/decode_pod.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "api/decode_placement.h"
+#include "api/decode_values.h"
+#include "api/resources.h"
+#include "base/text.h"
+
+namespace berth::api {
+namespace {
+
+/// The condition of one type, which is absent if the status has none.
+Field condition(const Field& status, std::string_view type) {
+  for (const Field item : status["conditions"].items()) {
+    if (item["type"].text() == type) {
+      return item;
+    }
+  }
+  return status[type];
+}
+
+ResourceList decode_container_resources(const Field& field) {
+  for (const Field member : field.members()) {
+    if (member.is_applied() && !is_schedulable(member.key())) {
+      const std::string hint = did_you_mean(member.key(), std::array{cpu, memory, ephemeral_storage});
+      member.fail("unknown resource" +
+                  (hint.empty() ? "; an extended resource has a domain, as in nvidia.com/gpu" : hint));
+    }
+  }
+  return decode_resource_list(field);
+}
+
+ResourceList decode_pod_level_resources(const Field& field) {
+  ResourceList resources = decode_resource_list(field);
+  for (const Field member : field.members()) {
+    if (!is_pod_level(member.key())) {
+      member.refuse("only cpu, memory and huge pages can be set for the whole pod");
+      resources.erase(member.key());
+    }
+  }
+  return resources;
+}
+
+std::vector<Port> decode_ports(const Field& field, bool host_network) {
+  std::vector<Port> ports;
+  for (const Field item : field.items()) {
+    item.allow({"name", "hostPort", "containerPort", "protocol", "hostIP"});
+    Port port{
+        .protocol = item["protocol"]
+                        .choice<Protocol>({{"TCP", Protocol::tcp}, {"UDP", Protocol::udp}, {"SCTP", Protocol::sctp}})
+                        .value_or(Protocol::tcp),
+        .host_port = item["hostPort"].int32(0, 65535).value_or(0),
+        .container_port = item["containerPort"].int32(0, 65535).value_or(0),
+        .host_ip = item["hostIP"].text() == "0.0.0.0" ? "" : item["hostIP"].string()};
+    if (port.host_port != 0 || host_network) {
+      ports.push_back(std::move(port));
+    }
+  }
+  return ports;
+}
+
+Container decode_container(const Field& field, ContainerRole role, bool host_network) {
+  field.allow({"name",
+               "image",
+               "command",
+               "args",
+               "workingDir",
+               "ports",
+               "envFrom",
+               "env",
+               "resources",
+               "resizePolicy",
+               "restartPolicy",
+               "restartPolicyRules",
+               "volumeMounts",
+               "volumeDevices",
+               "livenessProbe",
+               "readinessProbe",
+               "startupProbe",
+               "lifecycle",
+               "terminationMessagePath",
+               "terminationMessagePolicy",
+               "imagePullPolicy",
+               "securityContext",
+               "stdin",
+               "stdinOnce",
+               "tty"});
+  const Field resources = field["resources"];
+  resources.allow({"requests", "limits", "claims"});
+  const bool is_sidecar =
+      role == ContainerRole::init &&
+      field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
+  return {.role = is_sidecar ? ContainerRole::sidecar : role,
+          .name = field["name"].string(),
+          .image = field["image"].string(),
+          .requests = decode_container_resources(resources["requests"]),
+          .limits = decode_container_resources(resources["limits"]),
+          .ports = decode_ports(field["ports"], host_network)};
+}
+
+void note_granted(const Field& statuses, Containers& containers) {
+  for (const Field status : statuses.items()) {
+    const auto container = std::ranges::find(containers.list, status["name"].text(), &Container::name);
+    if (container == containers.list.end() || !status["resources"]) {
+      continue;
+    }
+    ResourceList granted = decode_resource_list(status["resources"]["requests"]);
+    for (const auto& [name, quantity] : decode_resource_list(status["allocatedResources"])) {
+      Quantity& larger = granted[name];
+      larger = std::max(larger, quantity);
+    }
+    // Left out where it changes nothing, so that running replicas share their spec with pending ones.
+    if (granted != container->requests) {
+      container->granted = std::move(granted);
+    }
+  }
+}
+
+Containers decode_containers(const Field& spec, const Field& status) {
+  spec["resources"].allow({"requests", "limits", "claims"});
+  Containers containers{.pod_requests = decode_pod_level_resources(spec["resources"]["requests"]),
+                        .pod_limits = decode_pod_level_resources(spec["resources"]["limits"]),
+                        .overhead = decode_resource_list(spec["overhead"]),
+                        .host_network = spec["hostNetwork"].boolean(),
+                        .resize_infeasible = condition(status, "PodResizePending")["reason"].text() == "Infeasible"};
+  for (const Field item : spec["initContainers"].items()) {
+    containers.list.push_back(decode_container(item, ContainerRole::init, containers.host_network));
+  }
+  if (spec["containers"].items().empty()) {
+    spec["containers"].fail("a pod needs at least one container");
+  }
+  for (const Field item : spec["containers"].items()) {
+    containers.list.push_back(decode_container(item, ContainerRole::main, containers.host_network));
+  }
+  note_granted(status["initContainerStatuses"], containers);
+  note_granted(status["containerStatuses"], containers);
+  return containers;
+}
+
+/// The volumes and claims that kube-scheduler's storage and device plugins would judge.
+std::vector<std::string> decode_unsupported_needs(const Field& spec) {
+  static constexpr std::array<std::string_view, 9> judged_sources{
+      "ephemeral", "awsElasticBlockStore", "azureDisk", "cinder",       "gcePersistentDisk",
+      "iscsi",     "portworxVolume",       "rbd",       "vsphereVolume"};
+  std::vector<std::string> needs;
+  for (const Field volume : spec["volumes"].items()) {
+    volume.allow({"name",
+                  "hostPath",
+                  "emptyDir",
+                  "gcePersistentDisk",
+                  "awsElasticBlockStore",
+                  "gitRepo",
+                  "secret",
+                  "nfs",
+                  "iscsi",
+                  "glusterfs",
+                  "persistentVolumeClaim",
+                  "rbd",
+                  "flexVolume",
+                  "cinder",
+                  "cephfs",
+                  "flocker",
+                  "downwardAPI",
+                  "fc",
+                  "azureFile",
+                  "configMap",
+                  "vsphereVolume",
+                  "quobyte",
+                  "azureDisk",
+                  "photonPersistentDisk",
+                  "projected",
+                  "portworxVolume",
+                  "scaleIO",
+                  "storageos",
+                  "csi",
+                  "ephemeral",
+                  "image"});
+    for (const Field source : volume.members()) {
+      if (source && source.key() == "persistentVolumeClaim") {
+        needs.push_back(fmt::format("PersistentVolumeClaim \"{}\"", source["claimName"].text()));
+      } else if (source && std::ranges::find(judged_sources, source.key()) != judged_sources.end()) {
+        needs.push_back(fmt::format("{} persistent volume \"{}\"", source.key(), volume["name"].text()));
+      }
+    }
+  }
+  for (const Field claim : spec["resourceClaims"].items()) {
+    needs.push_back(fmt::format("resource claim \"{}\"", claim["name"].text()));
+  }
+  return needs;
+}
+
+Handling decode_handling(const Field& spec) {
+  const std::string_view scheduler = spec["schedulerName"].text();
+  return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
+          .priority_class = spec["priorityClassName"].string(),
+          .runtime_class = spec["runtimeClassName"].string(),
+          .priority = spec["priority"].int32(),
+          .may_preempt = decode_preemption_policy(spec["preemptionPolicy"]),
+          .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].required().string(); }),
+          .unsupported_needs = decode_unsupported_needs(spec)};
+}
+
+}  // namespace
+
+std::span<const std::string_view> pod_spec_fields() {
+  static constexpr auto fields = std::to_array<std::string_view>({"containers",
+                                                                  "initContainers",
+                                                                  "nodeSelector",
+                                                                  "affinity",
+                                                                  "tolerations",
+                                                                  "topologySpreadConstraints",
+                                                                  "nodeName",
+                                                                  "schedulerName",
+                                                                  "priorityClassName",
+                                                                  "priority",
+                                                                  "preemptionPolicy",
+                                                                  "runtimeClassName",
+                                                                  "overhead",
+                                                                  "resources",
+                                                                  "schedulingGates",
+                                                                  "resourceClaims",
+                                                                  "volumes",
+                                                                  "hostNetwork",
+                                                                  "ephemeralContainers",
+                                                                  "restartPolicy",
+                                                                  "terminationGracePeriodSeconds",
+                                                                  "activeDeadlineSeconds",
+                                                                  "dnsPolicy",
+                                                                  "serviceAccountName",
+                                                                  "serviceAccount",
+                                                                  "automountServiceAccountToken",
+                                                                  "hostPID",
+                                                                  "hostIPC",
+                                                                  "shareProcessNamespace",
+                                                                  "securityContext",
+                                                                  "imagePullSecrets",
+                                                                  "hostname",
+                                                                  "subdomain",
+                                                                  "hostAliases",
+                                                                  "dnsConfig",
+                                                                  "readinessGates",
+                                                                  "enableServiceLinks",
+                                                                  "setHostnameAsFQDN",
+                                                                  "os",
+                                                                  "hostUsers",
+                                                                  "hostnameOverride"});
+  return fields;
+}
+
+PodSpec decode_pod_spec(const Field& spec, const Field& status, Pool& pool) {
+  spec.required().allow(pod_spec_fields());
+  const Field affinity = spec["affinity"];
+  affinity.allow({"nodeAffinity", "podAffinity", "podAntiAffinity"});
+  NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
+  node_rules.selector = decode_labels(spec["nodeSelector"]);
+  return {.containers = pool.containers(decode_containers(spec, status)),
+          .node_rules = pool.node_rules(std::move(node_rules)),
+          .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
+          .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
+          .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
+          .handling = pool.handling(decode_handling(spec))};
+}
+
+PodStatus decode_pod_status(const Field& status) {
+  const std::string_view phase = status["phase"].text();
+  const Field scheduled = condition(status, "PodScheduled");
+  const Field ready = condition(status, "Ready");
+  const Field disruption = condition(status, "DisruptionTarget");
+  return {.nominated_node = status["nominatedNodeName"].string(),
+          .started = decode_time(status["startTime"]),
+          .verdict = scheduled["status"].text() == "False"
+                         ? verdict_digest(scheduled["reason"].text(), scheduled["message"].text())
+                         : 0,
+          .finished = phase == "Succeeded" || phase == "Failed",
+          .unready = ready && ready["status"].text() != "True",
+          .preempted = disruption["status"].text() == "True" && disruption["reason"].text() == "PreemptionByScheduler"};
+}
+
+}  // namespace berth::api

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "api/field.h"
+#include "api/objects.h"
+
+/// Decoders for the small values that many kinds have in common. Errors go to the field's Reading.
+namespace berth::api {
+
+/// Checks that the field is a label's key, such as a topologyKey.
+std::string decode_label_key(const Field& field);
+Labels decode_labels(const Field& field);
+/// A list of matchExpressions. Gt and Lt are for nodes alone.
+std::vector<Requirement> decode_requirements(const Field& field, bool for_nodes);
+/// Nothing where the field is absent.
+std::optional<Selector> decode_selector(const Field& field);
+ResourceList decode_resource_list(const Field& field);
+Time decode_time(const Field& field);
+/// A count, or a string such as "25%".
+std::optional<Portion> decode_portion(const Field& field);
+/// Whether a preemptionPolicy allows preempting.
+std::optional<bool> decode_preemption_policy(const Field& field);
+Taint decode_taint(const Field& field);
+Tolerations decode_tolerations(const Field& field);
+
+}  // namespace berth::api

@@ -1,0 +1,153 @@
+#include "api/decode_workload.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "api/decode_pod.h"
+#include "api/decode_values.h"
+
+namespace berth::api {
+namespace {
+
+/// As Field::allow, but tells a pod's field that is indented too little from one that is misspelt.
+void allow_around_pod(const Field& field, WorkloadKind kind, Names known) {
+  if (!field.is_applied()) {
+    return;
+  }
+  std::vector<std::string_view> allowed(known);
+  for (const Field member : field.members()) {
+    const auto lists = [&](const auto& names) { return std::ranges::find(names, member.key()) != names.end(); };
+    if (!lists(allowed) && lists(pod_spec_fields())) {
+      member.warn(fmt::format("ignored here; it belongs under {}", pod_spec_path(kind)));
+      allowed.push_back(member.key());
+    }
+  }
+  field.allow(allowed);
+}
+
+PodTemplate decode_template(const Field& spec, WorkloadKind kind, Pool& pool) {
+  const Field field = spec["template"].required();
+  allow_around_pod(field, kind, {"metadata", "spec"});
+  PodSpec pod = decode_pod_spec(field["spec"], field["status"], pool);
+  if (kind == WorkloadKind::stateful_set) {
+    Handling handling = *pod.handling;
+    for (const Field claim : spec["volumeClaimTemplates"].items()) {
+      handling.unsupported_needs.push_back(
+          fmt::format("a PersistentVolumeClaim from the template \"{}\"", claim["metadata"]["name"].text()));
+    }
+    pod.handling = pool.handling(std::move(handling));
+  }
+  return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
+          .spec = pool.specs(std::move(pod)),
+          .node_name = field["spec"]["nodeName"].string()};
+}
+
+Selector decode_own_selector(const Field& field, const Workload& workload) {
+  Selector selector;
+  if (workload.kind == WorkloadKind::replication_controller) {
+    selector = Selector(field.members().empty() ? *workload.pod.labels : decode_labels(field));
+  } else {
+    selector = decode_selector(field.required()).value_or(Selector());
+  }
+  if (selector.empty()) {
+    field.refuse("selects every pod; name the template's labels under matchLabels");
+  } else if (!selector.matches(*workload.pod.labels)) {
+    field.refuse(fmt::format("{} does not match the labels in spec.template.metadata.labels", selector.to_string()));
+  }
+  return selector;
+}
+
+void decode_strategy(const Field& field, Portion surge, Portion unavailable, Workload& workload) {
+  field.allow({"type", "rollingUpdate"});
+  using enum UpdateStrategy;
+  const auto type = workload.kind == WorkloadKind::deployment
+                        ? field["type"].choice<UpdateStrategy>({{"RollingUpdate", rolling}, {"Recreate", recreate}})
+                        : field["type"].choice<UpdateStrategy>({{"RollingUpdate", rolling}, {"OnDelete", on_delete}});
+  const Field limits = field["rollingUpdate"];
+  limits.allow({"maxSurge", "maxUnavailable", "partition"});
+  workload.strategy = type.value_or(rolling);
+  workload.max_surge = decode_portion(limits["maxSurge"]).value_or(surge);
+  workload.max_unavailable = decode_portion(limits["maxUnavailable"]).value_or(unavailable);
+  workload.partition = limits["partition"].int32(0).value_or(0);
+}
+
+void decode_job(const Field& spec, Workload& workload) {
+  allow_around_pod(
+      spec, workload.kind,
+      {"parallelism", "completions", "activeDeadlineSeconds", "podFailurePolicy", "successPolicy", "backoffLimit",
+       "backoffLimitPerIndex", "maxFailedIndexes", "selector", "manualSelector", "template", "ttlSecondsAfterFinished",
+       "completionMode", "suspend", "podReplacementPolicy", "managedBy"});
+  const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
+  workload.replicas =
+      spec["suspend"].boolean() ? 0 : std::min(parallelism, spec["completions"].int32(0).value_or(parallelism));
+  workload.indexed = spec["completionMode"].choice<bool>({{"Indexed", true}, {"NonIndexed", false}}).value_or(false);
+}
+
+/// A Job that has a status runs no more pods than it has completions left.
+void discount_finished(const Field& spec, const Field& status, Workload& workload) {
+  if (const auto completions = spec["completions"].int32(0)) {
+    const std::int64_t left = *completions - status["succeeded"].int32(0).value_or(0);
+    workload.replicas = std::clamp<std::int64_t>(left, 0, workload.replicas);
+  }
+  for (const Field condition : status["conditions"].items()) {
+    const std::string_view type = condition["type"].text();
+    if ((type == "Complete" || type == "Failed") && condition["status"].text() == "True") {
+      workload.replicas = 0;
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view pod_spec_path(WorkloadKind kind) {
+  return kind == WorkloadKind::cron_job ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec";
+}
+
+Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool& pool) {
+  const Field spec = object["spec"].required();
+  const Field pod_holder = kind == WorkloadKind::cron_job ? spec["jobTemplate"].required()["spec"] : spec;
+  Workload workload{.meta = std::move(meta), .kind = kind, .pod = decode_template(pod_holder, kind, pool)};
+  workload.replicas = spec["replicas"].int32(0).value_or(1);
+  constexpr Portion quarter{.value = 25, .percent = true};
+  switch (kind) {
+    case WorkloadKind::deployment:
+      allow_around_pod(spec, kind,
+                       {"replicas", "selector", "template", "strategy", "minReadySeconds", "revisionHistoryLimit",
+                        "paused", "progressDeadlineSeconds"});
+      decode_strategy(spec["strategy"], quarter, quarter, workload);
+      break;
+    case WorkloadKind::stateful_set:
+      allow_around_pod(spec, kind,
+                       {"replicas", "selector", "template", "volumeClaimTemplates", "serviceName",
+                        "podManagementPolicy", "updateStrategy", "revisionHistoryLimit", "minReadySeconds",
+                        "persistentVolumeClaimRetentionPolicy", "ordinals"});
+      decode_strategy(spec["updateStrategy"], {}, {.value = 1}, workload);
+      workload.ordered =
+          spec["podManagementPolicy"].choice<bool>({{"OrderedReady", true}, {"Parallel", false}}).value_or(true);
+      workload.first_ordinal = spec["ordinals"]["start"].int32(0).value_or(0);
+      break;
+    case WorkloadKind::daemon_set:
+      allow_around_pod(spec, kind,
+                       {"selector", "template", "updateStrategy", "minReadySeconds", "revisionHistoryLimit"});
+      decode_strategy(spec["updateStrategy"], {}, {.value = 1}, workload);
+      break;
+    case WorkloadKind::job:
+      decode_job(spec, workload);
+      discount_finished(spec, object["status"], workload);
+      return workload;
+    case WorkloadKind::cron_job:
+      allow_around_pod(spec, kind,
+                       {"schedule", "timeZone", "startingDeadlineSeconds", "concurrencyPolicy", "suspend",
+                        "jobTemplate", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"});
+      decode_job(pod_holder, workload);
+      workload.replicas = spec["suspend"].boolean() ? 0 : workload.replicas;
+      return workload;
+    default:
+      allow_around_pod(spec, kind, {"replicas", "selector", "template", "minReadySeconds"});
+  }
+  workload.selector = decode_own_selector(spec["selector"], workload);
+  return workload;
+}
+
+}  // namespace berth::api

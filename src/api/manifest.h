@@ -1,0 +1,50 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "api/field.h"
+#include "api/objects.h"
+
+namespace berth::api {
+
+/// Where an object was read. The lines of its two references to other objects are kept, because those can only be
+/// checked once all the input is in.
+struct Origin {
+  std::shared_ptr<const std::string> source;
+  std::uint32_t line = 0;
+  std::uint32_t priority_class_line = 0;
+  std::uint32_t runtime_class_line = 0;
+};
+
+/// "file:line: Kind name: field: cause". A complaint without a line is put at the start of its object.
+inline std::string locate(const Origin& origin, std::string_view kind, std::string_view name,
+                          const Complaint& complaint) {
+  const std::string subject = fmt::format("{:.64}{}{:.253}", kind, kind.empty() || name.empty() ? "" : " ", name);
+  return fmt::format("{}:{}: {}{}{}", *origin.source, complaint.line != 0 ? complaint.line : origin.line, subject,
+                     subject.empty() ? "" : ": ", complaint.to_string());
+}
+
+struct Manifest {
+  Object object;
+  Origin origin;
+
+  /// Otherwise it is the cluster's present state, and is taken as it is.
+  [[nodiscard]] bool is_applied() const { return meta_of(object).uid.empty(); }
+  [[nodiscard]] std::string locate(const Complaint& complaint) const {
+    return api::locate(origin, kind_name(object), meta_of(object).name, complaint);
+  }
+};
+
+/// All that an offline command was given, in the order given.
+struct Input {
+  std::deque<Manifest> manifests;
+  std::vector<std::string> warnings;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+
+#include "api/selector.h"
+#include "base/shared.h"
+
+namespace berth::api {
+
+/// Seconds since 1970.
+using Time = std::int64_t;
+/// Stands for a missing time, and sorts after every real one.
+inline constexpr Time not_yet = std::numeric_limits<Time>::max();
+
+/// The kinds whose controllers make pods.
+enum class WorkloadKind : std::uint8_t {
+  other,
+  deployment,
+  replica_set,
+  replication_controller,
+  stateful_set,
+  daemon_set,
+  job,
+  cron_job
+};
+
+/// The owner reference that has `controller: true`. Its name is empty if there is none.
+struct Owner {
+  WorkloadKind kind = WorkloadKind::other;
+  std::string kind_name;
+  std::string name;
+
+  auto operator<=>(const Owner&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Owner& owner) {
+    return H::combine(std::move(state), owner.kind_name, owner.name);
+  }
+};
+
+struct Meta {
+  std::string name;
+  std::string namespace_name;  ///< Empty for a kind that has none.
+  std::string uid;             ///< Empty for an object that is being applied.
+  Shared<Labels> labels;
+  Shared<Owner> owner;
+  Time created = not_yet;
+  bool terminating = false;
+
+  /// "namespace/name", or the name alone.
+  [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }
+  bool operator==(const Meta&) const = default;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,28 @@
+#include "api/objects.h"
+
+#include <array>
+
+namespace berth::api {
+
+const Meta& meta_of(const Object& object) {
+  return std::visit([](const auto& typed) -> const Meta& { return typed.meta; }, object);
+}
+
+std::string_view kind_name(WorkloadKind kind) {
+  static constexpr std::array<std::string_view, 8> names{
+      "", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job", "CronJob"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view kind_name(const Object& object) {
+  static constexpr std::array<std::string_view, std::variant_size_v<Object> - 1> names{
+      "Pod", "Node", "Namespace", "Service", "PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget"};
+  const auto* workload = std::get_if<Workload>(&object);
+  return workload != nullptr ? kind_name(workload->kind) : names.at(object.index());
+}
+
+Owner owner_reference(WorkloadKind kind, std::string name) {
+  return {.kind = kind, .kind_name = std::string(kind_name(kind)), .name = std::move(name)};
+}
+
+}  // namespace berth::api

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "api/meta.h"
+#include "api/pod.h"
+
+/// The Kubernetes objects that bear on scheduling, each with only the fields that berth reads.
+namespace berth::api {
+
+struct Image {
+  std::vector<std::string> names;
+  std::int64_t size = 0;
+
+  bool operator==(const Image&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Image& image) {
+    return H::combine(std::move(state), image.names, image.size);
+  }
+};
+
+struct Node {
+  Meta meta;
+  bool unschedulable = false;
+  std::vector<Taint> taints;
+  ResourceList allocatable;
+  std::vector<Shared<Image>> images;
+
+  bool operator==(const Node&) const = default;
+};
+
+struct Namespace {
+  Meta meta;
+};
+
+struct Service {
+  Meta meta;
+  Labels selector;
+};
+
+struct PriorityClass {
+  Meta meta;
+  std::int32_t value = 0;
+  bool global_default = false;
+  bool may_preempt = true;
+};
+
+struct RuntimeClass {
+  Meta meta;
+  ResourceList overhead;
+  Labels node_selector;
+  Tolerations tolerations;
+};
+
+struct LimitRange {
+  struct Item {
+    bool per_container = true;  ///< Otherwise it bounds the pod's total.
+    ResourceList min;
+    ResourceList max;
+    ResourceList default_limits;
+    ResourceList default_requests;
+  };
+
+  Meta meta;
+  std::vector<Item> items;
+};
+
+/// A count of pods, or a percentage of some total.
+struct Portion {
+  std::int64_t value = 0;
+  bool percent = false;
+
+  [[nodiscard]] std::int64_t rounded_up(std::int64_t total) const {
+    return percent ? ((value * total) + 99) / 100 : value;
+  }
+  [[nodiscard]] std::int64_t rounded_down(std::int64_t total) const { return percent ? value * total / 100 : value; }
+};
+
+struct DisruptionBudget {
+  Meta meta;
+  std::optional<Selector> selector;
+  std::optional<Portion> min_available;
+  std::optional<Portion> max_unavailable;
+  std::optional<std::int64_t> disruptions_allowed;  ///< Missing where it has no status.
+  std::vector<std::string> disrupted_pods;
+};
+
+struct PodTemplate {
+  Shared<Labels> labels;
+  Shared<PodSpec> spec;
+  std::string node_name;
+
+  bool operator==(const PodTemplate&) const = default;
+};
+
+enum class UpdateStrategy : std::uint8_t { rolling, recreate, on_delete };
+
+/// Any of the kinds that make pods from a template. A CronJob stands for one run of its Job.
+struct Workload {
+  Meta meta;
+  WorkloadKind kind = WorkloadKind::other;
+  Selector selector;
+  PodTemplate pod;
+  std::int64_t replicas = 1;  ///< For a Job, the pods that run at once. A DaemonSet does not use it.
+  UpdateStrategy strategy = UpdateStrategy::rolling;
+  Portion max_surge;
+  Portion max_unavailable;
+  bool ordered = false;            ///< A StatefulSet that waits for each pod before it makes the next.
+  bool indexed = false;            ///< A Job whose pods carry their index.
+  std::int64_t first_ordinal = 0;  ///< Of a StatefulSet.
+  std::int64_t partition = 0;      ///< A StatefulSet's update spares this many of its first pods.
+};
+
+using Object =
+    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Workload>;
+
+const Meta& meta_of(const Object& object);
+std::string_view kind_name(WorkloadKind kind);
+std::string_view kind_name(const Object& object);
+Owner owner_reference(WorkloadKind kind, std::string name);
+
+}  // namespace berth::api

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/meta.h"
+#include "api/placement.h"
+#include "api/quantity.h"
+#include "api/taint.h"
+#include "base/hash.h"
+#include "base/shared.h"
+#include "base/stable_hash.h"
+
+namespace berth::api {
+
+inline constexpr std::string_view default_scheduler = "default-scheduler";
+
+enum class Protocol : std::uint8_t { tcp, udp, sctp };
+
+struct Port {
+  Protocol protocol = Protocol::tcp;
+  std::int32_t host_port = 0;
+  std::int32_t container_port = 0;
+  std::string host_ip;  ///< Empty for every address.
+
+  bool operator==(const Port&) const = default;
+};
+
+enum class ContainerRole : std::uint8_t { init, sidecar, main };
+
+struct Container {
+  ContainerRole role = ContainerRole::main;
+  std::string name;
+  std::string image;
+  ResourceList requests;
+  ResourceList limits;
+  std::optional<ResourceList> granted;  ///< What the kubelet reports, which differs while a resize is under way.
+  std::vector<Port> ports;              ///< Only those that can take a port of the host.
+
+  bool operator==(const Container&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Container& c) {
+    return H::combine(std::move(state), c.role, c.name, c.image, c.requests, c.limits, hashable(c.granted),
+                      c.ports.size());
+  }
+};
+
+/// All that decides what a pod takes from its node.
+struct Containers {
+  std::vector<Container> list;  ///< Init containers and sidecars in their order, then the main ones.
+  ResourceList pod_requests;
+  ResourceList pod_limits;
+  ResourceList overhead;
+  bool host_network = false;
+  bool resize_infeasible = false;
+
+  bool operator==(const Containers&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Containers& c) {
+    return H::combine(std::move(state), c.list, c.pod_requests, c.pod_limits, c.overhead);
+  }
+};
+
+/// Who schedules a pod, when, and ahead of whom.
+struct Handling {
+  std::string scheduler_name{default_scheduler};
+  std::string priority_class;
+  std::string runtime_class;
+  std::optional<std::int32_t> priority;
+  std::optional<bool> may_preempt;
+  std::vector<std::string> gates;
+  /// Needs that berth cannot judge, in words, such as "PersistentVolumeClaim data". They keep the pod Pending.
+  std::vector<std::string> unsupported_needs;
+
+  bool operator==(const Handling&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Handling& h) {
+    return H::combine(std::move(state), h.scheduler_name, h.priority_class, h.priority, h.gates, h.unsupported_needs);
+  }
+};
+
+/// Its parts are shared separately: pods that differ in one mostly agree in the others, and so share their caches.
+struct PodSpec {
+  Shared<Containers> containers;
+  Shared<NodeRules> node_rules;
+  Shared<Tolerations> tolerations;
+  Shared<PodTerms> pod_terms;
+  Shared<SpreadConstraints> spread;
+  Shared<Handling> handling;
+
+  bool operator==(const PodSpec&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const PodSpec& s) {
+    return H::combine(std::move(state), s.containers, s.node_rules, s.tolerations, s.pod_terms, s.spread, s.handling);
+  }
+};
+
+/// Enough to tell whether a condition would change, without keeping its text for every pod.
+constexpr std::uint64_t verdict_digest(std::string_view reason, std::string_view message) {
+  return stable_hash(stable_hash(0, reason), message) | 1U;
+}
+
+struct PodStatus {
+  std::string nominated_node;
+  Time started = not_yet;
+  std::uint64_t verdict = 0;  ///< verdict_digest() of a PodScheduled condition that is False; otherwise zero.
+  bool finished = false;      ///< Succeeded or Failed: it holds nothing any more.
+  bool unready = false;       ///< Its Ready condition is there and not True.
+  bool preempted = false;     ///< A scheduler has marked it as a victim.
+
+  bool operator==(const PodStatus&) const = default;
+};
+
+struct Pod {
+  Meta meta;
+  Shared<PodSpec> spec;
+  std::string node_name;
+  PodStatus status;
+
+  [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
+  bool operator==(const Pod&) const = default;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/flat_map.h"
+
+namespace berth::api {
+
+using Labels = FlatMap<std::string>;
+
+inline constexpr std::string_view hostname_label = "kubernetes.io/hostname";
+inline constexpr std::string_view zone_label = "topology.kubernetes.io/zone";
+inline constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
+
+enum class Operator : std::uint8_t { in, not_in, exists, does_not_exist, greater_than, less_than };
+
+struct Requirement {
+  std::string key;
+  Operator op = Operator::exists;
+  std::vector<std::string> values;  ///< Sorted.
+
+  /// `value` is null where the label is missing.
+  [[nodiscard]] bool accepts(const std::string* value) const;
+  [[nodiscard]] bool matches(const Labels& labels) const { return accepts(labels.find(key)); }
+  /// In kubectl's selector syntax: `tier=web`, `zone in (a,b)`, `!spot`.
+  [[nodiscard]] std::string to_string() const;
+
+  auto operator<=>(const Requirement&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Requirement& r) {
+    return H::combine(std::move(state), r.key, r.op, r.values);
+  }
+};
+
+/// Requirements that must all hold, in a canonical order. An empty selector matches everything; a selector that is
+/// missing from its object matches nothing, and is an empty std::optional.
+class Selector {
+ public:
+  Selector() = default;
+  explicit Selector(std::vector<Requirement> requirements);
+  explicit Selector(const Labels& labels);
+
+  void add(Requirement requirement);
+  void add(const Selector& other);
+
+  [[nodiscard]] bool matches(const Labels& labels) const;
+  [[nodiscard]] bool empty() const { return requirements_.empty(); }
+  [[nodiscard]] const std::vector<Requirement>& requirements() const { return requirements_; }
+  [[nodiscard]] std::string to_string() const;
+
+  auto operator<=>(const Selector&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Selector& selector) {
+    return H::combine(std::move(state), selector.requirements_);
+  }
+
+ private:
+  void canonicalise();
+
+  std::vector<Requirement> requirements_;
+};
+
+/// Whether `key` is a name with an optional DNS prefix, as label, taint and resource names are.
+bool is_label_key(std::string_view key);
+bool is_label_value(std::string_view value);
+
+}  // namespace berth::api

@@ -1,0 +1,190 @@
+#include "base/kernels.h"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "base/error.h"
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "base/kernels.cc"
+#include <hwy/foreach_target.h>
+
+#include "base/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace berth::kernels::HWY_NAMESPACE {
+
+constexpr std::size_t word_size = NodeSet::word_size;
+
+std::size_t count_bits(std::span<const std::uint64_t> words) {
+  std::size_t count = 0;
+  for (const std::uint64_t word : words) {
+    count += hwy::PopCount(word);
+  }
+  return count;
+}
+
+std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    std::uint64_t word = words[position];
+    if (const std::size_t count = hwy::PopCount(word); rank >= count) {
+      rank -= count;
+      continue;
+    }
+    for (; rank > 0; --rank) {
+      word &= word - 1;
+    }
+    return (position * word_size) + hwy::Num0BitsBelowLS1Bit_Nonzero64(word);
+  }
+  abort_on_bug("the rank is below the count");
+}
+
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out) {
+  static_assert(std::endian::native == std::endian::little && block_size == 8, "a block is one byte of a set");
+  const Tag<std::int64_t> d;
+  const auto wanted = hn::Set(d, threshold);
+  const std::span<std::byte> bytes = std::as_writable_bytes(out.words());
+  for (const std::uint32_t block : blocks) {
+    std::uint64_t below = 0;
+    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(d)) {
+      below |= bits_of(d, hn::Lt(hn::LoadU(d, &column[(block * block_size) + lane]), wanted)) << lane;
+    }
+    bytes[block] = static_cast<std::byte>(~below);
+  }
+}
+
+HWY_INLINE void add_in_word(std::uint64_t bits, double value, double* column) {
+  constexpr std::size_t few = 12;  // Below this, one addition a member beats a sweep of the word.
+  if (hwy::PopCount(bits) < few) {
+    for (; bits != 0; bits &= bits - 1) {
+      column[hwy::Num0BitsBelowLS1Bit_Nonzero64(bits)] += value;
+    }
+    return;
+  }
+  const Tag<double> d;
+  const auto addend = hn::Set(d, value);
+  for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
+    const auto sum = hn::Add(hn::LoadU(d, column + lane), hn::IfThenElseZero(mask_of(d, bits >> lane), addend));
+    hn::StoreU(sum, d, column + lane);
+  }
+}
+
+void add_dense(std::span<const std::uint64_t> words, double value, std::span<double> column) {
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    add_in_word(words[position], value, &column[position * word_size]);
+  }
+}
+
+void add_sparse(SparseNodes nodes, double value, std::span<double> column) {
+  for (const NodeWord& word : nodes) {
+    add_in_word(word.bits, value, &column[word.position * word_size]);
+  }
+}
+
+Range range_of(std::span<const double> column, std::span<const std::uint64_t> words) {
+  const Tag<double> d;
+  const auto above_all = hn::Set(d, std::numeric_limits<double>::infinity());
+  const auto below_all = hn::Neg(above_all);
+  auto min = above_all;
+  auto max = below_all;
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    for (std::size_t lane = 0; lane < word_size && (words[position] >> lane) != 0; lane += hn::Lanes(d)) {
+      const auto member = mask_of(d, words[position] >> lane);
+      const auto values = hn::LoadU(d, &column[(position * word_size) + lane]);
+      min = hn::Min(min, hn::IfThenElse(member, values, above_all));
+      max = hn::Max(max, hn::IfThenElse(member, values, below_all));
+    }
+  }
+  return {.min = hn::GetLane(hn::MinOfLanes(d, min)), .max = hn::GetLane(hn::MaxOfLanes(d, max))};
+}
+
+void rescale(std::span<const double> column, Scale scale, std::span<std::uint8_t> out) {
+  const Tag<double> d;
+  for (std::size_t node = 0; node < column.size(); node += hn::Lanes(d)) {
+    const auto whole = hn::Floor(hn::Add(hn::LoadU(d, &column[node]), hn::Set(d, 0.5)));
+    const auto shifted = hn::Add(hn::Mul(whole, hn::Set(d, scale.slope)), hn::Set(d, scale.offset));
+    const auto score = hn::Floor(hn::Mul(hn::Set(d, scale.factor), hn::Div(shifted, hn::Set(d, scale.divisor))));
+    store_scores(d, scale.reversed ? hn::Sub(hn::Set(d, 100), score) : score, &out[node]);
+  }
+}
+
+void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
+                 std::span<std::int32_t> totals, std::span<std::uint64_t> best) {
+  const Tag<std::int32_t> d;
+  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
+  auto highest = hn::Zero(d);
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    const std::uint64_t members = words[position];
+    for (std::size_t lane = 0; lane < word_size && members != 0; lane += hn::Lanes(d)) {
+      const std::size_t node = (position * word_size) + lane;
+      auto total = hn::Zero(d);
+      for (const WeightedScores& column : columns) {
+        const auto scores = hn::PromoteTo(d, hn::LoadU(bytes, column.scores + node));
+        total = hn::Add(total, hn::Mul(scores, hn::Set(d, column.weight)));
+      }
+      hn::StoreU(total, d, &totals[node]);
+      highest = hn::Max(highest, hn::IfThenElseZero(mask_of(d, members >> lane), total));
+    }
+  }
+  highest = hn::MaxOfLanes(d, highest);
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    const std::uint64_t members = words[position];
+    std::uint64_t bits = 0;
+    for (std::size_t lane = 0; lane < word_size && members != 0; lane += hn::Lanes(d)) {
+      bits |= bits_of(d, hn::Eq(hn::LoadU(d, &totals[(position * word_size) + lane]), highest)) << lane;
+    }
+    best[position] = bits & members;
+  }
+}
+
+}  // namespace berth::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace berth::kernels {
+
+HWY_EXPORT(count_bits);
+HWY_EXPORT(find_bit);
+HWY_EXPORT(select_at_least);
+HWY_EXPORT(add_dense);
+HWY_EXPORT(add_sparse);
+HWY_EXPORT(range_of);
+HWY_EXPORT(rescale);
+HWY_EXPORT(select_best);
+
+std::size_t count_bits(std::span<const std::uint64_t> words) { return HWY_DYNAMIC_DISPATCH(count_bits)(words); }
+
+std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
+  return HWY_DYNAMIC_DISPATCH(find_bit)(words, rank);
+}
+
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out) {
+  HWY_DYNAMIC_DISPATCH(select_at_least)(column, threshold, blocks, out);
+}
+
+void add_where(const NodeSet& nodes, double value, std::span<double> column) {
+  HWY_DYNAMIC_DISPATCH(add_dense)(nodes.words(), value, column);
+}
+
+void add_where(SparseNodes nodes, double value, std::span<double> column) {
+  HWY_DYNAMIC_DISPATCH(add_sparse)(nodes, value, column);
+}
+
+Range range_of(std::span<const double> column, const NodeSet& nodes) {
+  return HWY_DYNAMIC_DISPATCH(range_of)(column, nodes.words());
+}
+
+void rescale(std::span<const double> column, const Scale& scale, std::span<std::uint8_t> out) {
+  HWY_DYNAMIC_DISPATCH(rescale)(column, scale, out);
+}
+
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<std::int32_t> totals,
+                 NodeSet& best) {
+  best.grow(nodes.capacity());
+  HWY_DYNAMIC_DISPATCH(select_best)(columns, nodes.words(), totals, best.words());
+}
+
+}  // namespace berth::kernels
+#endif

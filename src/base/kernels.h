@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/node_set.h"
+
+/// Loops over columns, which hold one value a node. Each runs on the widest vector instructions that the processor
+/// has, and all give the same bits. A column's length is the capacity of the sets that go with it.
+namespace berth::kernels {
+
+/// Cached columns are refreshed in blocks of this many nodes. Block `b` starts at node `b * block_size`.
+inline constexpr std::size_t block_size = 8;
+using Blocks = std::span<const std::uint32_t>;
+
+std::size_t count_bits(std::span<const std::uint64_t> words);
+/// The position of the set bit that has `rank` set bits before it.
+std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank);
+
+/// Within `blocks`, makes `out` the nodes whose value is at least `threshold`.
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out);
+
+void add_where(const NodeSet& nodes, double value, std::span<double> column);
+void add_where(SparseNodes nodes, double value, std::span<double> column);
+
+struct Range {
+  double min;
+  double max;
+};
+
+/// The extremes among `nodes`; infinite and inverted if there are none.
+Range range_of(std::span<const double> column, const NodeSet& nodes);
+
+/// `factor * ((slope * x + offset) / divisor)`, truncated, where x is the raw score rounded to a whole number.
+/// Each of kube-scheduler's normalisations is a case of this, with its order of operations kept.
+struct Scale {
+  double slope = 1;
+  double offset = 0;
+  double divisor = 1;
+  double factor = 1;
+  bool reversed = false;  ///< The result is taken from 100.
+};
+
+void rescale(std::span<const double> column, const Scale& scale, std::span<std::uint8_t> out);
+
+struct WeightedScores {
+  const std::uint8_t* scores;
+  std::int32_t weight;
+};
+
+/// Makes `best` those of `nodes` whose weighted sum is the highest. `totals` is scratch space.
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<std::int32_t> totals,
+                 NodeSet& best);
+
+}  // namespace berth::kernels

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace berth {
+
+/// The one of `known` that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> known);
+
+/// `; did you mean "x"?`, or nothing if no name is close.
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> known);
+
+bool equal_but_for_case(std::string_view a, std::string_view b);
+
+/// A whole decimal number with an optional sign, as Go's ParseInt reads it.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// "1 pod", "2 pods".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// `text` with control characters replaced, so that users' text cannot drive a terminal or forge a log line.
+std::string printable(std::string_view text);
+
+}  // namespace berth

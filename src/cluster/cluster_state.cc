@@ -1,0 +1,255 @@
+#include "cluster/cluster_state.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "base/overloaded.h"
+#include "cluster/pod_index.h"
+
+namespace berth {
+namespace {
+
+constexpr std::int64_t no_priority = std::numeric_limits<std::int64_t>::max();
+
+bool more_important(const Resident& a, const Resident& b) {
+  return std::tie(b.priority, a.started, a.pod) < std::tie(a.priority, b.started, b.pod);
+}
+
+}  // namespace
+
+ClusterState::ClusterState() : pod_index_(std::make_unique<PodIndex>(catalog_, resources_)) {}
+ClusterState::~ClusterState() = default;
+
+std::optional<PodId> ClusterState::find_pod(std::string_view key) const {
+  const PodId* id = find_in(pods_by_key_, key);
+  return id != nullptr ? std::optional(*id) : std::nullopt;
+}
+
+std::vector<PodId> ClusterState::all_pods() const {
+  std::vector<PodId> ids;
+  ids.reserve(pods_by_key_.size());
+  for (std::size_t position = 0; position < pods_.size(); ++position) {
+    if (pods_[position].shape != nullptr) {
+      ids.push_back(static_cast<PodId>(position));
+    }
+  }
+  return ids;
+}
+
+std::shared_ptr<const Tally> ClusterState::tally(Selection selection) const {
+  return pod_index_->tally(std::move(selection));
+}
+
+NodeId ClusterState::slot(std::string_view name) {
+  const NodeId node = nodes_.acquire(name);
+  resources_.grow(nodes_.capacity());
+  residents_.resize(nodes_.capacity());
+  lowest_priorities_.resize(nodes_.capacity(), no_priority);
+  return node;
+}
+
+void ClusterState::release_if_unused(NodeId node) {
+  if (!nodes_.present().contains(node) && residents(node).empty() && !nominees_.contains(node)) {
+    nodes_.release(node);
+  }
+}
+
+void ClusterState::exchange_node(std::string_view name, std::optional<api::Node> node) {
+  const NodeId id = slot(name);
+  auto before = nodes_.exchange(id, std::move(node));
+  if (!before || before->allocatable != nodes_[id].allocatable) {
+    resources_.set_allocatable(id, nodes_[id].allocatable);
+  }
+  journal_.record(
+      [this, key = nodes_.name(id), before = std::move(before)]() mutable { exchange_node(key, std::move(before)); });
+  release_if_unused(id);
+}
+
+NodeId ClusterState::set_node(api::Node node) {
+  const std::string name = node.meta.name;
+  exchange_node(name, std::move(node));
+  return slot(name);
+}
+
+void ClusterState::remove_node(std::string_view name) {
+  if (nodes_.find(name)) {
+    exchange_node(name, std::nullopt);
+  }
+}
+
+PodId ClusterState::insert_pod(api::Pod object, std::uint64_t arrival) {
+  if (free_pods_.empty()) {
+    free_pods_.push_back(static_cast<PodId>(pods_.size()));
+    pods_.emplace_back();
+  }
+  const PodId id = free_pods_.back();
+  free_pods_.pop_back();
+  const bool is_new = pods_by_key_.emplace(object.meta.key(), id).second;
+  invariant(is_new, "a pod's name is not taken");
+  PodShape& shape = pod_index_->acquire(object);
+  pods_[index(id)] = {.object = std::move(object), .shape = &shape, .arrival = arrival};
+  journal_.record([this, id] { remove_pod(id); });
+  return id;
+}
+
+PodId ClusterState::add_pod(api::Pod object, std::uint64_t arrival) {
+  const PodId id = insert_pod(std::move(object), arrival);
+  const api::Pod& stored = pod(id).object;
+  if (!stored.node_name.empty()) {
+    place(id, slot(stored.node_name));
+  } else if (!stored.status.nominated_node.empty()) {
+    nominate(id, slot(stored.status.nominated_node));
+  }
+  return id;
+}
+
+void ClusterState::replace_object(PodId id, api::Pod object) {
+  PodRecord& record = pods_[index(id)];
+  // A change of status or a confirmed binding, by far the most common, leaves every count as it is.
+  const bool recount = record.node && (object.spec != record.object.spec || object.meta != record.object.meta ||
+                                       object.status.started != record.object.status.started);
+  if (recount) {
+    account(id, *record.node, -1);
+  }
+  pod_index_->release(*std::exchange(record.shape, &pod_index_->acquire(object)));
+  std::swap(record.object, object);
+  if (recount) {
+    account(id, *record.node, 1);
+  }
+  journal_.record([this, id, before = std::move(object)]() mutable { replace_object(id, std::move(before)); });
+}
+
+void ClusterState::update_pod(PodId id, api::Pod object) {
+  const PodRecord& record = pod(id);
+  const bool renominated = object.status.nominated_node != record.object.status.nominated_node;
+  replace_object(id, std::move(object));
+  const api::Pod& stored = record.object;
+  if (!stored.node_name.empty() && (!record.node || nodes_.name(*record.node) != stored.node_name)) {
+    unplace(id);
+    place(id, slot(stored.node_name));
+  } else if (renominated && !record.node) {
+    nominate(id,
+             stored.status.nominated_node.empty() ? std::nullopt : std::optional(slot(stored.status.nominated_node)));
+  }
+}
+
+void ClusterState::remove_pod(PodId id) {
+  nominate(id, std::nullopt);
+  unplace(id);
+  PodRecord removed = std::exchange(pods_[index(id)], {});
+  pods_by_key_.erase(removed.object.meta.key());
+  pod_index_->release(*removed.shape);
+  free_pods_.push_back(id);
+  journal_.record(
+      [this, removed = std::move(removed)]() mutable { insert_pod(std::move(removed.object), removed.arrival); });
+}
+
+void ClusterState::account(PodId id, NodeId node, std::int32_t sign) {
+  const PodRecord& record = pod(id);
+  const bool terminating = record.object.meta.terminating;
+  const NodeCount change{.node = node, .live = terminating ? 0 : sign, .terminating = terminating ? sign : 0};
+  PodIndex::count(*record.shape, change);
+  for (const Demand& demand : record.shape->demands) {
+    resources_.add_requested(node, demand.resource, sign * demand.held);
+  }
+  for (const api::Port& port : record.shape->host_ports) {
+    ports_.count(port, change);
+  }
+
+  std::vector<Resident>& residents = residents_[index(node)];
+  const Resident resident{
+      .priority = record.shape->priority, .pod = id, .started = record.object.status.started, .shape = record.shape};
+  const auto position = std::ranges::lower_bound(residents, resident, more_important);
+  sign > 0 ? residents.insert(position, resident) : residents.erase(position);
+  lowest_priorities_[index(node)] = residents.empty() ? no_priority : residents.back().priority;
+}
+
+void ClusterState::place(PodId id, NodeId node) {
+  invariant(!pod(id).node, "a pod is placed once");
+  pods_[index(id)].node = node;
+  account(id, node, 1);
+  journal_.record([this, id] { unplace(id); });
+  nominate(id, std::nullopt);
+}
+
+void ClusterState::unplace(PodId id) {
+  const auto node = std::exchange(pods_[index(id)].node, std::nullopt);
+  if (!node) {
+    return;
+  }
+  account(id, *node, -1);
+  journal_.record([this, id, name = nodes_.name(*node)] { place(id, slot(name)); });
+  release_if_unused(*node);
+}
+
+void ClusterState::nominate(PodId id, std::optional<NodeId> node) {
+  const auto before = std::exchange(pods_[index(id)].nominated, node);
+  if (before == node) {
+    return;
+  }
+  if (node) {
+    std::vector<PodId>& waiting = nominees_[*node];
+    waiting.insert(std::ranges::lower_bound(waiting, id), id);
+  }
+  if (!before) {
+    journal_.record([this, id] { nominate(id, std::nullopt); });
+    return;
+  }
+  if (std::vector<PodId>& waiting = nominees_[*before]; std::erase(waiting, id) > 0 && waiting.empty()) {
+    nominees_.erase(*before);
+  }
+  journal_.record([this, id, name = nodes_.name(*before)] { nominate(id, slot(name)); });
+  release_if_unused(*before);
+}
+
+void ClusterState::set_namespace(const std::string& name, std::optional<api::Labels> labels) {
+  const bool relabelled = catalog_.labels_of(name) != labels.value_or(api::Labels());
+  auto before = catalog_.exchange_namespace(name, std::move(labels));
+  if (relabelled) {
+    pod_index_->reselect_namespaces();
+  }
+  journal_.record([this, name, before = std::move(before)] { set_namespace(name, before); });
+}
+
+void ClusterState::set_service(const Catalog::Name& name, std::optional<api::Labels> selector) {
+  journal_.record(
+      [this, name, before = catalog_.exchange_service(name, std::move(selector))] { set_service(name, before); });
+}
+
+void ClusterState::set_owner(const Catalog::OwnerName& name, std::optional<api::Selector> selector) {
+  journal_.record(
+      [this, name, before = catalog_.exchange_owner(name, std::move(selector))] { set_owner(name, before); });
+}
+
+void ClusterState::set_budget(const Catalog::Name& name, std::optional<api::DisruptionBudget> budget) {
+  journal_.record(
+      [this, name, before = catalog_.exchange_budget(name, std::move(budget))] { set_budget(name, before); });
+}
+
+void store(ClusterState& cluster, api::Object object, bool exists) {
+  const api::Meta meta = api::meta_of(object);
+  const Catalog::Name name{meta.namespace_name, meta.name};
+  const auto if_exists = [&](auto value) { return exists ? std::optional(std::move(value)) : std::nullopt; };
+  std::visit(Overloaded{
+                 [&](api::Node& node) {
+                   if (exists) {
+                     cluster.set_node(std::move(node));
+                   } else {
+                     cluster.remove_node(meta.name);
+                   }
+                 },
+                 [&](api::Namespace&) { cluster.set_namespace(meta.name, if_exists(*meta.labels)); },
+                 [&](api::Service& service) { cluster.set_service(name, if_exists(std::move(service.selector))); },
+                 [&](api::DisruptionBudget& budget) { cluster.set_budget(name, if_exists(std::move(budget))); },
+                 [&](api::Workload& workload) {
+                   cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
+                                     if_exists(std::move(workload.selector)));
+                 },
+                 [](auto&) {},
+             },
+             object);
+}
+
+}  // namespace berth

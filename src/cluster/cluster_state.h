@@ -1,0 +1,122 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/objects.h"
+#include "cluster/catalog.h"
+#include "cluster/journal.h"
+#include "cluster/node_matcher.h"
+#include "cluster/node_table.h"
+#include "cluster/pod_shape.h"
+#include "cluster/port_index.h"
+#include "cluster/resource_table.h"
+
+namespace berth {
+
+class PodIndex;
+
+struct PodRecord {
+  api::Pod object;
+  PodShape* shape = nullptr;        ///< Null in a slot that holds no pod.
+  std::optional<NodeId> node;       ///< Where it is bound, or assumed to be.
+  std::optional<NodeId> nominated;  ///< Where room is being made for it.
+  std::uint64_t arrival = 0;        ///< Orders pods that are otherwise equal.
+};
+
+/// A pod on a node, with what preemption needs to know close at hand.
+struct Resident {
+  std::int32_t priority;
+  PodId pod;
+  api::Time started;
+  const PodShape* shape;
+};
+
+/// Everything that a decision depends on. One thread owns it; even its const functions fill caches.
+/// Every change can be undone by a Transaction on journal(), and ids are then as they were.
+class ClusterState {
+ public:
+  ClusterState();
+  ~ClusterState();
+  ClusterState(const ClusterState&) = delete;
+  ClusterState& operator=(const ClusterState&) = delete;
+
+  [[nodiscard]] const NodeTable& nodes() const { return nodes_; }
+  [[nodiscard]] const ResourceTable& resources() const { return resources_; }
+  [[nodiscard]] const PortIndex& ports() const { return ports_; }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] NodeMatcher& matcher() const { return matcher_; }
+  [[nodiscard]] Journal& journal() { return journal_; }
+
+  /// `key` is "namespace/name".
+  [[nodiscard]] std::optional<PodId> find_pod(std::string_view key) const;
+  [[nodiscard]] const PodRecord& pod(PodId id) const { return pods_[index(id)]; }
+  [[nodiscard]] std::vector<PodId> all_pods() const;
+  /// The most important first: by priority, then the longest running.
+  [[nodiscard]] std::span<const Resident> residents(NodeId node) const { return residents_[index(node)]; }
+  /// By node; the largest number there is for an empty one.
+  [[nodiscard]] std::span<const std::int64_t> lowest_priorities() const { return lowest_priorities_; }
+  /// Nominated pods are in no count or column.
+  [[nodiscard]] const std::map<NodeId, std::vector<PodId>>& nominees() const { return nominees_; }
+
+  /// Where the selected pods are, kept up to date for as long as the result is held.
+  [[nodiscard]] std::shared_ptr<const Tally> tally(Selection selection) const;
+  [[nodiscard]] const PodIndex& pod_index() const { return *pod_index_; }
+
+  /// Adds a node, or replaces the one of its name.
+  NodeId set_node(api::Node node);
+  /// Its pods stay, and count again if the node comes back.
+  void remove_node(std::string_view name);
+
+  /// Requires a name that is not taken. The pod is placed or nominated as it says, even on a node not yet known.
+  PodId add_pod(api::Pod object, std::uint64_t arrival);
+  /// Requires the same name. A pod that was assumed stays so while the object names no node.
+  void update_pod(PodId id, api::Pod object);
+  void remove_pod(PodId id);
+  /// Puts an unplaced pod on a node, which ends its nomination.
+  void place(PodId id, NodeId node);
+  void unplace(PodId id);
+  void nominate(PodId id, std::optional<NodeId> node);
+
+  /// Each of these removes the entry when given nothing.
+  void set_namespace(const std::string& name, std::optional<api::Labels> labels);
+  void set_service(const Catalog::Name& name, std::optional<api::Labels> selector);
+  void set_owner(const Catalog::OwnerName& name, std::optional<api::Selector> selector);
+  void set_budget(const Catalog::Name& name, std::optional<api::DisruptionBudget> budget);
+
+ private:
+  NodeId slot(std::string_view name);
+  void release_if_unused(NodeId node);
+  void exchange_node(std::string_view name, std::optional<api::Node> node);
+  PodId insert_pod(api::Pod object, std::uint64_t arrival);
+  void replace_object(PodId id, api::Pod object);
+  void account(PodId id, NodeId node, std::int32_t sign);
+
+  NodeTable nodes_;
+  ResourceTable resources_;
+  Catalog catalog_;
+  PortIndex ports_;
+  mutable NodeMatcher matcher_{nodes_};
+  std::unique_ptr<PodIndex> pod_index_;
+  Journal journal_;
+
+  std::deque<PodRecord> pods_;
+  std::vector<PodId> free_pods_;
+  StringMap<PodId> pods_by_key_;
+  std::vector<std::vector<Resident>> residents_;
+  std::vector<std::int64_t> lowest_priorities_;
+  std::map<NodeId, std::vector<PodId>> nominees_;
+};
+
+/// Stores an object of any kind but Pod, or with `exists` false removes it. Kinds that the state does not keep, such
+/// as those that only admission reads, are passed over.
+void store(ClusterState& cluster, api::Object object, bool exists = true);
+
+}  // namespace berth

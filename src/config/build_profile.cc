@@ -1,0 +1,137 @@
+#include "config/build_profile.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "config/plugin_sets.h"
+#include "plugins/node_resources_fit/node_resources_fit.h"
+
+namespace berth {
+namespace {
+
+using plugins::Point;
+using plugins::Registration;
+
+class ProfileBuilder {
+ public:
+  explicit ProfileBuilder(const api::Field& field) : field_(field), sets_(field["plugins"]) {
+    for (const api::Field item : field["pluginConfig"].items()) {
+      item.allow({"name", "args"});
+      const std::string_view name = item["name"].text();
+      if (!arguments_.emplace(name, item["args"]).second) {
+        item["name"].fail(fmt::format("{} is configured twice", name));
+      }
+      if (legacy_strategy_of(name)) {
+        item["args"].allow({"apiVersion", "kind", "resources"});
+        if (legacy_strategy_of(name) != sets_.legacy_strategy()) {
+          item["name"].warn(fmt::format("ignored, because {} is not enabled", name));
+        }
+      } else {
+        decode_plugin_name(item["name"]);
+      }
+    }
+  }
+
+  Profile build() && {
+    const std::string_view name = field_["schedulerName"].text();
+    profile_.scheduler_name = name.empty() ? api::default_scheduler : name;
+    for (const auto& [configured, arguments] : arguments_) {  // So that they are checked even if the plugin is off.
+      if (const Registration* plugin = plugins::find_plugin(configured)) {
+        instance(*plugin);
+      }
+    }
+    enable(Point::pre_enqueue, profile_.pre_enqueue);
+    enable(Point::queue_sort, profile_.queue_sort);
+    enable(Point::pre_filter, profile_.pre_filter);
+    enable(Point::filter, profile_.filter);
+    enable(Point::post_filter, profile_.post_filter);
+    enable(Point::score, profile_.score);
+    enable(Point::reserve, profile_.reserve);
+    enable(Point::permit, profile_.permit);
+    enable(Point::pre_bind, profile_.pre_bind);
+    enable(Point::bind, profile_.bind);
+    check();
+    return std::move(profile_);
+  }
+
+ private:
+  [[nodiscard]] api::Field arguments_of(std::string_view plugin) const {
+    const api::Field* given = find_in(arguments_, plugin);
+    return given != nullptr ? *given : field_["args"];  // A profile has no such field, so it reads as absent.
+  }
+
+  [[nodiscard]] std::unique_ptr<Plugin> make(const Registration& plugin) const {
+    const api::Field arguments = arguments_of(plugin.name);
+    const auto legacy = sets_.legacy_strategy();
+    if (!legacy || plugin.name != "NodeResourcesFit") {
+      return plugin.make(arguments);
+    }
+    const bool packs = legacy == plugins::Strategy::Type::most_allocated;
+    const std::string_view old_name = packs ? "NodeResourcesMostAllocated" : "NodeResourcesLeastAllocated";
+    if (const api::Field strategy = arguments["scoringStrategy"]) {
+      if (!old_name.ends_with(strategy["type"].text())) {
+        strategy["type"].fail(fmt::format("contradicts the enabled plugin {}; remove that one", old_name));
+      }
+      return plugin.make(arguments);
+    }
+    return plugins::make_node_resources_fit_with(arguments, *legacy, arguments_of(old_name)["resources"]);
+  }
+
+  Plugin* instance(const Registration& plugin) {
+    const auto [entry, added] = instances_.try_emplace(plugin.name);
+    if (added && plugin.make != nullptr) {
+      entry->second = profile_.owned.emplace_back(make(plugin)).get();
+    }
+    return entry->second;
+  }
+
+  template <typename Contract>
+  void enable(Point point, std::vector<Enabled<Contract>>& enabled) {
+    for (const auto& [plugin, weight] : sets_.at(point)) {
+      if (auto* contract = dynamic_cast<Contract*>(instance(*plugin))) {
+        enabled.push_back({.name = plugin->name, .plugin = contract, .weight = weight});
+      }
+    }
+  }
+
+  void check() const {
+    if (profile_.queue_sort.size() != 1) {
+      field_["plugins"]["queueSort"].fail("needs exactly one queueSort plugin; enable PrioritySort");
+    }
+    if (profile_.bind.empty()) {
+      field_["plugins"]["bind"].fail("needs a bind plugin; enable DefaultBinder");
+    }
+    std::int64_t total_weight = 0;
+    for (const Enabled<Scorer>& scorer : profile_.score) {
+      total_weight += scorer.weight;
+    }
+    if (total_weight > most_total_weight) {
+      field_["plugins"].fail(
+          fmt::format("the score weights add up to {}, and the limit is {}", total_weight, most_total_weight));
+    }
+  }
+
+  api::Field field_;
+  PluginSets sets_;
+  std::map<std::string_view, api::Field> arguments_;
+  std::map<std::string_view, Plugin*> instances_;
+  Profile profile_;
+};
+
+}  // namespace
+
+Profile build_profile(const api::Field& field) {
+  field.allow({"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
+  std::ignore = field["percentageOfNodesToScore"].int32(0, 100);
+  return ProfileBuilder(field).build();
+}
+
+Profile build_default_profile() {
+  api::Document empty;
+  empty.add(api::Document::Type::object, {}, {}, 1);
+  api::Reading reading{.document = empty};
+  return build_profile(reading.object());
+}
+
+}  // namespace berth

@@ -1,0 +1,118 @@
+#include "config/configuration.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "api/field.h"
+#include "config/build_profile.h"
+
+namespace berth {
+namespace {
+
+constexpr std::string_view current_version = "kubescheduler.config.k8s.io/v1";
+constexpr std::string_view expected_kind = "KubeSchedulerConfiguration";
+
+void check_header(const api::Field& root) {
+  const std::string_view kind = root["kind"].text();
+  if (kind == "Policy" || root["predicates"] || root["priorities"]) {
+    root["kind"].fail(
+        fmt::format("Policy files were removed in Kubernetes 1.23; write a {} ({}), with predicates as filter plugins "
+                    "and priorities as score plugins",
+                    expected_kind, current_version));
+  } else if (kind != expected_kind) {
+    root["kind"].fail(fmt::format("expected {}, found \"{:.64}\"", expected_kind, kind));
+  } else if (const std::string_view version = root["apiVersion"].text(); version != current_version) {
+    root["apiVersion"].fail(fmt::format("\"{:.64}\" is not served; use {}", version, current_version));
+  } else if (root["algorithmSource"]) {
+    root["algorithmSource"].fail("was removed; use profiles");
+  }
+  root.allow({"apiVersion", "kind", "parallelism", "leaderElection", "clientConnection", "enableProfiling",
+              "enableContentionProfiling", "percentageOfNodesToScore", "podInitialBackoffSeconds",
+              "podMaxBackoffSeconds", "profiles", "extenders", "delayCacheUntilActive"});
+}
+
+/// These tune kube-scheduler's own machinery. berth scores every node, on one thread.
+void check_unused_settings(const api::Field& root) {
+  std::ignore = root["parallelism"].int32(1);
+  std::ignore = root["percentageOfNodesToScore"].int32(0, 100);
+  for (const std::string_view name : {"enableProfiling", "enableContentionProfiling", "delayCacheUntilActive"}) {
+    std::ignore = root[name].boolean();
+  }
+}
+
+Backoff decode_backoff(const api::Field& root) {
+  const Backoff backoff{.initial = std::chrono::seconds(root["podInitialBackoffSeconds"].int32(1).value_or(1)),
+                        .longest = std::chrono::seconds(root["podMaxBackoffSeconds"].int32(1).value_or(10))};
+  if (backoff.longest < backoff.initial) {
+    root["podMaxBackoffSeconds"].fail("must not be below podInitialBackoffSeconds");
+  }
+  return backoff;
+}
+
+ClientConnection decode_client(const api::Field& field) {
+  field.allow({"kubeconfig", "acceptContentTypes", "contentType", "qps", "burst"});
+  if (field["qps"] && field["qps"].type() != api::Document::Type::number) {
+    field["qps"].fail("expected a number");
+  }
+  return {.kubeconfig = field["kubeconfig"].string(),
+          .qps = std::strtod(std::string(field["qps"].scalar()).c_str(), nullptr),
+          .burst = field["burst"].int32(0).value_or(0)};
+}
+
+std::vector<Profile> decode_profiles(const api::Field& field) {
+  std::vector<Profile> profiles;
+  if (field.items().empty()) {
+    profiles.push_back(build_default_profile());
+  }
+  for (const api::Field item : field.items()) {
+    if (field.items().size() > 1) {
+      std::ignore = item["schedulerName"].required();
+    }
+    Profile profile = build_profile(item);
+    if (std::ranges::count(profiles, profile.scheduler_name, &Profile::scheduler_name) > 0) {
+      item["schedulerName"].fail(fmt::format("\"{}\" names an earlier profile too", profile.scheduler_name));
+    }
+    profiles.push_back(std::move(profile));
+  }
+  return profiles;
+}
+
+}  // namespace
+
+Configuration default_configuration() {
+  Configuration configuration;
+  configuration.profiles.push_back(build_default_profile());
+  return configuration;
+}
+
+Result<Configuration> configure(const api::Document& document, std::string_view source) {
+  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::strict};
+  const api::Field root = reading.object();
+  check_header(root);
+  check_unused_settings(root);
+  if (!root["extenders"].items().empty()) {
+    root["extenders"].fail("extenders are not supported yet, and ignoring one would place pods that it refuses");
+  }
+  const api::Field election = root["leaderElection"];
+  election.allow({"leaderElect", "leaseDuration", "renewDeadline", "retryPeriod", "resourceLock", "resourceName",
+                  "resourceNamespace"});
+  Configuration configuration{.profiles = decode_profiles(root["profiles"]),
+                              .backoff = decode_backoff(root),
+                              .client = decode_client(root["clientConnection"])};
+  if (election["leaderElect"]) {
+    configuration.leader_elect = election["leaderElect"].boolean();
+  }
+
+  const auto locate = [&](const api::Complaint& complaint) {
+    return fmt::format("{}:{}: {}: {}", source, complaint.line, expected_kind, complaint.to_string());
+  };
+  if (reading.error) {
+    return fail("{}", locate(*reading.error));
+  }
+  std::ranges::transform(reading.warnings, std::back_inserter(configuration.warnings), locate);
+  return configuration;
+}
+
+}  // namespace berth

@@ -1,0 +1,54 @@
+#include "engine/allocation_scorer.h"
+
+#include <algorithm>
+
+namespace berth {
+namespace {
+
+ResourceId padded(ResourceId id) {
+  if (id == resource::cpu) {
+    return resource::padded_cpu;
+  }
+  return id == resource::memory ? resource::padded_memory : id;
+}
+
+}  // namespace
+
+std::vector<WeightedResource> decode_weighted_resources(const api::Field& field) {
+  if (field.items().empty()) {
+    return {{.name = "cpu"}, {.name = "memory"}};
+  }
+  return field.list([](const api::Field& item) {
+    item.allow({"name", "weight"});
+    return WeightedResource{.name = item["name"].required().string(),
+                            .weight = std::max(1, item["weight"].int32(0, 100).value_or(1))};
+  });
+}
+
+Scores AllocationScorer::score(const Cycle& cycle, const NodeSet& feasible) {
+  const ResourceTable& table = cycle.cluster.resources();
+  amounts_.clear();
+  allocations_.clear();
+  for (const WeightedResource& weighted : resources_) {
+    const ResourceId id = table.find(weighted.name).value_or(resource::pods);
+    const Demand demand = id == resource::pods ? Demand() : demand_for(cycle.shape.demands, id);
+    const std::int64_t added = amounts_.emplace_back(basis_ == Basis::padded ? demand.scored : demand.held);
+    // A device that the pod does not use has no say, nor has the number of pods.
+    if (id != resource::pods && (added != 0 || !resource::is_scalar(id))) {
+      allocations_.push_back({.offered = &table[id],
+                              .taken = &table[basis_ == Basis::padded ? padded(id) : id],
+                              .added = added,
+                              .weight = weighted.weight});
+    }
+  }
+  if (basis_ == Basis::actual && std::ranges::all_of(amounts_, [](std::int64_t amount) { return amount == 0; })) {
+    return {};
+  }
+  auto [column, hit] = cache_.lookup(amounts_);
+  column.seen = hit ? column.seen : 0;
+  column.scores.resize(feasible.capacity());
+  refresh(allocations_, table, table.catch_up(column.seen), column.scores);
+  return {.by_node = column.scores};
+}
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+
+namespace berth {
+
+/// Kinds of change in the cluster, as a set. A refused pod is tried again only after one that could help it.
+enum class Changes : std::uint8_t {
+  none = 0,
+  node = 1U << 0U,        ///< One came, went, or changed what it offers.
+  pod_placed = 1U << 1U,  ///< Or a placed pod changed its labels.
+  pod_left = 1U << 2U,    ///< Or shrank, began to terminate, changed its labels, or lost its nomination.
+  catalog = 1U << 3U,     ///< A namespace, Service, owner or budget.
+  any = 0xff,
+};
+
+constexpr Changes operator|(Changes a, Changes b) {
+  return static_cast<Changes>(static_cast<std::uint8_t>(a) | static_cast<std::uint8_t>(b));
+}
+
+constexpr bool overlap(Changes a, Changes b) {
+  return (static_cast<std::uint8_t>(a) & static_cast<std::uint8_t>(b)) != 0;
+}
+
+}  // namespace berth

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/ids.h"
+#include "engine/changes.h"
+
+namespace berth {
+
+struct BindPod {
+  PodId pod;
+  NodeId node;
+};
+
+/// Sets or clears the pod's nominatedNodeName.
+struct NominatePod {
+  PodId pod;
+  std::optional<NodeId> node;
+};
+
+struct EvictPod {
+  PodId pod;
+};
+
+/// What must happen outside the engine for a decision to hold. `plan` plays these out; `serve` sends them.
+using Write = std::variant<BindPod, NominatePod, EvictPod>;
+
+struct Preemption {
+  NodeId node;
+  std::vector<PodId> victims;  ///< The most important first.
+};
+
+/// What a post-filter makes of a pod that fits nowhere.
+struct Remedy {
+  std::optional<Preemption> preemption;
+  std::string why_not;           ///< Where there is none: the text that follows "preemption: ".
+  bool drop_nomination = false;  ///< The room that the pod was waiting for will not do any more.
+};
+
+struct Decision {
+  std::optional<NodeId> node;
+
+  // Where there is no node:
+  std::string message;  ///< The first sentence of kube-scheduler's.
+  Remedy remedy;
+  Changes helped_by = Changes::none;
+
+  std::vector<Write> writes;  ///< In order.
+};
+
+}  // namespace berth

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/decision.h"
+
+namespace berth {
+
+struct Refusal {
+  std::string_view plugin;
+  std::string reason;  ///< kube-scheduler's words.
+  std::string detail;  ///< The names and numbers that decided.
+  std::int64_t miss = 0;
+  bool first = false;  ///< It is the one, or one of those, that the message counts for this node.
+};
+
+struct PluginScore {
+  std::string_view plugin;
+  std::int64_t score;  ///< Normalised and weighted.
+};
+
+struct NodeVerdict {
+  NodeId node{};
+  std::vector<Refusal> refusals;  ///< Empty for a feasible node.
+  std::vector<PluginScore> scores;
+  std::int64_t total = 0;
+};
+
+/// A decision with the verdict on every node, in node order.
+struct Explanation {
+  Decision decision;
+  bool was_tried = false;  ///< False for a pod that is held before the queue.
+  std::vector<NodeVerdict> nodes;
+};
+
+}  // namespace berth

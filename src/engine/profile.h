@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/plugin.h"
+
+namespace berth {
+
+/// A plugin at one extension point.
+template <typename Contract>
+struct Enabled {
+  std::string_view name;  ///< Of static lifetime.
+  Contract* plugin = nullptr;
+  std::int32_t weight = 1;  ///< For scorers.
+};
+
+/// The weights of a profile add up to no more than this, so that a node's total fits 32 bits.
+inline constexpr std::int64_t most_total_weight = 20'000'000;
+
+/// The plugins that serve one scheduler name, in the order in which they run.
+struct Profile {
+  std::string scheduler_name;
+  std::vector<std::unique_ptr<Plugin>> owned;
+
+  std::vector<Enabled<PreEnqueue>> pre_enqueue;
+  std::vector<Enabled<QueueSort>> queue_sort;  ///< Exactly one, the same in all profiles.
+  std::vector<Enabled<PreFilter>> pre_filter;
+  std::vector<Enabled<Filter>> filter;
+  std::vector<Enabled<PostFilter>> post_filter;
+  std::vector<Enabled<Scorer>> score;
+  std::vector<Enabled<Reserver>> reserve;
+  std::vector<Enabled<Permitter>> permit;
+  std::vector<Enabled<PreBinder>> pre_bind;
+  std::vector<Enabled<Binder>> bind;
+};
+
+}  // namespace berth

@@ -1,0 +1,100 @@
+#include "engine/queue.h"
+
+#include <algorithm>
+
+namespace berth {
+
+Queue::Entry& Queue::take_out(PodId pod) {
+  entries_.resize(std::max(entries_.size(), index(pod) + 1));
+  Entry& entry = entries_[index(pod)];
+  switch (std::exchange(entry.place, Place::outside)) {
+    case Place::active:
+      active_.erase({entry.rank, pod});
+      break;
+    case Place::parked:
+      parked_[entry.helped_by].erase(pod);
+      break;
+    case Place::backing_off:
+      backing_off_.erase({entry.due, pod});
+      break;
+    case Place::outside:
+      break;
+  }
+  return entry;
+}
+
+void Queue::put(PodId pod, Place place) {
+  Entry& entry = take_out(pod);
+  entry.place = place;
+  if (place == Place::active) {
+    active_.emplace(entry.rank, pod);
+  } else if (place == Place::parked) {
+    parked_[entry.helped_by].insert(pod);
+  } else {
+    backing_off_.emplace(entry.due, pod);
+  }
+}
+
+void Queue::push(PodId pod, const Rank& rank) {
+  take_out(pod).rank = rank;
+  put(pod, Place::active);
+}
+
+std::optional<PodId> Queue::pop() {
+  if (active_.empty()) {
+    return std::nullopt;
+  }
+  const PodId pod = active_.begin()->second;
+  active_.erase(active_.begin());
+  entries_[index(pod)].place = Place::outside;
+  ++entries_[index(pod)].attempts;
+  return pod;
+}
+
+void Queue::note_failure(PodId pod, Instant now) {
+  constexpr std::uint32_t most_doublings = 30;
+  Entry& entry = take_out(pod);
+  const std::uint32_t doublings = std::clamp(entry.attempts, 1U, most_doublings) - 1;
+  entry.due = now + std::min(backoff_.initial * (std::int64_t{1} << doublings), backoff_.longest);
+}
+
+void Queue::park(PodId pod, Changes helped_by, Instant now) {
+  note_failure(pod, now);
+  entries_[index(pod)].helped_by = helped_by;
+  put(pod, Place::parked);
+}
+
+void Queue::back_off(PodId pod, Instant now) {
+  note_failure(pod, now);
+  put(pod, Place::backing_off);
+}
+
+void Queue::remove(PodId pod) { take_out(pod) = {}; }
+
+void Queue::notify(Changes changes) {
+  for (auto& [helped_by, pods] : parked_) {
+    while (!pods.empty() && (changes == Changes::any || overlap(helped_by, changes))) {
+      put(*pods.begin(), Place::backing_off);
+    }
+  }
+}
+
+void Queue::release(Instant now) {
+  while (!backing_off_.empty() && backing_off_.begin()->first <= now) {
+    put(backing_off_.begin()->second, Place::active);
+  }
+}
+
+std::optional<Instant> Queue::next_release() const {
+  return backing_off_.empty() ? std::nullopt : std::optional(backing_off_.begin()->first);
+}
+
+std::size_t Queue::parked() const {
+  std::size_t count = 0;
+  for (const auto& [helped_by, pods] : parked_) {
+    count += pods.size();
+  }
+  return count;
+}
+
+}  // namespace berth

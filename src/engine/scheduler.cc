@@ -1,0 +1,243 @@
+#include "engine/scheduler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/stable_hash.h"
+
+namespace berth {
+
+Scheduler::Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed)
+    : cluster_(cluster), profiles_(std::move(profiles)), seed_(seed) {
+  invariant(!profiles_.empty() && profiles_.front().queue_sort.size() == 1, "there is a profile with a queue sort");
+}
+
+const Profile* Scheduler::profile_of(const api::Pod& pod) const {
+  const auto found = std::ranges::find(profiles_, pod.spec->handling->scheduler_name, &Profile::scheduler_name);
+  return found == profiles_.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> Scheduler::hold(const api::Pod& pod) const {
+  const api::Handling& handling = *pod.spec->handling;
+  const Profile* profile = profile_of(pod);
+  if (profile == nullptr) {
+    std::vector<std::string_view> served;
+    std::ranges::transform(profiles_, std::back_inserter(served), &Profile::scheduler_name);
+    return fmt::format("no profile serves schedulerName \"{}\"; the profiles are: {}", handling.scheduler_name,
+                       fmt::join(served, ", "));
+  }
+  for (const Enabled<PreEnqueue>& entry : profile->pre_enqueue) {
+    if (auto reason = entry.plugin->hold(pod)) {
+      return reason;
+    }
+  }
+  // Not a plugin, so that no configuration can have a pod placed by ignoring what it needs.
+  if (!handling.unsupported_needs.empty()) {
+    return fmt::format("needs {}, which berth does not support yet", fmt::join(handling.unsupported_needs, " and "));
+  }
+  return std::nullopt;
+}
+
+Rank Scheduler::rank(PodId id) const { return profiles_.front().queue_sort.front().plugin->rank(cluster_.pod(id)); }
+
+Cycle Scheduler::begin(PodId id) const {
+  const PodRecord& pod = cluster_.pod(id);
+  invariant(pod.shape != nullptr && !pod.node, "the pod to schedule exists and is not placed");
+  const api::Meta& meta = pod.object.meta;
+  return {.cluster = cluster_,
+          .id = id,
+          .pod = pod,
+          .shape = *pod.shape,
+          .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name)};
+}
+
+const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
+  if (auto reason = hold(cycle.pod.object)) {
+    decision.message = std::move(*reason);
+    return nullptr;
+  }
+  if (cluster_.nodes().size() == 0) {
+    decision.message = "no nodes available to schedule pods";
+    decision.helped_by = Changes::node;
+    return nullptr;
+  }
+  const Profile& profile = *profile_of(cycle.pod.object);
+  sieve_.run(cycle, profile);
+  if (!sieve_.feasible().empty()) {
+    decision.node = choose(cycle, profile);
+    return &profile;
+  }
+  sieve_.diagnose();
+  decision.message = sieve_.message();
+  decision.helped_by = sieve_.helped_by();
+  // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
+  for (const Enabled<PostFilter>& entry : profile.post_filter) {
+    if (!decision.remedy.preemption && sieve_.veto().empty()) {
+      decision.remedy = entry.plugin->remedy(cycle, sieve_);
+    }
+  }
+  return &profile;
+}
+
+void Scheduler::score(const Cycle& cycle, const Profile& profile) {
+  scored_.clear();
+  for (const Enabled<Scorer>& entry : profile.score) {
+    scored_.push_back({.scorer = &entry, .scores = entry.plugin->score(cycle, sieve_.feasible())});
+  }
+}
+
+NodeId Scheduler::choose(const Cycle& cycle, const Profile& profile) {
+  const NodeSet& feasible = sieve_.feasible();
+  if (cycle.pod.nominated && feasible.contains(*cycle.pod.nominated)) {
+    return *cycle.pod.nominated;
+  }
+  if (feasible.count() == 1) {
+    return *feasible.begin();
+  }
+  score(cycle, profile);
+  columns_.clear();
+  for (const auto& [scorer, scores] : scored_) {
+    if (!scores.by_node.empty()) {
+      columns_.push_back({.scores = scores.by_node.data(), .weight = scorer->weight});
+    }
+  }
+  totals_.resize(feasible.capacity());
+  kernels::select_best(columns_, feasible, totals_, best_);
+  return best_.nth(cycle.seed % best_.count());
+}
+
+Decision Scheduler::decide(PodId id) {
+  Decision decision;
+  judge(begin(id), decision);
+  return decision;
+}
+
+Decision Scheduler::schedule(PodId id) {
+  const Cycle cycle = begin(id);
+  Decision decision;
+  const Profile* profile = judge(cycle, decision);
+  if (decision.node) {
+    assume(cycle, *profile, *decision.node, decision);
+  } else {
+    make_room(cycle, decision);
+  }
+  return decision;
+}
+
+void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision) {
+  Transaction transaction(cluster_.journal());
+  cluster_.place(cycle.id, node);
+  const auto refused = [&](std::string_view plugin, const std::optional<std::string>& reason) {
+    if (reason) {
+      decision = {.message = fmt::format("refused by {}: {}", plugin, *reason), .helped_by = Changes::any};
+    }
+    return reason.has_value();
+  };
+  for (const Enabled<Reserver>& entry : profile.reserve) {
+    if (refused(entry.name, entry.plugin->reserve(cycle, node, cluster_))) {
+      return;
+    }
+  }
+  for (const Enabled<Permitter>& entry : profile.permit) {
+    if (refused(entry.name, entry.plugin->permit(cycle, node))) {
+      return;
+    }
+  }
+  for (const Enabled<PreBinder>& entry : profile.pre_bind) {
+    entry.plugin->pre_bind(cycle, node, decision.writes);
+  }
+  for (const Enabled<Binder>& entry : profile.bind) {
+    if (const auto write = entry.plugin->bind(cycle, node)) {
+      decision.writes.push_back(*write);
+      transaction.commit();
+      return;
+    }
+  }
+  refused("the bind plugins", "none of them takes this pod");
+}
+
+void Scheduler::make_room(const Cycle& cycle, Decision& decision) {
+  const auto nominate = [&](PodId pod, std::optional<NodeId> node) {
+    cluster_.nominate(pod, node);
+    decision.writes.emplace_back(NominatePod{.pod = pod, .node = node});
+  };
+  const std::optional<Preemption>& preemption = decision.remedy.preemption;
+  if (!preemption) {
+    if (decision.remedy.drop_nomination && cycle.pod.nominated) {
+      nominate(cycle.id, std::nullopt);
+    }
+    return;
+  }
+  nominate(cycle.id, preemption->node);
+  // Less important pods that were waiting for room on this node may no longer get it.
+  for (const PodId rival : std::vector(cluster_.nominees().at(preemption->node))) {
+    if (cluster_.pod(rival).shape->priority < cycle.shape.priority) {
+      nominate(rival, std::nullopt);
+    }
+  }
+  for (const PodId victim : preemption->victims) {
+    decision.writes.emplace_back(EvictPod{victim});
+  }
+  decision.helped_by = decision.helped_by | Changes::pod_left;
+}
+
+std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node) const {
+  std::vector<Refusal> found;
+  if (!sieve_.veto().empty()) {
+    found.push_back({.plugin = sieve_.veto_plugin(), .reason = sieve_.veto(), .detail = sieve_.veto(), .first = true});
+  } else if (!sieve_.considered().contains(node)) {
+    found.push_back({.plugin = sieve_.narrowed_by().front(),
+                     .reason = sieve_.narrowing_reason(),
+                     .detail = "not among the nodes that the pod is tied to",
+                     .first = true});
+  }
+  for (const Check* check : sieve_.checks()) {
+    if (check->passing.contains(node)) {
+      continue;
+    }
+    const Filter& filter = *check->filter.plugin;
+    const std::size_t tag = check->test.tag;
+    found.push_back({.plugin = check->filter.name,
+                     .reason = filter.reason(cycle, tag),
+                     .detail = sieve_.held_for_nominees().contains(node)
+                                   ? "held for a pod that is nominated to this node"
+                                   : filter.detail(cycle, tag, node),
+                     .miss = filter.miss(cycle, tag, node),
+                     .first = check->refused.contains(node)});
+  }
+  return found;
+}
+
+Explanation Scheduler::explain(PodId id) {
+  const Cycle cycle = begin(id);
+  Explanation explanation;
+  const Profile* profile = judge(cycle, explanation.decision);
+  explanation.was_tried = profile != nullptr;
+  if (profile != nullptr) {
+    sieve_.diagnose();
+  }
+  if (explanation.decision.node) {
+    score(cycle, *profile);  // Choosing skips this where the outcome is already certain.
+  }
+  for (const NodeId node : cluster_.nodes().present()) {
+    NodeVerdict& verdict = explanation.nodes.emplace_back(NodeVerdict{.node = node});
+    if (profile == nullptr) {
+      verdict.refusals.push_back(
+          {.plugin = "Queue", .reason = "the pod is not tried", .detail = explanation.decision.message, .first = true});
+    } else if (!sieve_.feasible().contains(node)) {
+      verdict.refusals = refusals(cycle, node);
+    } else {
+      for (const auto& [scorer, scores] : scored_) {
+        if (scores.uniform || !scores.by_node.empty()) {
+          const std::int64_t normalised = scores.uniform ? *scores.uniform : scores.by_node[index(node)];
+          verdict.scores.push_back({.plugin = scorer->name, .score = normalised * scorer->weight});
+          verdict.total += verdict.scores.back().score;
+        }
+      }
+    }
+  }
+  return explanation;
+}
+
+}  // namespace berth

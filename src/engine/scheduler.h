@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/kernels.h"
+#include "engine/explanation.h"
+#include "engine/profile.h"
+#include "engine/sieve.h"
+
+namespace berth {
+
+/// The scheduling cycle: the one path by which `plan`, `explain` and `serve` decide.
+/// It does no I/O and reads no clock, and the same state, pod and seed give the same decision.
+class Scheduler {
+ public:
+  /// Requires at least one profile. `cluster` must outlive the scheduler.
+  Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed);
+
+  /// The profile that the pod's schedulerName names, or null.
+  [[nodiscard]] const Profile* profile_of(const api::Pod& pod) const;
+  /// Why the pod may not be tried at all, if so: no profile serves it, it is gated, or berth cannot judge a need.
+  [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const;
+  [[nodiscard]] Rank rank(PodId id) const;
+
+  /// Judges an unplaced pod and changes nothing.
+  Decision decide(PodId id);
+  /// The same, with every node's verdict.
+  Explanation explain(PodId id);
+  /// Decides, and then assumes the pod on its node or nominates it where it preempts. The caller sees to the writes.
+  Decision schedule(PodId id);
+
+ private:
+  struct Scored {
+    const Enabled<Scorer>* scorer;
+    Scores scores;
+  };
+
+  [[nodiscard]] Cycle begin(PodId id) const;
+  /// The profile that judged the pod, or null if it was held.
+  const Profile* judge(const Cycle& cycle, Decision& decision);
+  NodeId choose(const Cycle& cycle, const Profile& profile);
+  void score(const Cycle& cycle, const Profile& profile);
+  void assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision);
+  void make_room(const Cycle& cycle, Decision& decision);
+  [[nodiscard]] std::vector<Refusal> refusals(const Cycle& cycle, NodeId node) const;
+
+  ClusterState& cluster_;
+  std::vector<Profile> profiles_;
+  std::uint64_t seed_;
+  Sieve sieve_;
+  std::vector<Scored> scored_;
+  std::vector<kernels::WeightedScores> columns_;
+  std::vector<std::int32_t> totals_;
+  NodeSet best_;
+};
+
+}  // namespace berth

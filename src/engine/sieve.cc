@@ -1,0 +1,215 @@
+#include "engine/sieve.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace berth {
+
+std::string unavailable_message(std::size_t nodes, const ReasonCounts& reasons) {
+  std::vector<std::string> parts;
+  for (const auto& [reason, count] : reasons) {
+    if (count > 0) {
+      parts.push_back(fmt::format("{} {}", count, reason));
+    }
+  }
+  std::ranges::sort(parts);  // As text, so "10 ..." comes before "2 ...", as in kube-scheduler.
+  return fmt::format("0/{} nodes are available: {}.", nodes, fmt::join(parts, ", "));
+}
+
+void Sieve::run(const Cycle& cycle, const Profile& profile) {
+  cycle_ = &cycle;
+  active_.clear();
+  reading_pods_.clear();
+  pre_filter(profile);
+  for (const Enabled<Filter>& filter : profile.filter) {
+    running_ = filter;
+    filter.plugin->filter(cycle, *this);
+  }
+  feasible_ = considered_;
+  for (const Check* check : active_) {
+    feasible_ &= check->passing;
+  }
+  account_for_nominees();
+}
+
+void Sieve::pre_filter(const Profile& profile) {
+  considered_ = cycle_->cluster.nodes().present();
+  narrowed_by_.clear();
+  veto_plugin_ = {};
+  veto_.clear();
+  narrowing_helped_by_ = Changes::none;
+  for (const Enabled<PreFilter>& entry : profile.pre_filter) {
+    Narrowing narrowing = entry.plugin->narrow(*cycle_);
+    if (!narrowing.refusal.empty() && veto_.empty()) {
+      veto_plugin_ = entry.name;
+      veto_ = std::move(narrowing.refusal);
+      considered_.reset(considered_.capacity());
+    } else if (narrowing.only) {
+      considered_ &= *narrowing.only;
+      narrowed_by_.push_back(entry.name);
+    } else {
+      continue;
+    }
+    narrowing_helped_by_ = narrowing_helped_by_ | narrowing.helped_by;
+  }
+  std::ranges::sort(narrowed_by_);
+}
+
+NodeSet& Sieve::add(Test test) {
+  Check& check = active_.size() < storage_.size() ? storage_[active_.size()] : storage_.emplace_back();
+  check.filter = running_;
+  check.test = test;
+  check.passing = cycle_->cluster.nodes().present();
+  active_.push_back(&check);
+  if (test.reads_pods && (reading_pods_.empty() || reading_pods_.back() != running_.plugin)) {
+    reading_pods_.push_back(running_.plugin);
+  }
+  return check.passing;
+}
+
+// A node must do both with its nominees and without. Where it fails with them, that verdict is the one reported.
+void Sieve::account_for_nominees() {
+  held_for_nominees_.reset(feasible_.capacity());
+  for (const auto& [node, waiting] : cycle_->cluster.nominees()) {
+    if (!considered_.contains(node)) {
+      continue;
+    }
+    focus(node);
+    adjust_nominees(1);
+    if (nominees_.empty() || passes_all()) {
+      continue;
+    }
+    for (Check* check : active_) {
+      check->passing.set(node, passes(*check));
+    }
+    held_for_nominees_.set(node, feasible_.contains(node));
+    feasible_.erase(node);
+  }
+}
+
+void Sieve::diagnose() {
+  NodeSet unrefused = considered_;
+  NodeSet before_group;
+  for (Check* check : active_) {
+    if (!check->test.with_previous) {
+      before_group = unrefused;
+    }
+    check->refused = before_group;
+    check->refused -= check->passing;
+    unrefused &= check->passing;
+  }
+}
+
+std::string Sieve::narrowing_reason() const {
+  return fmt::format("node(s) didn't satisfy plugin(s) [{}]", fmt::join(narrowed_by_, " "));
+}
+
+std::string Sieve::message() const {
+  const std::size_t nodes = cycle_->cluster.nodes().size();
+  if (!veto_.empty()) {
+    return fmt::format("0/{} nodes are available: {}.", nodes, veto_);
+  }
+  ReasonCounts reasons;
+  if (!narrowed_by_.empty()) {
+    reasons[narrowing_reason()] = nodes - considered_.count();
+  }
+  for (const Check* check : active_) {
+    if (const std::size_t count = check->refused.count(); count > 0) {
+      reasons[check->filter.plugin->reason(*cycle_, check->test.tag)] += count;
+    }
+  }
+  return unavailable_message(nodes, reasons);
+}
+
+Changes Sieve::helped_by() const {
+  Changes changes = Changes::node | narrowing_helped_by_;
+  for (const Check* check : active_) {
+    if (!check->refused.empty()) {
+      changes = changes | check->filter.plugin->helped_by();
+    }
+  }
+  return changes;
+}
+
+NodeSet Sieve::curable() const {
+  NodeSet nodes = considered_;
+  for (const Check* check : active_) {
+    NodeSet hopeless = check->refused;
+    if (check->test.curable && !hopeless.empty()) {
+      NodeSet hopeful = hopeless;
+      check->filter.plugin->drop_hopeless(*cycle_, check->test.tag, hopeful);
+      hopeless -= hopeful;
+    }
+    nodes -= hopeless;
+  }
+  return nodes;
+}
+
+void Sieve::focus(NodeId node) {
+  focus_ = node;
+  for (Filter* filter : reading_pods_) {
+    filter->focus(*cycle_, node);
+  }
+  nominees_.clear();
+  if (const auto* waiting = find_in(cycle_->cluster.nominees(), node)) {
+    for (const PodId id : *waiting) {
+      const PodShape* shape = cycle_->cluster.pod(id).shape;
+      if (id != cycle_->id && shape->priority >= cycle_->shape.priority) {
+        nominees_.push_back(shape);
+      }
+    }
+  }
+}
+
+void Sieve::adjust(const Adjustment& change) {
+  for (Filter* filter : reading_pods_) {
+    filter->adjust(*cycle_, change);
+  }
+}
+
+void Sieve::adjust_nominees(int sign) {
+  for (const PodShape* nominee : nominees_) {
+    adjust({.pod = *nominee, .sign = sign, .is_nominee = true});
+  }
+}
+
+bool Sieve::passes(const Check& check) const {
+  return check.test.reads_pods ? check.filter.plugin->passes(check.test.tag) : check.passing.contains(focus_);
+}
+
+bool Sieve::passes_all() const {
+  return std::ranges::all_of(active_, [&](const Check* check) { return passes(*check); });
+}
+
+bool Sieve::fits() {
+  if (nominees_.empty()) {
+    return passes_all();
+  }
+  adjust_nominees(1);
+  const bool fits_with_nominees = passes_all();
+  adjust_nominees(-1);
+  return fits_with_nominees && passes_all();
+}
+
+void Sieve::count_refusal(std::vector<std::size_t>& counts) {
+  const auto count_first = [&] {
+    bool refused = false;
+    for (std::size_t position = 0; position < active_.size() && (!refused || active_[position]->test.with_previous);
+         ++position) {
+      if (!passes(*active_[position])) {
+        refused = true;
+        ++counts[position];
+      }
+    }
+    return refused;
+  };
+  adjust_nominees(1);
+  const bool counted = count_first();
+  adjust_nominees(-1);
+  if (!counted) {
+    count_first();
+  }
+}
+
+}  // namespace berth

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/plugin.h"
+#include "engine/profile.h"
+
+namespace berth {
+
+/// A Test with its outcome on every node.
+struct Check {
+  Enabled<Filter> filter;
+  Test test;
+  NodeSet passing;
+  NodeSet refused;  ///< The nodes for which this is the first refusal. Filled in by Sieve::diagnose().
+};
+
+/// How many nodes were refused for each reason.
+using ReasonCounts = std::map<std::string, std::size_t>;
+
+/// "0/3 nodes are available: 1 Insufficient cpu, 2 Too many pods."
+std::string unavailable_message(std::size_t nodes, const ReasonCounts& reasons);
+
+/// The filtering half of a cycle. Every test is put to every node, so the feasible set, the message, the nodes that
+/// preemption may help and the explanation all come from the same bits. All of it is valid until the next run().
+class Sieve {
+ public:
+  void run(const Cycle& cycle, const Profile& profile);
+
+  /// For filters: adds a test that all nodes pass, and returns them for the filter to narrow.
+  NodeSet& add(Test test);
+
+  [[nodiscard]] const NodeSet& feasible() const { return feasible_; }
+  [[nodiscard]] std::span<Check* const> checks() const { return active_; }
+  /// The pre-filter that refused the pod outright, and its reason. Both are empty if none did.
+  [[nodiscard]] std::string_view veto_plugin() const { return veto_plugin_; }
+  [[nodiscard]] const std::string& veto() const { return veto_; }
+  /// The nodes that pre-filters left in, and the words for the others.
+  [[nodiscard]] const NodeSet& considered() const { return considered_; }
+  [[nodiscard]] std::string narrowing_reason() const;
+  [[nodiscard]] std::span<const std::string_view> narrowed_by() const { return narrowed_by_; }
+  /// The nodes that were refused only once the pods nominated to them were counted.
+  [[nodiscard]] const NodeSet& held_for_nominees() const { return held_for_nominees_; }
+
+  /// Works out each node's first refusal, which the next three need.
+  void diagnose();
+  [[nodiscard]] std::string message() const;
+  [[nodiscard]] Changes helped_by() const;
+  /// The nodes whose first refusal evicting pods might cure.
+  [[nodiscard]] NodeSet curable() const;
+
+  // Judging one node with some of its pods gone. The state is not touched.
+  void focus(NodeId node);
+  void adjust(const Adjustment& change);
+  [[nodiscard]] bool fits();
+  /// For a node that does not fit: adds one to `counts`, which is indexed as checks() is, for its first refusal.
+  void count_refusal(std::vector<std::size_t>& counts);
+
+ private:
+  void pre_filter(const Profile& profile);
+  void account_for_nominees();
+  void adjust_nominees(int sign);
+  [[nodiscard]] bool passes(const Check& check) const;
+  [[nodiscard]] bool passes_all() const;
+
+  const Cycle* cycle_ = nullptr;
+  Enabled<Filter> running_;
+  std::deque<Check> storage_;  ///< Kept between cycles for its buffers.
+  std::vector<Check*> active_;
+  std::vector<Filter*> reading_pods_;
+  NodeSet considered_;
+  NodeSet feasible_;
+  NodeSet held_for_nominees_;
+  std::vector<std::string_view> narrowed_by_;
+  std::string_view veto_plugin_;
+  std::string veto_;
+  Changes narrowing_helped_by_ = Changes::none;
+
+  NodeId focus_{};
+  std::vector<const PodShape*> nominees_;  ///< Those on the node in focus that this pod must leave room for.
+};
+
+}  // namespace berth

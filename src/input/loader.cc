@@ -1,0 +1,136 @@
+#include "input/loader.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "api/decode.h"
+#include "input/foreign_kinds.h"
+
+namespace berth {
+namespace {
+
+namespace fs = std::filesystem;
+using api::Document;
+
+Result<std::vector<std::string>> manifests_in(const std::string& folder) {
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(folder, error); !error && entry != fs::recursive_directory_iterator();
+       entry.increment(error)) {
+    const fs::path extension = entry->path().extension();
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (std::error_code unknown;
+               !entry->is_directory(unknown) && (extension == ".yaml" || extension == ".yml" || extension == ".json")) {
+      paths.push_back(entry->path().string());
+    }
+  }
+  if (error) {
+    return fail("{}: {}", folder, error.message());
+  }
+  if (paths.empty()) {
+    return fail("{}: the folder holds no .yaml, .yml or .json file", folder);
+  }
+  std::ranges::sort(paths);
+  return paths;
+}
+
+/// Records where the pod or template in `object` refers to other objects.
+void note_references(const api::Field& object, const api::Object& decoded, api::Origin& origin) {
+  api::Field spec = object["spec"];
+  if (const auto* workload = std::get_if<api::Workload>(&decoded)) {
+    spec = (workload->kind == api::WorkloadKind::cron_job ? spec["jobTemplate"]["spec"] : spec)["template"]["spec"];
+  }
+  origin.priority_class_line = spec["priorityClassName"].line();
+  origin.runtime_class_line = spec["runtimeClassName"].line();
+}
+
+}  // namespace
+
+Result<> Loader::load(const std::string& path, Treatment treatment) {
+  treatment_ = treatment;
+  if (std::error_code unknown; path == "-" || !fs::is_directory(path, unknown)) {
+    return load_file(path);
+  }
+  const auto paths = manifests_in(path);
+  BERTH_TRY(paths);
+  for (const std::string& file : *paths) {
+    BERTH_TRY(load_file(file));
+  }
+  return {};
+}
+
+Result<> Loader::load_file(const std::string& path) {
+  auto stream = ByteStream::open(path);
+  BERTH_TRY(stream);
+  source_ = std::make_shared<const std::string>(stream->name());
+  bool is_empty = true;
+  BERTH_TRY(read_documents(*stream, [&](const Document& document, Document::Index root, const ListHeader& list) {
+    is_empty = false;
+    return take(document, root, list);
+  }));
+  if (is_empty) {
+    input_.warnings.push_back(*source_ + ": holds no objects");
+  }
+  return {};
+}
+
+Result<> Loader::take_items(const Document& document, Document::Index items, const ListHeader& list) {
+  for (Document::Index item = items + 1; item < document.end(items); item = document.end(item)) {
+    BERTH_TRY(take(document, item, list));
+  }
+  return {};
+}
+
+Result<> Loader::take(const Document& document, Document::Index root, const ListHeader& list) {
+  api::Origin origin{.source = source_, .line = document.line(root)};
+  if (document.type(root) == Document::Type::array && root == 0) {
+    return take_items(document, root, list);
+  }
+  if (document.type(root) != Document::Type::object) {
+    return fail("{}:{}: expected a Kubernetes object, with apiVersion, kind and metadata", *source_, origin.line);
+  }
+  api::Reading reading{.document = document, .root = root};
+  const api::Field object = reading.object();
+  // The items of a PodList, as the API server sends it, do not repeat their kind.
+  const bool inherits = !object["kind"] && list.kind.size() > std::string_view("List").size();
+  const std::string_view kind =
+      inherits ? std::string_view(list.kind).substr(0, list.kind.rfind("List")) : object["kind"].required().text();
+  const std::string_view api_version = inherits ? list.api_version : object["apiVersion"].text();
+  const std::string_view name = object["metadata"]["name"].scalar();
+
+  if (treatment_ == Treatment::applied || object["metadata"]["uid"].text().empty()) {
+    reading.scrutiny = api::Scrutiny::applied;
+  }
+  if (kind.ends_with("List") && !object["items"].items().empty()) {
+    return take_items(document, object["items"].index(),
+                      {.kind = std::string(kind), .api_version = std::string(api_version)});
+  }
+  if (const api::Kind* known = api::find_kind(kind, api_version)) {
+    if (!api_version.empty() && api_version != known->api_version) {
+      object["apiVersion"].warn(
+          fmt::format("Kubernetes 1.34 does not serve {:.64}; read as {}", api_version, known->api_version));
+    }
+    api::Object decoded = api::decode(object, *known, default_namespace_, pool_);
+    note_references(object, decoded, origin);
+    api::Meta& meta = std::visit([](auto& typed) -> api::Meta& { return typed.meta; }, decoded);
+    if (meta.name.empty()) {
+      meta.name = fmt::format("{}{}", object["metadata"]["generateName"].text(), generated_names_++);
+    }
+    if (treatment_ == Treatment::applied) {
+      meta.uid.clear();
+    }
+    input_.manifests.push_back({.object = std::move(decoded), .origin = origin});
+  } else if (!kind.ends_with("List")) {
+    check_foreign_object(reading, object, kind, api_version);
+  }
+  for (const api::Complaint& warning : reading.warnings) {
+    input_.warnings.push_back(api::locate(origin, kind, name, warning));
+  }
+  if (reading.error) {
+    return fail("{}", api::locate(origin, kind, name, *reading.error));
+  }
+  return {};
+}
+
+}  // namespace berth

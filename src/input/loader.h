@@ -1,0 +1,40 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "api/manifest.h"
+#include "api/pool.h"
+#include "base/error.h"
+#include "input/documents.h"
+
+namespace berth {
+
+/// Turns files into objects, each with its file and line, and appends them to an Input.
+class Loader {
+ public:
+  enum class Treatment : std::uint8_t {
+    by_uid,   ///< An object with a uid is present state, and one without is being applied.
+    applied,  ///< All are being applied, and lose their uid.
+  };
+
+  Loader(std::string default_namespace, api::Pool& pool, api::Input& input)
+      : default_namespace_(std::move(default_namespace)), pool_(pool), input_(input) {}
+
+  /// A file, "-" for standard input, or a folder: its .yaml, .yml and .json files at any depth, by name.
+  Result<> load(const std::string& path, Treatment treatment);
+
+ private:
+  Result<> load_file(const std::string& path);
+  Result<> take(const api::Document& document, api::Document::Index root, const ListHeader& list);
+  Result<> take_items(const api::Document& document, api::Document::Index items, const ListHeader& list);
+
+  std::string default_namespace_;
+  api::Pool& pool_;
+  api::Input& input_;
+  Treatment treatment_ = Treatment::by_uid;
+  std::shared_ptr<const std::string> source_;
+  std::size_t generated_names_ = 0;
+};
+
+}  // namespace berth

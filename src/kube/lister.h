@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "api/decode.h"
+#include "api/json_parser.h"
+#include "kube/api_client.h"
+
+namespace berth {
+
+/// An object as the API server has it, or had it last.
+struct StoredObject {
+  api::Object object;
+  bool exists = true;
+  /// Set where part of it could not be understood. The rest is filled in.
+  std::optional<api::Complaint> problem;
+};
+
+/// Decodes what the API server sends. Belongs to the I/O thread.
+struct Decoder {
+  api::Pool& pool;
+  api::JsonParser parser;
+  api::Document document;
+
+  StoredObject decode(const api::Kind& kind, api::Document::Index value);
+};
+
+/// The path and the start of the query for all objects of a kind that matter to scheduling.
+std::string collection_url(const api::Kind& kind);
+
+/// The resourceVersion of a complete list, or the response that ended it early.
+using ListOutcome = std::expected<std::string, HttpResponse>;
+
+/// Reads all objects of a kind at one consistent moment, a page at a time.
+void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind, std::function<void(StoredObject)> each,
+              std::function<void(ListOutcome)> done);
+
+}  // namespace berth

@@ -1,0 +1,75 @@
+#include "kube/pod_requests.h"
+
+#include <absl/time/clock.h>
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace berth {
+namespace {
+
+using Json = nlohmann::json;
+
+std::string path_of(const PodReference& pod, std::string_view subresource = "") {
+  return fmt::format("/api/v1/namespaces/{}/pods/{}{}", url_escape(pod.namespace_name), url_escape(pod.name),
+                     subresource);
+}
+
+std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
+
+HttpRequest patch_status(const PodReference& pod, Json status) {
+  return {.method = "PATCH",
+          .path = path_of(pod, "/status"),
+          .headers = {"Content-Type: application/strategic-merge-patch+json"},
+          .body = text_of({{"metadata", {{"uid", pod.uid}}}, {"status", std::move(status)}})};
+}
+
+}  // namespace
+
+HttpRequest get_pod(const PodReference& pod) { return {.path = path_of(pod)}; }
+
+HttpRequest bind_pod(const PodReference& pod, const std::string& node) {
+  return {.method = "POST",
+          .path = path_of(pod, "/binding"),
+          .body = text_of({{"apiVersion", "v1"},
+                           {"kind", "Binding"},
+                           {"metadata", {{"name", pod.name}, {"namespace", pod.namespace_name}, {"uid", pod.uid}}},
+                           {"target", {{"kind", "Node"}, {"name", node}}}})};
+}
+
+HttpRequest change_status(const PodReference& pod, const StatusChange& change) {
+  Json status = Json::object();
+  if (change.condition) {
+    Json condition{{"type", "PodScheduled"},
+                   {"status", "False"},
+                   {"reason", change.condition->reason},
+                   {"message", change.condition->message}};
+    if (change.condition->is_transition) {
+      condition["lastTransitionTime"] = now();
+    }
+    status["conditions"] = Json::array({std::move(condition)});
+  }
+  if (change.nominated_node) {
+    status["nominatedNodeName"] = change.nominated_node->empty() ? Json() : Json(*change.nominated_node);
+  }
+  return patch_status(pod, std::move(status));
+}
+
+HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler_name) {
+  Json condition{{"type", "DisruptionTarget"},
+                 {"status", "True"},
+                 {"reason", "PreemptionByScheduler"},
+                 {"message", scheduler_name + ": preempting to accommodate a higher priority pod"},
+                 {"lastTransitionTime", now()}};
+  return patch_status(pod, {{"conditions", Json::array({std::move(condition)})}});
+}
+
+HttpRequest delete_pod(const PodReference& pod) {
+  return {.method = "DELETE",
+          .path = path_of(pod),
+          .body = text_of({{"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", {{"uid", pod.uid}}}})};
+}
+
+}  // namespace berth

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "net/http_client.h"
+
+/// The requests that a scheduler makes about pods. Each write carries the pod's uid as a precondition, so none can
+/// reach another pod that has since taken the name.
+namespace berth {
+
+struct PodReference {
+  std::string namespace_name;
+  std::string name;
+  std::string uid;
+
+  [[nodiscard]] std::string key() const { return namespace_name + "/" + name; }
+};
+
+/// A PodScheduled condition that is False.
+struct NotScheduled {
+  std::string reason;
+  std::string message;
+  bool is_transition = true;  ///< The pod had no such condition before.
+};
+
+/// What is left out stays as it is.
+struct StatusChange {
+  std::optional<NotScheduled> condition;
+  std::optional<std::string> nominated_node;  ///< Empty to clear it.
+};
+
+HttpRequest get_pod(const PodReference& pod);
+HttpRequest bind_pod(const PodReference& pod, const std::string& node);
+HttpRequest change_status(const PodReference& pod, const StatusChange& change);
+/// Sets DisruptionTarget, by which controllers tell preemption from failure.
+HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler_name);
+/// With the pod's own grace period.
+HttpRequest delete_pod(const PodReference& pod);
+
+}  // namespace berth

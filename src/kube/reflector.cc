@@ -1,0 +1,110 @@
+#include "kube/reflector.h"
+
+#include <spdlog/spdlog.h>
+
+namespace berth {
+
+using namespace std::chrono_literals;
+
+void Reflector::report(StoredObject stored) {
+  if (std::string key = api::meta_of(stored.object).key(); stored.exists) {
+    known_.insert_or_assign(std::move(key), lists_);
+  } else {
+    known_.erase(key);
+  }
+  changed_(std::move(stored));
+}
+
+void Reflector::try_again(std::string_view verb, const HttpResponse& response) {
+  if (!response.ok()) {
+    spdlog::warn("cannot {} {} at {}: {}", verb, kind_.resource, client_.server(), describe_failure(response));
+  }
+  client_.retry(response, failures_++, [this] { version_.empty() ? list() : watch(); });
+}
+
+void Reflector::list() {
+  ++lists_;
+  list_all(
+      client_, decoder_, kind_, [this](StoredObject stored) { report(std::move(stored)); },
+      [this](ListOutcome outcome) {
+        if (!outcome) {
+          try_again("list", outcome.error());
+          return;
+        }
+        report_vanished();
+        version_ = std::move(*outcome);
+        listed_();
+        watch();
+      });
+}
+
+void Reflector::report_vanished() {
+  api::Document nothing;
+  nothing.add(api::Document::Type::object, {}, {}, 1);
+  std::erase_if(known_, [&](const auto& entry) {
+    const auto& [key, last_seen] = entry;
+    if (last_seen == lists_) {
+      return false;
+    }
+    const std::size_t slash = key.find('/');
+    api::Meta meta{.name = key.substr(slash + 1), .namespace_name = kind_.namespaced ? key.substr(0, slash) : ""};
+    api::Reading reading{.document = nothing};
+    changed_({.object = kind_.decode_body(reading.object(), std::move(meta), decoder_.pool), .exists = false});
+    return true;
+  });
+}
+
+void Reflector::watch() {
+  const auto duration = std::chrono::duration_cast<std::chrono::seconds>(client_.jittered(5min, 1));
+  unfinished_line_.clear();
+  HttpRequest request{.path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                                          collection_url(kind_), duration.count(), url_escape(version_)),
+                      .timeout = duration + 30s,
+                      .on_data = [this](std::string_view bytes) { return take_bytes(bytes); }};
+  client_.send(std::move(request), [this](const HttpResponse& response) {
+    if (response.status == 410 || version_.empty()) {
+      spdlog::info("the watch on {} cannot be resumed; listing them again", kind_.resource);
+      version_.clear();
+      try_again("watch", {.status = 200});
+    } else {
+      try_again("watch", response);
+    }
+  });
+}
+
+bool Reflector::take_bytes(std::string_view bytes) {
+  for (std::size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
+    unfinished_line_ += bytes.substr(0, end);
+    bytes.remove_prefix(end + 1);
+    if (!take_event(unfinished_line_)) {
+      version_.clear();
+      return false;
+    }
+    unfinished_line_.clear();
+  }
+  unfinished_line_ += bytes;
+  return unfinished_line_.size() <= api::limits::object_bytes;
+}
+
+// False for an error, which is nearly always that the point to resume from is too old. A fresh list cures them all.
+bool Reflector::take_event(std::string_view line) {
+  if (!decoder_.parser.parse(line, 1, decoder_.document)) {
+    return false;
+  }
+  api::Reading reading{.document = decoder_.document};
+  const std::string_view type = reading.object()["type"].text();
+  const api::Field object = reading.object()["object"];
+  if (type == "ERROR" || !object) {
+    return false;
+  }
+  failures_ = 0;
+  version_ = object["metadata"]["resourceVersion"].text();
+  if (type != "BOOKMARK") {
+    StoredObject stored = decoder_.decode(kind_, object.index());
+    stored.exists = type != "DELETED";
+    report(std::move(stored));
+  }
+  return true;
+}
+
+}  // namespace berth

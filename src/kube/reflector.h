@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "base/string_map.h"
+#include "kube/lister.h"
+
+namespace berth {
+
+/// Follows one kind of object for good: it lists, watches, resumes a broken watch where it stopped, and lists again
+/// when the server has forgotten that point, reporting as deleted whatever went in between.
+/// It must outlive the client's loop.
+class Reflector {
+ public:
+  /// `listed` is called after each complete list.
+  Reflector(ApiClient& client, Decoder& decoder, const api::Kind& kind, std::function<void(StoredObject)> changed,
+            std::function<void()> listed)
+      : client_(client), decoder_(decoder), kind_(kind), changed_(std::move(changed)), listed_(std::move(listed)) {}
+
+  void start() { list(); }
+
+ private:
+  void list();
+  void report_vanished();
+  void watch();
+  bool take_bytes(std::string_view bytes);
+  bool take_event(std::string_view line);
+  void report(StoredObject stored);
+  void try_again(std::string_view verb, const HttpResponse& response);
+
+  ApiClient& client_;
+  Decoder& decoder_;
+  const api::Kind& kind_;
+  std::function<void(StoredObject)> changed_;
+  std::function<void()> listed_;
+  std::string version_;  ///< Where to resume. Empty when a list is needed.
+  std::string unfinished_line_;
+  StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.
+  std::uint32_t lists_ = 0;
+  unsigned failures_ = 0;
+};
+
+}  // namespace berth

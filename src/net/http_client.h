@@ -1,0 +1,71 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+/// How to reach one server. Certificates and keys are PEM text.
+struct Endpoint {
+  std::string url;
+  std::string authority;  ///< Empty for the system's certificate authorities.
+  std::string client_certificate;
+  std::string client_key;
+  std::string tls_server_name;
+  std::string proxy_url;
+  bool skip_verification = false;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  std::string path;  ///< With its query.
+  std::vector<std::string> headers;
+  std::string body;
+  std::chrono::milliseconds timeout{30'000};
+  /// If set, it takes the body of a 200 response as it arrives, and returns false to end the request.
+  std::function<bool(std::string_view)> on_data;
+};
+
+struct HttpResponse {
+  int status = 0;  ///< Zero if none came; the request may still have taken effect.
+  std::string body;
+  std::string failure;  ///< What went wrong below HTTP, if anything did.
+  std::optional<std::chrono::seconds> retry_after;
+
+  [[nodiscard]] bool ok() const { return status >= 200 && status < 300 && failure.empty(); }
+};
+
+/// Many requests to one server at once, over HTTP/2 where it has that. One thread drives it by calling poll().
+/// When a request times out, all connections are dropped: one that has gone silent would otherwise be reused.
+class HttpClient {
+ public:
+  using Callback = std::function<void(HttpResponse)>;
+
+  explicit HttpClient(Endpoint endpoint);
+  ~HttpClient();
+  HttpClient(const HttpClient&) = delete;
+  HttpClient& operator=(const HttpClient&) = delete;
+
+  /// `done` is called once, from poll(), unless the client is destroyed first. Not to be called from `on_data`.
+  void send(HttpRequest request, Callback done);
+  /// Waits up to `longest` for something to happen, and runs the callbacks that are due.
+  void poll(std::chrono::milliseconds longest);
+  /// Ends the wait in poll(). Any thread may call this.
+  void wake();
+  /// For new connections.
+  void set_client_certificate(std::string certificate, std::string key);
+
+ private:
+  class Implementation;
+  std::unique_ptr<Implementation> implementation_;
+};
+
+/// `text` as one segment of a path, or one value of a query.
+std::string url_escape(std::string_view text);
+
+}  // namespace berth

@@ -1,0 +1,93 @@
+#include "net/https_server.h"
+
+#include <httplib.h>
+#include <openssl/evp.h>
+#include <openssl/x509.h>
+
+#include <thread>
+
+namespace berth {
+namespace {
+
+bool use_self_signed_certificate(SSL_CTX& context) {
+  constexpr long hour = 3600;
+  constexpr long year = 365L * 24 * hour;
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
+                                                                &EVP_PKEY_free);
+  const std::unique_ptr<X509, decltype(&X509_free)> certificate(X509_new(), &X509_free);
+  if (!key || !certificate) {
+    return false;
+  }
+  X509_NAME* name = X509_get_subject_name(certificate.get());
+  X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
+  X509_set_issuer_name(certificate.get(), name);
+  ASN1_INTEGER_set(X509_get_serialNumber(certificate.get()), 1);
+  X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -hour);
+  X509_gmtime_adj(X509_getm_notAfter(certificate.get()), year);
+  X509_set_pubkey(certificate.get(), key.get());
+  return X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0 &&
+         SSL_CTX_use_certificate(&context, certificate.get()) == 1 && SSL_CTX_use_PrivateKey(&context, key.get()) == 1;
+}
+
+bool configure_tls(SSL_CTX& context, const Listener& listener) {
+  SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
+  if (listener.certificate_file.empty()) {
+    return use_self_signed_certificate(context);
+  }
+  return SSL_CTX_use_certificate_chain_file(&context, listener.certificate_file.c_str()) == 1 &&
+         SSL_CTX_use_PrivateKey_file(&context, listener.key_file.c_str(), SSL_FILETYPE_PEM) == 1;
+}
+
+class RunningServer final : public HttpsServer {
+ public:
+  RunningServer(const Listener& listener, Handler handler)
+      : server_([&](SSL_CTX& context) { return configure_tls(context, listener); }) {
+    constexpr std::size_t threads = 8;
+    server_.new_task_queue = [] { return new httplib::ThreadPool(threads); };
+    server_.set_tcp_nodelay(true).set_payload_max_length(0).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
+    // The library's default is SO_REUSEPORT, under which a second scheduler would share the port without a word.
+    server_.set_socket_options([](int socket) {
+      const int on = 1;
+      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    server_.set_pre_routing_handler([handle = std::move(handler)](const httplib::Request& request,
+                                                                  httplib::Response& response) {
+      const bool reads = request.method == "GET" || request.method == "HEAD";
+      const Reply reply = reads ? handle({.path = request.path}) : Reply{.status = 405, .body = "method not allowed\n"};
+      response.status = reply.status;
+      response.set_content(reply.body, reply.content_type);
+      return httplib::Server::HandlerResponse::Handled;
+    });
+  }
+
+  ~RunningServer() override { server_.stop(); }
+
+  Result<> listen(const Listener& listener) {
+    if (!server_.is_valid()) {
+      return fail("cannot use the certificate {} with the key {}", listener.certificate_file, listener.key_file);
+    }
+    if (!server_.bind_to_port(listener.address, listener.port)) {
+      return fail("cannot listen on {}:{}; choose another --secure-port, or 0 for none", listener.address,
+                  listener.port);
+    }
+    thread_ = std::jthread([this] { server_.listen_after_bind(); });
+    while (!server_.is_running()) {  // stop() does nothing until then.
+      std::this_thread::yield();
+    }
+    return {};
+  }
+
+ private:
+  httplib::SSLServer server_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<HttpsServer>> HttpsServer::start(const Listener& listener, Handler handler) {
+  auto server = std::make_unique<RunningServer>(listener, std::move(handler));
+  BERTH_TRY(server->listen(listener));
+  return server;
+}
+
+}  // namespace berth

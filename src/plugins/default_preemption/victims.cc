@@ -1,0 +1,101 @@
+#include "plugins/default_preemption/victims.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+
+std::span<const Resident> lesser_residents(const Cycle& cycle, NodeId node) {
+  const std::span<const Resident> residents = cycle.cluster.residents(node);
+  return {
+      std::ranges::partition_point(residents, [&](const Resident& r) { return r.priority >= cycle.shape.priority; }),
+      residents.end()};
+}
+
+const VictimFinder::Budgets& VictimFinder::budgets_of(const Catalog& catalog, const PodShape& shape) {
+  auto [budgets, hit] = budgets_.lookup(shape.serial, catalog.budget_version());
+  if (hit) {
+    return budgets;
+  }
+  budgets.clear();
+  auto entry = catalog.budgets().lower_bound({shape.namespace_name, ""});
+  for (; entry != catalog.budgets().end() && entry->first.first == shape.namespace_name; ++entry) {
+    // To kube-scheduler, unlike the Eviction API, an empty selector protects no pod, and a pod without labels has no
+    // budget.
+    const std::optional<api::Selector>& selector = entry->second.selector;
+    if (selector && !selector->empty() && shape.labels && selector->matches(*shape.labels)) {
+      budgets.push_back(&entry->second);
+    }
+  }
+  return budgets;
+}
+
+bool VictimFinder::breaks_budget(const ClusterState& cluster, const Resident& resident) {
+  if (cluster.catalog().budgets().empty()) {
+    return false;
+  }
+  bool breaks = false;
+  for (const api::DisruptionBudget* budget : budgets_of(cluster.catalog(), *resident.shape)) {
+    if (!budget->disrupted_pods.empty() &&
+        std::ranges::count(budget->disrupted_pods, cluster.pod(resident.pod).object.meta.name) > 0) {
+      continue;  // The budget has paid for this one already.
+    }
+    auto allowance = std::ranges::find_if(allowances_, [&](const auto& entry) { return entry.first == budget; });
+    if (allowance == allowances_.end()) {
+      allowance = allowances_.emplace(allowance, budget, budget->disruptions_allowed.value_or(0));
+    }
+    breaks = --allowance->second < 0 || breaks;
+  }
+  return breaks;
+}
+
+bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
+  const std::span<const Resident> lesser = lesser_residents(cycle, node);
+  sieve.focus(node);
+  for (const Resident& resident : lesser) {
+    sieve.adjust({.pod = *resident.shape, .sign = -1});
+  }
+  if (!sieve.fits()) {
+    return false;
+  }
+  const auto try_to_spare = [&](const Resident& resident) {
+    sieve.adjust({.pod = *resident.shape, .sign = 1});
+    if (!sieve.fits()) {
+      sieve.adjust({.pod = *resident.shape, .sign = -1});
+      victims_.push_back(&resident);
+    }
+  };
+  victims_.clear();
+  allowances_.clear();
+  unprotected_.clear();
+  for (const Resident& resident : lesser) {
+    if (breaks_budget(cycle.cluster, resident)) {
+      try_to_spare(resident);
+    } else {
+      unprotected_.push_back(&resident);
+    }
+  }
+  broken_budgets_ = victims_.size();
+  for (const Resident* resident : unprotected_) {
+    try_to_spare(*resident);
+  }
+  if (broken_budgets_ > 0) {
+    std::ranges::sort(victims_);  // They point into one array that is in order of importance.
+  }
+  return true;
+}
+
+Harm VictimFinder::harm() const {
+  Harm harm{.broken_budgets = broken_budgets_,
+            .highest_priority = victims_.front()->priority,
+            .victims = victims_.size(),
+            .running_for = -victims_.front()->started};
+  for (const Resident* victim : victims_) {
+    harm.priority_sum += std::int64_t{victim->priority} - std::numeric_limits<std::int32_t>::min();
+  }
+  return harm;
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/slot_cache.h"
+#include "engine/plugin.h"
+
+namespace berth::plugins {
+
+/// The cost of a preemption. The members are in order of importance, and less is better in each.
+struct Harm {
+  std::size_t broken_budgets = 0;
+  std::int32_t highest_priority = 0;
+  std::int64_t priority_sum = 0;  ///< Each priority is shifted to be positive, so that more victims never cost less.
+  std::size_t victims = 0;
+  api::Time running_for = 0;  ///< The negated start of the most important victim.
+
+  auto operator<=>(const Harm&) const = default;
+};
+
+/// Picks the pods to evict from one node: all that are less important go, and then each comes back that can,
+/// starting with those that a disruption budget protects, and with the most important.
+class VictimFinder {
+ public:
+  /// False if evicting them all would not do. The sieve is then left on the node without them.
+  bool find(const Cycle& cycle, Sieve& sieve, NodeId node);
+
+  /// The most important first.
+  [[nodiscard]] const std::vector<const Resident*>& victims() const { return victims_; }
+  [[nodiscard]] Harm harm() const;
+
+ private:
+  using Budgets = std::vector<const api::DisruptionBudget*>;
+
+  const Budgets& budgets_of(const Catalog& catalog, const PodShape& shape);
+  bool breaks_budget(const ClusterState& cluster, const Resident& resident);
+
+  SlotCache<std::uint64_t, Budgets> budgets_{16384};
+  std::vector<std::pair<const api::DisruptionBudget*, std::int64_t>> allowances_;
+  std::vector<const Resident*> unprotected_;
+  std::vector<const Resident*> victims_;
+  std::size_t broken_budgets_ = 0;
+};
+
+/// The residents of a node that are less important than the cycle's pod.
+std::span<const Resident> lesser_residents(const Cycle& cycle, NodeId node);
+
+}  // namespace berth::plugins

@@ -1,0 +1,78 @@
+#include "plugins/image_locality/image_locality.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/slot_cache.h"
+#include "engine/normaliser.h"
+
+namespace berth::plugins {
+namespace {
+
+constexpr double mebibyte = 1024 * 1024;
+/// Images that add up to less than this are no reason to prefer a node.
+constexpr double least_size = 23 * mebibyte;
+constexpr double most_size_per_container = 1000 * mebibyte;
+
+std::string with_tag(const std::string& image) {
+  const std::size_t last = image.find_last_of(":/");
+  return last != std::string::npos && image[last] == ':' ? image : image + ":latest";
+}
+
+class ImageLocality final : public Scorer {
+ public:
+  Scores score(const Cycle& cycle, const NodeSet& /*feasible*/) override {
+    const NodeTable& nodes = cycle.cluster.nodes();
+    if (!nodes.has_images()) {
+      return {};
+    }
+    images_.clear();
+    for (const api::Container& container : cycle.shape.spec->containers->list) {
+      images_.push_back(container.image);
+    }
+    auto [scores, hit] = cache_.lookup(images_, nodes.image_version());
+    if (!hit) {
+      compute(nodes, scores);
+    }
+    return {.by_node = scores};
+  }
+
+ private:
+  /// Leaves `scores` empty if no node holds any of the images.
+  void compute(const NodeTable& nodes, std::vector<std::uint8_t>& scores) {
+    scores.clear();
+    std::span<double> sizes;
+    for (const std::string& image : images_) {
+      const NodeTable::ImageHolders* holders = nodes.holders_of(with_tag(image));
+      if (holders == nullptr) {
+        continue;
+      }
+      sizes = sizes.empty() ? normaliser_.start(nodes.capacity()) : sizes;
+      // An image counts for less the fewer nodes have it, so that pods do not pile onto the first to pull it.
+      // kube-scheduler keeps one size for an image, whatever other nodes report.
+      const double share = static_cast<double>(holders->size()) / static_cast<double>(nodes.size());
+      const double size = std::trunc(static_cast<double>(holders->begin()->second) * share);
+      for (const auto& [node, reported_size] : *holders) {
+        sizes[index(node)] += size;
+      }
+    }
+    if (sizes.empty()) {
+      return;
+    }
+    const double most_size = most_size_per_container * static_cast<double>(images_.size());
+    std::ranges::transform(sizes, sizes.begin(), [&](double size) { return std::clamp(size, least_size, most_size); });
+    const auto scaled =
+        normaliser_.rescale({.slope = top_score, .offset = -top_score * least_size, .divisor = most_size - least_size});
+    scores.assign(scaled.begin(), scaled.end());
+  }
+
+  std::vector<std::string> images_;
+  SlotCache<std::vector<std::string>, std::vector<std::uint8_t>> cache_{2048};
+  Normaliser normaliser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_image_locality(const api::Field& /*args*/) { return std::make_unique<ImageLocality>(); }
+
+}  // namespace berth::plugins

@@ -1,0 +1,180 @@
+#include "plugins/inter_pod_affinity/affinity_filter.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+namespace {
+
+constexpr std::size_t affinity_tag = 0;
+constexpr std::size_t anti_affinity_tag = 1;
+constexpr std::size_t symmetry_tag = 2;
+
+bool forbids(const HeldTerm& term) { return term.repels && term.weight == 0; }
+
+std::string describe(const Selection& selection) {
+  std::vector<std::string> selectors;
+  for (const Scope& scope : selection) {
+    selectors.push_back(scope.selector ? scope.selector->to_string() : "a missing labelSelector");
+  }
+  return fmt::to_string(fmt::join(selectors, " and "));
+}
+
+std::string describe_place(const Topology& topology, std::string_view key, NodeId node) {
+  const auto domain = topology.domain_of(node);
+  return key == api::hostname_label || !domain ? "on the node" : fmt::format("in {}={}", key, topology.value(*domain));
+}
+
+}  // namespace
+
+void AffinityFilter::Censuses::add(const Cycle& cycle, const Tally& tally, std::string_view topology_key,
+                                   const NodeCounts& pods) {
+  items_.resize(std::max(items_.size(), ++size_));
+  Census& census = items_[size_ - 1];
+  census.tally = &tally;
+  census.topology_key = topology_key;
+  census.counts.count_all(cycle.cluster.nodes().topology(topology_key), pods);
+}
+
+void AffinityFilter::Censuses::remove_occupied(NodeSet& nodes) const {
+  for (const Census& census : all()) {
+    for (const Domain domain : census.counts.occupied()) {
+      nodes -= census.counts.topology().nodes_in(domain);
+    }
+  }
+}
+
+std::int64_t AffinityFilter::Censuses::focus(NodeId node) {
+  std::int64_t sum = 0;
+  for (Census& census : all()) {
+    census.is_labelled = census.counts.topology().labelled().contains(node);
+    sum += census.counts.around(node);
+  }
+  return sum;
+}
+
+void AffinityFilter::filter(const Cycle& cycle, Sieve& sieve) {
+  const OwnTerms& own = terms_of(cycle);
+  attracting_.clear();
+  repelling_.clear();
+  repelled_by_.clear();
+  for (const auto& [term, tally] : own.attracting) {
+    attracting_.add(cycle, *tally, term->topology_key, tally->pods);
+  }
+  for (const auto& [term, tally] : own.repelling) {
+    repelling_.add(cycle, *tally, term->topology_key, tally->pods);
+  }
+  for (const Tally* tally : cycle.shape.selected_by) {
+    for (const HeldTerm& term : tally->held) {
+      if (forbids(term) && !term.holders.empty()) {
+        repelled_by_.add(cycle, *tally, term.topology_key, term.holders);
+      }
+    }
+  }
+  const bool is_repelled =
+      std::ranges::any_of(repelled_by_.all(), [](const Census& c) { return !c.counts.occupied().empty(); });
+  if (own.attracting.empty() && own.repelling.empty() && !is_repelled) {
+    return;  // kube-scheduler stops here too, and so never sees the anti-affinity of a nominated pod.
+  }
+  if (!own.attracting.empty()) {
+    attracts_self_ = cycle.shape.is_selected_by(*own.attracting.front().tally);
+    require_company(sieve.add({.tag = affinity_tag, .reads_pods = true}));
+  }
+  if (!own.repelling.empty()) {
+    repelling_.remove_occupied(sieve.add({.tag = anti_affinity_tag, .reads_pods = true, .curable = true}));
+  }
+  repelled_by_.remove_occupied(sieve.add({.tag = symmetry_tag, .reads_pods = true, .curable = true}));
+}
+
+void AffinityFilter::require_company(NodeSet& passing) {
+  company_anywhere_ = 0;
+  for (const Census& census : attracting_.all()) {
+    passing &= census.counts.topology().labelled();
+    for (const Domain domain : census.counts.occupied()) {
+      company_anywhere_ += census.counts.in(domain);
+    }
+  }
+  if (company_anywhere_ == 0 && attracts_self_) {
+    return;  // The first of a group that attracts itself may go anywhere.
+  }
+  for (const Census& census : attracting_.all()) {
+    scratch_.reset(passing.capacity());
+    for (const Domain domain : census.counts.occupied()) {
+      scratch_ |= census.counts.topology().nodes_in(domain);
+    }
+    passing &= scratch_;
+  }
+}
+
+std::string AffinityFilter::reason(const Cycle& /*cycle*/, std::size_t tag) const {
+  if (tag == affinity_tag) {
+    return "node(s) didn't match pod affinity rules";
+  }
+  return tag == anti_affinity_tag ? "node(s) didn't match pod anti-affinity rules"
+                                  : "node(s) didn't satisfy existing pods anti-affinity rules";
+}
+
+std::string AffinityFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+  const Censuses& by_own_terms = tag == affinity_tag ? attracting_ : repelling_;
+  std::vector<std::string> causes;
+  for (const Census& census : (tag == symmetry_tag ? repelled_by_ : by_own_terms).all()) {
+    const Topology& topology = census.counts.topology();
+    if (tag == affinity_tag && !topology.labelled().contains(node)) {
+      return fmt::format("has no label {}", census.topology_key);
+    }
+    if ((census.counts.around(node) > 0) == (tag == affinity_tag)) {
+      continue;
+    }
+    const std::string pods = describe(census.tally->selection);
+    const std::string place = describe_place(topology, census.topology_key, node);
+    if (tag == symmetry_tag) {
+      causes.push_back(fmt::format("a pod {} keeps away pods with {}", place, pods));
+    } else {
+      causes.push_back(fmt::format("{} pod with {} runs {}", tag == affinity_tag ? "no" : "a", pods, place));
+    }
+  }
+  return causes.empty() ? "a pod that is nominated to this node stands in the way" : *std::ranges::min_element(causes);
+}
+
+void AffinityFilter::focus(const Cycle& /*cycle*/, NodeId node) {
+  focus_ = node;
+  attracting_.focus(node);
+  fewest_company_ = std::numeric_limits<std::int32_t>::max();
+  for (const Census& census : attracting_.all()) {
+    fewest_company_ = std::min(fewest_company_, census.counts.around(node));
+  }
+  company_added_ = 0;
+  repelling_pods_ = repelling_.focus(node);
+  repelled_by_pods_ = repelled_by_.focus(node);
+}
+
+void AffinityFilter::adjust(const Cycle& cycle, const Adjustment& change) {
+  const auto& [other, sign, is_nominee] = change;
+  if (!attracting_.all().empty() && other.is_selected_by(*attracting_.all().front().tally)) {
+    company_added_ += sign;
+  }
+  for (const Census& census : repelling_.all()) {
+    repelling_pods_ += census.is_labelled && other.is_selected_by(*census.tally) ? sign : 0;
+  }
+  for (const PodShape::Term& term : other.terms) {
+    if (forbids(term.held()) && cycle.shape.is_selected_by(*term.tally) &&
+        cycle.cluster.nodes().topology(term.held().topology_key).labelled().contains(focus_)) {
+      repelled_by_pods_ += sign;
+    }
+  }
+}
+
+bool AffinityFilter::passes(std::size_t tag) const {
+  if (tag != affinity_tag) {
+    return (tag == anti_affinity_tag ? repelling_pods_ : repelled_by_pods_) <= 0;
+  }
+  const std::span<const Census> terms = attracting_.all();
+  const bool is_first = attracts_self_ && company_anywhere_ + (company_added_ * std::ssize(terms)) == 0;
+  return std::ranges::all_of(terms, &Census::is_labelled) && (fewest_company_ + company_added_ > 0 || is_first);
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,71 @@
+#include "plugins/inter_pod_affinity/inter_pod_affinity.h"
+
+#include "engine/normaliser.h"
+#include "plugins/inter_pod_affinity/affinity_filter.h"
+
+namespace berth::plugins {
+namespace {
+
+struct Arguments {
+  std::int32_t hard_affinity_weight;  ///< The pull of a running pod that requires this one beside it.
+  bool only_with_own_preferences;     ///< ignorePreferredTermsOfExistingPods.
+};
+
+class InterPodAffinity final : public AffinityFilter, public Scorer {
+ public:
+  explicit InterPodAffinity(Arguments arguments) : arguments_(arguments) {}
+
+  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+    const OwnTerms& own = terms_of(cycle);
+    if (own.preferred.empty() && arguments_.only_with_own_preferences) {
+      return {};
+    }
+    pull_ = {};
+    for (const auto& [term, tally] : own.preferred) {
+      add_pull(cycle, tally->pods, term->topology_key, term->repels ? -term->weight : term->weight);
+    }
+    for (const Tally* tally : cycle.shape.selected_by) {
+      for (const HeldTerm& term : tally->held) {
+        const std::int32_t attraction = term.weight == 0 ? arguments_.hard_affinity_weight : term.weight;
+        add_pull(cycle, term.holders, term.topology_key, term.repels ? -term.weight : attraction);
+      }
+    }
+    if (pull_.empty()) {
+      return {};
+    }
+    const auto [least, most] = normaliser_.range(feasible);
+    if (least == most) {
+      return {.uniform = 0};
+    }
+    return {.by_node = normaliser_.rescale({.offset = -least, .divisor = most - least, .factor = top_score})};
+  }
+
+ private:
+  void add_pull(const Cycle& cycle, const NodeCounts& pods, std::string_view topology_key, std::int32_t weight) {
+    if (weight == 0 || pods.empty()) {
+      return;
+    }
+    const Topology& topology = cycle.cluster.nodes().topology(topology_key);
+    counts_.count_all(topology, pods);
+    for (const Domain domain : counts_.occupied()) {
+      pull_ = pull_.empty() ? normaliser_.start(cycle.cluster.nodes().capacity()) : pull_;
+      kernels::add_where(topology.nodes_in(domain), static_cast<double>(weight * counts_.in(domain)), pull_);
+    }
+  }
+
+  Arguments arguments_;
+  DomainCounts counts_;
+  Normaliser normaliser_;
+  std::span<double> pull_;  ///< Empty until some term has applied.
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_inter_pod_affinity(const api::Field& args) {
+  args.allow({"apiVersion", "kind", "hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"});
+  return std::make_unique<InterPodAffinity>(
+      Arguments{.hard_affinity_weight = args["hardPodAffinityWeight"].int32(0, 100).value_or(1),
+                .only_with_own_preferences = args["ignorePreferredTermsOfExistingPods"].boolean()});
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,125 @@
+#include "plugins/node_affinity/node_affinity.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/decode_placement.h"
+#include "engine/normaliser.h"
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+namespace {
+
+/// The one node that a term is tied to by name: nothing if it is tied to none, and empty if it names two at once.
+std::optional<std::string_view> pinned_name(const api::NodeTerm& term) {
+  std::optional<std::string_view> pinned;
+  for (const api::Requirement& requirement : term.name.requirements()) {
+    if (requirement.op == api::Operator::in) {
+      pinned = !pinned || *pinned == requirement.values.front() ? std::string_view(requirement.values.front()) : "";
+    }
+  }
+  return pinned;
+}
+
+/// Why the node fails the selector, or nothing if it does not.
+std::string mismatch(const api::Selector& selector, const api::Labels& labels) {
+  for (const api::Requirement& requirement : selector.requirements()) {
+    const std::string* value = labels.find(requirement.key);
+    if (!requirement.accepts(value)) {
+      return fmt::format("needs {}, has {}", requirement.to_string(),
+                         value != nullptr ? fmt::format("\"{}\"", *value) : "no such label");
+    }
+  }
+  return "";
+}
+
+std::string mismatch(const api::NodeRules& rules, const api::Node& node) {
+  if (std::string text = mismatch(api::Selector(rules.selector), *node.meta.labels); !text.empty()) {
+    return text;
+  }
+  std::vector<std::string> by_term;
+  for (const api::NodeTerm& term : rules.required) {
+    std::string text = mismatch(term.labels, *node.meta.labels);
+    if (text.empty()) {
+      text = term.name.empty() ? "an empty term matches no node" : "needs " + term.name.to_string();
+    }
+    by_term.push_back(std::move(text));
+  }
+  return fmt::to_string(fmt::join(by_term, "; or "));
+}
+
+class NodeAffinity final : public PreFilter, public Filter, public Scorer {
+ public:
+  explicit NodeAffinity(api::NodeRules added) : added_(std::move(added)) {}
+
+  Narrowing narrow(const Cycle& cycle) override {
+    const std::vector<api::NodeTerm>& terms = cycle.shape.spec->node_rules->required;
+    if (terms.empty() ||
+        !std::ranges::all_of(terms, [](const api::NodeTerm& term) { return pinned_name(term).has_value(); })) {
+      return {};
+    }
+    if (std::ranges::all_of(terms, [](const api::NodeTerm& term) { return pinned_name(term) == ""; })) {
+      return {.refusal = "pod affinity terms conflict"};
+    }
+    NodeSet named(cycle.cluster.nodes().capacity());
+    for (const api::NodeTerm& term : terms) {
+      if (const auto node = cycle.cluster.nodes().find(pinned_name(term).value_or(""))) {
+        named.insert(*node);
+      }
+    }
+    return {.only = std::move(named)};
+  }
+
+  void filter(const Cycle& cycle, Sieve& sieve) override {
+    for (const std::size_t tag : {added_tag, own_tag}) {
+      if (const Shared<api::NodeRules>& rules = rules_of(cycle, tag);
+          !rules->selector.empty() || !rules->required.empty()) {
+        sieve.add({.tag = tag}) &= cycle.cluster.matcher().match(rules).allowed;
+      }
+    }
+  }
+
+  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+    return tag == added_tag ? "node(s) didn't match scheduler-enforced node affinity"
+                            : "node(s) didn't match Pod's node affinity/selector";
+  }
+
+  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+    return mismatch(*rules_of(cycle, tag), cycle.cluster.nodes()[node]);
+  }
+
+  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+    if (added_->preferred.empty() && cycle.shape.spec->node_rules->preferred.empty()) {
+      return {};
+    }
+    const std::span<double> weights = normaliser_.start(feasible.capacity());
+    for (const std::size_t tag : {added_tag, own_tag}) {
+      for (const NodeMatcher::Preference& preference :
+           cycle.cluster.matcher().match(rules_of(cycle, tag)).preferences) {
+        kernels::add_where(preference.nodes, preference.weight, weights);
+      }
+    }
+    return normaliser_.share_of_highest(feasible, /*reversed=*/false);
+  }
+
+ private:
+  static constexpr std::size_t added_tag = 0;
+  static constexpr std::size_t own_tag = 1;
+
+  [[nodiscard]] const Shared<api::NodeRules>& rules_of(const Cycle& cycle, std::size_t tag) const {
+    return tag == added_tag ? added_ : cycle.shape.spec->node_rules;
+  }
+
+  Shared<api::NodeRules> added_;
+  Normaliser normaliser_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_node_affinity(const api::Field& args) {
+  args.allow({"apiVersion", "kind", "addedAffinity"});
+  return std::make_unique<NodeAffinity>(api::decode_node_affinity(args["addedAffinity"]));
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,90 @@
+#include "plugins/node_ports/node_ports.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+namespace {
+
+class NodePorts final : public Filter {
+ public:
+  void filter(const Cycle& cycle, Sieve& sieve) override {
+    if (cycle.shape.host_ports.empty()) {
+      return;
+    }
+    NodeSet& passing = sieve.add({.reads_pods = true, .curable = true});
+    for (const api::Port& port : cycle.shape.host_ports) {
+      cycle.cluster.ports().for_each_collision(port, [&](const NodeCounts& takers) {
+        for (const NodeCount& count : takers) {
+          passing.erase(count.node);
+        }
+      });
+    }
+  }
+
+  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t /*tag*/) const override {
+    return "node(s) didn't have free ports for the requested pod ports";
+  }
+
+  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
+    static constexpr std::array<std::string_view, 3> protocols{"TCP", "UDP", "SCTP"};
+    for (const api::Port& port : cycle.shape.host_ports) {
+      if (is_taken(cycle, port, node)) {
+        return fmt::format("host port {}/{} is taken", port.host_port, protocols.at(index(port.protocol)));
+      }
+    }
+    return "a host port is held for a nominated pod";
+  }
+
+  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+
+  void focus(const Cycle& cycle, NodeId node) override {
+    taken_.clear();
+    held_for_nominees_ = 0;
+    for (const Resident& resident : cycle.cluster.residents(node)) {
+      adjust(cycle, {.pod = *resident.shape, .sign = 1});
+    }
+  }
+
+  // kube-scheduler keeps a set of ports, not counts: removing a pod frees its port even if another pod has the same.
+  void adjust(const Cycle& cycle, const Adjustment& change) override {
+    for (const api::Port& theirs : change.pod.host_ports) {
+      if (std::ranges::none_of(cycle.shape.host_ports, [&](const api::Port& ours) { return collide(ours, theirs); })) {
+        continue;
+      }
+      if (change.is_nominee) {
+        held_for_nominees_ += change.sign;
+        continue;
+      }
+      std::erase_if(taken_,
+                    [&](const api::Port* port) { return collide(*port, theirs) && port->host_ip == theirs.host_ip; });
+      if (change.sign > 0) {
+        taken_.push_back(&theirs);
+      }
+    }
+  }
+
+  [[nodiscard]] bool passes(std::size_t /*tag*/) const override { return taken_.empty() && held_for_nominees_ == 0; }
+
+ private:
+  static bool is_taken(const Cycle& cycle, const api::Port& port, NodeId node) {
+    bool taken = false;
+    cycle.cluster.ports().for_each_collision(
+        port, [&](const NodeCounts& takers) { taken = taken || takers.on(node).all() > 0; });
+    return taken;
+  }
+
+  // The ports on the node in focus that collide with the pod's.
+  std::vector<const api::Port*> taken_;
+  int held_for_nominees_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_node_ports(const api::Field& /*args*/) { return std::make_unique<NodePorts>(); }
+
+}  // namespace berth::plugins

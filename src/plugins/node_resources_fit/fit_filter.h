@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/slot_cache.h"
+#include "engine/plugin.h"
+
+namespace berth::plugins {
+
+/// One test for each resource that the pod asks for. The nodes with room for an amount are cached by that amount.
+class FitFilter : public Filter {
+ public:
+  /// Extended resources that something else accounts for, by full name and by domain.
+  struct Ignored {
+    std::vector<std::string> resources;
+    std::vector<std::string> groups;
+  };
+
+  explicit FitFilter(Ignored ignored) : ignored_(std::move(ignored)) {}
+
+  void filter(const Cycle& cycle, Sieve& sieve) override;
+  [[nodiscard]] std::string reason(const Cycle& cycle, std::size_t tag) const override;
+  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override;
+  [[nodiscard]] std::int64_t miss(const Cycle& cycle, std::size_t tag, NodeId node) const override;
+  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+  void drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& nodes) const override;
+
+  void focus(const Cycle& cycle, NodeId node) override;
+  void adjust(const Cycle& cycle, const Adjustment& change) override;
+  [[nodiscard]] bool passes(std::size_t tag) const override { return needs_[tag].spare >= 0; }
+
+ private:
+  struct Need {
+    ResourceId resource;
+    std::int64_t amount;
+    const ResourceColumns* columns;
+    Wide spare;  ///< On the node in focus, once the pod is there.
+  };
+
+  struct Room {
+    std::uint64_t seen = 0;
+    NodeSet nodes;
+  };
+
+  [[nodiscard]] bool is_ignored(std::string_view name) const;
+
+  Ignored ignored_;
+  std::vector<Need> needs_;
+  SlotCache<std::pair<ResourceId, std::int64_t>, Room> rooms_{1024};
+};
+
+}  // namespace berth::plugins

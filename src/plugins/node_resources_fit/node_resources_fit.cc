@@ -1,0 +1,87 @@
+#include "plugins/node_resources_fit/node_resources_fit.h"
+
+#include <algorithm>
+
+#include "api/decode_values.h"
+#include "plugins/node_resources_fit/fit_filter.h"
+
+namespace berth::plugins {
+namespace {
+
+class NodeResourcesFit final : public FitFilter, public AllocationScorer {
+ public:
+  NodeResourcesFit(Ignored ignored, const Strategy& strategy, std::vector<WeightedResource> resources)
+      : FitFilter(std::move(ignored)), AllocationScorer(std::move(resources), Basis::padded), strategy_(strategy) {}
+
+ private:
+  void refresh(std::span<const Allocation> allocations, const ResourceTable& table, kernels::Blocks blocks,
+               std::span<std::uint8_t> scores) override {
+    kernels::score_allocations(strategy_, allocations, blocks, scores);
+    for (const NodeId node : table.oversized()) {
+      scores[index(node)] = strategy_.score(allocations, node);
+    }
+  }
+
+  Strategy strategy_;
+};
+
+/// Straight lines between the given points, and level beyond them. The points' scores run from 0 to 10.
+void decode_curve(const api::Field& shape, Strategy& strategy) {
+  if (shape.items().empty()) {
+    shape.fail("needs at least one point, as in [{utilization: 0, score: 0}, {utilization: 100, score: 10}]");
+  }
+  std::int32_t last_percent = -1;
+  std::int32_t last_score = 0;
+  for (const api::Field point : shape.items()) {
+    point.allow({"utilization", "score"});
+    const std::int32_t percent = point["utilization"].int32(0, 100).value_or(0);
+    const std::int32_t score = 10 * point["score"].int32(0, 10).value_or(0);
+    if (percent <= last_percent) {
+      point["utilization"].fail("must be above that of the point before");
+      return;
+    }
+    last_score = last_percent < 0 ? score : last_score;
+    for (std::int32_t at = last_percent + 1; at <= 100; ++at) {
+      const std::int32_t rise =
+          (score - last_score) * (std::min(at, percent) - last_percent) / (percent - last_percent);
+      strategy.curve.at(static_cast<std::size_t>(at)) = last_score + rise;
+    }
+    last_percent = percent;
+    last_score = score;
+  }
+}
+
+std::unique_ptr<Plugin> make(const api::Field& args, const Strategy& strategy, const api::Field& resources) {
+  args.allow({"apiVersion", "kind", "ignoredResources", "ignoredResourceGroups", "scoringStrategy"});
+  FitFilter::Ignored ignored{.resources = args["ignoredResources"].list(api::decode_label_key),
+                             .groups = args["ignoredResourceGroups"].list(api::decode_label_key)};
+  if (std::ranges::any_of(ignored.groups, [](const std::string& group) { return group.contains('/'); })) {
+    args["ignoredResourceGroups"].fail("a group is the part before the slash, as in nvidia.com");
+  }
+  return std::make_unique<NodeResourcesFit>(std::move(ignored), strategy, decode_weighted_resources(resources));
+}
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_node_resources_fit(const api::Field& args) {
+  using enum Strategy::Type;
+  const api::Field scoring = args["scoringStrategy"];
+  scoring.allow({"type", "resources", "requestedToCapacityRatio"});
+  scoring["requestedToCapacityRatio"].allow({"shape"});
+  const api::Field type = scoring ? scoring["type"].required() : scoring["type"];
+  Strategy strategy{.type = type.choice<Strategy::Type>({{"LeastAllocated", least_allocated},
+                                                         {"MostAllocated", most_allocated},
+                                                         {"RequestedToCapacityRatio", requested_to_capacity_ratio}})
+                                .value_or(least_allocated)};
+  if (strategy.type == requested_to_capacity_ratio) {
+    decode_curve(scoring["requestedToCapacityRatio"]["shape"], strategy);
+  }
+  return make(args, strategy, scoring["resources"]);
+}
+
+std::unique_ptr<Plugin> make_node_resources_fit_with(const api::Field& args, Strategy::Type type,
+                                                     const api::Field& resources) {
+  return make(args, {.type = type}, resources);
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,108 @@
+#include "plugins/pod_topology_spread/spread_filter.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "base/text.h"
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+namespace {
+
+constexpr std::size_t tests_per_rule = 2;
+constexpr bool is_label_test(std::size_t tag) { return tag % tests_per_rule == 0; }
+
+}  // namespace
+
+void SpreadFilter::Skew::find_lowest() {
+  const std::size_t domains = counts.topology().domains_among(counted);
+  too_few_domains = std::cmp_less(domains, rule->constraint.min_domains);
+  const std::size_t vacant = domains - counts.occupied().size();
+  constexpr std::int64_t unbounded = std::numeric_limits<std::int32_t>::max();
+  lowest = vacant > 0 ? 0 : unbounded;
+  second_lowest = vacant > 1 ? 0 : unbounded;
+  for (const Domain domain : counts.occupied()) {
+    second_lowest = std::min(second_lowest, std::max(lowest, counts.in(domain)));
+    lowest = std::min(lowest, counts.in(domain));
+  }
+}
+
+bool SpreadFilter::Skew::allows(std::int64_t count, std::int64_t lowest_count) const {
+  return count + (rule->selects_self ? 1 : 0) - (too_few_domains ? 0 : lowest_count) <= rule->constraint.max_skew;
+}
+
+void SpreadFilter::filter(const Cycle& cycle, Sieve& sieve) {
+  const std::vector<SpreadRule>& rules = book_.rules_of(cycle).hard;
+  active_ = rules.size();
+  skews_.resize(std::max(skews_.size(), active_));
+  for (std::size_t position = 0; position < active_; ++position) {
+    Skew& skew = skews_[position];
+    skew.rule = &rules[position];
+    const Topology& topology = cycle.cluster.nodes().topology(skew.rule->constraint.topology_key);
+    skew.counted = topology.labelled();
+    keep_labelled(cycle, rules, skew.counted);
+    keep_included(cycle, *skew.rule, skew.counted);
+    skew.counts.reset(topology);
+    if (skew.rule->tally) {
+      skew.counts.add_live(skew.rule->tally->pods, skew.counted);
+    }
+    skew.find_lowest();
+
+    sieve.add({.tag = position * tests_per_rule}) &= topology.labelled();
+    NodeSet& passing = sieve.add({.tag = (position * tests_per_rule) + 1, .reads_pods = true, .curable = true});
+    // maxSkew is at least 1, so a domain with no pods always passes.
+    for (const Domain domain : skew.counts.occupied()) {
+      if (!skew.allows(skew.counts.in(domain), skew.lowest)) {
+        passing -= topology.nodes_in(domain);
+      }
+    }
+  }
+}
+
+std::string SpreadFilter::reason(const Cycle& /*cycle*/, std::size_t tag) const {
+  return is_label_test(tag) ? "node(s) didn't match pod topology spread constraints (missing required label)"
+                            : "node(s) didn't match pod topology spread constraints";
+}
+
+std::string SpreadFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+  const Skew& skew = skews_[tag / tests_per_rule];
+  const api::SpreadConstraint& constraint = skew.rule->constraint;
+  const auto domain = skew.counts.topology().domain_of(node);
+  if (!domain) {
+    return fmt::format("has no label {}", constraint.topology_key);
+  }
+  const std::string baseline = skew.too_few_domains
+                                   ? fmt::format("there are fewer than minDomains {}", constraint.min_domains)
+                                   : fmt::format("the emptiest has {}", skew.lowest);
+  return fmt::format(
+      "{}={} has {} and {}; maxSkew is {}", constraint.topology_key, skew.counts.topology().value(*domain),
+      counted(static_cast<std::size_t>(skew.counts.in(*domain)), "matching pod"), baseline, constraint.max_skew);
+}
+
+void SpreadFilter::focus(const Cycle& /*cycle*/, NodeId node) {
+  for (Skew& skew : std::span(skews_).first(active_)) {
+    skew.is_labelled = skew.counts.topology().labelled().contains(node);
+    skew.is_counted = skew.counted.contains(node);
+    skew.here = skew.counts.around(node);
+    skew.lowest_elsewhere = skew.is_counted && skew.here == skew.lowest ? skew.second_lowest : skew.lowest;
+  }
+}
+
+void SpreadFilter::adjust(const Cycle& cycle, const Adjustment& change) {
+  const auto& [other, sign, is_nominee] = change;
+  for (Skew& skew : std::span(skews_).first(active_)) {
+    // Here kube-scheduler does count terminating pods, and those that an empty selector matches.
+    const bool selected = skew.rule->tally
+                              ? other.is_selected_by(*skew.rule->tally)
+                              : skew.rule->constraint.selector && other.namespace_name == cycle.shape.namespace_name;
+    skew.here += selected && skew.is_counted ? sign : 0;
+  }
+}
+
+bool SpreadFilter::passes(std::size_t tag) const {
+  const Skew& skew = skews_[tag / tests_per_rule];
+  return !skew.is_labelled || skew.allows(skew.here, std::min(skew.here, skew.lowest_elsewhere));
+}
+
+}  // namespace berth::plugins

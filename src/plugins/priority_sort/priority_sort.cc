@@ -1,0 +1,17 @@
+#include "plugins/priority_sort/priority_sort.h"
+
+namespace berth::plugins {
+namespace {
+
+class PrioritySort final : public QueueSort {
+ public:
+  [[nodiscard]] Rank rank(const PodRecord& pod) const override {
+    return {-std::int64_t{pod.shape->priority}, pod.object.meta.created, static_cast<std::int64_t>(pod.arrival)};
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_priority_sort(const api::Field& /*args*/) { return std::make_unique<PrioritySort>(); }
+
+}  // namespace berth::plugins

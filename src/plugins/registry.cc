@@ -1,0 +1,54 @@
+#include "plugins/registry.h"
+
+#include <algorithm>
+#include <array>
+
+#include "plugins/balanced_allocation/balanced_allocation.h"
+#include "plugins/default_binder/default_binder.h"
+#include "plugins/default_preemption/default_preemption.h"
+#include "plugins/image_locality/image_locality.h"
+#include "plugins/inter_pod_affinity/inter_pod_affinity.h"
+#include "plugins/node_affinity/node_affinity.h"
+#include "plugins/node_name/node_name.h"
+#include "plugins/node_ports/node_ports.h"
+#include "plugins/node_resources_fit/node_resources_fit.h"
+#include "plugins/node_unschedulable/node_unschedulable.h"
+#include "plugins/pod_topology_spread/pod_topology_spread.h"
+#include "plugins/priority_sort/priority_sort.h"
+#include "plugins/scheduling_gates/scheduling_gates.h"
+#include "plugins/taint_toleration/taint_toleration.h"
+
+namespace berth::plugins {
+
+std::span<const Registration> registry() {
+  using enum Point;
+  static constexpr auto all = std::to_array<Registration>({
+      {"SchedulingGates", {pre_enqueue}, make_scheduling_gates},
+      {"PrioritySort", {queue_sort}, make_priority_sort},
+      {"NodeUnschedulable", {filter}, make_node_unschedulable},
+      {"NodeName", {filter}, make_node_name},
+      {"TaintToleration", {filter, pre_score, score}, make_taint_toleration, 3},
+      {"NodeAffinity", {pre_filter, filter, pre_score, score}, make_node_affinity, 2},
+      {"NodePorts", {pre_filter, filter}, make_node_ports},
+      {"NodeResourcesFit", {pre_filter, filter, pre_score, score}, make_node_resources_fit},
+      {"VolumeRestrictions", {pre_filter, filter}, nullptr},
+      {"NodeVolumeLimits", {pre_filter, filter}, nullptr},
+      {"VolumeBinding", {pre_filter, filter, pre_score, score, reserve, pre_bind}, nullptr},
+      {"VolumeZone", {pre_filter, filter}, nullptr},
+      {"PodTopologySpread", {pre_filter, filter, pre_score, score}, make_pod_topology_spread, 2},
+      {"InterPodAffinity", {pre_filter, filter, pre_score, score}, make_inter_pod_affinity, 2},
+      {"DynamicResources", {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind}, nullptr},
+      {"DefaultPreemption", {pre_enqueue, post_filter}, make_default_preemption},
+      {"NodeResourcesBalancedAllocation", {pre_score, score}, make_balanced_allocation},
+      {"ImageLocality", {score}, make_image_locality},
+      {"DefaultBinder", {bind}, make_default_binder},
+  });
+  return all;
+}
+
+const Registration* find_plugin(std::string_view name) {
+  const auto found = std::ranges::find(registry(), name, &Registration::name);
+  return found == registry().end() ? nullptr : &*found;
+}
+
+}  // namespace berth::plugins

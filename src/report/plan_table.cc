@@ -1,0 +1,237 @@
+#include "report/plan_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "base/text.h"
+#include "report/explain_table.h"
+#include "report/usage_table.h"
+
+namespace berth {
+namespace {
+
+constexpr std::size_t most_workloads = 20;
+constexpr std::size_t most_pending_groups = 6;
+constexpr std::size_t most_preemptions = 10;
+constexpr std::size_t most_names = 3;
+constexpr std::size_t most_zones = 4;
+
+/// A namespace, and a workload as kubectl names it.
+using WorkloadName = std::pair<std::string, std::string>;
+
+WorkloadName name_of(const std::string& namespace_name, const api::Owner& owner) {
+  std::string kind = owner.kind_name;
+  std::ranges::transform(kind, kind.begin(),
+                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
+  return {namespace_name, kind + "/" + owner.name};
+}
+
+struct Outcome {
+  std::size_t placed = 0;
+  std::size_t pending = 0;
+  std::size_t unmade = 0;
+  std::map<NodeId, std::size_t> nodes;
+};
+
+class PlanTable {
+ public:
+  PlanTable(const Page& page, const Plan& plan, const ClusterState& cluster)
+      : page_(page), plan_(plan), cluster_(cluster) {
+    const auto is_bare = [&](const auto& entry) { return !meta(entry.pod).owner; };
+    const auto bare = std::ranges::count_if(plan.placed, is_bare) + std::ranges::count_if(plan.pending, is_bare);
+    lump_bare_pods_ = !page.complete && std::cmp_greater(bare, most_workloads);
+  }
+
+  void write_workloads() const {
+    std::map<WorkloadName, Outcome> outcomes;
+    for (const Placement& placement : plan_.placed) {
+      Outcome& outcome = outcomes[workload(placement.pod)];
+      ++outcome.placed;
+      ++outcome.nodes[node_of(placement)];
+    }
+    for (const Pending& pending : plan_.pending) {
+      ++outcomes[workload(pending.pod)].pending;
+    }
+    for (const Unmade& unmade : plan_.unmade) {
+      outcomes[name_of(unmade.namespace_name, unmade.workload)].unmade = unmade.count;
+    }
+    std::vector<const std::pair<const WorkloadName, Outcome>*> rows;
+    rows.reserve(outcomes.size());
+    for (const auto& entry : outcomes) {
+      rows.push_back(&entry);
+    }
+    std::ranges::stable_partition(rows, [](const auto* row) { return row->second.pending > 0; });
+
+    Table table;
+    table.header({"NAMESPACE", "WORKLOAD", "PLACED", "PENDING", "ZONES", "NODES"});
+    const std::size_t shown = page_.shown(rows.size(), most_workloads);
+    for (const auto* row : std::span(rows).first(shown)) {
+      const auto& [name, outcome] = *row;
+      const std::string unmade = outcome.unmade > 0 ? fmt::format(" (+{} not created)", outcome.unmade) : "";
+      table.row(
+          {{.text = name.first},
+           {.text = name.second},
+           {.text = std::to_string(outcome.placed), .tone = outcome.placed > 0 ? Tone::good : Tone::faint},
+           {.text = std::to_string(outcome.pending) + unmade, .tone = outcome.pending > 0 ? Tone::bad : Tone::faint},
+           {.text = zones(outcome)},
+           {.text = nodes(outcome)}});
+    }
+    table.print(page_);
+    page_.left_out(rows.size() - shown, "workload");
+  }
+
+  void write_pending(Scheduler& scheduler) const {
+    // Pods with one owner and one message are one case, and so are bare pods of one shape.
+    std::map<std::tuple<WorkloadName, std::uint64_t, std::string_view>, std::size_t> positions;
+    std::vector<std::vector<const Pending*>> groups;
+    for (const Pending& pending : plan_.pending) {
+      const bool is_bare = !meta(pending.pod).owner;
+      const auto [entry, added] =
+          positions.try_emplace({is_bare ? WorkloadName() : workload(pending.pod),
+                                 is_bare ? cluster_.pod(pending.pod).shape->serial : 0, pending.message},
+                                groups.size());
+      (added ? groups.emplace_back() : groups[entry->second]).push_back(&pending);
+    }
+    std::ranges::stable_sort(groups, std::greater{}, &std::vector<const Pending*>::size);
+    const std::size_t shown = page_.shown(groups.size(), most_pending_groups);
+    for (const std::vector<const Pending*>& group : std::span(groups).first(shown)) {
+      const Pending& first = *group.front();
+      page_.line("");
+      page_.line(fmt::format("Pending: {}{}", meta(first.pod).key(),
+                             group.size() > 1 ? fmt::format(" and {} more like it", group.size() - 1) : ""),
+                 Tone::bad);
+      if (const Explanation explanation = scheduler.explain(first.pod); explanation.was_tried) {
+        write_causes(page_, causes_of(explanation, Refusals::first), cluster_);
+      } else {
+        page_.line("  " + first.message, Tone::warning);
+      }
+    }
+    page_.left_out(groups.size() - shown, "Pending group");
+  }
+
+  void write_departures() const {
+    std::vector<std::string> lines;
+    for (const Placement& placement : plan_.placed) {
+      if (!placement.victims.empty()) {
+        lines.push_back(fmt::format("  {} evicts {} from {}", meta(placement.pod).key(), abridged(placement.victims),
+                                    cluster_.nodes().name(node_of(placement))));
+      }
+    }
+    if (!lines.empty()) {
+      page_.line("");
+      page_.line("Preempted:", Tone::warning);
+      lines.resize(page_.shown(lines.size(), most_preemptions));
+      std::ranges::for_each(lines, [&](const std::string& line) { page_.line(line); });
+      page_.left_out(preemptions() - lines.size(), "preemption", "  ");
+    }
+    if (!plan_.deleted.empty()) {
+      page_.line("");
+      page_.line("Deleted in scaling down or rolling out: " + abridged(plan_.deleted));
+    }
+  }
+
+  void write_nodes() const {
+    std::vector<std::size_t> arrivals(cluster_.nodes().capacity());
+    for (const Placement& placement : plan_.placed) {
+      ++arrivals[index(node_of(placement))];
+    }
+    write_usage(page_, cluster_, arrivals);
+  }
+
+  void write_summary() const {
+    std::size_t victims = 0;
+    for (const Placement& placement : plan_.placed) {
+      victims += placement.victims.size();
+    }
+    std::size_t unmade = 0;
+    for (const Unmade& waiting : plan_.unmade) {
+      unmade += waiting.count;
+    }
+    const auto clause = [](std::size_t count, std::string_view what) {
+      return count > 0 ? fmt::format(", {} {}", count, what) : "";
+    };
+    page_.line(fmt::format("{} placed, {} Pending{}{}{}.", counted(plan_.placed.size(), "pod"), plan_.pending.size(),
+                           clause(unmade, "not created"), clause(victims, "preempted"),
+                           clause(plan_.deleted.size(), "deleted")),
+               plan_.pending.empty() ? Tone::good : Tone::bad);
+  }
+
+ private:
+  [[nodiscard]] const api::Meta& meta(PodId pod) const { return cluster_.pod(pod).object.meta; }
+  [[nodiscard]] NodeId node_of(const Placement& placement) const {
+    return cluster_.pod(placement.pod).node.value_or(NodeId{});
+  }
+
+  [[nodiscard]] std::size_t preemptions() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(plan_.placed, [](const Placement& p) { return !p.victims.empty(); }));
+  }
+
+  [[nodiscard]] WorkloadName workload(PodId pod) const {
+    const api::Meta& found = meta(pod);
+    if (found.owner) {
+      return name_of(found.namespace_name, workload_of(found));
+    }
+    return {found.namespace_name, lump_bare_pods_ ? "(pods without an owner)" : "pod/" + found.name};
+  }
+
+  [[nodiscard]] std::string abridged(const std::vector<std::string>& names, std::size_t limit = most_names) const {
+    return list_of({names.begin(), names.begin() + static_cast<std::ptrdiff_t>(page_.shown(names.size(), limit))},
+                   names.size());
+  }
+
+  [[nodiscard]] std::string zones(const Outcome& outcome) const {
+    std::map<std::string, std::size_t> counts;
+    for (const auto& [node, count] : outcome.nodes) {
+      counts[zone_of(cluster_, node)] += count;
+    }
+    if (counts.empty() || (counts.size() == 1 && counts.contains("-"))) {
+      return "-";
+    }
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [zone, count] : counts) {
+      parts.push_back(fmt::format("{}:{}", zone == "-" ? "none" : zone, count));
+    }
+    return abridged(parts, most_zones);
+  }
+
+  [[nodiscard]] std::string nodes(const Outcome& outcome) const {
+    if (outcome.nodes.size() > most_names && !page_.complete) {
+      const auto fullest = std::ranges::max_element(outcome.nodes, {}, [](const auto& entry) { return entry.second; });
+      return fmt::format("{} nodes, {}", outcome.nodes.size(),
+                         fullest->second == 1 ? "1 each" : fmt::format("up to {} each", fullest->second));
+    }
+    std::vector<std::string> parts;
+    parts.reserve(outcome.nodes.size());
+    for (const auto& [node, count] : outcome.nodes) {
+      parts.push_back(cluster_.nodes().name(node) + (count > 1 ? fmt::format(":{}", count) : ""));
+    }
+    return parts.empty() ? "-" : list_of(parts, parts.size());
+  }
+
+  const Page& page_;
+  const Plan& plan_;
+  const ClusterState& cluster_;
+  bool lump_bare_pods_ = false;
+};
+
+}  // namespace
+
+void write_table(const Page& page, const Plan& plan, const ClusterState& cluster, Scheduler& scheduler) {
+  const PlanTable table(page, plan, cluster);
+  if (!plan.placed.empty() || !plan.pending.empty() || !plan.unmade.empty()) {
+    table.write_workloads();
+    page.line("");
+  }
+  table.write_nodes();
+  table.write_departures();
+  table.write_pending(scheduler);
+  page.line("");
+  table.write_summary();
+}
+
+}  // namespace berth

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace berth {
+
+enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
+
+/// Where a report goes, and how much of it.
+struct Page {
+  std::ostream& out;
+  bool colour = false;
+  bool complete = false;  ///< Otherwise long lists are cut short.
+
+  /// `text` made safe for a terminal, in colour if that is on.
+  [[nodiscard]] std::string paint(std::string_view text, Tone tone) const;
+  void line(std::string_view text, Tone tone = Tone::plain) const { out << paint(text, tone) << '\n'; }
+  /// How many of `count` rows to show, where the usual is at most `limit`.
+  [[nodiscard]] std::size_t shown(std::size_t count, std::size_t limit) const {
+    return complete || count <= limit + 1 ? count : limit;
+  }
+  /// Says how many rows were left out, if any were.
+  void left_out(std::size_t count, std::string_view noun, std::string_view indent = "") const;
+};
+
+struct Cell {
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+/// Rows in aligned columns.
+class Table {
+ public:
+  explicit Table(std::string indent = "") : indent_(std::move(indent)) {}
+
+  void header(const std::vector<std::string>& titles);
+  void row(std::vector<Cell> cells) { rows_.push_back(std::move(cells)); }
+  void print(const Page& page) const;
+
+ private:
+  std::string indent_;
+  std::vector<std::vector<Cell>> rows_;
+};
+
+/// "a, b, c, +4 more". `names` holds the first few of `total`.
+std::string list_of(const std::vector<std::string>& names, std::size_t total);
+
+}  // namespace berth

@@ -1,0 +1,206 @@
+// How an OfflineCluster takes in its input.
+
+#include <algorithm>
+
+#include "api/decode_workload.h"
+#include "base/text.h"
+#include "workloads/budgets.h"
+#include "workloads/offline_cluster.h"
+
+namespace berth {
+namespace {
+
+using api::WorkloadKind;
+
+api::Owner reference_to(const api::Workload& workload) {
+  return api::owner_reference(workload.kind, workload.meta.name);
+}
+
+auto controller_maker(WorkloadKind kind) {
+  if (kind == WorkloadKind::stateful_set) {
+    return make_stateful_set_controller;
+  }
+  return kind == WorkloadKind::daemon_set ? make_daemon_set_controller : make_replica_controller;
+}
+
+void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& warnings) {
+  std::size_t count = 0;
+  std::string example;
+  for (const PodId id : state.all_pods()) {
+    const PodRecord& pod = state.pod(id);
+    if (pod.node && !state.nodes().present().contains(*pod.node) && count++ == 0) {
+      example = fmt::format("{} on {}", pod.object.meta.key(), pod.object.node_name);
+    }
+  }
+  if (count > 0) {
+    warnings.push_back(fmt::format("{} on nodes that are not in the input, such as {}, and not counted",
+                                   counted(count, "pod"), example));
+  }
+}
+
+}  // namespace
+
+Result<> OfflineCluster::assemble(api::Input& input) {
+  // Objects may come in any order, so each pass takes all that the next one refers to. Within a pass the present
+  // state goes first, for applied objects to update.
+  for (const bool pods : {false, true}) {
+    for (const bool applied : {false, true}) {
+      for (std::size_t position = 0; position < input.manifests.size(); ++position) {
+        api::Manifest& manifest = input.manifests[position];
+        if (!manifest.origin.source || manifest.is_applied() != applied ||
+            std::holds_alternative<api::Pod>(manifest.object) != pods) {
+          continue;
+        }
+        ensure_namespace(api::meta_of(manifest.object).namespace_name);
+        if (pods) {
+          BERTH_TRY(store_pod(manifest, position, input));
+          manifest = {};
+        } else {
+          store_object(manifest, input);
+        }
+      }
+    }
+  }
+  if (state_.nodes().size() == 0) {
+    return fail(
+        "the input holds no nodes; save the cluster's with \"kubectl get nodes,pods -A -o yaml > cluster.yaml\" and "
+        "add -f cluster.yaml, or read them with --live");
+  }
+  derive_budget_status(state_);
+  BERTH_TRY(start_controllers(input));
+  warn_of_missing_nodes(state_, input.warnings);
+  input.manifests = {};
+  return {};
+}
+
+void OfflineCluster::ensure_namespace(const std::string& name) {
+  if (!name.empty() && state_.catalog().labels_of(name).empty()) {
+    state_.set_namespace(name, api::Labels{{std::string(api::namespace_name_label), name}});
+  }
+}
+
+void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& input) {
+  api::Object object = manifest.object;
+  admission_.learn(object);
+  if (auto* space = std::get_if<api::Namespace>(&object)) {
+    api::Labels labels = *space->meta.labels;
+    labels[api::namespace_name_label] = space->meta.name;
+    labels.fill_from(state_.catalog().labels_of(space->meta.name));
+    space->meta.labels = pool_.labels(std::move(labels));
+  } else if (auto* node = std::get_if<api::Node>(&object); node != nullptr && node->allocatable.empty()) {
+    // A manifest without a status changes a node's labels and taints, and leaves what the kubelet reported.
+    if (const auto existing = state_.nodes().find(node->meta.name)) {
+      const api::Node& before = state_.nodes()[*existing];
+      api::Labels labels = *node->meta.labels;
+      labels.fill_from(*before.meta.labels);
+      node->meta.labels = pool_.labels(std::move(labels));
+      node->allocatable = before.allocatable;
+      node->images = before.images;
+    } else {
+      input.warnings.push_back(
+          manifest.locate({.field = "status.allocatable", .cause = "is missing, so no pod fits this node"}));
+    }
+  } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
+    const Name name{workload->meta.namespace_name, reference_to(*workload)};
+    if (!manifest.is_applied() || workload->kind == WorkloadKind::replica_set) {
+      earlier_templates_[name] = workload->pod;
+    }
+    if (workload->meta.owner) {
+      managers_[name] = *workload->meta.owner;
+    }
+    if (workload->kind == WorkloadKind::stateful_set) {
+      stateful_sets_.insert(workload->meta.key());
+    }
+  }
+  store(state_, std::move(object));
+}
+
+Result<> OfflineCluster::admit(api::Pod& pod, const api::Manifest& manifest, api::Input& input) const {
+  const auto* workload = std::get_if<api::Workload>(&manifest.object);
+  const auto locate = [&](api::Complaint complaint) {
+    complaint.field.insert(0, fmt::format("{}.", workload != nullptr ? api::pod_spec_path(workload->kind) : "spec"));
+    return manifest.locate(complaint);
+  };
+  std::vector<api::Complaint> warnings;
+  const Admission::Outcome outcome = admission_.admit(pod, manifest.origin, warnings);
+  std::ranges::transform(warnings, std::back_inserter(input.warnings), locate);
+  return outcome ? Result<>() : fail("{}", locate(outcome.error()));
+}
+
+Result<> OfflineCluster::store_pod(api::Manifest& manifest, std::uint64_t position, api::Input& input) {
+  auto& pod = std::get<api::Pod>(manifest.object);
+  if (const auto existing = state_.find_pod(pod.meta.key())) {
+    const api::Pod& before = state_.pod(*existing).object;
+    if (before.meta.uid.empty()) {
+      input.warnings.push_back(manifest.locate({.cause = "replaces an earlier pod of the same name"}));
+    } else if (manifest.is_applied() && pod.node_name.empty() && !before.node_name.empty()) {
+      pod.node_name = before.node_name;
+      pod.status = before.status;
+    }
+    state_.remove_pod(*existing);
+  }
+  if (pod.status.finished || (pod.meta.terminating && pod.node_name.empty())) {
+    return {};
+  }
+  if (manifest.is_applied()) {
+    BERTH_TRY(admit(pod, manifest, input));
+  }
+  state_.add_pod(std::move(pod), arrival_at(position));
+  return {};
+}
+
+Result<> OfflineCluster::start_controllers(api::Input& input) {
+  std::map<Name, std::size_t> applied;  // The position of the last manifest for each.
+  for (std::size_t position = 0; position < input.manifests.size(); ++position) {
+    const api::Manifest& manifest = input.manifests[position];
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && manifest.is_applied() &&
+        !applied.insert_or_assign({workload->meta.namespace_name, reference_to(*workload)}, position).second) {
+      input.warnings.push_back(manifest.locate({.cause = "replaces an earlier manifest of the same name"}));
+    }
+  }
+  // In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
+  const auto speaker = [&](const Name& name) {
+    const api::Owner* manager = find_in(managers_, name);
+    return manager != nullptr && applied.contains({name.first, *manager}) ? Name{name.first, *manager} : name;
+  };
+  std::map<Name, std::vector<PodId>> pods_by_workload;
+  for (const PodId id : applied.empty() ? std::vector<PodId>() : state_.all_pods()) {
+    if (const api::Meta& meta = state_.pod(id).object.meta; meta.owner && !meta.terminating) {
+      const Name direct = speaker({meta.namespace_name, *meta.owner});
+      pods_by_workload[applied.contains(direct) ? direct : Name{meta.namespace_name, workload_of(meta)}].push_back(id);
+    }
+  }
+
+  std::int64_t wanted = 0;
+  for (const auto& [name, position] : applied) {
+    const api::Manifest& manifest = input.manifests[position];
+    const auto& workload = std::get<api::Workload>(manifest.object);
+    if (speaker(name) != name) {
+      continue;
+    }
+    wanted += workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(state_.nodes().size())
+                                                        : workload.replicas;
+    if (wanted > most_made_pods) {
+      return fail("{}",
+                  manifest.locate({.cause = fmt::format("the workloads ask for more than {} pods, which is the limit",
+                                                        most_made_pods)}));
+    }
+    api::Pod sample{.meta = {.namespace_name = name.first, .labels = workload.pod.labels},
+                    .spec = workload.pod.spec,
+                    .node_name = workload.pod.node_name};
+    BERTH_TRY(admit(sample, manifest, input));
+    Controller& controller =
+        *controllers_.emplace_back(controller_maker(workload.kind)(*this, workload, manifest.origin, position));
+    for (const PodId pod : pods_by_workload[name]) {
+      assign(pod, &controller);
+    }
+    controller.adopt(pods_by_workload[name]);
+  }
+  for (const std::unique_ptr<Controller>& controller : controllers_) {
+    controller->reconcile();
+  }
+  return {};
+}
+
+}  // namespace berth

@@ -1,0 +1,137 @@
+#include "workloads/controller.h"
+
+#include <algorithm>
+
+#include "base/stable_hash.h"
+
+namespace berth {
+namespace {
+
+/// For a pod whose template is not in the input: whether it could have come from the one that made `made`.
+/// Webhooks may have added containers, labels and tolerations to it.
+bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted) {
+  const api::PodSpec& have = *pod.spec;
+  const api::PodSpec& want = *made.spec;
+  const auto has_container = [&](const api::Container& container) {
+    return std::ranges::any_of(have.containers->list, [&](const api::Container& other) {
+      return other.name == container.name && other.image == container.image && other.requests == container.requests &&
+             other.limits == container.limits && other.ports == container.ports;
+    });
+  };
+  const auto has_toleration = [&](const api::Toleration& toleration) {
+    return std::ranges::count(*have.tolerations, toleration) > 0;
+  };
+  const bool is_pinned = pod.meta.owner->kind == api::WorkloadKind::daemon_set;
+  return std::ranges::all_of(want.containers->list, has_container) &&
+         std::ranges::all_of(*wanted.spec->tolerations, has_toleration) &&
+         api::Selector(*wanted.labels).matches(*pod.meta.labels) && have.pod_terms == want.pod_terms &&
+         have.spread->size() == want.spread->size() && have.node_rules->selector == want.node_rules->selector &&
+         (is_pinned || have.node_rules == want.node_rules) && pod.priority() == made.priority();
+}
+
+}  // namespace
+
+api::Owner workload_of(const api::Meta& pod) {
+  const api::Owner& owner = *pod.owner;
+  const std::string* hash = pod.labels->find(template_hash_label);
+  if (owner.kind == api::WorkloadKind::replica_set && hash != nullptr && owner.name.ends_with("-" + *hash)) {
+    return api::owner_reference(api::WorkloadKind::deployment,
+                                owner.name.substr(0, owner.name.size() - hash->size() - 1));
+  }
+  return owner;
+}
+
+Controller::Controller(Workshop& workshop, api::Workload workload, api::Origin origin, std::uint64_t position)
+    : workshop_(workshop),
+      workload_(std::move(workload)),
+      origin_(std::move(origin)),
+      next_arrival_(arrival_at(position)) {}
+
+bool Controller::is_current(const api::Pod& pod) const {
+  using enum api::WorkloadKind;
+  if (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set) {
+    return true;  // The others leave their pods alone when the template changes.
+  }
+  if (const api::PodTemplate* earlier = workshop_.earlier_template(pod.meta.namespace_name, *pod.meta.owner)) {
+    api::Labels labels = *earlier->labels;
+    labels.erase(template_hash_label);
+    return earlier->spec == workload_.pod.spec && labels == *workload_.pod.labels;
+  }
+  return could_be(pod, admitted(draft(*pod.meta.labels, *pod.meta.owner)), workload_.pod);
+}
+
+void Controller::adopt(const std::vector<PodId>& pods) {
+  for (const PodId pod : pods) {
+    file(pod, is_current(workshop_.state().pod(pod).object) ? current_ : old_);
+  }
+  start();
+}
+
+void Controller::file(PodId pod, Generation& generation) {
+  const PodRecord& record = workshop_.state().pod(pod);
+  const bool is_ready = record.node && !record.object.status.unready;
+  (is_ready ? generation.unready : generation.ready).erase(pod);
+  (is_ready ? generation.ready : generation.unready).insert(pod);
+}
+
+void Controller::observe(PodId pod) { file(pod, old_.contains(pod) ? old_ : current_); }
+
+void Controller::forget(PodId pod) {
+  for (Generation* generation : {&current_, &old_}) {
+    generation->ready.erase(pod);
+    generation->unready.erase(pod);
+  }
+}
+
+std::size_t Controller::unmade() const {
+  const std::int64_t made = current_.size() + (workload_.strategy == api::UpdateStrategy::on_delete ? old_.size() : 0);
+  return static_cast<std::size_t>(std::max<std::int64_t>(0, workload_.replicas - made));
+}
+
+api::Pod Controller::draft(api::Labels added_labels, api::Owner owner) const {
+  added_labels.fill_from(*workload_.pod.labels);
+  return {.meta = {.namespace_name = workload_.meta.namespace_name,
+                   .labels = workshop_.pool().labels(std::move(added_labels)),
+                   .owner = workshop_.pool().owners(std::move(owner))},
+          .spec = workload_.pod.spec,
+          .node_name = workload_.pod.node_name};
+}
+
+api::Pod Controller::admitted(api::Pod pod) const {
+  std::vector<api::Complaint> already_reported;
+  const bool accepted = workshop_.admission().admit(pod, origin_, already_reported).has_value();
+  invariant(accepted, "a controller is made only for a template that admission accepts");
+  return pod;
+}
+
+PodId Controller::create(api::Pod pod, std::string name) {
+  pod.meta.name = std::move(name);
+  const PodId id = workshop_.create(std::move(pod), next_arrival_++, *this);
+  file(id, current_);
+  return id;
+}
+
+std::string Controller::free_name(const std::string& stem) const {
+  std::string name = stem;
+  for (std::size_t attempt = 1; workshop_.is_taken(workload_.meta.namespace_name, name); ++attempt) {
+    name = fmt::format("{}-{}", stem, attempt);
+  }
+  return name;
+}
+
+std::string Controller::revision(std::string_view label) const {
+  const auto revision_of = [&](PodId pod) {
+    const std::string* value = workshop_.state().pod(pod).object.meta.labels->find(label);
+    return value != nullptr ? *value : "";
+  };
+  if (current_.size() > 0 && !revision_of(current_.most_expendable()).empty()) {
+    return revision_of(current_.most_expendable());
+  }
+  std::uint64_t hash = stable_hash(0, workload_.meta.name);
+  if (old_.size() > 0) {
+    hash = stable_hash(hash, revision_of(old_.most_expendable()));
+  }
+  return fmt::format("{:010x}", hash >> 24U);
+}
+
+}  // namespace berth

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "admission/admission.h"
+#include "api/manifest.h"
+#include "cluster/cluster_state.h"
+
+namespace berth {
+
+class Controller;
+
+/// What a controller can do to the cluster.
+class Workshop {
+ public:
+  Workshop() = default;
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  virtual ~Workshop() = default;
+
+  [[nodiscard]] virtual ClusterState& state() = 0;
+  [[nodiscard]] virtual api::Pool& pool() = 0;
+  [[nodiscard]] virtual const Admission& admission() const = 0;
+  /// The template that a workload had before it was applied, or that a ReplicaSet has; null if the input lacks it.
+  [[nodiscard]] virtual const api::PodTemplate* earlier_template(const std::string& namespace_name,
+                                                                 const api::Owner& owner) const = 0;
+  /// Whether a pod has this name, or a StatefulSet will want it.
+  [[nodiscard]] virtual bool is_taken(const std::string& namespace_name, const std::string& name) const = 0;
+
+  virtual PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) = 0;
+  virtual void destroy(PodId pod) = 0;
+};
+
+/// Plays the controller of one applied workload: which pods it makes or deletes next, given where the last ones went.
+/// A pod counts as ready as soon as it is placed.
+class Controller {
+ public:
+  /// `position` is the workload's place in the input, which its pods take in the queue.
+  Controller(Workshop& workshop, api::Workload workload, api::Origin origin, std::uint64_t position);
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+  virtual ~Controller() = default;
+
+  [[nodiscard]] const api::Workload& workload() const { return workload_; }
+
+  /// Takes over the pods that the workload already has. Call once, before the rest.
+  void adopt(const std::vector<PodId>& pods);
+  /// Makes and deletes what it can for now.
+  virtual void reconcile() = 0;
+  /// Call when one of its pods has been placed, or taken off its node.
+  void observe(PodId pod);
+  /// Call before one of its pods leaves the state.
+  virtual void forget(PodId pod);
+
+  /// Pods that it wants, and will not make until others are placed.
+  [[nodiscard]] virtual std::size_t unmade() const;
+
+ protected:
+  /// The pods of the applied template, or of earlier ones.
+  struct Generation {
+    std::set<PodId> ready;
+    std::set<PodId> unready;
+
+    [[nodiscard]] std::int64_t size() const { return std::ssize(ready) + std::ssize(unready); }
+    [[nodiscard]] bool contains(PodId pod) const { return ready.contains(pod) || unready.contains(pod); }
+    /// The one to delete first. Requires one.
+    [[nodiscard]] PodId most_expendable() const { return unready.empty() ? *ready.rbegin() : *unready.rbegin(); }
+  };
+
+  /// Called once the generations are sorted out.
+  virtual void start() {}
+  /// A pod of the applied template that is not yet admitted, with these labels added.
+  [[nodiscard]] api::Pod draft(api::Labels added_labels, api::Owner owner) const;
+  [[nodiscard]] api::Pod admitted(api::Pod pod) const;
+  PodId create(api::Pod pod, std::string name);
+  /// `stem`, or the first of `stem`-1, `stem`-2 and so on that is free.
+  [[nodiscard]] std::string free_name(const std::string& stem) const;
+  /// The value of the label that tells revisions apart: that of the current pods, or one that no old pod has.
+  [[nodiscard]] std::string revision(std::string_view label) const;
+
+  [[nodiscard]] Workshop& workshop() const { return workshop_; }
+  [[nodiscard]] const Generation& current() const { return current_; }
+  [[nodiscard]] const Generation& old() const { return old_; }
+
+ private:
+  [[nodiscard]] bool is_current(const api::Pod& pod) const;
+  void file(PodId pod, Generation& generation);
+
+  Workshop& workshop_;
+  api::Workload workload_;
+  api::Origin origin_;
+  std::uint64_t next_arrival_;
+  Generation current_;
+  Generation old_;
+};
+
+/// Orders pods as the input has them, with room for each object's replicas.
+constexpr std::uint64_t arrival_at(std::uint64_t position) { return position << 24U; }
+
+std::unique_ptr<Controller> make_replica_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
+                                                    std::uint64_t position);
+std::unique_ptr<Controller> make_stateful_set_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
+                                                         std::uint64_t position);
+std::unique_ptr<Controller> make_daemon_set_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
+                                                       std::uint64_t position);
+
+inline constexpr std::string_view template_hash_label = "pod-template-hash";
+inline constexpr std::string_view revision_hash_label = "controller-revision-hash";
+
+/// The workload that a pod belongs to as its user sees it: for one that a Deployment's ReplicaSet made, the Deployment.
+api::Owner workload_of(const api::Meta& pod);
+
+}  // namespace berth

@@ -1,0 +1,72 @@
+#include "workloads/offline_cluster.h"
+
+#include "base/text.h"
+#include "workloads/budgets.h"
+
+namespace berth {
+
+const api::PodTemplate* OfflineCluster::earlier_template(const std::string& namespace_name,
+                                                         const api::Owner& owner) const {
+  return find_in(earlier_templates_, Name{namespace_name, owner});
+}
+
+bool OfflineCluster::is_taken(const std::string& namespace_name, const std::string& name) const {
+  const std::string key = namespace_name + "/" + name;
+  const std::size_t dash = key.rfind('-');
+  return state_.find_pod(key) ||
+         (stateful_sets_.contains(key.substr(0, dash)) && parse_integer(std::string_view(key).substr(dash + 1)));
+}
+
+void OfflineCluster::assign(PodId pod, Controller* controller) {
+  owners_.resize(std::max(owners_.size(), index(pod) + 1));
+  owners_[index(pod)] = controller;
+}
+
+PodId OfflineCluster::create(api::Pod pod, std::uint64_t arrival, Controller& owner) {
+  const PodId id = state_.add_pod(std::move(pod), arrival);
+  assign(id, &owner);
+  if (watcher_.created) {
+    watcher_.created(id);
+  }
+  return id;
+}
+
+void OfflineCluster::remove(PodId pod) {
+  if (watcher_.deleting) {
+    watcher_.deleting(pod);
+  }
+  if (Controller* controller = controller_of(pod)) {
+    controller->forget(pod);
+    assign(pod, nullptr);
+  }
+  state_.remove_pod(pod);
+}
+
+void OfflineCluster::destroy(PodId pod) {
+  deleted_.push_back(state_.pod(pod).object.meta.key());
+  remove(pod);
+}
+
+void OfflineCluster::moved(PodId pod) {
+  if (Controller* controller = controller_of(pod)) {
+    controller->observe(pod);
+    stirred_.push_back(controller);
+  }
+}
+
+void OfflineCluster::evict(PodId pod) {
+  if (Controller* controller = controller_of(pod)) {
+    stirred_.push_back(controller);
+  }
+  charge_budgets(state_, pod);
+  remove(pod);
+}
+
+void OfflineCluster::reconcile() {
+  for (Controller* controller : stirred_) {
+    controller->reconcile();
+  }
+  stirred_.clear();
+}
+
+}  // namespace berth

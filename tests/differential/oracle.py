@@ -1,0 +1,109 @@
+"""Asks the real kube-scheduler about one pod at a time, and reads its answer from its log.
+
+It runs as a user who may read and nothing else, so the cluster stays as it was.
+"""
+
+import json
+import queue
+import re
+import subprocess
+import threading
+from collections import defaultdict
+
+from control_plane import kubernetes_program
+
+# Two leftovers in kube-scheduler's text, which berth does not print.
+LEFTOVERS = re.compile(r"no new claims to deallocate,? ?|,? not found$")
+
+
+class Oracle:
+    def __init__(self, plane, configuration):
+        path = plane.folder / "oracle.json"
+        client = {"kubeconfig": str(plane.kubeconfig("reader")), "qps": 5000, "burst": 5000}
+        quiet = {
+            "podInitialBackoffSeconds": 3600,
+            "podMaxBackoffSeconds": 3600,
+            "leaderElection": {"leaderElect": False},
+        }
+        path.write_text(json.dumps(configuration | quiet | {"clientConnection": client}))
+        command = [kubernetes_program("kube-scheduler"), f"--config={path}", "--secure-port=0", "--logging-format=json"]
+        command += ["-v=10", "--log-flush-frequency=10ms"]
+        self._child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        self._lines = queue.Queue()
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._child.kill()
+        self._child.wait()
+        self._reader.join()
+        self._child.stdout.close()
+
+    def _read(self):
+        wanted = re.compile(
+            rb'"msg":"(Plugin scored node|Calculated node|Attempting to bind|Error scheduling|Unable to schedule'
+            rb"|Pod is a potential preemption|the target node|Attempting to schedule)"
+        )
+        line = b""
+        for line in self._child.stdout:
+            if wanted.search(line):
+                self._lines.put(json.loads(line))
+        self._lines.put({"msg": "exit", "last": line})
+
+    def _entries(self, name):
+        """The log of the pod's first attempt. One pod is decided at a time."""
+        started = False
+        while True:
+            entry = self._lines.get(timeout=60)
+            assert entry["msg"] != "exit", f"kube-scheduler ended: {entry['last']}"
+            subject = entry.get("pod") or entry.get("preemptor")
+            is_ours = isinstance(subject, dict) and subject["name"] == name
+            started = started or is_ours
+            if is_ours or (started and entry["msg"].startswith(("Pod is a potential", "the target"))):
+                yield entry
+
+    def answer(self, name):
+        """In the form of `summarise`."""
+        scores, victims, bound_to, target = defaultdict(dict), defaultdict(set), None, None
+        for entry in self._entries(name):
+            message = entry["msg"]
+            node = entry["node"]["name"] if isinstance(entry.get("node"), dict) else entry.get("node")
+            if message.startswith("Plugin scored"):
+                scores[node] |= {entry["plugin"]: entry["score"]} if entry["score"] else {}
+            elif message.startswith("Calculated"):
+                scores[node] |= {}
+            elif message.startswith("Attempting to bind"):
+                bound_to = node
+            elif message.startswith("Pod is a potential"):
+                victims[node].add(f"{entry['pod']['namespace']}/{entry['pod']['name']}")
+            elif message.startswith("the target"):
+                target = node
+            elif message.startswith("Error scheduling"):
+                if bound_to is None and not scores:
+                    return {"error": entry["err"]}
+                return {"scores": dict(scores)} if scores else {"only": bound_to}
+            elif message.startswith("Unable to schedule"):
+                text, _, why_not = LEFTOVERS.sub("", entry["err"]).partition(" preemption: ")
+                verdict = {"message": text.strip()}
+                if why_not.strip():
+                    return verdict | {"noPreemption": why_not.strip().rstrip(",")}
+                return verdict | (
+                    {"preemption": {"node": target, "victims": sorted(victims[target])}} if target else {}
+                )
+
+
+def summarise(explanation):
+    """What can be compared of `berth explain -o json`."""
+    feasible = {node["name"]: node for node in explanation["nodes"] if node["feasible"]}
+    if len(feasible) == 1:
+        return {"only": explanation["node"]}
+    if feasible:
+        assert feasible[explanation["node"]]["total"] == max(node["total"] for node in feasible.values())
+        return {"scores": {name: {p: s for p, s in node["scores"].items() if s} for name, node in feasible.items()}}
+    verdict = {key: explanation[key] for key in ["message", "noPreemption"] if key in explanation}
+    if preemption := explanation.get("preemption"):
+        verdict["preemption"] = {"node": preemption["node"], "victims": sorted(preemption["victims"])}
+    return verdict

@@ -1,0 +1,119 @@
+"""Puts generated cases to the real kube-scheduler and to berth, and saves each difference as a fixture."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from control_plane import ROOT, ApiError, ControlPlane
+from generator import Generator, fixed_objects
+from oracle import Oracle, summarise
+
+CASES_PER_CLUSTER = 50
+GENERATED = [
+    ("v1", "Pod"),
+    ("v1", "Node"),
+    ("v1", "Service"),
+    ("v1", "ReplicationController"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("policy/v1", "PodDisruptionBudget"),
+]
+FIXED = [
+    ("v1", "Namespace"),
+    ("v1", "LimitRange"),
+    ("scheduling.k8s.io/v1", "PriorityClass"),
+    ("node.k8s.io/v1", "RuntimeClass"),
+]
+HEADER = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+
+
+def try_create(plane, item):
+    """False where the generator has made something that the API server refuses."""
+    try:
+        return bool(plane.create(item))
+    except ApiError as error:
+        if error.status not in (403, 422):
+            raise
+        return False
+
+
+def lay_out(plane, generator):
+    for api_version, kind in GENERATED:
+        plane.delete_all(api_version, kind)
+    for item in generator.cluster():
+        is_running = item["metadata"]["name"].startswith("run-")
+        if try_create(plane, item) and is_running and generator.chance(0.08):
+            plane.delete(item, grace_seconds=3600)
+    items = [item for kind in GENERATED + FIXED for item in plane.items(*kind)]
+    for item in items:
+        item["metadata"].pop("managedFields", None)
+    return {"apiVersion": "v1", "kind": "List", "items": items}
+
+
+def ask_berth(folder, pod):
+    """`folder` holds cluster.json and config.json."""
+    name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
+    command = [ROOT / "build" / "berth", "explain", name, "-f", folder / "cluster.json", "-f", "-", "-o", "json"]
+    done = subprocess.run(
+        [*command, "--config", folder / "config.json"], input=json.dumps(pod), capture_output=True, text=True
+    )
+    return summarise(json.loads(done.stdout)) if done.returncode in (0, 1) else {"failure": done.stderr}
+
+
+def compare_cluster(plane, seed, tally):
+    """Yields a fixture for each difference, and counts the kinds of answer."""
+    generator = Generator(seed)
+    cluster = lay_out(plane, generator)
+    configuration = HEADER | {"profiles": [generator.profile()]}
+    (plane.folder / "cluster.json").write_text(json.dumps(cluster))
+    (plane.folder / "config.json").write_text(json.dumps(configuration))
+    with Oracle(plane, configuration) as oracle:
+        for number in range(CASES_PER_CLUSTER):
+            pod = generator.incoming_pod(f"try-{number}")
+            if not try_create(plane, pod):
+                continue
+            expected = oracle.answer(pod["metadata"]["name"])
+            plane.delete(pod)
+            tally[list(expected)[-1]] += 1
+            if (got := ask_berth(plane.folder, pod)) != expected:
+                yield {"expect": expected, "got": got, "pod": pod, "config": configuration, "cluster": cluster}
+
+
+def compare(folder, first_seed, cases, save_to):
+    """Returns the count of each kind of answer, and the paths of the fixtures saved."""
+    tally, saved = Counter(), []
+    with ControlPlane(folder) as plane:
+        plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}])
+        for item in fixed_objects():
+            plane.create(item)
+        seed = first_seed
+        while tally.total() < cases:
+            for fixture in compare_cluster(plane, seed, tally):
+                save_to.mkdir(parents=True, exist_ok=True)
+                saved.append(save_to / f"{seed}-{fixture['pod']['metadata']['name']}.json")
+                saved[-1].write_text(json.dumps(fixture))
+                print(
+                    f"{saved[-1]}:\n  kube-scheduler: {fixture['expect']}\n  berth:          {fixture['got']}",
+                    flush=True,
+                )
+            seed += 1
+    return tally, saved
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1, help="of the first cluster; the next ones count up from it")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        tally, saved = compare(Path(folder), arguments.seed, arguments.cases, ROOT / "build" / "differences")
+    print(f"{tally.total()} cases, {len(saved)} differences; by answer: {dict(tally)}")
+    return 1 if saved else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

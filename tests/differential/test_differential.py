@@ -1,0 +1,8 @@
+from control_plane import ROOT
+from run import compare
+
+
+def test_a_short_run_has_no_difference(tmp_path):
+    tally, differences = compare(tmp_path, first_seed=1, cases=400, save_to=ROOT / "build" / "differences")
+    assert differences == []
+    assert all(tally[answer] > 0 for answer in ["scores", "only", "preemption", "noPreemption"])

@@ -1,0 +1,52 @@
+"""Small manifests, and the berth under test."""
+
+import json
+import os
+import subprocess
+
+from control_plane import ROOT
+
+BERTH = os.environ.get("BERTH", str(ROOT / "build" / "berth"))
+HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
+
+
+def berth(*arguments, given=None, environment=None):
+    """`given` is a list of objects, or text, for standard input."""
+    text = given if given is None or isinstance(given, str) else "\n".join(map(json.dumps, given))
+    return subprocess.run(
+        [BERTH, *map(str, arguments)], input=text, capture_output=True, text=True, timeout=60, env=environment
+    )
+
+
+def node(name, cpu="4", labels=None, **spec):
+    size = {"cpu": cpu, "memory": "16Gi", "pods": "110"}
+    metadata = {"name": name, "labels": {HOST: name} | (labels or {})}
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": metadata,
+        "spec": spec,
+        "status": {"capacity": size, "allocatable": size},
+    }
+
+
+def pod(name, cpu="1", labels=None, **spec):
+    containers = [{"name": "main", "image": "example.com/main:1", "resources": {"requests": {"cpu": cpu}}}]
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": labels or {}},
+        "spec": {"containers": containers} | spec,
+    }
+
+
+def deployment(name, replicas, cpu="1", **spec):
+    template = {"metadata": {"labels": {"app": name}}, "spec": pod(name, cpu, **spec)["spec"]}
+    body = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body}
+
+
+def apart(app, key=HOST):
+    """An affinity that keeps the app's pods one to a domain."""
+    term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
