@@ -25,3 +25,5 @@ add_subdirectory(src)
 if(BERTH_TESTS)
   add_subdirectory(tests)
 endif()
+
+include(deploy/package.cmake)

@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 export CCACHE_BASEDIR := $(CURDIR)
 export PYTHONPATH := $(CURDIR)/scripts
 
-.PHONY: all demo test sanitize lint format bench differential clean
+.PHONY: all demo test sanitize tsan deb lint format bench differential clean
 .NOTPARALLEL:
 
 all:
@@ -19,8 +19,9 @@ demo: all
 	build/berth plan -f examples/cluster.yaml -f examples/shop.yaml || test $$? -eq 1
 
 test: all
-	@scripts/install-packages test
+	@scripts/install-packages test deb
 	@scripts/find-kubernetes >/dev/null
+	@scripts/find-helm >/dev/null
 	cmake --preset test --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	build/berth_tests --gtest_brief=1
@@ -31,6 +32,17 @@ sanitize:
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build build/sanitize --target berth_tests -j $(JOBS)
 	build/sanitize/berth_tests --gtest_brief=1
+
+# The live tests, with berth under ThreadSanitizer. Some kernels place memory where it does not expect; setarch stops that.
+tsan: all
+	@scripts/install-packages test
+	cmake --preset tsan --log-level=WARNING
+	cmake --build build/tsan --target berth -j $(JOBS)
+	BERTH=$(CURDIR)/build/tsan/berth setarch -R $(PYTHON) -m pytest -q tests/live --ignore tests/live/test_shipping.py
+
+deb: all
+	@scripts/install-packages deb
+	cpack --config build/CPackConfig.cmake
 
 lint:
 	@scripts/install-packages build test lint

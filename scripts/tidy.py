@@ -31,8 +31,8 @@ def inputs_digest(entry: dict[str, str], version: bytes) -> str:
     included = shlex.split(rule.replace("\\\n", " "))[1:] or [entry["file"]]
     checks = [str(path) for folder in Path(entry["file"]).parents if (path := folder / ".clang-tidy").exists()]
     digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
-    for path in checks + included:
-        digest.update(content_digest(path))
+    for name in checks + included:
+        digest.update(content_digest(name))
     return digest.hexdigest()
 
 

@@ -50,3 +50,24 @@ def apart(app, key=HOST):
     """An affinity that keeps the app's pods one to a domain."""
     term = {"topologyKey": key, "labelSelector": {"matchLabels": {"app": app}}}
     return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def storage_class(name, provisioner="kubernetes.io/no-provisioner", mode="WaitForFirstConsumer"):
+    header = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": name}}
+    return header | {"provisioner": provisioner, "volumeBindingMode": mode}
+
+
+def local_volume(name, node_name, size, class_name="local"):
+    term = {"matchExpressions": [{"key": HOST, "operator": "In", "values": [node_name]}]}
+    spec = {"storageClassName": class_name, "capacity": {"storage": size}, "accessModes": ["ReadWriteOnce"]}
+    spec |= {"local": {"path": "/mnt/disk"}, "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}}}
+    return {"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": name}, "spec": spec}
+
+
+def claim(name, class_name, size):
+    spec = {
+        "storageClassName": class_name,
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": size}},
+    }
+    return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}

@@ -4,17 +4,27 @@
 #include <map>
 
 #include "base/text.h"
-#include "workloads/controller.h"
 
 namespace berth {
 
-Result<PodId> find_named_pod(const ClusterState& cluster, std::string_view name, const std::string& namespace_name) {
+Result<PodId> find_named_pod(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name) {
+  const ClusterState& cluster = offline.state();
   for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
     name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
   }
   const std::string key = name.contains('/') ? std::string(name) : fmt::format("{}/{}", namespace_name, name);
   if (const auto pod = cluster.find_pod(key)) {
     return *pod;
+  }
+  if (std::ranges::count(offline.deleted(), key) > 0) {
+    return fail("{} is deleted by its workload, as that is being applied", key);
+  }
+  for (const std::unique_ptr<Controller>& controller : offline.controllers()) {
+    if (const api::Meta& workload = controller->workload().meta;
+        controller->unmade() > 0 && key.substr(0, key.rfind('-')) == workload.key()) {
+      return fail("{} is not made until earlier pods of {} are ready; berth plan shows how far they get", key,
+                  workload.name);
+    }
   }
   const std::string_view bare = name.substr(name.find('/') + 1);
   std::vector<std::string_view> neighbours;

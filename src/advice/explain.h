@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/scheduler.h"
+#include "workloads/offline_cluster.h"
 
 namespace berth {
 
@@ -16,7 +17,7 @@ struct PodExplanation {
 };
 
 /// The pod that a user means by "name", "pod/name" or "namespace/name". The error offers the nearest one there is.
-Result<PodId> find_named_pod(const ClusterState& cluster, std::string_view name, const std::string& namespace_name);
+Result<PodId> find_named_pod(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name);
 
 /// Judges one pod against the cluster as it stands, and leaves the cluster as it was.
 PodExplanation explain_pod(ClusterState& cluster, Scheduler& scheduler, PodId pod);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "api/decode_pod.h"
+#include "api/decode_storage.h"
 #include "api/decode_values.h"
 #include "api/decode_workload.h"
 
@@ -35,6 +36,7 @@ Owner decode_owner(const Field& references) {
 
 Object decode_pod(const Field& object, Meta meta, Pool& pool) {
   return Pod{.meta = std::move(meta),
+             .version = object["metadata"]["resourceVersion"].string(),
              .spec = pool.specs(decode_pod_spec(object["spec"], object["status"], pool)),
              .node_name = object["spec"]["nodeName"].string(),
              .status = decode_pod_status(object["status"])};
@@ -133,6 +135,13 @@ std::span<const Kind> kinds() {
       {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", false, decode_priority_class},
       {"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", false, decode_runtime_class},
       {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", true, decode_budget},
+      {"PersistentVolumeClaim", "v1", "persistentvolumeclaims", true, decode_claim},
+      {"PersistentVolume", "v1", "persistentvolumes", false, decode_persistent_volume},
+      {"StorageClass", "storage.k8s.io/v1", "storageclasses", false, decode_storage_class},
+      {"CSINode", "storage.k8s.io/v1", "csinodes", false, decode_csi_node},
+      {"CSIDriver", "storage.k8s.io/v1", "csidrivers", false, decode_csi_driver},
+      {"CSIStorageCapacity", "storage.k8s.io/v1", "csistoragecapacities", true, decode_storage_capacity},
+      {"VolumeAttachment", "storage.k8s.io/v1", "volumeattachments", false, decode_volume_attachment},
       {"ReplicationController", "v1", "replicationcontrollers", true, decode_as<replication_controller>},
       {"Deployment", "apps/v1", "deployments", true, decode_as<deployment>},
       {"ReplicaSet", "apps/v1", "replicasets", true, decode_as<replica_set>},
@@ -157,11 +166,10 @@ Meta decode_meta(const Field& object, const Kind& kind, std::string_view default
                   "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "ownerReferences",
                   "finalizers", "managedFields", "selfLink"});
   const bool is_generated = metadata["name"].text().empty() && !metadata["generateName"].text().empty();
-  const std::string_view stated_namespace = metadata["namespace"].text();
+  const std::string_view namespace_name =
+      metadata["namespace"].text().empty() ? default_namespace : metadata["namespace"].text();
   return {.name = is_generated ? "" : metadata["name"].required().string(),
-          .namespace_name = std::string(!kind.namespaced           ? ""
-                                        : stated_namespace.empty() ? default_namespace
-                                                                   : stated_namespace),
+          .namespace_name = std::string(kind.namespaced ? namespace_name : ""),
           .uid = metadata["uid"].string(),
           .labels = pool.labels(decode_labels(metadata["labels"])),
           .owner = pool.owners(decode_owner(metadata["ownerReferences"])),

@@ -85,16 +85,21 @@ SpreadConstraint decode_spread_constraint(const Field& field) {
 
 }  // namespace
 
+std::vector<NodeTerm> decode_node_terms(const Field& field) {
+  field.allow({"nodeSelectorTerms"});
+  std::vector<NodeTerm> terms = field["nodeSelectorTerms"].list(decode_node_term);
+  if (terms.empty()) {
+    field["nodeSelectorTerms"].refuse("needs at least one term");
+    terms.emplace_back();  // Matches no node.
+  }
+  return terms;
+}
+
 NodeRules decode_node_affinity(const Field& field) {
   field.allow({required_key, preferred_key});
   NodeRules rules;
   if (const Field required = field[required_key]) {
-    required.allow({"nodeSelectorTerms"});
-    rules.required = required["nodeSelectorTerms"].list(decode_node_term);
-    if (rules.required.empty()) {
-      required["nodeSelectorTerms"].refuse("needs at least one term");
-      rules.required.emplace_back();  // Matches no node.
-    }
+    rules.required = decode_node_terms(required);
   }
   rules.preferred = field[preferred_key].list([](const Field& item) {
     item.allow({"weight", "preference"});

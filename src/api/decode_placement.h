@@ -6,6 +6,8 @@
 /// Decoders for affinity and spread. Errors go to the field's Reading.
 namespace berth::api {
 
+/// The object that holds `nodeSelectorTerms`. The result is never empty.
+std::vector<NodeTerm> decode_node_terms(const Field& field);
 /// A `nodeAffinity`; the result's selector is left empty.
 NodeRules decode_node_affinity(const Field& field);
 /// The `podAffinity` and `podAntiAffinity` of an `affinity`.

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "api/decode_placement.h"
+#include "api/decode_storage.h"
 #include "api/decode_values.h"
 #include "api/resources.h"
 #include "base/text.h"
@@ -141,58 +142,6 @@ Containers decode_containers(const Field& spec, const Field& status) {
   return containers;
 }
 
-/// The volumes and claims that kube-scheduler's storage and device plugins would judge.
-std::vector<std::string> decode_unsupported_needs(const Field& spec) {
-  static constexpr std::array<std::string_view, 9> judged_sources{
-      "ephemeral", "awsElasticBlockStore", "azureDisk", "cinder",       "gcePersistentDisk",
-      "iscsi",     "portworxVolume",       "rbd",       "vsphereVolume"};
-  std::vector<std::string> needs;
-  for (const Field volume : spec["volumes"].items()) {
-    volume.allow({"name",
-                  "hostPath",
-                  "emptyDir",
-                  "gcePersistentDisk",
-                  "awsElasticBlockStore",
-                  "gitRepo",
-                  "secret",
-                  "nfs",
-                  "iscsi",
-                  "glusterfs",
-                  "persistentVolumeClaim",
-                  "rbd",
-                  "flexVolume",
-                  "cinder",
-                  "cephfs",
-                  "flocker",
-                  "downwardAPI",
-                  "fc",
-                  "azureFile",
-                  "configMap",
-                  "vsphereVolume",
-                  "quobyte",
-                  "azureDisk",
-                  "photonPersistentDisk",
-                  "projected",
-                  "portworxVolume",
-                  "scaleIO",
-                  "storageos",
-                  "csi",
-                  "ephemeral",
-                  "image"});
-    for (const Field source : volume.members()) {
-      if (source && source.key() == "persistentVolumeClaim") {
-        needs.push_back(fmt::format("PersistentVolumeClaim \"{}\"", source["claimName"].text()));
-      } else if (source && std::ranges::find(judged_sources, source.key()) != judged_sources.end()) {
-        needs.push_back(fmt::format("{} persistent volume \"{}\"", source.key(), volume["name"].text()));
-      }
-    }
-  }
-  for (const Field claim : spec["resourceClaims"].items()) {
-    needs.push_back(fmt::format("resource claim \"{}\"", claim["name"].text()));
-  }
-  return needs;
-}
-
 Handling decode_handling(const Field& spec) {
   const std::string_view scheduler = spec["schedulerName"].text();
   return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
@@ -201,7 +150,8 @@ Handling decode_handling(const Field& spec) {
           .priority = spec["priority"].int32(),
           .may_preempt = decode_preemption_policy(spec["preemptionPolicy"]),
           .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].required().string(); }),
-          .unsupported_needs = decode_unsupported_needs(spec)};
+          .unsupported_needs = spec["resourceClaims"].list(
+              [](const Field& claim) { return fmt::format("resource claim \"{}\"", claim["name"].text()); })};
 }
 
 }  // namespace
@@ -262,6 +212,7 @@ PodSpec decode_pod_spec(const Field& spec, const Field& status, Pool& pool) {
           .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
           .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
           .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
+          .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
           .handling = pool.handling(decode_handling(spec))};
 }
 

@@ -113,17 +113,21 @@ std::optional<Selector> decode_selector(const Field& field) {
   return selector;
 }
 
+Quantity decode_quantity(const Field& field) {
+  std::string_view text = field ? field.scalar() : "0";
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  const auto quantity = Quantity::parse(text.substr(0, text.find_last_not_of(' ') + 1));
+  if (!quantity) {
+    field.fail(quantity.error().message);
+  }
+  return quantity.value_or(Quantity());
+}
+
 ResourceList decode_resource_list(const Field& field) {
   std::vector<ResourceList::Entry> entries;
   entries.reserve(field.members().size());
   for (const Field member : field.members()) {
-    std::string_view text = member ? member.scalar() : "0";
-    text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-    const auto quantity = Quantity::parse(text.substr(0, text.find_last_not_of(' ') + 1));
-    if (!quantity) {
-      member.fail(quantity.error().message);
-    }
-    entries.emplace_back(member.key(), quantity.value_or(Quantity()));
+    entries.emplace_back(member.key(), decode_quantity(member));
   }
   return ResourceList(std::move(entries));
 }

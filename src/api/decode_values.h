@@ -16,6 +16,7 @@ Labels decode_labels(const Field& field);
 std::vector<Requirement> decode_requirements(const Field& field, bool for_nodes);
 /// Nothing where the field is absent.
 std::optional<Selector> decode_selector(const Field& field);
+Quantity decode_quantity(const Field& field);
 ResourceList decode_resource_list(const Field& field);
 Time decode_time(const Field& field);
 /// A count, or a string such as "25%".

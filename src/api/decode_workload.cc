@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/decode_pod.h"
+#include "api/decode_storage.h"
 #include "api/decode_values.h"
 
 namespace berth::api {
@@ -29,17 +30,10 @@ void allow_around_pod(const Field& field, WorkloadKind kind, Names known) {
 PodTemplate decode_template(const Field& spec, WorkloadKind kind, Pool& pool) {
   const Field field = spec["template"].required();
   allow_around_pod(field, kind, {"metadata", "spec"});
-  PodSpec pod = decode_pod_spec(field["spec"], field["status"], pool);
-  if (kind == WorkloadKind::stateful_set) {
-    Handling handling = *pod.handling;
-    for (const Field claim : spec["volumeClaimTemplates"].items()) {
-      handling.unsupported_needs.push_back(
-          fmt::format("a PersistentVolumeClaim from the template \"{}\"", claim["metadata"]["name"].text()));
-    }
-    pod.handling = pool.handling(std::move(handling));
-  }
+  field["metadata"].allow(
+      {"labels", "annotations", "name", "generateName", "namespace", "creationTimestamp", "finalizers"});
   return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
-          .spec = pool.specs(std::move(pod)),
+          .spec = pool.specs(decode_pod_spec(field["spec"], field["status"], pool)),
           .node_name = field["spec"]["nodeName"].string()};
 }
 
@@ -94,6 +88,7 @@ void discount_finished(const Field& spec, const Field& status, Workload& workloa
     const std::string_view type = condition["type"].text();
     if ((type == "Complete" || type == "Failed") && condition["status"].text() == "True") {
       workload.replicas = 0;
+      workload.finished = true;
     }
   }
 }
@@ -116,6 +111,10 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
                        {"replicas", "selector", "template", "strategy", "minReadySeconds", "revisionHistoryLimit",
                         "paused", "progressDeadlineSeconds"});
       decode_strategy(spec["strategy"], quarter, quarter, workload);
+      workload.paused = spec["paused"].boolean();
+      if (workload.max_surge.value == 0 && workload.max_unavailable.value == 0) {
+        spec["strategy"]["rollingUpdate"].refuse("maxSurge and maxUnavailable cannot both be zero");
+      }
       break;
     case WorkloadKind::stateful_set:
       allow_around_pod(spec, kind,
@@ -125,6 +124,9 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       decode_strategy(spec["updateStrategy"], {}, {.value = 1}, workload);
       workload.ordered =
           spec["podManagementPolicy"].choice<bool>({{"OrderedReady", true}, {"Parallel", false}}).value_or(true);
+      workload.claim_templates = spec["volumeClaimTemplates"].list([](const Field& claim) {
+        return std::pair(claim["metadata"]["name"].required().string(), decode_claim_spec(claim));
+      });
       workload.first_ordinal = spec["ordinals"]["start"].int32(0).value_or(0);
       break;
     case WorkloadKind::daemon_set:
@@ -146,6 +148,7 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
     default:
       allow_around_pod(spec, kind, {"replicas", "selector", "template", "minReadySeconds"});
   }
+  workload.states_replicas = static_cast<bool>(spec["replicas"]);
   workload.selector = decode_own_selector(spec["selector"], workload);
   return workload;
 }

@@ -78,7 +78,7 @@ class JsonParser::Implementation {
       return simdjson::CAPACITY;
     }
     std::string_view text = value.raw_json_token();
-    advance_to(text.data());
+    advance_to(text.begin());
     ondemand::json_type type{};
     SIMDJSON_TRY(value.type().get(type));
     switch (type) {

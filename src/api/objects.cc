@@ -15,8 +15,21 @@ std::string_view kind_name(WorkloadKind kind) {
 }
 
 std::string_view kind_name(const Object& object) {
-  static constexpr std::array<std::string_view, std::variant_size_v<Object> - 1> names{
-      "Pod", "Node", "Namespace", "Service", "PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget"};
+  static constexpr std::array<std::string_view, std::variant_size_v<Object> - 1> names{"Pod",
+                                                                                       "Node",
+                                                                                       "Namespace",
+                                                                                       "Service",
+                                                                                       "PriorityClass",
+                                                                                       "RuntimeClass",
+                                                                                       "LimitRange",
+                                                                                       "PodDisruptionBudget",
+                                                                                       "PersistentVolumeClaim",
+                                                                                       "PersistentVolume",
+                                                                                       "StorageClass",
+                                                                                       "CSINode",
+                                                                                       "CSIDriver",
+                                                                                       "CSIStorageCapacity",
+                                                                                       "VolumeAttachment"};
   const auto* workload = std::get_if<Workload>(&object);
   return workload != nullptr ? kind_name(workload->kind) : names.at(object.index());
 }

@@ -107,6 +107,9 @@ struct Workload {
   Selector selector;
   PodTemplate pod;
   std::int64_t replicas = 1;  ///< For a Job, the pods that run at once. A DaemonSet does not use it.
+  bool states_replicas = true;
+  bool paused = false;    ///< A Deployment that scales but does not roll.
+  bool finished = false;  ///< A Job that has completed or failed.
   UpdateStrategy strategy = UpdateStrategy::rolling;
   Portion max_surge;
   Portion max_unavailable;
@@ -114,10 +117,12 @@ struct Workload {
   bool indexed = false;            ///< A Job whose pods carry their index.
   std::int64_t first_ordinal = 0;  ///< Of a StatefulSet.
   std::int64_t partition = 0;      ///< A StatefulSet's update spares this many of its first pods.
+  std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
 };
 
 using Object =
-    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Workload>;
+    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Claim,
+                 PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, Workload>;
 
 const Meta& meta_of(const Object& object);
 std::string_view kind_name(WorkloadKind kind);

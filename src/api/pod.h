@@ -9,6 +9,7 @@
 #include "api/meta.h"
 #include "api/placement.h"
 #include "api/quantity.h"
+#include "api/storage.h"
 #include "api/taint.h"
 #include "base/hash.h"
 #include "base/shared.h"
@@ -74,7 +75,7 @@ struct Handling {
   std::optional<std::int32_t> priority;
   std::optional<bool> may_preempt;
   std::vector<std::string> gates;
-  /// Needs that berth cannot judge, in words, such as "PersistentVolumeClaim data". They keep the pod Pending.
+  /// Needs that berth cannot judge, in words, such as a resource claim. They keep the pod Pending.
   std::vector<std::string> unsupported_needs;
 
   bool operator==(const Handling&) const = default;
@@ -92,13 +93,15 @@ struct PodSpec {
   Shared<Tolerations> tolerations;
   Shared<PodTerms> pod_terms;
   Shared<SpreadConstraints> spread;
+  Shared<PodVolumes> volumes;
   Shared<Handling> handling;
 
   bool operator==(const PodSpec&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H state, const PodSpec& s) {
-    return H::combine(std::move(state), s.containers, s.node_rules, s.tolerations, s.pod_terms, s.spread, s.handling);
+    return H::combine(std::move(state), s.containers, s.node_rules, s.tolerations, s.pod_terms, s.spread, s.volumes,
+                      s.handling);
   }
 };
 
@@ -120,6 +123,7 @@ struct PodStatus {
 
 struct Pod {
   Meta meta;
+  std::string version;  ///< metadata.resourceVersion.
   Shared<PodSpec> spec;
   std::string node_name;
   PodStatus status;

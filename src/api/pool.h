@@ -14,6 +14,7 @@ struct Pool {
   Interner<Tolerations> tolerations;
   Interner<PodTerms> pod_terms;
   Interner<SpreadConstraints> spread;
+  Interner<PodVolumes> volumes;
   Interner<Handling> handling;
   Interner<PodSpec> specs;
   Interner<Image> images;

@@ -41,14 +41,16 @@ std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
   abort_on_bug("the rank is below the count");
 }
 
-void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out) {
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
+                     std::span<const std::int64_t> least) {
   static_assert(std::endian::native == std::endian::little && block_size == 8, "a block is one byte of a set");
   const Tag<std::int64_t> d;
   const auto wanted = hn::Set(d, threshold);
   const std::span<std::byte> bytes = std::as_writable_bytes(out.words());
   for (const std::uint32_t block : blocks) {
     std::uint64_t below = 0;
-    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(d)) {
+    const bool all_pass = !least.empty() && least[block] >= threshold;
+    for (std::size_t lane = 0; lane < block_size && !all_pass; lane += hn::Lanes(d)) {
       below |= bits_of(d, hn::Lt(hn::LoadU(d, &column[(block * block_size) + lane]), wanted)) << lane;
     }
     bytes[block] = static_cast<std::byte>(~below);
@@ -110,32 +112,57 @@ void rescale(std::span<const double> column, Scale scale, std::span<std::uint8_t
   }
 }
 
-void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
-                 std::span<std::int32_t> totals, std::span<std::uint64_t> best) {
-  const Tag<std::int32_t> d;
+template <typename Total>
+HWY_INLINE void select_best_as(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
+                               Total* HWY_RESTRICT totals, std::span<std::uint64_t> best) {
+  const hn::CappedTag<Total, 16> d;
   const hn::Rebind<std::uint8_t, decltype(d)> bytes;
-  auto highest = hn::Zero(d);
-  for (std::size_t position = 0; position < words.size(); ++position) {
-    const std::uint64_t members = words[position];
-    for (std::size_t lane = 0; lane < word_size && members != 0; lane += hn::Lanes(d)) {
-      const std::size_t node = (position * word_size) + lane;
-      auto total = hn::Zero(d);
-      for (const WeightedScores& column : columns) {
-        const auto scores = hn::PromoteTo(d, hn::LoadU(bytes, column.scores + node));
-        total = hn::Add(total, hn::Mul(scores, hn::Set(d, column.weight)));
-      }
-      hn::StoreU(total, d, &totals[node]);
-      highest = hn::Max(highest, hn::IfThenElseZero(mask_of(d, members >> lane), total));
+  const std::size_t count = words.size() * word_size;
+  for (std::size_t node = 0; node < count; node += hn::Lanes(d)) {
+    hn::StoreU(hn::Zero(d), d, totals + node);
+  }
+  for (const auto [scores, weight] : columns) {
+    const auto factor = hn::Set(d, static_cast<Total>(weight));
+    HWY_UNROLL(4)
+    for (std::size_t node = 0; node < count; node += hn::Lanes(d)) {
+      hn::StoreU(
+          hn::Add(hn::LoadU(d, totals + node), hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, scores + node)), factor)), d,
+          totals + node);
     }
   }
-  highest = hn::MaxOfLanes(d, highest);
+  auto highest = hn::Zero(d);
   for (std::size_t position = 0; position < words.size(); ++position) {
-    const std::uint64_t members = words[position];
-    std::uint64_t bits = 0;
-    for (std::size_t lane = 0; lane < word_size && members != 0; lane += hn::Lanes(d)) {
-      bits |= bits_of(d, hn::Eq(hn::LoadU(d, &totals[(position * word_size) + lane]), highest)) << lane;
+    HWY_UNROLL(4)
+    for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
+      highest = hn::Max(highest, hn::IfThenElseZero(mask_of(d, words[position] >> lane),
+                                                    hn::LoadU(d, totals + (position * word_size) + lane)));
     }
-    best[position] = bits & members;
+  }
+  std::array<Total, 16> lanes{};
+  hn::StoreU(highest, d, lanes.data());
+  highest = hn::Set(d, std::ranges::max(lanes));
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    std::uint64_t bits = 0;
+    HWY_UNROLL(4)
+    for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
+      bits |= bits_of(d, hn::Eq(hn::LoadU(d, totals + (position * word_size) + lane), highest)) << lane;
+    }
+    best[position] = bits & words[position];
+  }
+}
+
+void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words, Totals& totals,
+                 std::span<std::uint64_t> best) {
+  std::int64_t most = 0;
+  for (const WeightedScores& column : columns) {
+    most += std::int64_t{column.weight} * std::numeric_limits<std::uint8_t>::max();
+  }
+  if (most <= std::numeric_limits<std::uint16_t>::max()) {
+    totals.narrow.resize(words.size() * word_size);
+    select_best_as(columns, words, totals.narrow.data(), best);
+  } else {
+    totals.wide.resize(words.size() * word_size);
+    select_best_as(columns, words, totals.wide.data(), best);
   }
 }
 
@@ -160,8 +187,9 @@ std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
   return HWY_DYNAMIC_DISPATCH(find_bit)(words, rank);
 }
 
-void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out) {
-  HWY_DYNAMIC_DISPATCH(select_at_least)(column, threshold, blocks, out);
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
+                     std::span<const std::int64_t> least) {
+  HWY_DYNAMIC_DISPATCH(select_at_least)(column, threshold, blocks, out, least);
 }
 
 void add_where(const NodeSet& nodes, double value, std::span<double> column) {
@@ -180,8 +208,7 @@ void rescale(std::span<const double> column, const Scale& scale, std::span<std::
   HWY_DYNAMIC_DISPATCH(rescale)(column, scale, out);
 }
 
-void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<std::int32_t> totals,
-                 NodeSet& best) {
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, Totals& totals, NodeSet& best) {
   best.grow(nodes.capacity());
   HWY_DYNAMIC_DISPATCH(select_best)(columns, nodes.words(), totals, best.words());
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/node_set.h"
 
@@ -18,7 +19,9 @@ std::size_t count_bits(std::span<const std::uint64_t> words);
 std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank);
 
 /// Within `blocks`, makes `out` the nodes whose value is at least `threshold`.
-void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out);
+/// `least`, if it is given, has each block's lowest value, and spares reading the blocks that pass whole.
+void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
+                     std::span<const std::int64_t> least = {});
 
 void add_where(const NodeSet& nodes, double value, std::span<double> column);
 void add_where(SparseNodes nodes, double value, std::span<double> column);
@@ -48,8 +51,13 @@ struct WeightedScores {
   std::int32_t weight;
 };
 
-/// Makes `best` those of `nodes` whose weighted sum is the highest. `totals` is scratch space.
-void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<std::int32_t> totals,
-                 NodeSet& best);
+/// Scratch space. Sums are taken in 16 bits where the weights allow.
+struct Totals {
+  std::vector<std::uint16_t> narrow;
+  std::vector<std::int32_t> wide;
+};
+
+/// Makes `best` those of `nodes` whose weighted sum is the highest.
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, Totals& totals, NodeSet& best);
 
 }  // namespace berth::kernels

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 #include "base/kernels.h"
 
@@ -18,13 +19,14 @@ namespace berth::kernels::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Vectors no wider than a block, so that a mask is at most one byte.
+/// Vectors no wider than a block.
 template <typename T>
 using Tag = hn::CappedTag<T, block_size>;
 
+/// For up to sixteen lanes.
 template <typename D>
 HWY_INLINE auto mask_of(D d, std::uint64_t bits) {
-  const std::array<std::uint8_t, 8> bytes{static_cast<std::uint8_t>(bits)};
+  const std::array<std::uint8_t, 8> bytes{static_cast<std::uint8_t>(bits), static_cast<std::uint8_t>(bits >> 8U)};
   return hn::LoadMaskBits(d, bytes.data());
 }
 
@@ -32,14 +34,27 @@ template <typename D>
 HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
   std::array<std::uint8_t, 8> bytes{};
   hn::StoreMaskBits(d, mask, bytes.data());
-  return bytes[0];
+  return bytes[0] | (hn::Lanes(d) > 8 ? std::uint64_t{bytes[1]} << 8U : 0);
+}
+
+/// Scores are first estimated in floats, twice as many at a time and without dividing. For percentages up to a
+/// little over 100 such an estimate is off by less than 3e-5, so it truncates to the right score unless it lies
+/// this close to a whole number. A block with such a node is worked out again exactly.
+template <typename D>
+HWY_INLINE hn::Mask<D> is_near_whole(D d, hn::Vec<D> estimate) {
+  return hn::Lt(hn::Abs(hn::Sub(estimate, hn::Round(estimate))), hn::Set(d, 1e-4F));
 }
 
 /// Truncates to bytes. What lies outside 0 to 255 saturates; only nodes that were refused have such scores.
 template <typename D>
 HWY_INLINE void store_scores(D /*d*/, hn::Vec<D> scores, std::uint8_t* out) {
   const hn::Rebind<std::uint8_t, D> bytes;
-  hn::StoreU(hn::DemoteTo(bytes, hn::DemoteTo(hn::Rebind<std::int32_t, D>(), scores)), bytes, out);
+  const hn::Rebind<std::int32_t, D> whole;
+  if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
+    hn::StoreU(hn::DemoteTo(bytes, hn::ConvertTo(whole, scores)), bytes, out);
+  } else {
+    hn::StoreU(hn::DemoteTo(bytes, hn::DemoteTo(whole, scores)), bytes, out);
+  }
 }
 
 }  // namespace berth::kernels::HWY_NAMESPACE

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <absl/strings/str_split.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -56,6 +57,10 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 }
 
 bool equal_but_for_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, same_letter); }
+
+std::vector<std::string> split(std::string_view text, std::string_view separator) {
+  return absl::StrSplit(std::string(text), std::string(separator));
+}
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) {

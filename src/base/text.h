@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace berth {
 
@@ -15,6 +16,9 @@ std::optional<std::string_view> nearest(std::string_view word, std::span<const s
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> known);
 
 bool equal_but_for_case(std::string_view a, std::string_view b);
+
+/// Always at least one part.
+std::vector<std::string> split(std::string_view text, std::string_view separator);
 
 /// A whole decimal number with an optional sign, as Go's ParseInt reads it.
 std::optional<std::int64_t> parse_integer(std::string_view text);

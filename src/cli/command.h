@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "kube/kubeconfig.h"
+#include "net/https_server.h"
 
 /// The commands, and their options as the command line gave them. An Error is bad input or usage, and exit code 2.
 namespace berth::cli {
@@ -33,13 +34,29 @@ struct ServeOptions {
   ClusterChoice cluster;
   std::string config;
   std::uint64_t seed = 0;
-  std::optional<bool> leader_elect;
-  std::string bind_address = "0.0.0.0";
-  int secure_port = 10259;
-  std::string certificate_file;
-  std::string key_file;
+  std::string master;
+  double qps = 0;
+  std::int32_t burst = 0;
+  std::optional<std::chrono::milliseconds> flush_interval;
+
+  bool leader_elect = true;
+  bool has_leader_elect = false;  ///< Not an optional<bool>, which CLI11 takes for a counter and sets to zero.
+  std::optional<std::chrono::milliseconds> lease_duration;
+  std::optional<std::chrono::milliseconds> renew_deadline;
+  std::optional<std::chrono::milliseconds> retry_period;
+  std::string lease_name;
+  std::string lease_namespace;
+
+  Listener listener{.address = "0.0.0.0", .port = 10259};
+  std::string client_authority_file;
+  std::string authentication_kubeconfig;
+  std::string authorization_kubeconfig;
+  bool skips_lookup = false;
   std::vector<std::string> open_paths{"/healthz", "/readyz", "/livez"};
+
+  std::string logging_format = "text";
   int verbosity = 0;
+  std::vector<std::pair<std::string, std::string>> foreign_flags;  ///< Names and values.
 };
 
 Result<Outcome> plan(const OfflineOptions& options);

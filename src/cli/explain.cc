@@ -11,7 +11,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& pod) {
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   ClusterState& cluster = workspace.cluster().state();
-  const auto id = find_named_pod(cluster, pod, workspace.namespace_name());
+  const auto id = find_named_pod(workspace.cluster(), pod, workspace.namespace_name());
   BERTH_TRY(id);
   const PodExplanation answer = explain_pod(cluster, workspace.scheduler(), *id);
   workspace.timings().end_stage("explain");

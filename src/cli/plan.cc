@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "cli/workspace.h"
@@ -21,7 +22,9 @@ Result<Outcome> plan(const OfflineOptions& options) {
   Workspace& workspace = **opened;
   const Plan result = plan_with_progress(workspace);
   workspace.timings().end_stage("schedule");
-  if (result.placed.empty() && result.pending.empty()) {
+  const bool is_complete = result.pending.empty() && result.unmade.empty();
+  if (is_complete && result.placed.empty() && result.deleted.empty() &&
+      std::ranges::none_of(options.sources, &OfflineOptions::Source::applied)) {
     std::cerr << "There is nothing to place. Objects with a metadata.uid are taken as the cluster's present state; "
                  "to plan an edited dump, read it with --apply.\n";
   }
@@ -31,7 +34,7 @@ Result<Outcome> plan(const OfflineOptions& options) {
     write_table(workspace.page(), result, workspace.cluster().state(), workspace.scheduler());
   }
   workspace.timings().end_stage("report");
-  return result.pending.empty() ? Outcome::fine : Outcome::pending;
+  return is_complete ? Outcome::fine : Outcome::pending;
 }
 
 }  // namespace berth::cli

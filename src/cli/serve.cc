@@ -1,42 +1,94 @@
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "base/text.h"
-#include "cli/workspace.h"
+#include "cli/command.h"
+#include "cli/serve_flags.h"
 #include "daemon/daemon.h"
+#include "daemon/endpoints.h"
+#include "daemon/logging.h"
+#include "input/documents.h"
 
 namespace berth::cli {
+namespace {
+
+void apply_flags(const ServeOptions& options, Configuration& configuration) {
+  LeaderElection& election = configuration.election;
+  election = {.enabled = options.has_leader_elect ? options.leader_elect : election.enabled,
+              .lease_duration = options.lease_duration.value_or(election.lease_duration),
+              .renew_deadline = options.renew_deadline.value_or(election.renew_deadline),
+              .retry_period = options.retry_period.value_or(election.retry_period),
+              .name = options.lease_name.empty() ? election.name : options.lease_name,
+              .namespace_name = options.lease_namespace.empty() ? election.namespace_name : options.lease_namespace};
+  // As with kube-scheduler, what the file says of the client comes before these flags.
+  ClientConnection& client = configuration.client;
+  client = {.kubeconfig = client.kubeconfig.empty() ? options.cluster.kubeconfig : client.kubeconfig,
+            .qps = client.qps != 0 ? client.qps : options.qps,
+            .burst = client.burst != 0 ? client.burst : options.burst};
+  const ClientConnection upstream_defaults{.qps = 50, .burst = 100};
+  if (client.qps != 0 || client.burst != 0) {
+    client.qps = client.qps != 0 ? client.qps : upstream_defaults.qps;
+    client.burst = client.burst != 0 ? client.burst : upstream_defaults.burst;
+  }
+}
+
+Result<> find_clusters(const ServeOptions& options, const std::string& kubeconfig, DaemonOptions& daemon) {
+  Result<ClusterAccess> access = find_cluster({.kubeconfig = kubeconfig, .context = options.cluster.context});
+  if (!options.master.empty() && (access || kubeconfig.empty())) {
+    access = access.value_or(ClusterAccess());
+    access->endpoint.url = options.master;
+  }
+  BERTH_TRY(access);
+  const auto delegate = [&](const std::string& path) {
+    return path.empty() ? access : find_cluster({.kubeconfig = path});
+  };
+  const Result<ClusterAccess> authentication = delegate(options.authentication_kubeconfig);
+  const Result<ClusterAccess> authorization = delegate(options.authorization_kubeconfig);
+  BERTH_TRY(authentication);
+  BERTH_TRY(authorization);
+  daemon.access = *access;
+  daemon.authentication = *authentication;
+  daemon.authorization = *authorization;
+  return {};
+}
+
+}  // namespace
 
 Result<Outcome> serve(const ServeOptions& options) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("berth"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l: %v", spdlog::pattern_time_type::utc);
-  spdlog::set_level(options.verbosity >= 2 ? spdlog::level::debug : spdlog::level::info);
-
-  auto configuration = load_configuration(options.config);
+  start_logging(options.logging_format == "json", options.verbosity);
+  for (const auto& [name, value] : options.foreign_flags) {
+    BERTH_TRY(check_foreign_flag(name, value));
+    spdlog::warn("--{} has no effect in berth", name);
+  }
+  const Result<api::Document> source = options.config.empty() ? api::Document() : read_document(options.config);
+  BERTH_TRY(source);
+  const auto make_configuration = [&] {
+    Result<Configuration> made = options.config.empty() ? default_configuration() : configure(*source, options.config);
+    if (made) {
+      apply_flags(options, *made);
+    }
+    return made;
+  };
+  const Result<Configuration> configuration = make_configuration();
   BERTH_TRY(configuration);
   for (const std::string& warning : configuration->warnings) {
     spdlog::warn("{}", printable(warning));
   }
-  const std::optional<bool> leader_elect = options.leader_elect ? options.leader_elect : configuration->leader_elect;
-  if (leader_elect == true) {
-    return fail("leader election is not supported yet; run one replica, with --leader-elect=false");
-  }
-  if (!leader_elect) {
-    spdlog::warn("there is no leader election: run one replica, and no other scheduler under the same name");
-  }
-  // As with kube-scheduler, the configuration file's kubeconfig comes before the flag's.
-  ClusterChoice choice = options.cluster;
-  choice.kubeconfig = configuration->client.kubeconfig.empty() ? choice.kubeconfig : configuration->client.kubeconfig;
-  auto access = find_cluster(choice);
-  BERTH_TRY(access);
-  BERTH_TRY(run_daemon({.configuration = std::move(*configuration),
-                        .access = std::move(*access),
-                        .seed = options.seed,
-                        .listener = {.address = options.bind_address,
-                                     .port = options.secure_port,
-                                     .certificate_file = options.certificate_file,
-                                     .key_file = options.key_file},
-                        .open_paths = options.open_paths}));
+  const Result<std::string> client_authority =
+      options.client_authority_file.empty() ? "" : read_file(options.client_authority_file);
+  BERTH_TRY(client_authority);
+
+  DaemonOptions daemon{
+      .configuration = [&] { return *make_configuration(); },
+      .configuration_text = describe_configuration(*configuration, options.config.empty() ? nullptr : &*source),
+      .looks_up_client_authority = !options.skips_lookup,
+      .seed = options.seed,
+      .flush_interval = std::max<std::chrono::milliseconds>(options.flush_interval.value_or(std::chrono::minutes(5)),
+                                                            std::chrono::seconds(1)),
+      .listener = options.listener,
+      .open_paths = options.open_paths};
+  daemon.listener.client_authority = *client_authority;
+  BERTH_TRY(find_clusters(options, configuration->client.kubeconfig, daemon));
+  BERTH_TRY(run_daemon(daemon));
   return Outcome::fine;
 }
 

@@ -10,6 +10,8 @@
 
 namespace berth::cli {
 
+namespace {
+
 Result<Configuration> load_configuration(const std::string& path) {
   if (path.empty()) {
     return default_configuration();
@@ -19,11 +21,13 @@ Result<Configuration> load_configuration(const std::string& path) {
   return configure(*document, path);
 }
 
-Workspace::Workspace(const OfflineOptions& options, Timings timings, std::vector<Profile> profiles)
+}  // namespace
+
+Workspace::Workspace(const OfflineOptions& options, Timings timings, Configuration configuration)
     : shows_all_(options.all),
       namespace_name_(options.namespace_name),
       timings_(timings),
-      scheduler_(cluster_.state(), std::move(profiles), options.seed) {}
+      scheduler_(cluster_.state(), std::move(configuration.profiles), options.seed, configuration.extender_roles()) {}
 
 Page Workspace::page() const {
   return {.out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = shows_all_};
@@ -57,8 +61,8 @@ Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options
   const Timings timings(options.timings);
   auto configuration = load_configuration(options.config);
   BERTH_TRY(configuration);
-  auto workspace = std::make_unique<Workspace>(options, timings, std::move(configuration->profiles));
-  api::Input input{.warnings = std::move(configuration->warnings)};
+  api::Input input{.warnings = configuration->warnings};
+  auto workspace = std::make_unique<Workspace>(options, timings, std::move(*configuration));
   const Result<> outcome = workspace->read(options, input);
   print_warnings(input.warnings, options.all);  // Before any error, which a misspelt field may explain.
   BERTH_TRY(outcome);

@@ -18,7 +18,7 @@ class Workspace {
   /// Reads all that the options name, and prints the warnings.
   static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options);
 
-  Workspace(const OfflineOptions& options, Timings timings, std::vector<Profile> profiles);
+  Workspace(const OfflineOptions& options, Timings timings, Configuration configuration);
 
   OfflineCluster& cluster() { return cluster_; }
   Scheduler& scheduler() { return scheduler_; }
@@ -37,8 +37,5 @@ class Workspace {
   OfflineCluster cluster_{pool_};
   Scheduler scheduler_;
 };
-
-/// The default one for an empty path.
-Result<Configuration> load_configuration(const std::string& path);
 
 }  // namespace berth::cli

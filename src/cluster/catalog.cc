@@ -60,7 +60,7 @@ std::optional<api::Labels> Catalog::exchange_namespace(const std::string& name, 
   return exchange_entry(namespaces_, name, std::move(labels));
 }
 
-std::optional<api::Labels> Catalog::exchange_service(const Name& name, std::optional<api::Labels> selector) {
+std::optional<api::Labels> Catalog::exchange_service(const Name& name, const std::optional<api::Labels>& selector) {
   const auto anchor = [&](const api::Labels& labels) {
     return ServiceAnchor{name.first, labels.begin()->first, labels.begin()->second, name.second};
   };
@@ -75,7 +75,8 @@ std::optional<api::Labels> Catalog::exchange_service(const Name& name, std::opti
   return before;
 }
 
-std::optional<api::Selector> Catalog::exchange_owner(const OwnerName& name, std::optional<api::Selector> selector) {
+std::optional<api::Selector> Catalog::exchange_owner(const OwnerName& name,
+                                                     const std::optional<api::Selector>& selector) {
   using enum api::WorkloadKind;
   const api::WorkloadKind kind = name.second.kind;
   if (kind != replica_set && kind != replication_controller && kind != stateful_set) {

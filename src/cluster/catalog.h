@@ -34,8 +34,8 @@ class Catalog {
   [[nodiscard]] std::uint64_t budget_version() const { return budget_version_; }
 
   std::optional<api::Labels> exchange_namespace(const std::string& name, std::optional<api::Labels> labels);
-  std::optional<api::Labels> exchange_service(const Name& name, std::optional<api::Labels> selector);
-  std::optional<api::Selector> exchange_owner(const OwnerName& name, std::optional<api::Selector> selector);
+  std::optional<api::Labels> exchange_service(const Name& name, const std::optional<api::Labels>& selector);
+  std::optional<api::Selector> exchange_owner(const OwnerName& name, const std::optional<api::Selector>& selector);
   std::optional<api::DisruptionBudget> exchange_budget(const Name& name, std::optional<api::DisruptionBudget> budget);
 
  private:

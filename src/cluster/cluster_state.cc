@@ -38,8 +38,8 @@ std::vector<PodId> ClusterState::all_pods() const {
   return ids;
 }
 
-std::shared_ptr<const Tally> ClusterState::tally(Selection selection) const {
-  return pod_index_->tally(std::move(selection));
+std::shared_ptr<const Tally> ClusterState::tally(const Selection& selection) const {
+  return pod_index_->tally(selection);
 }
 
 NodeId ClusterState::slot(std::string_view name) {
@@ -158,6 +158,8 @@ void ClusterState::account(PodId id, NodeId node, std::int32_t sign) {
     ports_.count(port, change);
   }
 
+  storage_.count(record.object, change);
+
   std::vector<Resident>& residents = residents_[index(node)];
   const Resident resident{
       .priority = record.shape->priority, .pod = id, .started = record.object.status.started, .shape = record.shape};
@@ -213,14 +215,12 @@ void ClusterState::set_namespace(const std::string& name, std::optional<api::Lab
   journal_.record([this, name, before = std::move(before)] { set_namespace(name, before); });
 }
 
-void ClusterState::set_service(const Catalog::Name& name, std::optional<api::Labels> selector) {
-  journal_.record(
-      [this, name, before = catalog_.exchange_service(name, std::move(selector))] { set_service(name, before); });
+void ClusterState::set_service(const Catalog::Name& name, const std::optional<api::Labels>& selector) {
+  journal_.record([this, name, before = catalog_.exchange_service(name, selector)] { set_service(name, before); });
 }
 
-void ClusterState::set_owner(const Catalog::OwnerName& name, std::optional<api::Selector> selector) {
-  journal_.record(
-      [this, name, before = catalog_.exchange_owner(name, std::move(selector))] { set_owner(name, before); });
+void ClusterState::set_owner(const Catalog::OwnerName& name, const std::optional<api::Selector>& selector) {
+  journal_.record([this, name, before = catalog_.exchange_owner(name, selector)] { set_owner(name, before); });
 }
 
 void ClusterState::set_budget(const Catalog::Name& name, std::optional<api::DisruptionBudget> budget) {
@@ -247,7 +247,11 @@ void store(ClusterState& cluster, api::Object object, bool exists) {
                    cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
                                      if_exists(std::move(workload.selector)));
                  },
-                 [](auto&) {},
+                 [&]<typename T>(T& other) {
+                   if constexpr (StorageObject<T>) {
+                     cluster.set_storage(meta.key(), if_exists(std::move(other)));
+                   }
+                 },
              },
              object);
 }

@@ -18,6 +18,7 @@
 #include "cluster/pod_shape.h"
 #include "cluster/port_index.h"
 #include "cluster/resource_table.h"
+#include "cluster/storage.h"
 
 namespace berth {
 
@@ -52,6 +53,7 @@ class ClusterState {
   [[nodiscard]] const ResourceTable& resources() const { return resources_; }
   [[nodiscard]] const PortIndex& ports() const { return ports_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] const Storage& storage() const { return storage_; }
   [[nodiscard]] NodeMatcher& matcher() const { return matcher_; }
   [[nodiscard]] Journal& journal() { return journal_; }
 
@@ -59,6 +61,7 @@ class ClusterState {
   [[nodiscard]] std::optional<PodId> find_pod(std::string_view key) const;
   [[nodiscard]] const PodRecord& pod(PodId id) const { return pods_[index(id)]; }
   [[nodiscard]] std::vector<PodId> all_pods() const;
+  [[nodiscard]] std::size_t pod_count() const { return pods_by_key_.size(); }
   /// The most important first: by priority, then the longest running.
   [[nodiscard]] std::span<const Resident> residents(NodeId node) const { return residents_[index(node)]; }
   /// By node; the largest number there is for an empty one.
@@ -67,7 +70,7 @@ class ClusterState {
   [[nodiscard]] const std::map<NodeId, std::vector<PodId>>& nominees() const { return nominees_; }
 
   /// Where the selected pods are, kept up to date for as long as the result is held.
-  [[nodiscard]] std::shared_ptr<const Tally> tally(Selection selection) const;
+  [[nodiscard]] std::shared_ptr<const Tally> tally(const Selection& selection) const;
   [[nodiscard]] const PodIndex& pod_index() const { return *pod_index_; }
 
   /// Adds a node, or replaces the one of its name.
@@ -87,9 +90,13 @@ class ClusterState {
 
   /// Each of these removes the entry when given nothing.
   void set_namespace(const std::string& name, std::optional<api::Labels> labels);
-  void set_service(const Catalog::Name& name, std::optional<api::Labels> selector);
-  void set_owner(const Catalog::OwnerName& name, std::optional<api::Selector> selector);
+  void set_service(const Catalog::Name& name, const std::optional<api::Labels>& selector);
+  void set_owner(const Catalog::OwnerName& name, const std::optional<api::Selector>& selector);
   void set_budget(const Catalog::Name& name, std::optional<api::DisruptionBudget> budget);
+  template <StorageObject T>
+  void set_storage(const std::string& key, std::optional<T> object) {
+    journal_.record([this, key, before = storage_.exchange(key, std::move(object))] { set_storage(key, before); });
+  }
 
  private:
   NodeId slot(std::string_view name);
@@ -103,6 +110,7 @@ class ClusterState {
   ResourceTable resources_;
   Catalog catalog_;
   PortIndex ports_;
+  Storage storage_;
   mutable NodeMatcher matcher_{nodes_};
   std::unique_ptr<PodIndex> pod_index_;
   Journal journal_;

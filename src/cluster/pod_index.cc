@@ -186,7 +186,7 @@ PodIndex::Anchor PodIndex::choose_anchor(const Selection& selection) {
   return best;
 }
 
-std::shared_ptr<Tally> PodIndex::tally(Selection selection) {
+std::shared_ptr<Tally> PodIndex::tally(const Selection& selection) {
   if (const Entry* known = find_in(tallies_, selection)) {
     return known->tally;
   }
@@ -203,7 +203,7 @@ std::shared_ptr<Tally> PodIndex::tally(Selection selection) {
     }
   }
   for_each_candidate(anchor, [&](PodShape& shape) { link_if_selected(*made, shape); });
-  tallies_.emplace(std::move(selection), Entry{.tally = made, .anchor = std::move(anchor)});
+  tallies_.emplace(selection, Entry{.tally = made, .anchor = std::move(anchor)});
   return made;
 }
 

@@ -32,7 +32,7 @@ class PodIndex {
   static void count(PodShape& shape, const NodeCount& change);
 
   /// The tally is kept up to date for as long as someone holds it.
-  std::shared_ptr<Tally> tally(Selection selection);
+  std::shared_ptr<Tally> tally(const Selection& selection);
 
   /// Call when a namespace's labels have changed.
   void reselect_namespaces();

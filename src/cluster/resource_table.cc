@@ -1,5 +1,6 @@
 #include "cluster/resource_table.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "api/resources.h"
@@ -10,18 +11,15 @@ namespace {
 /// A hundred times this still fits the 53 bits of a double.
 constexpr std::int64_t largest_exact = std::int64_t{1} << 46U;
 
-void derive(ResourceColumns& columns, std::size_t slot) {
-  columns.free[slot] = saturate(columns.allocatable[slot] - columns.requested[slot]);
-  columns.allocatable_real[slot] = static_cast<double>(columns.allocatable[slot]);
-  columns.requested_real[slot] = static_cast<double>(saturate(columns.requested[slot]));
-}
-
 void resize(ResourceColumns& columns, std::size_t capacity) {
   columns.allocatable.resize(capacity);
   columns.requested.resize(capacity);
   columns.free.resize(capacity);
   columns.allocatable_real.resize(capacity);
   columns.requested_real.resize(capacity);
+  columns.percent_used.resize(capacity);
+  columns.percent_per_unit.resize(capacity);
+  columns.least_free.resize(capacity / kernels::block_size);
 }
 
 }  // namespace
@@ -81,6 +79,20 @@ void ResourceTable::grow(std::size_t capacity) {
   version_ += log_size;
 }
 
+void ResourceTable::derive(ResourceId id, NodeId node) {
+  ResourceColumns& columns = columns_[index(id)];
+  const std::size_t slot = index(node);
+  columns.free[slot] = saturate(columns.allocatable[slot] - columns.requested[slot]);
+  const std::size_t block = slot / kernels::block_size;
+  columns.least_free[block] =
+      std::ranges::min(std::span(columns.free).subspan(block * kernels::block_size, kernels::block_size));
+  columns.allocatable_real[slot] = static_cast<double>(columns.allocatable[slot]);
+  columns.requested_real[slot] = static_cast<double>(saturate(columns.requested[slot]));
+  const double per_unit = columns.allocatable[slot] == 0 ? 0 : 100 / columns.allocatable_real[slot];
+  columns.percent_per_unit[slot] = static_cast<float>(per_unit);
+  columns.percent_used[slot] = static_cast<float>(per_unit * columns.requested_real[slot]);
+}
+
 ResourceColumns& ResourceTable::writable(ResourceId id) {
   ResourceColumns& columns = columns_[index(id)];
   if (columns.free.empty()) {
@@ -90,18 +102,22 @@ ResourceColumns& ResourceTable::writable(ResourceId id) {
 }
 
 void ResourceTable::set_allocatable(NodeId node, const api::ResourceList& allocatable) {
-  for (ResourceColumns& columns : columns_) {
-    if (!columns.free.empty()) {
-      columns.allocatable[index(node)] = 0;
-      derive(columns, index(node));
+  const auto set = [&](ResourceId id, std::int64_t amount) {
+    writable(id).allocatable[index(node)] = amount;
+    derive(id, node);
+  };
+  for (std::size_t position = 0; position < columns_.size(); ++position) {
+    if (!columns_[position].free.empty()) {
+      set(static_cast<ResourceId>(position), 0);
     }
   }
   std::int64_t largest = 0;
   for (const auto& [name, quantity] : allocatable) {
-    ResourceColumns& columns = writable(intern(name));
-    columns.allocatable[index(node)] = api::to_amount(name, quantity);
-    derive(columns, index(node));
-    largest = std::max(largest, columns.allocatable[index(node)]);
+    const ResourceId id = intern(name);
+    const std::int64_t amount = api::to_amount(name, quantity);
+    set(id, amount);
+    set(resource::padded(id), amount);
+    largest = std::max(largest, amount);
   }
   std::erase(oversized_, node);
   if (largest > largest_exact) {
@@ -111,9 +127,8 @@ void ResourceTable::set_allocatable(NodeId node, const api::ResourceList& alloca
 }
 
 void ResourceTable::add_requested(NodeId node, ResourceId id, std::int64_t amount) {
-  ResourceColumns& columns = writable(id);
-  columns.requested[index(node)] += amount;
-  derive(columns, index(node));
+  writable(id).requested[index(node)] += amount;
+  derive(id, node);
   log_change(node);
 }
 

@@ -24,17 +24,28 @@ inline constexpr ResourceId ephemeral_storage{3};
 inline constexpr ResourceId padded_cpu{4};
 inline constexpr ResourceId padded_memory{5};
 
+constexpr ResourceId padded(ResourceId id) {
+  if (id == cpu) {
+    return padded_cpu;
+  }
+  return id == memory ? padded_memory : id;
+}
+
 /// Extended resources and huge pages: all but the ones above.
 constexpr bool is_scalar(ResourceId id) { return id > padded_memory; }
 }  // namespace resource
 
-/// One resource on every node. The last three are derived from the first two, in the forms that kernels want.
+/// One resource on every node. The rest are derived from the first two, in the forms that kernels want.
 struct ResourceColumns {
   std::vector<std::int64_t> allocatable;
   std::vector<Wide> requested;
   std::vector<std::int64_t> free;
+  std::vector<std::int64_t> least_free;  ///< By block.
   std::vector<double> allocatable_real;
   std::vector<double> requested_real;
+  // For estimates. Both are zero where nothing is allocatable.
+  std::vector<float> percent_used;
+  std::vector<float> percent_per_unit;
 };
 
 /// What each node offers and what its pods hold, by resource, with a log of the nodes that changed.
@@ -67,6 +78,7 @@ class ResourceTable {
   void add_requested(NodeId node, ResourceId id, std::int64_t amount);
 
  private:
+  void derive(ResourceId id, NodeId node);
   ResourceColumns& writable(ResourceId id);
   void log_change(NodeId node);
 

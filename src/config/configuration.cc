@@ -7,6 +7,7 @@
 
 #include "api/field.h"
 #include "config/build_profile.h"
+#include "plugins/node_resources_fit/fit_filter.h"
 
 namespace berth {
 namespace {
@@ -61,6 +62,34 @@ ClientConnection decode_client(const api::Field& field) {
           .burst = field["burst"].int32(0).value_or(0)};
 }
 
+LeaderElection decode_election(const api::Field& field) {
+  field.allow({"leaderElect", "leaseDuration", "renewDeadline", "retryPeriod", "resourceLock", "resourceName",
+               "resourceNamespace"});
+  std::ignore = field["resourceLock"].choice<bool>({{"leases", true}});
+  const LeaderElection usual;
+  return {.enabled = field["leaderElect"].boolean(true),
+          .lease_duration = decode_duration(field["leaseDuration"]).value_or(usual.lease_duration),
+          .renew_deadline = decode_duration(field["renewDeadline"]).value_or(usual.renew_deadline),
+          .retry_period = decode_duration(field["retryPeriod"]).value_or(usual.retry_period),
+          .name = field["resourceName"].text().empty() ? usual.name : field["resourceName"].string(),
+          .namespace_name =
+              field["resourceNamespace"].text().empty() ? usual.namespace_name : field["resourceNamespace"].string()};
+}
+
+void leave_resources_to_extenders(Configuration& configuration) {
+  std::vector<std::string> resources;
+  for (const ExtenderSettings& extender : configuration.extenders) {
+    resources.insert(resources.end(), extender.ignored_resources.begin(), extender.ignored_resources.end());
+  }
+  for (const Profile& profile : configuration.profiles) {
+    for (const Enabled<Filter>& filter : profile.filter) {
+      if (auto* fit = dynamic_cast<plugins::FitFilter*>(filter.plugin); fit != nullptr && !resources.empty()) {
+        fit->leave_to_extenders(resources);
+      }
+    }
+  }
+}
+
 std::vector<Profile> decode_profiles(const api::Field& field) {
   std::vector<Profile> profiles;
   if (field.items().empty()) {
@@ -81,6 +110,12 @@ std::vector<Profile> decode_profiles(const api::Field& field) {
 
 }  // namespace
 
+std::vector<Extender> Configuration::extender_roles() const {
+  std::vector<Extender> roles;
+  std::ranges::transform(extenders, std::back_inserter(roles), &ExtenderSettings::role);
+  return roles;
+}
+
 Configuration default_configuration() {
   Configuration configuration;
   configuration.profiles.push_back(build_default_profile());
@@ -92,18 +127,12 @@ Result<Configuration> configure(const api::Document& document, std::string_view 
   const api::Field root = reading.object();
   check_header(root);
   check_unused_settings(root);
-  if (!root["extenders"].items().empty()) {
-    root["extenders"].fail("extenders are not supported yet, and ignoring one would place pods that it refuses");
-  }
-  const api::Field election = root["leaderElection"];
-  election.allow({"leaderElect", "leaseDuration", "renewDeadline", "retryPeriod", "resourceLock", "resourceName",
-                  "resourceNamespace"});
   Configuration configuration{.profiles = decode_profiles(root["profiles"]),
                               .backoff = decode_backoff(root),
-                              .client = decode_client(root["clientConnection"])};
-  if (election["leaderElect"]) {
-    configuration.leader_elect = election["leaderElect"].boolean();
-  }
+                              .client = decode_client(root["clientConnection"]),
+                              .election = decode_election(root["leaderElection"]),
+                              .extenders = decode_extenders(root["extenders"])};
+  leave_resources_to_extenders(configuration);
 
   const auto locate = [&](const api::Complaint& complaint) {
     return fmt::format("{}:{}: {}: {}", source, complaint.line, expected_kind, complaint.to_string());

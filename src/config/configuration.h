@@ -7,6 +7,7 @@
 
 #include "api/document.h"
 #include "base/error.h"
+#include "config/extenders.h"
 #include "engine/profile.h"
 #include "engine/queue.h"
 
@@ -18,13 +19,25 @@ struct ClientConnection {
   std::int32_t burst = 0;
 };
 
+struct LeaderElection {
+  bool enabled = true;
+  std::chrono::milliseconds lease_duration{15'000};
+  std::chrono::milliseconds renew_deadline{10'000};
+  std::chrono::milliseconds retry_period{2'000};
+  std::string name = "kube-scheduler";
+  std::string namespace_name = "kube-system";
+};
+
 /// A KubeSchedulerConfiguration with its plugins made. The profiles can serve one ClusterState.
 struct Configuration {
   std::vector<Profile> profiles;
   Backoff backoff;
   ClientConnection client;
-  std::optional<bool> leader_elect;
+  LeaderElection election;
+  std::vector<ExtenderSettings> extenders;
   std::vector<std::string> warnings;
+
+  [[nodiscard]] std::vector<Extender> extender_roles() const;
 };
 
 /// What kube-scheduler runs without --config.

@@ -2,46 +2,76 @@
 
 #include <array>
 
+#include "base/overloaded.h"
+
 namespace berth {
 namespace {
 
-/// All within the rights of the stock role system:kube-scheduler.
-constexpr auto followed_kinds =
-    std::to_array<std::string_view>({"Node", "Namespace", "Service", "ReplicationController", "ReplicaSet",
-                                     "StatefulSet", "PodDisruptionBudget", "Pod"});
-
-constexpr std::chrono::seconds drain_time{10};
+/// All within the rights of the stock roles system:kube-scheduler and system:volume-scheduler.
+constexpr auto followed_kinds = std::to_array<std::string_view>(
+    {"Node", "Namespace", "Service", "ReplicationController", "ReplicaSet", "StatefulSet", "PodDisruptionBudget",
+     "PersistentVolume", "PersistentVolumeClaim", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity",
+     "VolumeAttachment", "Pod"});
 
 }  // namespace
 
-ApiLink::ApiLink(const ClusterAccess& access, RateLimit limit, std::function<void(News)> tell)
-    : tell_(std::move(tell)),
-      client_(access),
-      unlisted_(followed_kinds.begin(), followed_kinds.end()),
-      writer_(client_, limit, tell_) {}
+ApiLink::ApiLink(Settings settings)
+    : settings_(std::move(settings)),
+      client_(settings_.access),
+      dispatcher_(client_, settings_.limit, settings_.may_write),
+      events_(client_, dispatcher_, settings_.metrics, settings_.instance),
+      writer_(client_, dispatcher_, events_, settings_.tell) {}
 
 Result<> ApiLink::start() {
   BERTH_TRY(client_.authenticate());
   for (const std::string_view kind : followed_kinds) {
     const auto listed = [this, kind] {
       if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
-        tell_(news::Synchronised{});
+        settings_.tell(news::Synchronised{round_});
       }
     };
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), tell_, listed).start();
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), settings_.tell, listed);
+  }
+  if (!settings_.extenders.empty()) {
+    auto extenders = ExtenderClient::make(settings_.access, settings_.extenders);
+    BERTH_TRY(extenders);
+    extenders_ = std::move(*extenders);
+    extender_thread_ = std::jthread([this](const std::stop_token& stop) {
+      for (std::vector<std::function<void()>> jobs; !stop.stop_requested();) {
+        extender_jobs_.receive(jobs, ApiClient::Clock::now() + std::chrono::hours(1));
+        for (const std::function<void()>& job : jobs) {
+          stop.stop_requested() ? void() : job();
+        }
+      }
+    });
   }
   client_.keep_probing();
   thread_ = std::jthread([this] {
-    client_.run_until([this] { return is_stopping_ && (writer_.is_idle() || ApiClient::Clock::now() >= give_up_at_); });
+    client_.run_until([this] {
+      return give_up_at_ &&
+             ((dispatcher_.is_idle() && writer_.open_bindings() == 0) || ApiClient::Clock::now() >= *give_up_at_);
+    });
   });
   return {};
 }
 
-ApiLink::~ApiLink() {
-  client_.post([this] {
-    is_stopping_ = true;
-    give_up_at_ = ApiClient::Clock::now() + drain_time;
+void ApiLink::synchronise(std::uint64_t round) {
+  client_.post([this, round] {
+    round_ = round;
+    unlisted_.insert(followed_kinds.begin(), followed_kinds.end());
+    for (Reflector& reflector : reflectors_) {
+      reflector.start();
+    }
   });
+}
+
+bool ApiLink::finish(std::chrono::seconds patience) {
+  client_.post([this, patience] { give_up_at_ = ApiClient::Clock::now() + patience; });
+  thread_ = {};
+  extender_thread_.request_stop();
+  extender_jobs_.interrupt();
+  extender_thread_ = {};
+  return writer_.open_bindings() == 0;
 }
 
 void ApiLink::submit(std::vector<Command> commands) {
@@ -50,8 +80,37 @@ void ApiLink::submit(std::vector<Command> commands) {
   }
   client_.post([this, batch = std::move(commands)]() mutable {
     for (Command& command : batch) {
-      writer_.carry_out(std::move(command));
+      carry_out(std::move(command));
     }
+  });
+}
+
+void ApiLink::carry_out(Command command) {
+  std::visit(Overloaded{
+                 [&](command::Bind& bind) {
+                   if (bind.extender) {
+                     writer_.bind(std::move(bind),
+                                  [this](const command::Bind& ready) { bind_through_extender(ready); });
+                   } else {
+                     writer_.bind(std::move(bind));
+                   }
+                 },
+                 [&](command::Evict& eviction) { writer_.evict(eviction); },
+                 [&](command::SetStatus& status) { writer_.set_status(std::move(status)); },
+                 [&](command::PrepareVolume& write) { writer_.prepare_volume(std::move(write)); },
+                 [&](command::Consult& question) {
+                   extender_jobs_.send([this, question] { settings_.tell(extenders_->consult(question)); });
+                 },
+                 [&](Event& event) { events_.record(std::move(event)); },
+             },
+             command);
+}
+
+void ApiLink::bind_through_extender(const command::Bind& bind) {
+  extender_jobs_.send([this, bind] {
+    const Result<bool> outcome =
+        settings_.may_write() ? extenders_->bind(bind, bind.extender.value_or(0)) : fail("no longer the leader");
+    client_.post([this, bind, outcome] { writer_.after_extender(bind, outcome); });
   });
 }
 

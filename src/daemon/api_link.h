@@ -6,34 +6,58 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/extender_client.h"
+#include "daemon/mailbox.h"
 #include "daemon/writer.h"
 #include "kube/reflector.h"
 
 namespace berth {
 
-/// The I/O thread: it follows the cluster and carries out commands, and tells of both through `tell`.
+/// The I/O thread, and one more for extenders. They follow the cluster and carry out commands, and tell of both.
 class ApiLink {
  public:
-  /// `tell` is called on the I/O thread, and may block.
-  ApiLink(const ClusterAccess& access, RateLimit limit, std::function<void(News)> tell);
-  /// Gives the writes that are under way a few seconds to finish.
-  ~ApiLink();
+  struct Settings {
+    ClusterAccess access;
+    RateLimit limit;
+    std::vector<ExtenderSettings> extenders;
+    std::string instance;
+    Metrics& metrics;
+    std::function<void(News)> tell;  ///< Called on the link's threads. It may block.
+    std::function<bool()> may_write;
+  };
+
+  explicit ApiLink(Settings settings);
+  ~ApiLink() { finish(std::chrono::seconds(0)); }
   ApiLink(const ApiLink&) = delete;
   ApiLink& operator=(const ApiLink&) = delete;
 
   Result<> start();
+  /// Lists everything afresh, and then tells Synchronised with this round.
+  void synchronise(std::uint64_t round);
   void submit(std::vector<Command> commands);
+  /// Ends the threads, after giving the writes this long. True if no binding is left open.
+  bool finish(std::chrono::seconds patience);
 
  private:
-  std::function<void(News)> tell_;
+  void carry_out(Command command);
+  void bind_through_extender(const command::Bind& bind);
+
+  Settings settings_;
   ApiClient client_;
   api::Pool pool_;
   Decoder decoder_{.pool = pool_};
   std::deque<Reflector> reflectors_;
   std::set<std::string_view> unlisted_;
+  std::uint64_t round_ = 0;
+  Dispatcher dispatcher_;
+  EventRecorder events_;
   Writer writer_;
-  ApiClient::Clock::time_point give_up_at_ = ApiClient::Clock::time_point::max();
-  bool is_stopping_ = false;
+  std::optional<ApiClient::Clock::time_point> give_up_at_;
+
+  std::unique_ptr<ExtenderClient> extenders_;
+  /// It holds one consultation at most, and the open bindings, so its bound is never reached.
+  Mailbox<std::function<void()>> extender_jobs_{std::numeric_limits<std::size_t>::max()};
+  std::jthread extender_thread_;
   std::jthread thread_;
 };
 

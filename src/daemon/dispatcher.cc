@@ -7,14 +7,17 @@
 namespace berth {
 namespace {
 
-/// By lane. The lesser lanes leave room, so that a binding never waits for a place behind them.
-constexpr std::array<std::size_t, 2> most_in_flight{64, 16};
+constexpr std::size_t most_urgent = 64;
+/// An event costs the API server as much as a binding, so the lesser lanes all but stop while there are bindings.
+constexpr std::size_t most_lesser = 32;
+constexpr std::size_t most_lesser_beside_urgent = 1;
 
 }  // namespace
 
-Dispatcher::Dispatcher(ApiClient& client, RateLimit limit)
+Dispatcher::Dispatcher(ApiClient& client, RateLimit limit, std::function<bool()> may_write)
     : client_(client),
       limit_{.qps = limit.qps, .burst = std::max(limit.burst, 1)},
+      may_write_(std::move(may_write)),
       tokens_(limit_.burst),
       refilled_(ApiClient::Clock::now()) {}
 
@@ -23,7 +26,9 @@ void Dispatcher::submit(Lane lane, Job job) {
   pump();
 }
 
-bool Dispatcher::is_idle() const { return in_flight_ == 0 && std::ranges::all_of(lanes_, &std::deque<Job>::empty); }
+bool Dispatcher::is_idle() const {
+  return urgent_in_flight_ + lesser_in_flight_ == 0 && std::ranges::all_of(lanes_, &std::deque<Job>::empty);
+}
 
 bool Dispatcher::take_token() {
   if (limit_.qps <= 0) {
@@ -47,17 +52,23 @@ bool Dispatcher::take_token() {
   return false;
 }
 
+bool Dispatcher::has_room(Lane lane) const {
+  if (lane == Lane::urgent) {
+    return urgent_in_flight_ < most_urgent;
+  }
+  // Under a rate limit, a token spent here would be one that a binding then waits for.
+  const bool must_yield = limit_.qps > 0 && !lanes_[index(Lane::urgent)].empty();
+  return !must_yield && lesser_in_flight_ < (urgent_in_flight_ > 0 ? most_lesser_beside_urgent : most_lesser);
+}
+
 void Dispatcher::pump() {
-  for (std::size_t lane = 0; lane < lanes_.size(); ++lane) {
-    for (std::deque<Job>& jobs = lanes_.at(lane); !jobs.empty();) {
-      if (in_flight_ >= most_in_flight.at(lane) || !take_token()) {
-        return;
-      }
+  for (const Lane lane : {Lane::urgent, Lane::status, Lane::events}) {
+    for (std::deque<Job>& jobs = lanes_.at(index(lane)); !jobs.empty() && has_room(lane) && take_token();) {
       Job job = std::move(jobs.front());
       jobs.pop_front();
       if (const std::optional<HttpRequest> request = job.request()) {
-        ++in_flight_;
-        send(*request, std::move(job.done), 0);
+        ++(lane == Lane::urgent ? urgent_in_flight_ : lesser_in_flight_);
+        send(lane, *request, std::move(job.done), 0);
       } else {
         tokens_ += 1;
       }
@@ -65,14 +76,22 @@ void Dispatcher::pump() {
   }
 }
 
-void Dispatcher::send(const HttpRequest& request, HttpClient::Callback done, unsigned refusals) {
+void Dispatcher::send(Lane lane, const HttpRequest& request, HttpClient::Callback done, unsigned refusals) {
   constexpr unsigned most_refusals = 10;
-  client_.send(request, [this, request, done = std::move(done), refusals](HttpResponse response) {
+  if (!may_write_()) {
+    client_.after(std::chrono::seconds(1),
+                  [this, lane, request, done, refusals] { send(lane, request, done, refusals); });
+    return;
+  }
+  HttpRequest guarded = request;  // Credentials or a connection may be so slow to come that the lease lapses first.
+  guarded.is_wanted = [this] { return may_write_(); };
+  client_.send(std::move(guarded), [this, lane, request, done = std::move(done), refusals](HttpResponse response) {
     if (response.status == 429 && refusals < most_refusals) {
-      client_.retry(response, refusals, [this, request, done, refusals] { send(request, done, refusals + 1); });
+      client_.retry(response, refusals,
+                    [this, lane, request, done, refusals] { send(lane, request, done, refusals + 1); });
       return;
     }
-    --in_flight_;
+    --(lane == Lane::urgent ? urgent_in_flight_ : lesser_in_flight_);
     done(std::move(response));
     pump();
   });

@@ -9,8 +9,11 @@ Reply Endpoints::operator()(const IncomingRequest& request) const {
   const auto opens = [&](std::string_view open) {
     return open.ends_with('*') ? path.starts_with(open.substr(0, open.size() - 1)) : path == open;
   };
-  if (std::ranges::none_of(open_paths, opens)) {
-    return {.status = 403, .body = "forbidden: this path is not among --authorization-always-allow-paths\n"};
+  if (const auto refusal = std::ranges::any_of(open_paths, opens) ? std::nullopt : authorizer.refusal(request)) {
+    return *refusal;
+  }
+  if (path == "/configz") {
+    return {.body = configuration, .content_type = "application/json"};
   }
   if (path == "/healthz" || path == "/livez") {
     return {.body = "ok"};

@@ -4,19 +4,26 @@
 #include <string>
 #include <vector>
 
+#include "config/configuration.h"
+#include "daemon/authorizer.h"
 #include "daemon/metrics.h"
-#include "net/https_server.h"
 
 namespace berth {
 
 /// The daemon's HTTPS routes. Safe to call from any thread.
 struct Endpoints {
-  /// Open to anyone. An entry that ends in * is a prefix. All other paths are refused.
+  /// Open to anyone. An entry that ends in * is a prefix. For all other paths the API server is asked.
   std::vector<std::string> open_paths;
+  std::string configuration;
+  Authorizer& authorizer;
   const Metrics& metrics;
   const std::atomic<bool>& is_ready;
 
   Reply operator()(const IncomingRequest& request) const;
 };
+
+/// The body of /configz: the settings in force, with each profile's plugins resolved. It holds no key or certificate.
+/// `source` is the file that they came from, if any did.
+std::string describe_configuration(const Configuration& configuration, const api::Document* source);
 
 }  // namespace berth

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -16,29 +18,33 @@ namespace berth {
 ///
 /// A pod is assumed on its node from the moment of the decision. It stays so until the watch shows it bound, or
 /// news comes that it certainly is not.
+///
+/// The functions are in four files: live_objects.cc follows the cluster, live_decisions.cc decides and binds,
+/// live_volumes.cc waits for volumes, and live_extenders.cc waits for extenders.
 class LiveScheduler {
  public:
   struct Attempt {
     std::string_view profile;
     bool scheduled;
+    std::size_t victims;
   };
 
-  LiveScheduler(std::vector<Profile> profiles, Backoff backoff, std::uint64_t seed)
-      : scheduler_(cluster_, std::move(profiles), seed), queue_(backoff) {}
+  /// Parked pods are tried every `flush_interval` whatever happens, in case a change that could help went unnoticed.
+  LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval);
 
-  void take(StoredObject stored);
+  void take(StoredObject stored, Instant now);
   void take(const news::BindEnded& ended, Instant now);
-  void take(const news::EvictionFailed& failed);
-  void take(const news::StatusFailed& failed);
+  void take(const news::EvictionFailed& failed, Instant now);
+  void take(const news::StatusFailed& failed, Instant now);
+  void take(const news::VolumeFailed& failed, Instant now);
+  void take(news::Consulted answer, Instant now);
 
-  /// Moves the pods whose wait is over to the active queue.
+  /// Moves on the pods whose wait is over. Call after each batch of news.
   void advance(Instant now);
   /// When advance() next has something to do.
-  [[nodiscard]] Instant next_deadline() const {
-    return std::min(next_flush_, queue_.next_release().value_or(Instant::max()));
-  }
+  [[nodiscard]] Instant next_deadline() const;
 
-  /// Decides the first active pod, if there is one.
+  /// Decides the first active pod. Nothing if there is none, or it has been set aside for its extenders.
   std::optional<Attempt> schedule_next(Instant now);
   /// The commands that the decisions so far call for.
   std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
@@ -51,19 +57,53 @@ class LiveScheduler {
   /// What we have done about a pod that its object may not show yet.
   struct Doings {
     std::uint64_t verdict = 0;
+    bool owes_nomination = false;
     bool evicting = false;
+    bool is_terminating = false;  ///< While it is being evicted: what the API server itself last said.
+  };
+
+  /// A pod that is assumed on its node and waits for its volumes.
+  struct VolumeWait {
+    Instant deadline = Instant::max();
+    std::vector<api::Object> unassumed;  ///< Its volumes and claims as the API server had them.
+  };
+
+  /// The one pod that is before the extenders. They keep accounts of their own, so they see pods one by one.
+  struct Consultation {
+    PodReference pod;
+    Opinion opinion;
+    std::optional<VictimsByNode> preemptions;
+    bool is_answered = false;
   };
 
   void take_pod(api::Pod pod, bool exists);
   void update_pod(PodId id, api::Pod pod);
   void remove_pod(PodId id);
   void take_node(api::Node node, bool exists);
+  void take_other(StoredObject stored);
   void enqueue(PodId id);
-  void carry_out(const Write& write, PodId cause);
-  void evict(PodId victim, PodId preemptor);
-  void report_failure(PodId id, std::string_view reason, std::string message);
   [[nodiscard]] std::optional<PodId> find(const PodReference& pod) const;
   [[nodiscard]] PodReference reference_to(PodId id) const;
+  [[nodiscard]] const std::string& scheduler_name_of(PodId id) const;
+
+  Attempt conclude(PodId id, Decision decision, Instant now);
+  void carry_out(const Write& write, PodId cause, Instant now);
+  void write_nomination(PodId id, std::optional<NodeId> node);
+  void bind(PodId id, NodeId node);
+  void evict(PodId victim, PodId preemptor);
+  /// Takes back a pod's assumption, and has it tried again after its back-off.
+  void withdraw(PodId id, std::string failure, Instant now);
+  void report_failure(PodId id, std::string_view reason, std::string message);
+
+  void prepare_volume(const BindVolume& write, PodId pod);
+  void prepare_volume(const ProvisionClaim& write, PodId pod);
+  void check_volume_waits(Instant now);
+  void end_volume_wait(PodId id);
+
+  [[nodiscard]] std::vector<std::size_t> extenders_of(PodId id) const;
+  std::optional<Attempt> schedule_with_extenders(PodId id, Instant now);
+  /// Lets the next pod that waits for the extenders back into the queue, if they are free.
+  void admit_to_extenders();
 
   ClusterState cluster_;
   Scheduler scheduler_;
@@ -72,7 +112,14 @@ class LiveScheduler {
   std::vector<Command> commands_;
   std::uint64_t arrivals_ = 0;
   std::size_t open_bindings_ = 0;
+  std::chrono::milliseconds flush_interval_;
   Instant next_flush_;
+
+  std::map<PodId, VolumeWait> volume_waits_;
+  Instant next_volume_check_ = Instant::max();
+
+  std::optional<Consultation> consultation_;
+  std::set<std::pair<Rank, PodId>> awaiting_extenders_;
 };
 
 }  // namespace berth

@@ -30,10 +30,25 @@ class Mailbox {
   void receive(std::vector<T>& items, std::chrono::steady_clock::time_point deadline) {
     items.clear();
     std::unique_lock lock(mutex_);
-    has_items_.wait_until(lock, deadline, [&] { return !items_.empty(); });
+    has_items_.wait_until(lock, deadline, [&] { return !items_.empty() || is_interrupted_; });
+    is_interrupted_ = false;
     items.swap(items_);
     lock.unlock();
     has_room_.notify_all();
+  }
+
+  /// Ends the reader's present or next wait.
+  void interrupt() {
+    const std::scoped_lock lock(mutex_);
+    is_interrupted_ = true;
+    has_items_.notify_one();
+  }
+
+  /// Opens it again, empty.
+  void reopen() {
+    const std::scoped_lock lock(mutex_);
+    items_.clear();
+    closed_ = false;
   }
 
   /// For the reader, when it will read no more.
@@ -50,6 +65,7 @@ class Mailbox {
   std::condition_variable has_room_;
   std::vector<T> items_;
   bool closed_ = false;
+  bool is_interrupted_ = false;
 };
 
 }  // namespace berth

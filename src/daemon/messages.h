@@ -1,23 +1,37 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
+#include "engine/extender.h"
+#include "kube/event_requests.h"
 #include "kube/lister.h"
 #include "kube/pod_requests.h"
 
-/// What passes between the thread that owns the state and the thread that talks to the API server.
+/// What passes between the thread that owns the state and the threads that talk to servers.
 namespace berth {
+
+/// The victims of a preemption on each of some nodes.
+using VictimsByNode = std::map<std::string, std::vector<PodReference>>;
 
 namespace command {
 
 struct Bind {
   PodReference pod;
+  std::string version;  ///< Of the pod as it was judged. The binding is refused if the pod has changed since.
   std::string node;
+  std::string scheduler_name;
+  std::optional<std::size_t> extender;  ///< The one that binds this pod, if any does.
 };
 
 struct Evict {
   PodReference pod;
+  PodReference preemptor;
+  std::string node;
   std::string scheduler_name;
 };
 
@@ -26,19 +40,44 @@ struct SetStatus {
   StatusChange change;
 };
 
+/// A write to a volume or a claim, on behalf of a pod.
+struct PrepareVolume {
+  PodReference pod;
+  HttpRequest request;
+};
+
+/// Asks these extenders about the nodes or, if there are any, about the preemptions.
+struct Consult {
+  PodReference pod;
+  std::vector<std::size_t> extenders;
+  std::vector<std::string> nodes;
+  VictimsByNode preemptions;
+};
+
 }  // namespace command
 
-using Command = std::variant<command::Bind, command::Evict, command::SetStatus>;
+using Command =
+    std::variant<command::Bind, command::Evict, command::SetStatus, command::PrepareVolume, command::Consult, Event>;
 
 namespace news {
 
-/// Every kind has been listed.
-struct Synchronised {};
+/// Every kind has been listed, in lists that all began after the request that has this number.
+struct Synchronised {
+  std::uint64_t round = 0;
+};
 
-/// Each Bind gets one. With a `failure`, the pod is known not to be bound.
+/// Each Bind gets one.
 struct BindEnded {
-  PodReference pod;
-  std::string failure;
+  enum class Outcome : std::uint8_t {
+    bound,
+    overtaken,  ///< The pod is gone, or someone else bound it. The watch will say which.
+    stale,      ///< It is not bound, because it had changed.
+    refused,    ///< It is not bound, for the reason given.
+  };
+
+  command::Bind bind;
+  Outcome outcome;
+  std::string reason;
 };
 
 struct EvictionFailed {
@@ -49,11 +88,21 @@ struct StatusFailed {
   PodReference pod;
 };
 
-struct Stop {};
+struct VolumeFailed {
+  PodReference pod;
+  std::string reason;
+};
+
+/// Each Consult gets one.
+struct Consulted {
+  std::string failure;  ///< Of an extender that is not ignorable.
+  Opinion opinion;
+  std::optional<VictimsByNode> preemptions;
+};
 
 }  // namespace news
 
 using News = std::variant<StoredObject, news::Synchronised, news::BindEnded, news::EvictionFailed, news::StatusFailed,
-                          news::Stop>;
+                          news::VolumeFailed, news::Consulted>;
 
 }  // namespace berth

@@ -39,31 +39,62 @@ struct Metrics::Families {
   prometheus::Gauge& active = pending.Add({{"queue", "active"}});
   prometheus::Gauge& backing_off = pending.Add({{"queue", "backoff"}});
   prometheus::Gauge& parked = pending.Add({{"queue", "unschedulable"}});
-  prometheus::Counter& pod_updates =
+  prometheus::Counter& indexing =
       prometheus::BuildCounter()
-          .Name("berth_pod_update_seconds_total")
-          .Help("Time spent taking changes to pods into the state, its counts and its indexes.")
+          .Name("berth_pod_indexing_seconds_total")
+          .Help("Time spent adding pods to the state, its counts and its indexes, and removing them.")
           .Register(registry)
           .Add({});
-  std::map<std::pair<std::string_view, bool>, prometheus::Counter*> attempts_by_outcome;
+  prometheus::Gauge& gated = pending.Add({{"queue", "gated"}});
+  prometheus::Histogram& victims = prometheus::BuildHistogram()
+                                       .Name("scheduler_preemption_victims")
+                                       .Help("Victims of each preemption.")
+                                       .Register(registry)
+                                       .Add({}, doubling(1, 7));
+  prometheus::Family<prometheus::Counter>& events = prometheus::BuildCounter()
+                                                        .Name("berth_events_total")
+                                                        .Help("New events, by whether they were written or dropped.")
+                                                        .Register(registry);
+  prometheus::Counter& events_written = events.Add({{"result", "written"}});
+  prometheus::Counter& events_dropped = events.Add({{"result", "dropped"}});
+  prometheus::Gauge* leading = nullptr;
+  std::map<std::pair<std::string, std::string_view>, prometheus::Counter*> attempts_by_result;
 };
 
-Metrics::Metrics() : families_(std::make_unique<Families>()) {}
+Metrics::Metrics(const std::string& lease_name) : families_(std::make_unique<Families>()) {
+  families_->leading = &prometheus::BuildGauge()
+                            .Name("leader_election_master_status")
+                            .Help("1 on the leader, 0 on a standby.")
+                            .Register(families_->registry)
+                            .Add({{"name", lease_name}});
+}
+
 Metrics::~Metrics() = default;
 
-void Metrics::record_attempt(std::string_view profile, bool scheduled, Seconds duration) {
+void Metrics::record_decision(Seconds duration, std::size_t victims) {
   families_->algorithm.Observe(duration.count());
-  prometheus::Counter*& counter = families_->attempts_by_outcome[{profile, scheduled}];
+  if (victims > 0) {
+    families_->victims.Observe(static_cast<double>(victims));
+  }
+}
+
+void Metrics::record_result(std::string_view profile, std::string_view result) {
+  prometheus::Counter*& counter = families_->attempts_by_result[{std::string(profile), result}];
   if (counter == nullptr) {
-    counter = &families_->attempts.Add(
-        {{"profile", std::string(profile)}, {"result", scheduled ? "scheduled" : "unschedulable"}});
+    counter = &families_->attempts.Add({{"profile", std::string(profile)}, {"result", std::string(result)}});
   }
   counter->Increment();
 }
 
-void Metrics::record_pod_update(Seconds duration) { families_->pod_updates.Increment(duration.count()); }
+void Metrics::record_event(bool written) {
+  (written ? families_->events_written : families_->events_dropped).Increment();
+}
 
-void Metrics::record_queue(const Queue& queue) {
+void Metrics::record_indexing(Seconds duration) { families_->indexing.Increment(duration.count()); }
+
+void Metrics::record_state(const Queue& queue, bool is_leading) {
+  families_->leading->Set(is_leading ? 1 : 0);
+  families_->gated.Set(static_cast<double>(queue.gated()));
   families_->active.Set(static_cast<double>(queue.active()));
   families_->backing_off.Set(static_cast<double>(queue.backing_off()));
   families_->parked.Set(static_cast<double>(queue.parked()));

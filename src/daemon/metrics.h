@@ -9,20 +9,24 @@
 
 namespace berth {
 
-/// The daemon's Prometheus metrics. Any thread may call render(); the rest belongs to the thread that owns the state.
+/// The daemon's Prometheus metrics. Any thread may call render() and record_event(); the rest belongs to the thread
+/// that owns the state.
 class Metrics {
  public:
   using Seconds = std::chrono::duration<double>;
 
-  Metrics();
+  explicit Metrics(const std::string& lease_name);
   ~Metrics();
   Metrics(const Metrics&) = delete;
   Metrics& operator=(const Metrics&) = delete;
 
-  void record_attempt(std::string_view profile, bool scheduled, Seconds duration);
-  /// Time spent in taking a change to a pod into the state and its indexes.
-  void record_pod_update(Seconds duration);
-  void record_queue(const Queue& queue);
+  void record_decision(Seconds duration, std::size_t victims);
+  /// `result` is of static lifetime.
+  void record_result(std::string_view profile, std::string_view result);
+  void record_event(bool written);
+  /// Time spent in adding a pod to the state and its indexes, or removing one.
+  void record_indexing(Seconds duration);
+  void record_state(const Queue& queue, bool is_leading);
 
   [[nodiscard]] std::string render() const;
 

@@ -2,87 +2,99 @@
 
 #include <spdlog/spdlog.h>
 
-#include "base/overloaded.h"
 #include "base/string_map.h"
+#include "kube/answer.h"
 
 namespace berth {
 namespace {
 
 using Lane = Dispatcher::Lane;
 
-/// Whether the response shows this pod, and without a node.
-bool shows_unbound(const HttpResponse& response, const PodReference& pod) {
-  api::Document document;
-  if (!api::JsonParser().parse(response.body, 1, document)) {
-    return false;
+using Outcome = news::BindEnded::Outcome;
+
+Outcome outcome_shown_by(const HttpResponse& response, const command::Bind& bind) {
+  if (!response.ok()) {
+    return response.status == 404 ? Outcome::overtaken : Outcome::refused;
   }
-  api::Reading reading{.document = document};
-  return reading.object()["metadata"]["uid"].text() == pod.uid && reading.object()["spec"]["nodeName"].text().empty();
+  Answer pod(response.body);
+  const std::string_view node = pod["spec"]["nodeName"].text();
+  if (pod["metadata"]["uid"].text() != bind.pod.uid || (!node.empty() && node != bind.node)) {
+    return Outcome::overtaken;
+  }
+  if (!node.empty()) {
+    return Outcome::bound;
+  }
+  return pod["metadata"]["resourceVersion"].text() != bind.version && !bind.extender ? Outcome::stale
+                                                                                     : Outcome::refused;
 }
 
 }  // namespace
 
-void Writer::carry_out(Command command) {
-  std::visit(Overloaded{
-                 [&](command::Bind& bind) { start_binding(std::move(bind)); },
-                 [&](command::Evict& eviction) { evict(eviction); },
-                 [&](command::SetStatus& status) { set_status(std::move(status)); },
-             },
-             command);
+void Writer::bind(command::Bind bind, std::function<void(const command::Bind&)> extender) {
+  ++open_bindings_;
+  StatusSlot* slot = find_in(statuses_, bind.pod.uid);
+  auto go = [this, bind = std::move(bind), extender = std::move(extender)] {
+    extender ? extender(bind) : post_binding(bind, 0);
+  };
+  if (slot != nullptr) {
+    slot->waiting.reset();
+  }
+  if (slot != nullptr && slot->in_flight) {
+    slot->then_bind = std::move(go);
+  } else {
+    go();
+  }
 }
 
-void Writer::start_binding(command::Bind bind) {
-  ++open_bindings_;
-  if (StatusSlot* slot = find_in(statuses_, bind.pod.uid)) {
-    slot->waiting.reset();
-    if (slot->in_flight) {
-      slot->then_bind = std::move(bind);
-      return;
-    }
+void Writer::after_extender(const command::Bind& bind, const Result<bool>& outcome) {
+  if (!outcome) {
+    read_back(bind, outcome.error().message, 0);
+  } else if (*outcome) {
+    end_binding(bind, Outcome::bound);
+  } else {
+    post_binding(bind, 0);
   }
-  post_binding(bind, 0);
 }
 
 // A binding with no clear answer may yet take effect, so it is repeated: the same one twice does no harm.
 void Writer::post_binding(const command::Bind& bind, unsigned failures) {
   constexpr unsigned most_server_errors = 4;
+  const auto done = [this, bind, failures](const HttpResponse& response) {
+    const bool is_unanswered = !response.failure.empty() || response.status == 504;
+    if (response.ok()) {
+      end_binding(bind, Outcome::bound);
+    } else if (is_unanswered || (is_transient(response) && failures < most_server_errors)) {
+      client_.retry(response, failures, [this, bind, failures] { post_binding(bind, failures + 1); });
+    } else {
+      read_back(bind, describe_failure(response), 0);
+    }
+  };
   dispatcher_.submit(Lane::urgent,
-                     {.request = [bind] { return bind_pod(bind.pod, bind.node); },
-                      .done =
-                          [this, bind, failures](const HttpResponse& response) {
-                            const bool is_unanswered = !response.failure.empty() || response.status == 504;
-                            if (response.ok()) {
-                              spdlog::debug("bound {} to {}", bind.pod.key(), bind.node);
-                              end_binding(bind.pod, "");
-                            } else if (is_unanswered || (is_transient(response) && failures < most_server_errors)) {
-                              client_.retry(response, failures,
-                                            [this, bind, failures] { post_binding(bind, failures + 1); });
-                            } else {
-                              read_back(bind, describe_failure(response), 0);
-                            }
-                          }});
+                     {.request = [bind] { return bind_pod(bind.pod, bind.version, bind.node); }, .done = done});
 }
 
-// A refusal may mean that an earlier try got through. If the pod is bound or gone, the watch will say so.
+// A refusal may mean that an earlier try got through.
 void Writer::read_back(const command::Bind& bind, const std::string& refusal, unsigned failures) {
-  dispatcher_.submit(
-      Lane::urgent, {.request = [bind] { return get_pod(bind.pod); },
-                     .done =
-                         [this, bind, refusal, failures](const HttpResponse& response) {
-                           if (is_transient(response) || response.status == 401) {
-                             client_.retry(response, failures,
-                                           [this, bind, refusal, failures] { read_back(bind, refusal, failures + 1); });
-                           } else {
-                             const bool is_settled =
-                                 response.status == 404 || (response.ok() && !shows_unbound(response, bind.pod));
-                             end_binding(bind.pod, is_settled ? "" : refusal);
-                           }
-                         }});
+  const auto done = [this, bind, refusal, failures](const HttpResponse& response) {
+    if (is_transient(response) || response.status == 401) {
+      client_.retry(response, failures, [this, bind, refusal, failures] { read_back(bind, refusal, failures + 1); });
+    } else {
+      end_binding(bind, outcome_shown_by(response, bind), refusal);
+    }
+  };
+  dispatcher_.submit(Lane::urgent, {.request = [pod = bind.pod] { return get_pod(pod); }, .done = done});
 }
 
-void Writer::end_binding(const PodReference& pod, std::string failure) {
+void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string reason) {
   --open_bindings_;
-  tell_(news::BindEnded{.pod = pod, .failure = std::move(failure)});
+  if (outcome == Outcome::bound) {
+    spdlog::debug("bound {} to {}", bind.pod.key(), bind.node);
+    events_.record({.reason = Event::Reason::scheduled,
+                    .pod = bind.pod,
+                    .note = fmt::format("Successfully assigned {} to {}", bind.pod.key(), bind.node),
+                    .scheduler_name = bind.scheduler_name});
+  }
+  tell_(news::BindEnded{.bind = bind, .outcome = outcome, .reason = std::move(reason)});
 }
 
 void Writer::evict(const command::Evict& eviction) {
@@ -93,15 +105,32 @@ void Writer::evict(const command::Evict& eviction) {
     }
     return response.ok();
   };
-  dispatcher_.submit(Lane::urgent,
-                     {.request = [eviction] { return mark_as_victim(eviction.pod, eviction.scheduler_name); },
-                      .done =
-                          [this, pod = eviction.pod, succeeded](const HttpResponse& response) {
-                            if (succeeded(response)) {
-                              dispatcher_.submit(Lane::urgent,
-                                                 {.request = [pod] { return delete_pod(pod); }, .done = succeeded});
-                            }
-                          }});
+  const auto deleted = [this, eviction, succeeded](const HttpResponse& response) {
+    if (succeeded(response)) {
+      events_.record({.reason = Event::Reason::preempted,
+                      .pod = eviction.pod,
+                      .note = fmt::format("Preempted by pod {} on node {}", eviction.preemptor.uid, eviction.node),
+                      .scheduler_name = eviction.scheduler_name,
+                      .related = eviction.preemptor});
+    }
+  };
+  const auto marked = [this, pod = eviction.pod, succeeded, deleted](const HttpResponse& response) {
+    if (succeeded(response)) {
+      dispatcher_.submit(Lane::urgent, {.request = [pod] { return delete_pod(pod); }, .done = deleted});
+    }
+  };
+  dispatcher_.submit(
+      Lane::urgent,
+      {.request = [eviction] { return mark_as_victim(eviction.pod, eviction.scheduler_name); }, .done = marked});
+}
+
+void Writer::prepare_volume(command::PrepareVolume write) {
+  const auto done = [this, pod = write.pod](const HttpResponse& response) {
+    if (!response.ok()) {
+      tell_(news::VolumeFailed{.pod = pod, .reason = describe_failure(response)});
+    }
+  };
+  dispatcher_.submit(Lane::urgent, {.request = [request = std::move(write.request)] { return request; }, .done = done});
 }
 
 void Writer::set_status(command::SetStatus status) {
@@ -143,7 +172,7 @@ void Writer::end_status(const PodReference& pod, const HttpResponse& response) {
     tell_(news::StatusFailed{pod});
   }
   if (slot.then_bind) {
-    post_binding(*slot.then_bind, 0);
+    slot.then_bind();
   } else if (slot.waiting) {
     set_status(std::move(*slot.waiting));
   }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "daemon/dispatcher.h"
+#include "daemon/event_recorder.h"
 #include "daemon/messages.h"
 
 namespace berth {
@@ -13,11 +13,18 @@ namespace berth {
 /// Carries out commands against the API server, on the I/O thread, and reports how they ended.
 class Writer {
  public:
-  Writer(ApiClient& client, RateLimit limit, std::function<void(News)> tell)
-      : client_(client), dispatcher_(client, limit), tell_(std::move(tell)) {}
+  Writer(ApiClient& client, Dispatcher& dispatcher, EventRecorder& events, std::function<void(News)> tell)
+      : client_(client), dispatcher_(dispatcher), events_(events), tell_(std::move(tell)) {}
 
-  void carry_out(Command command);
-  [[nodiscard]] bool is_idle() const { return dispatcher_.is_idle() && open_bindings_ == 0; }
+  /// Calls `extender`, if it is given, in place of posting the binding. It must end in one call of after_extender().
+  void bind(command::Bind bind, std::function<void(const command::Bind&)> extender = {});
+  /// `outcome` is false where the extender has left the binding to us.
+  void after_extender(const command::Bind& bind, const Result<bool>& outcome);
+  void evict(const command::Evict& eviction);
+  void set_status(command::SetStatus status);
+  void prepare_volume(command::PrepareVolume write);
+
+  [[nodiscard]] std::size_t open_bindings() const { return open_bindings_; }
 
  private:
   /// At most one status write for a pod is in flight, and none once its binding is: a late one would mark a running
@@ -25,20 +32,18 @@ class Writer {
   struct StatusSlot {
     std::optional<command::SetStatus> waiting;
     bool in_flight = false;
-    std::optional<command::Bind> then_bind;
+    std::function<void()> then_bind;
   };
 
-  void start_binding(command::Bind bind);
   void post_binding(const command::Bind& bind, unsigned failures);
   void read_back(const command::Bind& bind, const std::string& refusal, unsigned failures);
-  void end_binding(const PodReference& pod, std::string failure);
-  void evict(const command::Evict& eviction);
-  void set_status(command::SetStatus status);
+  void end_binding(const command::Bind& bind, news::BindEnded::Outcome outcome, std::string reason = "");
   void submit_status(const PodReference& pod);
   void end_status(const PodReference& pod, const HttpResponse& response);
 
   ApiClient& client_;
-  Dispatcher dispatcher_;
+  Dispatcher& dispatcher_;
+  EventRecorder& events_;
   std::function<void(News)> tell_;
   std::map<std::string, StatusSlot> statuses_;  ///< By uid.
   std::size_t open_bindings_ = 0;

@@ -3,17 +3,6 @@
 #include <algorithm>
 
 namespace berth {
-namespace {
-
-ResourceId padded(ResourceId id) {
-  if (id == resource::cpu) {
-    return resource::padded_cpu;
-  }
-  return id == resource::memory ? resource::padded_memory : id;
-}
-
-}  // namespace
-
 std::vector<WeightedResource> decode_weighted_resources(const api::Field& field) {
   if (field.items().empty()) {
     return {{.name = "cpu"}, {.name = "memory"}};
@@ -35,8 +24,7 @@ Scores AllocationScorer::score(const Cycle& cycle, const NodeSet& feasible) {
     const std::int64_t added = amounts_.emplace_back(basis_ == Basis::padded ? demand.scored : demand.held);
     // A device that the pod does not use has no say, nor has the number of pods.
     if (id != resource::pods && (added != 0 || !resource::is_scalar(id))) {
-      allocations_.push_back({.offered = &table[id],
-                              .taken = &table[basis_ == Basis::padded ? padded(id) : id],
+      allocations_.push_back({.columns = &table[basis_ == Basis::padded ? resource::padded(id) : id],
                               .added = added,
                               .weight = weighted.weight});
     }
@@ -45,10 +33,12 @@ Scores AllocationScorer::score(const Cycle& cycle, const NodeSet& feasible) {
     return {};
   }
   auto [column, hit] = cache_.lookup(amounts_);
+  // Requests that are seen once are scored in scratch space, which stays in the processor's cache.
   column.seen = hit ? column.seen : 0;
-  column.scores.resize(feasible.capacity());
-  refresh(allocations_, table, table.catch_up(column.seen), column.scores);
-  return {.by_node = column.scores};
+  std::vector<std::uint8_t>& scores = hit ? column.scores : scratch_;
+  scores.resize(feasible.capacity());
+  refresh(allocations_, table, hit ? table.catch_up(column.seen) : table.all_blocks(), scores);
+  return {.by_node = scores};
 }
 
 }  // namespace berth

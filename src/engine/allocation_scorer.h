@@ -13,10 +13,23 @@ namespace berth {
 
 /// One resource as a score sees it: what each node has, what is taken, and what the pod would add.
 struct Allocation {
-  const ResourceColumns* offered;  ///< Read its allocatable columns.
-  const ResourceColumns* taken;    ///< Read its requested columns.
+  const ResourceColumns* columns;
   std::int64_t added;
   std::int64_t weight;
+};
+
+/// The same, laid out for a kernel that estimates percentages of use.
+struct Estimate {
+  const float* percent_used;
+  const float* percent_per_unit;
+  float added;
+  float weight;
+
+  explicit Estimate(const Allocation& allocation)
+      : percent_used(allocation.columns->percent_used.data()),
+        percent_per_unit(allocation.columns->percent_per_unit.data()),
+        added(static_cast<float>(allocation.added)),
+        weight(static_cast<float>(allocation.weight)) {}
 };
 
 struct WeightedResource {
@@ -56,6 +69,7 @@ class AllocationScorer : public Scorer {
   Basis basis_;
   std::vector<std::int64_t> amounts_;
   std::vector<Allocation> allocations_;
+  std::vector<std::uint8_t> scratch_;
   SlotCache<std::vector<std::int64_t>, Column> cache_{512};
 };
 

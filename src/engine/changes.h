@@ -11,6 +11,7 @@ enum class Changes : std::uint8_t {
   pod_placed = 1U << 1U,  ///< Or a placed pod changed its labels.
   pod_left = 1U << 2U,    ///< Or shrank, began to terminate, changed its labels, or lost its nomination.
   catalog = 1U << 3U,     ///< A namespace, Service, owner or budget.
+  storage = 1U << 4U,     ///< A claim, a volume, or an object that describes them.
   any = 0xff,
 };
 

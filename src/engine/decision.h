@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <variant>
@@ -25,8 +26,25 @@ struct EvictPod {
   PodId pod;
 };
 
+/// Sets a volume's claimRef. The state already assumes it.
+struct BindVolume {
+  std::string volume;
+  std::string claim;
+};
+
+/// Asks for a claim to be provisioned for a node. The state already assumes it.
+struct ProvisionClaim {
+  std::string claim;
+  NodeId node;
+};
+
+/// The binding that follows must wait until the pod's volumes are ready.
+struct AwaitVolumes {
+  std::chrono::seconds timeout;
+};
+
 /// What must happen outside the engine for a decision to hold. `plan` plays these out; `serve` sends them.
-using Write = std::variant<BindPod, NominatePod, EvictPod>;
+using Write = std::variant<BindPod, NominatePod, EvictPod, BindVolume, ProvisionClaim, AwaitVolumes>;
 
 struct Preemption {
   NodeId node;
@@ -36,8 +54,9 @@ struct Preemption {
 /// What a post-filter makes of a pod that fits nowhere.
 struct Remedy {
   std::optional<Preemption> preemption;
-  std::string why_not;           ///< Where there is none: the text that follows "preemption: ".
-  bool drop_nomination = false;  ///< The room that the pod was waiting for will not do any more.
+  std::vector<Preemption> candidates;  ///< In its place, where extenders are yet to vet them.
+  std::string why_not;                 ///< Where there is none: the text that follows "preemption: ".
+  bool drop_nomination = false;        ///< The room that the pod was waiting for will not do any more.
 };
 
 struct Decision {

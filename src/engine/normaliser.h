@@ -29,15 +29,6 @@ class Normaliser {
     return scores_;
   }
 
-  /// Each raw score as a share of the highest, which is what most plugins use. With `reversed`, less is better.
-  Scores share_of_highest(const NodeSet& feasible, bool reversed) {
-    const double highest = range(feasible).max;
-    if (highest == 0) {
-      return {.uniform = reversed ? top_score : 0};
-    }
-    return {.by_node = rescale({.slope = top_score, .divisor = highest, .reversed = reversed})};
-  }
-
  private:
   std::vector<double> raw_;
   std::vector<std::uint8_t> scores_;

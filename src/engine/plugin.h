@@ -17,6 +17,7 @@
 namespace berth {
 
 class Sieve;
+struct Opinion;
 
 /// One attempt to schedule one pod. The state does not change while it is being judged.
 struct Cycle {
@@ -24,7 +25,8 @@ struct Cycle {
   PodId id;
   const PodRecord& pod;
   const PodShape& shape;
-  std::uint64_t seed;  ///< The pod's own, for a choice among equals.
+  std::uint64_t seed;                ///< The pod's own, for a choice among equals.
+  const Opinion* opinion = nullptr;  ///< What extenders have said, if they were asked.
 };
 
 class Plugin {
@@ -71,6 +73,7 @@ struct Test {
 
 /// A pod that is imagined on the node in focus, or off it.
 struct Adjustment {
+  PodId id;
   const PodShape& pod;
   int sign;                 ///< 1 to add it, -1 to remove it.
   bool is_nominee = false;  ///< Nominees are always taken off again before anything else changes.

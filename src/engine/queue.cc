@@ -17,6 +17,9 @@ Queue::Entry& Queue::take_out(PodId pod) {
     case Place::backing_off:
       backing_off_.erase({entry.due, pod});
       break;
+    case Place::gated:
+      --gated_;
+      break;
     case Place::outside:
       break;
   }
@@ -30,6 +33,8 @@ void Queue::put(PodId pod, Place place) {
     active_.emplace(entry.rank, pod);
   } else if (place == Place::parked) {
     parked_[entry.helped_by].insert(pod);
+  } else if (place == Place::gated) {
+    ++gated_;
   } else {
     backing_off_.emplace(entry.due, pod);
   }
@@ -64,7 +69,8 @@ void Queue::park(PodId pod, Changes helped_by, Instant now) {
   put(pod, Place::parked);
 }
 
-void Queue::back_off(PodId pod, Instant now) {
+void Queue::back_off(PodId pod, const Rank& rank, Instant now) {
+  take_out(pod).rank = rank;
   note_failure(pod, now);
   put(pod, Place::backing_off);
 }

@@ -22,8 +22,8 @@ struct Backoff {
   std::chrono::seconds longest{10};
 };
 
-/// The pods that wait for a decision. Each is in one of three places: active, in rank order; parked, until a change
-/// that could help it; or backing off, woken but not yet due.
+/// The pods that wait for a decision. Each is in one of four places: gated; active, in rank order; parked, until a
+/// change that could help it; or backing off, woken but not yet due.
 class Queue {
  public:
   explicit Queue(Backoff backoff) : backoff_(backoff) {}
@@ -35,7 +35,9 @@ class Queue {
   /// After a failed attempt at `now`.
   void park(PodId pod, Changes helped_by, Instant now);
   /// The same, for a failure that only time can cure.
-  void back_off(PodId pod, Instant now);
+  void back_off(PodId pod, const Rank& rank, Instant now);
+  /// Sets the pod aside until it is pushed.
+  void gate(PodId pod) { put(pod, Place::gated); }
   void remove(PodId pod);
 
   /// Wakes the parked pods that these changes could help.
@@ -47,10 +49,13 @@ class Queue {
   [[nodiscard]] std::size_t active() const { return active_.size(); }
   [[nodiscard]] std::size_t backing_off() const { return backing_off_.size(); }
   [[nodiscard]] std::size_t parked() const;
-  [[nodiscard]] std::uint32_t attempts(PodId pod) const { return entries_[index(pod)].attempts; }
+  [[nodiscard]] std::size_t gated() const { return gated_; }
+  [[nodiscard]] std::uint32_t attempts(PodId pod) const {
+    return index(pod) < entries_.size() ? entries_[index(pod)].attempts : 0;
+  }
 
  private:
-  enum class Place : std::uint8_t { outside, active, parked, backing_off };
+  enum class Place : std::uint8_t { outside, gated, active, parked, backing_off };
 
   struct Entry {
     Rank rank{};
@@ -65,6 +70,7 @@ class Queue {
   void note_failure(PodId pod, Instant now);
 
   Backoff backoff_;
+  std::size_t gated_ = 0;
   std::vector<Entry> entries_;
   std::set<std::pair<Rank, PodId>> active_;
   std::set<std::pair<Instant, PodId>> backing_off_;

@@ -8,8 +8,9 @@
 
 namespace berth {
 
-Scheduler::Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed)
-    : cluster_(cluster), profiles_(std::move(profiles)), seed_(seed) {
+Scheduler::Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed,
+                     std::vector<Extender> extenders)
+    : cluster_(cluster), profiles_(std::move(profiles)), seed_(seed), extenders_(std::move(extenders)) {
   invariant(!profiles_.empty() && profiles_.front().queue_sort.size() == 1, "there is a profile with a queue sort");
 }
 
@@ -41,7 +42,7 @@ std::optional<std::string> Scheduler::hold(const api::Pod& pod) const {
 
 Rank Scheduler::rank(PodId id) const { return profiles_.front().queue_sort.front().plugin->rank(cluster_.pod(id)); }
 
-Cycle Scheduler::begin(PodId id) const {
+Cycle Scheduler::begin(PodId id, const Opinion* opinion) const {
   const PodRecord& pod = cluster_.pod(id);
   invariant(pod.shape != nullptr && !pod.node, "the pod to schedule exists and is not placed");
   const api::Meta& meta = pod.object.meta;
@@ -49,13 +50,20 @@ Cycle Scheduler::begin(PodId id) const {
           .id = id,
           .pod = pod,
           .shape = *pod.shape,
-          .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name)};
+          .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name),
+          .opinion = opinion};
 }
 
 const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
   if (auto reason = hold(cycle.pod.object)) {
     decision.message = std::move(*reason);
     return nullptr;
+  }
+  for (const Extender& extender : extenders_) {
+    if (cycle.opinion == nullptr && !extender.ignorable && extender.has_opinion_on(cycle.pod.object)) {
+      decision.message = "needs the word of an extender, which only berth serve asks";
+      return nullptr;
+    }
   }
   if (cluster_.nodes().size() == 0) {
     decision.message = "no nodes available to schedule pods";
@@ -102,19 +110,48 @@ NodeId Scheduler::choose(const Cycle& cycle, const Profile& profile) {
       columns_.push_back({.scores = scores.by_node.data(), .weight = scorer->weight});
     }
   }
-  totals_.resize(feasible.capacity());
+  if (cycle.opinion != nullptr) {
+    add_rankings(*cycle.opinion);
+  }
   kernels::select_best(columns_, feasible, totals_, best_);
   return best_.nth(cycle.seed % best_.count());
 }
 
-Decision Scheduler::decide(PodId id) {
+void Scheduler::add_rankings(const Opinion& opinion) {
+  constexpr std::int32_t to_percent = 10;
+  rankings_.clear();
+  for (const Opinion::Ranking& ranking : opinion.rankings) {
+    std::vector<std::uint8_t>& column = rankings_.emplace_back(cluster_.nodes().capacity());
+    for (const auto& [name, score] : ranking.scores) {
+      if (const auto node = cluster_.nodes().find(name)) {
+        column[index(*node)] =
+            static_cast<std::uint8_t>(std::clamp<std::int64_t>(score, 0, std::numeric_limits<std::uint8_t>::max()));
+      }
+    }
+    columns_.push_back({.scores = column.data(), .weight = ranking.weight * to_percent});
+  }
+}
+
+std::vector<std::string> Scheduler::feasible_nodes(PodId id) {
+  const Cycle cycle = begin(id);
+  std::vector<std::string> names;
+  if (!hold(cycle.pod.object)) {
+    sieve_.run(cycle, *profile_of(cycle.pod.object));
+    for (const NodeId node : sieve_.feasible()) {
+      names.push_back(cluster_.nodes().name(node));
+    }
+  }
+  return names;
+}
+
+Decision Scheduler::decide(PodId id, const Opinion* opinion) {
   Decision decision;
-  judge(begin(id), decision);
+  judge(begin(id, opinion), decision);
   return decision;
 }
 
-Decision Scheduler::schedule(PodId id) {
-  const Cycle cycle = begin(id);
+Decision Scheduler::schedule(PodId id, const Opinion* opinion) {
+  const Cycle cycle = begin(id, opinion);
   Decision decision;
   const Profile* profile = judge(cycle, decision);
   if (decision.node) {

@@ -17,7 +17,8 @@ namespace berth {
 class Scheduler {
  public:
   /// Requires at least one profile. `cluster` must outlive the scheduler.
-  Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed);
+  Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed,
+            std::vector<Extender> extenders = {});
 
   /// The profile that the pod's schedulerName names, or null.
   [[nodiscard]] const Profile* profile_of(const api::Pod& pod) const;
@@ -26,11 +27,16 @@ class Scheduler {
   [[nodiscard]] Rank rank(PodId id) const;
 
   /// Judges an unplaced pod and changes nothing.
-  Decision decide(PodId id);
+  Decision decide(PodId id, const Opinion* opinion = nullptr);
   /// The same, with every node's verdict.
   Explanation explain(PodId id);
   /// Decides, and then assumes the pod on its node or nominates it where it preempts. The caller sees to the writes.
-  Decision schedule(PodId id);
+  Decision schedule(PodId id, const Opinion* opinion = nullptr);
+
+  /// Without an Opinion, a pod that an extender has a say in stays Pending, unless the extender is ignorable.
+  [[nodiscard]] const std::vector<Extender>& extenders() const { return extenders_; }
+  /// The nodes to ask the extenders about: those that pass the profile's filters.
+  std::vector<std::string> feasible_nodes(PodId id);
 
  private:
   struct Scored {
@@ -38,11 +44,12 @@ class Scheduler {
     Scores scores;
   };
 
-  [[nodiscard]] Cycle begin(PodId id) const;
+  [[nodiscard]] Cycle begin(PodId id, const Opinion* opinion = nullptr) const;
   /// The profile that judged the pod, or null if it was held.
   const Profile* judge(const Cycle& cycle, Decision& decision);
   NodeId choose(const Cycle& cycle, const Profile& profile);
   void score(const Cycle& cycle, const Profile& profile);
+  void add_rankings(const Opinion& opinion);
   void assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision);
   void make_room(const Cycle& cycle, Decision& decision);
   [[nodiscard]] std::vector<Refusal> refusals(const Cycle& cycle, NodeId node) const;
@@ -50,10 +57,12 @@ class Scheduler {
   ClusterState& cluster_;
   std::vector<Profile> profiles_;
   std::uint64_t seed_;
+  std::vector<Extender> extenders_;
   Sieve sieve_;
   std::vector<Scored> scored_;
   std::vector<kernels::WeightedScores> columns_;
-  std::vector<std::int32_t> totals_;
+  kernels::Totals totals_;
+  std::vector<std::vector<std::uint8_t>> rankings_;
   NodeSet best_;
 };
 

@@ -26,6 +26,10 @@ void Sieve::run(const Cycle& cycle, const Profile& profile) {
     running_ = filter;
     filter.plugin->filter(cycle, *this);
   }
+  if (cycle.opinion != nullptr) {
+    running_ = {.name = "Extender", .plugin = &opinion_filter_};
+    opinion_filter_.filter(cycle, *this);
+  }
   feasible_ = considered_;
   for (const Check* check : active_) {
     feasible_ &= check->passing;
@@ -123,9 +127,16 @@ std::string Sieve::message() const {
 }
 
 Changes Sieve::helped_by() const {
-  Changes changes = Changes::node | narrowing_helped_by_;
+  // Only a change to the node itself helps where the pod would not fit even if the node were empty.
+  NodeSet hopeful = considered_;
   for (const Check* check : active_) {
     if (!check->refused.empty()) {
+      check->filter.plugin->drop_hopeless(*cycle_, check->test.tag, hopeful);
+    }
+  }
+  Changes changes = Changes::node | narrowing_helped_by_;
+  for (const Check* check : active_) {
+    if (check->refused.intersects(hopeful)) {
       changes = changes | check->filter.plugin->helped_by();
     }
   }
@@ -154,9 +165,8 @@ void Sieve::focus(NodeId node) {
   nominees_.clear();
   if (const auto* waiting = find_in(cycle_->cluster.nominees(), node)) {
     for (const PodId id : *waiting) {
-      const PodShape* shape = cycle_->cluster.pod(id).shape;
-      if (id != cycle_->id && shape->priority >= cycle_->shape.priority) {
-        nominees_.push_back(shape);
+      if (id != cycle_->id && cycle_->cluster.pod(id).shape->priority >= cycle_->shape.priority) {
+        nominees_.push_back(id);
       }
     }
   }
@@ -169,8 +179,8 @@ void Sieve::adjust(const Adjustment& change) {
 }
 
 void Sieve::adjust_nominees(int sign) {
-  for (const PodShape* nominee : nominees_) {
-    adjust({.pod = *nominee, .sign = sign, .is_nominee = true});
+  for (const PodId nominee : nominees_) {
+    adjust({.id = nominee, .pod = *cycle_->cluster.pod(nominee).shape, .sign = sign, .is_nominee = true});
   }
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/extender.h"
 #include "engine/plugin.h"
 #include "engine/profile.h"
 
@@ -71,6 +72,7 @@ class Sieve {
 
   const Cycle* cycle_ = nullptr;
   Enabled<Filter> running_;
+  OpinionFilter opinion_filter_;
   std::deque<Check> storage_;  ///< Kept between cycles for its buffers.
   std::vector<Check*> active_;
   std::vector<Filter*> reading_pods_;
@@ -83,7 +85,7 @@ class Sieve {
   Changes narrowing_helped_by_ = Changes::none;
 
   NodeId focus_{};
-  std::vector<const PodShape*> nominees_;  ///< Those on the node in focus that this pod must leave room for.
+  std::vector<PodId> nominees_;  ///< Those on the node in focus that this pod must leave room for.
 };
 
 }  // namespace berth

@@ -67,7 +67,9 @@ void check_foreign_object(const api::Reading& reading, const api::Field& object,
       kind != "PodMetrics" && kind != "ControllerRevision" && holds_pod_template(reading.document, reading.root);
   if (has_template || std::ranges::count(pod_makers, kind) > 0) {
     object.warn("passed over, so the pods that it would make are not counted" + hint);
-  } else if (!hint.empty() && kind != "Role") {  // The one built-in kind whose name is close to one of ours.
+  } else if (kind == "KubeSchedulerConfiguration") {
+    object.warn("passed over; give it with --config");
+  } else if (!hint.empty() && kind != "Role") {  // A built-in kind whose name is close to Node.
     object.warn("unknown kind, passed over" + hint);
   }
 }

@@ -35,6 +35,17 @@ Result<std::vector<std::string>> manifests_in(const std::string& folder) {
   return paths;
 }
 
+/// Two objects run together read as one with each key twice, and the first would be lost. Keys that a merge has
+/// brought in are from earlier lines than the object itself.
+void check_for_missing_separator(const api::Field& object) {
+  std::size_t kinds = 0;
+  for (const api::Field member : object.members()) {
+    if (member.key() == "kind" && member.line() >= object.line() && ++kinds > 1) {
+      member.fail("is given twice; is a --- missing between two objects?");
+    }
+  }
+}
+
 /// Records where the pod or template in `object` refers to other objects.
 void note_references(const api::Field& object, const api::Object& decoded, api::Origin& origin) {
   api::Field spec = object["spec"];
@@ -102,6 +113,7 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   if (treatment_ == Treatment::applied || object["metadata"]["uid"].text().empty()) {
     reading.scrutiny = api::Scrutiny::applied;
   }
+  check_for_missing_separator(object);
   if (kind.ends_with("List") && !object["items"].items().empty()) {
     return take_items(document, object["items"].index(),
                       {.kind = std::string(kind), .api_version = std::string(api_version)});
@@ -121,6 +133,8 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
       meta.uid.clear();
     }
     input_.manifests.push_back({.object = std::move(decoded), .origin = origin});
+  } else if (kind == "List") {
+    object.allow({"apiVersion", "kind", "metadata", "items"});
   } else if (!kind.ends_with("List")) {
     check_foreign_object(reading, object, kind, api_version);
   }

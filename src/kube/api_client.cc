@@ -4,20 +4,27 @@
 
 #include <algorithm>
 
-#include "api/field.h"
-#include "api/json_parser.h"
 #include "base/text.h"
+#include "kube/answer.h"
 
 namespace berth {
 
 using namespace std::chrono_literals;
 
+std::string without_password(const std::string& url) { return url.substr(url.rfind('@') + 1); }
+
 ApiClient::ApiClient(const ClusterAccess& access)
-    : server_(access.endpoint.url), http_(access.endpoint), credentials_(access) {
-  // A URL may hold a password, and this copy is for messages.
-  if (const std::size_t at = server_.rfind('@'); at != std::string::npos) {
-    server_.erase(0, at + 1);
-  }
+    : server_(without_password(access.endpoint.url)), http_(access.endpoint), credentials_(access) {}
+
+HttpResponse ApiClient::call(HttpRequest request) {
+  HttpResponse answer;
+  bool is_answered = false;
+  send(std::move(request), [&](HttpResponse response) {
+    answer = std::move(response);
+    is_answered = true;
+  });
+  run_until([&] { return is_answered; });
+  return answer;
 }
 
 void ApiClient::send(HttpRequest request, HttpClient::Callback done) {
@@ -86,12 +93,8 @@ std::string describe_failure(const HttpResponse& response) {
   if (!response.failure.empty()) {
     return printable(response.failure);
   }
-  api::Document status;
-  if (api::JsonParser().parse(response.body, 1, status)) {
-    api::Reading reading{.document = status};
-    if (const std::string_view message = reading.object()["message"].text(); !message.empty()) {
-      return printable(fmt::format("{:.1000} (HTTP {})", message, response.status));
-    }
+  if (const std::string message = Answer(response.body)["message"].string(); !message.empty()) {
+    return printable(fmt::format("{:.1000} (HTTP {})", message, response.status));
   }
   return fmt::format("HTTP {}", response.status);
 }

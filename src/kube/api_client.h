@@ -27,6 +27,8 @@ class ApiClient {
 
   /// Sends once; retrying is the caller's business. A body is JSON unless a header says otherwise.
   void send(HttpRequest request, HttpClient::Callback done);
+  /// Sends, and runs the loop until the answer is there. Not for use from within the loop.
+  HttpResponse call(HttpRequest request);
   void after(Clock::duration delay, Task task) { timers_.emplace(Clock::now() + delay, std::move(task)); }
   /// Runs `task` after what the response's Retry-After asks or, without one, a pause that doubles with each of
   /// `failures` up to a limit. Both have jitter.
@@ -54,6 +56,9 @@ class ApiClient {
   std::vector<Task> posted_;
   std::minstd_rand random_{std::random_device()()};
 };
+
+/// A URL without any user and password, for showing.
+std::string without_password(const std::string& url);
 
 /// Why a request failed, in the API server's own words where it gave any.
 std::string describe_failure(const HttpResponse& response);

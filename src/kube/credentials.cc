@@ -13,7 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/decode_values.h"
-#include "api/json_parser.h"
+#include "kube/answer.h"
 
 namespace berth {
 namespace {
@@ -109,6 +109,9 @@ Result<> Credentials::refresh(HttpClient& http) {
     next_refresh_ = now + token_file_interval;
   } else if (access_.exec && access_.token.empty()) {
     if (const Result<> ran = run_plugin(*access_.exec, http); !ran) {
+      const Clock::time_point end = Clock::now();  // A plugin that is slow to fail gets at most half of the time.
+      last_refresh_ = end + (end - now);
+      next_refresh_ = last_refresh_ + least_interval;
       return fail("the exec plugin {} gave no credentials: {}", access_.exec->command.front(), ran.error().message);
     }
   }
@@ -129,14 +132,10 @@ Result<> Credentials::run_plugin(const ExecPlugin& plugin, HttpClient& http) {
   const auto output = output_of(plugin.command, std::move(environment));
   BERTH_TRY(output);
 
-  api::Document document;
-  if (!api::JsonParser().parse(*output, 1, document)) {
-    return fail("its output is not JSON");
-  }
-  api::Reading reading{.document = document};
-  const api::Field status = reading.object()["status"];
+  Answer answer(*output);
+  const api::Field status = answer["status"];
   const api::Time expiry = api::decode_time(status["expirationTimestamp"]);
-  if ((status["token"].text().empty() && status["clientKeyData"].text().empty()) || reading.error) {
+  if ((status["token"].text().empty() && status["clientKeyData"].text().empty()) || !answer.is_sound()) {
     return fail("its output is not an ExecCredential with a token or a certificate");
   }
   token_ = status["token"].string();

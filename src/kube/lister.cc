@@ -11,6 +11,7 @@ struct Listing {
   const api::Kind& kind;
   std::function<void(StoredObject)> each;
   std::function<void(ListOutcome)> done;
+  unsigned page_size = 500;
 };
 
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals);
@@ -37,10 +38,14 @@ void take_page(const std::shared_ptr<Listing>& listing, HttpResponse response) {
 
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals) {
   constexpr unsigned most_refusals = 10;
-  const std::string path = fmt::format("{}limit=500&continue={}", collection_url(listing->kind), url_escape(position));
+  const std::string path =
+      fmt::format("{}limit={}&continue={}", collection_url(listing->kind), listing->page_size, url_escape(position));
   listing->client.send({.path = path, .timeout = std::chrono::seconds(70)}, [=](HttpResponse response) {
     if (response.ok()) {
       take_page(listing, std::move(response));
+    } else if (response.body.size() > api::limits::object_bytes && listing->page_size > 1) {
+      listing->page_size /= 2;
+      fetch_page(listing, position, refusals);
     } else if (response.status == 429 && refusals < most_refusals) {
       listing->client.retry(response, refusals, [=] { fetch_page(listing, position, refusals + 1); });
     } else {

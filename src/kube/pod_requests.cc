@@ -1,23 +1,16 @@
 #include "kube/pod_requests.h"
 
-#include <absl/time/clock.h>
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include "kube/json_text.h"
 
 namespace berth {
 namespace {
-
-using Json = nlohmann::json;
 
 std::string path_of(const PodReference& pod, std::string_view subresource = "") {
   return fmt::format("/api/v1/namespaces/{}/pods/{}{}", url_escape(pod.namespace_name), url_escape(pod.name),
                      subresource);
 }
-
-std::string text_of(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
-
-std::string now() { return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::Now(), absl::UTCTimeZone()); }
 
 HttpRequest patch_status(const PodReference& pod, Json status) {
   return {.method = "PATCH",
@@ -30,13 +23,16 @@ HttpRequest patch_status(const PodReference& pod, Json status) {
 
 HttpRequest get_pod(const PodReference& pod) { return {.path = path_of(pod)}; }
 
-HttpRequest bind_pod(const PodReference& pod, const std::string& node) {
-  return {.method = "POST",
-          .path = path_of(pod, "/binding"),
-          .body = text_of({{"apiVersion", "v1"},
-                           {"kind", "Binding"},
-                           {"metadata", {{"name", pod.name}, {"namespace", pod.namespace_name}, {"uid", pod.uid}}},
-                           {"target", {{"kind", "Node"}, {"name", node}}}})};
+HttpRequest bind_pod(const PodReference& pod, const std::string& version, const std::string& node) {
+  return {
+      .method = "POST",
+      .path = path_of(pod, "/binding"),
+      .body = text_of(
+          {{"apiVersion", "v1"},
+           {"kind", "Binding"},
+           {"metadata",
+            {{"name", pod.name}, {"namespace", pod.namespace_name}, {"uid", pod.uid}, {"resourceVersion", version}}},
+           {"target", {{"kind", "Node"}, {"name", node}}}})};
 }
 
 HttpRequest change_status(const PodReference& pod, const StatusChange& change) {
@@ -47,7 +43,7 @@ HttpRequest change_status(const PodReference& pod, const StatusChange& change) {
                    {"reason", change.condition->reason},
                    {"message", change.condition->message}};
     if (change.condition->is_transition) {
-      condition["lastTransitionTime"] = now();
+      condition["lastTransitionTime"] = timestamp();
     }
     status["conditions"] = Json::array({std::move(condition)});
   }
@@ -62,7 +58,7 @@ HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler
                  {"status", "True"},
                  {"reason", "PreemptionByScheduler"},
                  {"message", scheduler_name + ": preempting to accommodate a higher priority pod"},
-                 {"lastTransitionTime", now()}};
+                 {"lastTransitionTime", timestamp()}};
   return patch_status(pod, {{"conditions", Json::array({std::move(condition)})}});
 }
 

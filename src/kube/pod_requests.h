@@ -31,7 +31,8 @@ struct StatusChange {
 };
 
 HttpRequest get_pod(const PodReference& pod);
-HttpRequest bind_pod(const PodReference& pod, const std::string& node);
+/// Refused with 409 if the pod is no longer at `version`.
+HttpRequest bind_pod(const PodReference& pod, const std::string& version, const std::string& node);
 HttpRequest change_status(const PodReference& pod, const StatusChange& change);
 /// Sets DisruptionTarget, by which controllers tell preemption from failure.
 HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler_name);

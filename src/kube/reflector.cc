@@ -19,23 +19,34 @@ void Reflector::try_again(std::string_view verb, const HttpResponse& response) {
   if (!response.ok()) {
     spdlog::warn("cannot {} {} at {}: {}", verb, kind_.resource, client_.server(), describe_failure(response));
   }
-  client_.retry(response, failures_++, [this] { version_.empty() ? list() : watch(); });
+  client_.retry(response, failures_++, [this, number = lists_] {
+    if (number == lists_) {
+      version_.empty() ? list() : watch();
+    }
+  });
 }
 
 void Reflector::list() {
-  ++lists_;
-  list_all(
-      client_, decoder_, kind_, [this](StoredObject stored) { report(std::move(stored)); },
-      [this](ListOutcome outcome) {
-        if (!outcome) {
-          try_again("list", outcome.error());
-          return;
-        }
-        report_vanished();
-        version_ = std::move(*outcome);
-        listed_();
-        watch();
-      });
+  const std::uint32_t number = ++lists_;
+  version_.clear();
+  const auto each = [this, number](StoredObject stored) {
+    if (number == lists_) {
+      report(std::move(stored));
+    }
+  };
+  list_all(client_, decoder_, kind_, each, [this, number](ListOutcome outcome) {
+    if (number != lists_) {
+      return;
+    }
+    if (!outcome) {
+      try_again("list", outcome.error());
+      return;
+    }
+    report_vanished();
+    version_ = std::move(*outcome);
+    listed_();
+    watch();
+  });
 }
 
 void Reflector::report_vanished() {
@@ -57,11 +68,15 @@ void Reflector::report_vanished() {
 void Reflector::watch() {
   const auto duration = std::chrono::duration_cast<std::chrono::seconds>(client_.jittered(5min, 1));
   unfinished_line_.clear();
-  HttpRequest request{.path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                                          collection_url(kind_), duration.count(), url_escape(version_)),
-                      .timeout = duration + 30s,
-                      .on_data = [this](std::string_view bytes) { return take_bytes(bytes); }};
-  client_.send(std::move(request), [this](const HttpResponse& response) {
+  HttpRequest request{
+      .path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
+                          collection_url(kind_), duration.count(), url_escape(version_)),
+      .timeout = duration + 30s,
+      .on_data = [this, number = lists_](std::string_view bytes) { return number == lists_ && take_bytes(bytes); }};
+  client_.send(std::move(request), [this, number = lists_](const HttpResponse& response) {
+    if (number != lists_) {
+      return;
+    }
     if (response.status == 410 || version_.empty()) {
       spdlog::info("the watch on {} cannot be resumed; listing them again", kind_.resource);
       version_.clear();

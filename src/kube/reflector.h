@@ -19,6 +19,7 @@ class Reflector {
             std::function<void()> listed)
       : client_(client), decoder_(decoder), kind_(kind), changed_(std::move(changed)), listed_(std::move(listed)) {}
 
+  /// Begins with a list. When called again, it drops what it was doing and lists afresh.
   void start() { list(); }
 
  private:
@@ -38,7 +39,7 @@ class Reflector {
   std::string version_;  ///< Where to resume. Empty when a list is needed.
   std::string unfinished_line_;
   StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.
-  std::uint32_t lists_ = 0;
+  std::uint32_t lists_ = 0;         ///< Requests that were made before the last list began are ignored.
   unsigned failures_ = 0;
 };
 

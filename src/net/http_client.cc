@@ -118,6 +118,7 @@ class HttpClient::Implementation {
 
   void poll(std::chrono::milliseconds longest) {
     curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(longest.count()), nullptr);
+    abandon_unwanted();
     int count = 0;
     curl_multi_perform(multi_.get(), &count);
     while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
@@ -158,7 +159,7 @@ class HttpClient::Implementation {
     invariant(easy != nullptr, "there is memory for a request");
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, endpoint_.url.starts_with("https:") ? 1L : 0L);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, &receive);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, connect_seconds);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
@@ -184,13 +185,26 @@ class HttpClient::Implementation {
     return handle;
   }
 
+  void abandon_unwanted() {
+    std::vector<CURL*> unwanted;
+    for (const auto& [easy, transfer] : transfers_) {
+      if (transfer.request.is_wanted && !transfer.request.is_wanted()) {
+        unwanted.push_back(easy);
+      }
+    }
+    for (CURL* easy : unwanted) {
+      finish(easy, CURLE_ABORTED_BY_CALLBACK);
+    }
+  }
+
   void finish(CURL* easy, CURLcode result) {
     curl_multi_remove_handle(multi_.get(), easy);
     Transfer transfer = std::move(transfers_.extract(easy).mapped());
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, nullptr);
     transfer.response.status = status_of(easy);
     if (result != CURLE_OK) {
-      transfer.response.failure = transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(result);
+      const std::string_view detail = transfer.error.data();  // It may quote a proxy's URL, password and all.
+      transfer.response.failure = detail.empty() || detail.contains('@') ? curl_easy_strerror(result) : detail;
     }
     if (curl_off_t seconds = 0; curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds) == CURLE_OK && seconds > 0) {
       transfer.response.retry_after = std::chrono::seconds(seconds);

@@ -29,6 +29,8 @@ struct HttpRequest {
   std::chrono::milliseconds timeout{30'000};
   /// If set, it takes the body of a 200 response as it arrives, and returns false to end the request.
   std::function<bool(std::string_view)> on_data;
+  /// If set, it is asked each time before bytes move, and the request fails once it says no.
+  std::function<bool()> is_wanted;
 };
 
 struct HttpResponse {

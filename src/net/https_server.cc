@@ -2,6 +2,7 @@
 
 #include <httplib.h>
 #include <openssl/evp.h>
+#include <openssl/pem.h>
 #include <openssl/x509.h>
 
 #include <thread>
@@ -29,8 +30,61 @@ bool use_self_signed_certificate(SSL_CTX& context) {
          SSL_CTX_use_certificate(&context, certificate.get()) == 1 && SSL_CTX_use_PrivateKey(&context, key.get()) == 1;
 }
 
+bool trust_clients_of(SSL_CTX& context, const std::string& authority) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> text(
+      BIO_new_mem_buf(authority.data(), static_cast<int>(authority.size())), &BIO_free);
+  bool has_any = false;
+  while (const std::unique_ptr<X509, decltype(&X509_free)> certificate{
+      PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), &X509_free}) {
+    has_any = X509_STORE_add_cert(SSL_CTX_get_cert_store(&context), certificate.get()) == 1 || has_any;
+  }
+  ERR_clear_error();
+  // The handshake goes on with any certificate or none; describe() believes only one that was verified.
+  SSL_CTX_set_verify(&context, SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
+  SSL_CTX_set_session_id_context(&context, reinterpret_cast<const unsigned char*>("berth"), 5);
+  return has_any;
+}
+
+bool use_cipher_suites(SSL_CTX& context, const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) {
+    // Go leaves the hash off the names of its ChaCha20 suites.
+    list += std::string(OPENSSL_cipher_name((name.ends_with("POLY1305") ? name + "_SHA256" : name).c_str())) + ":";
+  }
+  return SSL_CTX_set_cipher_list(&context, list.c_str()) == 1;
+}
+
+std::vector<std::string> name_parts(X509* certificate, int kind) {
+  std::vector<std::string> parts;
+  const X509_NAME* name = X509_get_subject_name(certificate);
+  for (int at = X509_NAME_get_index_by_NID(name, kind, -1); at >= 0; at = X509_NAME_get_index_by_NID(name, kind, at)) {
+    const ASN1_STRING* part = X509_NAME_ENTRY_get_data(X509_NAME_get_entry(name, at));
+    parts.emplace_back(reinterpret_cast<const char*>(ASN1_STRING_get0_data(part)), ASN1_STRING_length(part));
+  }
+  return parts;
+}
+
+IncomingRequest describe(const httplib::Request& request) {
+  constexpr std::string_view bearer = "Bearer ";
+  const std::string authorization = request.get_header_value("Authorization");
+  IncomingRequest incoming{
+      .path = request.path,
+      .bearer_token = authorization.starts_with(bearer) ? authorization.substr(bearer.size()) : ""};
+  X509* certificate = request.ssl != nullptr ? SSL_get0_peer_certificate(request.ssl) : nullptr;
+  if (certificate != nullptr && SSL_get_verify_result(request.ssl) == X509_V_OK) {
+    const std::vector<std::string> users = name_parts(certificate, NID_commonName);
+    incoming.certified_user = users.empty() ? "" : users.back();
+    incoming.certified_groups = name_parts(certificate, NID_organizationName);
+  }
+  return incoming;
+}
+
 bool configure_tls(SSL_CTX& context, const Listener& listener) {
-  SSL_CTX_set_min_proto_version(&context, TLS1_2_VERSION);
+  SSL_CTX_set_min_proto_version(&context, listener.needs_tls_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
+  if ((!listener.client_authority.empty() && !trust_clients_of(context, listener.client_authority)) ||
+      (!listener.cipher_suites.empty() && !use_cipher_suites(context, listener.cipher_suites))) {
+    return false;
+  }
   if (listener.certificate_file.empty()) {
     return use_self_signed_certificate(context);
   }
@@ -50,21 +104,22 @@ class RunningServer final : public HttpsServer {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
-    server_.set_pre_routing_handler([handle = std::move(handler)](const httplib::Request& request,
-                                                                  httplib::Response& response) {
-      const bool reads = request.method == "GET" || request.method == "HEAD";
-      const Reply reply = reads ? handle({.path = request.path}) : Reply{.status = 405, .body = "method not allowed\n"};
-      response.status = reply.status;
-      response.set_content(reply.body, reply.content_type);
-      return httplib::Server::HandlerResponse::Handled;
-    });
+    server_.set_pre_routing_handler(
+        [handle = std::move(handler)](const httplib::Request& request, httplib::Response& response) {
+          const bool reads = request.method == "GET" || request.method == "HEAD";
+          const Reply reply = reads ? handle(describe(request)) : Reply{.status = 405, .body = "method not allowed\n"};
+          response.status = reply.status;
+          response.set_content(reply.body, reply.content_type);
+          return httplib::Server::HandlerResponse::Handled;
+        });
   }
 
   ~RunningServer() override { server_.stop(); }
 
   Result<> listen(const Listener& listener) {
     if (!server_.is_valid()) {
-      return fail("cannot use the certificate {} with the key {}", listener.certificate_file, listener.key_file);
+      return fail(
+          "cannot serve TLS; check --tls-cert-file, --tls-private-key-file, --client-ca-file and --tls-cipher-suites");
     }
     if (!server_.bind_to_port(listener.address, listener.port)) {
       return fail("cannot listen on {}:{}; choose another --secure-port, or 0 for none", listener.address,

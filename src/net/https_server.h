@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 
@@ -14,10 +15,18 @@ struct Listener {
   /// PEM files. Without them, a self-signed certificate is made in memory.
   std::string certificate_file;
   std::string key_file;
+  std::string client_authority;  ///< PEM text. Callers may show a certificate that it has signed.
+  bool needs_tls_1_3 = false;
+  std::vector<std::string> cipher_suites;  ///< For TLS 1.2, by their IANA names. Empty for the library's choice.
 };
 
 struct IncomingRequest {
   std::string path;
+  std::string bearer_token;
+  std::string certified_user;  ///< From a client certificate that the authority has signed.
+  std::vector<std::string> certified_groups;
+
+  auto operator<=>(const IncomingRequest&) const = default;
 };
 
 struct Reply {

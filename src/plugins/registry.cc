@@ -13,10 +13,14 @@
 #include "plugins/node_ports/node_ports.h"
 #include "plugins/node_resources_fit/node_resources_fit.h"
 #include "plugins/node_unschedulable/node_unschedulable.h"
+#include "plugins/node_volume_limits/node_volume_limits.h"
 #include "plugins/pod_topology_spread/pod_topology_spread.h"
 #include "plugins/priority_sort/priority_sort.h"
 #include "plugins/scheduling_gates/scheduling_gates.h"
 #include "plugins/taint_toleration/taint_toleration.h"
+#include "plugins/volume_binding/volume_binding.h"
+#include "plugins/volume_restrictions/volume_restrictions.h"
+#include "plugins/volume_zone/volume_zone.h"
 
 namespace berth::plugins {
 
@@ -31,10 +35,10 @@ std::span<const Registration> registry() {
       {"NodeAffinity", {pre_filter, filter, pre_score, score}, make_node_affinity, 2},
       {"NodePorts", {pre_filter, filter}, make_node_ports},
       {"NodeResourcesFit", {pre_filter, filter, pre_score, score}, make_node_resources_fit},
-      {"VolumeRestrictions", {pre_filter, filter}, nullptr},
-      {"NodeVolumeLimits", {pre_filter, filter}, nullptr},
-      {"VolumeBinding", {pre_filter, filter, pre_score, score, reserve, pre_bind}, nullptr},
-      {"VolumeZone", {pre_filter, filter}, nullptr},
+      {"VolumeRestrictions", {pre_filter, filter}, make_volume_restrictions},
+      {"NodeVolumeLimits", {pre_filter, filter}, make_node_volume_limits},
+      {"VolumeBinding", {pre_filter, filter, pre_score, score, reserve, pre_bind}, make_volume_binding},
+      {"VolumeZone", {pre_filter, filter}, make_volume_zone},
       {"PodTopologySpread", {pre_filter, filter, pre_score, score}, make_pod_topology_spread, 2},
       {"InterPodAffinity", {pre_filter, filter, pre_score, score}, make_inter_pod_affinity, 2},
       {"DynamicResources", {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind}, nullptr},

@@ -110,6 +110,11 @@ class PlanTable {
       }
     }
     page_.left_out(groups.size() - shown, "Pending group");
+    if (plan_.pending.empty() && !plan_.unmade.empty()) {
+      page_.line("");
+      page_.line("The pods not created wait for an existing pod that is not Ready, or that has their name.",
+                 Tone::warning);
+    }
   }
 
   void write_departures() const {
@@ -156,7 +161,7 @@ class PlanTable {
     page_.line(fmt::format("{} placed, {} Pending{}{}{}.", counted(plan_.placed.size(), "pod"), plan_.pending.size(),
                            clause(unmade, "not created"), clause(victims, "preempted"),
                            clause(plan_.deleted.size(), "deleted")),
-               plan_.pending.empty() ? Tone::good : Tone::bad);
+               plan_.pending.empty() && unmade == 0 ? Tone::good : Tone::bad);
   }
 
  private:

@@ -1,10 +1,12 @@
 // How an OfflineCluster takes in its input.
 
 #include <algorithm>
+#include <numeric>
 
 #include "api/decode_workload.h"
 #include "base/text.h"
 #include "workloads/budgets.h"
+#include "workloads/claims.h"
 #include "workloads/offline_cluster.h"
 
 namespace berth {
@@ -21,6 +23,36 @@ auto controller_maker(WorkloadKind kind) {
     return make_stateful_set_controller;
   }
   return kind == WorkloadKind::daemon_set ? make_daemon_set_controller : make_replica_controller;
+}
+
+/// Objects may come in any order, so each of these passes takes all that the next one refers to.
+enum class Pass : std::uint8_t { others, claims, pods };
+
+Pass pass_of(const api::Object& object) {
+  if (std::holds_alternative<api::Pod>(object)) {
+    return Pass::pods;
+  }
+  return std::holds_alternative<api::Claim>(object) ? Pass::claims : Pass::others;
+}
+
+/// A pod that names its node passes no scheduler, so nothing else would tell.
+void warn_of_overfilled_nodes(const ClusterState& state, std::vector<std::string>& warnings) {
+  for (const NodeId node : state.nodes().present()) {
+    const auto is_short = [&](const Demand& demand) {
+      return demand.asked > 0 && state.resources()[demand.resource].free[index(node)] < 0;
+    };
+    for (const Resident& resident : state.residents(node)) {
+      const api::Meta& pod = state.pod(resident.pod).object.meta;
+      if (const auto demand = std::ranges::find_if(resident.shape->demands, is_short);
+          pod.uid.empty() && demand != resident.shape->demands.end()) {
+        warnings.push_back(
+            fmt::format("the pods that are put on {} by name, such as {}, ask for more {} than it has; its kubelet "
+                        "would reject some",
+                        state.nodes().name(node), pod.key(), state.resources().name(demand->resource)));
+        break;
+      }
+    }
+  }
 }
 
 void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& warnings) {
@@ -41,24 +73,19 @@ void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& 
 }  // namespace
 
 Result<> OfflineCluster::assemble(api::Input& input) {
-  // Objects may come in any order, so each pass takes all that the next one refers to. Within a pass the present
-  // state goes first, for applied objects to update.
-  for (const bool pods : {false, true}) {
-    for (const bool applied : {false, true}) {
-      for (std::size_t position = 0; position < input.manifests.size(); ++position) {
-        api::Manifest& manifest = input.manifests[position];
-        if (!manifest.origin.source || manifest.is_applied() != applied ||
-            std::holds_alternative<api::Pod>(manifest.object) != pods) {
-          continue;
-        }
-        ensure_namespace(api::meta_of(manifest.object).namespace_name);
-        if (pods) {
-          BERTH_TRY(store_pod(manifest, position, input));
-          manifest = {};
-        } else {
-          store_object(manifest, input);
-        }
-      }
+  std::vector<std::size_t> order(input.manifests.size());
+  std::iota(order.begin(), order.end(), 0);
+  // Within a pass the present state goes first, for applied objects to update.
+  std::ranges::stable_sort(order, {}, [&](std::size_t position) {
+    return std::pair(pass_of(input.manifests[position].object), input.manifests[position].is_applied());
+  });
+  for (const std::size_t position : order) {
+    api::Manifest& manifest = input.manifests[position];
+    ensure_namespace(api::meta_of(manifest.object).namespace_name);
+    if (pass_of(manifest.object) == Pass::pods) {
+      BERTH_TRY(store_pod(manifest, position, input));
+    } else {
+      store_object(manifest, input);
     }
   }
   if (state_.nodes().size() == 0) {
@@ -69,6 +96,7 @@ Result<> OfflineCluster::assemble(api::Input& input) {
   derive_budget_status(state_);
   BERTH_TRY(start_controllers(input));
   warn_of_missing_nodes(state_, input.warnings);
+  warn_of_overfilled_nodes(state_, input.warnings);
   input.manifests = {};
   return {};
 }
@@ -88,7 +116,7 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
     labels.fill_from(state_.catalog().labels_of(space->meta.name));
     space->meta.labels = pool_.labels(std::move(labels));
   } else if (auto* node = std::get_if<api::Node>(&object); node != nullptr && node->allocatable.empty()) {
-    // A manifest without a status changes a node's labels and taints, and leaves what the kubelet reported.
+    // A manifest without a status is a patch: what it does not mention stays.
     if (const auto existing = state_.nodes().find(node->meta.name)) {
       const api::Node& before = state_.nodes()[*existing];
       api::Labels labels = *node->meta.labels;
@@ -96,14 +124,26 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
       node->meta.labels = pool_.labels(std::move(labels));
       node->allocatable = before.allocatable;
       node->images = before.images;
+      node->taints = node->taints.empty() ? before.taints : node->taints;
+      node->unschedulable = node->unschedulable || before.unschedulable;
     } else {
       input.warnings.push_back(
           manifest.locate({.field = "status.allocatable", .cause = "is missing, so no pod fits this node"}));
+    }
+  } else if (auto* claim = std::get_if<api::Claim>(&object); claim != nullptr && manifest.is_applied()) {
+    apply_claim(state_, std::move(*claim));
+    return;
+  } else if (const auto* volume = std::get_if<api::PersistentVolume>(&object)) {
+    if (state_.storage().find<api::PersistentVolume>(volume->meta.name) != nullptr) {
+      return;  // Applying a volume again does not free it.
     }
   } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
     const Name name{workload->meta.namespace_name, reference_to(*workload)};
     if (!manifest.is_applied() || workload->kind == WorkloadKind::replica_set) {
       earlier_templates_[name] = workload->pod;
+    }
+    if (workload->finished) {
+      finished_jobs_.insert(name);
     }
     if (workload->meta.owner) {
       managers_[name] = *workload->meta.owner;
@@ -144,6 +184,7 @@ Result<> OfflineCluster::store_pod(api::Manifest& manifest, std::uint64_t positi
   }
   if (manifest.is_applied()) {
     BERTH_TRY(admit(pod, manifest, input));
+    apply_ephemeral_claims(state_, pod);
   }
   state_.add_pod(std::move(pod), arrival_at(position));
   return {};
@@ -176,7 +217,7 @@ Result<> OfflineCluster::start_controllers(api::Input& input) {
   for (const auto& [name, position] : applied) {
     const api::Manifest& manifest = input.manifests[position];
     const auto& workload = std::get<api::Workload>(manifest.object);
-    if (speaker(name) != name) {
+    if (speaker(name) != name || finished_jobs_.contains(name)) {
       continue;
     }
     wanted += workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(state_.nodes().size())

@@ -21,12 +21,25 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
   const auto has_toleration = [&](const api::Toleration& toleration) {
     return std::ranges::count(*have.tolerations, toleration) > 0;
   };
+  const auto has_volume = [&](const api::PodVolume& volume) { return std::ranges::count(*have.volumes, volume) > 0; };
+  // The API server writes matchLabelKeys into a constraint's selector.
+  const auto same_spread = [](api::SpreadConstraint a, const api::SpreadConstraint& b) {
+    a.selector = a.match_label_keys.empty() ? a.selector : b.selector;
+    return a == b;
+  };
   const bool is_pinned = pod.meta.owner->kind == api::WorkloadKind::daemon_set;
-  return std::ranges::all_of(want.containers->list, has_container) &&
-         std::ranges::all_of(*wanted.spec->tolerations, has_toleration) &&
-         api::Selector(*wanted.labels).matches(*pod.meta.labels) && have.pod_terms == want.pod_terms &&
-         have.spread->size() == want.spread->size() && have.node_rules->selector == want.node_rules->selector &&
-         (is_pinned || have.node_rules == want.node_rules) && pod.priority() == made.priority();
+  const bool has_same_needs = std::ranges::all_of(want.containers->list, has_container) &&
+                              std::ranges::all_of(*want.volumes, has_volume) &&
+                              have.containers->pod_requests == want.containers->pod_requests &&
+                              have.containers->host_network == want.containers->host_network;
+  const bool has_same_rules =
+      std::ranges::all_of(*wanted.spec->tolerations, has_toleration) && have.pod_terms == want.pod_terms &&
+      std::ranges::equal(*have.spread, *want.spread, same_spread) &&
+      have.node_rules->selector == want.node_rules->selector && (is_pinned || have.node_rules == want.node_rules);
+  return has_same_needs && has_same_rules && api::Selector(*wanted.labels).matches(*pod.meta.labels) &&
+         pod.priority() == made.priority() && have.handling->scheduler_name == want.handling->scheduler_name &&
+         have.handling->runtime_class == want.handling->runtime_class &&
+         have.handling->unsupported_needs == want.handling->unsupported_needs;
 }
 
 }  // namespace
@@ -49,8 +62,9 @@ Controller::Controller(Workshop& workshop, api::Workload workload, api::Origin o
 
 bool Controller::is_current(const api::Pod& pod) const {
   using enum api::WorkloadKind;
-  if (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set) {
-    return true;  // The others leave their pods alone when the template changes.
+  if (workload_.paused ||
+      (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set)) {
+    return true;  // These leave their pods alone when the template changes.
   }
   if (const api::PodTemplate* earlier = workshop_.earlier_template(pod.meta.namespace_name, *pod.meta.owner)) {
     api::Labels labels = *earlier->labels;
@@ -63,6 +77,10 @@ bool Controller::is_current(const api::Pod& pod) const {
 void Controller::adopt(const std::vector<PodId>& pods) {
   for (const PodId pod : pods) {
     file(pod, is_current(workshop_.state().pod(pod).object) ? current_ : old_);
+  }
+  // A manifest without replicas leaves the count to an autoscaler, and applying it changes nothing.
+  if (!workload_.states_replicas && !pods.empty()) {
+    workload_.replicas = std::ssize(pods);
   }
   start();
 }

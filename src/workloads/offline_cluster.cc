@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "workloads/budgets.h"
+#include "workloads/claims.h"
 
 namespace berth {
 
@@ -23,6 +24,7 @@ void OfflineCluster::assign(PodId pod, Controller* controller) {
 }
 
 PodId OfflineCluster::create(api::Pod pod, std::uint64_t arrival, Controller& owner) {
+  apply_ephemeral_claims(state_, pod);
   const PodId id = state_.add_pod(std::move(pod), arrival);
   assign(id, &owner);
   if (watcher_.created) {

@@ -71,6 +71,7 @@ class OfflineCluster final : public Workshop {
   std::map<Name, api::PodTemplate> earlier_templates_;
   std::map<Name, api::Owner> managers_;  ///< The controller of each workload that has one.
   std::set<std::string> stateful_sets_;
+  std::set<Name> finished_jobs_;
   std::vector<std::unique_ptr<Controller>> controllers_;
   std::vector<Controller*> owners_;  ///< By pod.
   std::vector<Controller*> stirred_;

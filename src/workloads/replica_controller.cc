@@ -37,7 +37,7 @@ class ReplicaController final : public Controller {
       owner = api::owner_reference(WorkloadKind::replica_set, spec.meta.name + "-" + hash);
       api::Selector selector = spec.selector;
       selector.add(api::Selector(labels_));
-      workshop().state().set_owner({spec.meta.namespace_name, owner}, std::move(selector));
+      workshop().state().set_owner({spec.meta.namespace_name, owner}, selector);
     } else if (spec.kind == WorkloadKind::job || spec.kind == WorkloadKind::cron_job) {
       const std::string uid = revision("controller-uid");
       labels_ = {{"job-name", spec.meta.name},

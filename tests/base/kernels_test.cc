@@ -40,19 +40,22 @@ class Kernels : public testing::TestWithParam<std::int64_t> {
   /// Nodes up to the largest size for which doubles are exact, some empty, some overfull, some without a resource.
   std::vector<Allocation> some_allocations(std::size_t count) {
     for (const NodeId node : all) {
+      const bool is_round = below(8) == 0;  // On the edge of a whole percentage, where an estimate will not do.
       api::ResourceList sizes;
       for (std::size_t i = 0; i < count; ++i) {
         const std::int64_t size = below(5) == 0 ? 0 : below(std::int64_t{1} << (4 + below(43)));
         sizes["a.io/" + std::to_string(i)] = api::Quantity::from_units(size);
         const ResourceId id = table.intern("a.io/" + std::to_string(i));
-        table.add_requested(node, id, (size / 10 * below(12)) - saturate(table[id].requested[index(node)]));
+        table.add_requested(node, id,
+                            (size * below(110) / 100) + (is_round ? 0 : below(1 + (size / 100))) -
+                                saturate(table[id].requested[index(node)]));
       }
       table.set_allocatable(node, sizes);
     }
     std::vector<Allocation> allocations;
     for (std::size_t i = 0; i < count; ++i) {
       const ResourceColumns& columns = table[table.intern("a.io/" + std::to_string(i))];
-      allocations.push_back({.offered = &columns, .taken = &columns, .added = below(3), .weight = 1 + below(100)});
+      allocations.push_back({.columns = &columns, .added = below(3), .weight = 1 + below(100)});
     }
     return allocations;
   }
@@ -109,13 +112,15 @@ TEST_P(Kernels, SelectBestFindsEveryTie) {
   std::ranges::generate(scores, [&] { return 97 + below(4); });
   std::ranges::generate(other, [&] { return below(4); });
   const NodeSet nodes = some_nodes(60);
-  std::vector<std::int32_t> totals(capacity);
-  NodeSet best;
-  kernels::select_best(std::vector<kernels::WeightedScores>{{scores.data(), 10'000'000}, {other.data(), 1}}, nodes,
-                       totals, best);
-  EXPECT_GT(best.count(), 1U);
-  for (const NodeId node : all) {
-    EXPECT_EQ(best.contains(node), nodes.contains(node) && scores[index(node)] == 100 && other[index(node)] == 3);
+  kernels::Totals totals;
+  for (const std::int32_t weight : {4, 10'000'000}) {
+    NodeSet best;
+    kernels::select_best(std::vector<kernels::WeightedScores>{{scores.data(), weight}, {other.data(), 1}}, nodes,
+                         totals, best);
+    EXPECT_GT(best.count(), 1U);
+    for (const NodeId node : all) {
+      EXPECT_EQ(best.contains(node), nodes.contains(node) && scores[index(node)] == 100 && other[index(node)] == 3);
+    }
   }
 }
 
@@ -124,7 +129,7 @@ TEST_P(Kernels, StrategiesAgreeWithIntegerArithmetic) {
   for (const auto type : {least_allocated, most_allocated, requested_to_capacity_ratio}) {
     plugins::Strategy strategy{.type = type};
     std::ranges::generate(strategy.curve, [&] { return below(3) * below(51); });
-    for (std::size_t count = 0; count <= 4; ++count) {
+    for (const std::size_t count : {0U, 1U, 2U, 2U, 2U, 2U, 3U, 4U}) {
       const std::vector<Allocation> allocations = some_allocations(count);
       kernels::score_allocations(strategy, allocations, table.all_blocks(), scores);
       for (const NodeId node : all) {
@@ -137,9 +142,9 @@ TEST_P(Kernels, StrategiesAgreeWithIntegerArithmetic) {
 int balance_of(std::span<const Allocation> allocations, NodeId node) {
   std::vector<double> shares;
   for (const Allocation& a : allocations) {
-    if (const std::int64_t size = a.offered->allocatable[index(node)]; size > 0) {
+    if (const std::int64_t size = a.columns->allocatable[index(node)]; size > 0) {
       shares.push_back(
-          std::min(1.0, static_cast<double>(a.taken->requested[index(node)] + a.added) / static_cast<double>(size)));
+          std::min(1.0, static_cast<double>(a.columns->requested[index(node)] + a.added) / static_cast<double>(size)));
     }
   }
   double deviation = shares.size() == 2 ? std::abs((shares[0] - shares[1]) / 2) : 0;
@@ -154,7 +159,7 @@ int balance_of(std::span<const Allocation> allocations, NodeId node) {
 }
 
 TEST_P(Kernels, BalanceAgreesWithTheFormula) {
-  for (std::size_t count = 1; count <= 5; ++count) {
+  for (const std::size_t count : {1U, 2U, 2U, 2U, 2U, 3U, 4U, 5U}) {
     const std::vector<Allocation> allocations = some_allocations(count);
     kernels::score_balance(allocations, table.all_blocks(), scores);
     for (const NodeId node : all) {

@@ -33,6 +33,7 @@ profiles:
 )"));
   EXPECT_THAT(listed(configuration.profiles[0].filter),
               ElementsAre("NodeResourcesFit", "NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity 2",
+                          "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone",
                           "PodTopologySpread 2", "NodePorts"));
   EXPECT_THAT(
       listed(configuration.profiles[0].score),

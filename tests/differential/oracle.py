@@ -45,7 +45,7 @@ class Oracle:
     def _read(self):
         wanted = re.compile(
             rb'"msg":"(Plugin scored node|Calculated node|Attempting to bind|Error scheduling|Unable to schedule'
-            rb"|Pod is a potential preemption|the target node|Attempting to schedule)"
+            rb"|Pod is a potential preemption|the target node|Attempting to schedule|AssumePodVolumes\")"
         )
         line = b""
         for line in self._child.stdout:
@@ -75,7 +75,7 @@ class Oracle:
                 scores[node] |= {entry["plugin"]: entry["score"]} if entry["score"] else {}
             elif message.startswith("Calculated"):
                 scores[node] |= {}
-            elif message.startswith("Attempting to bind"):
+            elif message.startswith(("Attempting to bind", "AssumePodVolumes")):
                 bound_to = node
             elif message.startswith("Pod is a potential"):
                 victims[node].add(f"{entry['pod']['namespace']}/{entry['pod']['name']}")

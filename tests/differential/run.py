@@ -11,6 +11,7 @@ from pathlib import Path
 from control_plane import ROOT, ApiError, ControlPlane
 from generator import Generator, fixed_objects
 from oracle import Oracle, summarise
+from storage_generator import KINDS, StorageGenerator
 
 CASES_PER_CLUSTER = 50
 GENERATED = [
@@ -21,6 +22,7 @@ GENERATED = [
     ("apps/v1", "ReplicaSet"),
     ("apps/v1", "StatefulSet"),
     ("policy/v1", "PodDisruptionBudget"),
+    *KINDS,
 ]
 FIXED = [
     ("v1", "Namespace"),
@@ -41,11 +43,13 @@ def try_create(plane, item):
         return False
 
 
-def lay_out(plane, generator):
+def lay_out(plane, generator, storage):
     for api_version, kind in GENERATED:
         plane.delete_all(api_version, kind)
-    for item in generator.cluster():
+    for item in [*generator.cluster(), *(storage.objects() if storage else [])]:
         is_running = item["metadata"]["name"].startswith("run-")
+        if is_running and storage and generator.chance(0.3):
+            storage.add_volumes(item)
         if try_create(plane, item) and is_running and generator.chance(0.08):
             plane.delete(item, grace_seconds=3600)
     items = [item for kind in GENERATED + FIXED for item in plane.items(*kind)]
@@ -67,14 +71,15 @@ def ask_berth(folder, pod):
 def compare_cluster(plane, seed, tally):
     """Yields a fixture for each difference, and counts the kinds of answer."""
     generator = Generator(seed)
-    cluster = lay_out(plane, generator)
+    storage = StorageGenerator(generator) if seed % 3 == 0 else None
+    cluster = lay_out(plane, generator, storage)
     configuration = HEADER | {"profiles": [generator.profile()]}
     (plane.folder / "cluster.json").write_text(json.dumps(cluster))
     (plane.folder / "config.json").write_text(json.dumps(configuration))
     with Oracle(plane, configuration) as oracle:
         for number in range(CASES_PER_CLUSTER):
             pod = generator.incoming_pod(f"try-{number}")
-            if not try_create(plane, pod):
+            if not try_create(plane, storage.add_volumes(pod) if storage else pod):
                 continue
             expected = oracle.answer(pod["metadata"]["name"])
             plane.delete(pod)

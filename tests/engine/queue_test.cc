@@ -38,7 +38,7 @@ TEST(Queue, BackOffDoublesUpToItsLimit) {
   queue.push(first, {});
   for (const auto wait : {1s, 2s, 4s, 5s, 5s}) {
     ASSERT_EQ(queue.pop(), first);
-    queue.back_off(first, start);
+    queue.back_off(first, {}, start);
     EXPECT_EQ(queue.next_release(), start + wait);
     queue.release(start + wait - 1ms);
     EXPECT_EQ(queue.active(), 0U);

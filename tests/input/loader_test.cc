@@ -101,6 +101,8 @@ TEST(Loader, ErrorsGiveFileLineObjectFieldAndCause) {
             "in.yaml:6: Pod web: spec.tolerations: expected a list, found a mapping");
   EXPECT_EQ(read("kind: Pod\nmetadata: {name: web}\nspec: {}"),
             "in.yaml:3: Pod web: spec.containers: a pod needs at least one container");
+  EXPECT_EQ(read("kind: Node\nmetadata: {name: a}\nkind: Node\nmetadata: {name: b}"),
+            "in.yaml:3: Node b: kind: is given twice; is a --- missing between two objects?");
   EXPECT_EQ(read("kind: pod"), "in.yaml:1: pod: kind: \"pod\" is not a kind; did you mean \"Pod\"?");
   EXPECT_EQ(read("---\nmetadata: {name: web}"), "in.yaml:2: web: kind: is required");
   EXPECT_EQ(read("kind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{}]}}}"),

@@ -1,8 +1,22 @@
 import contextlib
+import functools
 
 import pytest
 from control_plane import ControlPlane, Process, free_port, https_get, wait_until
 from objects import BERTH
+
+MADE_BY_TESTS = [
+    ("apps/v1", "Deployment"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "StatefulSet"),
+    ("policy/v1", "PodDisruptionBudget"),
+    ("v1", "Pod"),
+    ("v1", "Node"),
+    ("v1", "PersistentVolumeClaim"),
+    ("v1", "PersistentVolume"),
+    ("storage.k8s.io/v1", "StorageClass"),
+    ("coordination.k8s.io/v1", "Lease"),
+]
 
 
 class Server(Process):
@@ -13,6 +27,9 @@ class Server(Process):
         kubeconfig = kubeconfig or plane.kubeconfig("system:kube-scheduler")
         common = [f"--kubeconfig={kubeconfig}", "--bind-address=127.0.0.1", f"--secure-port={self.port}"]
         super().__init__([BERTH, "serve", *common, "--leader-elect=false", *flags], log)
+
+    def wait_for_log(self, text):
+        wait_until(lambda: text in self.log.read_text(), f"berth to log {text!r}")
 
     def wait_until_ready(self):
         wait_until(lambda: https_get(self.port, "/readyz")[0] == 200, "berth to be ready")
@@ -28,23 +45,29 @@ def shared_plane(tmp_path_factory):
 @pytest.fixture
 def plane(shared_plane):
     yield shared_plane
-    for kind in [("v1", "Pod"), ("v1", "Node"), ("apps/v1", "Deployment"), ("policy/v1", "PodDisruptionBudget")]:
+    for kind in MADE_BY_TESTS:
         shared_plane.delete_all(*kind)
 
 
 @pytest.fixture
-def serve(plane, tmp_path):
+def start_server(tmp_path):
     """Starts a Server. None may have died by the end of the test, unless the test ended it."""
     with contextlib.ExitStack() as stack:
         servers = []
 
-        def start(*flags, **options):
+        def start(plane, *flags, wait=True, **options):
             servers.append(
                 stack.enter_context(Server(plane, tmp_path / f"berth-{len(servers)}.log", *flags, **options))
             )
-            return servers[-1].wait_until_ready()
+            return servers[-1].wait_until_ready() if wait else servers[-1]
 
         yield start
         for server in servers:
             print(server.log.read_text())
             assert server.child.returncode is not None or server.child.poll() is None
+            assert "Sanitizer" not in server.log.read_text()
+
+
+@pytest.fixture
+def serve(plane, start_server):
+    return functools.partial(start_server, plane)

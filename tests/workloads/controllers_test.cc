@@ -67,6 +67,36 @@ TEST(Controllers, AnUnchangedTemplateOnlyScales) {
   EXPECT_THAT(shrunk.cluster.deleted(), ElementsAre("default/b"));
 }
 
+TEST(Controllers, AnUpdateLeavesAloneWhatItDoesNotAskFor) {
+  const std::string cluster = one_node(9) + running("a", "ReplicaSet") + running("b", "ReplicaSet");
+  for (const std::string& update :
+       {workload("Deployment", ""), workload("Deployment", "replicas: 2, paused: true", "v2")}) {
+    World world(cluster + update);
+    EXPECT_EQ(world.plan(), "");
+    EXPECT_THAT(world.cluster.deleted(), IsEmpty());
+  }
+  const std::string done =
+      "---\n{kind: Job, metadata: {name: web, uid: u}, spec: {template: {spec: {containers: [{}]}}}, status: "
+      "{conditions: [{type: Complete, status: 'True'}]}}\n";
+  EXPECT_EQ(World(one_node(9) + done + workload("Job", "")).plan(), "");
+}
+
+TEST(Controllers, AnyChangeThatBearsOnSchedulingRolls) {
+  for (const std::string change : {"schedulerName: other", "resources: {requests: {cpu: 99}}",
+                                   "volumes: [{name: v, persistentVolumeClaim: {claimName: absent}}]"}) {
+    EXPECT_EQ(World(one_node(9) + running("web-0", "StatefulSet") + workload("StatefulSet", "", "v1", change)).plan(),
+              "web-0 Pending\n")
+        << change;
+  }
+}
+
+TEST(Plan, ANodeManifestWithoutAStatusIsAPatch) {
+  World world(node_yaml("n1", "pods: 9", "", "taints: [{key: a, effect: NoSchedule}]") +
+              "---\n{kind: Node, metadata: {name: n1, labels: {x: z}}}\n" + pod_yaml("plain") +
+              pod_yaml("picky", "", "nodeSelector: {x: z}, tolerations: [{operator: Exists}]"));
+  EXPECT_EQ(world.plan(), "picky n1\nplain Pending\n");
+}
+
 TEST(Controllers, ARolloutNeedsRoomToSurgeUnlessItMayGoBelowItsReplicas) {
   const std::string full = one_node(2) + running("a", "ReplicaSet") + running("b", "ReplicaSet");
   World stuck(full + workload("Deployment", "replicas: 2", "v2"));

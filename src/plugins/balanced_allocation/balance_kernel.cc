@@ -16,41 +16,20 @@ struct Share {
   hn::Vec<Real> used;  ///< Zero where the resource is not offered.
 };
 
-HWY_INLINE Share share_of(const double* allocatable, const double* requested, hn::Vec<Real> added) {
-  const Real d;
-  const auto capacity = hn::LoadU(d, allocatable);
-  const auto offered = hn::Gt(capacity, hn::Zero(d));
-  const auto used = hn::Div(hn::Add(hn::LoadU(d, requested), added), capacity);
-  return {.offered = offered, .used = hn::IfThenElseZero(offered, hn::Min(used, hn::Set(d, 1)))};
-}
-
 HWY_INLINE Share share_of(const Allocation& allocation, std::size_t node) {
-  return share_of(&allocation.offered->allocatable_real[node], &allocation.taken->requested_real[node],
-                  hn::Set(Real(), static_cast<double>(allocation.added)));
+  const Real d;
+  const auto capacity = hn::LoadU(d, &allocation.columns->allocatable_real[node]);
+  const auto offered = hn::Gt(capacity, hn::Zero(d));
+  const auto wanted = hn::Add(hn::LoadU(d, &allocation.columns->requested_real[node]),
+                              hn::Set(d, static_cast<double>(allocation.added)));
+  return {.offered = offered, .used = hn::IfThenElseZero(offered, hn::Min(hn::Div(wanted, capacity), hn::Set(d, 1)))};
 }
 
-HWY_INLINE void store(hn::Vec<Real> deviation, std::uint8_t* out) {
-  const Real d;
-  store_scores(d, hn::Mul(hn::Sub(hn::Set(d, 1), deviation), hn::Set(d, 100)), out);
-}
-
-/// The usual case: CPU and memory.
-void score_pair(const Allocation& first, const Allocation& second, Blocks blocks, std::uint8_t* scores) {
-  const Real d;
-  const double* first_allocatable = first.offered->allocatable_real.data();
-  const double* first_requested = first.taken->requested_real.data();
-  const double* second_allocatable = second.offered->allocatable_real.data();
-  const double* second_requested = second.taken->requested_real.data();
-  const auto first_added = hn::Set(d, static_cast<double>(first.added));
-  const auto second_added = hn::Set(d, static_cast<double>(second.added));
-  for (const std::uint32_t block : blocks) {
-    for (std::size_t node = block * block_size; node < (block + 1) * block_size; node += hn::Lanes(d)) {
-      const Share a = share_of(first_allocatable + node, first_requested + node, first_added);
-      const Share b = share_of(second_allocatable + node, second_requested + node, second_added);
-      const auto deviation = hn::Abs(hn::Mul(hn::Sub(a.used, b.used), hn::Set(d, 0.5)));
-      store(hn::IfThenElseZero(hn::And(a.offered, b.offered), deviation), scores + node);
-    }
-  }
+HWY_INLINE hn::Vec<Real> deviation_of_pair(std::span<const Allocation> allocations, std::size_t node) {
+  const Share a = share_of(allocations[0], node);
+  const Share b = share_of(allocations[1], node);
+  return hn::IfThenElseZero(hn::And(a.offered, b.offered),
+                            hn::Abs(hn::Mul(hn::Sub(a.used, b.used), hn::Set(Real(), 0.5))));
 }
 
 HWY_INLINE hn::Vec<Real> deviation_of(std::span<const Allocation> allocations, std::size_t node) {
@@ -78,14 +57,47 @@ HWY_INLINE hn::Vec<Real> deviation_of(std::span<const Allocation> allocations, s
   return hn::IfThenElseZero(hn::Gt(count, one), deviation);
 }
 
+HWY_NOINLINE void score_exactly(std::span<const Allocation> allocations, std::size_t block, std::uint8_t* scores) {
+  const Real d;
+  for (std::size_t node = block * block_size; node < (block + 1) * block_size; node += hn::Lanes(d)) {
+    const auto deviation =
+        allocations.size() == 2 ? deviation_of_pair(allocations, node) : deviation_of(allocations, node);
+    store_scores(d, hn::Mul(hn::Sub(hn::Set(d, 1), deviation), hn::Set(d, 100)), scores + node);
+  }
+}
+
+/// False if an estimate is too close to call.
+HWY_INLINE bool estimate_pair(const Estimate& a, const Estimate& b, std::size_t node, std::uint8_t* scores) {
+  const Tag<float> d;
+  const auto full = hn::Set(d, 100);
+  const auto a_per_unit = hn::LoadU(d, a.percent_per_unit + node);
+  const auto b_per_unit = hn::LoadU(d, b.percent_per_unit + node);
+  const auto a_used =
+      hn::Min(hn::Add(hn::LoadU(d, a.percent_used + node), hn::Mul(a_per_unit, hn::Set(d, a.added))), full);
+  const auto b_used =
+      hn::Min(hn::Add(hn::LoadU(d, b.percent_used + node), hn::Mul(b_per_unit, hn::Set(d, b.added))), full);
+  const auto has_both = hn::Gt(hn::Min(a_per_unit, b_per_unit), hn::Zero(d));
+  const auto deviation = hn::IfThenElseZero(has_both, hn::Mul(hn::Abs(hn::Sub(a_used, b_used)), hn::Set(d, 0.5F)));
+  store_scores(d, hn::Sub(full, deviation), scores + node);
+  return hn::AllFalse(d, hn::And(has_both, is_near_whole(d, deviation)));
+}
+
 void score_balance(std::span<const Allocation> allocations, Blocks blocks, std::span<std::uint8_t> scores) {
-  if (allocations.size() == 2) {
-    score_pair(allocations[0], allocations[1], blocks, scores.data());
+  if (allocations.size() != 2) {
+    for (const std::size_t block : blocks) {
+      score_exactly(allocations, block, scores.data());
+    }
     return;
   }
-  for (const std::uint32_t block : blocks) {
-    for (std::size_t node = block * block_size; node < (block + 1) * block_size; node += hn::Lanes(Real())) {
-      store(deviation_of(allocations, node), &scores[node]);
+  const Estimate first(allocations[0]);
+  const Estimate second(allocations[1]);
+  for (const std::size_t block : blocks) {
+    bool is_sure = true;
+    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(Tag<float>())) {
+      is_sure = estimate_pair(first, second, (block * block_size) + lane, scores.data()) && is_sure;
+    }
+    if (!is_sure) {
+      score_exactly(allocations, block, scores.data());
     }
   }
 }

@@ -36,6 +36,9 @@ class DefaultPreemption final : public PostFilter {
     if (waits_for_victims(cycle, curable)) {
       return {.why_not = "not eligible due to a terminating pod on the nominated node."};
     }
+    if (cycle.opinion != nullptr && cycle.opinion->preemptions) {
+      return least_harmful(cycle, *cycle.opinion->preemptions);
+    }
     NodeSet without_victims(curable.capacity());
     kernels::select_at_least(cycle.cluster.lowest_priorities(), cycle.shape.priority,
                              cycle.cluster.resources().all_blocks(), without_victims);
@@ -44,8 +47,9 @@ class DefaultPreemption final : public PostFilter {
     refusals_.assign(sieve.checks().size(), 0);
     const std::size_t wanted =
         std::max({curable.count() * candidates_.percentage / 100, candidates_.absolute, std::size_t{1}});
-    if (auto preemption = search(cycle, sieve, curable - without_victims, wanted)) {
-      return {.preemption = std::move(preemption)};
+    if (Remedy found = search(cycle, sieve, curable - without_victims, wanted);
+        found.preemption || !found.candidates.empty()) {
+      return found;
     }
     const std::size_t nodes = cycle.cluster.nodes().size();
     ReasonCounts reasons{{"Preemption is not helpful for scheduling", nodes - curable.count()},
@@ -59,18 +63,41 @@ class DefaultPreemption final : public PostFilter {
   }
 
  private:
-  std::optional<Preemption> search(const Cycle& cycle, Sieve& sieve, const NodeSet& nodes, std::size_t wanted) {
+  [[nodiscard]] Preemption found_on(NodeId node) const {
+    Preemption preemption{.node = node};
+    std::ranges::transform(finder_.victims(), std::back_inserter(preemption.victims), &Resident::pod);
+    return preemption;
+  }
+
+  Remedy least_harmful(const Cycle& cycle, const std::vector<Preemption>& allowed) {
+    Remedy remedy{.why_not = "no candidate node for preemption"};
+    Harm least_harm;
+    for (const Preemption& candidate : allowed) {
+      if (finder_.adopt(cycle, candidate) && (!remedy.preemption || finder_.harm() < least_harm)) {
+        least_harm = finder_.harm();
+        remedy = {.preemption = found_on(candidate.node)};
+      }
+    }
+    return remedy;
+  }
+
+  Remedy search(const Cycle& cycle, Sieve& sieve, const NodeSet& nodes, std::size_t wanted) {
     order_.clear();
     for (const NodeId node : nodes) {
       order_.push_back(node);
     }
-    std::optional<Preemption> best;
+    if (!order_.empty()) {
+      std::ranges::rotate(order_, order_.begin() + static_cast<std::ptrdiff_t>(cycle.seed % order_.size()));
+    }
+    Remedy remedy;
     Harm least_harm;
     std::size_t harmless = 0;
     std::size_t breaking = 0;
     // Candidates that break a budget do not end the search while there is none that does not.
     for (std::size_t step = 0; step < order_.size() && (harmless == 0 || harmless + breaking < wanted); ++step) {
-      const NodeId node = order_[((cycle.seed % order_.size()) + step) % order_.size()];
+      const NodeId node = order_[step];
+      constexpr std::size_t look_ahead = 6;
+      __builtin_prefetch(cycle.cluster.residents(order_[std::min(step + look_ahead, order_.size() - 1)]).data());
       if (!finder_.find(cycle, sieve, node)) {
         sieve.count_refusal(refusals_);
         continue;
@@ -80,13 +107,17 @@ class DefaultPreemption final : public PostFilter {
       }
       const Harm harm = finder_.harm();
       const std::size_t of_its_kind = ++(harm.broken_budgets == 0 ? harmless : breaking);
-      if (of_its_kind <= wanted && (!best || harm < least_harm)) {
+      if (of_its_kind > wanted) {
+        continue;
+      }
+      if (cycle.opinion != nullptr && cycle.opinion->vets_preemption) {
+        remedy.candidates.push_back(found_on(node));
+      } else if (!remedy.preemption || harm < least_harm) {
         least_harm = harm;
-        best = {.node = node};
-        std::ranges::transform(finder_.victims(), std::back_inserter(best->victims), &Resident::pod);
+        remedy.preemption = found_on(node);
       }
     }
-    return best;
+    return remedy;
   }
 
   Candidates candidates_;

@@ -55,15 +55,15 @@ bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
   const std::span<const Resident> lesser = lesser_residents(cycle, node);
   sieve.focus(node);
   for (const Resident& resident : lesser) {
-    sieve.adjust({.pod = *resident.shape, .sign = -1});
+    sieve.adjust({.id = resident.pod, .pod = *resident.shape, .sign = -1});
   }
   if (!sieve.fits()) {
     return false;
   }
   const auto try_to_spare = [&](const Resident& resident) {
-    sieve.adjust({.pod = *resident.shape, .sign = 1});
+    sieve.adjust({.id = resident.pod, .pod = *resident.shape, .sign = 1});
     if (!sieve.fits()) {
-      sieve.adjust({.pod = *resident.shape, .sign = -1});
+      sieve.adjust({.id = resident.pod, .pod = *resident.shape, .sign = -1});
       victims_.push_back(&resident);
     }
   };
@@ -85,6 +85,19 @@ bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
     std::ranges::sort(victims_);  // They point into one array that is in order of importance.
   }
   return true;
+}
+
+bool VictimFinder::adopt(const Cycle& cycle, const Preemption& preemption) {
+  victims_.clear();
+  allowances_.clear();
+  broken_budgets_ = 0;
+  for (const Resident& resident : lesser_residents(cycle, preemption.node)) {
+    if (std::ranges::count(preemption.victims, resident.pod) > 0) {
+      victims_.push_back(&resident);
+      broken_budgets_ += breaks_budget(cycle.cluster, resident) ? 1U : 0U;
+    }
+  }
+  return !victims_.empty() && victims_.size() == preemption.victims.size();
 }
 
 Harm VictimFinder::harm() const {

@@ -28,6 +28,9 @@ class VictimFinder {
   /// False if evicting them all would not do. The sieve is then left on the node without them.
   bool find(const Cycle& cycle, Sieve& sieve, NodeId node);
 
+  /// Takes the victims as given. False if one of them is no longer there, or may not be evicted.
+  bool adopt(const Cycle& cycle, const Preemption& preemption);
+
   /// The most important first.
   [[nodiscard]] const std::vector<const Resident*>& victims() const { return victims_; }
   [[nodiscard]] Harm harm() const;

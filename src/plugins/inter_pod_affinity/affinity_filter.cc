@@ -153,7 +153,7 @@ void AffinityFilter::focus(const Cycle& /*cycle*/, NodeId node) {
 }
 
 void AffinityFilter::adjust(const Cycle& cycle, const Adjustment& change) {
-  const auto& [other, sign, is_nominee] = change;
+  const auto& [id, other, sign, is_nominee] = change;
   if (!attracting_.all().empty() && other.is_selected_by(*attracting_.all().front().tally)) {
     company_added_ += sign;
   }

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "api/decode_placement.h"
-#include "engine/normaliser.h"
+#include "engine/share_cache.h"
 #include "engine/sieve.h"
 
 namespace berth::plugins {
@@ -93,14 +93,14 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
     if (added_->preferred.empty() && cycle.shape.spec->node_rules->preferred.empty()) {
       return {};
     }
-    const std::span<double> weights = normaliser_.start(feasible.capacity());
-    for (const std::size_t tag : {added_tag, own_tag}) {
-      for (const NodeMatcher::Preference& preference :
-           cycle.cluster.matcher().match(rules_of(cycle, tag)).preferences) {
-        kernels::add_where(preference.nodes, preference.weight, weights);
+    return shares_.score(cycle.shape.spec->node_rules, cycle.cluster.nodes(), feasible, [&](std::span<double> weights) {
+      for (const std::size_t tag : {added_tag, own_tag}) {
+        for (const NodeMatcher::Preference& preference :
+             cycle.cluster.matcher().match(rules_of(cycle, tag)).preferences) {
+          kernels::add_where(preference.nodes, preference.weight, weights);
+        }
       }
-    }
-    return normaliser_.share_of_highest(feasible, /*reversed=*/false);
+    });
   }
 
  private:
@@ -112,7 +112,7 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
   }
 
   Shared<api::NodeRules> added_;
-  Normaliser normaliser_;
+  ShareCache<Shared<api::NodeRules>> shares_{/*reversed=*/false};
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ class NodePorts final : public Filter {
     taken_.clear();
     held_for_nominees_ = 0;
     for (const Resident& resident : cycle.cluster.residents(node)) {
-      adjust(cycle, {.pod = *resident.shape, .sign = 1});
+      adjust(cycle, {.id = resident.pod, .pod = *resident.shape, .sign = 1});
     }
   }
 

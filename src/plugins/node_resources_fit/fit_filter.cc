@@ -25,7 +25,7 @@ void FitFilter::filter(const Cycle& cycle, Sieve& sieve) {
     auto [room, hit] = rooms_.lookup({demand.resource, demand.asked});
     room.seen = hit ? room.seen : 0;
     room.nodes.grow(cycle.cluster.nodes().capacity());
-    kernels::select_at_least(columns.free, demand.asked, table.catch_up(room.seen), room.nodes);
+    kernels::select_at_least(columns.free, demand.asked, table.catch_up(room.seen), room.nodes, columns.least_free);
     sieve.add({.tag = needs_.size(), .reads_pods = true, .curable = true, .with_previous = !needs_.empty()}) &=
         room.nodes;
     needs_.push_back({.resource = demand.resource, .amount = demand.asked, .columns = &columns, .spare = 0});
@@ -75,7 +75,7 @@ void FitFilter::focus(const Cycle& /*cycle*/, NodeId node) {
 }
 
 void FitFilter::adjust(const Cycle& /*cycle*/, const Adjustment& change) {
-  const auto& [other, sign, is_nominee] = change;
+  const auto& [id, other, sign, is_nominee] = change;
   for (Need& need : needs_) {
     need.spare -= sign * demand_for(other.demands, need.resource).held;
   }

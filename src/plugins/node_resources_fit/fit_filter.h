@@ -20,6 +20,9 @@ class FitFilter : public Filter {
 
   explicit FitFilter(Ignored ignored) : ignored_(std::move(ignored)) {}
 
+  /// As in kube-scheduler, the resources that extenders account for replace those in the arguments.
+  void leave_to_extenders(std::vector<std::string> resources) { ignored_.resources = std::move(resources); }
+
   void filter(const Cycle& cycle, Sieve& sieve) override;
   [[nodiscard]] std::string reason(const Cycle& cycle, std::size_t tag) const override;
   [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override;

@@ -20,8 +20,8 @@ HWY_INLINE hn::Vec<Real> weighted_mean(const double* curve, std::span<const Allo
   auto sum = zero;
   auto weights = zero;
   for (const Allocation& allocation : allocations) {
-    const auto capacity = hn::LoadU(d, &allocation.offered->allocatable_real[node]);
-    const auto wanted = hn::Add(hn::LoadU(d, &allocation.taken->requested_real[node]),
+    const auto capacity = hn::LoadU(d, &allocation.columns->allocatable_real[node]);
+    const auto wanted = hn::Add(hn::LoadU(d, &allocation.columns->requested_real[node]),
                                 hn::Set(d, static_cast<double>(allocation.added)));
     const auto used = hn::Min(wanted, capacity);
     const auto measured = type == Type::least_allocated ? hn::Sub(capacity, used) : used;
@@ -40,11 +40,56 @@ HWY_INLINE hn::Vec<Real> weighted_mean(const double* curve, std::span<const Allo
 }
 
 template <Type type>
-void score_blocks(const double* curve, std::span<const Allocation> allocations, Blocks blocks, std::uint8_t* scores) {
+HWY_NOINLINE void score_exactly(const double* curve, std::span<const Allocation> allocations, std::size_t block,
+                                std::uint8_t* scores) {
   const Real d;
-  for (const std::uint32_t block : blocks) {
-    for (std::size_t node = block * block_size; node < (block + 1) * block_size; node += hn::Lanes(d)) {
-      store_scores(d, weighted_mean<type>(curve, allocations, node), scores + node);
+  for (std::size_t node = block * block_size; node < (block + 1) * block_size; node += hn::Lanes(d)) {
+    store_scores(d, weighted_mean<type>(curve, allocations, node), scores + node);
+  }
+}
+
+/// False if an estimate is too close to call.
+template <Type type>
+HWY_INLINE bool estimate_pair(const std::array<Estimate, 2>& pair, std::size_t node, std::uint8_t* scores) {
+  const Tag<float> d;
+  auto sum = hn::Zero(d);
+  auto weights = hn::Zero(d);
+  auto unsure = hn::FirstN(d, 0);
+  const auto add = [&](const Estimate& estimate) HWY_ATTR {
+    const auto per_unit = hn::LoadU(d, estimate.percent_per_unit + node);
+    const auto counts = hn::Gt(per_unit, hn::Zero(d));
+    const auto used =
+        hn::Min(hn::Add(hn::LoadU(d, estimate.percent_used + node), hn::Mul(per_unit, hn::Set(d, estimate.added))),
+                hn::Set(d, 100.5F));
+    const auto score =
+        hn::Floor(type == Type::least_allocated ? hn::Max(hn::Sub(hn::Set(d, 100), used), hn::Zero(d)) : used);
+    const auto weight = hn::IfThenElseZero(counts, hn::Set(d, estimate.weight));
+    unsure = hn::Or(unsure, hn::And(counts, is_near_whole(d, used)));
+    sum = hn::Add(sum, hn::Mul(score, weight));
+    weights = hn::Add(weights, weight);
+  };
+  add(pair[0]);
+  add(pair[1]);
+  store_scores(d, hn::Div(sum, hn::Max(weights, hn::Set(d, 1))), scores + node);
+  return hn::AllFalse(d, unsure);
+}
+
+template <Type type>
+void score_blocks(const double* curve, std::span<const Allocation> allocations, Blocks blocks, std::uint8_t* scores) {
+  if (type == Type::requested_to_capacity_ratio || allocations.size() != 2) {
+    for (const std::size_t block : blocks) {
+      score_exactly<type>(curve, allocations, block, scores);
+    }
+    return;
+  }
+  const std::array pair{Estimate(allocations[0]), Estimate(allocations[1])};
+  for (const std::size_t block : blocks) {
+    bool is_sure = true;
+    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(Tag<float>())) {
+      is_sure = estimate_pair<type>(pair, (block * block_size) + lane, scores) && is_sure;
+    }
+    if (!is_sure) {
+      score_exactly<type>(curve, allocations, block, scores);
     }
   }
 }
@@ -86,11 +131,11 @@ std::uint8_t Strategy::score(std::span<const Allocation> allocations, NodeId nod
   Wide sum = 0;
   Wide weights = 0;
   for (const Allocation& allocation : allocations) {
-    const Wide capacity = allocation.offered->allocatable[index(node)];
+    const Wide capacity = allocation.columns->allocatable[index(node)];
     if (capacity == 0) {
       continue;
     }
-    const Wide used = std::min(allocation.taken->requested[index(node)] + allocation.added, capacity);
+    const Wide used = std::min(allocation.columns->requested[index(node)] + allocation.added, capacity);
     const Wide percent = (type == Type::least_allocated ? capacity - used : used) * 100 / capacity;
     const Wide points = on_curve ? static_cast<Wide>(curve.at(static_cast<std::size_t>(percent))) : percent;
     sum += points * allocation.weight;

@@ -90,7 +90,7 @@ void SpreadFilter::focus(const Cycle& /*cycle*/, NodeId node) {
 }
 
 void SpreadFilter::adjust(const Cycle& cycle, const Adjustment& change) {
-  const auto& [other, sign, is_nominee] = change;
+  const auto& [id, other, sign, is_nominee] = change;
   for (Skew& skew : std::span(skews_).first(active_)) {
     // Here kube-scheduler does count terminating pods, and those that an empty selector matches.
     const bool selected = skew.rule->tally

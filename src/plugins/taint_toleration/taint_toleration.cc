@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "engine/normaliser.h"
+#include "engine/share_cache.h"
 #include "engine/sieve.h"
 
 namespace berth::plugins {
@@ -35,15 +35,16 @@ class TaintToleration final : public Filter, public Scorer {
     if (discouraged.empty() || !discouraged.front().intersects(feasible)) {
       return {.uniform = top_score};
     }
-    const std::span<double> taint_counts = normaliser_.start(feasible.capacity());
-    for (const NodeSet& nodes : discouraged) {
-      kernels::add_where(nodes, 1, taint_counts);
-    }
-    return normaliser_.share_of_highest(feasible, /*reversed=*/true);
+    return shares_.score(cycle.shape.spec->tolerations, cycle.cluster.nodes(), feasible,
+                         [&](std::span<double> taint_counts) {
+                           for (const NodeSet& nodes : discouraged) {
+                             kernels::add_where(nodes, 1, taint_counts);
+                           }
+                         });
   }
 
  private:
-  Normaliser normaliser_;
+  ShareCache<Shared<api::Tolerations>> shares_{/*reversed=*/true};
 };
 
 }  // namespace

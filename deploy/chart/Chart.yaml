@@ -1,0 +1,5 @@
+apiVersion: v2
+name: berth
+description: berth as a second scheduler, for pods that name it in schedulerName
+version: 0.1.0
+appVersion: 0.1.0

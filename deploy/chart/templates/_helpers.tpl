@@ -1,0 +1,30 @@
+{{- define "berth.labels" -}}
+app.kubernetes.io/name: berth
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{- define "berth.metadata" -}}
+name: {{ .Release.Name | quote }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "berth.labels" . | nindent 2 }}
+{{- end }}
+
+{{- define "berth.subjects" -}}
+- {kind: ServiceAccount, name: {{ .Release.Name | quote }}, namespace: {{ .Release.Namespace | quote }}}
+{{- end }}
+
+{{- define "berth.configuration" -}}
+{{- if not .Values.profiles }}{{ fail "profiles is empty, which would serve default-scheduler" }}{{ end -}}
+{{- range .Values.profiles }}
+{{- if eq (.schedulerName | default "default-scheduler") "default-scheduler" }}
+{{- fail "each profile needs a schedulerName other than default-scheduler" }}
+{{- end }}
+{{- end -}}
+apiVersion: kubescheduler.config.k8s.io/v1
+kind: KubeSchedulerConfiguration
+leaderElection:
+  resourceName: {{ .Release.Name | quote }}
+  resourceNamespace: {{ .Release.Namespace | quote }}
+profiles: {{- toYaml .Values.profiles | nindent 0 }}
+extenders: {{- toYaml .Values.extenders | nindent 2 }}
+{{- end }}

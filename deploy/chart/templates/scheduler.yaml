@@ -1,0 +1,65 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "berth.metadata" . | nindent 2 }}
+data:
+  config.yaml: | {{- include "berth.configuration" . | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: {{- include "berth.labels" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "berth.labels" . | nindent 8 }}
+      annotations:
+        berth.dev/configuration: {{ include "berth.configuration" . | sha256sum | quote }}
+    spec:
+      serviceAccountName: {{ .Release.Name | quote }}
+      priorityClassName: {{ .Values.priorityClassName | quote }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels: {{- include "berth.labels" . | nindent 12 }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65534
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: berth
+        image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+        imagePullPolicy: {{ .Values.image.pullPolicy }}
+        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") .Values.extraArgs | toJson }}
+        ports:
+        - {name: https, containerPort: 10259}
+        livenessProbe:
+          httpGet: {port: https, path: /livez, scheme: HTTPS}
+        readinessProbe:
+          httpGet: {port: https, path: /readyz, scheme: HTTPS}
+        resources: {{ toJson .Values.resources }}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: configuration, mountPath: /etc/berth, readOnly: true}
+      volumes:
+      - name: configuration
+        configMap: {name: {{ .Release.Name | quote }}}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {{- include "berth.labels" . | nindent 6 }}
+{{- end }}

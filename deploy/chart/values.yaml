@@ -1,0 +1,29 @@
+image:
+  # No image is published: build deploy/Dockerfile, push it, and name it here.
+  repository: berth
+  tag: ""  # The chart's appVersion by default.
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads, and the other stands by.
+replicas: 2
+
+# The profiles of a KubeSchedulerConfiguration. None may be default-scheduler: the cluster's own scheduler has that name.
+profiles:
+- schedulerName: berth
+- schedulerName: berth-packing
+  pluginConfig:
+  - name: NodeResourcesFit
+    args:
+      scoringStrategy: {type: MostAllocated}
+  # Without this, the built-in spread of each workload outscores the packing.
+  - name: PodTopologySpread
+    args: {defaultingType: List, defaultConstraints: []}
+extenders: []
+extraArgs: []
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []

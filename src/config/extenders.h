@@ -1,0 +1,37 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "api/field.h"
+#include "engine/extender.h"
+
+namespace berth {
+
+/// PEM material, given as a file or as base64.
+struct PemSource {
+  std::string file;
+  std::string base64;
+};
+
+struct ExtenderSettings {
+  Extender role;
+  std::vector<std::string> ignored_resources;  ///< Those that NodeResourcesFit leaves to it.
+  std::chrono::milliseconds timeout{5000};
+  bool has_node_cache = false;  ///< It is sent names rather than whole objects.
+  bool skip_verification = false;
+  std::string server_name;
+  PemSource authority;
+  PemSource certificate;
+  PemSource key;
+};
+
+/// A configuration's `extenders`, with the ignorable ones last, as they are called. Errors go to the field's Reading.
+std::vector<ExtenderSettings> decode_extenders(const api::Field& field);
+
+/// A duration as Go writes it: "15s", "1m30s".
+std::optional<std::chrono::milliseconds> parse_duration(const std::string& text);
+std::optional<std::chrono::milliseconds> decode_duration(const api::Field& field);
+
+}  // namespace berth

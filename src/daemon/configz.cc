@@ -1,0 +1,85 @@
+#include <absl/time/time.h>
+
+#include "daemon/endpoints.h"
+#include "kube/json_text.h"
+
+namespace berth {
+namespace {
+
+Json to_json(const api::Field& field) {
+  using Type = api::Document::Type;
+  if (field.type() == Type::object) {
+    Json object = Json::object();
+    for (const api::Field member : field.members()) {
+      object[std::string(member.key())] = to_json(member);
+    }
+    return object;
+  }
+  if (field.type() == Type::array) {
+    return field.list(to_json);
+  }
+  if (field.type() == Type::number) {
+    const Json number = Json::parse(field.scalar(), nullptr, false);
+    return number.is_number() ? number : Json(field.scalar());
+  }
+  if (field.type() == Type::boolean) {
+    return field.boolean();
+  }
+  return field ? Json(field.text()) : Json();
+}
+
+template <typename Contract>
+Json describe(const std::vector<Enabled<Contract>>& plugins) {
+  Json enabled = Json::array();
+  for (const Enabled<Contract>& plugin : plugins) {
+    enabled.push_back({{"name", plugin.name}});
+    if (std::is_same_v<Contract, Scorer>) {
+      enabled.back()["weight"] = plugin.weight;
+    }
+  }
+  return {{"enabled", std::move(enabled)}};
+}
+
+Json describe(const Profile& profile) {
+  return {{"preEnqueue", describe(profile.pre_enqueue)}, {"queueSort", describe(profile.queue_sort)},
+          {"preFilter", describe(profile.pre_filter)},   {"filter", describe(profile.filter)},
+          {"postFilter", describe(profile.post_filter)}, {"score", describe(profile.score)},
+          {"reserve", describe(profile.reserve)},        {"permit", describe(profile.permit)},
+          {"preBind", describe(profile.pre_bind)},       {"bind", describe(profile.bind)}};
+}
+
+std::string spell(std::chrono::milliseconds duration) { return absl::FormatDuration(absl::FromChrono(duration)); }
+
+}  // namespace
+
+std::string describe_configuration(const Configuration& configuration, const api::Document* source) {
+  Json json{{"apiVersion", "kubescheduler.config.k8s.io/v1"}, {"kind", "KubeSchedulerConfiguration"}};
+  if (source != nullptr) {
+    api::Reading reading{.document = *source};
+    json = to_json(reading.object());
+  }
+  for (std::size_t position = 0; position < configuration.profiles.size(); ++position) {
+    json["profiles"][position]["schedulerName"] = configuration.profiles[position].scheduler_name;
+    json["profiles"][position]["plugins"] = describe(configuration.profiles[position]);
+  }
+  for (Json& extender : json["extenders"]) {
+    extender.erase("tlsConfig");
+    extender["urlPrefix"] = without_password(extender["urlPrefix"].get<std::string>());
+  }
+  const LeaderElection& election = configuration.election;
+  json["leaderElection"] = {{"leaderElect", election.enabled},
+                            {"leaseDuration", spell(election.lease_duration)},
+                            {"renewDeadline", spell(election.renew_deadline)},
+                            {"retryPeriod", spell(election.retry_period)},
+                            {"resourceLock", "leases"},
+                            {"resourceName", election.name},
+                            {"resourceNamespace", election.namespace_name}};
+  json["clientConnection"] = {{"kubeconfig", configuration.client.kubeconfig},
+                              {"qps", configuration.client.qps},
+                              {"burst", configuration.client.burst}};
+  json["podInitialBackoffSeconds"] = configuration.backoff.initial.count();
+  json["podMaxBackoffSeconds"] = configuration.backoff.longest.count();
+  return text_of({{"componentconfig", std::move(json)}});
+}
+
+}  // namespace berth

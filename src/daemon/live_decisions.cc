@@ -1,0 +1,185 @@
+// How a LiveScheduler decides pods and sees their bindings through.
+
+#include <spdlog/spdlog.h>
+
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "daemon/live_scheduler.h"
+
+namespace berth {
+
+LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval)
+    : scheduler_(cluster_, std::move(configuration.profiles), seed, configuration.extender_roles()),
+      queue_(configuration.backoff),
+      flush_interval_(flush_interval) {}
+
+void LiveScheduler::advance(Instant now) {
+  if (now >= next_volume_check_) {
+    check_volume_waits(now);
+  }
+  if (now >= next_flush_) {
+    next_flush_ = now + flush_interval_;
+    queue_.notify(Changes::any);
+  }
+  queue_.release(now);
+  admit_to_extenders();
+}
+
+Instant LiveScheduler::next_deadline() const {
+  if (!consultation_ && !awaiting_extenders_.empty()) {
+    return {};
+  }
+  return std::min({next_flush_, next_volume_check_, queue_.next_release().value_or(Instant::max())});
+}
+
+std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) {
+  const auto id = queue_.pop();
+  if (!id) {
+    return std::nullopt;
+  }
+  return extenders_of(*id).empty() ? conclude(*id, scheduler_.schedule(*id), now) : schedule_with_extenders(*id, now);
+}
+
+LiveScheduler::Attempt LiveScheduler::conclude(PodId id, Decision decision, Instant now) {
+  for (const Write& write : decision.writes) {
+    carry_out(write, id, now);
+  }
+  if (decision.node) {
+    queue_.notify(Changes::pod_placed);
+  } else {
+    const std::string& why_not = decision.remedy.why_not;
+    report_failure(id, "Unschedulable",
+                   why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not);
+    if (std::exchange(doings_[index(id)].owes_nomination, false)) {
+      write_nomination(id, cluster_.pod(id).nominated);
+    }
+    queue_.park(id, decision.helped_by, now);
+  }
+  return {.profile = scheduler_name_of(id),
+          .scheduled = decision.node.has_value(),
+          .victims = decision.remedy.preemption ? decision.remedy.preemption->victims.size() : 0};
+}
+
+void LiveScheduler::carry_out(const Write& write, PodId cause, Instant now) {
+  std::visit(Overloaded{
+                 [&](const BindPod& binding) {
+                   if (!volume_waits_.contains(cause)) {
+                     bind(binding.pod, binding.node);
+                   }
+                 },
+                 [&](const NominatePod& nominate) {
+                   write_nomination(nominate.pod, nominate.node);
+                   queue_.notify(nominate.node ? Changes::none : Changes::pod_left);
+                 },
+                 [&](const EvictPod& eviction) { evict(eviction.pod, cause); },
+                 [&](const AwaitVolumes& wait) {
+                   volume_waits_[cause].deadline = now + wait.timeout;
+                   next_volume_check_ = std::min(next_volume_check_, now + wait.timeout);
+                 },
+                 [&](const auto& volume_write) { prepare_volume(volume_write, cause); },
+             },
+             write);
+}
+
+void LiveScheduler::write_nomination(PodId id, std::optional<NodeId> node) {
+  commands_.emplace_back(command::SetStatus{.pod = reference_to(id),
+                                            .change = {.nominated_node = node ? cluster_.nodes().name(*node) : ""}});
+}
+
+void LiveScheduler::bind(PodId id, NodeId node) {
+  const api::Pod& pod = cluster_.pod(id).object;
+  command::Bind binding{.pod = reference_to(id),
+                        .version = pod.version,
+                        .node = cluster_.nodes().name(node),
+                        .scheduler_name = scheduler_name_of(id)};
+  for (std::size_t position = 0; position < scheduler_.extenders().size(); ++position) {
+    if (const Extender& extender = scheduler_.extenders()[position];
+        !extender.bind.empty() && extender.is_interested_in(pod)) {
+      binding.extender = position;
+    }
+  }
+  ++open_bindings_;
+  commands_.emplace_back(std::move(binding));
+}
+
+void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
+  using Outcome = news::BindEnded::Outcome;
+  --open_bindings_;
+  const auto id =
+      ended.outcome == Outcome::bound || ended.outcome == Outcome::overtaken ? std::nullopt : find(ended.bind.pod);
+  if (!id || !cluster_.pod(*id).object.node_name.empty()) {
+    return;
+  }
+  withdraw(*id, ended.outcome == Outcome::refused ? "binding rejected: " + ended.reason : "", now);
+  if (ended.outcome == Outcome::stale && cluster_.pod(*id).object.version != ended.bind.version) {
+    enqueue(*id);  // We have the change already, so there is nothing to wait for.
+  }
+}
+
+void LiveScheduler::withdraw(PodId id, std::string failure, Instant now) {
+  end_volume_wait(id);
+  cluster_.unplace(id);
+  queue_.notify(Changes::pod_left);
+  if (cluster_.pod(id).object.meta.terminating) {
+    return;
+  }
+  // A preemptor keeps its claim on the room that was made for it.
+  cluster_.nominate(id, cluster_.nodes().find(cluster_.pod(id).object.status.nominated_node));
+  if (!failure.empty()) {
+    spdlog::warn("{}: {}", cluster_.pod(id).object.meta.key(), printable(failure));
+    report_failure(id, "SchedulerError", std::move(failure));
+  }
+  queue_.back_off(id, scheduler_.rank(id), now);
+}
+
+// The victim counts as terminating from now on, or the preemptor could evict others before the watch reports it.
+void LiveScheduler::evict(PodId victim, PodId preemptor) {
+  if (std::exchange(doings_[index(victim)].evicting, true)) {
+    return;
+  }
+  commands_.emplace_back(command::Evict{.pod = reference_to(victim),
+                                        .preemptor = reference_to(preemptor),
+                                        .node = cluster_.nodes().name(cluster_.pod(victim).node.value_or(NodeId{})),
+                                        .scheduler_name = scheduler_name_of(preemptor)});
+  update_pod(victim, cluster_.pod(victim).object);
+}
+
+void LiveScheduler::take(const news::EvictionFailed& failed, Instant /*now*/) {
+  if (const auto id = find(failed.pod); id && std::exchange(doings_[index(*id)].evicting, false)) {
+    api::Pod spared = cluster_.pod(*id).object;
+    spared.meta.terminating = doings_[index(*id)].is_terminating;
+    update_pod(*id, std::move(spared));
+  }
+  queue_.notify(Changes::pod_left);  // So that the preemptor tries again.
+}
+
+void LiveScheduler::report_failure(PodId id, std::string_view reason, std::string message) {
+  commands_.emplace_back(Event{.reason = Event::Reason::failed_scheduling,
+                               .pod = reference_to(id),
+                               .note = message,
+                               .scheduler_name = scheduler_name_of(id)});
+  const std::uint64_t verdict = api::verdict_digest(reason, message);
+  if (const std::uint64_t before = std::exchange(doings_[index(id)].verdict, verdict); before != verdict) {
+    commands_.emplace_back(command::SetStatus{
+        .pod = reference_to(id),
+        .change = {.condition = NotScheduled{
+                       .reason = std::string(reason), .message = std::move(message), .is_transition = before == 0}}});
+  }
+}
+
+// The next attempt writes the condition and the nomination again, and is brought forward for that.
+void LiveScheduler::take(const news::StatusFailed& failed, Instant now) {
+  const auto id = find(failed.pod);
+  if (!id) {
+    return;
+  }
+  const PodRecord& pod = cluster_.pod(*id);
+  if (pod.node || pod.object.meta.terminating || scheduler_.profile_of(pod.object) == nullptr) {
+    return;
+  }
+  doings_[index(*id)].verdict = pod.object.status.verdict;
+  doings_[index(*id)].owes_nomination = true;
+  queue_.back_off(*id, scheduler_.rank(*id), now);
+}
+
+}  // namespace berth

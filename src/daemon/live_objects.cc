@@ -1,0 +1,174 @@
+// How a LiveScheduler follows the cluster's objects.
+
+#include <spdlog/spdlog.h>
+
+#include "api/resources.h"
+#include "base/text.h"
+#include "daemon/live_scheduler.h"
+
+namespace berth {
+namespace {
+
+/// Makes an object that was only partly understood safe to go on with.
+void quarantine(api::Object& object, const api::Complaint& problem) {
+  if (auto* node = std::get_if<api::Node>(&object)) {
+    node->allocatable = {};
+  }
+  auto* pod = std::get_if<api::Pod>(&object);
+  if (pod == nullptr) {
+    return;
+  }
+  api::PodSpec spec = *pod->spec;
+  api::Handling handling = *spec.handling;
+  handling.unsupported_needs.push_back(fmt::format("{} ({})", problem.field, problem.cause));
+  spec.handling = Shared(std::move(handling));
+  if (problem.field.contains("esources") || problem.field.contains("overhead")) {
+    // What it holds is unknown, so it is taken to hold all of its node.
+    api::Containers containers = *spec.containers;
+    for (const std::string_view name : {api::cpu, api::memory, api::ephemeral_storage}) {
+      containers.overhead[name] = api::Quantity::from_units(std::numeric_limits<std::int64_t>::max());
+    }
+    spec.containers = Shared(std::move(containers));
+  }
+  pod->spec = Shared(std::move(spec));
+}
+
+/// Whether the state has this version already. A fresh list must not undo what has been assumed of it since.
+template <typename T>
+bool is_known(const ClusterState& cluster, const api::Object& object) {
+  const T* listed = std::get_if<T>(&object);
+  const T* stored = listed != nullptr ? cluster.storage().find<T>(listed->meta.key()) : nullptr;
+  return stored != nullptr && stored->version == listed->version;
+}
+
+}  // namespace
+
+const std::string& LiveScheduler::scheduler_name_of(PodId id) const {
+  return cluster_.pod(id).shape->spec->handling->scheduler_name;
+}
+
+PodReference LiveScheduler::reference_to(PodId id) const {
+  const api::Meta& meta = cluster_.pod(id).object.meta;
+  return {.namespace_name = meta.namespace_name, .name = meta.name, .uid = meta.uid};
+}
+
+std::optional<PodId> LiveScheduler::find(const PodReference& pod) const {
+  const auto id = cluster_.find_pod(pod.key());
+  return id && cluster_.pod(*id).object.meta.uid == pod.uid ? id : std::nullopt;
+}
+
+void LiveScheduler::take(StoredObject stored, Instant /*now*/) {
+  if (stored.problem && stored.exists) {
+    spdlog::error("cannot understand {} {}: {}", api::kind_name(stored.object), api::meta_of(stored.object).key(),
+                  printable(stored.problem->to_string()));
+    quarantine(stored.object, *stored.problem);
+  }
+  if (auto* pod = std::get_if<api::Pod>(&stored.object)) {
+    take_pod(std::move(*pod), stored.exists);
+  } else if (auto* node = std::get_if<api::Node>(&stored.object)) {
+    take_node(std::move(*node), stored.exists);
+  } else {
+    take_other(std::move(stored));
+  }
+}
+
+void LiveScheduler::take_other(StoredObject stored) {
+  const bool is_storage = std::visit([]<typename T>(const T&) { return StorageObject<T>; }, stored.object);
+  if (stored.exists &&
+      (is_known<api::Claim>(cluster_, stored.object) || is_known<api::PersistentVolume>(cluster_, stored.object))) {
+    return;
+  }
+  const std::uint64_t siblings_before = cluster_.catalog().sibling_version();
+  const bool is_namespace = std::holds_alternative<api::Namespace>(stored.object);
+  store(cluster_, std::move(stored.object), stored.exists);
+  if (is_storage) {
+    queue_.notify(Changes::storage);
+    next_volume_check_ = Instant();
+  } else if (is_namespace || cluster_.catalog().sibling_version() != siblings_before) {
+    queue_.notify(Changes::catalog);
+  }
+}
+
+void LiveScheduler::take_node(api::Node node, bool exists) {
+  const auto id = cluster_.nodes().find(node.meta.name);
+  const api::Node* before = id && exists ? &cluster_.nodes()[*id] : nullptr;
+  if (before != nullptr && *before == node) {
+    return;  // A heartbeat.
+  }
+  const bool only_images_changed =
+      before != nullptr && std::tie(before->meta, before->unschedulable, before->taints, before->allocatable) ==
+                               std::tie(node.meta, node.unschedulable, node.taints, node.allocatable);
+  store(cluster_, std::move(node), exists);
+  if (!only_images_changed) {
+    queue_.notify(Changes::node);
+    next_volume_check_ = Instant();
+  }
+}
+
+void LiveScheduler::take_pod(api::Pod pod, bool exists) {
+  auto id = cluster_.find_pod(pod.meta.key());
+  const bool is_gone = !exists || pod.status.finished;
+  if (id && (is_gone || cluster_.pod(*id).object.meta.uid != pod.meta.uid)) {
+    remove_pod(*id);
+    id.reset();
+  }
+  if (id) {
+    update_pod(*id, std::move(pod));
+  } else if (!is_gone) {
+    const PodId added = cluster_.add_pod(std::move(pod), arrivals_++);
+    doings_.resize(std::max(doings_.size(), index(added) + 1));
+    doings_[index(added)] = {.verdict = cluster_.pod(added).object.status.verdict};
+    cluster_.pod(added).node ? queue_.notify(Changes::pod_placed) : enqueue(added);
+  }
+}
+
+void LiveScheduler::update_pod(PodId id, api::Pod pod) {
+  if (doings_[index(id)].evicting) {
+    doings_[index(id)].is_terminating = std::exchange(pod.meta.terminating, true);
+    pod.status.preempted = true;
+  }
+  const PodRecord& record = cluster_.pod(id);
+  const bool changed = pod.spec != record.object.spec || pod.meta != record.object.meta;
+  if (queue_.attempts(id) == 0) {  // Until we have tried it, whatever its condition says was written by another.
+    doings_[index(id)].verdict = pod.status.verdict;
+  }
+  const std::optional<NodeId> node = record.node;
+  const std::optional<NodeId> nominated = record.nominated;
+  cluster_.update_pod(id, std::move(pod));
+  if (!record.object.node_name.empty()) {
+    end_volume_wait(id);
+    queue_.remove(id);
+  } else if (record.node) {
+    // It is assumed, and the outcome of its binding decides what comes next.
+  } else if (changed) {
+    enqueue(id);
+  }
+  if (record.node && (changed || record.node != node)) {
+    queue_.notify(Changes::pod_placed | (node ? Changes::pod_left : Changes::none));
+  }
+  if (nominated && record.nominated != nominated) {
+    queue_.notify(Changes::pod_left);
+  }
+}
+
+void LiveScheduler::remove_pod(PodId id) {
+  if (cluster_.pod(id).node || cluster_.pod(id).nominated) {
+    queue_.notify(Changes::pod_left);
+  }
+  end_volume_wait(id);
+  queue_.remove(id);
+  cluster_.remove_pod(id);
+}
+
+void LiveScheduler::enqueue(PodId id) {
+  const api::Pod& pod = cluster_.pod(id).object;
+  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating) {
+    queue_.remove(id);
+  } else if (!pod.spec->handling->gates.empty()) {
+    queue_.gate(id);  // The API server itself marks such a pod, and a change to its gates brings it here again.
+  } else {
+    queue_.push(id, scheduler_.rank(id));
+  }
+}
+
+}  // namespace berth

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kube/pod_requests.h"
+
+namespace berth {
+
+/// Something that happened to a pod, in kube-scheduler's words.
+struct Event {
+  enum class Reason : std::uint8_t { scheduled, failed_scheduling, preempted };
+
+  Reason reason;
+  PodReference pod;
+  std::string note;
+  std::string scheduler_name;
+  std::optional<PodReference> related;
+};
+
+/// `name` must be new in the pod's namespace. `instance` tells this process from other replicas.
+HttpRequest create_event(const Event& event, const std::string& name, const std::string& instance);
+/// Says that the event has now happened `count` times.
+HttpRequest update_series(const std::string& namespace_name, const std::string& name, std::int64_t count);
+
+}  // namespace berth

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/slot_cache.h"
+#include "engine/plugin.h"
+
+namespace berth::plugins {
+
+/// Decides, for many nodes at once, how a pod's unbound claims would get their volumes on each.
+class ClaimMatcher {
+ public:
+  /// A claim that fails on some nodes. On each node, only the first that fails is named.
+  struct Failure {
+    const api::Claim* claim;
+    bool lacks_space;  ///< Otherwise there is no volume for it, and none can be made.
+    NodeSet nodes;
+  };
+
+  struct Match {
+    const api::Claim* claim;
+    const api::PersistentVolume* volume;  ///< Null if one is to be provisioned.
+  };
+
+  struct Outcome {
+    std::vector<Failure> failures;
+    std::vector<Match> matches;  ///< All that hold on some node; for one node, exactly its own.
+  };
+
+  /// `claims` are all of classes that wait for their first consumer, in the pod's order.
+  Outcome match(const ClusterState& cluster, std::vector<const api::Claim*> claims, NodeSet nodes);
+
+ private:
+  using Words = std::vector<NodeWord>;
+
+  const Words& reach_of(const ClusterState& cluster, const api::PersistentVolume& volume);
+  /// Returns the nodes that are left without a volume. `taken` has, for each volume, the nodes where an earlier claim
+  /// has it.
+  NodeSet match_existing(const ClusterState& cluster, const api::Claim& claim, NodeSet nodes,
+                         std::map<const api::PersistentVolume*, Words>* taken, Outcome& outcome);
+  const NodeSet& nodes_with_space(const ClusterState& cluster, const std::string& class_name, std::int64_t size);
+  void provision(const ClusterState& cluster, const api::Claim& claim, NodeSet needing, NodeSet& undecided,
+                 Outcome& outcome);
+
+  SlotCache<Shared<api::VolumeAffinity>, Words> reach_{32768};
+  SlotCache<std::pair<std::string, std::int64_t>, NodeSet> space_{64};
+};
+
+}  // namespace berth::plugins

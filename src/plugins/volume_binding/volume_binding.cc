@@ -1,0 +1,198 @@
+#include "plugins/volume_binding/volume_binding.h"
+
+#include <algorithm>
+#include <array>
+
+#include "cluster/volume_reach.h"
+#include "engine/sieve.h"
+#include "plugins/volume_binding/claim_matcher.h"
+
+namespace berth::plugins {
+namespace {
+
+enum class Fault : std::uint8_t { out_of_reach, no_volume, no_space, volume_missing };
+
+constexpr auto reasons = std::to_array<std::string_view>({
+    "node(s) didn't match PersistentVolume's node affinity",
+    "node(s) didn't find available persistent volumes to bind",
+    "node(s) did not have enough free storage",
+    "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
+});
+
+std::string objection(const api::Meta& pod, const api::PodVolume& volume, const api::Claim* claim) {
+  const std::string name = volume.claim_name(pod.name);
+  if (claim == nullptr) {
+    return volume.ephemeral
+               ? fmt::format("waiting for ephemeral volume controller to create the persistentvolumeclaim \"{}\"", name)
+               : fmt::format("persistentvolumeclaim \"{}\" not found", name);
+  }
+  if (claim->lost) {
+    return fmt::format(R"(persistentvolumeclaim "{}" bound to non-existent persistentvolume "{}")", name,
+                       claim->spec.volume_name);
+  }
+  if (claim->meta.terminating) {
+    return fmt::format("persistentvolumeclaim \"{}\" is being deleted", name);
+  }
+  // A pod that is being applied has no uid yet.
+  if (volume.ephemeral && (pod.uid.empty() ? claim->meta.owner->name != pod.name : claim->owner_uid != pod.uid)) {
+    return fmt::format("PVC {} was not created for pod {} (pod is not owner)", claim->meta.key(), pod.key());
+  }
+  return "";
+}
+
+/// A pod's claims, by how far they have got.
+struct Claims {
+  std::vector<const api::Claim*> bound;
+  std::vector<const api::Claim*> waiting;  ///< For their first consumer.
+  std::string refusal;
+
+  explicit Claims(const Cycle& cycle) {
+    const Storage& storage = cycle.cluster.storage();
+    const api::Meta& pod = cycle.pod.object.meta;
+    bool has_immediate = false;
+    for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
+      if (volume.claim.empty() && !volume.ephemeral) {
+        continue;
+      }
+      const api::Claim* claim = storage.claim_of(pod, volume);
+      refusal = objection(pod, volume, claim);
+      if (!refusal.empty()) {
+        return;
+      }
+      const api::StorageClass* storage_class = storage.class_of(*claim);
+      if (claim->is_bound()) {
+        bound.push_back(claim);
+      } else if (claim->spec.volume_name.empty() && storage_class != nullptr && storage_class->waits_for_consumer) {
+        waiting.push_back(claim);
+      } else {
+        has_immediate = true;
+      }
+    }
+    refusal = has_immediate ? "pod has unbound immediate PersistentVolumeClaims" : "";
+  }
+};
+
+class VolumeBinding final : public PreFilter, public Filter, public Reserver, public PreBinder {
+ public:
+  explicit VolumeBinding(std::chrono::seconds timeout) : timeout_(timeout) {}
+
+  Narrowing narrow(const Cycle& cycle) override {
+    return cycle.shape.spec->volumes ? Narrowing{.refusal = Claims(cycle).refusal, .helped_by = Changes::storage}
+                                     : Narrowing();
+  }
+
+  void filter(const Cycle& cycle, Sieve& sieve) override {
+    if (!cycle.shape.spec->volumes || !sieve.veto().empty()) {
+      return;
+    }
+    findings_.clear();
+    const Claims claims(cycle);
+    const NodeSet& all = cycle.cluster.nodes().present();
+    if (!claims.refusal.empty()) {  // The pre-filter is off.
+      findings_.push_back({.fault = Fault::no_volume, .detail = claims.refusal, .nodes = all});
+    } else {
+      check_bound(cycle.cluster, claims.bound);
+      for (ClaimMatcher::Failure& failure : matcher_.match(cycle.cluster, claims.waiting, all).failures) {
+        findings_.push_back({.fault = failure.lacks_space ? Fault::no_space : Fault::no_volume,
+                             .detail = describe(failure),
+                             .nodes = std::move(failure.nodes)});
+      }
+    }
+    for (std::size_t tag = 0; tag < findings_.size(); ++tag) {
+      sieve.add({.tag = tag, .with_previous = tag > 0}) -= findings_[tag].nodes;
+    }
+  }
+
+  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+    return std::string(reasons.at(index(findings_[tag].fault)));
+  }
+  [[nodiscard]] std::string detail(const Cycle& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
+    return findings_[tag].detail;
+  }
+  [[nodiscard]] Changes helped_by() const override { return Changes::storage; }
+
+  std::optional<std::string> reserve(const Cycle& cycle, NodeId node, ClusterState& cluster) override {
+    writes_.clear();
+    const Claims claims(cycle);
+    if (claims.waiting.empty()) {
+      return std::nullopt;
+    }
+    NodeSet only(cluster.nodes().capacity());
+    only.insert(node);
+    const ClaimMatcher::Outcome outcome = matcher_.match(cluster, claims.waiting, std::move(only));
+    if (!outcome.failures.empty()) {  // The filter is off.
+      return describe(outcome.failures.front());
+    }
+    std::vector<api::Object> assumed;  // Stored last, since storing one ends the life of the pointers to it.
+    for (const auto& [claim, volume] : outcome.matches) {
+      if (volume != nullptr && !volume->claim) {
+        writes_.emplace_back(BindVolume{.volume = volume->meta.name, .claim = claim->meta.key()});
+        api::PersistentVolume taken = *volume;
+        taken.claim = {.namespace_name = claim->meta.namespace_name, .name = claim->meta.name, .uid = claim->meta.uid};
+        assumed.emplace_back(std::move(taken));
+      } else if (volume == nullptr && !claim->selected_node) {
+        writes_.emplace_back(ProvisionClaim{.claim = claim->meta.key(), .node = node});
+        api::Claim ordered = *claim;
+        ordered.selected_node = cluster.nodes().name(node);
+        assumed.emplace_back(std::move(ordered));
+      }
+    }
+    for (api::Object& object : assumed) {
+      store(cluster, std::move(object));
+    }
+    writes_.emplace_back(AwaitVolumes{.timeout = timeout_});
+    return std::nullopt;
+  }
+
+  void pre_bind(const Cycle& /*cycle*/, NodeId /*node*/, std::vector<Write>& writes) override {
+    writes.insert(writes.end(), writes_.begin(), writes_.end());
+  }
+
+ private:
+  struct Finding {
+    Fault fault;
+    std::string detail;
+    NodeSet nodes;
+  };
+
+  static std::string describe(const ClaimMatcher::Failure& failure) {
+    const api::Claim& claim = *failure.claim;
+    if (claim.selected_node && !failure.lacks_space) {
+      return fmt::format("claim {} is being provisioned for node {}", claim.meta.name, *claim.selected_node);
+    }
+    const std::string wanted =
+        fmt::format("{} of class {} for claim {}", claim.spec.traits.size.value_or(api::Quantity()).to_string(true),
+                    claim.spec.traits.class_name(), claim.meta.name);
+    return failure.lacks_space ? "no room to provision " + wanted
+                               : "no volume is free, or can be made here, with " + wanted;
+  }
+
+  /// On each node, the first claim that fails decides.
+  void check_bound(const ClusterState& cluster, const std::vector<const api::Claim*>& claims) {
+    NodeSet undecided = cluster.nodes().present();
+    for (const api::Claim* claim : claims) {
+      const auto* volume = cluster.storage().find<api::PersistentVolume>(claim->spec.volume_name);
+      NodeSet failing = volume != nullptr ? undecided - nodes_reaching(cluster, *volume) : undecided;
+      undecided -= failing;
+      findings_.push_back(
+          {.fault = volume != nullptr ? Fault::out_of_reach : Fault::volume_missing,
+           .detail = fmt::format("claim {} is bound to {}, which {}", claim->meta.name, claim->spec.volume_name,
+                                 volume != nullptr ? "is elsewhere" : "does not exist"),
+           .nodes = std::move(failing)});
+    }
+  }
+
+  std::chrono::seconds timeout_;
+  ClaimMatcher matcher_;
+  std::vector<Finding> findings_;
+  std::vector<Write> writes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_volume_binding(const api::Field& args) {
+  args.allow({"apiVersion", "kind", "bindTimeoutSeconds"});
+  return std::make_unique<VolumeBinding>(std::chrono::seconds(args["bindTimeoutSeconds"].int32(0).value_or(600)));
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,126 @@
+#include "plugins/volume_restrictions/volume_restrictions.h"
+
+#include <algorithm>
+#include <set>
+
+#include "engine/sieve.h"
+
+namespace berth::plugins {
+namespace {
+
+constexpr std::size_t disk_tag = 0;
+constexpr std::size_t claim_tag = 1;
+
+/// Calls `visit` with each name of the pod's disks, and the pods that it cannot share that disk with.
+template <typename Visit>
+void for_each_rival(const Cycle& cycle, Visit visit) {
+  for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
+    for (const std::string& name : volume.exclusive_names) {
+      if (const Storage::DiskUsers* users = cycle.cluster.storage().users_of(name)) {
+        visit(name, users->writers);
+        visit(name, volume.read_only ? NodeCounts() : users->readers);
+      }
+    }
+  }
+}
+
+class VolumeRestrictions final : public PreFilter, public Filter {
+ public:
+  Narrowing narrow(const Cycle& cycle) override {
+    for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
+      if (!volume.claim.empty() && cycle.cluster.storage().claim_of(cycle.pod.object.meta, volume) == nullptr) {
+        return {.refusal = fmt::format("persistentvolumeclaim \"{}\" not found", volume.claim),
+                .helped_by = Changes::storage};
+      }
+    }
+    return {};
+  }
+
+  void filter(const Cycle& cycle, Sieve& sieve) override {
+    if (!cycle.shape.spec->volumes) {
+      return;
+    }
+    const Storage& storage = cycle.cluster.storage();
+    single_pod_claims_.clear();
+    claims_in_use_.clear();
+    bool has_disks = false;
+    for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
+      has_disks = has_disks || !volume.exclusive_names.empty();
+      const api::Claim* claim = volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
+      if (claim != nullptr && (claim->spec.traits.access_modes & api::access::read_write_once_pod) != 0) {
+        single_pod_claims_.insert(volume.claim);
+        if (storage.is_in_use(claim->meta.key())) {
+          claims_in_use_.insert(volume.claim);
+        }
+      }
+    }
+    if (!has_disks && claims_in_use_.empty()) {
+      return;
+    }
+    NodeSet& passing = sieve.add({.tag = disk_tag, .reads_pods = true, .curable = true});
+    for_each_rival(cycle, [&](const std::string& /*name*/, const NodeCounts& rivals) {
+      for (const NodeCount& count : rivals) {
+        passing.erase(count.node);
+      }
+    });
+    if (NodeSet& anywhere = sieve.add({.tag = claim_tag, .reads_pods = true, .curable = true});
+        !claims_in_use_.empty()) {
+      anywhere.reset(anywhere.capacity());
+    }
+  }
+
+  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+    return tag == disk_tag ? "node(s) had no available disk"
+                           : "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
+                             "already in-use by another pod";
+  }
+
+  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+    std::string taken = tag == claim_tag && !claims_in_use_.empty() ? "claim " + *claims_in_use_.begin() : "a volume";
+    for_each_rival(cycle, [&](const std::string& name, const NodeCounts& rivals) {
+      taken = tag == disk_tag && rivals.on(node).all() > 0 ? name : taken;
+    });
+    return "another pod uses " + taken;
+  }
+
+  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left | Changes::storage; }
+
+  void focus(const Cycle& cycle, NodeId node) override {
+    disk_conflicts_ = 0;
+    for_each_rival(cycle, [&](const std::string& /*name*/, const NodeCounts& rivals) {
+      disk_conflicts_ += rivals.on(node).all();
+    });
+    claim_conflicts_ = std::ssize(claims_in_use_);
+  }
+
+  void adjust(const Cycle& cycle, const Adjustment& change) override {
+    for (const api::PodVolume& theirs : *change.pod.spec->volumes) {
+      // kube-scheduler goes by the claim's name here, whatever the pod's namespace.
+      claim_conflicts_ += single_pod_claims_.contains(theirs.claim) ? change.sign : 0;
+      for (const api::PodVolume& ours : *cycle.shape.spec->volumes) {
+        for (const std::string& name : ours.exclusive_names) {
+          disk_conflicts_ +=
+              ours.read_only && theirs.read_only ? 0 : change.sign * std::ranges::count(theirs.exclusive_names, name);
+        }
+      }
+    }
+  }
+
+  [[nodiscard]] bool passes(std::size_t tag) const override {
+    return (tag == disk_tag ? disk_conflicts_ : claim_conflicts_) <= 0;
+  }
+
+ private:
+  std::set<std::string> single_pod_claims_;
+  std::set<std::string> claims_in_use_;
+  std::int64_t disk_conflicts_ = 0;
+  std::int64_t claim_conflicts_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_volume_restrictions(const api::Field& /*args*/) {
+  return std::make_unique<VolumeRestrictions>();
+}
+
+}  // namespace berth::plugins

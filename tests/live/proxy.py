@@ -1,0 +1,70 @@
+"""A proxy before the real API server that injects faults. It speaks plain HTTP/1.1 to berth, on loopback."""
+
+import contextlib
+import http.client
+import ssl
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class FaultyProxy(ThreadingHTTPServer):
+    """`fault(request)` may act, and returns None to pass the request on, or else "lose reply", "hang", a status to
+    answer with, or a function that rewrites each line of the real answer."""
+
+    request_queue_size = 256
+
+    def __init__(self, plane, fault):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.plane, self.fault = plane, fault
+        self.requests = []
+        self.closing = threading.Event()
+        self.silenced = threading.Event()  # While set, watches deliver nothing and stay open.
+        self.context = ssl.create_default_context(cafile=plane.authority)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Broken connections are the point here."""
+
+    def kubeconfig(self):
+        path = self.plane.kubeconfig("system:kube-scheduler", self.server_port)
+        path.write_text(path.read_text().replace("https://", "http://"))
+        return path
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def relay(self):
+        proxy = self.server
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        proxy.requests.append(f"{self.command} {self.path}")
+        fault = proxy.fault(self)
+        if fault == "hang":
+            proxy.closing.wait()
+        elif isinstance(fault, int):
+            self.send_response(fault)
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+        else:
+            upstream = http.client.HTTPSConnection("127.0.0.1", proxy.plane.port, context=proxy.context)
+            with contextlib.closing(upstream):
+                upstream.request(self.command, self.path, self.body or None, dict(self.headers))
+                response = upstream.getresponse()
+                if fault != "lose reply":
+                    self.stream(response, fault or (lambda line: line))
+
+    def stream(self, response, rewrite):
+        self.send_response(response.status)
+        self.end_headers()
+        for line in response:
+            if "watch=true" in self.path and self.server.silenced.is_set():
+                self.server.closing.wait()
+            self.wfile.write(rewrite(line))
+
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay

@@ -1,0 +1,107 @@
+import json
+import subprocess
+
+import pytest
+import yaml
+from control_plane import ROOT, Process, path_of, wait_until
+from objects import claim, local_volume, node, pod, storage_class
+from observations import condition, events, node_of, wait_until_bound
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The .deb, unpacked outside the checkout."""
+    folder = tmp_path_factory.mktemp("deb")
+    subprocess.run(
+        ["cpack", "--config", ROOT / "build" / "CPackConfig.cmake", "-B", folder], check=True, capture_output=True
+    )
+    (package,) = folder.glob("berth_*.deb")
+    assert (
+        "libsimdjson"
+        in subprocess.run(["dpkg-deb", "--field", package, "Depends"], capture_output=True, text=True).stdout
+    )
+    subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
+    return folder / "usr"
+
+
+def test_the_package_plans_its_examples_and_completes(installed):
+    examples = installed / "share" / "doc" / "berth" / "examples"
+    done = subprocess.run(
+        [installed / "bin" / "kubectl-berth", "plan", "-f", "cluster.yaml", "-f", "shop.yaml"],
+        cwd=examples,
+        capture_output=True,
+        text=True,
+    )
+    assert "9 pods placed" in done.stdout
+    script = 'source "$1"; COMP_WORDS=(berth plan --li); COMP_CWORD=2; _berth; echo "${COMPREPLY[@]}"'
+    completions = installed / "share" / "bash-completion" / "completions" / "berth"
+    assert subprocess.run(["bash", "-c", script, "-", completions], capture_output=True, text=True).stdout == "--live\n"
+
+
+def test_the_static_pods_command_runs_unchanged(plane, installed, tmp_path):
+    manifest = yaml.safe_load((ROOT / "deploy" / "static-pod.yaml").read_text())
+    plane.request("POST", "/api/v1/namespaces/kube-system/pods?dryRun=All&fieldValidation=Strict", manifest)
+    program, *flags = manifest["spec"]["containers"][0]["command"]
+    (tmp_path / program).symlink_to(installed / "bin" / "berth")
+    flags = [
+        flag.replace("/etc/kubernetes/scheduler.conf", str(plane.kubeconfig("system:kube-scheduler"))) for flag in flags
+    ]
+    plane.create(node("n1"))
+    with Process([tmp_path / program, *flags, "--secure-port=0"], tmp_path / "log"):
+        assert node_of(plane, plane.create(pod("web"))) == "n1"
+
+
+def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, tmp_path):
+    helm = subprocess.run(
+        [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout.strip()
+    rendered = subprocess.run(
+        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default"], stdout=subprocess.PIPE, check=True
+    )
+    objects = {item["kind"]: plane.create(item) for item in yaml.safe_load_all(rendered.stdout)}
+    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
+    settings = json.loads(plane.kubeconfig().read_text())
+    settings["users"][0]["user"]["token"] = plane.request(
+        "POST", path_of(objects["ServiceAccount"]) + "/token", request
+    )["status"]["token"]
+    (tmp_path / "kubeconfig").write_text(json.dumps(settings))
+    (tmp_path / "config.yaml").write_text(objects["ConfigMap"]["data"]["config.yaml"])
+    flags = [
+        flag.replace("/etc/berth", str(tmp_path))
+        for flag in objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"][1:]
+    ]
+    service = {
+        "apiVersion": "v1",
+        "kind": "Service",
+        "metadata": {"name": "web"},
+        "spec": {"clusterIP": "None", "selector": {"app": "web"}},
+    }
+    plane.create_all([service, *(node(f"n{i}") for i in range(3))])
+    server = serve(*flags, "--leader-elect", kubeconfig=tmp_path / "kubeconfig")
+
+    plane.create_all(
+        pod(f"web-{i}", "500m", {"app": "web"}, schedulerName="berth-packing", terminationGracePeriodSeconds=0)
+        for i in range(6)
+    )
+    (packed,) = set(wait_until_bound(plane, 6).values())
+    urgent = plane.create(
+        pod(
+            "urgent",
+            "4",
+            schedulerName="berth",
+            priorityClassName="system-node-critical",
+            nodeSelector={"kubernetes.io/hostname": packed},
+        )
+    )
+    assert node_of(plane, urgent) == packed
+    wait_until(lambda: events(plane, urgent, "Scheduled"), "an event")
+    volume = local_volume("disk", "n0", "1Gi") | {"status": {"phase": "Available"}}
+    plane.create_all([storage_class("local"), volume, claim("data", "local", "1Gi")])
+    plane.create(
+        pod(
+            "db", "0", schedulerName="berth", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        )
+    )
+    wait_until(lambda: "claimRef" in plane.get(volume)["spec"], "the volume to be reserved")
+    assert condition(plane, plane.create(pod("huge", "99", schedulerName="berth")))["reason"] == "Unschedulable"
+    assert "forbidden" not in server.log.read_text()
