@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from control_plane import ROOT, ControlPlane, Process, free_port, https_get, kubernetes_program, wait_until
+from control_plane import ROOT, ControlPlane, Object, Process, free_port, https_get, kubernetes_program, wait_until
 
 BERTH = ROOT / "build" / "berth"
 NAMES = ["kube-scheduler", "berth"]
@@ -18,7 +18,9 @@ class Contender(Process):
     def __init__(self, name: str, plane: ControlPlane) -> None:
         self.port = free_port()
         # kube-scheduler's client is capped at 50 requests a second unless told otherwise.
-        client = {"kubeconfig": str(plane.kubeconfig()), "qps": 5000, "burst": 5000}
+        client: Object = {"kubeconfig": str(plane.kubeconfig())} | (
+            {} if name == "berth" else {"qps": 5000, "burst": 5000}
+        )
         configuration = plane.folder / "scheduler.json"
         header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
         configuration.write_text(
@@ -57,7 +59,11 @@ class Contender(Process):
 
     def deciding_seconds(self) -> float:
         """For berth, this includes keeping its counts and indexes as pods come and go."""
-        return self.metric("scheduler_scheduling_algorithm_duration_seconds_sum", "berth_pod_update_seconds_total")
+        return self.metric("scheduler_scheduling_algorithm_duration_seconds_sum", "berth_pod_indexing_seconds_total")
+
+    def mebibytes(self, kind: str) -> float:
+        """VmRSS for now, or VmHWM for the peak."""
+        return int(Path(f"/proc/{self.child.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
 
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.child.pid}/stat").read_text().rsplit(")", 1)[1].split()

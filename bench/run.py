@@ -6,16 +6,20 @@ from pathlib import Path
 
 import offline
 import race
+import throughput
 from shapes import SHAPES
 
 RACES = [*SHAPES, "trickle"]
+USUAL = [*RACES, "offline", "live"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=[*RACES, "offline"], default=[*RACES, "offline"])
+    parser.add_argument("--only", nargs="*", choices=[*USUAL, "hopeless", "churn"], default=USUAL)
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--pods", type=int, default=2000, help="in each race")
+    parser.add_argument("--backlog", type=int, default=10_000, help="pods in the live run")
+    parser.add_argument("--churn", type=int, default=200_000, help="pods that come and go")
     parser.add_argument("--trace", type=Path, help="a JSON List of Nodes and Pods, to compare CPU time on")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -23,6 +27,12 @@ def main() -> None:
             race.run(Path(scratch), arguments.nodes, arguments.pods, races)
         if "offline" in arguments.only:
             offline.run_scaling(Path(scratch), arguments.nodes)
+        if "live" in arguments.only:
+            throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
+        if "hopeless" in arguments.only:
+            throughput.run_hopeless(Path(scratch), arguments.nodes, 20_000, arguments.pods)
+        if "churn" in arguments.only:
+            throughput.run_churn(Path(scratch), arguments.churn)
         if arguments.trace:
             offline.run_trace(Path(scratch), arguments.trace)
 
