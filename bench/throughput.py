@@ -1,4 +1,4 @@
-"""Pods per second on a live control plane, with what each scheduler spends; and berth's memory and queue under abuse."""
+"""Pods per second on a live control plane, and what each scheduler spends; berth's memory and queue under load."""
 
 import json
 import re
@@ -85,8 +85,11 @@ def run(folder: Path, node_count: int, count: int) -> None:
             plane.create_all(shapes.SHAPES[shape](count))
         for name in NAMES:
             got = schedule_backlog(name, folder / shape, count)
-            print(f"{shape:<18}{name:<16}{got.last_binding:>11.1f} s{count / got.last_binding:>8.0f}{got.last_event:>10.1f} s"
-                  f"{got.cpu_seconds:>7.1f} s{got.mebibytes:>9.0f} MiB", flush=True)  # fmt: skip
+            print(
+                f"{shape:<18}{name:<16}{got.last_binding:>11.1f} s{count / got.last_binding:>8.0f}"
+                f"{got.last_event:>10.1f} s{got.cpu_seconds:>7.1f} s{got.mebibytes:>9.0f} MiB",
+                flush=True,
+            )
         seconds = post_bindings(folder / shape, count, node_count)
         print(f"{shape:<18}{'bindings only':<16}{seconds:>11.1f} s{count / seconds:>8.0f}", flush=True)
 
@@ -116,6 +119,10 @@ def run_churn(folder: Path, count: int) -> None:
                     print(f"{done:>8} pods{scheduler.mebibytes('VmRSS'):>7.1f} MiB", flush=True)
 
 
+def wait_for_events(scheduler: Contender, count: int) -> None:
+    wait_until(lambda: scheduler.metric("berth_events_total.*") >= count, "the writes to end", 600, 0.5)
+
+
 def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> None:
     print(f"\nSeconds to bind a burst of {count} pods, beside Pending pods of higher priority that fit on no node")
     with ControlPlane(folder / "hopeless") as plane:
@@ -128,12 +135,7 @@ def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> No
                 )
                 times = []
                 for _ in range(3):
-                    wait_until(
-                        lambda: scheduler.metric("berth_events_total.*") >= bound + waiting,
-                        "the writes to end",
-                        600,
-                        0.5,
-                    )  # noqa: B023
+                    wait_for_events(scheduler, bound + waiting)
                     with scheduler.paused():
                         plane.create_all(shapes.pod(f"small-{bound + i}", {}, 100, 64, {}) for i in range(count))
                     bound += count

@@ -27,14 +27,26 @@ constexpr auto migrations = std::to_array<Migration>({
     {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com", ""},
 });
 
-std::string gce_handle(std::string_view name, const Labels& labels) {
-  const std::string* label = labels.contains(beta_zone_label) ? labels.find(beta_zone_label) : labels.find(zone_label);
-  const std::vector<std::string> zones =
-      split(label != nullptr && !label->empty() ? *label : "UNSPECIFIED", zone_separator);
+/// Nothing where the labels give several zones that are not all of one region, as europe-west1-b is of europe-west1.
+std::optional<std::string> gce_handle(std::string_view name, const Labels& labels) {
+  std::string label = "UNSPECIFIED";
+  for (const std::string_view key : {zone_label, beta_zone_label}) {
+    if (const std::string* value = labels.find(key); value != nullptr && !value->empty()) {
+      label = *value;
+    }
+  }
+  const std::vector<std::string> zones = split(label, zone_separator);
   if (zones.size() == 1) {
     return fmt::format("projects/UNSPECIFIED/zones/{}/disks/{}", zones[0], name);
   }
-  return fmt::format("projects/UNSPECIFIED/regions/{}/disks/{}", zones[0].substr(0, zones[0].rfind('-')), name);
+  const std::string region = zones[0].substr(0, zones[0].rfind('-'));
+  const auto is_of_region = [&](const std::string& zone) {
+    return std::ranges::count(zone, '-') == 2 && zone.substr(0, zone.rfind('-')) == region;
+  };
+  if (!std::ranges::all_of(zones, is_of_region)) {
+    return std::nullopt;
+  }
+  return fmt::format("projects/UNSPECIFIED/regions/{}/disks/{}", region, name);
 }
 
 bool mentions(const std::vector<NodeTerm>& terms, std::string_view key) {
@@ -69,7 +81,11 @@ std::optional<Disk> decode_in_tree_disk(const Field& source, const Labels& label
     Disk disk = driver_of(std::string(migration.plugin));
     const std::string_view id = source[migration.source][migration.id_field].text();
     if (migration.source == "gcePersistentDisk") {
-      disk.handle = gce_handle(id, labels);
+      const std::optional<std::string> handle = gce_handle(id, labels);
+      if (!handle) {
+        return std::nullopt;  // kube-scheduler cannot name such a disk, and counts it against no limit.
+      }
+      disk.handle = *handle;
     } else {
       disk.handle = id.starts_with("aws://") ? id.substr(id.rfind('/') + 1) : id;
     }

@@ -74,7 +74,8 @@ class JsonReader {
         } else if (byte == '"') {
           in_string = true;
         } else if (byte == '{' || byte == '[') {
-          done = ++depth > api::limits::nesting || (at_lists && depth == 2 && byte == '[');
+          ++depth;
+          done = depth > api::limits::nesting || (at_lists && depth == 2 && byte == '[');
         } else if (byte == '}' || byte == ']') {
           done = --depth == 0;
         }

@@ -68,7 +68,11 @@ class Builder {
   /// A value is put on the line of its key, which is where a person looks for it.
   [[nodiscard]] const Key& current_key() {
     in_list_.line = line_;
-    return !open_.empty() && open_.back().key ? *open_.back().key : in_list_;
+    if (open_.empty()) {
+      return in_list_;
+    }
+    const std::optional<Key>& key = open_.back().key;
+    return key ? *key : in_list_;
   }
 
   Result<> scalar(const yaml_event_t& event) {

@@ -16,7 +16,7 @@ struct Listing {
 
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals);
 
-void take_page(const std::shared_ptr<Listing>& listing, HttpResponse response) {
+void take_page(const std::shared_ptr<Listing>& listing, const HttpResponse& response) {
   Decoder& decoder = listing->decoder;
   if (const auto parsed = decoder.parser.parse(response.body, 1, decoder.document); !parsed) {
     listing->done(std::unexpected(HttpResponse{.failure = parsed.error().cause}));
@@ -42,7 +42,7 @@ void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& posi
       fmt::format("{}limit={}&continue={}", collection_url(listing->kind), listing->page_size, url_escape(position));
   listing->client.send({.path = path, .timeout = std::chrono::seconds(70)}, [=](HttpResponse response) {
     if (response.ok()) {
-      take_page(listing, std::move(response));
+      take_page(listing, response);
     } else if (response.body.size() > api::limits::object_bytes && listing->page_size > 1) {
       listing->page_size /= 2;
       fetch_page(listing, position, refusals);

@@ -70,6 +70,10 @@ void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& 
   }
 }
 
+std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) {
+  return workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(node_count) : workload.replicas;
+}
+
 }  // namespace
 
 Result<> OfflineCluster::assemble(api::Input& input) {
@@ -220,8 +224,7 @@ Result<> OfflineCluster::start_controllers(api::Input& input) {
     if (speaker(name) != name || finished_jobs_.contains(name)) {
       continue;
     }
-    wanted += workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(state_.nodes().size())
-                                                        : workload.replicas;
+    wanted += pods_wanted(workload, state_.nodes().size());
     if (wanted > most_made_pods) {
       return fail("{}",
                   manifest.locate({.cause = fmt::format("the workloads ask for more than {} pods, which is the limit",

@@ -51,8 +51,10 @@ class StorageGenerator:
             name,
             spec=traits | source | size | random.some(0.6, nodeAffinity=lambda: affinity),
         )
+        # These zones have no region, and kube-scheduler's cycle fails on a GCE disk in several such.
+        most_zones = 1 if "gcePersistentDisk" in source else None
         volume["metadata"]["labels"] = random.some(
-            0.15, **dict.fromkeys([ZONE, BETA_ZONE], lambda: "__".join(self.zones())), fast=lambda: "yes"
+            0.15, **dict.fromkeys([ZONE, BETA_ZONE], lambda: "__".join(self.zones()[:most_zones])), fast=lambda: "yes"
         )
         return volume
 

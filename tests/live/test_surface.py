@@ -123,7 +123,10 @@ def test_kubeconfig_forms(plane, tmp_path):
     def run(path, *flags):
         return berth("plan", "--live", *flags, environment=os.environ | {"KUBECONFIG": str(path)})
 
-    script = "import json, os; assert 'ExecCredential' in os.environ['KUBERNETES_EXEC_INFO']; print(json.dumps({'status': {'token': os.environ['WHO']}}))"
+    script = (
+        "import json, os; assert 'ExecCredential' in os.environ['KUBERNETES_EXEC_INFO'];"
+        "print(json.dumps({'status': {'token': os.environ['WHO']}}))"
+    )
     plugin = {
         "apiVersion": "client.authentication.k8s.io/v1",
         "command": sys.executable,
@@ -162,8 +165,13 @@ def test_a_proxy_password_is_not_printed(plane, tmp_path):
 
 
 def test_upstream_flags_are_accepted_with_a_warning(serve):
-    server = serve("--profiling=false", "--feature-gates=RotateKubeletServerCertificate=true", "--v=2", "--tls-min-version=VersionTLS12",
-                   "--tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305")  # fmt: skip
+    server = serve(
+        "--profiling=false",
+        "--feature-gates=RotateKubeletServerCertificate=true",
+        "--v=2",
+        "--tls-min-version=VersionTLS12",
+        "--tls-cipher-suites=TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305",
+    )
     assert "--profiling has no effect" in server.log.read_text()
 
 

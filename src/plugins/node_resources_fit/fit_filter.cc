@@ -77,7 +77,7 @@ void FitFilter::focus(const Cycle& /*cycle*/, NodeId node) {
 void FitFilter::adjust(const Cycle& /*cycle*/, const Adjustment& change) {
   const auto& [id, other, sign, is_nominee] = change;
   for (Need& need : needs_) {
-    need.spare -= sign * demand_for(other.demands, need.resource).held;
+    need.spare -= Wide{sign} * demand_for(other.demands, need.resource).held;
   }
 }
 

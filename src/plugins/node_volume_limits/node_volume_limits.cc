@@ -55,7 +55,8 @@ class Attachments {
 
   void add(const ClusterState& cluster, PodId pod, int sign) {
     for (const DiskName& disk : disks_of(cluster, pod)) {
-      if ((users_[disk] += sign) == 0) {
+      users_[disk] += sign;
+      if (users_[disk] == 0) {
         users_.erase(disk);
       }
     }
