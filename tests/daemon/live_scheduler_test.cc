@@ -28,7 +28,7 @@ class Script {
     }
   }
 
-  void hear(auto news) { scheduler_.take(std::move(news), now_); }
+  void hear(const auto& news) { scheduler_.take(news, now_); }
 
   /// Lets time pass, and gives the bindings, evictions and nominations that follow.
   std::vector<std::string> after(std::chrono::seconds time) {

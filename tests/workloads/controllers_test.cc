@@ -103,7 +103,8 @@ TEST(Controllers, ARolloutNeedsRoomToSurgeUnlessItMayGoBelowItsReplicas) {
   EXPECT_EQ(stuck.plan(), "web-0 Pending\n");
   EXPECT_THAT(stuck.cluster.deleted(), IsEmpty());
   for (const std::string strategy : {"{rollingUpdate: {maxUnavailable: 1}}", "{type: Recreate}"}) {
-    World world(full + workload("Deployment", "replicas: 2, strategy: " + strategy, "v2"));
+    const std::string update = workload("Deployment", "replicas: 2, strategy: " + strategy, "v2");
+    World world(full + update);
     EXPECT_EQ(world.plan(), "web-0 n1\nweb-1 n1\n");
     EXPECT_EQ(world.cluster.deleted().size(), 2U);
   }
