@@ -4,7 +4,7 @@ PYTHON := /usr/bin/python3
 JOBS ?= $(shell nproc)
 # So that a clone in another folder hits the compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
-export PYTHONPATH := $(CURDIR)/scripts
+export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/tests
 
 .PHONY: all demo test sanitize tsan deb lint format bench differential clean
 .NOTPARALLEL:

@@ -59,7 +59,7 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 bool equal_but_for_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, same_letter); }
 
 std::vector<std::string> split(std::string_view text, std::string_view separator) {
-  return absl::StrSplit(std::string(text), std::string(separator));
+  return absl::StrSplit(absl::string_view(text.data(), text.size()), std::string(separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

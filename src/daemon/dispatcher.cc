@@ -66,7 +66,9 @@ void Dispatcher::pump() {
     for (std::deque<Job>& jobs = lanes_.at(index(lane)); !jobs.empty() && has_room(lane) && take_token();) {
       Job job = std::move(jobs.front());
       jobs.pop_front();
-      if (const std::optional<HttpRequest> request = job.request()) {
+      if (std::optional<HttpRequest> request = job.request()) {
+        // Credentials or a connection may be so slow to come that the lease lapses first.
+        request->is_wanted = [this] { return may_write_(); };
         ++(lane == Lane::urgent ? urgent_in_flight_ : lesser_in_flight_);
         send(lane, *request, std::move(job.done), 0);
       } else {
@@ -83,9 +85,7 @@ void Dispatcher::send(Lane lane, const HttpRequest& request, HttpClient::Callbac
                   [this, lane, request, done, refusals] { send(lane, request, done, refusals); });
     return;
   }
-  HttpRequest guarded = request;  // Credentials or a connection may be so slow to come that the lease lapses first.
-  guarded.is_wanted = [this] { return may_write_(); };
-  client_.send(std::move(guarded), [this, lane, request, done = std::move(done), refusals](HttpResponse response) {
+  client_.send(request, [this, lane, request, done = std::move(done), refusals](HttpResponse response) {
     if (response.status == 429 && refusals < most_refusals) {
       client_.retry(response, refusals,
                     [this, lane, request, done, refusals] { send(lane, request, done, refusals + 1); });

@@ -169,15 +169,11 @@ void LiveScheduler::report_failure(PodId id, std::string_view reason, std::strin
 
 // The next attempt writes the condition and the nomination again, and is brought forward for that.
 void LiveScheduler::take(const news::StatusFailed& failed, Instant now) {
-  const auto id = find(failed.pod);
-  if (!id) {
+  const auto id = find_waiting(failed.pod);
+  if (!id || scheduler_.profile_of(cluster_.pod(*id).object) == nullptr) {
     return;
   }
-  const PodRecord& pod = cluster_.pod(*id);
-  if (pod.node || pod.object.meta.terminating || scheduler_.profile_of(pod.object) == nullptr) {
-    return;
-  }
-  doings_[index(*id)].verdict = pod.object.status.verdict;
+  doings_[index(*id)].verdict = cluster_.pod(*id).object.status.verdict;
   doings_[index(*id)].owes_nomination = true;
   queue_.back_off(*id, scheduler_.rank(*id), now);
 }

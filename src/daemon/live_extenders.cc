@@ -90,8 +90,8 @@ void LiveScheduler::take(news::Consulted answer, Instant now) {
   if (!consultation_) {
     return;
   }
-  const auto id = find(consultation_->pod);
-  if (!id || cluster_.pod(*id).node || cluster_.pod(*id).object.meta.terminating) {
+  const auto id = find_waiting(consultation_->pod);
+  if (!id) {
     consultation_.reset();
   } else if (!answer.failure.empty()) {
     consultation_.reset();
@@ -108,9 +108,7 @@ void LiveScheduler::take(news::Consulted answer, Instant now) {
 }
 
 void LiveScheduler::admit_to_extenders() {
-  if (const auto id = consultation_ ? find(consultation_->pod) : std::nullopt;
-      consultation_ && consultation_->is_answered &&
-      (!id || cluster_.pod(*id).node || cluster_.pod(*id).object.meta.terminating)) {
+  if (consultation_ && consultation_->is_answered && !find_waiting(consultation_->pod)) {
     consultation_.reset();
   }
   // An entry may be for a pod that has since gone or been placed, or whose id is another's now. The rank tells.

@@ -57,6 +57,11 @@ std::optional<PodId> LiveScheduler::find(const PodReference& pod) const {
   return id && cluster_.pod(*id).object.meta.uid == pod.uid ? id : std::nullopt;
 }
 
+std::optional<PodId> LiveScheduler::find_waiting(const PodReference& pod) const {
+  const auto id = find(pod);
+  return id && !cluster_.pod(*id).node && !cluster_.pod(*id).object.meta.terminating ? id : std::nullopt;
+}
+
 void LiveScheduler::take(StoredObject stored, Instant /*now*/) {
   if (stored.problem && stored.exists) {
     spdlog::error("cannot understand {} {}: {}", api::kind_name(stored.object), api::meta_of(stored.object).key(),

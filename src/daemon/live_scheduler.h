@@ -83,6 +83,8 @@ class LiveScheduler {
   void take_other(StoredObject stored);
   void enqueue(PodId id);
   [[nodiscard]] std::optional<PodId> find(const PodReference& pod) const;
+  /// The same, if the pod still waits for a node.
+  [[nodiscard]] std::optional<PodId> find_waiting(const PodReference& pod) const;
   [[nodiscard]] PodReference reference_to(PodId id) const;
   [[nodiscard]] const std::string& scheduler_name_of(PodId id) const;
 

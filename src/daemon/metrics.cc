@@ -39,13 +39,13 @@ struct Metrics::Families {
   prometheus::Gauge& active = pending.Add({{"queue", "active"}});
   prometheus::Gauge& backing_off = pending.Add({{"queue", "backoff"}});
   prometheus::Gauge& parked = pending.Add({{"queue", "unschedulable"}});
+  prometheus::Gauge& gated = pending.Add({{"queue", "gated"}});
   prometheus::Counter& indexing =
       prometheus::BuildCounter()
           .Name("berth_pod_indexing_seconds_total")
           .Help("Time spent adding pods to the state, its counts and its indexes, and removing them.")
           .Register(registry)
           .Add({});
-  prometheus::Gauge& gated = pending.Add({{"queue", "gated"}});
   prometheus::Histogram& victims = prometheus::BuildHistogram()
                                        .Name("scheduler_preemption_victims")
                                        .Help("Victims of each preemption.")

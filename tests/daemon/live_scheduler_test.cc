@@ -88,6 +88,13 @@ TEST(LiveScheduler, ANominationThatWasNotWrittenIsWrittenAgain) {
   EXPECT_THAT(script.after(60s), ElementsAre("nominate high n1"));
 }
 
+TEST(LiveScheduler, AFailedWriteToAnotherSchedulersPodDoesNotQueueIt) {
+  Script script;
+  script.watch(node_yaml("n1") + whole("theirs", "schedulerName: other", "", "nominatedNodeName: n1"));
+  script.hear(news::StatusFailed{named("theirs")});
+  EXPECT_THAT(script.after(60s), IsEmpty());
+}
+
 TEST(LiveScheduler, AVictimWhoseDeletionWasSeenIsNotEvictedAgainForWantOfAnAnswer) {
   Script script;
   script.watch(node_yaml("n1") + whole("low", "nodeName: n1") + whole("high", "priority: 9"));

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from control_plane import ROOT, ApiError, ControlPlane
 from generator import Generator, fixed_objects
+from objects import BERTH
 from oracle import Oracle, summarise
 from storage_generator import KINDS, StorageGenerator
 
@@ -61,7 +62,7 @@ def lay_out(plane, generator, storage):
 def ask_berth(folder, pod):
     """`folder` holds cluster.json and config.json."""
     name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
-    command = [ROOT / "build" / "berth", "explain", name, "-f", folder / "cluster.json", "-f", "-", "-o", "json"]
+    command = [BERTH, "explain", name, "-f", folder / "cluster.json", "-f", "-", "-o", "json"]
     done = subprocess.run(
         [*command, "--config", folder / "config.json"], input=json.dumps(pod), capture_output=True, text=True
     )

@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import itertools
 import json
 import os
 import ssl
@@ -11,7 +12,7 @@ import sys
 import pytest
 from control_plane import ControlPlane, Process, https_get, path_of, wait_until
 from objects import BERTH, berth, node, pod
-from observations import condition, events, node_of
+from observations import condition, events, node_of, wait_until_bound
 from proxy import FaultyProxy
 
 
@@ -115,6 +116,49 @@ def test_a_token_file_that_rotates_and_a_log_without_the_token(plane, serve, tmp
     (tmp_path / "token").write_text("system:kube-scheduler\n")
     node_of(plane, plane.create(pod("web")))
     assert all("an-expired-secret" not in json.loads(line)["msg"] for line in server.log.read_text().splitlines())
+
+
+def test_an_exec_plugin_that_starts_to_fail_is_not_run_for_every_write(plane, serve, tmp_path):
+    runs = tmp_path / "runs"
+    expired = json.dumps({"status": {"token": "admin", "expirationTimestamp": "2020-01-01T00:00:00Z"}})
+    script = 'echo run >> "$0"; test "$(wc -l < "$0")" = 1 && echo "$1"'
+    plugin = {
+        "apiVersion": "client.authentication.k8s.io/v1",
+        "command": "sh",
+        "args": ["-c", script, str(runs), expired],
+    }
+    server = serve(kubeconfig=rewritten(plane, tmp_path / "config", {"exec": plugin}))
+    plane.create(node("n1"))
+    names = (f"probe-{i}" for i in itertools.count())
+    wait_until(
+        lambda: plane.create(pod(next(names), "0")) and "gave no credentials" in server.log.read_text(), "a failure"
+    )
+    plane.delete_all("v1", "Pod")
+    before = len(runs.read_text().split())
+    plane.create_all(pod(f"web-{i}", "0") for i in range(100))
+    wait_until_bound(plane, 100)
+    assert len(runs.read_text().split()) - before < 50
+
+
+def test_a_page_past_the_size_limit_is_asked_for_in_smaller_ones(plane):
+    plane.create_all([node("n1"), pod("web")])
+
+    def inflate(request):
+        is_full_page = "/pods?" in request.path and "limit=500" in request.path
+        return (lambda line: line + b" " * (65 << 20)) if is_full_page else None
+
+    with FaultyProxy(plane, inflate) as proxy:
+        done = berth("plan", "--live", f"--kubeconfig={proxy.kubeconfig()}", "-o", "json")
+        assert json.loads(done.stdout)["placed"] == [{"pod": "default/web", "node": "n1"}]
+        assert any("limit=250" in request for request in proxy.requests)
+
+
+def test_under_a_low_rate_limit_an_urgent_pod_does_not_wait_for_the_whole_backlog(plane, serve):
+    plane.create_all([node("n1"), *(pod(f"web-{i}", "0") for i in range(100))])
+    serve("--kube-api-qps=4", "--kube-api-burst=1")
+    wait_until_bound(plane, 1)
+    node_of(plane, plane.create(pod("urgent", priorityClassName="system-node-critical")))
+    assert len(wait_until_bound(plane, 1)) < 50
 
 
 def test_kubeconfig_forms(plane, tmp_path):
