@@ -9,8 +9,10 @@ import race
 import throughput
 from shapes import SHAPES
 
+import advice
+
 RACES = [*SHAPES, "trickle"]
-USUAL = [*RACES, "offline", "live"]
+USUAL = [*RACES, "offline", "advice", "live"]
 
 
 def main() -> None:
@@ -27,6 +29,8 @@ def main() -> None:
             race.run(Path(scratch), arguments.nodes, arguments.pods, races)
         if "offline" in arguments.only:
             offline.run_scaling(Path(scratch), arguments.nodes)
+        if "advice" in arguments.only:
+            advice.run(Path(scratch), arguments.nodes)
         if "live" in arguments.only:
             throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
         if "hopeless" in arguments.only:

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import statistics
 import subprocess
 import time
 from dataclasses import dataclass
@@ -124,7 +125,10 @@ def wait_for_events(scheduler: Contender, count: int) -> None:
 
 
 def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> None:
-    print(f"\nSeconds to bind a burst of {count} pods, beside Pending pods of higher priority that fit on no node")
+    bursts = 9
+    print(
+        f"\nSeconds to bind {count} pods, beside Pending pods of higher priority that fit nowhere; median of {bursts} bursts"
+    )
     with ControlPlane(folder / "hopeless") as plane:
         plane.create_all([shapes.URGENT, *shapes.nodes(node_count)])
         with Contender("berth", plane) as scheduler:
@@ -134,12 +138,15 @@ def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> No
                     shapes.pod(f"huge-{i}", {}, 99_000, 64, {"priorityClassName": "urgent"}) for i in range(waiting)
                 )
                 times = []
-                for _ in range(3):
+                for _ in range(bursts):
                     wait_for_events(scheduler, bound + waiting)
                     with scheduler.paused():
                         plane.create_all(shapes.pod(f"small-{bound + i}", {}, 100, 64, {}) for i in range(count))
                     bound += count
                     start = time.monotonic()
                     wait_until(lambda: scheduler.scheduled() >= bound, "the burst to be bound", 600, 0.1)  # noqa: B023
-                    times.append(f"{time.monotonic() - start:.2f}")
-                print(f"{waiting:>8} hopeless pods: {', '.join(times)}", flush=True)
+                    times.append(time.monotonic() - start)
+                print(
+                    f"{waiting:>8} hopeless pods: {statistics.median(times):.2f}, from {min(times):.2f} to {max(times):.2f}",
+                    flush=True,
+                )

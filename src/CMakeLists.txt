@@ -45,5 +45,14 @@ layer(cli ON daemon report USES CLI11::CLI11)
 target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 
+# The HTML report is compiled in, with its style and script.
+foreach(part css js html)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.${part})
+  file(READ report/page/page.${part} page_${part})
+endforeach()
+string(CONFIGURE "${page_html}" page_text @ONLY)
+configure_file(report/page/page_text.h.in generated/report/page_text.h @ONLY)
+target_include_directories(berth_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(berth cli/main.cc)
 target_link_libraries(berth PRIVATE berth_cli)

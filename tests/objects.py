@@ -71,3 +71,37 @@ def claim(name, class_name, size):
         "resources": {"requests": {"storage": size}},
     }
     return {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": name}, "spec": spec}
+
+
+def taint(text, effect="NoSchedule"):
+    key, _, value = text.partition("=")
+    return {"key": key, "value": value, "effect": effect}
+
+
+def spread(app, key=ZONE, **fields):
+    selector = {"matchLabels": {"app": app}}
+    return {"maxSkew": 1, "topologyKey": key, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": selector} | fields
+
+
+def budget(app, **spec):
+    header = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": app}}
+    return header | {"spec": {"selector": {"matchLabels": {"app": app}}} | spec}
+
+
+def running(workload, node_names):
+    """The workload as a dump would have it, with one pod on each of these nodes."""
+    name, template = workload["metadata"]["name"], workload["spec"]["template"]
+    labels, owner = template["metadata"]["labels"], {"kind": workload["kind"], "name": name}
+    if workload["kind"] == "Deployment":
+        labels, owner = labels | {"pod-template-hash": "old"}, {"kind": "ReplicaSet", "name": f"{name}-old"}
+    metadata = {"labels": labels, "ownerReferences": [owner | {"apiVersion": "apps/v1", "controller": True}]}
+    pods = [
+        {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": metadata | {"name": f"{owner['name']}-{i}", "uid": f"{name}-{i}"},
+            "spec": template["spec"] | {"nodeName": where},
+        }
+        for i, where in enumerate(node_names)
+    ]
+    return [workload | {"metadata": {"name": name, "uid": name}}, *pods]

@@ -34,7 +34,7 @@ void add_default_tolerations(api::Tolerations& tolerations) {
              toleration.effect.value_or(api::Effect::no_execute) == api::Effect::no_execute;
     };
     if (std::ranges::none_of(tolerations, covers)) {
-      tolerations.push_back({.key = std::string(key), .effect = api::Effect::no_execute});
+      tolerations.push_back({.key = std::string(key), .effect = api::Effect::no_execute, .seconds = 300});
     }
   }
 }
@@ -92,8 +92,7 @@ Admission::Outcome Admission::resolve_priority(api::Handling& handling, bool is_
     return {};
   }
   const bool names_class = !handling.priority_class.empty();
-  const api::PriorityClass* chosen =
-      names_class ? find_in(priority_classes_, handling.priority_class) : default_class();
+  const api::PriorityClass* chosen = class_of(handling);
   if (chosen == nullptr && names_class) {
     return std::unexpected(missing_class("PriorityClass", handling.priority_class, priority_classes_,
                                          "priorityClassName", origin.priority_class_line));
@@ -144,24 +143,40 @@ Admission::Outcome Admission::apply_runtime_class(const api::RuntimeClass& runti
   return {};
 }
 
+const Admission::LimitRanges& Admission::ranges_in(const std::string& namespace_name) const {
+  static const LimitRanges none;
+  const LimitRanges* found = find_in(limit_ranges_, namespace_name);
+  return found != nullptr ? *found : none;
+}
+
+api::Containers Admission::with_defaults(const std::string& namespace_name, api::Containers containers) const {
+  apply_defaults(containers);
+  for (const auto& [name, range] : ranges_in(namespace_name)) {
+    apply_defaults(range, containers);
+  }
+  return containers;
+}
+
+Admission::Outcome Admission::check_limits(const std::string& namespace_name, const api::Containers& containers) const {
+  BERTH_TRY(check(containers));
+  for (const auto& [name, range] : ranges_in(namespace_name)) {
+    BERTH_TRY(check(range, containers));
+  }
+  return {};
+}
+
+const api::PriorityClass* Admission::class_of(const api::Handling& handling) const {
+  return handling.priority_class.empty() ? default_class() : find_in(priority_classes_, handling.priority_class);
+}
+
 Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
                                     std::vector<api::Complaint>& warnings) const {
   const bool is_bound = !pod.node_name.empty();
   api::PodSpec spec = *pod.spec;
 
-  api::Containers containers = *spec.containers;
-  apply_defaults(containers);
-  static const std::map<std::string, api::LimitRange> no_ranges;
-  const auto* found_ranges = find_in(limit_ranges_, pod.meta.namespace_name);
-  const auto& ranges = found_ranges != nullptr ? *found_ranges : no_ranges;
-  for (const auto& [name, range] : ranges) {
-    apply_defaults(range, containers);
-  }
+  api::Containers containers = with_defaults(pod.meta.namespace_name, *spec.containers);
   if (!is_bound) {
-    BERTH_TRY(check(containers));
-    for (const auto& [name, range] : ranges) {
-      BERTH_TRY(check(range, containers));
-    }
+    BERTH_TRY(check_limits(pod.meta.namespace_name, containers));
   }
 
   api::Tolerations tolerations = *spec.tolerations;

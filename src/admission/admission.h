@@ -25,7 +25,16 @@ class Admission {
   /// what it states, and is held to no limits. `origin` gives complaints their lines.
   Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::Complaint>& warnings) const;
 
+  // Single steps of that, for a caller that cannot expect all the objects that a pod refers to.
+  [[nodiscard]] api::Containers with_defaults(const std::string& namespace_name, api::Containers containers) const;
+  [[nodiscard]] Outcome check_limits(const std::string& namespace_name, const api::Containers& containers) const;
+  /// The class that the pod names, or the default if it names none. Null if that is missing.
+  [[nodiscard]] const api::PriorityClass* class_of(const api::Handling& handling) const;
+
  private:
+  using LimitRanges = std::map<std::string, api::LimitRange>;
+
+  [[nodiscard]] const LimitRanges& ranges_in(const std::string& namespace_name) const;
   Outcome resolve_priority(api::Handling& handling, bool is_bound, const api::Origin& origin,
                            std::vector<api::Complaint>& warnings) const;
   [[nodiscard]] const api::PriorityClass* default_class() const;
@@ -35,7 +44,7 @@ class Admission {
   api::Pool& pool_;
   std::map<std::string, api::PriorityClass> priority_classes_;
   std::map<std::string, api::RuntimeClass> runtime_classes_;
-  std::map<std::string, std::map<std::string, api::LimitRange>> limit_ranges_;  ///< By namespace, then name.
+  std::map<std::string, LimitRanges> limit_ranges_;  ///< By namespace.
 };
 
 }  // namespace berth

@@ -11,20 +11,11 @@ namespace {
 
 using Outcome = std::expected<void, api::Complaint>;
 
-/// The same pod with limits in place of requests, so that the same arithmetic can add them up.
-api::ResourceList total_limits(api::Containers containers) {
-  for (api::Container& container : containers.list) {
-    container.requests = container.limits;
-  }
-  containers.pod_requests = containers.pod_limits;
-  return api::total_requests(containers, {.with_pod_level = true});
-}
-
 void default_pod_level(api::Containers& containers) {
   if (containers.pod_limits.empty() && containers.pod_requests.empty()) {
     return;
   }
-  for (const auto& [name, quantity] : total_limits(containers)) {
+  for (const auto& [name, quantity] : api::total_limits(containers)) {
     if (api::is_huge_pages(name) && !containers.pod_requests.contains(name)) {
       containers.pod_limits[name] = quantity;
     }
@@ -138,7 +129,7 @@ Outcome check(const api::LimitRange& range, const api::Containers& containers) {
       }));
     } else {
       BERTH_TRY(check_bounds(range, item, api::total_requests(containers, {.with_pod_level = true}),
-                             total_limits(containers)));
+                             api::total_limits(containers)));
     }
   }
   return {};

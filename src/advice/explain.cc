@@ -3,83 +3,111 @@
 #include <algorithm>
 #include <map>
 
-#include "base/text.h"
-
 namespace berth {
+namespace {
 
-Result<PodId> find_named_pod(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name) {
-  const ClusterState& cluster = offline.state();
-  for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
-    name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
-  }
-  const std::string key = name.contains('/') ? std::string(name) : fmt::format("{}/{}", namespace_name, name);
-  if (const auto pod = cluster.find_pod(key)) {
-    return *pod;
-  }
-  if (std::ranges::count(offline.deleted(), key) > 0) {
-    return fail("{} is deleted by its workload, as that is being applied", key);
-  }
-  for (const std::unique_ptr<Controller>& controller : offline.controllers()) {
-    if (const api::Meta& workload = controller->workload().meta;
-        controller->unmade() > 0 && key.substr(0, key.rfind('-')) == workload.key()) {
-      return fail("{} is not made until earlier pods of {} are ready; berth plan shows how far they get", key,
-                  workload.name);
-    }
-  }
-  const std::string_view bare = name.substr(name.find('/') + 1);
-  std::vector<std::string_view> neighbours;
-  for (const PodId id : cluster.all_pods()) {
-    const api::Meta& meta = cluster.pod(id).object.meta;
-    if (meta.name == bare) {
-      return fail("no pod {} is in the input; there is one in the namespace {}, so add -n {}", key, meta.namespace_name,
-                  meta.namespace_name);
-    }
-    if (workload_of(meta).name == bare) {
-      return fail("{} is a workload; name one of its pods, such as {}", name, meta.key());
-    }
-    if (meta.namespace_name == namespace_name) {
-      neighbours.push_back(meta.name);
-    }
-  }
-  return fail("no pod {} is in the input{}", key, did_you_mean(bare, neighbours));
-}
+/// A fix is tried on no more pods than this at once.
+constexpr std::size_t largest_cast = 1000;
 
-PodExplanation explain_pod(ClusterState& cluster, Scheduler& scheduler, PodId pod) {
+PodExplanation examine(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast) {
+  ClusterState& cluster = offline.state();
   const Transaction undone(cluster.journal());
-  api::Pod unbound = cluster.pod(pod).object;
-  std::string bound_to = std::exchange(unbound.node_name, "");
-  cluster.update_pod(pod, std::move(unbound));
-  cluster.unplace(pod);
-  return {.pod = pod, .bound_to = std::move(bound_to), .explanation = scheduler.explain(pod)};
+  api::Pod unbound = cluster.pod(cast.pod).object;
+  PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
+  cluster.update_pod(cast.pod, std::move(unbound));
+  cluster.unplace(cast.pod);
+  answer.explanation = scheduler.explain(cast.pod);
+  if (answer.explanation.was_tried) {
+    answer.groups = group_nodes(answer.explanation, cluster);
+  }
+  if (!answer.explanation.decision.node && answer.explanation.was_tried) {
+    answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
+  }
+  if (!answer.explanation.decision.node && answer.bound_to.empty()) {
+    answer.fixes = find_fixes(offline, scheduler, cast, answer.explanation);
+  }
+  return answer;
 }
 
-std::vector<Cause> causes_of(const Explanation& explanation, Refusals which) {
-  std::map<std::string_view, std::map<std::string_view, Cause::Variant>> grouped;
+bool share_a_template(const PodShape& a, const PodShape& b) {
+  const auto parts = [](const PodShape& shape) {
+    return std::tie(shape.namespace_name, shape.owner, shape.spec->containers, shape.spec->pod_terms,
+                    shape.spec->spread);
+  };
+  return parts(a) == parts(b);
+}
+
+/// `unbound` is in queue order.
+Cast cast_around(const OfflineCluster& offline, PodId pod, const std::vector<PodId>& unbound) {
+  const ClusterState& cluster = offline.state();
+  const std::size_t largest_family = edit_target(offline, pod).is_pod() ? 0 : largest_cast;
+  Cast cast{.pod = pod};
+  for (const PodId other : unbound) {
+    const bool is_kin = other == pod || (cast.family.size() < largest_family &&
+                                         share_a_template(*cluster.pod(pod).shape, *cluster.pod(other).shape));
+    if (is_kin) {
+      cast.family.push_back(other);
+    }
+    if (is_kin || unbound.size() <= largest_cast) {
+      cast.cohort.push_back(other);
+    }
+  }
+  return cast;
+}
+
+}  // namespace
+
+std::vector<const NodeVerdict*> PodExplanation::ranking() const {
+  std::vector<const NodeVerdict*> ranked;
   for (const NodeVerdict& verdict : explanation.nodes) {
-    for (const Refusal& refusal : verdict.refusals) {
-      if (refusal.first || which == Refusals::all) {
-        Cause::Variant& variant = grouped[refusal.reason][refusal.detail];
-        variant.miss = refusal.miss;
-        variant.nodes.push_back(verdict.node);
-      }
+    if (verdict.refusals.empty()) {
+      ranked.push_back(&verdict);
     }
   }
-  std::vector<Cause> causes;
-  for (auto& [reason, variants] : grouped) {
-    Cause& cause = causes.emplace_back(Cause{.reason = std::string(reason)});
-    std::vector<NodeId> nodes;
-    for (auto& [detail, variant] : variants) {
-      variant.detail = detail;
-      nodes.insert(nodes.end(), variant.nodes.begin(), variant.nodes.end());
-      cause.variants.push_back(std::move(variant));
-    }
-    std::ranges::sort(nodes);  // A node can fail two constraints for one reason.
-    cause.nodes = nodes.size() - std::ranges::unique(nodes).size();
-    std::ranges::stable_sort(cause.variants, {},
-                             [](const Cause::Variant& v) { return std::pair(v.miss, -std::ssize(v.nodes)); });
+  std::ranges::stable_sort(ranked, std::greater{}, [&](const NodeVerdict* verdict) {
+    return std::pair(verdict->node == explanation.decision.node, verdict->total);
+  });
+  return ranked;
+}
+
+PodExplanation explain_pod(OfflineCluster& offline, Scheduler& scheduler, PodId pod) {
+  return examine(offline, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+}
+
+std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster) {
+  std::map<std::tuple<WorkloadName, std::uint64_t, std::string_view>, std::size_t> positions;
+  std::vector<PendingCase> cases;
+  for (const Pending& pending : plan.pending) {
+    const PodRecord& pod = cluster.pod(pending.pod);
+    const bool is_bare = !pod.object.meta.owner;
+    const auto [entry, is_new] = positions.try_emplace(
+        {is_bare ? WorkloadName() : workload_of(pod.object.meta), is_bare ? pod.shape->serial : 0, pending.message},
+        cases.size());
+    (is_new ? cases.emplace_back(PendingCase{.message = pending.message}) : cases[entry->second])
+        .pods.push_back(pending.pod);
   }
-  std::ranges::stable_sort(causes, std::greater{}, &Cause::nodes);
-  return causes;
+  std::ranges::stable_sort(cases, std::greater{}, [](const PendingCase& one) { return one.pods.size(); });
+  return cases;
+}
+
+void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
+                   std::size_t most) {
+  std::vector<PodId> unbound;
+  std::ranges::transform(plan.placed, std::back_inserter(unbound), &Placement::pod);
+  std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
+  std::ranges::sort(unbound, {}, [&](PodId pod) { return scheduler.rank(pod); });
+
+  std::map<std::string, std::size_t> first_with;
+  for (std::size_t position = 0; position < cases.size(); ++position) {
+    PendingCase& one = cases[position];
+    const std::string cause = nearest_cause(scheduler.obstacles(one.pods.front()));
+    one.cause = cause.empty() ? one.message : cause;
+    first_with.try_emplace(one.cause, position);
+    if (position < most) {
+      one.answer = examine(offline, scheduler, cast_around(offline, one.pods.front(), unbound));
+    }
+  }
+  std::ranges::stable_sort(cases, {}, [&](const PendingCase& one) { return first_with[one.cause]; });
 }
 
 }  // namespace berth

@@ -2,42 +2,46 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "engine/scheduler.h"
-#include "workloads/offline_cluster.h"
+#include "advice/causes.h"
+#include "advice/diagnosis.h"
+#include "advice/fixes/fixes.h"
+#include "advice/plan.h"
 
 namespace berth {
 
 struct PodExplanation {
   PodId pod{};
-  std::string bound_to;  ///< The node of a pod that has one. The explanation is then of placing it afresh.
+  std::string bound_to;  ///< The node of a pod that runs. The explanation is then of placing it afresh.
   Explanation explanation;
-};
+  std::vector<NodeGroup> groups;
 
-/// The pod that a user means by "name", "pod/name" or "namespace/name". The error offers the nearest one there is.
-Result<PodId> find_named_pod(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name);
+  // Where it fits on no node:
+  Diagnosis diagnosis;
+  std::vector<Fix> fixes;
+
+  /// The feasible nodes, the chosen one first and the rest by their totals.
+  [[nodiscard]] std::vector<const NodeVerdict*> ranking() const;
+};
 
 /// Judges one pod against the cluster as it stands, and leaves the cluster as it was.
-PodExplanation explain_pod(ClusterState& cluster, Scheduler& scheduler, PodId pod);
+PodExplanation explain_pod(OfflineCluster& offline, Scheduler& scheduler, PodId pod);
 
-/// One reason, with the nodes that were refused for it grouped by what exactly decided, nearest miss first.
-struct Cause {
-  struct Variant {
-    std::string detail;
-    std::int64_t miss = 0;
-    std::vector<NodeId> nodes;
-  };
-
-  std::string reason;
-  std::size_t nodes = 0;
-  std::vector<Variant> variants;
+/// The pods that a plan left Pending for one and the same reason: those of a workload, or bare pods of one spec.
+struct PendingCase {
+  std::vector<PodId> pods;  ///< In queue order.
+  std::string message;
+  std::string cause;  ///< What the nodes that come nearest have against them.
+  std::optional<PodExplanation> answer;
 };
 
-enum class Refusals : std::uint8_t { first, all };
+/// The largest first. No cause or answer is filled in.
+std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster);
 
-/// The most widespread first.
-std::vector<Cause> causes_of(const Explanation& explanation, Refusals which);
+/// Fills in every case's cause, and the answers for the first `most`. Then puts those of one cause together.
+/// A fix is tried by scheduling again what the plan scheduled.
+void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
+                   std::size_t most);
 
 }  // namespace berth

@@ -12,24 +12,30 @@ namespace {
 /// Plays the API server's part: it carries out the scheduler's writes at once, and time does not pass.
 class Planner {
  public:
-  Planner(OfflineCluster& cluster, Scheduler& scheduler)
-      : cluster_(cluster), state_(cluster.state()), scheduler_(scheduler) {}
+  Planner(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval)
+      : cluster_(cluster), state_(cluster.state()), scheduler_(scheduler), upheaval_(upheaval) {}
 
   Plan run(const Progress& progress) {
     cluster_.watch({.created = [this](PodId pod) { enqueue(pod); }, .deleting = [this](PodId pod) { forget(pod); }});
+    for (const std::unique_ptr<Controller>& controller : cluster_.controllers()) {
+      if (controller->rollout()) {
+        rolling_.insert(name_of(controller->workload()));
+      }
+    }
     for (const PodId pod : state_.all_pods()) {
       enqueue(pod);
     }
     // Pods that a change may have helped are tried again once the others have had their turn. When there are none,
     // all are tried once more, so that each message describes the final state.
-    while (queue_.active() > 0) {
+    do {
       changed_since_flush_ = drain(progress) || changed_since_flush_;
       queue_.release(Instant::max());
+      advance_upheaval();
       if (queue_.active() == 0 && std::exchange(changed_since_flush_, false)) {
         queue_.notify(Changes::any);
         queue_.release(Instant::max());
       }
-    }
+    } while (queue_.active() > 0 || advance_upheaval());
     cluster_.watch({});
     return result();
   }
@@ -51,7 +57,22 @@ class Planner {
     queue_.notify(Changes::pod_left);
     pending_.erase(pod);
     victims_.erase(pod);
+    starting_.erase(pod);
     turn_of_[index(pod)] = not_placed;
+  }
+
+  /// Once the queue has run dry, lets the next evictions happen. Returns whether that has filled it again.
+  bool advance_upheaval() {
+    const auto requeue = [this](PodId pod) {
+      queue_.notify(Changes::pod_left);
+      enqueue(pod);
+    };
+    while (upheaval_ != nullptr && queue_.active() == 0 && upheaval_->advance(requeue)) {
+      cluster_.reconcile();
+      queue_.release(Instant::max());
+      changed_since_flush_ = true;
+    }
+    return queue_.active() > 0;
   }
 
   /// Whether anything changed.
@@ -84,14 +105,28 @@ class Planner {
       turn_of_[index(pod)] = ++turns_;
       pending_.erase(pod);
       queue_.notify(Changes::pod_placed);
-      cluster_.moved(pod);
+      note_placed(pod);
     } else {
       pending_[pod] = {
           .pod = pod, .message = std::move(decision.message), .no_preemption = std::move(decision.remedy.why_not)};
       queue_.park(pod, decision.helped_by, Instant());
     }
+    if (queue_.active() == 0) {
+      for (const PodId ready : std::exchange(starting_, {})) {
+        cluster_.moved(ready);
+      }
+    }
     cluster_.reconcile();
     return wrote;
+  }
+
+  /// Pods are scheduled far sooner than they become ready, so all of a rollout's surge finds the old pods still there.
+  void note_placed(PodId pod) {
+    if (!rolling_.empty() && rolling_.contains(workload_of(state_.pod(pod).object.meta))) {
+      starting_.insert(pod);
+    } else {
+      cluster_.moved(pod);
+    }
   }
 
   void evict(PodId victim, PodId preemptor) {
@@ -126,31 +161,69 @@ class Planner {
     }
     std::ranges::sort(plan.pending, {}, [&](const Pending& pending) { return scheduler_.rank(pending.pod); });
     for (const std::unique_ptr<Controller>& controller : cluster_.controllers()) {
-      if (const api::Workload& workload = controller->workload(); controller->unmade() > 0) {
-        plan.unmade.push_back({.namespace_name = workload.meta.namespace_name,
-                               .workload = api::owner_reference(workload.kind, workload.meta.name),
-                               .count = controller->unmade()});
+      if (controller->unmade() > 0) {
+        plan.unmade.push_back({.workload = name_of(controller->workload()), .count = controller->unmade()});
+      }
+      if (const auto progress = controller->rollout()) {
+        plan.rollouts.push_back(judge_rollout(*controller, *progress));
       }
     }
+    plan.aftermath = upheaval_ != nullptr ? upheaval_->aftermath() : Aftermath();
     return plan;
+  }
+
+  [[nodiscard]] Rollout judge_rollout(const Controller& controller, const Controller::Rollout& progress) const {
+    Rollout rollout{.workload = name_of(controller.workload()),
+                    .updated = progress.updated,
+                    .outdated = progress.outdated,
+                    .is_stuck = progress.waiting > 0 || controller.unmade() > 0};
+    if (rollout.is_stuck || !progress.sample) {
+      return rollout;
+    }
+    const PodShape& shape = *state_.pod(*progress.sample).shape;
+    for (const api::SpreadConstraint& constraint : *shape.spec->spread) {
+      if (SpreadCounts counts = count_spread(state_, shape, constraint); counts.skew() > constraint.max_skew) {
+        rollout.skewed.push_back(std::move(counts));
+      }
+    }
+    return rollout;
   }
 
   OfflineCluster& cluster_;
   ClusterState& state_;
   Scheduler& scheduler_;
+  Upheaval* upheaval_;
   Queue queue_{Backoff()};
   std::vector<std::size_t> turn_of_;  ///< By pod: when it was placed, counting from one.
   std::size_t turns_ = 0;
   std::size_t attempts_ = 0;
   bool changed_since_flush_ = false;
+  std::set<WorkloadName> rolling_;
+  std::set<PodId> starting_;  ///< Placed pods of those workloads that their controllers have yet to hear of.
   std::map<PodId, Pending> pending_;
   std::unordered_map<PodId, std::vector<std::string>> victims_;
 };
 
 }  // namespace
 
-Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, const Progress& progress) {
-  return Planner(cluster, scheduler).run(progress);
+std::size_t Plan::victims() const {
+  std::size_t count = 0;
+  for (const Placement& placement : placed) {
+    count += placement.victims.size();
+  }
+  return count;
+}
+
+std::size_t Plan::not_created() const {
+  std::size_t count = 0;
+  for (const Unmade& waiting : unmade) {
+    count += waiting.count;
+  }
+  return count;
+}
+
+Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval, const Progress& progress) {
+  return Planner(cluster, scheduler, upheaval).run(progress);
 }
 
 }  // namespace berth

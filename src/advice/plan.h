@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "advice/spread_counts.h"
+#include "advice/what_if.h"
 #include "engine/scheduler.h"
 #include "workloads/offline_cluster.h"
 
@@ -22,9 +24,17 @@ struct Pending {
 
 /// Pods that a controller will not make until others are placed.
 struct Unmade {
-  std::string namespace_name;
-  api::Owner workload;
+  WorkloadName workload;
   std::size_t count;
+};
+
+/// How the change to a workload's template ends.
+struct Rollout {
+  WorkloadName workload;
+  std::size_t updated = 0;
+  std::size_t outdated = 0;
+  bool is_stuck = false;
+  std::vector<SpreadCounts> skewed;  ///< Its constraints that end past their maxSkew, once the old pods are gone.
 };
 
 /// Its ids refer to the cluster as the plan left it.
@@ -33,12 +43,21 @@ struct Plan {
   std::vector<Pending> pending;   ///< In queue order, each with its verdict on the final state.
   std::vector<Unmade> unmade;
   std::vector<std::string> deleted;  ///< By controllers, in scaling down or rolling out.
+  std::vector<Rollout> rollouts;
+  Aftermath aftermath;
+
+  [[nodiscard]] std::size_t victims() const;
+  [[nodiscard]] std::size_t not_created() const;
+  /// Whether every pod that should run does.
+  [[nodiscard]] bool is_complete() const { return pending.empty() && unmade.empty() && aftermath.is_harmless(); }
 };
 
 /// Told now and then how many pods are placed, and how many are still queued.
 using Progress = std::function<void(std::size_t placed, std::size_t queued)>;
 
 /// Schedules every unbound pod, and retries the Pending ones until nothing more can be placed.
-Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, const Progress& progress = {});
+/// An `upheaval` that has begun is played to its end meanwhile.
+Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval = nullptr,
+               const Progress& progress = {});
 
 }  // namespace berth

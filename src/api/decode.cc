@@ -102,16 +102,20 @@ Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
 
 Object decode_budget(const Field& object, Meta meta, Pool& /*pool*/) {
   const Field spec = object["spec"];
+  const Field status = object["status"];
   spec.allow({"minAvailable", "maxUnavailable", "selector", "unhealthyPodEvictionPolicy"});
   DisruptionBudget budget{.meta = std::move(meta),
                           .selector = decode_selector(spec["selector"]),
                           .min_available = decode_portion(spec["minAvailable"]),
                           .max_unavailable = decode_portion(spec["maxUnavailable"]),
-                          .disruptions_allowed = object["status"]["disruptionsAllowed"].int32()};
+                          .disruptions_allowed = status["disruptionsAllowed"].int32(),
+                          .shortfall = std::max(0, status["desiredHealthy"].int32(0).value_or(0) -
+                                                       status["currentHealthy"].int32(0).value_or(0)),
+                          .always_evicts_unready = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
   if (budget.min_available && budget.max_unavailable) {
     spec["maxUnavailable"].refuse("cannot be set together with minAvailable");
   }
-  for (const Field pod : object["status"]["disruptedPods"].members()) {
+  for (const Field pod : status["disruptedPods"].members()) {
     budget.disrupted_pods.emplace_back(pod.key());
   }
   return budget;

@@ -72,6 +72,7 @@ SpreadConstraint decode_spread_constraint(const Field& field) {
                                           .value_or(true),
                               .honor_node_affinity = honors("nodeAffinityPolicy").value_or(true),
                               .honor_taints = honors("nodeTaintsPolicy").value_or(false),
+                              .states_min_domains = static_cast<bool>(field["minDomains"]),
                               .max_skew = field["maxSkew"].required().int32(1).value_or(1),
                               .min_domains = field["minDomains"].int32(1).value_or(1),
                               .topology_key = decode_label_key(field["topologyKey"]),

@@ -48,6 +48,7 @@ ResourceList decode_pod_level_resources(const Field& field) {
 
 std::vector<Port> decode_ports(const Field& field, bool host_network) {
   std::vector<Port> ports;
+  std::uint32_t position = 0;
   for (const Field item : field.items()) {
     item.allow({"name", "hostPort", "containerPort", "protocol", "hostIP"});
     Port port{
@@ -56,6 +57,7 @@ std::vector<Port> decode_ports(const Field& field, bool host_network) {
                         .value_or(Protocol::tcp),
         .host_port = item["hostPort"].int32(0, 65535).value_or(0),
         .container_port = item["containerPort"].int32(0, 65535).value_or(0),
+        .position = position++,
         .host_ip = item["hostIP"].text() == "0.0.0.0" ? "" : item["hostIP"].string()};
     if (port.host_port != 0 || host_network) {
       ports.push_back(std::move(port));

@@ -31,11 +31,7 @@ VolumeTraits decode_traits(const Field& object, const Field& size) {
       .is_block = spec["volumeMode"].choice<bool>({{"Block", true}, {"Filesystem", false}}).value_or(false),
       .attributes_class = spec["volumeAttributesClassName"].string()};
   for (const Field mode : spec["accessModes"].items()) {
-    traits.access_modes |= mode.choice<unsigned>({{"ReadWriteOnce", access::read_write_once},
-                                                  {"ReadOnlyMany", access::read_only_many},
-                                                  {"ReadWriteMany", access::read_write_many},
-                                                  {"ReadWriteOncePod", access::read_write_once_pod}})
-                               .value_or(0);
+    traits.access_modes |= mode.choice<unsigned>(access::names).value_or(0);
   }
   return traits;
 }

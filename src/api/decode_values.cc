@@ -69,8 +69,11 @@ std::optional<Effect> decode_effect(const Field& field) {
 
 Toleration decode_toleration(const Field& field) {
   field.allow({"key", "operator", "value", "effect", "tolerationSeconds"});
-  Toleration toleration{
-      .key = field["key"].string(), .value = field["value"].string(), .effect = decode_effect(field["effect"])};
+  Toleration toleration{.key = field["key"].string(),
+                        .value = field["value"].string(),
+                        .effect = decode_effect(field["effect"]),
+                        .seconds = field["tolerationSeconds"].integer(std::numeric_limits<std::int64_t>::min(),
+                                                                      std::numeric_limits<std::int64_t>::max())};
   if (field["operator"].choice<bool>({{"Equal", false}, {"Exists", true}}).value_or(false)) {
     if (!field["value"].text().empty()) {
       field["value"].refuse("must be empty with the operator Exists");

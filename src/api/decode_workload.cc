@@ -75,6 +75,7 @@ void decode_job(const Field& spec, Workload& workload) {
   const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
   workload.replicas =
       spec["suspend"].boolean() ? 0 : std::min(parallelism, spec["completions"].int32(0).value_or(parallelism));
+  workload.has_failure_policy = static_cast<bool>(spec["podFailurePolicy"]);
   workload.indexed = spec["completionMode"].choice<bool>({{"Indexed", true}, {"NonIndexed", false}}).value_or(false);
 }
 
@@ -97,6 +98,15 @@ void discount_finished(const Field& spec, const Field& status, Workload& workloa
 
 std::string_view pod_spec_path(WorkloadKind kind) {
   return kind == WorkloadKind::cron_job ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec";
+}
+
+Field pod_spec_in(const Field& object, const Object& decoded) {
+  const Field spec = object["spec"];
+  const auto* workload = std::get_if<Workload>(&decoded);
+  if (workload == nullptr) {
+    return spec;
+  }
+  return (workload->kind == WorkloadKind::cron_job ? spec["jobTemplate"]["spec"] : spec)["template"]["spec"];
 }
 
 Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool& pool) {

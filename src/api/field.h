@@ -40,6 +40,7 @@ struct Reading {
   Scrutiny scrutiny = Scrutiny::stored;
   std::optional<Complaint> error;
   std::vector<Complaint> warnings;
+  std::vector<bool>* visited = nullptr;  ///< If set, each value that is looked at is marked here, by its index.
 
   Field object();
 };
@@ -77,7 +78,11 @@ class Field {
     [[nodiscard]] std::size_t size() const;
   };
 
-  Field(Reading& reading, Document::Index index) : reading_(&reading), index_(index) {}
+  Field(Reading& reading, Document::Index index) : reading_(&reading), index_(index) {
+    if (reading.visited != nullptr) [[unlikely]] {
+      (*reading.visited)[index] = true;
+    }
+  }
 
   explicit operator bool() const { return type() != Document::Type::null; }
   [[nodiscard]] Document::Type type() const {

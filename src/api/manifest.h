@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -41,10 +42,37 @@ struct Manifest {
   }
 };
 
+struct Kind;
+
+/// An object while its document is still at hand. Valid only during the call that it is passed to.
+struct Sighting {
+  const Document& document;
+  Document::Index root;
+  const Kind& kind;
+  const Meta& meta;
+  const Origin& origin;
+  const Object* object;  ///< Null for an autoscaler.
+};
+
 /// All that an offline command was given, in the order given.
 struct Input {
   std::deque<Manifest> manifests;
   std::vector<std::string> warnings;
+  /// If set, it is shown each object as that is read, and autoscalers too, which are otherwise passed over.
+  std::function<void(const Sighting&)> observer;
+
+  const Manifest& add(Manifest manifest, const Document& document, Document::Index root, const Kind& kind) {
+    const Manifest& added = manifests.emplace_back(std::move(manifest));
+    if (observer) {
+      observer({.document = document,
+                .root = root,
+                .kind = kind,
+                .meta = meta_of(added.object),
+                .origin = added.origin,
+                .object = &added.object});
+    }
+    return added;
+  }
 };
 
 }  // namespace berth::api

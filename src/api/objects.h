@@ -88,6 +88,8 @@ struct DisruptionBudget {
   std::optional<Portion> max_unavailable;
   std::optional<std::int64_t> disruptions_allowed;  ///< Missing where it has no status.
   std::vector<std::string> disrupted_pods;
+  std::int64_t shortfall = 0;          ///< How many more healthy pods it asks for than there are.
+  bool always_evicts_unready = false;  ///< Otherwise such a pod may go only while there is no shortfall.
 };
 
 struct PodTemplate {
@@ -113,10 +115,11 @@ struct Workload {
   UpdateStrategy strategy = UpdateStrategy::rolling;
   Portion max_surge;
   Portion max_unavailable;
-  bool ordered = false;            ///< A StatefulSet that waits for each pod before it makes the next.
-  bool indexed = false;            ///< A Job whose pods carry their index.
-  std::int64_t first_ordinal = 0;  ///< Of a StatefulSet.
-  std::int64_t partition = 0;      ///< A StatefulSet's update spares this many of its first pods.
+  bool ordered = false;             ///< A StatefulSet that waits for each pod before it makes the next.
+  bool indexed = false;             ///< A Job whose pods carry their index.
+  bool has_failure_policy = false;  ///< A Job with a podFailurePolicy.
+  std::int64_t first_ordinal = 0;   ///< Of a StatefulSet.
+  std::int64_t partition = 0;       ///< A StatefulSet's update spares this many of its first pods.
   std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
 };
 

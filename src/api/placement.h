@@ -75,12 +75,23 @@ struct SpreadConstraint {
   bool hard = true;  ///< DoNotSchedule.
   bool honor_node_affinity = true;
   bool honor_taints = false;
+  bool states_min_domains = false;
   std::int32_t max_skew = 1;
   std::int32_t min_domains = 1;
   std::string topology_key;
   std::optional<Selector> selector;
   std::vector<std::string> match_label_keys;
 
+  /// The selector with matchLabelKeys folded in, for a pod with these labels.
+  [[nodiscard]] std::optional<Selector> selector_for(const Labels& labels) const {
+    std::optional<Selector> folded = selector;
+    for (const std::string& key : match_label_keys) {
+      if (const std::string* value = labels.find(key); value != nullptr && folded) {
+        folded->add({.key = key, .op = Operator::in, .values = {*value}});
+      }
+    }
+    return folded;
+  }
   bool operator==(const SpreadConstraint&) const = default;
 
   template <typename H>

@@ -25,7 +25,8 @@ struct Port {
   Protocol protocol = Protocol::tcp;
   std::int32_t host_port = 0;
   std::int32_t container_port = 0;
-  std::string host_ip;  ///< Empty for every address.
+  std::uint32_t position = 0;  ///< Among all the ports of its container.
+  std::string host_ip;         ///< Empty for every address.
 
   bool operator==(const Port&) const = default;
 };

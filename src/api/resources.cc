@@ -7,10 +7,6 @@
 namespace berth::api {
 namespace {
 
-bool is_in_bytes(std::string_view resource) {
-  return resource == memory || resource == ephemeral_storage || is_huge_pages(resource);
-}
-
 void add(ResourceList& sum, const ResourceList& more) {
   for (const auto& [name, quantity] : more) {
     sum[name] += quantity;
@@ -40,6 +36,10 @@ ResourceList requests_of(const Container& container, bool resize_infeasible, con
 
 bool is_huge_pages(std::string_view resource) { return resource.starts_with("hugepages-"); }
 
+bool is_in_bytes(std::string_view resource) {
+  return resource == memory || resource == ephemeral_storage || is_huge_pages(resource);
+}
+
 bool is_extended(std::string_view resource) {
   return resource.contains('/') && !resource.contains("kubernetes.io/") && !resource.starts_with("requests.");
 }
@@ -57,12 +57,16 @@ std::int64_t to_amount(std::string_view resource, Quantity quantity) {
   return resource == cpu ? quantity.millis() : quantity.units();
 }
 
+Quantity to_quantity(std::string_view resource, Wide amount) {
+  return resource == cpu ? Quantity::from_millis(amount) : Quantity::from_units(amount);
+}
+
 std::string format_quantity(std::string_view resource, Quantity quantity) {
   return quantity.to_string(is_in_bytes(resource));
 }
 
 std::string format_amount(std::string_view resource, Wide amount) {
-  return format_quantity(resource, resource == cpu ? Quantity::from_millis(amount) : Quantity::from_units(amount));
+  return format_quantity(resource, to_quantity(resource, amount));
 }
 
 std::string format_at_most(std::string_view resource, Wide amount) {
@@ -101,6 +105,38 @@ ResourceList total_requests(const Containers& containers, const RequestRules& ru
     add(total, containers.overhead);
   }
   return total;
+}
+
+ResourceList total_limits(Containers containers) {
+  for (Container& container : containers.list) {
+    container.requests = container.limits;
+  }
+  containers.pod_requests = containers.pod_limits;
+  return total_requests(containers, {.with_pod_level = true});
+}
+
+std::string_view qos_class(const Containers& containers) {
+  bool states_any = false;
+  bool pins_all = true;
+  const auto weigh = [&](const ResourceList& requests, const ResourceList& limits) {
+    for (const std::string_view name : {cpu, memory}) {
+      const Quantity request = requests.value_or(name, {});
+      const Quantity limit = limits.value_or(name, {});
+      states_any = states_any || request != Quantity() || limit != Quantity();
+      pins_all = pins_all && limit != Quantity() && request == limit;
+    }
+  };
+  if (containers.pod_requests.empty() && containers.pod_limits.empty()) {
+    for (const Container& container : containers.list) {
+      weigh(container.requests, container.limits);
+    }
+  } else {
+    weigh(containers.pod_requests, containers.pod_limits);
+  }
+  if (!states_any) {
+    return "BestEffort";
+  }
+  return pins_all ? guaranteed : "Burstable";
 }
 
 }  // namespace berth::api

@@ -17,6 +17,7 @@ inline constexpr std::string_view ephemeral_storage = "ephemeral-storage";
 inline constexpr std::string_view pods = "pods";
 
 bool is_huge_pages(std::string_view resource);
+bool is_in_bytes(std::string_view resource);
 /// A resource of another domain than kubernetes.io, such as nvidia.com/gpu.
 bool is_extended(std::string_view resource);
 /// Whether a pod's request for `resource` counts. kube-scheduler passes over any other name.
@@ -26,6 +27,7 @@ bool is_pod_level(std::string_view resource);
 
 /// The whole number in which the scheduler counts: thousandths for CPU, units for the rest.
 std::int64_t to_amount(std::string_view resource, Quantity quantity);
+Quantity to_quantity(std::string_view resource, Wide amount);
 /// Exact, as a manifest would spell it: "1500m", "2Gi".
 std::string format_quantity(std::string_view resource, Quantity quantity);
 std::string format_amount(std::string_view resource, Wide amount);
@@ -41,5 +43,12 @@ struct RequestRules {
 
 /// The larger of the steady state (containers and sidecars) and the peak while init containers run.
 ResourceList total_requests(const Containers& containers, const RequestRules& rules);
+
+/// The same for limits. A container that states none adds nothing.
+ResourceList total_limits(Containers containers);
+
+inline constexpr std::string_view guaranteed = "Guaranteed";
+/// Guaranteed, Burstable or BestEffort. Requires containers that have their defaults.
+std::string_view qos_class(const Containers& containers);
 
 }  // namespace berth::api

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "base/flat_map.h"
 
 namespace berth::api {
@@ -67,6 +68,9 @@ class Selector {
 
   std::vector<Requirement> requirements_;
 };
+
+/// Reads kubectl's syntax: `tier=web,zone in (a,b),!spot`.
+Result<Selector> parse_selector(std::string_view text);
 
 /// Whether `key` is a name with an optional DNS prefix, as label, taint and resource names are.
 bool is_label_key(std::string_view key);

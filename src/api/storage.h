@@ -31,6 +31,11 @@ inline constexpr unsigned read_write_once = 1;
 inline constexpr unsigned read_only_many = 2;
 inline constexpr unsigned read_write_many = 4;
 inline constexpr unsigned read_write_once_pod = 8;
+inline const std::initializer_list<std::pair<std::string_view, unsigned>> names{
+    {"ReadWriteOnce", read_write_once},
+    {"ReadOnlyMany", read_only_many},
+    {"ReadWriteMany", read_write_many},
+    {"ReadWriteOncePod", read_write_once_pod}};
 }  // namespace access
 
 /// What a claim asks for and a volume offers.

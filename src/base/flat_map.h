@@ -32,6 +32,11 @@ class FlatMap {
     return found != entries_.end() && found->first == key ? &found->second : nullptr;
   }
 
+  [[nodiscard]] Value value_or(std::string_view key, Value otherwise) const {
+    const Value* found = find(key);
+    return found != nullptr ? *found : std::move(otherwise);
+  }
+
   [[nodiscard]] bool contains(std::string_view key) const { return find(key) != nullptr; }
 
   Value& operator[](std::string_view key) {

@@ -51,6 +51,14 @@ class Shared {
   std::shared_ptr<const Box> box_;
 };
 
+/// Replaces `shared` with a copy that `edit` has changed.
+template <typename T, typename Edit>
+void revise(Shared<T>& shared, Edit edit) {
+  T copy = *shared;
+  edit(copy);
+  shared = Shared<T>(std::move(copy));
+}
+
 /// Keeps one copy of each distinct value in use. Values that nobody else holds are released as the table grows,
 /// so that its size stays within a constant factor of those alive. Belongs to one thread.
 template <typename T>

@@ -1,7 +1,8 @@
 #include "base/text.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>
@@ -58,6 +59,8 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 
 bool equal_but_for_case(std::string_view a, std::string_view b) { return std::ranges::equal(a, b, same_letter); }
 
+std::string lower_case(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
+
 std::vector<std::string> split(std::string_view text, std::string_view separator) {
   return absl::StrSplit(absl::string_view(text.data(), text.size()), std::string(separator));
 }
@@ -79,6 +82,16 @@ std::string printable(std::string_view text) {
   std::string safe(text);
   std::ranges::replace_if(safe, [](unsigned char letter) { return std::iscntrl(letter) != 0; }, '?');
   return safe;
+}
+
+std::string shell_quoted(std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return absl::ascii_isalnum(static_cast<unsigned char>(letter)) || std::string_view("%+,-./:=@_").contains(letter);
+  };
+  if (!text.empty() && !text.starts_with('=') && std::ranges::all_of(text, is_plain)) {
+    return std::string(text);
+  }
+  return fmt::format("'{}'", fmt::join(split(text, "'"), R"('\'')"));
 }
 
 }  // namespace berth

@@ -17,6 +17,8 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
 
 bool equal_but_for_case(std::string_view a, std::string_view b);
 
+std::string lower_case(std::string_view text);
+
 /// Always at least one part.
 std::vector<std::string> split(std::string_view text, std::string_view separator);
 
@@ -28,5 +30,8 @@ std::string counted(std::size_t count, std::string_view noun);
 
 /// `text` with control characters replaced, so that users' text cannot drive a terminal or forge a log line.
 std::string printable(std::string_view text);
+
+/// `text` as one word of a POSIX shell.
+std::string shell_quoted(std::string_view text);
 
 }  // namespace berth

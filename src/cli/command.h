@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/what_if_options.h"
 #include "base/error.h"
 #include "kube/kubeconfig.h"
 #include "net/https_server.h"
@@ -28,6 +29,19 @@ struct OfflineOptions {
   std::string output = "table";
   bool all = false;
   bool timings = false;
+  WhatIf what_if;
+  std::string compared_config;
+
+  /// How many Pending cases are explained in full.
+  [[nodiscard]] std::size_t most_explained() const { return all ? SIZE_MAX : 10; }
+};
+
+struct LintOptions {
+  std::vector<std::string> only;
+  std::vector<std::string> disabled;
+  std::vector<std::string> thresholds;
+  bool applied_only = false;
+  bool lists_rules = false;
 };
 
 struct ServeOptions {
@@ -60,7 +74,12 @@ struct ServeOptions {
 };
 
 Result<Outcome> plan(const OfflineOptions& options);
-Result<Outcome> explain(const OfflineOptions& options, const std::string& pod);
+/// With no name, everything that is Pending.
+Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
+Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most);
+Result<Outcome> survive(const OfflineOptions& options, const std::string& by);
+Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
+Result<Outcome> snapshot(OfflineOptions options);
 Result<Outcome> serve(const ServeOptions& options);
 
 }  // namespace berth::cli

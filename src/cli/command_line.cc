@@ -2,6 +2,8 @@
 
 #include "cli/command_line.h"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 
@@ -28,7 +30,7 @@ void add_engine_flags(CLI::App& command, std::string& config, std::uint64_t& see
   command.add_option("--seed", seed, "Chooses among nodes that tie (default 0)")->type_name("N");
 }
 
-void add_offline_flags(CLI::App& command, OfflineOptions& options) {
+void add_input_flags(CLI::App& command, OfflineOptions& options) {
   const auto add_source = [&](const std::string& names, bool applied, const std::string& help) {
     const auto keep = [&options, applied](const std::string& path) {
       options.sources.push_back({.path = path, .applied = applied});
@@ -39,14 +41,41 @@ void add_offline_flags(CLI::App& command, OfflineOptions& options) {
   add_source("--apply", true, "The same, but taken as being applied even where objects have a uid");
   command.add_flag("--live", options.live, "Also read the cluster of the current kubeconfig, read-only");
   add_cluster_flags(command, options.cluster);
-  add_engine_flags(command, options.config, options.seed);
   command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
       ->type_name("NAME");
+}
+
+void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
+  add_input_flags(command, options);
+  add_engine_flags(command, options.config, options.seed);
   command.add_option("-o,--output", options.output, "How to print the result (default table)")
-      ->check(CLI::IsMember({"table", "json"}).description(""))
-      ->type_name("table|json");
+      ->check(CLI::IsMember(formats).description(""))
+      ->type_name(fmt::to_string(fmt::join(formats, "|")));
   command.add_flag("--all", options.all, "Do not cut long tables and lists short");
   command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");
+}
+
+template <typename Value>
+CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<Value>& values,
+                            const std::string& type, const std::string& help) {
+  return command.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
+}
+
+void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
+  for (CLI::Option* option : {
+           add_repeatable(command, "--add-node", what_if.added, "NODE[=COUNT]", "Add copies of a node"),
+           add_repeatable(command, "--label", what_if.labels, "NODES LABEL",
+                          "Set a label, as key=value, or remove one, as key-"),
+           add_repeatable(command, "--taint", what_if.taints, "NODES TAINT",
+                          "Add a taint, as key=value:Effect, or remove one, as key-"),
+           add_repeatable(command, "--remove-node", what_if.removed, "NODES", "Remove nodes at once"),
+           add_repeatable(command, "--drain", what_if.drained, "NODES",
+                          "Cordon nodes, and evict their pods as budgets allow"),
+           add_repeatable(command, "--scale", what_if.scaled, "WORKLOAD=COUNT",
+                          "Scale a workload, as in deploy/web=10"),
+       }) {
+    option->group("What if (NODES is names with commas between them, or a label selector)");
+  }
 }
 
 void add_duration(CLI::App& command, const std::string& name, std::optional<std::chrono::milliseconds>& target,
@@ -161,6 +190,129 @@ std::vector<CommandWords> words_of(const CLI::App& app) {
   return commands;
 }
 
+/// The commands, and the options that the parser fills in for them.
+class Commands {
+ public:
+  explicit Commands(CLI::App& app) : app_(app) {
+    add_plan();
+    add_explain();
+    add_capacity();
+    add_survive();
+    add_lint();
+    add_snapshot();
+    add_serve();
+    add_completion();
+  }
+
+  /// Requires that one was parsed.
+  Result<Outcome> run() { return actions_.at(app_.get_subcommands().front())(); }
+
+ private:
+  CLI::App& add(const std::string& name, const std::string& summary, const std::string& examples,
+                std::function<Result<Outcome>()> action) {
+    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples);
+    actions_[command] = std::move(action);
+    return *command;
+  }
+
+  void add_plan() {
+    CLI::App& command =
+        add("plan", "Schedule every unbound pod in the input, and show where each goes",
+            "Examples:\n  berth plan -f cluster.yaml -f deploy/\n  helm template ./chart | berth plan --live -f -\n"
+            "  berth plan --live --drain topology.kubernetes.io/zone=a --add-node b-1=2",
+            [this] { return plan(offline_); });
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    command
+        .add_option("--compare-config", offline_.compared_config,
+                    "Plan again with this configuration, and show the two side by side")
+        ->type_name("FILE");
+    add_what_if_flags(command, offline_.what_if);
+  }
+
+  void add_explain() {
+    CLI::App& command = add("explain", "Tell why pods are Pending and what would fix it, or why a pod gets its node",
+                            "Examples:\n  berth explain --live\n  berth explain trainer-0 -n ml --live\n  berth "
+                            "explain deploy/web -f cluster.yaml -f web.yaml",
+                            [this] { return explain(offline_, name_); });
+    command.add_option("NAME", name_, "A pod, or a workload such as deploy/web; without one, all that is Pending")
+        ->type_name("");
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_what_if_flags(command, offline_.what_if);
+  }
+
+  void add_capacity() {
+    CLI::App& command = add("capacity", "Count how many more replicas fit, and what runs out first",
+                            "Example:\n  berth capacity deploy/web -n shop --live",
+                            [this] { return capacity(offline_, name_, most_copies_); });
+    command.add_option("NAME", name_, "A pod, or a workload such as deploy/web")->required()->type_name("");
+    add_offline_flags(command, offline_, {"table", "json"});
+    command.add_option("--limit", most_copies_, "Stop counting here (default 1000000)")
+        ->check(CLI::Range(1, 10'000'000).description(""))
+        ->type_name("N");
+  }
+
+  void add_survive() {
+    CLI::App& command = add("survive", "Lose each node or zone in turn, and show the workloads that are hurt",
+                            "Examples:\n  berth survive --live\n  berth survive --by zone -f cluster.yaml -f deploy/",
+                            [this] { return survive(offline_, by_); });
+    command
+        .add_option("--by", by_,
+                    "What is lost at once: node, the default, zone, or the nodes with one value of any label")
+        ->type_name("KEY");
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_what_if_flags(command, offline_.what_if);
+  }
+
+  void add_lint() {
+    CLI::App& command = add(
+        "lint", "Find what will keep pods Pending, or take a workload down",
+        "Examples:\n  berth lint -f deploy/\n  berth lint --live --disable missing-limits --set limit-ratio=4 -o sarif",
+        [this] { return lint(offline_, lint_); });
+    add_offline_flags(command, offline_, {"table", "json", "sarif"});
+    add_repeatable(command, "--only", lint_.only, "RULES", "Check these rules alone")->delimiter(',');
+    add_repeatable(command, "--disable", lint_.disabled, "RULES", "Leave these rules out")->delimiter(',');
+    add_repeatable(command, "--set", lint_.thresholds, "NAME=NUMBER", "Change a threshold")->delimiter(',');
+    command.add_flag("--applied-only", lint_.applied_only, "Report nothing on the cluster's present state");
+    command.add_flag("--rules", lint_.lists_rules, "List the rules and the thresholds");
+  }
+
+  void add_snapshot() {
+    add_input_flags(add("snapshot", "Print what scheduling needs of the cluster, or of files, and nothing else",
+                        "Example:\n  berth snapshot > cluster.json", [this] { return snapshot(offline_); }),
+                    offline_);
+  }
+
+  void add_serve() {
+    add_serve_flags(
+        add("serve", "Be the scheduler of a live cluster",
+            "Example:\n  berth serve --kubeconfig /etc/kubernetes/scheduler.conf\n\nkube-scheduler's other flags are "
+            "accepted with a warning, unless ignoring one would be unsafe.",
+            [this] { return serve(serving_); }),
+        serving_);
+  }
+
+  void add_completion() {
+    const auto print = [this] {
+      std::cout << completion_script(name_, words_of(app_));
+      return Outcome::fine;
+    };
+    add("completion", "Print a shell's completion script", "Example:\n  source <(berth completion bash)", print)
+        .add_option("SHELL", name_, "bash, zsh or fish")
+        ->required()
+        ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
+        ->type_name("");
+  }
+
+  CLI::App& app_;
+  std::map<const CLI::App*, std::function<Result<Outcome>()>> actions_;
+  OfflineOptions offline_;
+  LintOptions lint_;
+  ServeOptions serving_;
+  std::string name_;
+  std::string by_ = "node";
+  std::optional<std::size_t> most_copies_;
+};
+
 /// In reverse, as the parser wants them. Under the name kube-scheduler, the program is `berth serve`.
 std::vector<std::string> arguments_of(std::span<const char* const> words) {
   std::vector<std::string> arguments(words.rbegin(), words.rend() - (words.empty() ? 0 : 1));
@@ -177,37 +329,9 @@ int run(int argc, const char* const* argv) {
   CLI::App app("berth places pods as kube-scheduler does, from files or on a live cluster.", "berth");
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Exit codes: 0 if all is placed, 1 if a pod stays Pending, 2 for bad input or usage.");
+  app.footer("Exit codes: 0 if all is well, 1 if a pod stays Pending or a finding stands, 2 for bad input or usage.");
 
-  OfflineOptions offline;
-  CLI::App* plan_command =
-      app.add_subcommand("plan", "Schedule every unbound pod in the input, and show where each goes");
-  plan_command->footer(
-      "Examples:\n  berth plan -f cluster.yaml -f deploy/\n  helm template ./chart | berth plan --live -f -");
-  add_offline_flags(*plan_command, offline);
-
-  std::string pod;
-  CLI::App* explain_command = app.add_subcommand("explain", "Judge one pod against every node");
-  explain_command->footer(
-      "Examples:\n  berth explain web-0 -f cluster.yaml -f web.yaml\n  berth explain trainer-0 -n ml --live");
-  explain_command->add_option("POD", pod, "NAME, or NAMESPACE/NAME")->required()->type_name("");
-  add_offline_flags(*explain_command, offline);
-
-  ServeOptions serving;
-  CLI::App* serve_command = app.add_subcommand("serve", "Be the scheduler of a live cluster");
-  serve_command->footer(
-      "Example:\n  berth serve --kubeconfig /etc/kubernetes/scheduler.conf\n\nkube-scheduler's other flags are "
-      "accepted with a warning, unless ignoring one would be unsafe.");
-  add_serve_flags(*serve_command, serving);
-
-  std::string shell;
-  CLI::App* completion_command = app.add_subcommand("completion", "Print a shell's completion script");
-  completion_command->footer("Example:\n  source <(berth completion bash)");
-  completion_command->add_option("SHELL", shell, "bash, zsh or fish")
-      ->required()
-      ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
-      ->type_name("");
-
+  Commands commands(app);
   try {
     app.parse(arguments_of({argv, static_cast<std::size_t>(argc)}));
   } catch (const CLI::Success& help_or_version) {
@@ -220,16 +344,7 @@ int run(int argc, const char* const* argv) {
     std::cerr << app.help();
     return bad_usage;
   }
-  const Result<Outcome> outcome = [&]() -> Result<Outcome> {
-    if (completion_command->parsed()) {
-      std::cout << completion_script(shell, words_of(app));
-      return Outcome::fine;
-    }
-    if (plan_command->parsed()) {
-      return plan(offline);
-    }
-    return explain_command->parsed() ? explain(offline, pod) : serve(serving);
-  }();
+  const Result<Outcome> outcome = commands.run();
   if (!outcome || !std::cout.flush()) {
     print_error(outcome ? "cannot write to standard output" : outcome.error().message);
     return bad_usage;

@@ -1,27 +1,98 @@
+#include <algorithm>
 #include <iostream>
 
+#include "advice/subject.h"
+#include "base/text.h"
 #include "cli/workspace.h"
-#include "report/explain_table.h"
-#include "report/json_report.h"
+#include "report/explain_report.h"
+#include "report/html_report.h"
 
 namespace berth::cli {
+namespace {
 
-Result<Outcome> explain(const OfflineOptions& options, const std::string& pod) {
+Outcome explain_one(Workspace& workspace, PodId pod) {
+  Intake& intake = workspace.intake();
+  const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
+  intake.timings.end_stage("explain");
+  if (intake.options.output == "json") {
+    report::write_json(std::cout, answer, workspace.scene());
+  } else if (intake.options.output == "html") {
+    report::write_page(std::cout, answer, workspace.scene());
+  } else {
+    report::write_table(intake.page(), answer, workspace.scene());
+  }
+  intake.timings.end_stage("report");
+  return answer.explanation.decision.node || !answer.bound_to.empty() ? Outcome::fine : Outcome::pending;
+}
+
+/// A pod can fit by itself, and still stay Pending once its siblings have their places.
+void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
+  const WorkloadName workload = workload_of(cluster.pod(pod).object.meta);
+  const auto waiting = std::ranges::count_if(pods_of(cluster, workload),
+                                             [&](PodId other) { return other != pod && !cluster.pod(other).node; });
+  if (waiting > 0 && !cluster.pod(pod).node) {
+    std::cerr << printable(fmt::format(
+                     "This pod is judged alone. To have the other {} of its workload placed too, explain {}.", waiting,
+                     workload.to_string()))
+              << '\n';
+  }
+}
+
+/// Everything that a plan leaves Pending, or only what is of one workload.
+Result<Outcome> explain_planned(Workspace& workspace, const std::optional<WorkloadName>& workload) {
+  Intake& intake = workspace.intake();
+  const ClusterState& cluster = workspace.cluster().state();
+  const Plan plan = workspace.plan();
+  std::vector<PendingCase> cases = gather_cases(plan, cluster);
+  if (workload) {
+    std::erase_if(cases, [&](const PendingCase& one) {
+      return workload_of(cluster.pod(one.pods.front()).object.meta) != *workload;
+    });
+  }
+  if (workload && cases.empty()) {
+    const std::vector<PodId> pods = pods_of(cluster, *workload);
+    if (pods.empty()) {
+      return fail("{} has no pods; berth capacity tells how many would fit", workload->to_string());
+    }
+    if (intake.options.output == "table") {
+      intake.page().line(
+          fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
+    }
+    return explain_one(workspace, pods.back());
+  }
+  examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, intake.options.most_explained());
+  intake.timings.end_stage("explain");
+  if (intake.options.output == "html") {
+    report::write_page(std::cout, cases, workspace.scene());
+  } else if (intake.options.output == "table") {
+    report::write_table(intake.page(), cases, plan.placed.size(), workspace.scene());
+  } else if (workload) {
+    report::write_json(std::cout, cases.front(), workspace.scene());
+  } else {
+    report::write_json(std::cout, cases, plan.placed.size(), workspace.scene());
+  }
+  intake.timings.end_stage("report");
+  return cases.empty() ? Outcome::fine : Outcome::pending;
+}
+
+}  // namespace
+
+Result<Outcome> explain(const OfflineOptions& options, const std::string& name) {
   const auto opened = Workspace::open(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
-  ClusterState& cluster = workspace.cluster().state();
-  const auto id = find_named_pod(workspace.cluster(), pod, workspace.namespace_name());
-  BERTH_TRY(id);
-  const PodExplanation answer = explain_pod(cluster, workspace.scheduler(), *id);
-  workspace.timings().end_stage("explain");
-  if (options.output == "json") {
-    write_json(std::cout, answer, cluster);
-  } else {
-    write_table(workspace.page(), answer, cluster);
+  if (name.empty()) {
+    return explain_planned(workspace, std::nullopt);
   }
-  workspace.timings().end_stage("report");
-  return answer.explanation.decision.node || !answer.bound_to.empty() ? Outcome::fine : Outcome::pending;
+  const auto subject = find_subject(workspace.cluster(), name, workspace.intake().namespace_name);
+  BERTH_TRY(subject);
+  if (const auto* pod = std::get_if<PodId>(&*subject)) {
+    if (options.output == "table") {
+      note_waiting_siblings(workspace.cluster().state(), *pod);
+    }
+    return explain_one(workspace, *pod);
+  }
+  return explain_planned(workspace, std::get<WorkloadName>(*subject));
 }
 
 }  // namespace berth::cli

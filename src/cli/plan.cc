@@ -2,39 +2,68 @@
 #include <iostream>
 
 #include "cli/workspace.h"
-#include "report/json_report.h"
-#include "report/plan_table.h"
+#include "report/html_report.h"
+#include "report/plan_report.h"
 
 namespace berth::cli {
 namespace {
 
-Plan plan_with_progress(Workspace& workspace) {
-  ProgressBar bar;
-  return make_plan(workspace.cluster(), workspace.scheduler(),
-                   [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); });
+Outcome outcome_of(bool is_complete) { return is_complete ? Outcome::fine : Outcome::pending; }
+
+Result<Outcome> compare(const OfflineOptions& options) {
+  if (options.output == "html") {
+    return fail("--compare-config prints a table or JSON; for a page, plan with each configuration in turn");
+  }
+  const auto intake = Intake::read(options);
+  BERTH_TRY(intake);
+  auto first_configuration = load_configuration(options.config);
+  BERTH_TRY(first_configuration);
+  auto second_configuration = load_configuration(options.compared_config);
+  BERTH_TRY(second_configuration);
+  Workspace first(*intake, std::move(*first_configuration));
+  Workspace second(*intake, std::move(*second_configuration));
+  api::Input again = (*intake)->input;
+  BERTH_TRY(first.assemble((*intake)->input));
+  BERTH_TRY(second.assemble(again));
+  const Plan first_plan = first.plan();
+  const Plan second_plan = second.plan();
+  const report::Contender left{.configuration = options.config.empty() ? "default" : options.config,
+                               .plan = first_plan,
+                               .cluster = first.cluster().state()};
+  const report::Contender right{
+      .configuration = options.compared_config, .plan = second_plan, .cluster = second.cluster().state()};
+  options.output == "json" ? report::write_comparison_json(std::cout, left, right)
+                           : report::write_comparison((*intake)->page(), left, right);
+  return outcome_of(first_plan.is_complete() && second_plan.is_complete());
 }
 
 }  // namespace
 
 Result<Outcome> plan(const OfflineOptions& options) {
+  if (!options.compared_config.empty()) {
+    return compare(options);
+  }
   const auto opened = Workspace::open(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
-  const Plan result = plan_with_progress(workspace);
-  workspace.timings().end_stage("schedule");
-  const bool is_complete = result.pending.empty() && result.unmade.empty();
-  if (is_complete && result.placed.empty() && result.deleted.empty() &&
+  const ClusterState& cluster = workspace.cluster().state();
+  const Plan result = workspace.plan();
+  if (result.is_complete() && result.placed.empty() && result.deleted.empty() && options.what_if.empty() &&
       std::ranges::none_of(options.sources, &OfflineOptions::Source::applied)) {
     std::cerr << "There is nothing to place. Objects with a metadata.uid are taken as the cluster's present state; "
                  "to plan an edited dump, read it with --apply.\n";
   }
   if (options.output == "json") {
-    write_json(std::cout, result, workspace.cluster().state());
+    report::write_json(std::cout, result, cluster);
+  } else if (options.output == "html") {
+    std::vector<PendingCase> cases = gather_cases(result, cluster);
+    examine_cases(workspace.cluster(), workspace.scheduler(), result, cases, options.most_explained());
+    report::write_page(std::cout, result, cases, workspace.scene());
   } else {
-    write_table(workspace.page(), result, workspace.cluster().state(), workspace.scheduler());
+    report::write_table(workspace.intake().page(), result, cluster, workspace.scheduler());
   }
-  workspace.timings().end_stage("report");
-  return is_complete ? Outcome::fine : Outcome::pending;
+  workspace.intake().timings.end_stage("report");
+  return outcome_of(result.is_complete());
 }
 
 }  // namespace berth::cli

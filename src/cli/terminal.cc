@@ -13,6 +13,8 @@
 namespace berth::cli {
 namespace {
 
+using report::Page;
+using report::Tone;
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds draw_interval{100};
 
@@ -44,7 +46,8 @@ void print_warnings(const std::vector<std::string>& warnings, bool all) {
   page.left_out(warnings.size() - shown, "warning");
 }
 
-ProgressBar::ProgressBar() : is_enabled_(is_terminal(STDERR_FILENO)), next_draw_(Clock::now() + draw_interval) {}
+ProgressBar::ProgressBar(std::string_view things)
+    : things_(things), is_enabled_(is_terminal(STDERR_FILENO)), next_draw_(Clock::now() + draw_interval) {}
 
 ProgressBar::~ProgressBar() {
   if (is_shown_) {
@@ -57,8 +60,8 @@ void ProgressBar::show(std::size_t done, std::size_t total) {
   if (is_enabled_ && total > 0 && Clock::now() >= next_draw_) {
     is_shown_ = true;
     next_draw_ = Clock::now() + draw_interval;
-    std::cerr << fmt::format("\r\x1b[K[{:<{}}] {} of {} pods", std::string(done * width / total, '#'), width, done,
-                             total);
+    std::cerr << fmt::format("\r\x1b[K[{:<{}}] {} of {} {}", std::string(done * width / total, '#'), width, done, total,
+                             things_);
   }
 }
 

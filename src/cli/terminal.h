@@ -18,7 +18,8 @@ void print_warnings(const std::vector<std::string>& warnings, bool all);
 /// Shows only on a terminal, and only once the work has taken long enough to notice. It erases itself.
 class ProgressBar {
  public:
-  ProgressBar();
+  /// `things` is what is counted, in the plural.
+  explicit ProgressBar(std::string_view things);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
@@ -26,6 +27,7 @@ class ProgressBar {
   void show(std::size_t done, std::size_t total);
 
  private:
+  std::string_view things_;
   bool is_enabled_;
   bool is_shown_ = false;
   std::chrono::steady_clock::time_point next_draw_;

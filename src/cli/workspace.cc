@@ -9,8 +9,49 @@
 #include "kube/live_input.h"
 
 namespace berth::cli {
-
 namespace {
+
+Result<> fill(Intake& intake) {
+  const OfflineOptions& options = intake.options;
+  std::string& namespace_name = intake.namespace_name;
+  if (options.live) {
+    const auto access = find_cluster(options.cluster);
+    BERTH_TRY(access);
+    BERTH_TRY(read_cluster(*access, intake.pool, intake.input));
+    namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
+  }
+  namespace_name = namespace_name.empty() ? "default" : namespace_name;
+  Loader loader(namespace_name, intake.pool, intake.input);
+  for (const OfflineOptions::Source& source : options.sources) {
+    BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
+  }
+  intake.timings.end_stage("read");
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<Intake>> Intake::read(const OfflineOptions& options,
+                                             std::function<void(const api::Sighting&)> observer) {
+  if (options.sources.empty() && !options.live) {
+    return fail("there is no input; give -f with a file, a folder or -, or --live for the current cluster");
+  }
+  const auto configurations = std::ranges::count(std::array{options.config, options.compared_config}, "-");
+  if (std::ranges::count(options.sources, "-", &OfflineOptions::Source::path) + configurations > 1) {
+    return fail("standard input can be read only once");
+  }
+  auto intake = std::make_shared<Intake>(options, Timings(options.timings), options.namespace_name);
+  intake->input.observer = std::move(observer);
+  if (const Result<> outcome = fill(*intake); !outcome) {
+    intake->flush_warnings();  // Before the error, which a misspelt field may explain.
+    return std::unexpected(outcome.error());
+  }
+  return intake;
+}
+
+report::Page Intake::page() const {
+  return {.out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all};
+}
 
 Result<Configuration> load_configuration(const std::string& path) {
   if (path.empty()) {
@@ -18,55 +59,59 @@ Result<Configuration> load_configuration(const std::string& path) {
   }
   const auto document = read_document(path);
   BERTH_TRY(document);
-  return configure(*document, path);
-}
-
-}  // namespace
-
-Workspace::Workspace(const OfflineOptions& options, Timings timings, Configuration configuration)
-    : shows_all_(options.all),
-      namespace_name_(options.namespace_name),
-      timings_(timings),
-      scheduler_(cluster_.state(), std::move(configuration.profiles), options.seed, configuration.extender_roles()) {}
-
-Page Workspace::page() const {
-  return {.out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = shows_all_};
-}
-
-Result<> Workspace::read(const OfflineOptions& options, api::Input& input) {
-  if (options.live) {
-    const auto access = find_cluster(options.cluster);
-    BERTH_TRY(access);
-    BERTH_TRY(read_cluster(*access, pool_, input));
-    namespace_name_ = namespace_name_.empty() ? access->namespace_name : namespace_name_;
-  }
-  namespace_name_ = namespace_name_.empty() ? "default" : namespace_name_;
-  Loader loader(namespace_name_, pool_, input);
-  for (const OfflineOptions::Source& source : options.sources) {
-    BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
-  }
-  timings_.end_stage("read");
-  BERTH_TRY(cluster_.assemble(input));
-  timings_.end_stage("assemble");
-  return {};
+  auto configuration = configure(*document, path);
+  BERTH_TRY(configuration);
+  print_warnings(configuration->warnings, true);
+  return configuration;
 }
 
 Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options) {
-  if (options.sources.empty() && !options.live) {
-    return fail("there is no input; give -f with a file, a folder or -, or --live for the current cluster");
-  }
-  if (std::ranges::count(options.sources, "-", &OfflineOptions::Source::path) + (options.config == "-" ? 1 : 0) > 1) {
-    return fail("standard input can be read only once");
-  }
-  const Timings timings(options.timings);
+  const auto intake = Intake::read(options);
+  BERTH_TRY(intake);
   auto configuration = load_configuration(options.config);
   BERTH_TRY(configuration);
-  api::Input input{.warnings = configuration->warnings};
-  auto workspace = std::make_unique<Workspace>(options, timings, std::move(*configuration));
-  const Result<> outcome = workspace->read(options, input);
-  print_warnings(input.warnings, options.all);  // Before any error, which a misspelt field may explain.
-  BERTH_TRY(outcome);
+  auto workspace = std::make_unique<Workspace>(*intake, std::move(*configuration));
+  BERTH_TRY(workspace->assemble((*intake)->input));
   return workspace;
+}
+
+Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration)
+    : intake_(std::move(intake)),
+      cluster_(intake_->pool),
+      scheduler_(cluster_.state(), std::move(configuration.profiles), intake_->options.seed,
+                 configuration.extender_roles()),
+      upheaval_(intake_->options.what_if, cluster_) {}
+
+Result<> Workspace::assemble(api::Input& input) {
+  Result<> outcome = upheaval_.amend(input, intake_->namespace_name);
+  if (outcome) {
+    outcome = cluster_.assemble(input, [this] { return upheaval_.begin(); });
+  }
+  intake_->flush_warnings();
+  intake_->timings.end_stage("assemble");
+  return outcome;
+}
+
+Plan Workspace::plan() {
+  Plan result = [this] {
+    ProgressBar bar("pods");
+    return make_plan(cluster_, scheduler_, &upheaval_,
+                     [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); });
+  }();
+  intake_->timings.end_stage("schedule");
+  return result;
+}
+
+report::Scene Workspace::scene() const {
+  report::Scene scene{.offline = cluster_};
+  const ClusterChoice& choice = intake_->options.cluster;
+  if (!choice.kubeconfig.empty()) {
+    scene.kubectl_flags.push_back("--kubeconfig=" + choice.kubeconfig);
+  }
+  if (!choice.context.empty()) {
+    scene.kubectl_flags.push_back("--context=" + choice.context);
+  }
+  return scene;
 }
 
 }  // namespace berth::cli

@@ -1,41 +1,59 @@
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <optional>
 
+#include "advice/plan.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "config/configuration.h"
-#include "engine/scheduler.h"
-#include "report/table.h"
-#include "workloads/offline_cluster.h"
+#include "report/fix_report.h"
 
 namespace berth::cli {
 
-/// What every offline command starts from: the cluster in its input, and a scheduler on it.
+/// The objects that the options name, as they were read.
+struct Intake {
+  /// `observer` becomes the input's.
+  static Result<std::shared_ptr<Intake>> read(const OfflineOptions& options,
+                                              std::function<void(const api::Sighting&)> observer = {});
+
+  OfflineOptions options;
+  Timings timings;
+  std::string namespace_name;
+  api::Pool pool;
+  api::Input input;
+
+  /// Prints those that are new.
+  void flush_warnings() { print_warnings(std::exchange(input.warnings, {}), options.all); }
+  /// Standard output.
+  [[nodiscard]] report::Page page() const;
+};
+
+/// The default where there is no path.
+Result<Configuration> load_configuration(const std::string& path);
+
+/// What every question starts from: the cluster in an input, and a scheduler on it.
 class Workspace {
  public:
-  /// Reads all that the options name, and prints the warnings.
+  /// Reads and assembles all that the options name, and prints the warnings.
   static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options);
 
-  Workspace(const OfflineOptions& options, Timings timings, Configuration configuration);
+  Workspace(std::shared_ptr<Intake> intake, Configuration configuration);
+  /// Uses up the manifests of `input`, which is the intake's or a copy of it.
+  Result<> assemble(api::Input& input);
+  /// With a progress bar, and with the options' what-if.
+  Plan plan();
 
+  Intake& intake() { return *intake_; }
   OfflineCluster& cluster() { return cluster_; }
   Scheduler& scheduler() { return scheduler_; }
-  Timings& timings() { return timings_; }
-  [[nodiscard]] const std::string& namespace_name() const { return namespace_name_; }
-  /// Standard output.
-  [[nodiscard]] Page page() const;
+  [[nodiscard]] report::Scene scene() const;
 
  private:
-  Result<> read(const OfflineOptions& options, api::Input& input);
-
-  bool shows_all_;
-  std::string namespace_name_;
-  Timings timings_;
-  api::Pool pool_;
-  OfflineCluster cluster_{pool_};
+  std::shared_ptr<Intake> intake_;
+  OfflineCluster cluster_;
   Scheduler scheduler_;
+  Upheaval upheaval_;
 };
 
 }  // namespace berth::cli

@@ -64,6 +64,12 @@ class ClusterState {
   [[nodiscard]] std::size_t pod_count() const { return pods_by_key_.size(); }
   /// The most important first: by priority, then the longest running.
   [[nodiscard]] std::span<const Resident> residents(NodeId node) const { return residents_[index(node)]; }
+  /// The most important of them whose shape passes `test`.
+  template <typename Predicate>
+  [[nodiscard]] std::optional<PodId> find_resident(NodeId node, Predicate test) const {
+    const auto found = std::ranges::find_if(residents(node), [&](const Resident& one) { return test(*one.shape); });
+    return found == residents(node).end() ? std::nullopt : std::optional(found->pod);
+  }
   /// By node; the largest number there is for an empty one.
   [[nodiscard]] std::span<const std::int64_t> lowest_priorities() const { return lowest_priorities_; }
   /// Nominated pods are in no count or column.

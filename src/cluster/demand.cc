@@ -8,8 +8,7 @@ namespace berth {
 namespace {
 
 std::int64_t amount_in(const api::ResourceList& list, std::string_view name) {
-  const api::Quantity* quantity = list.find(name);
-  return quantity != nullptr ? api::to_amount(name, *quantity) : 0;
+  return api::to_amount(name, list.value_or(name, {}));
 }
 
 /// Whether resizing, pod-level requests and padding all leave the sum as it is.

@@ -104,4 +104,13 @@ const NodeMatcher::TaintMatch& NodeMatcher::match(const Shared<api::Tolerations>
   return found;
 }
 
+void NodeMatcher::keep_included(const api::SpreadConstraint& constraint, const api::PodSpec& pod, NodeSet& nodes) {
+  if (constraint.honor_node_affinity && pod.node_rules) {
+    nodes &= match(pod.node_rules).allowed;
+  }
+  if (constraint.honor_taints) {
+    nodes &= match(pod.tolerations).allowed;
+  }
+}
+
 }  // namespace berth

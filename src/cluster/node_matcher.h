@@ -2,8 +2,7 @@
 
 #include <vector>
 
-#include "api/placement.h"
-#include "api/taint.h"
+#include "api/pod.h"
 #include "base/slot_cache.h"
 #include "cluster/node_table.h"
 
@@ -34,6 +33,10 @@ class NodeMatcher {
   /// Each result is valid until the next call of the same function.
   const RuleMatch& match(const Shared<api::NodeRules>& rules);
   const TaintMatch& match(const Shared<api::Tolerations>& tolerations);
+
+  /// Removes from `nodes` those whose pods the constraint does not count, by its nodeAffinityPolicy and
+  /// nodeTaintsPolicy.
+  void keep_included(const api::SpreadConstraint& constraint, const api::PodSpec& pod, NodeSet& nodes);
 
   [[nodiscard]] NodeSet select(const api::Selector& selector) const;
   [[nodiscard]] NodeSet select(const api::NodeTerm& term) const;

@@ -1,5 +1,6 @@
 #include "cluster/node_table.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace berth {
@@ -20,6 +21,16 @@ const Topology& NodeTable::topology(std::string_view key) const {
     topology = std::make_unique<Topology>(values);
   }
   return *topology;
+}
+
+std::vector<std::string_view> NodeTable::label_keys() const {
+  std::vector<std::string_view> keys;
+  keys.reserve(label_keys_.size());
+  for (const auto& [key, use] : label_keys_) {
+    keys.push_back(key);
+  }
+  std::ranges::sort(keys);
+  return keys;
 }
 
 NodeId NodeTable::acquire(std::string_view name) {

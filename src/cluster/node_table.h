@@ -37,6 +37,8 @@ class NodeTable {
 
   /// Built on first use; valid until a node changes.
   [[nodiscard]] const Topology& topology(std::string_view key) const;
+  /// Those that some node has, sorted.
+  [[nodiscard]] std::vector<std::string_view> label_keys() const;
   [[nodiscard]] const std::map<api::Taint, std::vector<NodeId>>& taints() const { return taints_; }
   [[nodiscard]] bool has_images() const { return !images_.empty(); }
   [[nodiscard]] const ImageHolders* holders_of(std::string_view image) const { return find_in(images_, image); }

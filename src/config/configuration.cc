@@ -133,6 +133,10 @@ Result<Configuration> configure(const api::Document& document, std::string_view 
                               .election = decode_election(root["leaderElection"]),
                               .extenders = decode_extenders(root["extenders"])};
   leave_resources_to_extenders(configuration);
+  for (const api::Field profile : root["profiles"].items()) {
+    configuration.profile_origins.push_back(
+        {.source = std::make_shared<const std::string>(source), .line = profile.line()});
+  }
 
   const auto locate = [&](const api::Complaint& complaint) {
     return fmt::format("{}:{}: {}: {}", source, complaint.line, expected_kind, complaint.to_string());

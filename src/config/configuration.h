@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "api/document.h"
+#include "api/manifest.h"
 #include "base/error.h"
 #include "config/extenders.h"
 #include "engine/profile.h"
@@ -31,6 +31,7 @@ struct LeaderElection {
 /// A KubeSchedulerConfiguration with its plugins made. The profiles can serve one ClusterState.
 struct Configuration {
   std::vector<Profile> profiles;
+  std::vector<api::Origin> profile_origins;  ///< By profile, if a file lists them.
   Backoff backoff;
   ClientConnection client;
   LeaderElection election;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/node_set.h"
 #include "engine/decision.h"
 
 namespace berth {
@@ -14,7 +15,14 @@ struct Refusal {
   std::string reason;  ///< kube-scheduler's words.
   std::string detail;  ///< The names and numbers that decided.
   std::int64_t miss = 0;
+  std::optional<PodId> blocker;
   bool first = false;  ///< It is the one, or one of those, that the message counts for this node.
+};
+
+/// One reason, and every node that it holds for.
+struct Obstacle {
+  std::string reason;
+  NodeSet nodes;
 };
 
 struct PluginScore {

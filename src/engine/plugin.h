@@ -93,6 +93,11 @@ class Filter : public virtual Plugin {
   [[nodiscard]] virtual std::int64_t miss(const Cycle& /*cycle*/, std::size_t /*tag*/, NodeId /*node*/) const {
     return 0;
   }
+  /// One of the pods that stand in the way on this node, where the test is about particular pods.
+  [[nodiscard]] virtual std::optional<PodId> blocker(const Cycle& /*cycle*/, std::size_t /*tag*/,
+                                                     NodeId /*node*/) const {
+    return std::nullopt;
+  }
   /// What could turn this filter's refusal around.
   [[nodiscard]] virtual Changes helped_by() const { return Changes::node; }
 
@@ -118,8 +123,12 @@ struct Scores {
   std::optional<std::uint8_t> uniform;    ///< The same for all, which costs nothing to add up.
 };
 
+/// What a scorer does to pods that state no preference of their own.
+enum class Leaning : std::uint8_t { none, packs, spreads_siblings };
+
 class Scorer : public virtual Plugin {
  public:
+  [[nodiscard]] virtual Leaning leaning() const { return Leaning::none; }
   /// `feasible` is not empty.
   virtual Scores score(const Cycle& cycle, const NodeSet& feasible) = 0;
 };

@@ -54,7 +54,7 @@ Cycle Scheduler::begin(PodId id, const Opinion* opinion) const {
           .opinion = opinion};
 }
 
-const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
+const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
   if (auto reason = hold(cycle.pod.object)) {
     decision.message = std::move(*reason);
     return nullptr;
@@ -72,20 +72,28 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
   }
   const Profile& profile = *profile_of(cycle.pod.object);
   sieve_.run(cycle, profile);
+  return &profile;
+}
+
+const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
+  const Profile* profile = sift(cycle, decision);
+  if (profile == nullptr) {
+    return nullptr;
+  }
   if (!sieve_.feasible().empty()) {
-    decision.node = choose(cycle, profile);
-    return &profile;
+    decision.node = choose(cycle, *profile);
+    return profile;
   }
   sieve_.diagnose();
   decision.message = sieve_.message();
   decision.helped_by = sieve_.helped_by();
   // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
-  for (const Enabled<PostFilter>& entry : profile.post_filter) {
+  for (const Enabled<PostFilter>& entry : profile->post_filter) {
     if (!decision.remedy.preemption && sieve_.veto().empty()) {
       decision.remedy = entry.plugin->remedy(cycle, sieve_);
     }
   }
-  return &profile;
+  return profile;
 }
 
 void Scheduler::score(const Cycle& cycle, const Profile& profile) {
@@ -160,6 +168,46 @@ Decision Scheduler::schedule(PodId id, const Opinion* opinion) {
     make_room(cycle, decision);
   }
   return decision;
+}
+
+std::optional<NodeId> Scheduler::place(PodId id) {
+  const Cycle cycle = begin(id);
+  Decision decision;
+  if (const Profile* profile = sift(cycle, decision); profile != nullptr && !sieve_.feasible().empty()) {
+    assume(cycle, *profile, choose(cycle, *profile), decision);
+  }
+  return cycle.pod.node;
+}
+
+bool Scheduler::fits(PodId id) {
+  Decision unused;
+  return sift(begin(id), unused) != nullptr && !sieve_.feasible().empty();
+}
+
+std::vector<Refusal> Scheduler::refusals(PodId id, NodeId node) {
+  const Cycle cycle = begin(id);
+  if (Decision unused; sift(cycle, unused) == nullptr) {
+    return {};
+  }
+  sieve_.diagnose();
+  return refusals(cycle, node);
+}
+
+std::vector<Obstacle> Scheduler::obstacles(PodId id) {
+  const Cycle cycle = begin(id);
+  if (Decision unused; sift(cycle, unused) == nullptr) {
+    return {};
+  }
+  if (!sieve_.veto().empty()) {
+    return {{.reason = sieve_.veto(), .nodes = cluster_.nodes().present()}};
+  }
+  std::vector<Obstacle> found;
+  for (const Check* check : sieve_.checks()) {
+    if (NodeSet refused = sieve_.considered() - check->passing; !refused.empty()) {
+      found.push_back({.reason = check->filter.plugin->reason(cycle, check->test.tag), .nodes = std::move(refused)});
+    }
+  }
+  return found;
 }
 
 void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision) {
@@ -241,6 +289,7 @@ std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node) const 
                                    ? "held for a pod that is nominated to this node"
                                    : filter.detail(cycle, tag, node),
                      .miss = filter.miss(cycle, tag, node),
+                     .blocker = filter.blocker(cycle, tag, node),
                      .first = check->refused.contains(node)});
   }
   return found;

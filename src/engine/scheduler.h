@@ -32,7 +32,16 @@ class Scheduler {
   Explanation explain(PodId id);
   /// Decides, and then assumes the pod on its node or nominates it where it preempts. The caller sees to the writes.
   Decision schedule(PodId id, const Opinion* opinion = nullptr);
+  /// The same, but it never preempts.
+  std::optional<NodeId> place(PodId id);
 
+  // Parts of explain(), for a caller that asks many times. A pod that is held fits nowhere, and meets no obstacle.
+  bool fits(PodId id);
+  std::vector<Refusal> refusals(PodId id, NodeId node);
+  /// On the nodes that pre-filters leave in.
+  std::vector<Obstacle> obstacles(PodId id);
+
+  [[nodiscard]] const std::vector<Profile>& profiles() const { return profiles_; }
   /// Without an Opinion, a pod that an extender has a say in stays Pending, unless the extender is ignorable.
   [[nodiscard]] const std::vector<Extender>& extenders() const { return extenders_; }
   /// The nodes to ask the extenders about: those that pass the profile's filters.
@@ -45,7 +54,9 @@ class Scheduler {
   };
 
   [[nodiscard]] Cycle begin(PodId id, const Opinion* opinion = nullptr) const;
-  /// The profile that judged the pod, or null if it was held.
+  /// Runs the filters. Returns the profile that they are of, or null if the pod was held.
+  const Profile* sift(const Cycle& cycle, Decision& decision);
+  /// The same, and then chooses a node or looks for a remedy.
   const Profile* judge(const Cycle& cycle, Decision& decision);
   NodeId choose(const Cycle& cycle, const Profile& profile);
   void score(const Cycle& cycle, const Profile& profile);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/autoscaler.h"
 #include "api/decode.h"
+#include "api/decode_workload.h"
 #include "input/foreign_kinds.h"
 
 namespace berth {
@@ -48,10 +50,7 @@ void check_for_missing_separator(const api::Field& object) {
 
 /// Records where the pod or template in `object` refers to other objects.
 void note_references(const api::Field& object, const api::Object& decoded, api::Origin& origin) {
-  api::Field spec = object["spec"];
-  if (const auto* workload = std::get_if<api::Workload>(&decoded)) {
-    spec = (workload->kind == api::WorkloadKind::cron_job ? spec["jobTemplate"]["spec"] : spec)["template"]["spec"];
-  }
+  const api::Field spec = api::pod_spec_in(object, decoded);
   origin.priority_class_line = spec["priorityClassName"].line();
   origin.runtime_class_line = spec["runtimeClassName"].line();
 }
@@ -93,6 +92,24 @@ Result<> Loader::take_items(const Document& document, Document::Index items, con
   return {};
 }
 
+api::Meta Loader::complete(api::Meta meta, const api::Field& object) {
+  if (meta.name.empty()) {
+    meta.name = fmt::format("{}{}", object["metadata"]["generateName"].text(), generated_names_++);
+  }
+  if (treatment_ == Treatment::applied) {
+    meta.uid.clear();
+  }
+  return meta;
+}
+
+void Loader::keep(api::Reading& reading, const api::Kind& kind, const api::Origin& origin) {
+  const api::Field object = reading.object();
+  api::Meta meta = complete(api::decode_meta(object, kind, default_namespace_, pool_), object);
+  api::Manifest manifest{.object = kind.decode_body(object, std::move(meta), pool_), .origin = origin};
+  note_references(object, manifest.object, manifest.origin);
+  input_.add(std::move(manifest), reading.document, reading.root, kind);
+}
+
 Result<> Loader::take(const Document& document, Document::Index root, const ListHeader& list) {
   api::Origin origin{.source = source_, .line = document.line(root)};
   if (document.type(root) == Document::Type::array && root == 0) {
@@ -123,16 +140,11 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
       object["apiVersion"].warn(
           fmt::format("Kubernetes 1.34 does not serve {:.64}; read as {}", api_version, known->api_version));
     }
-    api::Object decoded = api::decode(object, *known, default_namespace_, pool_);
-    note_references(object, decoded, origin);
-    api::Meta& meta = std::visit([](auto& typed) -> api::Meta& { return typed.meta; }, decoded);
-    if (meta.name.empty()) {
-      meta.name = fmt::format("{}{}", object["metadata"]["generateName"].text(), generated_names_++);
-    }
-    if (treatment_ == Treatment::applied) {
-      meta.uid.clear();
-    }
-    input_.manifests.push_back({.object = std::move(decoded), .origin = origin});
+    keep(reading, *known, origin);
+  } else if (const api::Kind* scaler = api::find_autoscaler_kind(kind); scaler != nullptr && input_.observer) {
+    const api::Meta meta = complete(api::decode_meta(object, *scaler, default_namespace_, pool_), object);
+    api::decode_autoscaler(object, *scaler, meta);
+    input_.observer({.document = document, .root = root, .kind = *scaler, .meta = meta, .origin = origin});
   } else if (kind == "List") {
     object.allow({"apiVersion", "kind", "metadata", "items"});
   } else if (!kind.ends_with("List")) {

@@ -28,6 +28,8 @@ class Loader {
   Result<> load_file(const std::string& path);
   Result<> take(const api::Document& document, api::Document::Index root, const ListHeader& list);
   Result<> take_items(const api::Document& document, api::Document::Index items, const ListHeader& list);
+  api::Meta complete(api::Meta meta, const api::Field& object);
+  void keep(api::Reading& reading, const api::Kind& kind, const api::Origin& origin);
 
   std::string default_namespace_;
   api::Pool& pool_;

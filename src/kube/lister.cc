@@ -9,7 +9,7 @@ struct Listing {
   ApiClient& client;
   Decoder& decoder;
   const api::Kind& kind;
-  std::function<void(StoredObject)> each;
+  std::function<void(api::Document::Index)> each;
   std::function<void(ListOutcome)> done;
   unsigned page_size = 500;
 };
@@ -31,7 +31,7 @@ void take_page(const std::shared_ptr<Listing>& listing, const HttpResponse& resp
     return;
   }
   for (const api::Field item : page["items"].items()) {
-    listing->each(decoder.decode(listing->kind, item.index()));
+    listing->each(item.index());
   }
   position.empty() ? listing->done(version) : fetch_page(listing, position, 0);
 }
@@ -69,8 +69,8 @@ std::string collection_url(const api::Kind& kind) {
                      selector);
 }
 
-void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind, std::function<void(StoredObject)> each,
-              std::function<void(ListOutcome)> done) {
+void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind,
+              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done) {
   fetch_page(std::make_shared<Listing>(Listing{
                  .client = client, .decoder = decoder, .kind = kind, .each = std::move(each), .done = std::move(done)}),
              "", 0);

@@ -33,8 +33,9 @@ std::string collection_url(const api::Kind& kind);
 /// The resourceVersion of a complete list, or the response that ended it early.
 using ListOutcome = std::expected<std::string, HttpResponse>;
 
-/// Reads all objects of a kind at one consistent moment, a page at a time.
-void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind, std::function<void(StoredObject)> each,
-              std::function<void(ListOutcome)> done);
+/// Reads all objects of a kind at one consistent moment, a page at a time. `each` is given its place in the decoder's
+/// document.
+void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind,
+              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done);
 
 }  // namespace berth

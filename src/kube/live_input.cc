@@ -1,35 +1,70 @@
 #include "kube/live_input.h"
 
+#include "api/autoscaler.h"
 #include "kube/lister.h"
 
 namespace berth {
+namespace {
+
+class ClusterReader {
+ public:
+  ClusterReader(ApiClient& client, api::Pool& pool, api::Input& input)
+      : client_(client), decoder_{.pool = pool}, input_(input) {}
+
+  Result<> read(const api::Kind& kind) {
+    std::optional<ListOutcome> outcome;
+    list_all(
+        client_, decoder_, kind, [&](api::Document::Index item) { take(kind, item); },
+        [&](ListOutcome result) { outcome = std::move(result); });
+    client_.run_until([&] { return outcome.has_value(); });
+    BERTH_TRY(understood_);
+    // The vertical autoscaler is an add-on, which a cluster need not have.
+    if (!outcome || *outcome || (outcome->error().status == 404 && kind.decode_body == nullptr)) {
+      return {};
+    }
+    const std::string cause =
+        fmt::format("cannot list {} at {}: {}", kind.resource, client_.server(), describe_failure(outcome->error()));
+    if (outcome->error().status != 403 || kind.name == "Pod" || kind.name == "Node") {
+      return fail("{}", cause);
+    }
+    input_.warnings.push_back(cause + "; going on without them");
+    return {};
+  }
+
+ private:
+  void take(const api::Kind& kind, api::Document::Index item) {
+    if (kind.decode_body == nullptr) {
+      api::Reading reading{.document = decoder_.document, .root = item};
+      const api::Meta meta = api::decode_meta(reading.object(), kind, "", decoder_.pool);
+      input_.observer({.document = decoder_.document, .root = item, .kind = kind, .meta = meta, .origin = origin_});
+      return;
+    }
+    StoredObject stored = decoder_.decode(kind, item);
+    const api::Manifest& manifest =
+        input_.add({.object = std::move(stored.object), .origin = origin_}, decoder_.document, item, kind);
+    if (stored.problem && understood_) {
+      understood_ = fail("{}", manifest.locate(*stored.problem));
+    }
+  }
+
+  ApiClient& client_;
+  Decoder decoder_;
+  api::Input& input_;
+  api::Origin origin_{.source = std::make_shared<const std::string>("<cluster>"), .line = 1};
+  Result<> understood_;
+};
+
+}  // namespace
 
 Result<> read_cluster(const ClusterAccess& access, api::Pool& pool, api::Input& input) {
   ApiClient client(access);
   BERTH_TRY(client.authenticate());
-  Decoder decoder{.pool = pool};
-  const api::Origin origin{.source = std::make_shared<const std::string>("<cluster>"), .line = 1};
+  ClusterReader reader(client, pool, input);
   for (const api::Kind& kind : api::kinds()) {
-    Result<> understood;
-    std::optional<ListOutcome> outcome;
-    const auto take = [&](StoredObject stored) {
-      const api::Manifest& manifest =
-          input.manifests.emplace_back(api::Manifest{.object = std::move(stored.object), .origin = origin});
-      if (stored.problem && understood) {
-        understood = fail("{}", manifest.locate(*stored.problem));
-      }
-    };
-    list_all(client, decoder, kind, take, [&](ListOutcome result) { outcome = std::move(result); });
-    client.run_until([&] { return outcome.has_value(); });
-    BERTH_TRY(understood);
-    if (outcome && !*outcome) {
-      const std::string cause =
-          fmt::format("cannot list {} at {}: {}", kind.resource, client.server(), describe_failure(outcome->error()));
-      if (outcome->error().status != 403 || kind.name == "Pod" || kind.name == "Node") {
-        return fail("{}", cause);
-      }
-      input.warnings.push_back(cause + "; going on without them");
-    }
+    BERTH_TRY(reader.read(kind));
+  }
+  for (const api::Kind& kind : input.observer ? api::autoscaler_kinds() : std::span<const api::Kind>()) {
+    BERTH_TRY(reader.read(kind));
   }
   return {};
 }

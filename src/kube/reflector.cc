@@ -29,9 +29,9 @@ void Reflector::try_again(std::string_view verb, const HttpResponse& response) {
 void Reflector::list() {
   const std::uint32_t number = ++lists_;
   version_.clear();
-  const auto each = [this, number](StoredObject stored) {
+  const auto each = [this, number](api::Document::Index item) {
     if (number == lists_) {
-      report(std::move(stored));
+      report(decoder_.decode(kind_, item));
     }
   };
   list_all(client_, decoder_, kind_, each, [this, number](ListOutcome outcome) {

@@ -1,14 +1,16 @@
-#include "report/explain_table.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "api/resources.h"
 #include "base/text.h"
+#include "report/explain_report.h"
+#include "report/explain_words.h"
 
-namespace berth {
+namespace berth::report {
 namespace {
 
+constexpr std::size_t most_groups = 6;
 constexpr std::size_t most_variants = 3;
 constexpr std::size_t most_node_names = 3;
 constexpr std::size_t most_scored_nodes = 10;
@@ -21,19 +23,12 @@ std::string short_name(std::string_view plugin) {
   return std::string(plugin);
 }
 
-void write_scores(const Page& page, const Explanation& explanation, const ClusterState& cluster) {
-  std::vector<const NodeVerdict*> ranked;
-  for (const NodeVerdict& verdict : explanation.nodes) {
-    if (verdict.refusals.empty()) {
-      ranked.push_back(&verdict);
-    }
+void write_scores(const Page& page, const PodExplanation& answer, const ClusterState& cluster) {
+  const std::vector<const NodeVerdict*> ranked = answer.ranking();
+  page.line(fmt::format("{} of {} fit.", ranked.size(), counted(answer.explanation.nodes.size(), "node")));
+  for (const std::string& lead : leads_of(answer, cluster)) {
+    page.line(lead);
   }
-  const auto is_chosen = [&](const NodeVerdict* verdict) { return verdict->node == explanation.decision.node; };
-  std::ranges::stable_sort(ranked, std::greater{},
-                           [&](const NodeVerdict* v) { return std::pair(is_chosen(v), v->total); });
-  const auto ties = std::ranges::count(ranked, ranked.front()->total, &NodeVerdict::total) - 1;
-  page.line(fmt::format("{} of {} fit{}.", ranked.size(), counted(explanation.nodes.size(), "node"),
-                        ties > 0 ? fmt::format("; the seed chose among the {} that tie", ties + 1) : ""));
   page.line("");
 
   Table table;
@@ -44,7 +39,7 @@ void write_scores(const Page& page, const Explanation& explanation, const Cluste
   table.header(titles);
   const std::size_t shown = page.shown(ranked.size(), most_scored_nodes);
   for (const NodeVerdict* verdict : std::span(ranked).first(shown)) {
-    const Tone tone = is_chosen(verdict) ? Tone::good : Tone::plain;
+    const Tone tone = verdict == ranked.front() ? Tone::good : Tone::plain;
     std::vector<Cell> cells{{.text = cluster.nodes().name(verdict->node), .tone = tone},
                             {.text = std::to_string(verdict->total), .tone = tone}};
     for (const PluginScore& score : verdict->scores) {
@@ -66,9 +61,74 @@ void write_remedy(const Page& page, const Remedy& remedy, const ClusterState& cl
     page.line(fmt::format("Preemption would make room on {} by evicting {}.",
                           cluster.nodes().name(remedy.preemption->node), fmt::join(victims, ", ")),
               Tone::warning);
-  } else if (!remedy.why_not.empty()) {
+  } else if (!remedy.why_not.empty() && page.complete) {
     page.line("");
     page.line("No preemption: " + remedy.why_not);
+  }
+}
+
+std::string names_of(const Page& page, const std::vector<NodeId>& nodes, const ClusterState& cluster) {
+  std::vector<std::string> names;
+  for (const NodeId node : std::span(nodes).first(page.shown(nodes.size(), most_node_names))) {
+    names.push_back(cluster.nodes().name(node));
+  }
+  return list_of(names, nodes.size());
+}
+
+std::string words_of(const Cause::Variant& variant) {
+  return variant.blocker.empty() ? variant.detail : fmt::format("{}: {}", variant.detail, variant.blocker);
+}
+
+void write_variants(const Page& page, const Cause& cause, const ClusterState& cluster, const std::string& indent) {
+  Table table(indent);
+  const std::size_t shown = page.shown(cause.variants.size(), most_variants);
+  for (const Cause::Variant& variant : std::span(cause.variants).first(shown)) {
+    table.row({{.text = words_of(variant)}, {.text = names_of(page, variant.nodes, cluster), .tone = Tone::faint}});
+  }
+  table.print(page);
+  page.left_out(cause.variants.size() - shown, "case", indent);
+}
+
+void write_groups(const Page& page, const std::vector<NodeGroup>& groups, const ClusterState& cluster) {
+  if (groups.empty()) {
+    return;
+  }
+  page.line("");
+  page.line("Nodes, by all that refuses them:", Tone::strong);
+  const std::size_t shown = page.shown(groups.size(), most_groups);
+  for (const NodeGroup& group : std::span(groups).first(shown)) {
+    page.line("  " + names_of(page, group.nodes, cluster), Tone::warning);
+    for (const Cause& cause : group.causes) {
+      if (cause.variants.size() == 1) {
+        page.line(fmt::format("    {}: {}", predicate_of(cause.reason), words_of(cause.variants.front())));
+      } else {
+        page.line(fmt::format("    {}:", predicate_of(cause.reason)));
+        write_variants(page, cause, cluster, "      ");
+      }
+    }
+  }
+  page.left_out(groups.size() - shown, "group", "  ");
+}
+
+/// All that follows the first line.
+void write_answer(const Page& page, const PodExplanation& answer, const Scene& scene) {
+  const Decision& decision = answer.explanation.decision;
+  if (decision.node) {
+    write_scores(page, answer, scene.cluster());
+    write_groups(page, answer.groups, scene.cluster());
+    return;
+  }
+  page.line(decision.message);
+  if (answer.explanation.was_tried) {
+    page.line("");
+    for (const std::string& finding : findings_of(answer.diagnosis)) {
+      page.line(finding);
+    }
+  }
+  write_groups(page, answer.groups, scene.cluster());
+  write_remedy(page, decision.remedy, scene.cluster());
+  if (answer.bound_to.empty()) {
+    write_fixes(page, answer, scene);
   }
 }
 
@@ -76,44 +136,62 @@ void write_remedy(const Page& page, const Remedy& remedy, const ClusterState& cl
 
 void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster) {
   for (const Cause& cause : causes) {
-    constexpr std::string_view subject = "node(s) ";
-    const std::string_view reason =
-        std::string_view(cause.reason).substr(cause.reason.starts_with(subject) ? subject.size() : 0);
-    page.line(fmt::format("  {}: {}", counted(cause.nodes, "node"), reason), Tone::warning);
-    Table table("    ");
-    const std::size_t shown = page.shown(cause.variants.size(), most_variants);
-    for (const Cause::Variant& variant : std::span(cause.variants).first(shown)) {
-      std::vector<std::string> names;
-      for (const NodeId node : std::span(variant.nodes).first(page.shown(variant.nodes.size(), most_node_names))) {
-        names.push_back(cluster.nodes().name(node));
-      }
-      table.row({{.text = variant.detail}, {.text = list_of(names, variant.nodes.size()), .tone = Tone::faint}});
-    }
-    table.print(page);
-    page.left_out(cause.variants.size() - shown, "case", "    ");
+    page.line(fmt::format("  {}: {}", counted(cause.nodes, "node"), predicate_of(cause.reason)), Tone::warning);
+    write_variants(page, cause, cluster, "    ");
   }
 }
 
-void write_table(const Page& page, const PodExplanation& answer, const ClusterState& cluster) {
+void write_table(const Page& page, const PodExplanation& answer, const Scene& scene) {
   const Decision& decision = answer.explanation.decision;
-  const std::string pod = cluster.pod(answer.pod).object.meta.key();
-  const std::string subject =
-      answer.bound_to.empty() ? pod : fmt::format("{} runs on {}. Placed afresh, it", pod, answer.bound_to);
+  const api::Pod& pod = scene.cluster().pod(answer.pod).object;
+  const std::string subject = answer.bound_to.empty()
+                                  ? pod.meta.key()
+                                  : fmt::format("{} runs on {}. Placed afresh, it", pod.meta.key(), answer.bound_to);
   if (decision.node) {
-    page.line(fmt::format("{} goes to {}.", subject, cluster.nodes().name(*decision.node)), Tone::good);
-    write_scores(page, answer.explanation, cluster);
+    page.line(fmt::format("{} goes to {}. Its QoS class is {}.", subject, scene.cluster().nodes().name(*decision.node),
+                          api::qos_class(*pod.spec->containers)),
+              Tone::good);
   } else {
     page.line(subject + (decision.remedy.preemption ? " fits on no node as things stand." : " stays Pending."),
               Tone::bad);
-    page.line(decision.message);
   }
-  if (const std::vector<Cause> causes = causes_of(answer.explanation, Refusals::all);
-      !causes.empty() && answer.explanation.was_tried) {
-    page.line("");
-    page.line("Refused, with every reason for each node:", Tone::strong);
-    write_causes(page, causes, cluster);
-  }
-  write_remedy(page, decision.remedy, cluster);
+  write_answer(page, answer, scene);
 }
 
-}  // namespace berth
+void write_table(const Page& page, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene) {
+  if (cases.empty()) {
+    page.line(placed == 0
+                  ? "No pod is Pending."
+                  : fmt::format("No pod stays Pending; {} without a node would get one.", counted(placed, "pod")),
+              Tone::good);
+  }
+  constexpr std::size_t most_listed = 20;
+  if (cases.size() > 1) {
+    Table table;
+    table.header({"CAUSE", "PENDING"});
+    const std::size_t shown = page.shown(cases.size(), most_listed);
+    for (std::size_t row = 0; row < shown; ++row) {
+      const bool is_repeat = row > 0 && cases[row - 1].cause == cases[row].cause;
+      table.row({{.text = is_repeat ? "" : cases[row].cause, .tone = Tone::warning},
+                 {.text = pods_of(cases[row], scene.cluster())}});
+    }
+    table.print(page);
+    page.left_out(cases.size() - shown, "case");
+  }
+  std::size_t unanswered = 0;
+  for (const PendingCase& one : cases) {
+    if (!one.answer) {
+      ++unanswered;
+      continue;
+    }
+    if (cases.size() > 1) {
+      page.line("");
+    }
+    page.line(fmt::format("{} {} Pending.", pods_of(one, scene.cluster()), one.pods.size() > 1 ? "stay" : "stays"),
+              Tone::bad);
+    write_answer(page, *one.answer, scene);
+  }
+  page.left_out(unanswered, "explanation");
+}
+
+}  // namespace berth::report

@@ -1,16 +1,15 @@
-#include "report/plan_table.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "base/text.h"
-#include "report/explain_table.h"
+#include "report/explain_report.h"
+#include "report/explain_words.h"
+#include "report/plan_report.h"
 #include "report/usage_table.h"
 
-namespace berth {
+namespace berth::report {
 namespace {
 
 constexpr std::size_t most_workloads = 20;
@@ -20,16 +19,11 @@ constexpr std::size_t most_names = 3;
 constexpr std::size_t most_zones = 4;
 
 /// A namespace, and a workload as kubectl names it.
-using WorkloadName = std::pair<std::string, std::string>;
+using RowName = std::pair<std::string, std::string>;
 
-WorkloadName name_of(const std::string& namespace_name, const api::Owner& owner) {
-  std::string kind = owner.kind_name;
-  std::ranges::transform(kind, kind.begin(),
-                         [](unsigned char letter) { return static_cast<char>(std::tolower(letter)); });
-  return {namespace_name, kind + "/" + owner.name};
-}
+RowName row_of(const WorkloadName& name) { return {name.namespace_name, name.resource()}; }
 
-struct Outcome {
+struct Row {
   std::size_t placed = 0;
   std::size_t pending = 0;
   std::size_t unmade = 0;
@@ -46,9 +40,9 @@ class PlanTable {
   }
 
   void write_workloads() const {
-    std::map<WorkloadName, Outcome> outcomes;
+    std::map<RowName, Row> outcomes;
     for (const Placement& placement : plan_.placed) {
-      Outcome& outcome = outcomes[workload(placement.pod)];
+      Row& outcome = outcomes[workload(placement.pod)];
       ++outcome.placed;
       ++outcome.nodes[node_of(placement)];
     }
@@ -56,9 +50,9 @@ class PlanTable {
       ++outcomes[workload(pending.pod)].pending;
     }
     for (const Unmade& unmade : plan_.unmade) {
-      outcomes[name_of(unmade.namespace_name, unmade.workload)].unmade = unmade.count;
+      outcomes[row_of(unmade.workload)].unmade = unmade.count;
     }
-    std::vector<const std::pair<const WorkloadName, Outcome>*> rows;
+    std::vector<const std::pair<const RowName, Row>*> rows;
     rows.reserve(outcomes.size());
     for (const auto& entry : outcomes) {
       rows.push_back(&entry);
@@ -84,29 +78,15 @@ class PlanTable {
   }
 
   void write_pending(Scheduler& scheduler) const {
-    // Pods with one owner and one message are one case, and so are bare pods of one shape.
-    std::map<std::tuple<WorkloadName, std::uint64_t, std::string_view>, std::size_t> positions;
-    std::vector<std::vector<const Pending*>> groups;
-    for (const Pending& pending : plan_.pending) {
-      const bool is_bare = !meta(pending.pod).owner;
-      const auto [entry, added] =
-          positions.try_emplace({is_bare ? WorkloadName() : workload(pending.pod),
-                                 is_bare ? cluster_.pod(pending.pod).shape->serial : 0, pending.message},
-                                groups.size());
-      (added ? groups.emplace_back() : groups[entry->second]).push_back(&pending);
-    }
-    std::ranges::stable_sort(groups, std::greater{}, &std::vector<const Pending*>::size);
+    const std::vector<PendingCase> groups = gather_cases(plan_, cluster_);
     const std::size_t shown = page_.shown(groups.size(), most_pending_groups);
-    for (const std::vector<const Pending*>& group : std::span(groups).first(shown)) {
-      const Pending& first = *group.front();
+    for (const PendingCase& group : std::span(groups).first(shown)) {
       page_.line("");
-      page_.line(fmt::format("Pending: {}{}", meta(first.pod).key(),
-                             group.size() > 1 ? fmt::format(" and {} more like it", group.size() - 1) : ""),
-                 Tone::bad);
-      if (const Explanation explanation = scheduler.explain(first.pod); explanation.was_tried) {
-        write_causes(page_, causes_of(explanation, Refusals::first), cluster_);
+      page_.line("Pending: " + pods_of(group, cluster_), Tone::bad);
+      if (const Explanation explanation = scheduler.explain(group.pods.front()); explanation.was_tried) {
+        write_causes(page_, first_causes(explanation, cluster_), cluster_);
       } else {
-        page_.line("  " + first.message, Tone::warning);
+        page_.line("  " + group.message, Tone::warning);
       }
     }
     page_.left_out(groups.size() - shown, "Pending group");
@@ -121,7 +101,8 @@ class PlanTable {
     std::vector<std::string> lines;
     for (const Placement& placement : plan_.placed) {
       if (!placement.victims.empty()) {
-        lines.push_back(fmt::format("  {} evicts {} from {}", meta(placement.pod).key(), abridged(placement.victims),
+        lines.push_back(fmt::format("  {} evicts {} from {}", meta(placement.pod).key(),
+                                    page_.abridged(placement.victims, most_names),
                                     cluster_.nodes().name(node_of(placement))));
       }
     }
@@ -134,7 +115,27 @@ class PlanTable {
     }
     if (!plan_.deleted.empty()) {
       page_.line("");
-      page_.line("Deleted in scaling down or rolling out: " + abridged(plan_.deleted));
+      page_.line("Deleted in scaling down or rolling out: " + page_.abridged(plan_.deleted, most_names));
+    }
+  }
+
+  void write_rollouts() const {
+    for (const Rollout& rollout : plan_.rollouts) {
+      page_.line("");
+      const std::string name = rollout.workload.to_string();
+      if (rollout.is_stuck) {
+        page_.line(fmt::format("The rollout of {} sticks, with {} updated and {} old.", name,
+                               counted(rollout.updated, "pod"), rollout.outdated),
+                   Tone::bad);
+      } else {
+        page_.line(fmt::format("The rollout of {} ends with {} updated{}.", name, counted(rollout.updated, "pod"),
+                               rollout.skewed.empty() ? "" : ", and skewed"),
+                   rollout.skewed.empty() ? Tone::good : Tone::warning);
+      }
+      for (const SpreadCounts& counts : rollout.skewed) {
+        page_.line(fmt::format("  By {}: {}; maxSkew is {}.", counts.constraint.topology_key, list_counts(counts),
+                               counts.constraint.max_skew));
+      }
     }
   }
 
@@ -147,21 +148,15 @@ class PlanTable {
   }
 
   void write_summary() const {
-    std::size_t victims = 0;
-    for (const Placement& placement : plan_.placed) {
-      victims += placement.victims.size();
-    }
-    std::size_t unmade = 0;
-    for (const Unmade& waiting : plan_.unmade) {
-      unmade += waiting.count;
-    }
     const auto clause = [](std::size_t count, std::string_view what) {
       return count > 0 ? fmt::format(", {} {}", count, what) : "";
     };
-    page_.line(fmt::format("{} placed, {} Pending{}{}{}.", counted(plan_.placed.size(), "pod"), plan_.pending.size(),
-                           clause(unmade, "not created"), clause(victims, "preempted"),
-                           clause(plan_.deleted.size(), "deleted")),
-               plan_.pending.empty() && unmade == 0 ? Tone::good : Tone::bad);
+    page_.line(
+        fmt::format("{} placed, {} Pending{}{}{}{}{}.", counted(plan_.placed.size(), "pod"), plan_.pending.size(),
+                    clause(plan_.not_created(), "not created"), clause(plan_.victims(), "preempted"),
+                    clause(plan_.deleted.size(), "deleted"), clause(plan_.aftermath.lost(), "lost"),
+                    clause(plan_.aftermath.blocked.size(), "not drained")),
+        plan_.is_complete() ? Tone::good : Tone::bad);
   }
 
  private:
@@ -175,20 +170,13 @@ class PlanTable {
         std::ranges::count_if(plan_.placed, [](const Placement& p) { return !p.victims.empty(); }));
   }
 
-  [[nodiscard]] WorkloadName workload(PodId pod) const {
+  [[nodiscard]] RowName workload(PodId pod) const {
     const api::Meta& found = meta(pod);
-    if (found.owner) {
-      return name_of(found.namespace_name, workload_of(found));
-    }
-    return {found.namespace_name, lump_bare_pods_ ? "(pods without an owner)" : "pod/" + found.name};
+    return !found.owner && lump_bare_pods_ ? RowName{found.namespace_name, "(pods without an owner)"}
+                                           : row_of(workload_of(found));
   }
 
-  [[nodiscard]] std::string abridged(const std::vector<std::string>& names, std::size_t limit = most_names) const {
-    return list_of({names.begin(), names.begin() + static_cast<std::ptrdiff_t>(page_.shown(names.size(), limit))},
-                   names.size());
-  }
-
-  [[nodiscard]] std::string zones(const Outcome& outcome) const {
+  [[nodiscard]] std::string zones(const Row& outcome) const {
     std::map<std::string, std::size_t> counts;
     for (const auto& [node, count] : outcome.nodes) {
       counts[zone_of(cluster_, node)] += count;
@@ -201,10 +189,10 @@ class PlanTable {
     for (const auto& [zone, count] : counts) {
       parts.push_back(fmt::format("{}:{}", zone == "-" ? "none" : zone, count));
     }
-    return abridged(parts, most_zones);
+    return page_.abridged(parts, most_zones);
   }
 
-  [[nodiscard]] std::string nodes(const Outcome& outcome) const {
+  [[nodiscard]] std::string nodes(const Row& outcome) const {
     if (outcome.nodes.size() > most_names && !page_.complete) {
       const auto fullest = std::ranges::max_element(outcome.nodes, {}, [](const auto& entry) { return entry.second; });
       return fmt::format("{} nodes, {}", outcome.nodes.size(),
@@ -233,10 +221,12 @@ void write_table(const Page& page, const Plan& plan, const ClusterState& cluster
     page.line("");
   }
   table.write_nodes();
+  write_aftermath(page, plan.aftermath, cluster);
   table.write_departures();
+  table.write_rollouts();
   table.write_pending(scheduler);
   page.line("");
   table.write_summary();
 }
 
-}  // namespace berth
+}  // namespace berth::report

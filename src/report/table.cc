@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/text.h"
 
-namespace berth {
+namespace berth::report {
 
 std::string Page::paint(std::string_view text, Tone tone) const {
   static constexpr std::array<std::string_view, 6> codes{"", "1", "2", "32", "33", "31"};
@@ -15,6 +16,11 @@ std::string Page::paint(std::string_view text, Tone tone) const {
     return printable(text);
   }
   return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(tone)), printable(text));
+}
+
+std::string Page::abridged(const std::vector<std::string>& names, std::size_t limit) const {
+  return list_of({names.begin(), names.begin() + static_cast<std::ptrdiff_t>(shown(names.size(), limit))},
+                 names.size());
 }
 
 void Page::left_out(std::size_t count, std::string_view noun, std::string_view indent) const {
@@ -51,9 +57,25 @@ void Table::print(const Page& page) const {
   }
 }
 
+void write_rows(const Page& page, const std::vector<std::string>& titles, std::vector<std::vector<Cell>> rows,
+                std::size_t limit, std::string_view noun) {
+  if (rows.empty()) {
+    return;
+  }
+  Table table;
+  table.header(titles);
+  const std::size_t shown = page.shown(rows.size(), limit);
+  for (std::vector<Cell>& row : std::span(rows).first(shown)) {
+    table.row(std::move(row));
+  }
+  page.line("");
+  table.print(page);
+  page.left_out(rows.size() - shown, noun);
+}
+
 std::string list_of(const std::vector<std::string>& names, std::size_t total) {
   return fmt::format("{}{}", fmt::join(names, ", "),
                      total > names.size() ? fmt::format(", +{} more", total - names.size()) : "");
 }
 
-}  // namespace berth
+}  // namespace berth::report

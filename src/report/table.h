@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace berth {
+namespace berth::report {
 
 enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
 
@@ -23,6 +23,8 @@ struct Page {
   [[nodiscard]] std::size_t shown(std::size_t count, std::size_t limit) const {
     return complete || count <= limit + 1 ? count : limit;
   }
+  /// As list_of(), with the first `limit` or so.
+  [[nodiscard]] std::string abridged(const std::vector<std::string>& names, std::size_t limit) const;
   /// Says how many rows were left out, if any were.
   void left_out(std::size_t count, std::string_view noun, std::string_view indent = "") const;
 };
@@ -46,7 +48,11 @@ class Table {
   std::vector<std::vector<Cell>> rows_;
 };
 
+/// A blank line and a table, cut short at about `limit` rows of one `noun` each. Nothing if there are no rows.
+void write_rows(const Page& page, const std::vector<std::string>& titles, std::vector<std::vector<Cell>> rows,
+                std::size_t limit, std::string_view noun);
+
 /// "a, b, c, +4 more". `names` holds the first few of `total`.
 std::string list_of(const std::vector<std::string>& names, std::size_t total);
 
-}  // namespace berth
+}  // namespace berth::report

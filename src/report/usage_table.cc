@@ -6,24 +6,11 @@
 #include <array>
 #include <map>
 
-namespace berth {
+namespace berth::report {
 namespace {
 
 constexpr std::size_t most_rows = 24;
 constexpr std::size_t most_resources = 5;
-
-/// CPU and memory, and the extended resources that some pod asks for.
-std::vector<ResourceId> resources_in_use(const ClusterState& cluster) {
-  const ResourceTable& table = cluster.resources();
-  std::vector<ResourceId> used{resource::cpu, resource::memory};
-  for (std::size_t position = 0; position < table.size() && used.size() < most_resources; ++position) {
-    const auto id = static_cast<ResourceId>(position);
-    if (resource::is_scalar(id) && std::ranges::any_of(table[id].requested, [](Wide amount) { return amount > 0; })) {
-      used.push_back(id);
-    }
-  }
-  return used;
-}
 
 struct Use {
   Wide requested = 0;
@@ -75,6 +62,18 @@ void write_fullness(const Page& page, const ClusterState& cluster, const std::ve
 
 }  // namespace
 
+std::vector<ResourceId> resources_in_use(const ClusterState& cluster) {
+  const ResourceTable& table = cluster.resources();
+  std::vector<ResourceId> used{resource::cpu, resource::memory};
+  for (std::size_t position = 0; position < table.size() && used.size() < most_resources; ++position) {
+    const auto id = static_cast<ResourceId>(position);
+    if (resource::is_scalar(id) && std::ranges::any_of(table[id].requested, [](Wide amount) { return amount > 0; })) {
+      used.push_back(id);
+    }
+  }
+  return used;
+}
+
 std::string zone_of(const ClusterState& cluster, NodeId node) {
   const std::string* zone = cluster.nodes()[node].meta.labels->find(api::zone_label);
   return zone != nullptr ? *zone : "-";
@@ -116,4 +115,4 @@ void write_usage(const Page& page, const ClusterState& cluster, std::span<const 
   }
 }
 
-}  // namespace berth
+}  // namespace berth::report

@@ -14,10 +14,6 @@ namespace {
 
 using api::WorkloadKind;
 
-api::Owner reference_to(const api::Workload& workload) {
-  return api::owner_reference(workload.kind, workload.meta.name);
-}
-
 auto controller_maker(WorkloadKind kind) {
   if (kind == WorkloadKind::stateful_set) {
     return make_stateful_set_controller;
@@ -76,7 +72,7 @@ std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) 
 
 }  // namespace
 
-Result<> OfflineCluster::assemble(api::Input& input) {
+Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<>()>& before_controllers) {
   std::vector<std::size_t> order(input.manifests.size());
   std::iota(order.begin(), order.end(), 0);
   // Within a pass the present state goes first, for applied objects to update.
@@ -98,8 +94,9 @@ Result<> OfflineCluster::assemble(api::Input& input) {
         "add -f cluster.yaml, or read them with --live");
   }
   derive_budget_status(state_);
-  BERTH_TRY(start_controllers(input));
   warn_of_missing_nodes(state_, input.warnings);
+  BERTH_TRY(before_controllers ? before_controllers() : Result<>());
+  BERTH_TRY(start_controllers(input));
   warn_of_overfilled_nodes(state_, input.warnings);
   input.manifests = {};
   return {};
@@ -142,7 +139,8 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
       return;  // Applying a volume again does not free it.
     }
   } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
-    const Name name{workload->meta.namespace_name, reference_to(*workload)};
+    const WorkloadName name = name_of(*workload);
+    workloads_.insert_or_assign(name, manifest);
     if (!manifest.is_applied() || workload->kind == WorkloadKind::replica_set) {
       earlier_templates_[name] = workload->pod;
     }
@@ -181,39 +179,47 @@ Result<> OfflineCluster::store_pod(api::Manifest& manifest, std::uint64_t positi
       pod.node_name = before.node_name;
       pod.status = before.status;
     }
-    state_.remove_pod(*existing);
+    remove(*existing);
   }
   if (pod.status.finished || (pod.meta.terminating && pod.node_name.empty())) {
     return {};
   }
+  Written written{.origin = manifest.origin, .spec = pod.spec};
   if (manifest.is_applied()) {
     BERTH_TRY(admit(pod, manifest, input));
     apply_ephemeral_claims(state_, pod);
   }
-  state_.add_pod(std::move(pod), arrival_at(position));
+  const PodId id = state_.add_pod(std::move(pod), arrival_at(position));
+  if (const PodRecord& added = state_.pod(id);
+      !added.node && (added.object.meta.uid.empty() || !added.object.meta.owner)) {
+    manifests_.resize(std::max(manifests_.size(), index(id) + 1));
+    manifests_[index(id)] = std::move(written);
+  }
   return {};
 }
 
 Result<> OfflineCluster::start_controllers(api::Input& input) {
-  std::map<Name, std::size_t> applied;  // The position of the last manifest for each.
+  std::map<WorkloadName, std::size_t> applied;  // The position of the last manifest for each.
   for (std::size_t position = 0; position < input.manifests.size(); ++position) {
     const api::Manifest& manifest = input.manifests[position];
     const auto* workload = std::get_if<api::Workload>(&manifest.object);
     if (workload != nullptr && manifest.is_applied() &&
-        !applied.insert_or_assign({workload->meta.namespace_name, reference_to(*workload)}, position).second) {
+        !applied.insert_or_assign(name_of(*workload), position).second) {
       input.warnings.push_back(manifest.locate({.cause = "replaces an earlier manifest of the same name"}));
     }
   }
   // In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
-  const auto speaker = [&](const Name& name) {
+  const auto speaker = [&](const WorkloadName& name) {
     const api::Owner* manager = find_in(managers_, name);
-    return manager != nullptr && applied.contains({name.first, *manager}) ? Name{name.first, *manager} : name;
+    return manager != nullptr && applied.contains({name.namespace_name, *manager})
+               ? WorkloadName{name.namespace_name, *manager}
+               : name;
   };
-  std::map<Name, std::vector<PodId>> pods_by_workload;
+  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
   for (const PodId id : applied.empty() ? std::vector<PodId>() : state_.all_pods()) {
     if (const api::Meta& meta = state_.pod(id).object.meta; meta.owner && !meta.terminating) {
-      const Name direct = speaker({meta.namespace_name, *meta.owner});
-      pods_by_workload[applied.contains(direct) ? direct : Name{meta.namespace_name, workload_of(meta)}].push_back(id);
+      const WorkloadName direct = speaker({meta.namespace_name, *meta.owner});
+      pods_by_workload[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
     }
   }
 
@@ -230,7 +236,7 @@ Result<> OfflineCluster::start_controllers(api::Input& input) {
                   manifest.locate({.cause = fmt::format("the workloads ask for more than {} pods, which is the limit",
                                                         most_made_pods)}));
     }
-    api::Pod sample{.meta = {.namespace_name = name.first, .labels = workload.pod.labels},
+    api::Pod sample{.meta = {.namespace_name = name.namespace_name, .labels = workload.pod.labels},
                     .spec = workload.pod.spec,
                     .node_name = workload.pod.node_name};
     BERTH_TRY(admit(sample, manifest, input));

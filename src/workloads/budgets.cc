@@ -5,26 +5,18 @@
 #include <vector>
 
 namespace berth {
-namespace {
-
-struct Health {
-  std::int64_t expected = 0;
-  std::int64_t healthy = 0;
-};
 
 bool is_healthy(const PodRecord& pod) { return pod.node && !pod.object.status.unready && !pod.object.meta.terminating; }
 
-std::int64_t disruptions_allowed(const api::DisruptionBudget& budget, Health health) {
+std::int64_t spare_pods(const api::DisruptionBudget& budget, Health health) {
   std::int64_t needed = 0;
   if (budget.min_available) {
     needed = budget.min_available->rounded_up(health.expected);
   } else if (budget.max_unavailable) {
     needed = std::max<std::int64_t>(0, health.expected - budget.max_unavailable->rounded_up(health.expected));
   }
-  return std::max<std::int64_t>(0, health.healthy - needed);
+  return health.healthy - needed;
 }
-
-}  // namespace
 
 void derive_budget_status(ClusterState& cluster) {
   std::vector<std::pair<api::DisruptionBudget, std::shared_ptr<const Tally>>> budgets;
@@ -42,26 +34,34 @@ void derive_budget_status(ClusterState& cluster) {
     }
   }
   for (auto& [budget, tally] : budgets) {
-    budget.disruptions_allowed = disruptions_allowed(budget, health[tally.get()]);
-    store(cluster, std::move(budget));
+    budget.shortfall = 0;
+    credit_budget(cluster, budget, spare_pods(budget, health[tally.get()]));
   }
 }
 
-void charge_budgets(ClusterState& cluster, PodId evicted) {
-  const PodRecord& pod = cluster.pod(evicted);
-  if (!is_healthy(pod)) {
-    return;
-  }
+std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster, const api::Meta& pod) {
+  std::vector<const api::DisruptionBudget*> covering;
   const Catalog::Budgets& budgets = cluster.catalog().budgets();
-  const api::Meta& meta = pod.object.meta;
-  for (auto entry = budgets.lower_bound({meta.namespace_name, ""});
-       entry != budgets.end() && entry->first.first == meta.namespace_name; ++entry) {
-    const api::DisruptionBudget& budget = entry->second;
-    if (const std::int64_t allowed = budget.disruptions_allowed.value_or(0);
-        allowed > 0 && budget.selector && budget.selector->matches(*meta.labels)) {
-      api::DisruptionBudget charged = budget;
-      charged.disruptions_allowed = allowed - 1;
-      store(cluster, std::move(charged));
+  for (auto entry = budgets.lower_bound({pod.namespace_name, ""});
+       entry != budgets.end() && entry->first.first == pod.namespace_name; ++entry) {
+    if (const api::DisruptionBudget& budget = entry->second; budget.selector && budget.selector->matches(*pod.labels)) {
+      covering.push_back(&budget);
+    }
+  }
+  return covering;
+}
+
+void credit_budget(ClusterState& cluster, api::DisruptionBudget budget, std::int64_t pods) {
+  const std::int64_t spare = budget.disruptions_allowed.value_or(0) - budget.shortfall + pods;
+  budget.disruptions_allowed = std::max<std::int64_t>(0, spare);
+  budget.shortfall = std::max<std::int64_t>(0, -spare);
+  store(cluster, std::move(budget));
+}
+
+void charge_budgets(ClusterState& cluster, PodId evicted) {
+  if (const PodRecord& pod = cluster.pod(evicted); is_healthy(pod)) {
+    for (const api::DisruptionBudget* budget : budgets_of(cluster, pod.object.meta)) {
+      credit_budget(cluster, *budget, -1);
     }
   }
 }

@@ -14,6 +14,17 @@ const api::StorageClass* default_class(const Storage& storage) {
   return chosen;
 }
 
+api::PersistentVolume provisioned(const api::Claim& claim, const api::StorageClass& storage_class,
+                                  const std::vector<api::NodeTerm>& where) {
+  const std::string name = fmt::format("provisioned.{}.{}", claim.meta.namespace_name, claim.meta.name);
+  api::Disk disk = api::driver_of(storage_class.provisioner);
+  disk.handle = name;
+  return {.meta = {.name = name},
+          .traits = claim.spec.traits,
+          .affinity = Shared(api::VolumeAffinity{.terms = where, .migrated_terms = where}),
+          .disk = std::move(disk)};
+}
+
 std::optional<api::PersistentVolume> volume_for(const Storage& storage, const api::Claim& claim) {
   if (!claim.spec.volume_name.empty()) {
     const auto* named = storage.find<api::PersistentVolume>(claim.spec.volume_name);
@@ -33,14 +44,15 @@ std::optional<api::PersistentVolume> volume_for(const Storage& storage, const ap
   if (storage_class == nullptr || !storage_class->can_provision()) {
     return std::nullopt;
   }
-  const std::string name = fmt::format("provisioned.{}.{}", claim.meta.namespace_name, claim.meta.name);
-  api::Disk disk = api::driver_of(storage_class->provisioner);
-  disk.handle = name;
-  const std::vector<api::NodeTerm>& terms = storage_class->allowed_topologies;
-  return api::PersistentVolume{.meta = {.name = name},
-                               .traits = claim.spec.traits,
-                               .affinity = Shared(api::VolumeAffinity{.terms = terms, .migrated_terms = terms}),
-                               .disk = std::move(disk)};
+  return provisioned(claim, *storage_class, storage_class->allowed_topologies);
+}
+
+void bind(ClusterState& cluster, api::Claim claim, api::PersistentVolume volume) {
+  claim.spec.volume_name = volume.meta.name;
+  claim.bind_completed = true;
+  volume.claim = {.namespace_name = claim.meta.namespace_name, .name = claim.meta.name};
+  store(cluster, std::move(volume));
+  store(cluster, std::move(claim));
 }
 
 }  // namespace
@@ -54,12 +66,10 @@ void apply_claim(ClusterState& cluster, api::Claim claim) {
     claim.spec.traits.storage_class = usual->meta.name;
   }
   if (auto volume = claim.has_status ? std::nullopt : volume_for(storage, claim)) {
-    claim.spec.volume_name = volume->meta.name;
-    claim.bind_completed = true;
-    volume->claim = {.namespace_name = claim.meta.namespace_name, .name = claim.meta.name};
-    store(cluster, std::move(*volume));
+    bind(cluster, std::move(claim), std::move(*volume));
+  } else {
+    store(cluster, std::move(claim));
   }
-  store(cluster, std::move(claim));
 }
 
 void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod) {
@@ -69,6 +79,40 @@ void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod) {
                                      .namespace_name = pod.meta.namespace_name,
                                      .owner = Shared(api::Owner{.kind_name = "Pod", .name = pod.meta.name})},
                             .spec = *volume.ephemeral});
+    }
+  }
+}
+
+void apply_claim_templates(ClusterState& cluster, const api::Workload& workload, api::Pod& pod) {
+  for (const auto& [name, claim] : workload.claim_templates) {
+    const api::PodVolume own{.name = name, .claim = fmt::format("{}-{}", name, pod.meta.name)};
+    apply_claim(cluster, {.meta = {.name = own.claim, .namespace_name = pod.meta.namespace_name}, .spec = claim});
+    revise(pod.spec, [&](api::PodSpec& spec) {
+      revise(spec.volumes, [&](api::PodVolumes& volumes) {
+        std::erase_if(volumes, [&](const api::PodVolume& volume) { return volume.name == own.name; });
+        volumes.push_back(own);
+      });
+    });
+  }
+}
+
+void release_claims(ClusterState& cluster, const api::Pod& pod) {
+  for (const api::PodVolume& volume : *pod.spec->volumes) {
+    const api::Claim* claim = cluster.storage().claim_of(pod.meta, volume);
+    if (claim == nullptr) {
+      continue;
+    }
+    const api::StorageClass* storage_class = cluster.storage().class_of(*claim);
+    const auto node = cluster.nodes().find(claim->selected_node.value_or(""));
+    if (volume.ephemeral) {
+      cluster.set_storage<api::PersistentVolume>(claim->spec.volume_name, std::nullopt);
+      cluster.set_storage<api::Claim>(claim->meta.key(), std::nullopt);
+    } else if (node && storage_class != nullptr && !claim->is_bound()) {
+      std::vector<api::NodeTerm> where = storage_class->allowed_topologies;
+      if (const std::string* zone = cluster.nodes()[*node].meta.labels->find(api::zone_label)) {
+        where = {{.labels = api::Selector(api::Labels{{std::string(api::zone_label), *zone}})}};
+      }
+      bind(cluster, *claim, provisioned(*claim, *storage_class, where));
     }
   }
 }

@@ -13,4 +13,11 @@ void apply_claim(ClusterState& cluster, api::Claim claim);
 /// Applies the claims for a pod's ephemeral volumes.
 void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod);
 
+/// Gives a StatefulSet's pod a claim of its own for each template, in place of any volume of the template's name.
+void apply_claim_templates(ClusterState& cluster, const api::Workload& workload, api::Pod& pod);
+
+/// For a pod that leaves its node. Its ephemeral claims go. A claim that was to be provisioned there is taken to have
+/// been, as a volume of that node's zone.
+void release_claims(ClusterState& cluster, const api::Pod& pod);
+
 }  // namespace berth

@@ -44,16 +44,6 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
 
 }  // namespace
 
-api::Owner workload_of(const api::Meta& pod) {
-  const api::Owner& owner = *pod.owner;
-  const std::string* hash = pod.labels->find(template_hash_label);
-  if (owner.kind == api::WorkloadKind::replica_set && hash != nullptr && owner.name.ends_with("-" + *hash)) {
-    return api::owner_reference(api::WorkloadKind::deployment,
-                                owner.name.substr(0, owner.name.size() - hash->size() - 1));
-  }
-  return owner;
-}
-
 Controller::Controller(Workshop& workshop, api::Workload workload, api::Origin origin, std::uint64_t position)
     : workshop_(workshop),
       workload_(std::move(workload)),
@@ -66,7 +56,7 @@ bool Controller::is_current(const api::Pod& pod) const {
       (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set)) {
     return true;  // These leave their pods alone when the template changes.
   }
-  if (const api::PodTemplate* earlier = workshop_.earlier_template(pod.meta.namespace_name, *pod.meta.owner)) {
+  if (const api::PodTemplate* earlier = workshop_.earlier_template({pod.meta.namespace_name, *pod.meta.owner})) {
     api::Labels labels = *earlier->labels;
     labels.erase(template_hash_label);
     return earlier->spec == workload_.pod.spec && labels == *workload_.pod.labels;
@@ -82,7 +72,18 @@ void Controller::adopt(const std::vector<PodId>& pods) {
   if (!workload_.states_replicas && !pods.empty()) {
     workload_.replicas = std::ssize(pods);
   }
+  is_rolling_ = old_.size() > 0;
   start();
+}
+
+std::optional<Controller::Rollout> Controller::rollout() const {
+  if (!is_rolling_) {
+    return std::nullopt;
+  }
+  return Rollout{.updated = current_.ready.size(),
+                 .waiting = current_.unready.size(),
+                 .outdated = static_cast<std::size_t>(old_.size()),
+                 .sample = current_.ready.empty() ? std::nullopt : std::optional(*current_.ready.begin())};
 }
 
 void Controller::file(PodId pod, Generation& generation) {
@@ -142,12 +143,12 @@ std::string Controller::revision(std::string_view label) const {
     const std::string* value = workshop_.state().pod(pod).object.meta.labels->find(label);
     return value != nullptr ? *value : "";
   };
-  if (current_.size() > 0 && !revision_of(current_.most_expendable()).empty()) {
-    return revision_of(current_.most_expendable());
+  if (current_.size() > 0 && !revision_of(current_.any()).empty()) {
+    return revision_of(current_.any());
   }
   std::uint64_t hash = stable_hash(0, workload_.meta.name);
   if (old_.size() > 0) {
-    hash = stable_hash(hash, revision_of(old_.most_expendable()));
+    hash = stable_hash(hash, revision_of(old_.any()));
   }
   return fmt::format("{:010x}", hash >> 24U);
 }

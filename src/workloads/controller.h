@@ -10,6 +10,7 @@
 #include "admission/admission.h"
 #include "api/manifest.h"
 #include "cluster/cluster_state.h"
+#include "workloads/workload_name.h"
 
 namespace berth {
 
@@ -27,8 +28,7 @@ class Workshop {
   [[nodiscard]] virtual api::Pool& pool() = 0;
   [[nodiscard]] virtual const Admission& admission() const = 0;
   /// The template that a workload had before it was applied, or that a ReplicaSet has; null if the input lacks it.
-  [[nodiscard]] virtual const api::PodTemplate* earlier_template(const std::string& namespace_name,
-                                                                 const api::Owner& owner) const = 0;
+  [[nodiscard]] virtual const api::PodTemplate* earlier_template(const WorkloadName& name) const = 0;
   /// Whether a pod has this name, or a StatefulSet will want it.
   [[nodiscard]] virtual bool is_taken(const std::string& namespace_name, const std::string& name) const = 0;
 
@@ -60,6 +60,16 @@ class Controller {
   /// Pods that it wants, and will not make until others are placed.
   [[nodiscard]] virtual std::size_t unmade() const;
 
+  /// How far the change to its template has got.
+  struct Rollout {
+    std::size_t updated;          ///< Placed pods of the new template.
+    std::size_t waiting;          ///< Its other pods.
+    std::size_t outdated;         ///< Pods of earlier templates that are still there.
+    std::optional<PodId> sample;  ///< One of the updated.
+  };
+  /// Nothing if it found no pods of an earlier template.
+  [[nodiscard]] std::optional<Rollout> rollout() const;
+
  protected:
   /// The pods of the applied template, or of earlier ones.
   struct Generation {
@@ -68,8 +78,8 @@ class Controller {
 
     [[nodiscard]] std::int64_t size() const { return std::ssize(ready) + std::ssize(unready); }
     [[nodiscard]] bool contains(PodId pod) const { return ready.contains(pod) || unready.contains(pod); }
-    /// The one to delete first. Requires one.
-    [[nodiscard]] PodId most_expendable() const { return unready.empty() ? *ready.rbegin() : *unready.rbegin(); }
+    /// Requires that there is one.
+    [[nodiscard]] PodId any() const { return unready.empty() ? *ready.rbegin() : *unready.rbegin(); }
   };
 
   /// Called once the generations are sorted out.
@@ -97,10 +107,14 @@ class Controller {
   std::uint64_t next_arrival_;
   Generation current_;
   Generation old_;
+  bool is_rolling_ = false;
 };
 
 /// Orders pods as the input has them, with room for each object's replicas.
 constexpr std::uint64_t arrival_at(std::uint64_t position) { return position << 24U; }
+
+/// A ReplicaSet gives these up from the back: first those that share a node with another, then the youngest.
+std::vector<PodId> by_seniority(const ClusterState& cluster, std::vector<PodId> pods);
 
 std::unique_ptr<Controller> make_replica_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
                                                     std::uint64_t position);
@@ -109,10 +123,6 @@ std::unique_ptr<Controller> make_stateful_set_controller(Workshop& workshop, api
 std::unique_ptr<Controller> make_daemon_set_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
                                                        std::uint64_t position);
 
-inline constexpr std::string_view template_hash_label = "pod-template-hash";
 inline constexpr std::string_view revision_hash_label = "controller-revision-hash";
-
-/// The workload that a pod belongs to as its user sees it: for one that a Deployment's ReplicaSet made, the Deployment.
-api::Owner workload_of(const api::Meta& pod);
 
 }  // namespace berth

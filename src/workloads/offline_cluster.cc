@@ -6,9 +6,21 @@
 
 namespace berth {
 
-const api::PodTemplate* OfflineCluster::earlier_template(const std::string& namespace_name,
-                                                         const api::Owner& owner) const {
-  return find_in(earlier_templates_, Name{namespace_name, owner});
+const api::Workload* OfflineCluster::find_workload(const WorkloadName& name) const {
+  const api::Manifest* manifest = find_in(workloads_, name);
+  return manifest != nullptr ? &std::get<api::Workload>(manifest->object) : nullptr;
+}
+
+std::optional<OfflineCluster::Written> OfflineCluster::written(PodId pod) const {
+  if (index(pod) < manifests_.size() && manifests_[index(pod)].origin.source) {
+    return manifests_[index(pod)];
+  }
+  const api::Manifest* manifest = find_in(workloads_, workload_of(state_.pod(pod).object.meta));
+  if (manifest == nullptr) {
+    return std::nullopt;
+  }
+  return Written{
+      .origin = manifest->origin, .spec = std::get<api::Workload>(manifest->object).pod.spec, .is_template = true};
 }
 
 bool OfflineCluster::is_taken(const std::string& namespace_name, const std::string& name) const {
@@ -41,6 +53,9 @@ void OfflineCluster::remove(PodId pod) {
     controller->forget(pod);
     assign(pod, nullptr);
   }
+  if (index(pod) < manifests_.size()) {
+    manifests_[index(pod)] = {};
+  }
   state_.remove_pod(pod);
 }
 
@@ -57,10 +72,14 @@ void OfflineCluster::moved(PodId pod) {
 }
 
 void OfflineCluster::evict(PodId pod) {
+  charge_budgets(state_, pod);
+  discard(pod);
+}
+
+void OfflineCluster::discard(PodId pod) {
   if (Controller* controller = controller_of(pod)) {
     stirred_.push_back(controller);
   }
-  charge_budgets(state_, pod);
   remove(pod);
 }
 

@@ -23,15 +23,30 @@ class OfflineCluster final : public Workshop {
     std::function<void(PodId)> deleting;
   };
 
+  /// A pod's spec as its manifest, or its workload's, has it.
+  struct Written {
+    api::Origin origin;
+    Shared<api::PodSpec> spec;
+    bool is_template = false;
+  };
+
   explicit OfflineCluster(api::Pool& pool) : pool_(pool), admission_(pool) {}
 
   /// Takes in the present state, then applies the rest, and has the workloads make their first pods.
   /// The manifests are used up; warnings are added to the input's. Call once.
-  Result<> assemble(api::Input& input);
+  /// `before_controllers` may change the nodes and the pods, before any workload sees them.
+  Result<> assemble(api::Input& input, const std::function<Result<>()>& before_controllers = {});
 
   [[nodiscard]] ClusterState& state() override { return state_; }
   [[nodiscard]] const ClusterState& state() const { return state_; }
   [[nodiscard]] const std::vector<std::unique_ptr<Controller>>& controllers() const { return controllers_; }
+  [[nodiscard]] const Admission& admission() const override { return admission_; }
+  /// The last word of the input on each workload.
+  [[nodiscard]] const std::map<WorkloadName, api::Manifest>& workloads() const { return workloads_; }
+  /// Null if the input lacks it.
+  [[nodiscard]] const api::Workload* find_workload(const WorkloadName& name) const;
+  /// Nothing for a pod whose workload is not in the input.
+  [[nodiscard]] std::optional<Written> written(PodId pod) const;
   /// The names of the pods that controllers have deleted, in scaling down or rolling out.
   [[nodiscard]] const std::vector<std::string>& deleted() const { return deleted_; }
 
@@ -40,16 +55,16 @@ class OfflineCluster final : public Workshop {
   void moved(PodId pod);
   /// Deletes a running pod, at a cost to its budgets.
   void evict(PodId pod);
+  /// The same at no cost.
+  void discard(PodId pod);
   /// Lets the controllers of those pods react.
   void reconcile();
 
  private:
-  using Name = std::pair<std::string, api::Owner>;
-
   [[nodiscard]] api::Pool& pool() override { return pool_; }
-  [[nodiscard]] const Admission& admission() const override { return admission_; }
-  [[nodiscard]] const api::PodTemplate* earlier_template(const std::string& namespace_name,
-                                                         const api::Owner& owner) const override;
+  [[nodiscard]] const api::PodTemplate* earlier_template(const WorkloadName& name) const override {
+    return find_in(earlier_templates_, name);
+  }
   [[nodiscard]] bool is_taken(const std::string& namespace_name, const std::string& name) const override;
   PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) override;
   void destroy(PodId pod) override;
@@ -68,10 +83,12 @@ class OfflineCluster final : public Workshop {
   api::Pool& pool_;
   Admission admission_;
   ClusterState state_;
-  std::map<Name, api::PodTemplate> earlier_templates_;
-  std::map<Name, api::Owner> managers_;  ///< The controller of each workload that has one.
+  std::map<WorkloadName, api::PodTemplate> earlier_templates_;
+  std::map<WorkloadName, api::Owner> managers_;  ///< The controller of each workload that has one.
+  std::map<WorkloadName, api::Manifest> workloads_;
+  std::vector<Written> manifests_;  ///< By pod, for those that came unbound, and either bare or to be applied.
   std::set<std::string> stateful_sets_;
-  std::set<Name> finished_jobs_;
+  std::set<WorkloadName> finished_jobs_;
   std::vector<std::unique_ptr<Controller>> controllers_;
   std::vector<Controller*> owners_;  ///< By pod.
   std::vector<Controller*> stirred_;

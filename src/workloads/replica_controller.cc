@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "workloads/controller.h"
 
@@ -15,10 +16,10 @@ class ReplicaController final : public Controller {
   void reconcile() override {
     const api::Workload& spec = workload();
     while (current().size() > spec.replicas) {
-      workshop().destroy(current().most_expendable());
+      workshop().destroy(most_expendable(current(), current_order_));
     }
     while (spec.strategy == api::UpdateStrategy::recreate && old().size() > 0) {
-      workshop().destroy(old().most_expendable());
+      workshop().destroy(most_expendable(old(), old_order_));
     }
     const std::int64_t surge = spec.max_surge.rounded_up(spec.replicas);
     do {
@@ -29,7 +30,22 @@ class ReplicaController final : public Controller {
   }
 
  private:
+  /// Those that stay longest come first.
+  [[nodiscard]] std::vector<PodId> by_seniority(const Generation& generation) const {
+    return berth::by_seniority(workshop().state(), {generation.ready.begin(), generation.ready.end()});
+  }
+
+  /// Requires a pod in `generation`. One that was not ready at the start, and so is not in `order`, goes last.
+  static PodId most_expendable(const Generation& generation, std::vector<PodId>& order) {
+    while (!order.empty() && !generation.contains(order.back())) {
+      order.pop_back();
+    }
+    return generation.unready.empty() && !order.empty() ? order.back() : generation.any();
+  }
+
   void start() override {
+    current_order_ = by_seniority(current());
+    old_order_ = by_seniority(old());
     const api::Workload& spec = workload();
     api::Owner owner = api::owner_reference(spec.kind, spec.meta.name);
     if (spec.kind == WorkloadKind::deployment) {
@@ -66,7 +82,7 @@ class ReplicaController final : public Controller {
     const std::int64_t needed = std::max<std::int64_t>(0, spec.replicas - allowed_down);
     const std::int64_t before = old().size();
     while (old().size() > 0 && std::ssize(current().ready) + old().size() > needed) {
-      workshop().destroy(old().most_expendable());
+      workshop().destroy(most_expendable(old(), old_order_));
     }
     return old().size() < before;
   }
@@ -74,9 +90,22 @@ class ReplicaController final : public Controller {
   api::Labels labels_;  ///< Those that the controller adds.
   api::Pod replica_;
   std::size_t made_ = 0;
+  std::vector<PodId> current_order_;
+  std::vector<PodId> old_order_;
 };
 
 }  // namespace
+
+std::vector<PodId> by_seniority(const ClusterState& cluster, std::vector<PodId> pods) {
+  std::ranges::sort(pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, pod); });
+  std::map<std::optional<NodeId>, std::size_t> on_node;
+  std::map<PodId, std::size_t> elder_neighbours;
+  for (const PodId pod : pods) {
+    elder_neighbours[pod] = on_node[cluster.pod(pod).node]++;
+  }
+  std::ranges::stable_sort(pods, {}, [&](PodId pod) { return elder_neighbours[pod]; });
+  return pods;
+}
 
 std::unique_ptr<Controller> make_replica_controller(Workshop& workshop, api::Workload workload, api::Origin origin,
                                                     std::uint64_t position) {

@@ -98,22 +98,9 @@ class StatefulSetController final : public Controller {
                        {std::string(revision_hash_label), revision_}};
     const api::Owner owner = api::owner_reference(api::WorkloadKind::stateful_set, workload().meta.name);
     api::Pod pod = admitted(draft(std::move(labels), owner));
-    add_claims(pod, name_at(ordinal));
+    pod.meta.name = name_at(ordinal);
+    apply_claim_templates(workshop().state(), workload(), pod);
     members_[ordinal] = create(std::move(pod), name_at(ordinal));
-  }
-
-  /// Each claim template gives the pod a claim of its own, in place of any volume of the template's name.
-  void add_claims(api::Pod& pod, const std::string& pod_name) {
-    api::PodSpec spec = *pod.spec;
-    api::PodVolumes volumes = *spec.volumes;
-    for (const auto& [name, claim] : workload().claim_templates) {
-      std::erase_if(volumes, [&](const api::PodVolume& volume) { return volume.name == name; });
-      volumes.push_back({.name = name, .claim = fmt::format("{}-{}", name, pod_name)});
-      apply_claim(workshop().state(),
-                  {.meta = {.name = volumes.back().claim, .namespace_name = pod.meta.namespace_name}, .spec = claim});
-    }
-    spec.volumes = workshop().pool().volumes(std::move(volumes));
-    pod.spec = workshop().pool().specs(std::move(spec));
   }
 
   std::string revision_;

@@ -59,6 +59,13 @@ def lay_out(plane, generator, storage):
     return {"apiVersion": "v1", "kind": "List", "items": items}
 
 
+def drop_nominees(plane, cluster):
+    """Only a node selector keeps them waiting. Without its filter, kube-scheduler would end their nominations."""
+    for item in [item for item in cluster["items"] if item.get("status", {}).get("nominatedNodeName")]:
+        plane.delete(item)
+        cluster["items"].remove(item)
+
+
 def ask_berth(folder, pod):
     """`folder` holds cluster.json and config.json."""
     name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
@@ -74,7 +81,10 @@ def compare_cluster(plane, seed, tally):
     generator = Generator(seed)
     storage = StorageGenerator(generator) if seed % 3 == 0 else None
     cluster = lay_out(plane, generator, storage)
-    configuration = HEADER | {"profiles": [generator.profile()]}
+    profile = generator.profile()
+    configuration = HEADER | {"profiles": [profile]}
+    if {"name": "NodeAffinity"} in profile.get("plugins", {}).get("filter", {}).get("disabled", []):
+        drop_nominees(plane, cluster)
     (plane.folder / "cluster.json").write_text(json.dumps(cluster))
     (plane.folder / "config.json").write_text(json.dumps(configuration))
     with Oracle(plane, configuration) as oracle:

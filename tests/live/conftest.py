@@ -6,6 +6,8 @@ from control_plane import ControlPlane, Process, free_port, https_get, wait_unti
 from objects import BERTH
 
 MADE_BY_TESTS = [
+    ("autoscaling/v2", "HorizontalPodAutoscaler"),
+    ("batch/v1", "Job"),
     ("apps/v1", "Deployment"),
     ("apps/v1", "ReplicaSet"),
     ("apps/v1", "StatefulSet"),

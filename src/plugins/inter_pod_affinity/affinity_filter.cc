@@ -36,6 +36,7 @@ void AffinityFilter::Censuses::add(const Cycle& cycle, const Tally& tally, std::
   items_.resize(std::max(items_.size(), ++size_));
   Census& census = items_[size_ - 1];
   census.tally = &tally;
+  census.pods = &pods;
   census.topology_key = topology_key;
   census.counts.count_all(cycle.cluster.nodes().topology(topology_key), pods);
 }
@@ -118,26 +119,53 @@ std::string AffinityFilter::reason(const Cycle& /*cycle*/, std::size_t tag) cons
                                   : "node(s) didn't satisfy existing pods anti-affinity rules";
 }
 
-std::string AffinityFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+const AffinityFilter::Census* AffinityFilter::culprit(std::size_t tag, NodeId node, std::string& words) const {
   const Censuses& by_own_terms = tag == affinity_tag ? attracting_ : repelling_;
-  std::vector<std::string> causes;
+  const Census* found = nullptr;
+  words = "a pod that is nominated to this node stands in the way";
   for (const Census& census : (tag == symmetry_tag ? repelled_by_ : by_own_terms).all()) {
     const Topology& topology = census.counts.topology();
     if (tag == affinity_tag && !topology.labelled().contains(node)) {
-      return fmt::format("has no label {}", census.topology_key);
+      words = fmt::format("has no label {}", census.topology_key);
+      return &census;
     }
     if ((census.counts.around(node) > 0) == (tag == affinity_tag)) {
       continue;
     }
     const std::string pods = describe(census.tally->selection);
     const std::string place = describe_place(topology, census.topology_key, node);
-    if (tag == symmetry_tag) {
-      causes.push_back(fmt::format("a pod {} keeps away pods with {}", place, pods));
-    } else {
-      causes.push_back(fmt::format("{} pod with {} runs {}", tag == affinity_tag ? "no" : "a", pods, place));
+    const std::string_view article = tag == affinity_tag ? "no" : "a";
+    std::string cause = tag == symmetry_tag ? fmt::format("a pod {} keeps away pods with {}", place, pods)
+                                            : fmt::format("{} pod with {} runs {}", article, pods, place);
+    if (found == nullptr || cause < words) {  // The terms of other pods are in no particular order.
+      found = &census;
+      words = std::move(cause);
     }
   }
-  return causes.empty() ? "a pod that is nominated to this node stands in the way" : *std::ranges::min_element(causes);
+  return found;
+}
+
+std::string AffinityFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+  std::string words;
+  culprit(tag, node, words);
+  return words;
+}
+
+std::optional<PodId> AffinityFilter::blocker(const Cycle& cycle, std::size_t tag, NodeId node) const {
+  std::string unused;
+  const Census* census = tag == affinity_tag ? nullptr : culprit(tag, node, unused);
+  if (census == nullptr) {
+    return std::nullopt;
+  }
+  const Topology& topology = census->counts.topology();
+  const auto is_near = [&](const NodeCount& count) {
+    return topology.domain_of(count.node) == topology.domain_of(node);
+  };
+  const NodeId where = census->pods->on(node).all() > 0 ? node : std::ranges::find_if(*census->pods, is_near)->node;
+  const auto holds_term = [&](const PodShape::Term& term) { return &term.held().holders == census->pods; };
+  return cycle.cluster.find_resident(where, [&](const PodShape& other) {
+    return tag == symmetry_tag ? std::ranges::any_of(other.terms, holds_term) : other.is_selected_by(*census->tally);
+  });
 }
 
 void AffinityFilter::focus(const Cycle& /*cycle*/, NodeId node) {

@@ -13,6 +13,7 @@ class AffinityFilter : public Filter {
   void filter(const Cycle& cycle, Sieve& sieve) override;
   [[nodiscard]] std::string reason(const Cycle& cycle, std::size_t tag) const override;
   [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override;
+  [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t tag, NodeId node) const override;
   [[nodiscard]] Changes helped_by() const override {
     return Changes::pod_placed | Changes::pod_left | Changes::catalog;
   }
@@ -28,10 +29,14 @@ class AffinityFilter : public Filter {
   /// The pods of one term, summed over its topology.
   struct Census {
     const Tally* tally = nullptr;
+    const NodeCounts* pods = nullptr;
     std::string_view topology_key;
     DomainCounts counts;
     bool is_labelled = false;  ///< The node in focus.
   };
+
+  /// The term that a refusal on this node is put down to, or null. `words` is set to say why.
+  const Census* culprit(std::size_t tag, NodeId node, std::string& words) const;
 
   /// A list whose items keep their buffers when it is cleared.
   class Censuses {

@@ -40,6 +40,12 @@ class NodePorts final : public Filter {
     return "a host port is held for a nominated pod";
   }
 
+  [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
+    return cycle.cluster.find_resident(node, [&](const PodShape& other) {
+      return std::ranges::find_first_of(other.host_ports, cycle.shape.host_ports, collide) != other.host_ports.end();
+    });
+  }
+
   [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
 
   void focus(const Cycle& cycle, NodeId node) override {

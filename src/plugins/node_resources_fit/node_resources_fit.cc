@@ -13,6 +13,12 @@ class NodeResourcesFit final : public FitFilter, public AllocationScorer {
   NodeResourcesFit(Ignored ignored, const Strategy& strategy, std::vector<WeightedResource> resources)
       : FitFilter(std::move(ignored)), AllocationScorer(std::move(resources), Basis::padded), strategy_(strategy) {}
 
+  [[nodiscard]] Leaning leaning() const override {
+    const bool packs =
+        strategy_.type == Strategy::Type::most_allocated || strategy_.curve.back() > strategy_.curve.front();
+    return packs ? Leaning::packs : Leaning::none;
+  }
+
  private:
   void refresh(std::span<const Allocation> allocations, const ResourceTable& table, kernels::Blocks blocks,
                std::span<std::uint8_t> scores) override {

@@ -24,11 +24,7 @@ const SpreadRules& SpreadRuleBook::rules_of(const Cycle& cycle) {
   }
   rules = {};
   for (api::SpreadConstraint constraint : *shape.spec->spread) {
-    for (const std::string& key : constraint.match_label_keys) {
-      if (const std::string* value = shape.labels->find(key); value != nullptr && constraint.selector) {
-        constraint.selector->add({.key = key, .op = api::Operator::in, .values = {*value}});
-      }
-    }
+    constraint.selector = constraint.selector_for(*shape.labels);
     add_rule(cycle, std::move(constraint), rules);
   }
   if (shape.spec->spread || defaults_.empty()) {
@@ -48,15 +44,6 @@ const SpreadRules& SpreadRuleBook::rules_of(const Cycle& cycle) {
 void keep_labelled(const Cycle& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes) {
   for (const SpreadRule& rule : rules) {
     nodes &= cycle.cluster.nodes().topology(rule.constraint.topology_key).labelled();
-  }
-}
-
-void keep_included(const Cycle& cycle, const SpreadRule& rule, NodeSet& nodes) {
-  if (rule.constraint.honor_node_affinity && cycle.shape.spec->node_rules) {
-    nodes &= cycle.cluster.matcher().match(cycle.shape.spec->node_rules).allowed;
-  }
-  if (rule.constraint.honor_taints) {
-    nodes &= cycle.cluster.matcher().match(cycle.shape.spec->tolerations).allowed;
   }
 }
 

@@ -28,6 +28,7 @@ class SpreadRuleBook {
   SpreadRuleBook(api::SpreadConstraints defaults, bool are_built_in)
       : defaults_(std::move(defaults)), are_built_in_(are_built_in) {}
 
+  [[nodiscard]] bool has_defaults() const { return !defaults_.empty(); }
   /// Valid until the next call for another shape.
   const SpreadRules& rules_of(const Cycle& cycle);
 
@@ -39,8 +40,5 @@ class SpreadRuleBook {
 
 /// Removes from `nodes` those that lack the topology key of any rule.
 void keep_labelled(const Cycle& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes);
-
-/// Removes from `nodes` those whose pods the rule does not count, by its nodeAffinityPolicy and nodeTaintsPolicy.
-void keep_included(const Cycle& cycle, const SpreadRule& rule, NodeSet& nodes);
 
 }  // namespace berth::plugins

@@ -42,7 +42,7 @@ void SpreadFilter::filter(const Cycle& cycle, Sieve& sieve) {
     const Topology& topology = cycle.cluster.nodes().topology(skew.rule->constraint.topology_key);
     skew.counted = topology.labelled();
     keep_labelled(cycle, rules, skew.counted);
-    keep_included(cycle, *skew.rule, skew.counted);
+    cycle.cluster.matcher().keep_included(skew.rule->constraint, *cycle.shape.spec, skew.counted);
     skew.counts.reset(topology);
     if (skew.rule->tally) {
       skew.counts.add_live(skew.rule->tally->pods, skew.counted);

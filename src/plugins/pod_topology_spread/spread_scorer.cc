@@ -56,7 +56,7 @@ void SpreadScorer::add_by_domain(const Cycle& cycle, const SpreadRules& rules, c
     if (!rules.are_built_in) {
       keep_labelled(cycle, rules.soft, counted);
     }
-    keep_included(cycle, rule, counted);
+    cycle.cluster.matcher().keep_included(rule.constraint, *cycle.shape.spec, counted);
     counts_.add_live(rule.tally->pods, counted, blank);
   }
   NodeSet& vacant = scratch_ = topology.labelled();

@@ -11,6 +11,9 @@ class SpreadScorer : public Scorer {
  public:
   explicit SpreadScorer(SpreadRuleBook& book) : book_(book) {}
 
+  [[nodiscard]] Leaning leaning() const override {
+    return book_.has_defaults() ? Leaning::spreads_siblings : Leaning::none;
+  }
   Scores score(const Cycle& cycle, const NodeSet& feasible) override;
 
  private:

@@ -24,6 +24,19 @@ void for_each_rival(const Cycle& cycle, Visit visit) {
   }
 }
 
+/// How many times the two pods' disks exclude each other.
+std::int64_t shared_disks(const PodShape& pod, const PodShape& other) {
+  std::int64_t count = 0;
+  for (const api::PodVolume& theirs : *other.spec->volumes) {
+    for (const api::PodVolume& ours : *pod.spec->volumes) {
+      for (const std::string& name : ours.exclusive_names) {
+        count += ours.read_only && theirs.read_only ? 0 : std::ranges::count(theirs.exclusive_names, name);
+      }
+    }
+  }
+  return count;
+}
+
 class VolumeRestrictions final : public PreFilter, public Filter {
  public:
   Narrowing narrow(const Cycle& cycle) override {
@@ -43,6 +56,7 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     const Storage& storage = cycle.cluster.storage();
     single_pod_claims_.clear();
     claims_in_use_.clear();
+    claim_user_.known = false;
     bool has_disks = false;
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
       has_disks = has_disks || !volume.exclusive_names.empty();
@@ -83,6 +97,14 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     return "another pod uses " + taken;
   }
 
+  [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+    if (tag == disk_tag) {
+      return cycle.cluster.find_resident(node,
+                                         [&](const PodShape& other) { return shared_disks(cycle.shape, other) > 0; });
+    }
+    return claim_user_.known ? claim_user_.pod : find_claim_user(cycle);
+  }
+
   [[nodiscard]] Changes helped_by() const override { return Changes::pod_left | Changes::storage; }
 
   void focus(const Cycle& cycle, NodeId node) override {
@@ -97,13 +119,8 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     for (const api::PodVolume& theirs : *change.pod.spec->volumes) {
       // kube-scheduler goes by the claim's name here, whatever the pod's namespace.
       claim_conflicts_ += single_pod_claims_.contains(theirs.claim) ? change.sign : 0;
-      for (const api::PodVolume& ours : *cycle.shape.spec->volumes) {
-        for (const std::string& name : ours.exclusive_names) {
-          disk_conflicts_ +=
-              ours.read_only && theirs.read_only ? 0 : change.sign * std::ranges::count(theirs.exclusive_names, name);
-        }
-      }
     }
+    disk_conflicts_ += change.sign * shared_disks(cycle.shape, change.pod);
   }
 
   [[nodiscard]] bool passes(std::size_t tag) const override {
@@ -111,6 +128,27 @@ class VolumeRestrictions final : public PreFilter, public Filter {
   }
 
  private:
+  std::optional<PodId> find_claim_user(const Cycle& cycle) const {
+    const auto uses_claim = [&](const PodShape& other) {
+      return other.namespace_name == cycle.shape.namespace_name &&
+             std::ranges::any_of(*other.spec->volumes,
+                                 [&](const api::PodVolume& volume) { return claims_in_use_.contains(volume.claim); });
+    };
+    claim_user_.known = true;
+    claim_user_.pod.reset();
+    for (const NodeId node : cycle.cluster.nodes().present()) {
+      if (!claim_user_.pod && cycle.cluster.storage().volumes_on(node) > 0) {
+        claim_user_.pod = cycle.cluster.find_resident(node, uses_claim);
+      }
+    }
+    return claim_user_.pod;
+  }
+
+  /// The same for every node, so it is looked for once a cycle.
+  mutable struct {
+    bool known = false;
+    std::optional<PodId> pod;
+  } claim_user_;
   std::set<std::string> single_pod_claims_;
   std::set<std::string> claims_in_use_;
   std::int64_t disk_conflicts_ = 0;

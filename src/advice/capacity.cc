@@ -1,0 +1,91 @@
+#include "advice/capacity.h"
+
+#include <algorithm>
+
+#include "workloads/claims.h"
+#include "workloads/displacement.h"
+
+namespace berth {
+namespace {
+
+/// The youngest pod has been through the cluster's webhooks, which a template has not.
+Result<api::Pod> sample_of(const OfflineCluster& offline, const WorkloadName& name) {
+  const ClusterState& cluster = offline.state();
+  const std::vector<PodId> pods = pods_of(cluster, name);
+  const auto youngest = std::ranges::max_element(
+      pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, !cluster.pod(pod).node); });
+  if (youngest != pods.end()) {
+    return cluster.pod(*youngest).object;
+  }
+  const api::Manifest* manifest = find_in(offline.workloads(), name);
+  if (manifest == nullptr) {
+    return fail("{} has no pod to copy, and its manifest is not in the input", name.to_string());
+  }
+  const api::PodTemplate& wanted = std::get<api::Workload>(manifest->object).pod;
+  api::Pod pod{.meta = {.name = name.owner.name,
+                        .namespace_name = name.namespace_name,
+                        .labels = wanted.labels,
+                        .owner = Shared(name.owner)},
+               .spec = wanted.spec};
+  std::vector<api::Complaint> unused;
+  const Admission::Outcome admitted = offline.admission().admit(pod, manifest->origin, unused);
+  return admitted ? Result<api::Pod>(std::move(pod)) : fail("{}", manifest->locate(admitted.error()));
+}
+
+std::string what_runs_out(const Capacity& capacity) {
+  const auto filled = [&](const Cause& cause) {
+    std::ptrdiff_t count = 0;
+    for (const Cause::Variant& variant : cause.variants) {
+      count += std::ranges::count_if(variant.nodes, [&](NodeId node) { return capacity.by_node[index(node)] > 0; });
+    }
+    // Spread only passes on to the other domains what one of them has run out of.
+    return std::pair(count > 0 && !cause.reason.contains("topology spread"), count);
+  };
+  const auto found = std::ranges::max_element(capacity.causes, {}, filled);
+  return found != capacity.causes.end() ? found->reason : capacity.message;
+}
+
+}  // namespace
+
+Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, const Subject& subject,
+                               std::size_t most) {
+  ClusterState& cluster = offline.state();
+  const auto* name = std::get_if<WorkloadName>(&subject);
+  const Result<api::Pod> sample =
+      name != nullptr ? sample_of(offline, *name) : cluster.pod(std::get<PodId>(subject)).object;
+  BERTH_TRY(sample);
+  if (fate_of({.owner = sample->meta.owner}) == Fate::tied) {
+    return fail("{} runs once on each node, so there are no more copies to count",
+                workload_of(sample->meta).to_string());
+  }
+  const api::Workload* workload = offline.find_workload(workload_of(sample->meta));
+  Capacity capacity{.subject = name != nullptr ? name->to_string() : sample->meta.key(),
+                    .by_node = std::vector<std::size_t>(cluster.nodes().capacity())};
+
+  const Transaction undone(cluster.journal());
+  for (std::size_t number = 1; capacity.fits < most; ++number) {
+    api::Pod copy = fresh_copy(*sample, fmt::format("{}-copy-{}", sample->meta.name, number));
+    if (cluster.find_pod(copy.meta.key())) {
+      continue;
+    }
+    if (workload != nullptr) {
+      apply_claim_templates(cluster, *workload, copy);
+    }
+    apply_ephemeral_claims(cluster, copy);
+    const PodId id = cluster.add_pod(std::move(copy), 0);
+    if (const auto node = scheduler.place(id)) {
+      ++capacity.fits;
+      ++capacity.by_node[index(*node)];
+      continue;
+    }
+    const Explanation explanation = scheduler.explain(id);
+    capacity.message = explanation.decision.message;
+    capacity.causes = explanation.was_tried ? first_causes(explanation, cluster) : std::vector<Cause>();
+    capacity.limit = what_runs_out(capacity);
+    return capacity;
+  }
+  capacity.is_cut_short = true;
+  return capacity;
+}
+
+}  // namespace berth

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cluster/cluster_state.h"
+#include "engine/explanation.h"
+
+/// The verdicts on thousands of nodes, gathered into a few groups.
+namespace berth {
+
+/// One reason, with the nodes that were refused for it grouped by what exactly decided, nearest miss first.
+struct Cause {
+  struct Variant {
+    std::string detail;
+    std::string blocker;  ///< The pod that stands in the way, if it is about one.
+    std::int64_t miss = 0;
+    std::vector<NodeId> nodes;
+  };
+
+  std::string reason;
+  std::size_t nodes = 0;
+  std::vector<Variant> variants;
+};
+
+/// The nodes that are refused for the very same set of reasons.
+struct NodeGroup {
+  std::vector<NodeId> nodes;
+  std::vector<Cause> causes;
+};
+
+/// Only each node's first refusal, as kube-scheduler's message counts them. The most widespread first.
+std::vector<Cause> first_causes(const Explanation& explanation, const ClusterState& cluster);
+
+/// Those with the fewest reasons first, then the largest.
+std::vector<NodeGroup> group_nodes(const Explanation& explanation, const ClusterState& cluster);
+
+/// The reasons of what would be the first of those groups, in one line. Empty if there is no obstacle.
+std::string nearest_cause(const std::vector<Obstacle>& obstacles);
+
+/// A reason of kube-scheduler's without its leading "node(s) ".
+std::string_view predicate_of(std::string_view reason);
+
+}  // namespace berth

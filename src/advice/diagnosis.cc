@@ -1,0 +1,112 @@
+#include "advice/diagnosis.h"
+
+#include <algorithm>
+#include <set>
+
+#include "advice/conflict.h"
+#include "base/text.h"
+
+namespace berth {
+namespace {
+
+Scarcity::Kind kind_of(const Scarcity& scarcity) {
+  using enum Scarcity::Kind;
+  if (scarcity.most_allocatable < scarcity.needed) {
+    return too_large;
+  }
+  if (scarcity.most_free >= scarcity.needed) {
+    return mismatch;
+  }
+  return scarcity.free_in_sum < scarcity.needed ? shortage : fragmentation;
+}
+
+std::vector<Scarcity> find_scarcities(const ClusterState& cluster, const PodShape& pod,
+                                      const Explanation& explanation) {
+  std::vector<NodeId> willing;
+  for (const NodeVerdict& verdict : explanation.nodes) {
+    if (std::ranges::all_of(verdict.refusals, [](const Refusal& refusal) { return refusal.miss > 0; })) {
+      willing.push_back(verdict.node);
+    }
+  }
+  std::vector<Scarcity> scarcities;
+  for (const Demand& demand : pod.demands) {
+    const ResourceColumns& columns = cluster.resources()[demand.resource];
+    Scarcity scarcity{
+        .resource = cluster.resources().name(demand.resource), .nodes = willing.size(), .needed = demand.asked};
+    bool is_lacking = false;
+    for (const NodeId node : willing) {
+      const std::int64_t free = std::max<std::int64_t>(0, columns.free[index(node)]);
+      is_lacking = is_lacking || free < demand.asked;
+      scarcity.free_in_sum += free;
+      scarcity.most_free = std::max(scarcity.most_free, free);
+      scarcity.most_allocatable = std::max(scarcity.most_allocatable, columns.allocatable[index(node)]);
+    }
+    if (is_lacking) {
+      scarcity.kind = kind_of(scarcity);
+      scarcities.push_back(std::move(scarcity));
+    }
+  }
+  // Where one resource rules out every node, the others are beside the point.
+  const auto is_mismatch = [](const Scarcity& scarcity) { return scarcity.kind == Scarcity::Kind::mismatch; };
+  if (!std::ranges::all_of(scarcities, is_mismatch)) {
+    std::erase_if(scarcities, is_mismatch);
+  }
+  return scarcities;
+}
+
+std::vector<NearLabel> find_near_labels(const ClusterState& cluster, const api::NodeRules& rules) {
+  std::set<api::Labels::Entry> wanted(rules.selector.begin(), rules.selector.end());
+  for (const api::NodeTerm& term : rules.required) {
+    for (const api::Requirement& requirement : term.labels.requirements()) {
+      if (requirement.op == api::Operator::in && !requirement.values.empty() &&
+          cluster.matcher().select(api::Selector({requirement})).empty()) {
+        wanted.emplace(requirement.key, requirement.values.front());
+      }
+    }
+  }
+  std::vector<NearLabel> found;
+  for (const api::Labels::Entry& label : wanted) {
+    if (auto near = find_near_label(cluster, label)) {
+      found.push_back(std::move(*near));
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<NearLabel> find_near_label(const ClusterState& cluster, const api::Labels::Entry& wanted) {
+  const NodeTable& nodes = cluster.nodes();
+  const std::string key(nodes.topology(wanted.first).domain_count() > 0
+                            ? wanted.first
+                            : nearest(wanted.first, nodes.label_keys()).value_or(""));
+  const Topology& topology = nodes.topology(key);
+  if (topology.domain_count() == 0 || (key == wanted.first && topology.find(wanted.second))) {
+    return std::nullopt;
+  }
+  std::vector<std::string_view> values;
+  values.reserve(topology.domain_count());
+  for (std::size_t position = 0; position < topology.domain_count(); ++position) {
+    values.push_back(topology.value(static_cast<Domain>(position)));
+  }
+  const std::string_view fallback = topology.find("") ? "" : values.front();
+  const api::Labels::Entry found{
+      key, topology.find(wanted.second) ? wanted.second : nearest(wanted.second, values).value_or(fallback)};
+  return NearLabel{
+      .wanted = wanted, .found = found, .nodes = cluster.matcher().select(api::Selector(api::Labels{found})).count()};
+}
+
+Diagnosis diagnose(ClusterState& cluster, Scheduler& scheduler, PodId pod, const Explanation& explanation) {
+  Diagnosis diagnosis{.conflict = find_conflict(cluster, scheduler, pod)};
+  const PodShape& shape = *cluster.pod(pod).shape;
+  diagnosis.scarcities = find_scarcities(cluster, shape, explanation);
+  diagnosis.near_labels = find_near_labels(cluster, *shape.spec->node_rules);
+  for (const api::SpreadConstraint& constraint : *shape.spec->spread) {
+    if (constraint.hard) {
+      diagnosis.spread.push_back(count_spread(cluster, shape, constraint));
+    }
+  }
+  return diagnosis;
+}
+
+}  // namespace berth

@@ -1,0 +1,280 @@
+#include "advice/fixes/fixes.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <set>
+
+namespace berth {
+namespace {
+
+constexpr std::size_t most_nodes = 12;
+constexpr std::size_t most_moves = 10;
+constexpr std::size_t most_trials_per_node = 48;
+constexpr std::size_t most_plays = 24;
+constexpr std::size_t most_fixes = 4;
+
+using Moves = std::vector<Move>;
+
+int cost_of(const Moves& moves) {
+  int cost = 0;
+  for (const Move& move : moves) {
+    cost += move.cost;
+  }
+  return cost;
+}
+
+std::set<std::string> words_of(const Moves& moves) {
+  std::set<std::string> words;
+  std::ranges::transform(moves, std::inserter(words, words.end()), &Move::words);
+  return words;
+}
+
+/// How a new node differs from its model makes no other kind of fix.
+std::set<std::string_view> kinds_of(const Moves& moves) {
+  std::set<std::string_view> kinds;
+  std::ranges::transform(moves, std::inserter(kinds, kinds.end()), &Move::kind);
+  kinds.erase("shape");
+  return kinds;
+}
+
+/// The nearest miss among each set of nodes that the same moves would open, those with the fewest refusals first.
+std::vector<NodeId> promising_nodes(const Explanation& explanation) {
+  const auto distance = [](const NodeVerdict* verdict) {
+    std::vector<std::int64_t> misses{std::ssize(verdict->refusals)};
+    std::ranges::transform(verdict->refusals, std::back_inserter(misses), &Refusal::miss);
+    return misses;
+  };
+  std::map<std::vector<std::string_view>, const NodeVerdict*> nearest;
+  for (const NodeVerdict& verdict : explanation.nodes) {
+    std::vector<std::string_view> kind;
+    for (const Refusal& refusal : verdict.refusals) {
+      const bool is_about_the_node = refusal.plugin == "TaintToleration" || refusal.plugin == "NodeAffinity";
+      kind.emplace_back(is_about_the_node ? refusal.detail : refusal.reason);
+    }
+    const NodeVerdict*& best = nearest.try_emplace(std::move(kind), &verdict).first->second;
+    best = distance(&verdict) < distance(best) ? &verdict : best;
+  }
+  std::vector<const NodeVerdict*> ranked;
+  ranked.reserve(nearest.size());
+  for (const auto& [kind, verdict] : nearest) {
+    ranked.push_back(verdict);
+  }
+  std::ranges::stable_sort(ranked, {}, distance);
+  std::vector<NodeId> nodes;
+  std::ranges::transform(std::span(ranked).first(std::min(ranked.size(), most_nodes)), std::back_inserter(nodes),
+                         &NodeVerdict::node);
+  return nodes;
+}
+
+bool are_alike(const std::vector<Refusal>& a, const std::vector<Refusal>& b) {
+  return std::ranges::equal(a, b, [](const Refusal& x, const Refusal& y) {
+    return std::tie(x.reason, x.detail, x.blocker) == std::tie(y.reason, y.detail, y.blocker);
+  });
+}
+
+class FixFinder {
+ public:
+  FixFinder(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast)
+      : offline_(offline),
+        cluster_(offline.state()),
+        scheduler_(scheduler),
+        cast_(cast),
+        trial_(offline, scheduler, cast),
+        written_(written_spec(offline, cast.pod)) {}
+
+  std::vector<Fix> find(const Explanation& explanation) {
+    search(explanation);
+    std::vector<Moves> candidates;
+    for (const Moves& moves : found_) {
+      candidates.push_back(without_needless(moves));
+    }
+    std::ranges::stable_sort(candidates, {}, cost_of);
+    std::vector<Fix> fixes = play(candidates);
+    std::ranges::stable_sort(fixes, {}, [](const Fix& fix) {
+      return std::tuple(fix.is_harmful(), fix.wanted - fix.outcome.placed, fix.cost());
+    });
+    std::vector<Fix> shown;
+    for (Fix& fix : fixes) {
+      const std::set<std::string_view> kinds = kinds_of(fix.moves);
+      if (shown.size() < most_fixes && std::ranges::none_of(shown, [&](const Fix& better) {
+            return std::ranges::includes(kinds, kinds_of(better.moves));
+          })) {
+        shown.push_back(std::move(fix));
+      }
+    }
+    return shown;
+  }
+
+ private:
+  /// One move on the way to a fix. It is undone with this object.
+  class Step {
+   public:
+    Step(FixFinder& finder, const Move& move)
+        : finder_(finder), undone_(finder.cluster_.journal()), is_taken_(finder.trial_.apply(move)) {
+      finder.path_.push_back(move);
+    }
+    Step(const Step&) = delete;
+    Step& operator=(const Step&) = delete;
+    ~Step() { finder_.path_.pop_back(); }
+
+    explicit operator bool() const { return is_taken_; }
+
+   private:
+    FixFinder& finder_;
+    Transaction undone_;
+    bool is_taken_;
+  };
+
+  /// Keeps the moves so far, if they do.
+  bool succeeds() {
+    const bool fits = scheduler_.fits(cast_.pod);
+    if (fits) {
+      found_.push_back(path_);
+    }
+    return fits;
+  }
+
+  /// Goes on from a move that has changed the verdict on every node.
+  void search_after(const Move& move) {
+    if (const Step step(*this, move); step && !succeeds() && path_.size() < most_moves) {
+      search(scheduler_.explain(cast_.pod));
+    }
+  }
+
+  void search(const Explanation& explanation) {
+    if (!explanation.was_tried) {
+      for (const Move& move : moves_against_hold(scheduler_, cluster_.pod(cast_.pod).object)) {
+        search_after(move);
+      }
+      return;
+    }
+    if (const auto move = move_to_give_way(offline_, cast_.pod)) {
+      if (const Step step(*this, *move); step) {
+        succeeds();
+      }
+    }
+    for (const NodeId node : promising_nodes(explanation)) {
+      trials_left_ = most_trials_per_node;
+      open(node, false, {});
+      const Move addition = move_to_add_node(cluster_, node);
+      const Step step(*this, addition);
+      trials_left_ = most_trials_per_node;
+      open(cluster_.nodes().find(std::get<action::AddNode>(addition.action).name).value_or(node), true, {});
+    }
+  }
+
+  /// Looks for the moves that open one node to the pod. `before` is what it had against it before the last move.
+  void open(NodeId node, bool is_new, const std::vector<Refusal>& before) {
+    if (succeeds()) {
+      return;
+    }
+    const std::vector<Refusal> refusals = scheduler_.refusals(cast_.pod, node);
+    if (refusals.empty() || are_alike(refusals, before) || path_.size() >= most_moves) {
+      return;
+    }
+    Moves moves = moves_against({.cluster = cluster_,
+                                 .pod = cluster_.pod(cast_.pod),
+                                 .written = *written_,
+                                 .node = node,
+                                 .is_node_new = is_new,
+                                 .refusal = refusals.front()});
+    std::ranges::stable_sort(moves, {}, &Move::cost);
+    for (const Move& move : moves) {
+      if (trials_left_ == 0 || std::ranges::count(path_, move.words, &Move::words) > 0) {
+        continue;
+      }
+      --trials_left_;
+      if (const Step step(*this, move); step) {
+        open(node, is_new, refusals);
+      }
+    }
+  }
+
+  Moves without_needless(Moves moves) {
+    for (std::size_t position = moves.size(); moves.size() > 1 && position-- > 0;) {
+      Moves fewer = moves;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(position));
+      const auto [known, is_new] = suffices_.try_emplace(words_of(fewer), false);
+      if (is_new) {
+        const Transaction undone(cluster_.journal());
+        known->second = trial_.apply(fewer) && scheduler_.fits(cast_.pod);
+      }
+      if (known->second) {
+        moves = std::move(fewer);
+      }
+    }
+    return moves;
+  }
+
+  /// The cheapest few of each kind.
+  std::vector<Fix> play(const std::vector<Moves>& candidates) {
+    constexpr std::size_t most_of_a_kind = 3;
+    std::vector<Fix> fixes;
+    std::set<std::set<std::string>> played;
+    std::map<std::set<std::string_view>, std::size_t> by_kind;
+    for (const Moves& moves : candidates) {
+      if (played.size() >= most_plays || played.contains(words_of(moves)) ||
+          ++by_kind[kinds_of(moves)] > most_of_a_kind) {
+        continue;
+      }
+      played.insert(words_of(moves));
+      const Transaction undone(cluster_.journal());
+      if (auto outcome = trial_.play(moves)) {
+        fixes.push_back({.moves = moves, .outcome = std::move(*outcome), .wanted = cast_.family.size()});
+      }
+    }
+    return fixes;
+  }
+
+  OfflineCluster& offline_;
+  ClusterState& cluster_;
+  Scheduler& scheduler_;
+  const Cast& cast_;
+  Trial trial_;
+  Shared<api::PodSpec> written_;
+  Moves path_;
+  std::size_t trials_left_ = 0;
+  std::vector<Moves> found_;
+  std::map<std::set<std::string>, bool> suffices_;
+};
+
+}  // namespace
+
+int Fix::cost() const { return cost_of(moves) + std::max(0, static_cast<int>(outcome.added_nodes.size()) - 1) / 4; }
+
+std::string Fix::summary() const {
+  std::vector<std::string> traits;
+  std::vector<std::string> steps;
+  for (const Move& move : moves) {
+    (move.kind == "node" || move.kind == "shape" ? traits : steps).push_back(move.words);
+  }
+  if (const std::size_t count = outcome.added_nodes.size(); count > 0) {
+    steps.insert(steps.begin(), fmt::format("add {} {}", count == 1 ? "a node" : fmt::format("{} nodes", count),
+                                            fmt::join(traits, ", ")));
+  }
+  std::string text = fmt::to_string(fmt::join(steps, ", and "));
+  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text;
+}
+
+std::vector<Fix> find_fixes(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast,
+                            const Explanation& explanation) {
+  return FixFinder(offline, scheduler, cast).find(explanation);
+}
+
+WorkloadName edit_target(const OfflineCluster& offline, PodId pod) {
+  const api::Meta& meta = offline.state().pod(pod).object.meta;
+  const auto written = offline.written(pod);
+  const bool is_its_own = meta.owner->kind == api::WorkloadKind::other || (written && !written->is_template);
+  return workload_of(is_its_own ? api::Meta{.name = meta.name, .namespace_name = meta.namespace_name} : meta);
+}
+
+Shared<api::PodSpec> written_spec(const OfflineCluster& offline, PodId pod) {
+  const auto written = offline.written(pod);
+  return written ? written->spec : offline.state().pod(pod).object.spec;
+}
+
+}  // namespace berth

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/fixes/trial.h"
+
+namespace berth {
+
+/// Moves that were applied together in a transaction, after which the engine placed the pod.
+struct Fix {
+  std::vector<Move> moves;
+  Outcome outcome;
+  std::size_t wanted = 1;  ///< The size of the family, of which `outcome.placed` were placed.
+
+  [[nodiscard]] int cost() const;
+  [[nodiscard]] bool is_harmful() const { return cost() >= Move::harmful; }
+  [[nodiscard]] std::string summary() const;
+};
+
+/// A few of the smallest changes that get an unplaced pod a node without preemption, best first: the harmless before
+/// the harmful, then those that place more of the family, then the cheapest. The cluster is left as it was.
+///
+/// The search takes one node from each of the groups that come nearest, as it is and as the model for a new one. It
+/// tries the moves against the node's first refusal, then against the next, and asks the engine after each.
+std::vector<Fix> find_fixes(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast,
+                            const Explanation& explanation);
+
+/// The object to change for a pod to change: its workload or, if it has a manifest of its own or an owner of a kind
+/// that berth does not know, the pod.
+WorkloadName edit_target(const OfflineCluster& offline, PodId pod);
+
+/// What can be edited of a pod: its manifest or its workload's template or, where the input lacks that, its own spec.
+Shared<api::PodSpec> written_spec(const OfflineCluster& offline, PodId pod);
+
+}  // namespace berth

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "advice/node_changes.h"
+#include "engine/scheduler.h"
+#include "workloads/offline_cluster.h"
+
+namespace berth {
+
+namespace action {
+
+struct EditPod {
+  std::function<void(api::PodSpec&)> edit;
+};
+
+struct LabelNode {
+  std::string node;
+  std::string key;
+  std::optional<std::string> value;  ///< Missing to remove the label.
+};
+
+struct Uncordon {
+  std::string node;
+};
+
+struct AddNode {
+  std::string model;
+  std::string name;
+};
+
+/// A way in which the node that is added differs from its model.
+struct ShapeNode {
+  std::string node;
+  NodeEdit edit;
+};
+
+struct DeletePod {
+  std::string namespace_name;
+  std::string name;
+};
+
+/// A Deployment gives up an old pod before it makes a new one.
+struct GiveWay {
+  std::string old_pod;
+};
+
+struct CreateClaim {
+  api::Claim claim;
+};
+
+/// A local volume that suits a claim, on the node with this hostname label.
+struct CreateVolume {
+  api::Claim claim;
+  std::string host;
+
+  [[nodiscard]] std::string name() const { return claim.meta.namespace_name + "-" + claim.meta.name; }
+};
+
+}  // namespace action
+
+using Action = std::variant<action::EditPod, action::LabelNode, action::Uncordon, action::AddNode, action::ShapeNode,
+                            action::DeletePod, action::GiveWay, action::CreateClaim, action::CreateVolume>;
+
+/// One small change that may help a pod.
+struct Move {
+  /// A move of this cost or more is one that can hurt other pods or the cluster itself.
+  static constexpr int harmful = 100;
+
+  std::string_view kind;  ///< Of fixes that are made of the same kinds of move, only the cheapest is shown.
+  int cost;               ///< From 1, for mending a slip, to about 10.
+  std::string words;
+  Action action;
+  std::string_view caveat;
+};
+
+/// A pod that one node refuses.
+struct Setback {
+  const ClusterState& cluster;
+  const PodRecord& pod;
+  const api::PodSpec& written;  ///< What is only in the pod, and not here, came from admission and cannot be edited.
+  NodeId node;
+  bool is_node_new;
+  const Refusal& refusal;
+};
+
+/// The moves that may lift this one refusal. None is known to help until it has been tried.
+std::vector<Move> moves_against(const Setback& setback);
+std::vector<Move> moves_against_shortfall(const Setback& setback);
+std::vector<Move> moves_against_volumes(const Setback& setback);
+
+/// The same for a pod that is held before any node is looked at.
+std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod& pod);
+
+/// For a Deployment's new pod: nothing unless an old one could leave for it.
+std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod);
+
+Move move_to_add_node(const ClusterState& cluster, NodeId model);
+
+/// An action that edits one part of the pod's spec.
+template <typename Part, typename Edit>
+action::EditPod editing(Shared<Part> api::PodSpec::* part, Edit edit) {
+  return {[part, edit](api::PodSpec& spec) { revise(spec.*part, edit); }};
+}
+
+}  // namespace berth

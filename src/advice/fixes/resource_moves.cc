@@ -1,0 +1,162 @@
+// The moves against a lack of resources or of volumes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "advice/fixes/move.h"
+#include "api/resources.h"
+
+namespace berth {
+namespace {
+
+using Moves = std::vector<Move>;
+
+/// A request is lowered to a whole number of these.
+std::int64_t grain_of(const std::string& resource) {
+  constexpr std::string_view huge_pages = "hugepages-";
+  if (api::is_huge_pages(resource)) {
+    return std::max<std::int64_t>(
+        1, api::Quantity::parse(resource.substr(huge_pages.size())).value_or(api::Quantity()).units());
+  }
+  if (api::is_in_bytes(resource)) {
+    return std::int64_t{1} << 20U;
+  }
+  return resource == api::cpu ? 10 : 1;
+}
+
+/// Only CPU, memory and storage can have a limit above their request.
+void cap(const std::string& resource, api::Quantity most, api::ResourceList& requests, api::ResourceList& limits) {
+  if (requests.value_or(resource, {}) > most) {
+    requests[resource] = most;
+    if (limits.contains(resource) && (api::is_extended(resource) || api::is_huge_pages(resource))) {
+      limits[resource] = most;
+    }
+  }
+}
+
+/// Lowers the largest requests first, and alike, until the pod asks for no more than `room`. False if that cannot be.
+bool lower(const std::string& resource, std::int64_t room, api::Containers& containers) {
+  const std::int64_t grain = grain_of(resource);
+  const std::int64_t net = room - api::to_amount(resource, containers.overhead.value_or(resource, {}));
+  const auto capped = [&](std::int64_t grains) {
+    api::Containers edited = containers;
+    for (api::Container& container : edited.list) {
+      cap(resource, api::to_quantity(resource, Wide{grains} * grain), container.requests, container.limits);
+    }
+    return edited;
+  };
+  const api::Quantity whole = api::to_quantity(resource, Wide{std::max<std::int64_t>(0, net / grain)} * grain);
+  std::int64_t fitting = 0;
+  for (std::int64_t too_many = (net / grain) + 1; too_many - fitting > 1;) {
+    const std::int64_t middle = fitting + ((too_many - fitting) / 2);
+    (api::total_requests(capped(middle), {}).value_or(resource, {}) <= whole ? fitting : too_many) = middle;
+  }
+  containers = capped(fitting);
+  cap(resource, whole, containers.pod_requests, containers.pod_limits);
+  return fitting > 0;
+}
+
+/// Whether the manifest has each container whose requests differ between the two.
+bool can_be_written(const api::Containers& before, const api::Containers& after, const api::Containers& written) {
+  return std::ranges::equal(before.list, after.list, [&](const api::Container& old, const api::Container& lowered) {
+    return old == lowered || std::ranges::count(written.list, old.name, &api::Container::name) > 0;
+  });
+}
+
+void add_lowering(const Setback& setback, const Demand& demand, std::int64_t room, Moves& moves) {
+  const std::string& name = setback.cluster.resources().name(demand.resource);
+  const api::Containers& before = *setback.pod.shape->spec->containers;
+  api::Containers after = before;
+  if (demand.resource == resource::pods || !lower(name, room, after) ||
+      !can_be_written(before, after, *setback.written.containers)) {
+    return;
+  }
+  const std::int64_t left = api::to_amount(
+      name, api::total_requests(after, {.with_pod_level = true, .with_overhead = true}).value_or(name, {}));
+  const auto tenths_cut = static_cast<int>(Wide{demand.asked - left} * 10 / demand.asked);
+  moves.push_back(
+      {.kind = "request",
+       .cost = 2 + tenths_cut,
+       .words = fmt::format("lower the pod's request for {} from {} to {}", name,
+                            api::format_amount(name, demand.asked), api::format_amount(name, left)),
+       .action =
+           editing(&api::PodSpec::containers, [name, room](api::Containers& edited) { lower(name, room, edited); }),
+       .caveat = api::qos_class(before) != api::qos_class(after) ? "Its QoS class is then no longer Guaranteed." : ""});
+}
+
+Move move_to_enlarge(const Setback& setback, const Demand& demand) {
+  constexpr std::int64_t usual_pods = 110;
+  const std::string& name = setback.cluster.resources().name(demand.resource);
+  const Wide needed = setback.cluster.resources()[demand.resource].requested[index(setback.node)] + demand.asked;
+  const api::Quantity size =
+      api::to_quantity(name, demand.resource == resource::pods ? needed + usual_pods - 1 : needed);
+  return {.kind = "shape",
+          .cost = 3,
+          .words = fmt::format("with {} {}", api::format_quantity(name, size), name),
+          .action = action::ShapeNode{setback.cluster.nodes().name(setback.node),
+                                      [name, size](api::Node& node) { node.allocatable[name] = size; }}};
+}
+
+Moves moves_to_create_claim(const Setback& setback, const std::string& name) {
+  constexpr Wide gibibyte = Wide{1} << 30U;
+  Moves moves;
+  for (const auto& [class_name, storage_class] : setback.cluster.storage().all<api::StorageClass>()) {
+    const api::VolumeTraits traits{.storage_class = class_name,
+                                   .size = api::Quantity::from_units(gibibyte),
+                                   .access_modes = api::access::read_write_once};
+    moves.push_back(
+        {.kind = "claim",
+         .cost = storage_class.is_default ? 2 : 3,
+         .words = fmt::format("create the claim {}, of class {}", name, class_name),
+         .action = action::CreateClaim{{.meta = {.name = name, .namespace_name = setback.pod.shape->namespace_name},
+                                        .spec = {.traits = traits}}},
+         .caveat = "It was tried with 1Gi; set the size that the pod needs."});
+  }
+  return moves;
+}
+
+}  // namespace
+
+std::vector<Move> moves_against_shortfall(const Setback& setback) {
+  Moves moves;
+  for (const Demand& demand : setback.pod.shape->demands) {
+    const std::int64_t room =
+        std::max<std::int64_t>(0, setback.cluster.resources()[demand.resource].free[index(setback.node)]);
+    if (demand.asked - room == setback.refusal.miss &&
+        setback.refusal.reason.ends_with(setback.cluster.resources().name(demand.resource))) {
+      add_lowering(setback, demand, room, moves);
+      if (setback.is_node_new) {
+        moves.push_back(move_to_enlarge(setback, demand));
+      }
+    }
+  }
+  return moves;
+}
+
+std::vector<Move> moves_against_volumes(const Setback& setback) {
+  const Storage& storage = setback.cluster.storage();
+  const api::Node& node = setback.cluster.nodes()[setback.node];
+  const std::string* host = node.meta.labels->find(api::hostname_label);
+  Moves moves;
+  for (const api::PodVolume& volume : *setback.pod.shape->spec->volumes) {
+    const api::Claim* claim = storage.claim_of(setback.pod.object.meta, volume);
+    if (claim == nullptr && !volume.claim.empty()) {
+      return moves_to_create_claim(setback, volume.claim);
+    }
+    const api::StorageClass* storage_class = claim != nullptr ? storage.class_of(*claim) : nullptr;
+    if (storage_class != nullptr && storage_class->waits_for_consumer && !storage_class->can_provision() &&
+        claim->spec.volume_name.empty() && claim->spec.traits.size && !claim->spec.selector && host != nullptr &&
+        !setback.is_node_new) {
+      moves.push_back(
+          {.kind = "volume",
+           .cost = 5,
+           .words = fmt::format("create a local volume on node {} for the claim {}", node.meta.name, claim->meta.name),
+           .action = action::CreateVolume{.claim = *claim, .host = *host},
+           .caveat = "Put the path of a disk on that node in place of the one shown."});
+    }
+  }
+  return moves;
+}
+
+}  // namespace berth

@@ -1,0 +1,146 @@
+#include "advice/fixes/trial.h"
+
+#include <algorithm>
+
+#include "workloads/claims.h"
+#include "workloads/displacement.h"
+
+namespace berth {
+
+bool Trial::apply(const Move& move) {
+  return std::visit([this](const auto& action) { return perform(action); }, move.action);
+}
+
+bool Trial::apply(std::span<const Move> moves) {
+  return std::ranges::all_of(moves, [this](const Move& move) { return apply(move); });
+}
+
+bool Trial::perform(const action::EditPod& action) {
+  const Shared<api::Containers> before = cluster_.pod(cast_.pod).object.spec->containers;
+  for (const PodId id : cast_.family) {
+    api::Pod edited = cluster_.pod(id).object;
+    revise(edited.spec, action.edit);
+    cluster_.update_pod(id, std::move(edited));
+  }
+  const api::Pod& pod = cluster_.pod(cast_.pod).object;
+  return pod.spec->containers == before ||
+         offline_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers);
+}
+
+bool Trial::perform(const action::ShapeNode& action) {
+  const auto node = cluster_.nodes().find(action.node);
+  if (node) {
+    edit_node(cluster_, *node, action.edit);
+  }
+  return node.has_value();
+}
+
+bool Trial::perform(const action::LabelNode& action) {
+  return perform(action::ShapeNode{action.node, [&](api::Node& node) { set_label(node, action.key, action.value); }});
+}
+
+// The node controller takes the taint off in its turn.
+bool Trial::perform(const action::Uncordon& action) {
+  return perform(action::ShapeNode{action.node, [](api::Node& node) {
+                                     node.unschedulable = false;
+                                     std::erase_if(node.taints, [](const api::Taint& taint) {
+                                       return taint.key == api::unschedulable_taint;
+                                     });
+                                   }});
+}
+
+bool Trial::perform(const action::AddNode& action) {
+  copy_node(cluster_, cluster_.nodes().find(action.model).value_or(NodeId{}), action.name);
+  return true;
+}
+
+bool Trial::remove(const std::string& pod) {
+  const auto id = cluster_.find_pod(pod);
+  if (id) {
+    cluster_.remove_pod(*id);
+  }
+  return id.has_value();
+}
+
+bool Trial::perform(const action::DeletePod& action) { return remove(action.namespace_name + "/" + action.name); }
+
+bool Trial::perform(const action::GiveWay& action) { return remove(action.old_pod); }
+
+bool Trial::perform(const action::CreateClaim& action) {
+  apply_claim(cluster_, action.claim);
+  return true;
+}
+
+bool Trial::perform(const action::CreateVolume& action) {
+  if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr) {
+    return false;
+  }
+  const std::vector<api::NodeTerm> here{
+      {.labels = api::Selector(api::Labels{{std::string(api::hostname_label), action.host}})}};
+  store(cluster_, api::PersistentVolume{.meta = {.name = action.name()},
+                                        .traits = action.claim.spec.traits,
+                                        .affinity = Shared(api::VolumeAffinity{.terms = here}),
+                                        .available = true});
+  return true;
+}
+
+// Twice, for the pods that need another beside them.
+void Trial::place_cohort() {
+  for (int round = 0; round < 2; ++round) {
+    for (const PodId pod : cast_.cohort) {
+      if (!cluster_.pod(pod).node) {
+        scheduler_.place(pod);
+      }
+    }
+  }
+}
+
+void Trial::add_more(const action::AddNode& first, Outcome& outcome) {
+  constexpr std::size_t most_nodes = 100;
+  const NodeId model = cluster_.nodes().find(first.name).value_or(NodeId{});
+  const auto waiting = [&] {
+    return std::ranges::count_if(cast_.family, [&](PodId pod) { return !cluster_.pod(pod).node; });
+  };
+  const auto placed = [&] {
+    return std::ranges::count_if(cast_.cohort, [&](PodId pod) { return cluster_.pod(pod).node.has_value(); });
+  };
+  outcome.added_nodes.push_back(cluster_.nodes()[model]);
+  while (waiting() > 0 && outcome.added_nodes.size() < most_nodes) {
+    const std::ptrdiff_t before = placed();
+    Transaction kept_if_used(cluster_.journal());
+    const NodeId another = copy_node(cluster_, model, name_for_copy(cluster_, first.model));
+    place_cohort();
+    if (placed() == before) {
+      return;
+    }
+    outcome.added_nodes.push_back(cluster_.nodes()[another]);
+    kept_if_used.commit();
+  }
+}
+
+std::optional<Outcome> Trial::play(std::span<const Move> moves) {
+  if (!apply(moves)) {
+    return std::nullopt;
+  }
+  for (const PodId pod : cast_.cohort) {
+    cluster_.unplace(pod);
+  }
+  place_cohort();
+  Outcome outcome;
+  for (const Move& move : moves) {
+    if (const auto* addition = std::get_if<action::AddNode>(&move.action)) {
+      add_more(*addition, outcome);
+    }
+  }
+  const PodRecord& pod = cluster_.pod(cast_.pod);
+  if (!pod.node) {
+    return std::nullopt;
+  }
+  outcome.node = cluster_.nodes().name(*pod.node);
+  outcome.spec = pod.object.spec;
+  outcome.placed = static_cast<std::size_t>(
+      std::ranges::count_if(cast_.family, [&](PodId id) { return cluster_.pod(id).node.has_value(); }));
+  return outcome;
+}
+
+}  // namespace berth

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "advice/fixes/move.h"
+
+namespace berth {
+
+/// The pods that a fix is tried on.
+struct Cast {
+  PodId pod;
+  std::vector<PodId> family;  ///< It, and the unbound pods that a change to their template changes with it.
+  std::vector<PodId> cohort;  ///< Those and any others that would compete for the room, in queue order.
+};
+
+/// How a set of moves turned out.
+struct Outcome {
+  std::string node;
+  std::size_t placed = 0;  ///< Of the family.
+  Shared<api::PodSpec> spec;
+  std::vector<api::Node> added_nodes;
+};
+
+/// Carries out moves on the cluster. Nothing here undoes them: that is for the caller's Transaction.
+class Trial {
+ public:
+  Trial(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast)
+      : offline_(offline), cluster_(offline.state()), scheduler_(scheduler), cast_(cast) {}
+
+  /// False if it cannot be done, or the API server would refuse it.
+  bool apply(const Move& move);
+  bool apply(std::span<const Move> moves);
+
+  /// Applies the moves and schedules the cohort afresh. If they add a node, more like it are added for as long as
+  /// each takes another of the family. Nothing if the pod itself is not placed.
+  std::optional<Outcome> play(std::span<const Move> moves);
+
+ private:
+  bool perform(const action::EditPod& action);
+  bool perform(const action::LabelNode& action);
+  bool perform(const action::Uncordon& action);
+  bool perform(const action::AddNode& action);
+  bool perform(const action::ShapeNode& action);
+  bool perform(const action::DeletePod& action);
+  bool perform(const action::GiveWay& action);
+  bool perform(const action::CreateClaim& action);
+  bool perform(const action::CreateVolume& action);
+  bool remove(const std::string& pod);
+  void place_cohort();
+  void add_more(const action::AddNode& first, Outcome& outcome);
+
+  OfflineCluster& offline_;
+  ClusterState& cluster_;
+  Scheduler& scheduler_;
+  const Cast& cast_;
+};
+
+}  // namespace berth

@@ -1,0 +1,138 @@
+// The rules about disruption budgets, autoscalers and Jobs.
+
+#include <fmt/format.h>
+
+#include "advice/capacity.h"
+#include "advice/lint/rules.h"
+#include "api/resources.h"
+#include "base/text.h"
+#include "workloads/budgets.h"
+
+namespace berth::lint {
+namespace {
+
+/// Calls `visit` with each template that the budget covers.
+template <typename Visit>
+void for_each_covered(const Review& review, const api::DisruptionBudget& budget, Visit visit) {
+  const std::map<WorkloadName, Template>& all = review.inventory.templates;
+  for (auto entry = all.lower_bound({budget.meta.namespace_name, {}});
+       budget.selector && entry != all.end() && entry->first.namespace_name == budget.meta.namespace_name; ++entry) {
+    if (budget.selector->matches(*entry->second.workload.pod.labels)) {
+      visit(entry->second);
+    }
+  }
+}
+
+/// Calls `visit` with each budget, the pods that it covers, and how many of them may go when all are healthy.
+template <typename Visit>
+void for_each_allowance(Review& review, Visit visit) {
+  for (const auto& [key, budget] : review.inventory.budgets) {
+    std::int64_t pods = 0;
+    bool is_counted = true;
+    for_each_covered(review, budget.object, [&](const Template& found) {
+      pods += found.workload.replicas;
+      is_counted = is_counted && found.workload.kind != api::WorkloadKind::daemon_set;
+    });
+    if (pods > 0 && is_counted) {
+      visit(budget.source, pods,
+            std::max<std::int64_t>(0, spare_pods(budget.object, {.expected = pods, .healthy = pods})));
+    }
+  }
+}
+
+auto autoscalers(const Review& review, bool are_vertical) {
+  return std::views::values(review.inventory.autoscalers) |
+         std::views::filter([are_vertical](const auto& scaler) { return scaler.object.is_vertical == are_vertical; });
+}
+
+}  // namespace
+
+void no_budget(Review& review) {
+  std::set<const Template*> covered;
+  for (const auto& [key, budget] : review.inventory.budgets) {
+    for_each_covered(review, budget.object, [&](const Template& found) { covered.insert(&found); });
+  }
+  for (const Template& found : review.templates()) {
+    if (found.is_replicated() && found.workload.replicas > 1 && !covered.contains(&found)) {
+      review.report(found, "replicas",
+                    fmt::format("has {} replicas and no PodDisruptionBudget, so drains may evict them all at once",
+                                found.workload.replicas));
+    }
+  }
+}
+
+void budget_leaves_too_few(Review& review) {
+  const double least = review.thresholds.least_available;
+  for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
+    if (static_cast<double>(pods) > least && static_cast<double>(pods - spare) < least) {
+      review.report(budget,
+                    fmt::format("lets its {} pods be evicted down to {}; keep at least {}", pods, pods - spare, least));
+    }
+  });
+}
+
+void budget_allows_none(Review& review) {
+  for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
+    if (spare == 0) {
+      review.report(budget,
+                    fmt::format("allows no disruption of its {}, and so blocks the drain of any node that runs one",
+                                counted(static_cast<std::size_t>(pods), "pod")));
+    }
+  });
+}
+
+void hpa_on_cpu_alone(Review& review) {
+  for (const auto& [source, scaler] : autoscalers(review, false)) {
+    if (!scaler.has_other_metrics && scaler.resources == std::set{std::string(api::cpu)}) {
+      review.report(source, "scales on CPU alone, and misses load that shows as memory, latency or a queue");
+    }
+  }
+}
+
+void hpa_cannot_fit(Review& review) {
+  for (const auto& [source, scaler] : autoscalers(review, false)) {
+    const WorkloadName target = target_of(scaler);
+    const auto running = static_cast<std::size_t>(std::ranges::count_if(
+        pods_of(review.cluster(), target), [&](PodId pod) { return review.cluster().pod(pod).node.has_value(); }));
+    const std::size_t more = std::max(running, static_cast<std::size_t>(scaler.max_replicas)) - running;
+    const auto room =
+        find_capacity(*review.material.cluster, review.material.scheduler, target, std::min(more, most_copies));
+    if (room && !room->is_cut_short) {
+      review.report(source, fmt::format("may scale {} to {} replicas, and only {} fit: {}", target.resource(),
+                                        scaler.max_replicas, running + room->fits, predicate_of(room->limit)));
+    }
+  }
+}
+
+void hpa_and_vpa(Review& review) {
+  std::multimap<WorkloadName, const api::Autoscaler*> horizontal;
+  for (const auto& [source, scaler] : autoscalers(review, false)) {
+    horizontal.emplace(target_of(scaler), &scaler);
+  }
+  for (const auto& [source, vertical] : autoscalers(review, true)) {
+    const auto [first, last] = horizontal.equal_range(target_of(vertical));
+    for (const auto& [target, rival] : std::ranges::subrange(first, last)) {
+      std::vector<std::string> shared;
+      std::ranges::set_intersection(vertical.resources, rival->resources, std::back_inserter(shared));
+      if (!shared.empty()) {
+        review.report(source,
+                      fmt::format("sets the {} of {}, which the HPA {} scales on, so the two work against each other",
+                                  fmt::join(shared, " and "), target.resource(), rival->meta.name));
+      }
+    }
+  }
+}
+
+void job_without_failure_policy(Review& review) {
+  for (const Template& found : review.templates()) {
+    const api::Workload& workload = found.workload;
+    const bool is_job = workload.kind == api::WorkloadKind::job || workload.kind == api::WorkloadKind::cron_job;
+    if (is_job && !found.is_stand_in && !workload.finished && !workload.has_failure_policy) {
+      review.report(
+          found.source,
+          "has no podFailurePolicy, so a fatal error is retried like a passing one, and an eviction uses up a retry");
+    }
+  }
+}
+
+}  // namespace berth::lint

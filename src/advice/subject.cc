@@ -1,0 +1,104 @@
+#include "advice/subject.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+
+namespace berth {
+namespace {
+
+/// Those in the input, and those that only their pods tell of.
+std::set<WorkloadName> known_workloads(const OfflineCluster& offline) {
+  std::set<WorkloadName> names;
+  for (const auto& [name, manifest] : offline.workloads()) {
+    names.insert(name);
+  }
+  for (const PodId id : offline.state().all_pods()) {
+    if (const api::Meta& meta = offline.state().pod(id).object.meta; meta.owner) {
+      names.insert(workload_of(meta));
+    }
+  }
+  return names;
+}
+
+Result<Subject> find_workload(const OfflineCluster& offline, const WorkloadName& wanted) {
+  if (offline.find_workload(wanted) != nullptr) {
+    return wanted;
+  }
+  const std::set<WorkloadName> known = known_workloads(offline);
+  if (known.contains(wanted)) {
+    return wanted;
+  }
+  std::vector<std::string_view> neighbours;
+  for (const WorkloadName& other : known) {
+    if (other.owner.name == wanted.owner.name) {
+      return fail("no {} is in the input; there is {}", wanted.to_string(), other.to_string());
+    }
+    if (other.namespace_name == wanted.namespace_name && other.owner.kind == wanted.owner.kind) {
+      neighbours.push_back(other.owner.name);
+    }
+  }
+  return fail("no {} is in the input{}", wanted.to_string(), did_you_mean(wanted.owner.name, neighbours));
+}
+
+Error why_missing(const OfflineCluster& offline, const std::string& key) {
+  if (std::ranges::count(offline.deleted(), key) > 0) {
+    return {fmt::format("{} is deleted by its workload, as that is being applied", key)};
+  }
+  for (const std::unique_ptr<Controller>& controller : offline.controllers()) {
+    if (const api::Workload& workload = controller->workload();
+        controller->unmade() > 0 && key.substr(0, key.rfind('-')) == workload.meta.key()) {
+      return {fmt::format("{} is not made until earlier pods of {} are ready; ask about {} instead", key,
+                          workload.meta.name, name_of(workload).resource())};
+    }
+  }
+  const std::string namespace_name = key.substr(0, key.find('/'));
+  const std::string bare = key.substr(key.find('/') + 1);
+  std::vector<std::string_view> neighbours;
+  for (const PodId id : offline.state().all_pods()) {
+    const api::Meta& meta = offline.state().pod(id).object.meta;
+    if (meta.name == bare) {
+      return {fmt::format("no pod {0} is in the input; there is one in the namespace {1}, so add -n {1}", key,
+                          meta.namespace_name)};
+    }
+    if (meta.namespace_name == namespace_name) {
+      neighbours.push_back(meta.name);
+    }
+  }
+  return {fmt::format("no pod {} is in the input{}", key, did_you_mean(bare, neighbours))};
+}
+
+}  // namespace
+
+Result<Subject> find_subject(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name) {
+  for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
+    name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
+  }
+  const std::string key = name.contains('/') ? std::string(name) : fmt::format("{}/{}", namespace_name, name);
+  if (const auto pod = offline.state().find_pod(key)) {
+    return *pod;
+  }
+  if (const auto workload = parse_workload_name(name, namespace_name)) {
+    return find_workload(offline, *workload);
+  }
+  for (const WorkloadName& workload : known_workloads(offline)) {
+    if (key == workload.namespace_name + "/" + workload.owner.name) {
+      return fail("{} is a workload; name it as {}, or name one of its pods", name, workload.resource());
+    }
+  }
+  return std::unexpected(why_missing(offline, key));
+}
+
+std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload) {
+  std::vector<PodId> pods = cluster.all_pods();
+  std::erase_if(pods, [&](PodId id) {
+    const api::Meta& meta = cluster.pod(id).object.meta;
+    return meta.terminating || !meta.owner->name.starts_with(workload.owner.name) ||
+           meta.namespace_name != workload.namespace_name ||
+           (*meta.owner != workload.owner && workload_of(meta) != workload);
+  });
+  return pods;
+}
+
+}  // namespace berth

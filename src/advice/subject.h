@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "workloads/offline_cluster.h"
+
+namespace berth {
+
+/// What a question is about.
+using Subject = std::variant<PodId, WorkloadName>;
+
+/// What a user means by "name", "pod/name", "namespace/name" or "deploy/name". Where that could be a pod or a
+/// workload, it is the pod. The error offers the nearest name there is.
+Result<Subject> find_subject(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name);
+
+/// Those that are not terminating.
+std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload);
+
+}  // namespace berth

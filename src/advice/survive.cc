@@ -1,0 +1,189 @@
+#include "advice/survive.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "advice/node_changes.h"
+#include "base/text.h"
+#include "workloads/displacement.h"
+
+namespace berth {
+namespace {
+
+void make_unreachable(api::Node& node) {
+  for (const api::Effect effect : {api::Effect::no_schedule, api::Effect::no_execute}) {
+    if (const api::Taint taint{.key = std::string(api::unreachable_taint), .effect = effect};
+        std::ranges::count(node.taints, taint) == 0) {
+      node.taints.push_back(taint);
+    }
+  }
+  node.allocatable = {};  // Not even a pod that tolerates everything would start.
+}
+
+class OutagePlayer {
+ public:
+  OutagePlayer(ClusterState& cluster, Scheduler& scheduler) : cluster_(cluster), scheduler_(scheduler) {
+    std::map<WorkloadName, std::size_t> positions;
+    std::unordered_map<const PodShape*, std::size_t> by_shape;
+    for (const PodId id : cluster.all_pods()) {
+      const PodRecord& pod = cluster.pod(id);
+      if (!pod.node || !cluster.nodes().present().contains(*pod.node) || !can_be_hurt(id)) {
+        continue;
+      }
+      const auto [known, is_new_shape] = by_shape.try_emplace(pod.shape, 0);
+      if (is_new_shape || !pod.shape->owner) {
+        const auto [entry, is_new] = positions.try_emplace(workload_of(pod.object.meta), workloads_.size());
+        if (is_new) {
+          workloads_.push_back({.workload = entry->first});
+        }
+        known->second = entry->second;
+      }
+      workload_by_pod_.resize(index(id) + 1);
+      workload_by_pod_[index(id)] = known->second;
+      ++workloads_[known->second].replicas;
+    }
+  }
+
+  void play(Outage& outage) {
+    const Transaction undone(cluster_.journal());
+    hurt_.clear();
+    waiting_.clear();
+    std::map<std::size_t, std::size_t> lost;
+    for (const NodeId node : outage.nodes) {
+      edit_node(cluster_, node, make_unreachable);
+      const std::span<const Resident> residents = cluster_.residents(node);
+      for (const Resident& resident : std::vector(residents.begin(), residents.end())) {
+        if (can_be_hurt(resident.pod)) {
+          ++outage.displaced;
+          ++lost[workload_by_pod_[index(resident.pod)]];
+          leave_lost_node(resident.pod, node);
+        }
+      }
+    }
+    for (const auto& [position, count] : lost) {
+      const api::WorkloadKind kind = workloads_[position].workload.owner.kind;
+      // A Job serves nobody meanwhile: it is hurt only if it cannot go on.
+      if (count == workloads_[position].replicas && kind != api::WorkloadKind::job &&
+          kind != api::WorkloadKind::cron_job) {
+        casualty(position).loses_every_replica = true;
+      }
+    }
+    reschedule(outage);
+    for (auto& [position, casualty] : hurt_) {
+      outage.casualties.push_back(std::move(casualty));
+    }
+    std::ranges::sort(outage.casualties, {}, &Casualty::workload);
+  }
+
+ private:
+  [[nodiscard]] bool can_be_hurt(PodId pod) const {
+    const Fate fate = fate_of(cluster_.pod(pod).object.meta);
+    return fate == Fate::replaced || fate == Fate::lost;
+  }
+
+  Casualty& casualty(std::size_t position) { return hurt_.try_emplace(position, workloads_[position]).first->second; }
+
+  void strand(PodId pod, std::string message) {
+    if (Casualty& hurt = casualty(workload_by_pod_[index(pod)]); hurt.not_rescheduled++ == 0) {
+      hurt.message = std::move(message);
+    }
+  }
+
+  void leave_lost_node(PodId pod, NodeId node) {
+    if (api::seconds_until_evicted(*cluster_.pod(pod).shape->spec->tolerations, cluster_.nodes()[node].taints)) {
+      leave(pod, "no controller makes it again");
+    } else {
+      strand(pod, "it tolerates an unreachable node for ever, and so is never replaced");
+    }
+  }
+
+  void leave(PodId pod, std::string_view if_bare) {
+    const Fate fate = fate_of(cluster_.pod(pod).object.meta);
+    if (fate == Fate::replaced) {
+      replace_pod(cluster_, pod);
+      waiting_.push_back(pod);
+      return;
+    }
+    cluster_.unplace(pod);
+    if (fate == Fate::lost) {
+      strand(pod, std::string(if_bare));
+    }
+  }
+
+  Decision attempt(PodId pod, Outage& outage) {
+    Decision decision = scheduler_.schedule(pod);
+    if (!decision.remedy.preemption) {
+      return decision;
+    }
+    for (const PodId victim : decision.remedy.preemption->victims) {
+      ++outage.preempted;
+      leave(victim, "it is preempted, and no controller makes it again");
+    }
+    return scheduler_.schedule(pod);
+  }
+
+  void reschedule(Outage& outage) {
+    std::vector<std::pair<PodId, std::string>> refused;
+    while (!waiting_.empty()) {
+      std::vector<PodId> round = std::exchange(waiting_, {});
+      std::ranges::sort(round, {}, [&](PodId pod) { return scheduler_.rank(pod); });
+      bool may_have_helped = false;
+      for (const PodId pod : round) {
+        if (Decision decision = attempt(pod, outage); decision.node) {
+          may_have_helped = !refused.empty();
+        } else {
+          refused.emplace_back(pod, std::move(decision.message));
+        }
+      }
+      if (may_have_helped) {
+        std::ranges::transform(std::exchange(refused, {}), std::back_inserter(waiting_),
+                               [](const auto& entry) { return entry.first; });
+      }
+    }
+    for (auto& [pod, message] : refused) {
+      strand(pod, std::move(message));
+    }
+  }
+
+  ClusterState& cluster_;
+  Scheduler& scheduler_;
+  std::vector<Casualty> workloads_;  ///< Each as yet unhurt.
+  std::vector<std::size_t> workload_by_pod_;
+  std::map<std::size_t, Casualty> hurt_;
+  std::vector<PodId> waiting_;
+};
+
+}  // namespace
+
+std::size_t Survival::survived() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(outages, [](const Outage& outage) { return outage.casualties.empty(); }));
+}
+
+Result<Survival> try_outages(ClusterState& cluster, Scheduler& scheduler, const std::string& key,
+                             const std::function<void(std::size_t, std::size_t)>& progress) {
+  Survival survival{.key = key};
+  std::map<std::string, std::vector<NodeId>> domains;
+  for (const NodeId node : cluster.nodes().present()) {
+    const std::string* name = key.empty() ? &cluster.nodes().name(node) : cluster.nodes()[node].meta.labels->find(key);
+    if (name != nullptr) {
+      domains[*name].push_back(node);
+    } else {
+      ++survival.unlabelled;
+    }
+  }
+  if (domains.empty()) {
+    return fail("no node has the label \"{:.320}\"{}", key, did_you_mean(key, cluster.nodes().label_keys()));
+  }
+  OutagePlayer player(cluster, scheduler);
+  for (auto& [name, nodes] : domains) {
+    player.play(survival.outages.emplace_back(Outage{.name = name, .nodes = std::move(nodes)}));
+    if (progress) {
+      progress(survival.outages.size(), domains.size());
+    }
+  }
+  return survival;
+}
+
+}  // namespace berth

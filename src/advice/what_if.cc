@@ -1,0 +1,289 @@
+#include "advice/what_if.h"
+
+#include <algorithm>
+
+#include "advice/node_changes.h"
+#include "base/text.h"
+#include "workloads/budgets.h"
+
+namespace berth {
+namespace {
+
+constexpr std::int64_t most_added_nodes = 10'000;
+
+/// "NAME=COUNT". Without a count it is `usual`.
+std::pair<std::string, std::optional<std::int64_t>> with_count(const std::string& text,
+                                                               std::optional<std::int64_t> usual) {
+  const std::size_t sign = text.find('=');
+  return {text.substr(0, sign), sign == std::string::npos ? usual : parse_integer(text.substr(sign + 1))};
+}
+
+/// The manifest by which the workload is applied: the input's own, or else a copy of its present state.
+api::Workload* applied_workload(api::Input& input, const WorkloadName& name) {
+  api::Manifest* found = nullptr;
+  for (api::Manifest& manifest : input.manifests) {
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && name_of(*workload) == name &&
+        (found == nullptr || manifest.is_applied() || !found->is_applied())) {
+      found = &manifest;
+    }
+  }
+  if (found == nullptr) {
+    return nullptr;
+  }
+  auto& workload =
+      std::get<api::Workload>((found->is_applied() ? *found : input.manifests.emplace_back(*found)).object);
+  workload.meta.uid.clear();
+  return &workload;
+}
+
+Result<> scale(api::Input& input, const std::string& text, const std::string& default_namespace) {
+  const auto [target, count] = with_count(text, std::nullopt);
+  const auto name = parse_workload_name(target, default_namespace);
+  if (!name || !count || *count < 0 || *count > OfflineCluster::most_made_pods) {
+    return fail("--scale takes a workload and up to {} replicas, as in deploy/web=10", OfflineCluster::most_made_pods);
+  }
+  if (name->owner.kind == api::WorkloadKind::daemon_set) {
+    return fail("--scale: a DaemonSet has a pod for each node, and no count");
+  }
+  api::Workload* workload = applied_workload(input, *name);
+  if (workload == nullptr) {
+    return fail("--scale: no {} is in the input", name->to_string());
+  }
+  workload->replicas = *count;
+  workload->states_replicas = true;
+  return {};
+}
+
+Result<> add_nodes(ClusterState& cluster, const std::vector<std::string>& requests) {
+  std::int64_t left = most_added_nodes;
+  for (const std::string& text : requests) {
+    const auto [name, count] = with_count(text, 1);
+    if (!count || *count < 0 || *count > left) {
+      return fail("--add-node takes a node and a count, as in n1=3, for up to {} nodes in all", most_added_nodes);
+    }
+    left -= *count;
+    const auto models = find_nodes(cluster, name);
+    BERTH_TRY(models);
+    if (models->count() > 1) {
+      return fail("--add-node takes one node to copy, and {} is {}", name, counted(models->count(), "node"));
+    }
+    const NodeId model = *models->begin();
+    for (std::int64_t number = 1; number <= *count; ++number) {
+      copy_node(cluster, model, name_for_copy(cluster, cluster.nodes().name(model), number));
+    }
+  }
+  return {};
+}
+
+Result<NodeSet> find_all(const ClusterState& cluster, const std::vector<std::string>& texts) {
+  NodeSet all(cluster.nodes().capacity());
+  for (const std::string& text : texts) {
+    const auto nodes = find_nodes(cluster, text);
+    BERTH_TRY(nodes);
+    all |= *nodes;
+  }
+  return all;
+}
+
+/// Returns the nodes that were meant.
+Result<NodeSet> edit_all(ClusterState& cluster, const std::vector<WhatIf::NodeChange>& changes,
+                         Result<NodeEdit> (*parse)(const std::string&)) {
+  NodeSet all(cluster.nodes().capacity());
+  for (const auto& [which, change] : changes) {
+    const auto edit = parse(change);
+    BERTH_TRY(edit);
+    const auto nodes = find_nodes(cluster, which);
+    BERTH_TRY(nodes);
+    for (const NodeId node : *nodes) {
+      edit_node(cluster, node, *edit);
+    }
+    all |= *nodes;
+  }
+  return all;
+}
+
+}  // namespace
+
+std::size_t Aftermath::lost() const {
+  return static_cast<std::size_t>(std::ranges::count(displaced, Fate::lost, &Displaced::fate));
+}
+
+Result<> Upheaval::amend(api::Input& input, const std::string& default_namespace) const {
+  for (const std::string& text : what_if_.scaled) {
+    BERTH_TRY(scale(input, text, default_namespace));
+  }
+  const bool lifts_a_taint = std::ranges::any_of(
+      what_if_.taints, [](const WhatIf::NodeChange& change) { return change.second.ends_with('-'); });
+  std::vector<WorkloadName> daemon_sets;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && workload->kind == api::WorkloadKind::daemon_set &&
+        (lifts_a_taint || (!what_if_.labels.empty() && workload->pod.spec->node_rules))) {
+      daemon_sets.push_back(name_of(*workload));
+    }
+  }
+  for (const WorkloadName& name : daemon_sets) {
+    applied_workload(input, name);
+  }
+  return {};
+}
+
+Result<> Upheaval::begin() {
+  ClusterState& state = cluster_.state();
+  BERTH_TRY(add_nodes(state, what_if_.added));
+  BERTH_TRY(edit_all(state, what_if_.labels, parse_label_change));
+  const auto tainted = edit_all(state, what_if_.taints, parse_taint_change);
+  BERTH_TRY(tainted);
+  const auto removed = find_all(state, what_if_.removed);
+  BERTH_TRY(removed);
+  const auto drained = find_all(state, what_if_.drained);
+  BERTH_TRY(drained);
+
+  for (const NodeId node : *removed) {
+    for (const PodId pod : pods_on(node)) {
+      displace(pod, "removed", 0);
+    }
+    state.remove_node(std::string(state.nodes().name(node)));
+  }
+  for (const NodeId node : *tainted - *removed) {
+    evict_for_taints(node);
+  }
+  for (const NodeId node : *drained - *removed) {
+    edit_node(state, node, [](api::Node& cordoned) { cordoned.unschedulable = true; });
+    for (const PodId pod : pods_on(node)) {
+      if (const api::Meta& meta = state.pod(pod).object.meta; fate_of(meta) != Fate::tied) {
+        draining_.push_back(meta.key());
+      }
+    }
+  }
+  return {};
+}
+
+std::vector<PodId> Upheaval::pods_on(NodeId node) const {
+  std::vector<PodId> pods;
+  std::ranges::transform(cluster_.state().residents(node), std::back_inserter(pods), &Resident::pod);
+  return pods;
+}
+
+std::optional<PodId> Upheaval::running(const std::string& key) const {
+  const auto pod = cluster_.state().find_pod(key);
+  return pod && !cluster_.state().pod(*pod).object.node_name.empty() ? pod : std::nullopt;
+}
+
+void Upheaval::evict_for_taints(NodeId node) {
+  const ClusterState& state = cluster_.state();
+  for (const PodId id : pods_on(node)) {
+    const api::Pod& pod = state.pod(id).object;
+    const auto seconds = api::seconds_until_evicted(*pod.spec->tolerations, state.nodes()[node].taints);
+    if (!seconds || pod.meta.owner->kind_name == "Node") {  // Deleting a static pod's mirror stops nothing.
+      continue;
+    }
+    if (*seconds == 0) {
+      displace(id, "tainted", 0);
+    } else {
+      expiring_[*seconds].push_back(pod.meta.key());
+    }
+  }
+}
+
+void Upheaval::displace(PodId pod, std::string_view cause, std::int64_t after_seconds, const Requeue& requeue) {
+  const api::Pod& object = cluster_.state().pod(pod).object;
+  // A DaemonSet puts its pod back on a node whose taint it tolerates at all.
+  const Fate fate = after_seconds > 0 && fate_of(object.meta) == Fate::tied ? Fate::replaced : fate_of(object.meta);
+  if (fate != Fate::departing && (fate != Fate::tied || cause != "removed")) {
+    displaced_.push_back({.pod = object.meta.key(),
+                          .node = object.node_name,
+                          .cause = cause,
+                          .after_seconds = after_seconds,
+                          .fate = fate});
+  }
+  if (fate != Fate::replaced) {
+    cluster_.discard(pod);
+    return;
+  }
+  replace_pod(cluster_.state(), pod);
+  cluster_.moved(pod);
+  if (requeue) {
+    requeue(pod);
+  }
+}
+
+Aftermath::Blocked Upheaval::objection(PodId pod) const {
+  const PodRecord& record = cluster_.state().pod(pod);
+  const std::vector<const api::DisruptionBudget*> budgets = budgets_of(cluster_.state(), record.object.meta);
+  if (budgets.empty() || record.object.meta.terminating) {
+    return {};
+  }
+  const api::DisruptionBudget& budget = *budgets.front();
+  Aftermath::Blocked blocked{
+      .pod = record.object.meta.key(), .node = record.object.node_name, .budget = budget.meta.key()};
+  const bool is_free = !is_healthy(record) && (budget.always_evicts_unready || budget.shortfall == 0);
+  if (budgets.size() > 1) {
+    blocked.reason = fmt::format("{} covers it too, and no pod with two budgets can be evicted", budgets[1]->meta.name);
+  } else if (!is_free && budget.disruptions_allowed.value_or(0) == 0) {
+    blocked.reason = "it allows no disruption";
+  }
+  return blocked;
+}
+
+// As kubectl drain does, this tries again for as long as replacements become ready.
+bool Upheaval::drain_further(const Requeue& requeue) {
+  ClusterState& state = cluster_.state();
+  std::erase_if(owing_, [&](const auto& debt) {
+    const auto pod = state.find_pod(debt.first);
+    const bool is_back = !pod || state.pod(*pod).node;  // A rollout may have put another in its place.
+    if (is_back) {
+      credit_budget(state, state.catalog().budgets().at(debt.second), 1);
+    }
+    return is_back;
+  });
+  return std::erase_if(draining_, [&](const std::string& key) {
+           const auto pod = running(key);
+           if (!pod || !objection(*pod).reason.empty()) {
+             return !pod;
+           }
+           const api::Meta& meta = state.pod(*pod).object.meta;
+           if (const auto budgets = budgets_of(state, meta); !budgets.empty() && fate_of(meta) == Fate::replaced) {
+             owing_[key] = {meta.namespace_name, budgets.front()->meta.name};
+           }
+           charge_budgets(state, *pod);
+           displace(*pod, "drained", 0, requeue);
+           return true;
+         }) > 0;
+}
+
+bool Upheaval::advance(const Requeue& requeue) {
+  if (drain_further(requeue)) {
+    return true;
+  }
+  if (expiring_.empty()) {
+    return false;
+  }
+  const auto due = expiring_.extract(expiring_.begin());
+  for (const std::string& key : due.mapped()) {
+    if (const auto pod = running(key)) {
+      displace(*pod, "tainted", due.key(), requeue);
+    }
+  }
+  return true;
+}
+
+Aftermath Upheaval::aftermath() const {
+  Aftermath aftermath{.was_asked = !what_if_.empty(), .displaced = displaced_};
+  std::map<std::string, std::string> waits_for;
+  for (const auto& [pod, budget] : owing_) {
+    waits_for.try_emplace(budget.first + "/" + budget.second, pod);
+  }
+  for (const std::string& key : draining_) {
+    if (const auto pod = running(key)) {
+      Aftermath::Blocked& blocked = aftermath.blocked.emplace_back(objection(*pod));
+      if (const std::string* pending = find_in(waits_for, blocked.budget)) {
+        blocked.reason += fmt::format(" while the replacement of {} is Pending", *pending);
+      }
+    }
+  }
+  return aftermath;
+}
+
+}  // namespace berth

@@ -1,0 +1,52 @@
+#include <iostream>
+
+#include "base/text.h"
+#include "cli/workspace.h"
+#include "report/html_report.h"
+#include "report/survive_report.h"
+
+namespace berth::cli {
+namespace {
+
+std::string label_key(const ClusterState& cluster, const std::string& by) {
+  if (!cluster.nodes().topology(by).labelled().empty()) {
+    return by;
+  }
+  if (by == "zone" || by == "region") {
+    return std::string(by == "zone" ? api::zone_label : api::region_label);
+  }
+  return by == "node" ? "" : by;
+}
+
+}  // namespace
+
+Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
+  const auto opened = Workspace::open(options);
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  Intake& intake = workspace.intake();
+  ClusterState& cluster = workspace.cluster().state();
+  if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
+    print_warnings({fmt::format("{} Pending even with every node up, and left out; berth explain tells why",
+                                counted(pending, "pod"))},
+                   true);
+  }
+  const Result<Survival> survival = [&] {
+    ProgressBar bar("outages");
+    return try_outages(cluster, workspace.scheduler(), label_key(cluster, by),
+                       [&](std::size_t done, std::size_t total) { bar.show(done, total); });
+  }();
+  BERTH_TRY(survival);
+  intake.timings.end_stage("survive");
+  if (options.output == "json") {
+    report::write_json(std::cout, *survival, cluster);
+  } else if (options.output == "html") {
+    report::write_page(std::cout, *survival, cluster);
+  } else {
+    report::write_table(intake.page(), *survival);
+  }
+  intake.timings.end_stage("report");
+  return survival->survived() == survival->outages.size() ? Outcome::fine : Outcome::pending;
+}
+
+}  // namespace berth::cli

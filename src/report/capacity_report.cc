@@ -1,0 +1,76 @@
+#include "report/capacity_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "report/explain_report.h"
+#include "report/usage_table.h"
+
+namespace berth::report {
+namespace {
+
+/// The nodes that take a copy, those that take most first.
+std::vector<NodeId> hosts_of(const Capacity& capacity, const ClusterState& cluster) {
+  std::vector<NodeId> hosts;
+  for (const NodeId node : cluster.nodes().present()) {
+    if (capacity.by_node[index(node)] > 0) {
+      hosts.push_back(node);
+    }
+  }
+  std::ranges::stable_sort(hosts, std::greater{}, [&](NodeId node) { return capacity.by_node[index(node)]; });
+  return hosts;
+}
+
+std::map<std::string, std::size_t> by_zone(const Capacity& capacity, const ClusterState& cluster) {
+  std::map<std::string, std::size_t> counts;
+  for (const NodeId node : hosts_of(capacity, cluster)) {
+    counts[zone_of(cluster, node)] += capacity.by_node[index(node)];
+  }
+  counts.erase("-");
+  return counts;
+}
+
+}  // namespace
+
+void write_table(const Page& page, const Capacity& capacity, const ClusterState& cluster) {
+  constexpr std::size_t most_rows = 10;
+  page.line(fmt::format("{}{} more of {} {}.", capacity.is_cut_short ? "At least " : "", capacity.fits,
+                        capacity.subject, capacity.fits == 1 ? "fits" : "fit"),
+            capacity.fits > 0 ? Tone::good : Tone::bad);
+  std::vector<std::vector<Cell>> rows;
+  for (const auto& [zone, count] : by_zone(capacity, cluster)) {
+    rows.push_back({{.text = zone}, {.text = std::to_string(count)}});
+  }
+  write_rows(page, {"ZONE", "FITS"}, std::exchange(rows, {}), most_rows, "zone");
+  for (const NodeId node : hosts_of(capacity, cluster)) {
+    rows.push_back({{.text = cluster.nodes().name(node)}, {.text = std::to_string(capacity.by_node[index(node)])}});
+  }
+  write_rows(page, {"NODE", "FITS"}, std::move(rows), most_rows, "node");
+  if (!capacity.is_cut_short) {
+    page.line("");
+    page.line(fmt::format("What ends it: {}", predicate_of(capacity.limit)), Tone::strong);
+    write_causes(page, capacity.causes, cluster);
+  }
+}
+
+void write_json(std::ostream& out, const Capacity& capacity, const ClusterState& cluster) {
+  Json report{{"subject", capacity.subject},
+              {"fits", capacity.fits},
+              {"atLeast", capacity.is_cut_short},
+              {"zones", by_zone(capacity, cluster)}};
+  if (!capacity.is_cut_short) {
+    report.update({{"limitedBy", capacity.limit},
+                   {"message", capacity.message},
+                   {"reasons", describe(capacity.causes, cluster)}});
+  }
+  Json& nodes = report["nodes"] = Json::array();
+  for (const NodeId node : hosts_of(capacity, cluster)) {
+    nodes.push_back({{"name", cluster.nodes().name(node)}, {"fits", capacity.by_node[index(node)]}});
+  }
+  print(out, report);
+}
+
+}  // namespace berth::report

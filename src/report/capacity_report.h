@@ -1,0 +1,11 @@
+#pragma once
+
+#include "advice/capacity.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+void write_table(const Page& page, const Capacity& capacity, const ClusterState& cluster);
+void write_json(std::ostream& out, const Capacity& capacity, const ClusterState& cluster);
+
+}  // namespace berth::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "report/fix_report.h"
+
+namespace berth::report {
+
+void write_table(const Page& page, const PodExplanation& answer, const Scene& scene);
+/// By cause. A case without an answer is only listed. `placed` is how many other pods the plan found a node for.
+void write_table(const Page& page, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene);
+
+void write_json(std::ostream& out, const PodExplanation& answer, const Scene& scene);
+void write_json(std::ostream& out, const PendingCase& one, const Scene& scene);
+void write_json(std::ostream& out, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene);
+
+/// Each reason with its count of nodes, and under it what decided on which of them.
+void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster);
+
+Json describe(const PodExplanation& answer, const Scene& scene);
+/// A case that has an answer has all of its fields too. Only those for single nodes are left out, unless `with_nodes`.
+Json describe(const PendingCase& one, const Scene& scene, bool with_nodes);
+Json describe(const std::vector<Cause>& causes, const ClusterState& cluster);
+Json describe(const SpreadCounts& counts);
+
+}  // namespace berth::report

@@ -1,0 +1,246 @@
+#include "report/fix_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "api/decode_workload.h"
+#include "api/resources.h"
+#include "base/overloaded.h"
+#include "base/text.h"
+#include "report/pod_patch.h"
+
+namespace berth::report {
+namespace {
+
+using api::WorkloadKind;
+
+Json encode(const api::Node& node) {
+  Json json{{"apiVersion", "v1"}, {"kind", "Node"}, {"metadata", {{"name", node.meta.name}}}};
+  for (const auto& [key, value] : *node.meta.labels) {
+    json["metadata"]["labels"][key] = value;
+  }
+  for (const api::Taint& taint : node.taints) {
+    json["spec"]["taints"].push_back(
+        {{"key", taint.key}, {"value", taint.value}, {"effect", api::effect_name(taint.effect)}});
+  }
+  for (const auto& [name, quantity] : node.allocatable) {
+    json["status"]["allocatable"][name] = api::format_quantity(name, quantity);
+  }
+  return json;
+}
+
+/// The spec of a claim or a volume, but for the size.
+Json encode(const api::VolumeTraits& traits) {
+  Json spec{{"storageClassName", traits.class_name()}};
+  for (const auto& [name, mode] : api::access::names) {
+    if ((traits.access_modes & mode) != 0) {
+      spec["accessModes"].push_back(name);
+    }
+  }
+  if (traits.is_block) {
+    spec["volumeMode"] = "Block";
+  }
+  if (!traits.attributes_class.empty()) {
+    spec["volumeAttributesClassName"] = traits.attributes_class;
+  }
+  return spec;
+}
+
+std::string size_of(const api::Claim& claim) {
+  return claim.spec.traits.size.value_or(api::Quantity()).to_string(true);
+}
+
+Json encode(const action::CreateClaim& creation) {
+  const api::Claim& claim = creation.claim;
+  Json spec = encode(claim.spec.traits);
+  spec["resources"]["requests"]["storage"] = size_of(claim);
+  return {{"apiVersion", "v1"},
+          {"kind", "PersistentVolumeClaim"},
+          {"metadata", {{"name", claim.meta.name}, {"namespace", claim.meta.namespace_name}}},
+          {"spec", std::move(spec)}};
+}
+
+Json encode(const action::CreateVolume& creation) {
+  Json spec = encode(creation.claim.spec.traits);
+  spec["capacity"]["storage"] = size_of(creation.claim);
+  spec["local"]["path"] = "/mnt/disks/" + creation.name();
+  spec["nodeAffinity"]["required"]["nodeSelectorTerms"][0]["matchExpressions"][0] = {
+      {"key", api::hostname_label}, {"operator", "In"}, {"values", Json::array({creation.host})}};
+  return {{"apiVersion", "v1"},
+          {"kind", "PersistentVolume"},
+          {"metadata", {{"name", creation.name()}}},
+          {"spec", std::move(spec)}};
+}
+
+std::string shell_command(const std::vector<std::string>& words) {
+  std::vector<std::string> quoted;
+  std::ranges::transform(words, std::back_inserter(quoted), shell_quoted);
+  return fmt::to_string(fmt::join(quoted, " "));
+}
+
+/// Turns one fix into commands. A name always follows its kind, so that none can be taken for a flag.
+class Recipe {
+ public:
+  Recipe(const Scene& scene, PodId pod) : scene_(scene), id_(pod), pod_(scene.cluster().pod(pod).object) {}
+
+  Json describe(const Fix& fix) && {
+    json_ = {{"summary", fix.summary()},     {"command", ""},    {"node", fix.outcome.node},
+             {"places", fix.outcome.placed}, {"of", fix.wanted}, {"harmful", fix.is_harmful()}};
+    for (const Move& move : fix.moves) {
+      std::visit([this](const auto& action) { add(action); }, move.action);
+      note(move.caveat);
+    }
+    if (fix.outcome.spec != pod_.spec) {
+      add_patch(*fix.outcome.spec);
+    }
+    for (const api::Node& node : fix.outcome.added_nodes) {
+      json_["nodes"].push_back(encode(node));
+    }
+    json_["command"] = fmt::to_string(fmt::join(commands_, " && "));
+    json_["caveats"] = caveats_;
+    return std::move(json_);
+  }
+
+ private:
+  [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const {
+    std::vector<std::string> words{"kubectl"};
+    words.insert(words.end(), scene_.kubectl_flags.begin(), scene_.kubectl_flags.end());
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return shell_command(words);
+  }
+  void run(const std::vector<std::string>& arguments) { commands_.push_back(kubectl(arguments)); }
+  void create(const Json& object) {
+    commands_.push_back(shell_command({"printf", "%s", compact(object)}) + " | " + kubectl({"create", "-f", "-"}));
+  }
+  void note(std::string_view caveat) {
+    if (!caveat.empty() && std::ranges::count(caveats_, caveat) == 0) {
+      caveats_.emplace_back(caveat);
+    }
+  }
+
+  void add(const action::LabelNode& label) {
+    run({"label", "node/" + label.node, label.value ? label.key + "=" + *label.value : label.key + "-", "--overwrite"});
+  }
+  void add(const action::Uncordon& uncordon) { run({"uncordon", "node/" + uncordon.node}); }
+  void add(const action::AddNode& addition) { run({"get", "node/" + addition.model, "--show-labels"}); }
+  void add(const action::DeletePod& deletion) {
+    run({"delete", "pod/" + deletion.name, "-n", deletion.namespace_name});
+  }
+  void add(const action::CreateClaim& creation) { create(encode(creation)); }
+  void add(const action::CreateVolume& creation) { create(encode(creation)); }
+  void add(const action::GiveWay& /*action*/) {
+    Json patch;
+    patch["spec"]["strategy"]["rollingUpdate"] = {{"maxSurge", 0}, {"maxUnavailable", 1}};
+    run({"patch", workload_of(pod_.meta).resource(), "-n", pod_.meta.namespace_name, "--type=merge", "-p",
+         compact(patch)});
+    locate(workload_of(pod_.meta));
+  }
+  // These show in the outcome.
+  static void add(const action::EditPod& /*action*/) {}
+  static void add(const action::ShapeNode& /*action*/) {}
+
+  void locate(const WorkloadName& target) {
+    json_["target"] = target.to_string();
+    const api::Workload* workload = scene_.offline.find_workload(target);
+    const bool is_applied = (workload != nullptr ? workload->meta : pod_.meta).uid.empty();
+    if (const auto written = scene_.offline.written(id_); written && is_applied) {
+      json_["source"] = fmt::format("{}:{}", *written->origin.source, written->origin.line);
+    }
+  }
+
+  /// Tolerations may be added to a pod that exists, and gates removed. Nothing else that a fix changes may.
+  [[nodiscard]] bool can_change_in_place(api::PodSpec after) const {
+    after.tolerations = pod_.spec->tolerations;
+    revise(after.handling, [&](api::Handling& handling) { handling.gates = pod_.spec->handling->gates; });
+    return !pod_.meta.uid.empty() && after == *pod_.spec;
+  }
+
+  void recreate(const WorkloadName& target, const Json& patch) {
+    const auto edit = [](const std::string& type, const Json& json) {
+      return shell_command({"kubectl", "patch", "--local", "-f", "-", type, "-p", compact(json), "-o", "json"});
+    };
+    std::vector<std::string> stages{kubectl({"get", target.resource(), "-n", target.namespace_name, "-o", "json"}),
+                                    edit("--type=json", patch)};
+    if (!target.is_pod()) {  // The API server made these from the old Job's uid.
+      Json generated{{"spec", {{"selector", nullptr}}}};
+      generated["spec"]["template"]["metadata"]["labels"] = {{"controller-uid", nullptr},
+                                                             {"batch.kubernetes.io/controller-uid", nullptr}};
+      stages.push_back(edit("--type=merge", generated));
+    }
+    stages.push_back(kubectl({"replace", "--force", "-f", "-"}));
+    commands_.push_back(fmt::to_string(fmt::join(stages, " | ")));
+    note(target.is_pod() ? "A pod cannot be edited, so this deletes it and makes it again."
+                         : "A Job cannot be edited, so this deletes it, with any pods that run, and starts it again.");
+  }
+
+  void add_patch(const api::PodSpec& after) {
+    const WorkloadName target = edit_target(scene_.offline, id_);
+    const WorkloadKind kind = target.owner.kind;
+    if (target.is_pod() && pod_.meta.owner) {
+      note(fmt::format("Its owner, {}, will make its next pod without this.", workload_of(pod_.meta).resource()));
+    }
+    std::string root = fmt::format("/{}", target.is_pod() ? "spec" : api::pod_spec_path(kind));
+    std::ranges::replace(root, '.', '/');
+    const Json patch = patch_for({.written = *written_spec(scene_.offline, id_),
+                                  .before = *pod_.spec,
+                                  .after = after,
+                                  .is_guess = !scene_.offline.written(id_)},
+                                 root);
+    locate(target);
+    json_["patch"] = patch;
+    if (kind == WorkloadKind::job || (target.is_pod() && !can_change_in_place(after))) {
+      recreate(target, patch);
+      return;
+    }
+    run({"patch", target.resource(), "-n", target.namespace_name, "--type=json", "-p", compact(patch)});
+    // Only a Deployment is sure to replace a Pending pod when its template changes.
+    if (!target.is_pod() && kind != WorkloadKind::deployment && kind != WorkloadKind::cron_job) {
+      run({"delete", "pod/" + pod_.meta.name, "-n", pod_.meta.namespace_name, "--ignore-not-found"});
+    }
+  }
+
+  const Scene& scene_;
+  PodId id_;
+  const api::Pod& pod_;
+  Json json_;
+  std::vector<std::string> commands_;
+  std::vector<std::string> caveats_;
+};
+
+}  // namespace
+
+Json describe_fixes(const PodExplanation& answer, const Scene& scene) {
+  Json fixes = Json::array();
+  for (const Fix& fix : answer.fixes) {
+    fixes.push_back(Recipe(scene, answer.pod).describe(fix));
+  }
+  return fixes;
+}
+
+void write_fixes(const Page& page, const PodExplanation& answer, const Scene& scene) {
+  page.line("");
+  page.line(answer.fixes.empty() ? "No small change was found that would place it." : "Fixes, each of which was tried:",
+            Tone::strong);
+  std::size_t number = 0;
+  for (const Json& fix : describe_fixes(answer, scene)) {
+    const auto text = [&](const char* key) { return fix.value(key, ""); };
+    const auto wanted = fix["of"].get<std::size_t>();
+    const std::string effect = wanted > 1
+                                   ? fmt::format("places {} of {} pods", fix["places"].get<std::size_t>(), wanted)
+                                   : "it goes to " + text("node");
+    page.line(fmt::format("  {}. {}: {}", ++number, text("summary"), effect),
+              fix["harmful"] == true ? Tone::warning : Tone::good);
+    if (fix.contains("source")) {
+      page.line(fmt::format("     Edit {} or, once it is applied, run:", text("source")), Tone::faint);
+    }
+    page.line("     " + text("command"));
+    for (const Json& caveat : fix["caveats"]) {
+      page.line("     " + caveat.get<std::string>(), Tone::faint);
+    }
+  }
+}
+
+}  // namespace berth::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/explain.h"
+#include "report/json.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+/// The cluster that an answer is about.
+struct Scene {
+  const OfflineCluster& offline;
+  std::vector<std::string> kubectl_flags;  ///< Those that lead kubectl to the same cluster.
+
+  [[nodiscard]] const ClusterState& cluster() const { return offline.state(); }
+};
+
+/// Each fix with the shell command that makes it.
+Json describe_fixes(const PodExplanation& answer, const Scene& scene);
+void write_fixes(const Page& page, const PodExplanation& answer, const Scene& scene);
+
+}  // namespace berth::report

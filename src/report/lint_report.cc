@@ -1,0 +1,130 @@
+#include "report/lint_report.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "report/json.h"
+
+namespace berth::report {
+namespace {
+
+bool is_error(const lint::Rule& rule) { return rule.level == lint::Rule::Level::error; }
+std::string_view level_of(const lint::Rule& rule) { return is_error(rule) ? "error" : "warning"; }
+
+std::vector<std::string_view> ids_of(const std::vector<const lint::Rule*>& rules) {
+  std::vector<std::string_view> ids;
+  std::ranges::transform(rules, std::back_inserter(ids), &lint::Rule::id);
+  return ids;
+}
+
+std::string uri_of(const std::string& path) {
+  std::string uri = path.starts_with('/') ? "file://" : "";
+  for (const char letter : path.starts_with("./") ? path.substr(2) : path) {
+    const auto byte = static_cast<unsigned char>(letter);
+    uri += std::isalnum(byte) != 0 || std::string_view("/-._~").contains(letter) ? std::string(1, letter)
+                                                                                 : fmt::format("%{:02X}", byte);
+  }
+  return uri;
+}
+
+/// In a SARIF message, braces mark a placeholder and brackets a link.
+std::string as_message(const std::string& text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (std::string_view("{}[]\\").contains(letter)) {
+      escaped += letter == '{' || letter == '}' ? letter : '\\';
+    }
+    escaped += letter;
+  }
+  return escaped;
+}
+
+}  // namespace
+
+void write_table(const Page& page, const lint::Report& report) {
+  constexpr std::size_t most_findings = 200;
+  const std::size_t shown = page.shown(report.findings.size(), most_findings);
+  for (const lint::Finding& finding : std::span(report.findings).first(shown)) {
+    page.out << fmt::format(
+        "{} {} {} {}\n", page.paint(fmt::format("{}:{}:", finding.file, finding.line), Tone::strong),
+        page.paint(fmt::format("{}:", level_of(*finding.rule)), is_error(*finding.rule) ? Tone::bad : Tone::warning),
+        printable(fmt::format("{}: {}", finding.object, finding.message)),
+        page.paint(fmt::format("[{}]", finding.rule->id), Tone::faint));
+  }
+  page.left_out(report.findings.size() - shown, "finding");
+  page.line(counted(report.findings.size(), "finding") + ".", report.findings.empty() ? Tone::good : Tone::bad);
+  if (!report.skipped.empty()) {
+    page.line(fmt::format("Not checked, as the input holds no nodes: {}.", fmt::join(ids_of(report.skipped), ", ")),
+              Tone::faint);
+  }
+}
+
+void write_rules(const Page& page, const lint::Settings& settings) {
+  Table rules;
+  rules.header({"RULE", "LEVEL", "NEEDS", "FINDS"});
+  for (const lint::Rule* rule : settings.enabled) {
+    rules.row({{.text = std::string(rule->id)},
+               {.text = std::string(level_of(*rule))},
+               {.text = rule->needs_nodes ? "nodes" : "-"},
+               {.text = std::string(rule->summary)}});
+  }
+  rules.print(page);
+  page.line("");
+  Table dials;
+  dials.header({"THRESHOLD", "VALUE", "MEANING"});
+  for (const lint::Dial& dial : lint::dials()) {
+    dials.row({{.text = std::string(dial.name)},
+               {.text = fmt::to_string(settings.thresholds.*dial.value)},
+               {.text = std::string(dial.meaning)}});
+  }
+  dials.print(page);
+}
+
+void write_json(std::ostream& out, const lint::Report& report) {
+  Json json = roomy_object();
+  Json& findings = json["findings"] = Json::array();
+  for (const lint::Finding& finding : report.findings) {
+    findings.push_back({{"rule", finding.rule->id},
+                        {"level", level_of(*finding.rule)},
+                        {"file", finding.file},
+                        {"line", finding.line},
+                        {"object", finding.object},
+                        {"message", finding.message}});
+  }
+  json["skipped"] = ids_of(report.skipped);
+  json["summary"] = {{"findings", report.findings.size()}};
+  print(out, json);
+}
+
+void write_sarif(std::ostream& out, const lint::Report& report, std::string_view version) {
+  Json driver{{"name", "berth"}, {"version", version}};
+  for (const lint::Rule& rule : lint::rules()) {
+    driver["rules"].push_back({{"id", rule.id},
+                               {"shortDescription", {{"text", rule.summary}}},
+                               {"defaultConfiguration", {{"level", level_of(rule)}}}});
+  }
+  Json results = Json::array();
+  for (const lint::Finding& finding : report.findings) {
+    Json location;
+    location["logicalLocations"][0]["fullyQualifiedName"] = finding.object;
+    if (!finding.file.starts_with('<')) {  // Neither standard input nor the cluster is a file.
+      location["physicalLocation"] = {{"artifactLocation", {{"uri", uri_of(finding.file)}}},
+                                      {"region", {{"startLine", finding.line}}}};
+    }
+    results.push_back({{"ruleId", finding.rule->id},
+                       {"ruleIndex", finding.rule - lint::rules().data()},
+                       {"level", level_of(*finding.rule)},
+                       {"message", {{"text", as_message(fmt::format("{}: {}", finding.object, finding.message))}}},
+                       {"locations", Json::array({location})}});
+  }
+  Json sarif{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
+  sarif["runs"][0]["tool"]["driver"] = std::move(driver);
+  sarif["runs"][0]["results"] = std::move(results);
+  print(out, sarif);
+}
+
+}  // namespace berth::report

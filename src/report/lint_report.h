@@ -1,0 +1,17 @@
+#pragma once
+
+#include "advice/lint/lint.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+/// One line a finding, in the form that editors follow.
+void write_table(const Page& page, const lint::Report& report);
+/// The rules and the thresholds that there are.
+void write_rules(const Page& page, const lint::Settings& settings);
+
+void write_json(std::ostream& out, const lint::Report& report);
+/// SARIF 2.1.0.
+void write_sarif(std::ostream& out, const lint::Report& report, std::string_view version);
+
+}  // namespace berth::report

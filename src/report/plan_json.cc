@@ -1,0 +1,82 @@
+#include <nlohmann/json.hpp>
+
+#include "report/explain_report.h"
+#include "report/plan_report.h"
+
+namespace berth::report {
+namespace {
+
+void add_aftermath(const Aftermath& aftermath, const ClusterState& cluster, Json& report) {
+  report["displaced"] = Json::array();
+  for (const Aftermath::Displaced& pod : aftermath.displaced) {
+    const bool is_replaced = pod.fate == Fate::replaced;
+    const std::string to = is_replaced ? final_node(cluster, pod.pod) : "";
+    report["displaced"].push_back({{"pod", pod.pod},
+                                   {"from", pod.node},
+                                   {"to", to.empty() ? Json() : Json(to)},
+                                   {"cause", pod.cause},
+                                   {"afterSeconds", pod.after_seconds},
+                                   {"comesBack", is_replaced}});
+  }
+  report["blocked"] = Json::array();
+  for (const Aftermath::Blocked& pod : aftermath.blocked) {
+    report["blocked"].push_back({{"pod", pod.pod}, {"node", pod.node}, {"budget", pod.budget}, {"reason", pod.reason}});
+  }
+  report["summary"].update(
+      {{"displaced", aftermath.displaced.size()}, {"lost", aftermath.lost()}, {"blocked", aftermath.blocked.size()}});
+}
+
+Json describe(const Rollout& rollout) {
+  Json json{{"workload", rollout.workload.to_string()},
+            {"updated", rollout.updated},
+            {"outdated", rollout.outdated},
+            {"stuck", rollout.is_stuck},
+            {"skewed", Json::array()}};
+  for (const SpreadCounts& counts : rollout.skewed) {
+    json["skewed"].push_back(report::describe(counts));
+  }
+  return json;
+}
+
+}  // namespace
+
+Json describe(const Plan& plan, const ClusterState& cluster) {
+  Json report = roomy_object();
+  Json& placed = report["placed"] = Json::array();
+  for (const Placement& placement : plan.placed) {
+    const PodRecord& pod = cluster.pod(placement.pod);
+    Json& entry = placed.emplace_back(
+        Json{{"pod", pod.object.meta.key()}, {"node", cluster.nodes().name(pod.node.value_or(NodeId{}))}});
+    if (!placement.victims.empty()) {
+      entry["victims"] = placement.victims;
+    }
+  }
+  Json& pending = report["pending"] = Json::array();
+  for (const Pending& waiting : plan.pending) {
+    Json& entry =
+        pending.emplace_back(Json{{"pod", cluster.pod(waiting.pod).object.meta.key()}, {"message", waiting.message}});
+    if (!waiting.no_preemption.empty()) {
+      entry["noPreemption"] = waiting.no_preemption;
+    }
+  }
+  report["deleted"] = plan.deleted;
+  report["rollouts"] = Json::array();
+  for (const Rollout& rollout : plan.rollouts) {
+    report["rollouts"].push_back(describe(rollout));
+  }
+  report["summary"] = {{"placed", plan.placed.size()},
+                       {"pending", plan.pending.size()},
+                       {"notCreated", plan.not_created()},
+                       {"victims", plan.victims()},
+                       {"deleted", plan.deleted.size()}};
+  if (plan.aftermath.was_asked) {
+    add_aftermath(plan.aftermath, cluster, report);
+  }
+  return report;
+}
+
+void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster) {
+  print(out, describe(plan, cluster));
+}
+
+}  // namespace berth::report

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "advice/plan.h"
+#include "report/json.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+/// The plan by workload, why each Pending group is so, and how full the nodes end up.
+/// It asks the scheduler about the Pending groups that it shows, and changes nothing.
+void write_table(const Page& page, const Plan& plan, const ClusterState& cluster, Scheduler& scheduler);
+/// The part of that which tells of the pods that a what-if displaces.
+void write_aftermath(const Page& page, const Aftermath& aftermath, const ClusterState& cluster);
+
+Json describe(const Plan& plan, const ClusterState& cluster);
+void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster);
+
+/// One of two plans of the same input.
+struct Contender {
+  std::string configuration;
+  const Plan& plan;
+  const ClusterState& cluster;
+};
+
+void write_comparison(const Page& page, const Contender& first, const Contender& second);
+/// The first plan, with the second and their differences added.
+void write_comparison_json(std::ostream& out, const Contender& first, const Contender& second);
+
+/// The node of the pod that has this name at the end. Empty if there is no such pod, or it is Pending.
+std::string final_node(const ClusterState& cluster, const std::string& pod);
+
+}  // namespace berth::report

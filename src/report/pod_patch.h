@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "api/pod.h"
+#include "report/json.h"
+
+namespace berth::report {
+
+struct SpecChange {
+  const api::PodSpec& written;  ///< As the object that is patched has it.
+  const api::PodSpec& before;   ///< The pod, which has been through admission.
+  const api::PodSpec& after;
+  bool is_guess;  ///< `written` is only the pod's own, in place of a template that the input lacks.
+};
+
+/// The RFC 6902 operations that make a change of the kinds that fixes make. `root` is the path of the pod's spec.
+Json patch_for(const SpecChange& change, const std::string& root);
+
+}  // namespace berth::report

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include "api/manifest.h"
+#include "api/pool.h"
+
+namespace berth::report {
+
+/// Gathers a plain List of the objects that it is shown, each cut down to the fields that berth's decoders look at.
+/// So it gives the same answers as its source, and holds no environment, command or annotation that berth does not
+/// read.
+class Snapshot {
+ public:
+  void observe(const api::Sighting& sighting);
+  void write(std::ostream& out) const;
+
+ private:
+  api::Pool pool_;
+  std::string items_;
+};
+
+}  // namespace berth::report

@@ -1,0 +1,108 @@
+#include "report/survive_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace berth::report {
+namespace {
+
+constexpr std::size_t most_workloads = 20;
+constexpr std::size_t most_names = 3;
+
+struct Weakness {
+  std::size_t replicas = 0;
+  std::vector<std::string> fatal;      ///< The outages in which it loses every replica.
+  std::vector<std::string> stranding;  ///< Those in which some are not rescheduled.
+  std::size_t most_stranded = 0;
+  std::string message;
+};
+
+std::map<WorkloadName, Weakness> by_workload(const Survival& survival) {
+  std::map<WorkloadName, Weakness> all;
+  for (const Outage& outage : survival.outages) {
+    for (const Casualty& casualty : outage.casualties) {
+      Weakness& weakness = all[casualty.workload];
+      weakness.replicas = casualty.replicas;
+      if (casualty.loses_every_replica) {
+        weakness.fatal.push_back(outage.name);
+      }
+      if (casualty.not_rescheduled > 0) {
+        weakness.stranding.push_back(outage.name);
+        weakness.message = weakness.message.empty() ? casualty.message : weakness.message;
+        weakness.most_stranded = std::max(weakness.most_stranded, casualty.not_rescheduled);
+      }
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+void write_table(const Page& page, const Survival& survival) {
+  const std::size_t tried = survival.outages.size();
+  const std::string what = survival.key.empty() ? "node" : survival.key;
+  const std::size_t harmful = tried - survival.survived();
+  page.line(harmful == 0 ? fmt::format("Every workload survives the loss of any one {}; {} were tried.", what, tried)
+                         : fmt::format("The loss of one {} hurts a workload in {} of {}.", what, harmful,
+                                       counted(tried, "case")),
+            harmful == 0 ? Tone::good : Tone::bad);
+  if (survival.unlabelled > 0) {
+    page.line(fmt::format("{} without that label stayed up throughout.", counted(survival.unlabelled, "node")),
+              Tone::warning);
+  }
+  std::vector<std::vector<Cell>> fatal;
+  std::vector<std::vector<Cell>> stranded;
+  for (const auto& [workload, weakness] : by_workload(survival)) {
+    if (!weakness.fatal.empty()) {
+      fatal.push_back({{.text = workload.to_string(), .tone = Tone::bad},
+                       {.text = std::to_string(weakness.replicas)},
+                       {.text = page.abridged(weakness.fatal, most_names)}});
+    }
+    if (!weakness.stranding.empty()) {
+      stranded.push_back({{.text = workload.to_string(), .tone = Tone::warning},
+                          {.text = fmt::format("{} of {}", weakness.most_stranded, weakness.replicas)},
+                          {.text = page.abridged(weakness.stranding, most_names)},
+                          {.text = weakness.message, .tone = Tone::faint}});
+    }
+  }
+  write_rows(page, {"LOSES EVERY REPLICA", "PODS", "WITHOUT"}, std::move(fatal), most_workloads, "workload");
+  write_rows(page, {"NOT RESCHEDULED", "PODS", "WITHOUT", "WHY"}, std::move(stranded), most_workloads, "workload");
+}
+
+Json describe(const Survival& survival, const ClusterState& cluster) {
+  Json report = roomy_object();
+  report["by"] = survival.key.empty() ? "node" : survival.key;
+  Json& outages = report["outages"] = Json::array();
+  for (const Outage& outage : survival.outages) {
+    Json entry{{"lost", outage.name},
+               {"displaced", outage.displaced},
+               {"preempted", outage.preempted},
+               {"nodes", Json::array()},
+               {"workloads", Json::array()}};
+    for (const NodeId node : outage.nodes) {
+      entry["nodes"].push_back(cluster.nodes().name(node));
+    }
+    for (const Casualty& casualty : outage.casualties) {
+      entry["workloads"].push_back({{"workload", casualty.workload.to_string()},
+                                    {"replicas", casualty.replicas},
+                                    {"losesEveryReplica", casualty.loses_every_replica},
+                                    {"notRescheduled", casualty.not_rescheduled},
+                                    {"message", casualty.message}});
+    }
+    outages.push_back(std::move(entry));
+  }
+  report["summary"] = {
+      {"tried", survival.outages.size()}, {"survived", survival.survived()}, {"unlabelledNodes", survival.unlabelled}};
+  return report;
+}
+
+void write_json(std::ostream& out, const Survival& survival, const ClusterState& cluster) {
+  print(out, describe(survival, cluster));
+}
+
+}  // namespace berth::report

@@ -1,0 +1,77 @@
+#include "workloads/displacement.h"
+
+#include <fmt/core.h>
+
+#include "workloads/claims.h"
+
+namespace berth {
+
+Fate fate_of(const api::Meta& pod) {
+  if (pod.terminating) {
+    return Fate::departing;
+  }
+  if (!pod.owner) {
+    return Fate::lost;
+  }
+  return pod.owner->kind == api::WorkloadKind::daemon_set || pod.owner->kind_name == "Node" ? Fate::tied
+                                                                                            : Fate::replaced;
+}
+
+api::Pod fresh_copy(api::Pod pod, std::string name) {
+  return {.meta = {.name = std::move(name),
+                   .namespace_name = std::move(pod.meta.namespace_name),
+                   .labels = std::move(pod.meta.labels),
+                   .owner = std::move(pod.meta.owner)},
+          .spec = std::move(pod.spec)};
+}
+
+void replace_pod(ClusterState& cluster, PodId pod) {
+  const api::Pod& object = cluster.pod(pod).object;
+  release_claims(cluster, object);
+  cluster.unplace(pod);
+  cluster.update_pod(pod, fresh_copy(object, object.meta.name));
+  apply_ephemeral_claims(cluster, object);
+}
+
+std::string name_for_copy(const ClusterState& cluster, const std::string& node, std::int64_t number) {
+  for (;; ++number) {
+    if (std::string name = fmt::format("{}-copy-{}", node, number); !cluster.nodes().find(name)) {
+      return name;
+    }
+  }
+}
+
+NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
+  const api::Node& original = cluster.nodes()[model];
+  const std::string model_name = original.meta.name;
+  api::Node copy{.meta = {.name = name}, .taints = original.taints, .allocatable = original.allocatable};
+  std::erase_if(copy.taints, [](const api::Taint& taint) { return taint.is_condition(); });
+  api::Labels labels;
+  for (const auto& [key, value] : *original.meta.labels) {  // Storage drivers too put a node's name in a label.
+    labels[key] = key == api::hostname_label || value == model_name ? name : value;
+  }
+  copy.meta.labels = Shared(std::move(labels));
+  const NodeId added = cluster.set_node(std::move(copy));
+
+  if (const auto* drivers = cluster.storage().find<api::CsiNode>(model_name)) {
+    api::CsiNode same = *drivers;
+    same.meta = {.name = name};
+    store(cluster, std::move(same));
+  }
+  const std::span<const Resident> residents = cluster.residents(model);
+  for (const Resident& resident : std::vector(residents.begin(), residents.end())) {
+    const PodRecord& pod = cluster.pod(resident.pod);
+    if (fate_of(pod.object.meta) != Fate::tied) {
+      continue;
+    }
+    api::Pod twin = fresh_copy(pod.object, fmt::format("{}-{}", pod.object.meta.owner->name, name));
+    twin.node_name = name;
+    while (cluster.find_pod(twin.meta.key())) {
+      twin.meta.name += "-1";
+    }
+    cluster.add_pod(std::move(twin), pod.arrival);
+  }
+  return added;
+}
+
+}  // namespace berth

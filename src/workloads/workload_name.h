@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/objects.h"
+
+namespace berth {
+
+inline constexpr std::string_view template_hash_label = "pod-template-hash";
+
+/// A workload, or a pod that has none.
+struct WorkloadName {
+  std::string namespace_name;
+  api::Owner owner;
+
+  /// As kubectl takes it: "deployment/web".
+  [[nodiscard]] std::string resource() const;
+  /// As berth takes it: "shop/deployment/web".
+  [[nodiscard]] std::string to_string() const { return namespace_name + "/" + resource(); }
+  [[nodiscard]] bool is_pod() const { return owner.kind_name == "Pod"; }
+
+  auto operator<=>(const WorkloadName&) const = default;
+};
+
+WorkloadName name_of(const api::Workload& workload);
+
+/// The workload that a pod belongs to as its user sees it: for one that a Deployment's ReplicaSet made, the Deployment.
+WorkloadName workload_of(const api::Meta& pod);
+
+/// Reads "deploy/web", "deployment.apps/web" or "shop/deploy/web". Nothing if `text` has no such form.
+std::optional<WorkloadName> parse_workload_name(std::string_view text, const std::string& default_namespace);
+
+}  // namespace berth

@@ -1,0 +1,148 @@
+"""The questions put to a real cluster, and the printed fixes run against it with the real kubectl and kube-scheduler."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from control_plane import Process, kubernetes_program, wait_until
+from objects import ZONE, apart, berth, budget, claim, deployment, local_volume, node, pod, spread, storage_class, taint
+from observations import placements, wait_until_bound
+
+CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,disruption,persistentvolume-binder"
+
+
+@pytest.fixture(scope="module")
+def stock(shared_plane, tmp_path_factory):
+    """Kubernetes' own scheduler and controllers, and a user who may only list."""
+    shared_plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}])
+    flags = [f"--kubeconfig={shared_plane.kubeconfig()}", "--secure-port=0", "--leader-elect=false"]
+    logs = tmp_path_factory.mktemp("stock")
+    with (
+        Process([kubernetes_program("kube-scheduler"), *flags], logs / "scheduler.log"),
+        Process(
+            [kubernetes_program("kube-controller-manager"), *flags, f"--controllers={CONTROLLERS}"],
+            logs / "controllers.log",
+        ),
+    ):
+        yield
+
+
+def ask_live(plane, *arguments):
+    done = berth(*arguments, "--live", f"--kubeconfig={plane.kubeconfig('reader')}", "--context=test")
+    assert done.returncode in (0, 1), done.stderr
+    return done.stdout
+
+
+def job(**spec):
+    template = {"spec": pod("job", restartPolicy="Never", **spec)["spec"]}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": {"template": template}}
+
+
+def stateful_set(**spec):
+    return deployment("db", 1, **spec) | {"kind": "StatefulSet"}
+
+
+TAINTED = node("n1", taints=[taint("dedicated=gpu")])
+DATA = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+ELSEWHERE = {
+    "nodeSelectorTerms": [{"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]} for zone in "yz"]
+}
+SAMPLE = {
+    "Tolerate": [TAINTED, deployment("web", 1)],
+    "Tolerate the": [TAINTED, pod("web")],
+    "Tolerate the taint": [TAINTED, job()],
+    "Lower": [node("n1"), pod("web", "5")],
+    "Select": [node("n1", labels={"gpu": ""}), stateful_set(nodeSelector={"gpu": "true"})],
+    "Label": [node("n1"), pod("web", nodeSelector={"disk": "ssd"})],
+    "Uncordon": [node("n1", unschedulable=True), pod("web")],
+    "Remove the scheduling gate": [node("n1"), pod("web", schedulingGates=[{"name": "wait"}])],
+    "Make the required anti": [
+        node("n1"),
+        pod("db", labels={"app": "db"}, nodeName="n1"),
+        deployment("web", 1, affinity=apart("db")),
+    ],
+    "Make the required node": [
+        node("n1", labels={ZONE: "a"}),
+        pod("web", affinity={"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": ELSEWHERE}}),
+    ],
+    "Set whenUnsatisfiable": [
+        node("n1"),
+        deployment("web", 1, topologySpreadConstraints=[spread("web", minDomains=1)]),
+    ],
+    "Create a local volume": [
+        node("n1"),
+        storage_class("local"),
+        claim("data", "local", "1Gi"),
+        pod("db", volumes=DATA),
+    ],
+}
+
+
+@pytest.mark.usefixtures("stock")
+@pytest.mark.parametrize("start", SAMPLE)
+def test_a_printed_command_gets_the_pod_bound_by_kube_scheduler(plane, start):
+    for item in SAMPLE[start]:
+        plane.create(item)
+    (case,) = wait_until(lambda: json.loads(ask_live(plane, "explain", "-o", "json"))["pending"], "a Pending pod")
+    bound_before = sum(map(bool, placements(plane).values()))
+    fix = case["fixes"][0]
+    assert fix["summary"].startswith(start)
+    command = fix["command"].replace(str(plane.kubeconfig("reader")), str(plane.kubeconfig()))
+    path = f"{Path(kubernetes_program('kubectl')).parent}:{os.environ['PATH']}"
+    subprocess.run(["sh", "-c", command], env={"PATH": path, "HOME": str(plane.folder)}, check=True, timeout=60)
+    wait_until_bound(plane, bound_before + 1)
+
+
+@pytest.mark.usefixtures("stock")
+def test_a_snapshot_keeps_no_secret_and_gives_the_same_answers(plane, tmp_path):
+    web = deployment("web", 5, affinity=apart("web"), topologySpreadConstraints=[spread("web")])
+    web["metadata"]["annotations"] = web["spec"]["template"]["metadata"]["annotations"] = {"note": "s3cret"}
+    web["spec"]["template"]["spec"]["containers"][0] |= {
+        "command": ["s3cret"],
+        "args": ["s3cret"],
+        "env": [{"name": "KEY", "value": "s3cret"}],
+    }
+    scaler = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 9}
+    plane.create_all(node(name, labels={ZONE: name[0]}) for name in ["a1", "a2", "b1"])
+    plane.create_all(
+        [
+            web,
+            budget("web", minAvailable=3),
+            storage_class("local"),
+            local_volume("disk", "a1", "1Gi"),
+            claim("data", "local", "1Gi"),
+            pod("db", volumes=DATA),
+        ]
+    )
+    plane.create(
+        {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "web"}, "spec": scaler}
+    )
+    wait_until_bound(plane, 4)
+
+    def answers(ask):
+        questions = [
+            ["plan", "--drain", "a1"],
+            ["explain"],
+            ["explain", "db"],
+            ["capacity", "db"],
+            ["survive", "--by", "zone"],
+        ]
+        findings = json.loads(ask("lint", "-o", "json"))["findings"]
+        return [ask(*words, "-o", "json") for words in questions], sorted(
+            (one["rule"], one["object"], one["message"]) for one in findings
+        )
+
+    def once_settled():
+        """The controllers may still be writing, so the snapshot is taken between two equal readings."""
+        before, saved = answers(lambda *words: ask_live(plane, *words)), ask_live(plane, "snapshot")
+        return before == answers(lambda *words: ask_live(plane, *words)) and (before, saved)
+
+    live, saved = wait_until(once_settled, "the cluster to settle")
+    (tmp_path / "snapshot.json").write_text(saved)
+    same_cluster = [f"--kubeconfig={plane.kubeconfig('reader')}", "--context=test"]
+    assert answers(lambda *words: berth(*words, "-f", tmp_path / "snapshot.json", *same_cluster).stdout) == live
+    assert "hpa-cannot-fit" in [rule for rule, *_ in live[1]]
+    assert "s3cret" not in saved
+    assert json.loads(saved)["kind"] == "List"
