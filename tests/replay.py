@@ -48,7 +48,10 @@ class Kubectl:
         for pipeline in split_at(shlex.split(command), "&&"):
             piped = None
             for program, verb, *words in split_at(pipeline, "|"):
-                piped = json.loads(words[0]) if program == "printf" else getattr(self, verb)(words, piped)
+                if program == "kubectl":
+                    piped = getattr(self, verb)(words, piped)
+                elif program != "tee":
+                    piped = json.loads(words[0])
 
     def get(self, words, _):
         return self.find(words)
@@ -57,9 +60,10 @@ class Kubectl:
         self.objects.append(piped)
 
     def delete(self, words, _):
-        if found := self.find(words):
-            self.objects.remove(found)
-        assert found or "--ignore-not-found" in words
+        for name in words[: words.index("-n")]:
+            if found := self.find([name, *words]):
+                self.objects.remove(found)
+            assert found or "--ignore-not-found" in words
 
     def label(self, words, _):
         key, is_set, value = words[1].partition("=")

@@ -8,14 +8,9 @@
 namespace berth {
 namespace {
 
-/// The youngest pod has been through the cluster's webhooks, which a template has not.
 Result<api::Pod> sample_of(const OfflineCluster& offline, const WorkloadName& name) {
-  const ClusterState& cluster = offline.state();
-  const std::vector<PodId> pods = pods_of(cluster, name);
-  const auto youngest = std::ranges::max_element(
-      pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, !cluster.pod(pod).node); });
-  if (youngest != pods.end()) {
-    return cluster.pod(*youngest).object;
+  if (const std::vector<PodId> pods = pods_of(offline.state(), name); !pods.empty()) {
+    return offline.state().pod(youngest_of(offline.state(), pods)).object;
   }
   const api::Manifest* manifest = find_in(offline.workloads(), name);
   if (manifest == nullptr) {
@@ -46,6 +41,11 @@ std::string what_runs_out(const Capacity& capacity) {
 }
 
 }  // namespace
+
+PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods) {
+  return std::ranges::max(
+      pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, !cluster.pod(pod).node); });
+}
 
 Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, const Subject& subject,
                                std::size_t most) {

@@ -84,23 +84,25 @@ std::string nearest_cause(const std::vector<Obstacle>& obstacles) {
   struct Part {
     std::set<std::string_view> reasons;
     NodeSet nodes;
+    bool is_barred = false;  ///< By what the node is, rather than by what runs on it.
   };
   std::vector<Part> parts;
   for (const Obstacle& obstacle : obstacles) {
     std::vector<Part> split_off{{.reasons = {}, .nodes = obstacle.nodes}};
     for (Part& part : parts) {
       split_off.front().nodes -= part.nodes;
-      split_off.push_back({.reasons = part.reasons, .nodes = part.nodes & obstacle.nodes});
+      split_off.push_back({.reasons = part.reasons, .nodes = part.nodes & obstacle.nodes, .is_barred = part.is_barred});
       part.nodes -= obstacle.nodes;
     }
     for (Part& part : split_off) {
       part.reasons.insert(predicate_of(obstacle.reason));
+      part.is_barred = part.is_barred || !obstacle.reads_pods;
       parts.push_back(std::move(part));
     }
     std::erase_if(parts, [](const Part& part) { return part.nodes.empty(); });
   }
   const auto nearest = std::ranges::min_element(
-      parts, {}, [](const Part& part) { return std::pair(part.reasons.size(), ~part.nodes.count()); });
+      parts, {}, [](const Part& part) { return std::tuple(part.is_barred, part.reasons.size(), ~part.nodes.count()); });
   return nearest == parts.end() ? "" : fmt::to_string(fmt::join(nearest->reasons, ", "));
 }
 

@@ -36,7 +36,8 @@ std::vector<Cause> first_causes(const Explanation& explanation, const ClusterSta
 /// Those with the fewest reasons first, then the largest.
 std::vector<NodeGroup> group_nodes(const Explanation& explanation, const ClusterState& cluster);
 
-/// The reasons of what would be the first of those groups, in one line. Empty if there is no obstacle.
+/// In one line, the reasons of the nodes that come nearest: best of all, those that the pod is meant for. Empty if
+/// there is no obstacle.
 std::string nearest_cause(const std::vector<Obstacle>& obstacles);
 
 /// A reason of kube-scheduler's without its leading "node(s) ".

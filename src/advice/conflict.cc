@@ -19,16 +19,6 @@ struct Constraint {
 };
 using Constraints = std::vector<Constraint>;
 
-std::string describe(const std::vector<api::NodeTerm>& terms) {
-  std::vector<std::string> parts;
-  for (const api::NodeTerm& term : terms) {
-    api::Selector both = term.labels;
-    both.add(term.name);
-    parts.push_back(both.empty() ? "an empty term" : both.to_string());
-  }
-  return fmt::format("required node affinity {}", fmt::join(parts, " or "));
-}
-
 void add_node_rules(const api::NodeRules& rules, Constraints& constraints) {
   for (const api::Labels::Entry& label : rules.selector) {
     constraints.push_back(
@@ -37,14 +27,14 @@ void add_node_rules(const api::NodeRules& rules, Constraints& constraints) {
          }});
   }
   if (!rules.required.empty()) {
-    constraints.push_back({describe(rules.required), [](api::PodSpec& spec) {
+    constraints.push_back({"required node affinity " + api::to_string(rules.required), [](api::PodSpec& spec) {
                              revise(spec.node_rules, [](api::NodeRules& edited) { edited.required.clear(); });
                            }});
   }
 }
 
 void add_intolerance(const NodeTable& nodes, const api::Tolerations& tolerations, Constraints& constraints) {
-  constexpr std::size_t most_named = 3;
+  constexpr std::size_t most_named = 2;
   std::vector<std::string> names;
   for (const auto& [taint, tainted] : nodes.taints()) {
     if (taint.forbids_scheduling() && taint.key != api::unschedulable_taint && !api::tolerates(tolerations, taint)) {
@@ -67,7 +57,7 @@ void add_pod_rules(const PodShape& shape, Constraints& constraints) {
       {"its labels, which the anti-affinity of other pods keeps away", [](api::PodSpec& /*spec*/) {}, true});
   for (const api::PodTerm& term : *pod.pod_terms) {
     if (term.required()) {
-      constraints.push_back({berth::describe(term),
+      constraints.push_back({describe(term),
                              [term](api::PodSpec& spec) {
                                revise(spec.pod_terms, [&](api::PodTerms& terms) { std::erase(terms, term); });
                              },
@@ -76,7 +66,7 @@ void add_pod_rules(const PodShape& shape, Constraints& constraints) {
   }
   for (const api::SpreadConstraint& constraint : *pod.spread) {
     if (constraint.hard) {  // It is softened, since a pod without any would get the profile's defaults.
-      constraints.push_back({berth::describe(constraint), [constraint](api::PodSpec& spec) {
+      constraints.push_back({describe(constraint), [constraint](api::PodSpec& spec) {
                                revise(spec.spread, [&](api::SpreadConstraints& all) {
                                  std::ranges::find(all, constraint)->hard = false;
                                });

@@ -73,6 +73,33 @@ std::vector<NearLabel> find_near_labels(const ClusterState& cluster, const api::
   return found;
 }
 
+std::vector<std::string> find_missing(const ClusterState& cluster, const api::Pod& pod) {
+  std::vector<std::string> sentences;
+  for (const api::SpreadConstraint& constraint : *pod.spec->spread) {
+    if (const std::string& key = constraint.topology_key;
+        constraint.hard && cluster.nodes().topology(key).labelled().empty()) {
+      sentences.push_back(
+          fmt::format("No node has the topologyKey {}{}", key, did_you_mean(key, cluster.nodes().label_keys())));
+    }
+  }
+  std::vector<std::string_view> classes;
+  for (const auto& [name, unused] : cluster.storage().all<api::StorageClass>()) {
+    classes.push_back(name);
+  }
+  for (const api::PodVolume& volume : *pod.spec->volumes) {
+    const api::Claim* claim = cluster.storage().claim_of(pod.meta, volume);
+    if (claim == nullptr || claim->is_bound() || cluster.storage().class_of(*claim) != nullptr) {
+      continue;
+    }
+    const std::string wanted = claim->spec.traits.class_name();
+    sentences.push_back(
+        wanted.empty() ? fmt::format("The claim {} has no volume, and no StorageClass to make one", claim->meta.name)
+                       : fmt::format("The claim {} asks for the StorageClass {}, which does not exist{}",
+                                     claim->meta.name, wanted, did_you_mean(wanted, classes)));
+  }
+  return sentences;
+}
+
 }  // namespace
 
 std::optional<NearLabel> find_near_label(const ClusterState& cluster, const api::Labels::Entry& wanted) {
@@ -101,6 +128,7 @@ Diagnosis diagnose(ClusterState& cluster, Scheduler& scheduler, PodId pod, const
   const PodShape& shape = *cluster.pod(pod).shape;
   diagnosis.scarcities = find_scarcities(cluster, shape, explanation);
   diagnosis.near_labels = find_near_labels(cluster, *shape.spec->node_rules);
+  diagnosis.missing = find_missing(cluster, cluster.pod(pod).object);
   for (const api::SpreadConstraint& constraint : *shape.spec->spread) {
     if (constraint.hard) {
       diagnosis.spread.push_back(count_spread(cluster, shape, constraint));

@@ -39,6 +39,7 @@ struct Diagnosis {
   std::vector<Scarcity> scarcities;
   std::vector<NearLabel> near_labels;
   std::vector<SpreadCounts> spread;  ///< For each hard constraint.
+  std::vector<std::string> missing;  ///< Sentences on what it refers to and the cluster lacks.
 };
 
 /// `explanation` is of this pod, which is unplaced and was tried.

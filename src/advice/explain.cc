@@ -104,7 +104,9 @@ void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& pl
     one.cause = cause.empty() ? one.message : cause;
     first_with.try_emplace(one.cause, position);
     if (position < most) {
-      one.answer = examine(offline, scheduler, cast_around(offline, one.pods.front(), unbound));
+      Cast cast = cast_around(offline, one.pods.front(), unbound);
+      cast.closed_nodes = plan.aftermath.drained_nodes;
+      one.answer = examine(offline, scheduler, cast);
     }
   }
   std::ranges::stable_sort(cases, {}, [&](const PendingCase& one) { return first_with[one.cause]; });

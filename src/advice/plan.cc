@@ -52,6 +52,11 @@ class Planner {
     }
   }
 
+  void requeue(PodId displaced) {
+    queue_.notify(Changes::pod_left);
+    enqueue(displaced);
+  }
+
   void forget(PodId pod) {
     queue_.remove(pod);
     queue_.notify(Changes::pod_left);
@@ -63,11 +68,7 @@ class Planner {
 
   /// Once the queue has run dry, lets the next evictions happen. Returns whether that has filled it again.
   bool advance_upheaval() {
-    const auto requeue = [this](PodId pod) {
-      queue_.notify(Changes::pod_left);
-      enqueue(pod);
-    };
-    while (upheaval_ != nullptr && queue_.active() == 0 && upheaval_->advance(requeue)) {
+    while (upheaval_ != nullptr && queue_.active() == 0 && upheaval_->advance([this](PodId pod) { requeue(pod); })) {
       cluster_.reconcile();
       queue_.release(Instant::max());
       changed_since_flush_ = true;
@@ -133,7 +134,9 @@ class Planner {
     std::vector<std::string>& evicted = victims_[preemptor];
     if (turn_of_[index(victim)] == not_placed) {
       evicted.push_back(state_.pod(victim).object.meta.key());
-      cluster_.evict(victim);
+      if (upheaval_ == nullptr || !upheaval_->take_victim(victim, [this](PodId pod) { requeue(pod); })) {
+        cluster_.evict(victim);
+      }
       return;
     }
     // A pod that this plan placed never ran. It goes back in the queue, and its own victims stay evicted.

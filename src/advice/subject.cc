@@ -84,7 +84,8 @@ Result<Subject> find_subject(const OfflineCluster& offline, std::string_view nam
   }
   for (const WorkloadName& workload : known_workloads(offline)) {
     if (key == workload.namespace_name + "/" + workload.owner.name) {
-      return fail("{} is a workload; name it as {}, or name one of its pods", name, workload.resource());
+      return fail("{} is a workload; name it as {}, or name one of its pods", name,
+                  name.contains('/') ? workload.to_string() : workload.resource());
     }
   }
   return std::unexpected(why_missing(offline, key));

@@ -16,7 +16,7 @@ using Subject = std::variant<PodId, WorkloadName>;
 /// workload, it is the pod. The error offers the nearest name there is.
 Result<Subject> find_subject(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name);
 
-/// Those that are not terminating.
+/// Those that are not terminating, sorted.
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload);
 
 }  // namespace berth

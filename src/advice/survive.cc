@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "advice/node_changes.h"
 #include "base/text.h"
+#include "workloads/budgets.h"
 #include "workloads/displacement.h"
 
 namespace berth {
@@ -42,6 +44,8 @@ class OutagePlayer {
       workload_by_pod_.resize(index(id) + 1);
       workload_by_pod_[index(id)] = known->second;
       ++workloads_[known->second].replicas;
+      healthy_.resize(workloads_.size());
+      healthy_[known->second] += is_healthy(pod) ? 1U : 0U;
     }
   }
 
@@ -49,27 +53,26 @@ class OutagePlayer {
     const Transaction undone(cluster_.journal());
     hurt_.clear();
     waiting_.clear();
-    std::map<std::size_t, std::size_t> lost;
+    stopped_.clear();
     for (const NodeId node : outage.nodes) {
       edit_node(cluster_, node, make_unreachable);
       const std::span<const Resident> residents = cluster_.residents(node);
       for (const Resident& resident : std::vector(residents.begin(), residents.end())) {
         if (can_be_hurt(resident.pod)) {
           ++outage.displaced;
-          ++lost[workload_by_pod_[index(resident.pod)]];
+          note_stopped(resident.pod);
           leave_lost_node(resident.pod, node);
         }
       }
     }
-    for (const auto& [position, count] : lost) {
+    reschedule(outage);
+    for (const auto& [position, pods] : stopped_) {
       const api::WorkloadKind kind = workloads_[position].workload.owner.kind;
       // A Job serves nobody meanwhile: it is hurt only if it cannot go on.
-      if (count == workloads_[position].replicas && kind != api::WorkloadKind::job &&
-          kind != api::WorkloadKind::cron_job) {
+      if (pods.size() >= healthy_[position] && kind != api::WorkloadKind::job && kind != api::WorkloadKind::cron_job) {
         casualty(position).loses_every_replica = true;
       }
     }
-    reschedule(outage);
     for (auto& [position, casualty] : hurt_) {
       outage.casualties.push_back(std::move(casualty));
     }
@@ -83,6 +86,12 @@ class OutagePlayer {
   }
 
   Casualty& casualty(std::size_t position) { return hurt_.try_emplace(position, workloads_[position]).first->second; }
+
+  void note_stopped(PodId pod) {
+    if (can_be_hurt(pod) && is_healthy(cluster_.pod(pod))) {
+      stopped_[workload_by_pod_[index(pod)]].insert(pod);
+    }
+  }
 
   void strand(PodId pod, std::string message) {
     if (Casualty& hurt = casualty(workload_by_pod_[index(pod)]); hurt.not_rescheduled++ == 0) {
@@ -118,6 +127,7 @@ class OutagePlayer {
     }
     for (const PodId victim : decision.remedy.preemption->victims) {
       ++outage.preempted;
+      note_stopped(victim);
       leave(victim, "it is preempted, and no controller makes it again");
     }
     return scheduler_.schedule(pod);
@@ -148,9 +158,11 @@ class OutagePlayer {
 
   ClusterState& cluster_;
   Scheduler& scheduler_;
-  std::vector<Casualty> workloads_;  ///< Each as yet unhurt.
+  std::vector<Casualty> workloads_;   ///< Each as yet unhurt.
+  std::vector<std::size_t> healthy_;  ///< By workload.
   std::vector<std::size_t> workload_by_pod_;
   std::map<std::size_t, Casualty> hurt_;
+  std::map<std::size_t, std::set<PodId>> stopped_;  ///< By workload: the healthy pods that this outage has ended.
   std::vector<PodId> waiting_;
 };
 

@@ -55,6 +55,24 @@ Result<> scale(api::Input& input, const std::string& text, const std::string& de
   return {};
 }
 
+Result<> restart(api::Input& input, const std::string& text, const std::string& default_namespace) {
+  if (text == "applied") {
+    for (api::Manifest& manifest : input.manifests) {
+      if (auto* workload = std::get_if<api::Workload>(&manifest.object)) {
+        workload->restarted = workload->restarted || manifest.is_applied();
+      }
+    }
+    return {};
+  }
+  const auto name = parse_workload_name(text, default_namespace);
+  api::Workload* workload = name ? applied_workload(input, *name) : nullptr;
+  if (workload == nullptr) {
+    return fail("--restart takes a workload that is in the input, as in deploy/web, or the word applied");
+  }
+  workload->restarted = true;
+  return {};
+}
+
 Result<> add_nodes(ClusterState& cluster, const std::vector<std::string>& requests) {
   std::int64_t left = most_added_nodes;
   for (const std::string& text : requests) {
@@ -95,8 +113,12 @@ Result<NodeSet> edit_all(ClusterState& cluster, const std::vector<WhatIf::NodeCh
     BERTH_TRY(edit);
     const auto nodes = find_nodes(cluster, which);
     BERTH_TRY(nodes);
+    const std::uint64_t before = cluster.nodes().version();
     for (const NodeId node : *nodes) {
       edit_node(cluster, node, *edit);
+    }
+    if (change.ends_with('-') && cluster.nodes().version() == before) {
+      return fail("there is no {} to remove from {}", change.substr(0, change.size() - 1), which);
     }
     all |= *nodes;
   }
@@ -112,6 +134,9 @@ std::size_t Aftermath::lost() const {
 Result<> Upheaval::amend(api::Input& input, const std::string& default_namespace) const {
   for (const std::string& text : what_if_.scaled) {
     BERTH_TRY(scale(input, text, default_namespace));
+  }
+  for (const std::string& text : what_if_.restarted) {
+    BERTH_TRY(restart(input, text, default_namespace));
   }
   const bool lifts_a_taint = std::ranges::any_of(
       what_if_.taints, [](const WhatIf::NodeChange& change) { return change.second.ends_with('-'); });
@@ -131,6 +156,9 @@ Result<> Upheaval::amend(api::Input& input, const std::string& default_namespace
 
 Result<> Upheaval::begin() {
   ClusterState& state = cluster_.state();
+  if (!what_if_.drained.empty()) {
+    drain_.emplace(state);
+  }
   BERTH_TRY(add_nodes(state, what_if_.added));
   BERTH_TRY(edit_all(state, what_if_.labels, parse_label_change));
   const auto tainted = edit_all(state, what_if_.taints, parse_taint_change);
@@ -151,9 +179,10 @@ Result<> Upheaval::begin() {
   }
   for (const NodeId node : *drained - *removed) {
     edit_node(state, node, [](api::Node& cordoned) { cordoned.unschedulable = true; });
+    drained_nodes_.push_back(state.nodes().name(node));
     for (const PodId pod : pods_on(node)) {
-      if (const api::Meta& meta = state.pod(pod).object.meta; fate_of(meta) != Fate::tied) {
-        draining_.push_back(meta.key());
+      if (drain_ && fate_of(state.pod(pod).object.meta) != Fate::tied) {
+        drain_->add(pod);
       }
     }
   }
@@ -164,11 +193,6 @@ std::vector<PodId> Upheaval::pods_on(NodeId node) const {
   std::vector<PodId> pods;
   std::ranges::transform(cluster_.state().residents(node), std::back_inserter(pods), &Resident::pod);
   return pods;
-}
-
-std::optional<PodId> Upheaval::running(const std::string& key) const {
-  const auto pod = cluster_.state().find_pod(key);
-  return pod && !cluster_.state().pod(*pod).object.node_name.empty() ? pod : std::nullopt;
 }
 
 void Upheaval::evict_for_taints(NodeId node) {
@@ -209,52 +233,19 @@ void Upheaval::displace(PodId pod, std::string_view cause, std::int64_t after_se
   }
 }
 
-Aftermath::Blocked Upheaval::objection(PodId pod) const {
-  const PodRecord& record = cluster_.state().pod(pod);
-  const std::vector<const api::DisruptionBudget*> budgets = budgets_of(cluster_.state(), record.object.meta);
-  if (budgets.empty() || record.object.meta.terminating) {
-    return {};
+bool Upheaval::take_victim(PodId pod, const Requeue& requeue) {
+  if (!what_if_.empty()) {
+    charge_budgets(cluster_.state(), pod);
+    displace(pod, "preempted", 0, requeue);
   }
-  const api::DisruptionBudget& budget = *budgets.front();
-  Aftermath::Blocked blocked{
-      .pod = record.object.meta.key(), .node = record.object.node_name, .budget = budget.meta.key()};
-  const bool is_free = !is_healthy(record) && (budget.always_evicts_unready || budget.shortfall == 0);
-  if (budgets.size() > 1) {
-    blocked.reason = fmt::format("{} covers it too, and no pod with two budgets can be evicted", budgets[1]->meta.name);
-  } else if (!is_free && budget.disruptions_allowed.value_or(0) == 0) {
-    blocked.reason = "it allows no disruption";
-  }
-  return blocked;
-}
-
-// As kubectl drain does, this tries again for as long as replacements become ready.
-bool Upheaval::drain_further(const Requeue& requeue) {
-  ClusterState& state = cluster_.state();
-  std::erase_if(owing_, [&](const auto& debt) {
-    const auto pod = state.find_pod(debt.first);
-    const bool is_back = !pod || state.pod(*pod).node;  // A rollout may have put another in its place.
-    if (is_back) {
-      credit_budget(state, state.catalog().budgets().at(debt.second), 1);
-    }
-    return is_back;
-  });
-  return std::erase_if(draining_, [&](const std::string& key) {
-           const auto pod = running(key);
-           if (!pod || !objection(*pod).reason.empty()) {
-             return !pod;
-           }
-           const api::Meta& meta = state.pod(*pod).object.meta;
-           if (const auto budgets = budgets_of(state, meta); !budgets.empty() && fate_of(meta) == Fate::replaced) {
-             owing_[key] = {meta.namespace_name, budgets.front()->meta.name};
-           }
-           charge_budgets(state, *pod);
-           displace(*pod, "drained", 0, requeue);
-           return true;
-         }) > 0;
+  return !what_if_.empty();
 }
 
 bool Upheaval::advance(const Requeue& requeue) {
-  if (drain_further(requeue)) {
+  if (const std::vector<PodId> pods = drain_ ? drain_->take_evictable() : std::vector<PodId>(); !pods.empty()) {
+    for (const PodId pod : pods) {
+      displace(pod, "drained", 0, requeue);
+    }
     return true;
   }
   if (expiring_.empty()) {
@@ -262,7 +253,7 @@ bool Upheaval::advance(const Requeue& requeue) {
   }
   const auto due = expiring_.extract(expiring_.begin());
   for (const std::string& key : due.mapped()) {
-    if (const auto pod = running(key)) {
+    if (const auto pod = find_running(cluster_.state(), key)) {
       displace(*pod, "tainted", due.key(), requeue);
     }
   }
@@ -270,20 +261,10 @@ bool Upheaval::advance(const Requeue& requeue) {
 }
 
 Aftermath Upheaval::aftermath() const {
-  Aftermath aftermath{.was_asked = !what_if_.empty(), .displaced = displaced_};
-  std::map<std::string, std::string> waits_for;
-  for (const auto& [pod, budget] : owing_) {
-    waits_for.try_emplace(budget.first + "/" + budget.second, pod);
-  }
-  for (const std::string& key : draining_) {
-    if (const auto pod = running(key)) {
-      Aftermath::Blocked& blocked = aftermath.blocked.emplace_back(objection(*pod));
-      if (const std::string* pending = find_in(waits_for, blocked.budget)) {
-        blocked.reason += fmt::format(" while the replacement of {} is Pending", *pending);
-      }
-    }
-  }
-  return aftermath;
+  return {.was_asked = !what_if_.empty(),
+          .displaced = displaced_,
+          .blocked = drain_ ? drain_->blocked() : std::vector<Blocked>(),
+          .drained_nodes = drained_nodes_};
 }
 
 }  // namespace berth

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/drain.h"
 #include "advice/what_if_options.h"
 #include "workloads/displacement.h"
 #include "workloads/offline_cluster.h"
@@ -16,22 +17,15 @@ struct Aftermath {
   struct Displaced {
     std::string pod;
     std::string node;
-    std::string_view cause;  ///< "removed", "drained" or "tainted".
+    std::string_view cause;  ///< "removed", "drained", "tainted" or "preempted".
     std::int64_t after_seconds = 0;
     Fate fate = Fate::replaced;
-  };
-
-  /// A pod that a drain cannot evict.
-  struct Blocked {
-    std::string pod;
-    std::string node;
-    std::string budget;
-    std::string reason;
   };
 
   bool was_asked = false;
   std::vector<Displaced> displaced;
   std::vector<Blocked> blocked;
+  std::vector<std::string> drained_nodes;
 
   /// The displaced pods that no controller makes again.
   [[nodiscard]] std::size_t lost() const;
@@ -51,23 +45,20 @@ class Upheaval {
   Result<> begin();
   /// Evicts the pods whose turn has come, and says whether there were any. `requeue` is told of each replacement.
   bool advance(const Requeue& requeue);
+  /// In a what-if a victim of preemption comes back like any other displaced pod. False if none was asked.
+  bool take_victim(PodId pod, const Requeue& requeue);
   [[nodiscard]] Aftermath aftermath() const;
 
  private:
   void evict_for_taints(NodeId node);
-  /// The pod of this name, if it is still the one that was running at the start.
-  [[nodiscard]] std::optional<PodId> running(const std::string& key) const;
   [[nodiscard]] std::vector<PodId> pods_on(NodeId node) const;
   void displace(PodId pod, std::string_view cause, std::int64_t after_seconds, const Requeue& requeue = {});
-  /// Why the Eviction API would refuse now. The reason is empty if it would not.
-  [[nodiscard]] Aftermath::Blocked objection(PodId pod) const;
-  bool drain_further(const Requeue& requeue);
 
   WhatIf what_if_;
   OfflineCluster& cluster_;
   std::vector<Aftermath::Displaced> displaced_;
-  std::vector<std::string> draining_;
-  std::map<std::string, Catalog::Name> owing_;                 ///< Evicted pods, and the budget that waits for each.
+  std::vector<std::string> drained_nodes_;
+  std::optional<Drain> drain_;
   std::map<std::int64_t, std::vector<std::string>> expiring_;  ///< By their tolerationSeconds.
 };
 

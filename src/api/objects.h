@@ -110,8 +110,9 @@ struct Workload {
   PodTemplate pod;
   std::int64_t replicas = 1;  ///< For a Job, the pods that run at once. A DaemonSet does not use it.
   bool states_replicas = true;
-  bool paused = false;    ///< A Deployment that scales but does not roll.
-  bool finished = false;  ///< A Job that has completed or failed.
+  bool paused = false;     ///< A Deployment that scales but does not roll.
+  bool restarted = false;  ///< It is to roll whether or not its template has changed.
+  bool finished = false;   ///< A Job that has completed or failed.
   UpdateStrategy strategy = UpdateStrategy::rolling;
   Portion max_surge;
   Portion max_unavailable;
@@ -121,6 +122,12 @@ struct Workload {
   std::int64_t first_ordinal = 0;   ///< Of a StatefulSet.
   std::int64_t partition = 0;       ///< A StatefulSet's update spares this many of its first pods.
   std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
+
+  /// Whether a rollout gives up no old pod before a new one is ready.
+  [[nodiscard]] bool must_surge() const {
+    return kind == WorkloadKind::deployment && strategy == UpdateStrategy::rolling && max_surge.value > 0 &&
+           max_unavailable.rounded_down(replicas) == 0;
+  }
 };
 
 using Object =

@@ -24,6 +24,18 @@ struct NodeTerm {
   }
 };
 
+/// "disk=ssd,zone=a or zone=b".
+inline std::string to_string(const std::vector<NodeTerm>& terms) {
+  std::string text;
+  for (const NodeTerm& term : terms) {
+    Selector both = term.labels;
+    both.add(term.name);
+    text += text.empty() ? "" : " or ";
+    text += both.empty() ? "an empty term" : both.to_string();
+  }
+  return text;
+}
+
 struct PreferredNodeTerm {
   std::int32_t weight = 0;
   NodeTerm term;

@@ -53,7 +53,7 @@ class Shared {
 
 /// Replaces `shared` with a copy that `edit` has changed.
 template <typename T, typename Edit>
-void revise(Shared<T>& shared, Edit edit) {
+void revise(Shared<T>& shared, const Edit& edit) {
   T copy = *shared;
   edit(copy);
   shared = Shared<T>(std::move(copy));

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/completion.h"
 #include "cli/serve_flags.h"
@@ -73,6 +74,8 @@ void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
                           "Cordon nodes, and evict their pods as budgets allow"),
            add_repeatable(command, "--scale", what_if.scaled, "WORKLOAD=COUNT",
                           "Scale a workload, as in deploy/web=10"),
+           add_repeatable(command, "--restart", what_if.restarted, "WORKLOAD",
+                          "Roll a workload, or with the word applied all that are being applied"),
        }) {
     option->group("What if (NODES is names with commas between them, or a label selector)");
   }
@@ -313,6 +316,27 @@ class Commands {
   std::optional<std::size_t> most_copies_;
 };
 
+/// For a misspelt command or flag. Empty if there is none, or nothing is like it.
+std::string hint_for(const CLI::App& app) {
+  const std::vector<CLI::App*> parsed = app.get_subcommands();
+  const std::vector<CommandWords> commands = words_of(app);
+  std::vector<std::string_view> known;
+  for (const CommandWords& command : commands) {
+    if (parsed.empty()) {
+      known.push_back(command.name);
+    } else if (parsed.front()->get_name() == command.name) {
+      known.assign(command.flags.begin(), command.flags.end());
+    }
+  }
+  for (const std::string& word : app.remaining(true)) {
+    if (const std::string hint = did_you_mean(word.substr(0, word.find('=')), known); !hint.empty()) {
+      return fmt::format("there is no {} {}{}", parsed.empty() ? "command" : "flag", word.substr(0, word.find('=')),
+                         hint);
+    }
+  }
+  return "";
+}
+
 /// In reverse, as the parser wants them. Under the name kube-scheduler, the program is `berth serve`.
 std::vector<std::string> arguments_of(std::span<const char* const> words) {
   std::vector<std::string> arguments(words.rbegin(), words.rend() - (words.empty() ? 0 : 1));
@@ -337,7 +361,8 @@ int run(int argc, const char* const* argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    print_error(std::string(error.what()) + "; see --help");
+    const std::string hint = hint_for(app);
+    print_error(hint.empty() ? std::string(error.what()) + "; see --help" : hint);
     return bad_usage;
   }
   if (app.get_subcommands().empty()) {

@@ -38,41 +38,46 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
   }
 }
 
-/// Everything that a plan leaves Pending, or only what is of one workload.
-Result<Outcome> explain_planned(Workspace& workspace, const std::optional<WorkloadName>& workload) {
+/// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
+Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   Intake& intake = workspace.intake();
   const ClusterState& cluster = workspace.cluster().state();
   const Plan plan = workspace.plan();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
-  if (workload) {
-    std::erase_if(cases, [&](const PendingCase& one) {
-      return workload_of(cluster.pod(one.pods.front()).object.meta) != *workload;
-    });
-  }
-  if (workload && cases.empty()) {
-    const std::vector<PodId> pods = pods_of(cluster, *workload);
+  if (!name.empty()) {
+    const auto subject = find_subject(workspace.cluster(), name, intake.namespace_name);
+    BERTH_TRY(subject);
+    const auto* workload = std::get_if<WorkloadName>(&*subject);
+    const std::vector<PodId> pods =
+        workload != nullptr ? pods_of(cluster, *workload) : std::vector{std::get<PodId>(*subject)};
     if (pods.empty()) {
-      return fail("{} has no pods; berth capacity tells how many would fit", workload->to_string());
+      return fail("{} has no pods; berth capacity tells how many would fit", name);
     }
-    if (intake.options.output == "table") {
-      intake.page().line(
-          fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
+    for (PendingCase& one : cases) {
+      std::erase_if(one.pods, [&](PodId pod) { return !std::ranges::binary_search(pods, pod); });
     }
-    return explain_one(workspace, pods.back());
+    std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
+    if (cases.empty()) {
+      if (workload != nullptr && intake.options.output == "table") {
+        intake.page().line(
+            fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
+      }
+      return explain_one(workspace, pods.back());
+    }
   }
   examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, intake.options.most_explained());
   intake.timings.end_stage("explain");
   if (intake.options.output == "html") {
     report::write_page(std::cout, cases, workspace.scene());
   } else if (intake.options.output == "table") {
-    report::write_table(intake.page(), cases, plan.placed.size(), workspace.scene());
-  } else if (workload) {
-    report::write_json(std::cout, cases.front(), workspace.scene());
+    report::write_table(intake.page(), cases, plan, workspace.scene());
+  } else if (!name.empty()) {
+    report::write_json(std::cout, cases, workspace.scene());
   } else {
-    report::write_json(std::cout, cases, plan.placed.size(), workspace.scene());
+    report::write_json(std::cout, cases, plan, workspace.scene());
   }
   intake.timings.end_stage("report");
-  return cases.empty() ? Outcome::fine : Outcome::pending;
+  return cases.empty() && plan.aftermath.is_harmless() ? Outcome::fine : Outcome::pending;
 }
 
 }  // namespace
@@ -81,8 +86,8 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
   const auto opened = Workspace::open(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
-  if (name.empty()) {
-    return explain_planned(workspace, std::nullopt);
+  if (name.empty() || !options.what_if.empty()) {
+    return explain_planned(workspace, name);
   }
   const auto subject = find_subject(workspace.cluster(), name, workspace.intake().namespace_name);
   BERTH_TRY(subject);
@@ -92,7 +97,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
     }
     return explain_one(workspace, *pod);
   }
-  return explain_planned(workspace, std::get<WorkloadName>(*subject));
+  return explain_planned(workspace, name);
 }
 
 }  // namespace berth::cli

@@ -10,6 +10,19 @@ namespace {
 
 Outcome outcome_of(bool is_complete) { return is_complete ? Outcome::fine : Outcome::pending; }
 
+void note_inaction(const OfflineOptions& options, const OfflineCluster& cluster, const Plan& plan) {
+  if (!plan.is_complete() || !plan.placed.empty() || !plan.deleted.empty() || !options.what_if.empty()) {
+    return;
+  }
+  if (!cluster.controllers().empty()) {
+    std::cerr << "There is nothing to place. berth does not see a change to env, args or annotations; to play the "
+                 "rollout that one starts, add --restart applied.\n";
+  } else if (std::ranges::none_of(options.sources, &OfflineOptions::Source::applied)) {
+    std::cerr << "There is nothing to place. Objects with a metadata.uid are taken as the cluster's present state; "
+                 "to plan an edited dump, read it with --apply.\n";
+  }
+}
+
 Result<Outcome> compare(const OfflineOptions& options) {
   if (options.output == "html") {
     return fail("--compare-config prints a table or JSON; for a page, plan with each configuration in turn");
@@ -48,11 +61,7 @@ Result<Outcome> plan(const OfflineOptions& options) {
   Workspace& workspace = **opened;
   const ClusterState& cluster = workspace.cluster().state();
   const Plan result = workspace.plan();
-  if (result.is_complete() && result.placed.empty() && result.deleted.empty() && options.what_if.empty() &&
-      std::ranges::none_of(options.sources, &OfflineOptions::Source::applied)) {
-    std::cerr << "There is nothing to place. Objects with a metadata.uid are taken as the cluster's present state; "
-                 "to plan an edited dump, read it with --apply.\n";
-  }
+  note_inaction(options, workspace.cluster(), result);
   if (options.output == "json") {
     report::write_json(std::cout, result, cluster);
   } else if (options.output == "html") {

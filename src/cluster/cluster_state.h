@@ -66,7 +66,7 @@ class ClusterState {
   [[nodiscard]] std::span<const Resident> residents(NodeId node) const { return residents_[index(node)]; }
   /// The most important of them whose shape passes `test`.
   template <typename Predicate>
-  [[nodiscard]] std::optional<PodId> find_resident(NodeId node, Predicate test) const {
+  [[nodiscard]] std::optional<PodId> find_resident(NodeId node, const Predicate& test) const {
     const auto found = std::ranges::find_if(residents(node), [&](const Resident& one) { return test(*one.shape); });
     return found == residents(node).end() ? std::nullopt : std::optional(found->pod);
   }

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/placement.h"
 #include "base/node_set.h"
 #include "engine/decision.h"
 
@@ -16,13 +17,15 @@ struct Refusal {
   std::string detail;  ///< The names and numbers that decided.
   std::int64_t miss = 0;
   std::optional<PodId> blocker;
-  bool first = false;  ///< It is the one, or one of those, that the message counts for this node.
+  std::vector<api::NodeTerm> wanted;  ///< See Filter::wanted(). Filled in only where one node is asked about.
+  bool first = false;                 ///< It is the one, or one of those, that the message counts for this node.
 };
 
 /// One reason, and every node that it holds for.
 struct Obstacle {
   std::string reason;
   NodeSet nodes;
+  bool reads_pods = false;
 };
 
 struct PluginScore {

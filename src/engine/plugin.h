@@ -98,6 +98,10 @@ class Filter : public virtual Plugin {
                                                      NodeId /*node*/) const {
     return std::nullopt;
   }
+  /// Where the test is about a node's labels: terms of which a node would have to match one.
+  [[nodiscard]] virtual std::vector<api::NodeTerm> wanted(const Cycle& /*cycle*/, std::size_t /*tag*/) const {
+    return {};
+  }
   /// What could turn this filter's refusal around.
   [[nodiscard]] virtual Changes helped_by() const { return Changes::node; }
 

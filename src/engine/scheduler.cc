@@ -190,7 +190,7 @@ std::vector<Refusal> Scheduler::refusals(PodId id, NodeId node) {
     return {};
   }
   sieve_.diagnose();
-  return refusals(cycle, node);
+  return refusals(cycle, node, true);
 }
 
 std::vector<Obstacle> Scheduler::obstacles(PodId id) {
@@ -204,7 +204,9 @@ std::vector<Obstacle> Scheduler::obstacles(PodId id) {
   std::vector<Obstacle> found;
   for (const Check* check : sieve_.checks()) {
     if (NodeSet refused = sieve_.considered() - check->passing; !refused.empty()) {
-      found.push_back({.reason = check->filter.plugin->reason(cycle, check->test.tag), .nodes = std::move(refused)});
+      found.push_back({.reason = check->filter.plugin->reason(cycle, check->test.tag),
+                       .nodes = std::move(refused),
+                       .reads_pods = check->test.reads_pods});
     }
   }
   return found;
@@ -267,7 +269,7 @@ void Scheduler::make_room(const Cycle& cycle, Decision& decision) {
   decision.helped_by = decision.helped_by | Changes::pod_left;
 }
 
-std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node) const {
+std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node, bool with_wanted) const {
   std::vector<Refusal> found;
   if (!sieve_.veto().empty()) {
     found.push_back({.plugin = sieve_.veto_plugin(), .reason = sieve_.veto(), .detail = sieve_.veto(), .first = true});
@@ -290,6 +292,7 @@ std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node) const 
                                    : filter.detail(cycle, tag, node),
                      .miss = filter.miss(cycle, tag, node),
                      .blocker = filter.blocker(cycle, tag, node),
+                     .wanted = with_wanted ? filter.wanted(cycle, tag) : std::vector<api::NodeTerm>(),
                      .first = check->refused.contains(node)});
   }
   return found;
@@ -312,7 +315,7 @@ Explanation Scheduler::explain(PodId id) {
       verdict.refusals.push_back(
           {.plugin = "Queue", .reason = "the pod is not tried", .detail = explanation.decision.message, .first = true});
     } else if (!sieve_.feasible().contains(node)) {
-      verdict.refusals = refusals(cycle, node);
+      verdict.refusals = refusals(cycle, node, false);
     } else {
       for (const auto& [scorer, scores] : scored_) {
         if (scores.uniform || !scores.by_node.empty()) {

@@ -63,7 +63,7 @@ class Scheduler {
   void add_rankings(const Opinion& opinion);
   void assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision);
   void make_room(const Cycle& cycle, Decision& decision);
-  [[nodiscard]] std::vector<Refusal> refusals(const Cycle& cycle, NodeId node) const;
+  [[nodiscard]] std::vector<Refusal> refusals(const Cycle& cycle, NodeId node, bool with_wanted) const;
 
   ClusterState& cluster_;
   std::vector<Profile> profiles_;

@@ -22,7 +22,9 @@ Cell destination(const Aftermath::Displaced& pod, const ClusterState& cluster) {
   if (node.empty()) {
     return {.text = "Pending", .tone = Tone::bad};
   }
-  return node == pod.node ? Cell{.text = node + ", to be evicted again", .tone = Tone::warning} : Cell{.text = node};
+  return node == pod.node && pod.cause == "tainted"
+             ? Cell{.text = node + ", to be evicted again", .tone = Tone::warning}
+             : Cell{.text = node};
 }
 
 }  // namespace
@@ -45,7 +47,7 @@ void write_aftermath(const Page& page, const Aftermath& aftermath, const Cluster
   write_rows(page, {"DISPLACED", "FROM", "TO"}, std::move(rows), most_rows, "pod");
 
   rows.clear();
-  for (const Aftermath::Blocked& pod : aftermath.blocked) {
+  for (const Blocked& pod : aftermath.blocked) {
     rows.push_back({{.text = pod.pod},
                     {.text = pod.node},
                     {.text = fmt::format("{}: {}", pod.budget, pod.reason), .tone = Tone::bad}});

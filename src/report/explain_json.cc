@@ -135,11 +135,15 @@ void write_json(std::ostream& out, const PodExplanation& answer, const Scene& sc
   print(out, describe(answer, scene));
 }
 
-void write_json(std::ostream& out, const PendingCase& one, const Scene& scene) {
-  print(out, describe(one, scene, true));
+void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene) {
+  Json report = describe(cases.front(), scene, true);
+  for (const PendingCase& other : std::span(cases).subspan(1)) {
+    report["otherCases"].push_back(describe(other, scene, false));
+  }
+  print(out, report);
 }
 
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene) {
+void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene) {
   Json report = roomy_object();
   Json& all = report["pending"] = Json::array();
   std::size_t pods = 0;
@@ -147,7 +151,11 @@ void write_json(std::ostream& out, const std::vector<PendingCase>& cases, std::s
     all.push_back(describe(one, scene, false));
     pods += one.pods.size();
   }
-  report["summary"] = {{"pending", pods}, {"placed", placed}};
+  report["summary"] = {{"pending", pods},
+                       {"placed", plan.placed.size()},
+                       {"victims", plan.victims()},
+                       {"lost", plan.aftermath.lost()},
+                       {"blocked", plan.aftermath.blocked.size()}};
   print(out, report);
 }
 

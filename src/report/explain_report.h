@@ -5,12 +5,13 @@
 namespace berth::report {
 
 void write_table(const Page& page, const PodExplanation& answer, const Scene& scene);
-/// By cause. A case without an answer is only listed. `placed` is how many other pods the plan found a node for.
-void write_table(const Page& page, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene);
+/// By cause. A case without an answer is only listed.
+void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
 
 void write_json(std::ostream& out, const PodExplanation& answer, const Scene& scene);
-void write_json(std::ostream& out, const PendingCase& one, const Scene& scene);
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene);
+/// The first case in full, with any others under it.
+void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene);
+void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
 
 /// Each reason with its count of nodes, and under it what decided on which of them.
 void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster);

@@ -99,7 +99,9 @@ void write_groups(const Page& page, const std::vector<NodeGroup>& groups, const 
   for (const NodeGroup& group : std::span(groups).first(shown)) {
     page.line("  " + names_of(page, group.nodes, cluster), Tone::warning);
     for (const Cause& cause : group.causes) {
-      if (cause.variants.size() == 1) {
+      if (cause.variants.front().detail == cause.reason) {
+        page.line("    " + cause.reason);
+      } else if (cause.variants.size() == 1) {
         page.line(fmt::format("    {}: {}", predicate_of(cause.reason), words_of(cause.variants.front())));
       } else {
         page.line(fmt::format("    {}:", predicate_of(cause.reason)));
@@ -144,6 +146,9 @@ void write_causes(const Page& page, const std::vector<Cause>& causes, const Clus
 void write_table(const Page& page, const PodExplanation& answer, const Scene& scene) {
   const Decision& decision = answer.explanation.decision;
   const api::Pod& pod = scene.cluster().pod(answer.pod).object;
+  if (pod.meta.owner->kind_name == "Node") {
+    page.line("This is a static pod, which its kubelet runs with no word from any scheduler.", Tone::warning);
+  }
   const std::string subject = answer.bound_to.empty()
                                   ? pod.meta.key()
                                   : fmt::format("{} runs on {}. Placed afresh, it", pod.meta.key(), answer.bound_to);
@@ -158,8 +163,8 @@ void write_table(const Page& page, const PodExplanation& answer, const Scene& sc
   write_answer(page, answer, scene);
 }
 
-void write_table(const Page& page, const std::vector<PendingCase>& cases, std::size_t placed, const Scene& scene) {
-  if (cases.empty()) {
+void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene) {
+  if (const std::size_t placed = plan.placed.size(); cases.empty()) {
     page.line(placed == 0
                   ? "No pod is Pending."
                   : fmt::format("No pod stays Pending; {} without a node would get one.", counted(placed, "pod")),
@@ -192,6 +197,13 @@ void write_table(const Page& page, const std::vector<PendingCase>& cases, std::s
     write_answer(page, *one.answer, scene);
   }
   page.left_out(unanswered, "explanation");
+  for (const auto& [count, fate] :
+       {std::pair(plan.victims(), "be preempted"), std::pair(plan.aftermath.lost(), "be lost"),
+        std::pair(plan.aftermath.blocked.size(), "block the drain")}) {
+    if (count > 0) {
+      page.line(fmt::format("{} would {}; berth plan names them.", counted(count, "running pod"), fate), Tone::warning);
+    }
+  }
 }
 
 }  // namespace berth::report

@@ -75,7 +75,7 @@ std::string list_counts(const SpreadCounts& counts) {
   for (const auto& [domain, count] : counts.by_domain) {
     parts.push_back(fmt::format("{}:{}", domain, count));
   }
-  return parts.empty() ? "no node counts" : fmt::to_string(fmt::join(parts, ", "));
+  return fmt::to_string(fmt::join(parts, ", "));
 }
 
 std::string pods_of(const PendingCase& one, const ClusterState& cluster) {
@@ -97,9 +97,14 @@ std::vector<std::string> findings_of(const Diagnosis& diagnosis) {
                                 label.wanted.first, label.wanted.second, label.found.first, label.found.second,
                                 counted(label.nodes, "node")));
   }
+  for (const std::string& sentence : diagnosis.missing) {
+    lines.push_back(sentence.ends_with('?') ? sentence : sentence + ".");
+  }
   std::ranges::transform(diagnosis.scarcities, std::back_inserter(lines), describe);
   for (const SpreadCounts& counts : diagnosis.spread) {
-    lines.push_back(fmt::format("Its pods by {}: {}.", counts.constraint.topology_key, list_counts(counts)));
+    if (!counts.by_domain.empty()) {
+      lines.push_back(fmt::format("Its pods by {}: {}.", counts.constraint.topology_key, list_counts(counts)));
+    }
   }
   return lines;
 }

@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "advice/subject.h"
 #include "api/decode_workload.h"
 #include "api/resources.h"
 #include "base/overloaded.h"
@@ -87,14 +88,14 @@ class Recipe {
   Recipe(const Scene& scene, PodId pod) : scene_(scene), id_(pod), pod_(scene.cluster().pod(pod).object) {}
 
   Json describe(const Fix& fix) && {
-    json_ = {{"summary", fix.summary()},     {"command", ""},    {"node", fix.outcome.node},
-             {"places", fix.outcome.placed}, {"of", fix.wanted}, {"harmful", fix.is_harmful()}};
+    json_ = {{"summary", fix.summary()},     {"command", ""},           {"node", fix.outcome.node},
+             {"places", fix.outcome.placed}, {"of", fix.family.size()}, {"harmful", fix.is_harmful()}};
     for (const Move& move : fix.moves) {
       std::visit([this](const auto& action) { add(action); }, move.action);
       note(move.caveat);
     }
     if (fix.outcome.spec != pod_.spec) {
-      add_patch(*fix.outcome.spec);
+      add_patch(fix);
     }
     for (const api::Node& node : fix.outcome.added_nodes) {
       json_["nodes"].push_back(encode(node));
@@ -165,40 +166,89 @@ class Recipe {
     std::vector<std::string> stages{kubectl({"get", target.resource(), "-n", target.namespace_name, "-o", "json"}),
                                     edit("--type=json", patch)};
     if (!target.is_pod()) {  // The API server made these from the old Job's uid.
-      Json generated{{"spec", {{"selector", nullptr}}}};
+      Json generated{{"spec", {{"selector", nullptr}, {"manualSelector", nullptr}}}};
       generated["spec"]["template"]["metadata"]["labels"] = {{"controller-uid", nullptr},
                                                              {"batch.kubernetes.io/controller-uid", nullptr}};
       stages.push_back(edit("--type=merge", generated));
     }
+    const std::string copy = fmt::format("./{}.json", split(target.owner.name, "/").back());
+    stages.push_back(shell_command({"tee", copy}));
     stages.push_back(kubectl({"replace", "--force", "-f", "-"}));
     commands_.push_back(fmt::to_string(fmt::join(stages, " | ")));
     note(target.is_pod() ? "A pod cannot be edited, so this deletes it and makes it again."
                          : "A Job cannot be edited, so this deletes it, with any pods that run, and starts it again.");
+    note(fmt::format("It keeps a copy in {}, in case the new one is refused.", copy));
   }
 
-  void add_patch(const api::PodSpec& after) {
-    const WorkloadName target = edit_target(scene_.offline, id_);
+  void send(const WorkloadName& target, const Json& patch) {
+    run({"patch", target.resource(), "-n", target.namespace_name, "--type=json", "-p", compact(patch)});
+  }
+
+  /// What else it takes for a changed template to reach the pods, and what else it does.
+  void follow_up(const WorkloadName& target, const Fix& fix) {
+    const ClusterState& cluster = scene_.cluster();
     const WorkloadKind kind = target.owner.kind;
-    if (target.is_pod() && pod_.meta.owner) {
-      note(fmt::format("Its owner, {}, will make its next pod without this.", workload_of(pod_.meta).resource()));
+    const api::Workload* workload = scene_.offline.find_workload(target);
+    // Only a Deployment is sure to replace a Pending pod.
+    std::vector<std::string> deletion{"delete", "-n", target.namespace_name, "--ignore-not-found"};
+    for (const PodId id : kind == WorkloadKind::deployment ? std::span<const PodId>() : fix.family) {
+      if (const api::Meta& meta = cluster.pod(id).object.meta;
+          !meta.uid.empty() || (kind == WorkloadKind::stateful_set && !cluster.pod(id).node)) {
+        deletion.insert(deletion.begin() + 1, "pod/" + meta.name);
+      }
     }
-    std::string root = fmt::format("/{}", target.is_pod() ? "spec" : api::pod_spec_path(kind));
+    if (deletion[1] != "-n") {
+      run(deletion);
+    }
+    const auto running = std::ranges::count_if(pods_of(cluster, target),
+                                               [&](PodId id) { return !cluster.pod(id).object.node_name.empty(); });
+    if (running > 0 && kind != WorkloadKind::replica_set && kind != WorkloadKind::replication_controller) {
+      note(fmt::format("This rolls its {} too.", counted(static_cast<std::size_t>(running), "running pod")));
+    }
+    if (workload == nullptr) {
+      return;
+    }
+    if (running > 0 && workload->must_surge() && !fix.outcome.has_room_for_one_more) {
+      note("There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.");
+    }
+    if (workload->paused) {
+      run({"rollout", "resume", target.resource(), "-n", target.namespace_name});
+      note("It is paused, and resuming it rolls out any other change that waits.");
+    }
+    if (workload->partition > 0) {
+      note(fmt::format("Its first {} keep the old template until the partition is lowered.",
+                       counted(static_cast<std::size_t>(workload->partition), "pod")));
+    }
+  }
+
+  void add_patch(const Fix& fix) {
+    WorkloadName target = edit_target(scene_.offline, id_);
+    Shared<api::PodSpec> written = written_spec(scene_.offline, id_);
+    const api::PodSpec& after = *fix.outcome.spec;
+    if (after.handling->gates != pod_.spec->handling->gates &&
+        written->handling->gates.empty()) {  // A webhook set them.
+      target.owner = {.kind_name = "Pod", .name = pod_.meta.name};
+      written = pod_.spec;
+    }
+    const api::Workload* workload = scene_.offline.find_workload(target);
+    if (const Shared<api::Owner>& owner = (workload != nullptr ? workload->meta : pod_.meta).owner;
+        owner && (workload != nullptr || target.is_pod())) {
+      note(fmt::format("Its owner, {}, will make the next one without this.", WorkloadName{{}, *owner}.resource()));
+    }
+    std::string root = fmt::format("/{}", target.is_pod() ? "spec" : api::pod_spec_path(target.owner.kind));
     std::ranges::replace(root, '.', '/');
-    const Json patch = patch_for({.written = *written_spec(scene_.offline, id_),
+    const bool is_remade = target.owner.kind == WorkloadKind::job || (target.is_pod() && !can_change_in_place(after));
+    const Json patch = patch_for({.written = *written,
                                   .before = *pod_.spec,
                                   .after = after,
-                                  .is_guess = !scene_.offline.written(id_)},
+                                  .is_guess = !target.is_pod() && workload == nullptr,
+                                  .is_stored_pod_remade = is_remade && target.is_pod() && !pod_.meta.uid.empty()},
                                  root);
     locate(target);
     json_["patch"] = patch;
-    if (kind == WorkloadKind::job || (target.is_pod() && !can_change_in_place(after))) {
-      recreate(target, patch);
-      return;
-    }
-    run({"patch", target.resource(), "-n", target.namespace_name, "--type=json", "-p", compact(patch)});
-    // Only a Deployment is sure to replace a Pending pod when its template changes.
-    if (!target.is_pod() && kind != WorkloadKind::deployment && kind != WorkloadKind::cron_job) {
-      run({"delete", "pod/" + pod_.meta.name, "-n", pod_.meta.namespace_name, "--ignore-not-found"});
+    is_remade ? recreate(target, patch) : send(target, patch);
+    if (!is_remade && !target.is_pod()) {
+      follow_up(target, fix);
     }
   }
 

@@ -19,7 +19,7 @@ void add_aftermath(const Aftermath& aftermath, const ClusterState& cluster, Json
                                    {"comesBack", is_replaced}});
   }
   report["blocked"] = Json::array();
-  for (const Aftermath::Blocked& pod : aftermath.blocked) {
+  for (const Blocked& pod : aftermath.blocked) {
     report["blocked"].push_back({{"pod", pod.pod}, {"node", pod.node}, {"budget", pod.budget}, {"reason", pod.reason}});
   }
   report["summary"].update(

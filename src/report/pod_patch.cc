@@ -49,7 +49,11 @@ class Patcher {
         before_(change.before),
         after_(change.after),
         is_guess_(change.is_guess),
-        root_(root) {}
+        root_(root) {
+    if (change.is_stored_pod_remade) {
+      drop_label_keys();
+    }
+  }
 
   Json patch() && {
     patch_handling();
@@ -73,6 +77,28 @@ class Patcher {
     const Json entry{{"weight", weight}};
     count == 0 ? add(list, Json::array({entry})) : add(list / "-", entry);
     operations_.push_back({{"op", "move"}, {"from", term.to_string()}, {"path", (list / count / field).to_string()}});
+  }
+
+  /// The API server has written these into the selectors, and refuses a new pod that has them in both places.
+  void drop_label_keys() {
+    std::map<std::pair<bool, bool>, std::size_t> seen;
+    for (const api::PodTerm& term : *before_.pod_terms) {
+      const Path list = root_ / "affinity" / (term.repels ? "podAntiAffinity" : "podAffinity");
+      const std::size_t position = seen[{term.repels, term.required()}]++;
+      const Path path =
+          term.required() ? list / required_key / position : list / preferred_key / position / "podAffinityTerm";
+      if (!term.match_label_keys.empty()) {
+        remove(path / "matchLabelKeys");
+      }
+      if (!term.mismatch_label_keys.empty()) {
+        remove(path / "mismatchLabelKeys");
+      }
+    }
+    for (std::size_t position = 0; position < before_.spread->size(); ++position) {
+      if (!(*before_.spread)[position].match_label_keys.empty()) {
+        remove(root_ / "topologySpreadConstraints" / position / "matchLabelKeys");
+      }
+    }
   }
 
   void patch_handling() {
@@ -190,7 +216,10 @@ class Patcher {
     if (is_guess_) {  // A webhook may have put a container of its own in front.
       operations_.push_back({{"op", "test"}, {"path", (path / "name").to_string()}, {"value", before.name}});
     }
-    patch_resources(path, *written, changed(before.requests, after.requests), changed(before.limits, after.limits));
+    // Where the template is unknown, any of the pod's requests and limits may be a default, so all are written.
+    const api::Container known = is_guess_ && before.requests != after.requests ? api::Container() : before;
+    patch_resources(path, is_guess_ ? known : *written, changed(known.requests, after.requests),
+                    changed(known.limits, after.limits));
     for (const api::Port& port : before.ports) {
       if (std::ranges::count(after.ports, port) == 0) {
         remove(path / "ports" / port.position / "hostPort");

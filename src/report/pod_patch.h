@@ -12,6 +12,7 @@ struct SpecChange {
   const api::PodSpec& before;   ///< The pod, which has been through admission.
   const api::PodSpec& after;
   bool is_guess;  ///< `written` is only the pod's own, in place of a template that the input lacks.
+  bool is_stored_pod_remade;
 };
 
 /// The RFC 6902 operations that make a change of the kinds that fixes make. `root` is the path of the pod's spec.

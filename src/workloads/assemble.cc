@@ -66,6 +66,22 @@ void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& 
   }
 }
 
+/// What the API server would refuse to change of a workload that exists.
+Result<> check_update(const api::Manifest& manifest, const std::map<WorkloadName, api::Manifest>& known) {
+  const auto* after = std::get_if<api::Workload>(&manifest.object);
+  const api::Manifest* earlier = after != nullptr && manifest.is_applied() ? find_in(known, name_of(*after)) : nullptr;
+  if (earlier == nullptr || earlier->is_applied() || after->kind == WorkloadKind::replication_controller) {
+    return {};
+  }
+  const auto& before = std::get<api::Workload>(earlier->object);
+  if (before.selector == after->selector && before.claim_templates == after->claim_templates) {
+    return {};
+  }
+  return fail("{}", manifest.locate(
+                        {.field = before.selector != after->selector ? "spec.selector" : "spec.volumeClaimTemplates",
+                         .cause = "differs from the cluster's, and the API server does not let it change"}));
+}
+
 std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) {
   return workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(node_count) : workload.replicas;
 }
@@ -85,6 +101,7 @@ Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<
     if (pass_of(manifest.object) == Pass::pods) {
       BERTH_TRY(store_pod(manifest, position, input));
     } else {
+      BERTH_TRY(check_update(manifest, workloads_));
       store_object(manifest, input);
     }
   }

@@ -6,6 +6,22 @@
 
 namespace berth {
 
+namespace {
+
+/// Stores the budget as it is with this many more healthy pods, or fewer.
+void credit_budget(ClusterState& cluster, api::DisruptionBudget budget, std::int64_t pods) {
+  const std::int64_t spare = budget.disruptions_allowed.value_or(0) - budget.shortfall + pods;
+  budget.disruptions_allowed = std::max<std::int64_t>(0, spare);
+  budget.shortfall = std::max<std::int64_t>(0, -spare);
+  store(cluster, std::move(budget));
+}
+
+}  // namespace
+
+std::shared_ptr<const Tally> tally_of(const ClusterState& cluster, const api::DisruptionBudget& budget) {
+  return cluster.tally({{.selector = budget.selector, .namespaces = {budget.meta.namespace_name}}});
+}
+
 bool is_healthy(const PodRecord& pod) { return pod.node && !pod.object.status.unready && !pod.object.meta.terminating; }
 
 std::int64_t spare_pods(const api::DisruptionBudget& budget, Health health) {
@@ -22,7 +38,7 @@ void derive_budget_status(ClusterState& cluster) {
   std::vector<std::pair<api::DisruptionBudget, std::shared_ptr<const Tally>>> budgets;
   for (const auto& [name, budget] : cluster.catalog().budgets()) {
     if (!budget.disruptions_allowed) {
-      budgets.emplace_back(budget, cluster.tally({{.selector = budget.selector, .namespaces = {name.first}}}));
+      budgets.emplace_back(budget, tally_of(cluster, budget));
     }
   }
   std::unordered_map<const Tally*, Health> health;
@@ -49,13 +65,6 @@ std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster
     }
   }
   return covering;
-}
-
-void credit_budget(ClusterState& cluster, api::DisruptionBudget budget, std::int64_t pods) {
-  const std::int64_t spare = budget.disruptions_allowed.value_or(0) - budget.shortfall + pods;
-  budget.disruptions_allowed = std::max<std::int64_t>(0, spare);
-  budget.shortfall = std::max<std::int64_t>(0, -spare);
-  store(cluster, std::move(budget));
 }
 
 void charge_budgets(ClusterState& cluster, PodId evicted) {

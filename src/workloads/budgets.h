@@ -22,8 +22,7 @@ bool is_healthy(const PodRecord& pod);
 /// Valid until a budget comes or goes.
 std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster, const api::Meta& pod);
 
-/// Stores the budget as it is with this many more healthy pods, or fewer.
-void credit_budget(ClusterState& cluster, api::DisruptionBudget budget, std::int64_t pods);
+std::shared_ptr<const Tally> tally_of(const ClusterState& cluster, const api::DisruptionBudget& budget);
 
 /// Takes one disruption from each budget that covers a pod that is being evicted.
 void charge_budgets(ClusterState& cluster, PodId evicted);

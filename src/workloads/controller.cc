@@ -56,6 +56,9 @@ bool Controller::is_current(const api::Pod& pod) const {
       (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set)) {
     return true;  // These leave their pods alone when the template changes.
   }
+  if (workload_.restarted) {
+    return false;
+  }
   if (const api::PodTemplate* earlier = workshop_.earlier_template({pod.meta.namespace_name, *pod.meta.owner})) {
     api::Labels labels = *earlier->labels;
     labels.erase(template_hash_label);
@@ -88,7 +91,11 @@ std::optional<Controller::Rollout> Controller::rollout() const {
 
 void Controller::file(PodId pod, Generation& generation) {
   const PodRecord& record = workshop_.state().pod(pod);
-  const bool is_ready = record.node && !record.object.status.unready;
+  const auto is_down = [](const api::Taint& taint) {
+    return taint.key == api::not_ready_taint || taint.key == api::unreachable_taint;
+  };
+  const bool is_ready = record.node && !record.object.status.unready &&
+                        std::ranges::none_of(workshop_.state().nodes()[*record.node].taints, is_down);
   (is_ready ? generation.unready : generation.ready).erase(pod);
   (is_ready ? generation.ready : generation.unready).insert(pod);
 }

@@ -37,7 +37,7 @@ class Workshop {
 };
 
 /// Plays the controller of one applied workload: which pods it makes or deletes next, given where the last ones went.
-/// A pod counts as ready as soon as it is placed.
+/// A pod counts as ready as soon as it is placed, unless its node is down.
 class Controller {
  public:
   /// `position` is the workload's place in the input, which its pods take in the queue.

@@ -35,6 +35,11 @@ def zoned(*names, **spec):
     return [node(name, labels={ZONE: name[0]}, **spec) for name in names]
 
 
+def zonal_class(zone):
+    topologies = [{"matchLabelExpressions": [{"key": ZONE, "values": [zone]}]}]
+    return storage_class("zonal", "example.com/disk") | {"allowedTopologies": topologies}
+
+
 def stuck_rollout():
     nodes = [node(f"n{i}") for i in range(3)]
     before = running(deployment("web", 3, affinity=apart("web")), ["n0", "n1", "n2"])
@@ -71,6 +76,14 @@ CASES = {
         deployment("web", 4, affinity=apart("web")),
     ],
     "Make the required node affinity a preference": [*zoned("a1"), pod("web", affinity=needing(ZONE, "z"))],
+    "Lower the pod's request for cpu from 500 to 500m": [node("n1"), deployment("web", 2, "500")],
+    "Lower the pod's request for cpu from 4 to 2": [node("n1"), node("n2", "3"), deployment("web", 3, "4")],
+    "Add a node like a1, labelled topology.kubernetes.io/zone=b": [
+        *zoned("a1"),
+        zonal_class("b"),
+        claim("data", "zonal", "1Gi"),
+        using("data"),
+    ],
     "Give up host port 8080": [node("n1"), with_port(pod("old", nodeName="n1"), 8080), with_port(pod("web"), 8080)],
     "Add 3 nodes like n1": [node("n1"), deployment("web", 4, "4")],
     "Add a node like n1, with 1 example.com/gpu": [
@@ -111,6 +124,71 @@ def test_a_guarding_taint_is_tolerated_only_after_every_harmless_fix(guard):
     fixes = ask([node("guarded", taints=[guard]), node("small", "1"), pod("web", "3")], "explain", "web")["fixes"]
     assert [fix["harmful"] for fix in fixes] == [False, False, True]
     assert fixes[-1]["summary"].startswith("Tolerate")
+
+
+def summaries(given, *flags):
+    return [(fix["summary"], fix["harmful"]) for fix in ask(given, "explain", *flags)["pending"][0]["fixes"]]
+
+
+def test_what_can_break_the_pod_or_its_neighbours_is_marked_harmful():
+    linux = node("n1", labels={"kubernetes.io/os": "linux", "tier": "realtime"})
+    given = [linux, pod("web", nodeSelector={"kubernetes.io/os": "windows"})]
+    assert summaries(given) == [
+        ("Add a node like n1, labelled kubernetes.io/os=windows", False),
+        ("Select kubernetes.io/os=linux instead of kubernetes.io/os=windows", True),
+    ]
+    given = [
+        linux,
+        pod("old", nodeName="n1", nodeSelector={"tier": "realtime"}),
+        pod("web", nodeSelector={"tier": "batch"}),
+    ]
+    assert summaries(given)[-1] == ("Label node n1 with tier=batch", True)
+
+
+def test_a_gpu_node_is_offered_first_only_to_pods_that_need_a_gpu():
+    gpu = node("gpu", "64", taints=[taint("gpu")])
+    gpu["status"]["allocatable"] |= {"nvidia.com/gpu": "1"}
+    assert summaries([node("n1"), gpu, pod("web", "5")])[0][0].startswith("Lower")
+    trainers = deployment("train", 3)
+    with_resources(trainers["spec"]["template"], limits={"nvidia.com/gpu": 1})
+    assert summaries([node("n1"), gpu, trainers])[0][0] == "Add 2 nodes like gpu, and tolerate the taint gpu:NoSchedule"
+
+
+def test_no_fix_undoes_the_drain_that_was_asked_about():
+    given = [node("n1"), *running(deployment("web", 1), ["n1"])]
+    assert summaries(given, "--drain", "n1") == [("Add a node like n1", False)]
+    assert ask(given, "explain", "web-old-0", "--drain", "n1")["node"] is None
+
+
+def test_every_pending_pod_of_a_replica_set_is_replaced():
+    dump = running(deployment("web", 2) | {"kind": "ReplicaSet"}, ["", ""])
+    given = [node("n1", taints=[taint("spot")]), *dump]
+    fix = ask(given, "explain")["pending"][0]["fixes"][0]
+    assert ask(after_fix(given, fix), "plan")["summary"]["pending"] == 0
+
+
+def test_a_patch_holds_for_a_template_that_the_input_lacks():
+    limited = deployment("web", 1)
+    with_resources(limited["spec"]["template"], limits={"cpu": "5"})
+    stored = running(deployment("web", 1), [""])[1]
+    stored = with_resources(json.loads(json.dumps(stored)), requests={"cpu": "5"}, limits={"cpu": "5"})
+    fix = ask([node("n1"), stored], "explain")["pending"][0]["fixes"][0]
+    assert ask(after_fix([node("n1"), limited], fix), "plan")["summary"]["placed"] == 1
+
+
+def test_a_fix_warns_of_the_rollout_that_it_starts():
+    dump = running(deployment("web", 3, affinity=apart("web")), ["n0", "n1", ""])
+    given = [node("n0"), node("n1"), node("n2", taints=[taint("spot")]), *dump]
+    assert ask(given, "explain", "deploy/web")["fixes"][0]["caveats"] == [
+        "This rolls its 2 running pods too.",
+        "There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.",
+    ]
+
+
+def test_a_missing_storage_class_is_named():
+    given = [node("n1"), storage_class("gp3"), claim("data", "gp2", "1Gi"), using("data")]
+    expected = 'The claim data asks for the StorageClass gp2, which does not exist; did you mean "gp3"?'
+    assert expected in ask(given, "explain", "db")["findings"]
 
 
 def test_no_request_is_lowered_past_a_limit_range():
@@ -172,7 +250,7 @@ def test_a_workload_is_explained_once_its_other_pods_are_placed():
         f"required anti-affinity to app=web by {HOST}",
         f"spread over {ZONE} with maxSkew 1",
     ]
-    assert [(group["nodes"], len(group["reasons"])) for group in answer["groups"]] == [(1, 1), (1, 1), (1, 1), (2, 2)]
+    assert [(group["nodes"], len(group["reasons"])) for group in answer["groups"]] == [(1, 1), (1, 1), (1, 2), (2, 3)]
     assert "explain default/deployment/web" in berth("explain", "web-4", "-f", "-", given=given).stderr
 
 
@@ -191,7 +269,10 @@ def test_with_no_name_all_that_is_pending_is_grouped_by_cause():
         ("default/pod/huge", "Insufficient cpu"),
         ("default/deployment/picky", "didn't match Pod's node affinity/selector"),
     ]
-    assert (done.returncode, answer["summary"]) == (1, {"pending": 6, "placed": 1})
+    assert (done.returncode, answer["summary"]) == (
+        1,
+        {"pending": 6, "placed": 1, "victims": 0, "lost": 0, "blocked": 0},
+    )
     assert berth("explain", "-f", "-", given=[node("n1"), pod("fine")]).returncode == 0
 
 

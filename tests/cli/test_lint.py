@@ -121,6 +121,13 @@ PAIRS = [
         [*NODES, rolling(deployment("web", 2, affinity=apart("web")), maxUnavailable=1)],
     ),
     ("empty-selector", [spread_over(labelSelector={})], [spread_over()]),
+    ("tiny-memory", container({"requests": {"memory": "512m"}}), container({"requests": {"memory": "1Mi"}})),
+    ("replicas-not-spread", [spread_over(labelSelector={"matchLabels": {"app": "db"}})], [spread_over()]),
+    (
+        "budgets-overlap",
+        [deployment("web", 2), budget("web"), budget("all", selector={})],
+        [deployment("web", 2), budget("web"), budget("db")],
+    ),
     ("empty-selector", [budget("web", selector={})], [budget("web")]),
     ("unknown-topology-key", [*NODES, spread_over("rack")], [*NODES, spread_over()]),
     ("unknown-topology-key", [*NODES, node("bare"), spread_over()], [*NODES, node("bare"), spread_over(HOST)]),

@@ -81,6 +81,50 @@ def test_an_unready_pod_is_evicted_as_its_budgets_policy_says(least, policy, cod
     assert plan(given, "--drain", "a1")[0] == code
 
 
+@pytest.mark.parametrize(
+    ("where", "flags", "code"),
+    [
+        (["a1", "a2"], ["--scale", "deploy/web=3"], 0),
+        (["a1", "a2", "b1"], ["--scale", "deploy/web=2"], 1),
+        (["a1", "a2", "b1"], ["--remove-node", "a2,b1"], 1),
+    ],
+)
+def test_a_budget_follows_the_other_changes(where, flags, code):
+    given = [*NODES, *running(deployment("web", len(where)), where), budget("web", minAvailable=2)]
+    assert len(plan(given, "--drain", "a1", *flags)[1]["blocked"]) == code
+    assert berth("explain", "-f", "-", "--drain", "a1", *flags, given=given).returncode == code
+
+
+def test_a_victim_of_a_displaced_pod_has_to_find_a_place_too():
+    given = [
+        *TWO_ZONES,
+        *running(deployment("high", 1, "3", priority=9), ["a1"]),
+        *running(deployment("low", 1, "3"), ["b1"]),
+    ]
+    code, answer = plan(given, "--drain", "a1")
+    assert (code, moves(answer)) == (1, {"high-old-0": "b1", "low-old-0": None})
+
+
+def test_a_change_that_berth_cannot_see_is_rolled_on_request():
+    web = deployment("web", 3, affinity=apart("web"))
+    given = [*NODES, *running(web, ["a1", "a2", "b1"]), web]
+    assert "--restart applied" in berth("plan", "-f", "-", given=given).stderr
+    assert plan(given, "--restart", "applied")[1]["rollouts"][0]["stuck"]
+    assert plan(given[:-1], "--restart", "deploy/web")[1]["rollouts"][0]["stuck"]
+
+
+def test_a_daemon_set_does_not_roll_past_a_node_that_is_down():
+    down = node("down", taints=[{"key": "node.kubernetes.io/unreachable", "effect": "NoExecute"}])
+    given = [down, *TWO_ZONES, *running(daemon_set("logs"), ["down", "a1", "b1"]), daemon_set("logs", "2")]
+    assert plan(given)[1]["rollouts"][0]["stuck"]
+
+
+def test_a_selector_cannot_be_changed():
+    other = deployment("other", 1) | {"metadata": {"name": "web"}}
+    done = berth("plan", "-f", "-", given=[*NODES, *running(deployment("web", 1), ["a1"]), other])
+    assert (done.returncode, "spec.selector: differs from the cluster's" in done.stderr) == (2, True)
+
+
 def test_a_no_execute_taint_honours_toleration_seconds():
     def tolerant(name, **fields):
         return running(deployment(name, 1, tolerations=[{"key": "sick", "operator": "Exists"} | fields]), ["a1"])
@@ -170,6 +214,9 @@ def test_two_configurations_are_shown_side_by_side():
         (["plan", "--drain", "a in (b"], '"a in (b" is not a requirement'),
         (["plan", "--taint", "a1", "sick=yes"], "the effects are NoSchedule"),
         (["plan", "--label", "a1", "tier"], "neither a label"),
+        (["plan", "--label", "a1", "tier-"], "there is no tier to remove from a1"),
+        (["plan", "--drian", "a1"], 'there is no flag --drian; did you mean "--drain"?'),
+        (["expain"], 'there is no command expain; did you mean "explain"?'),
         (["plan", "--add-node", "a1=-1"], "--add-node takes a node and a count"),
         (["plan", "--add-node", "a1=10001"], "up to 10000 nodes"),
         (["plan", "--scale", "web=2"], "--scale takes a workload"),
@@ -243,7 +290,13 @@ def test_a_lost_zone_still_counts_for_hard_spread(policy, code):
 
 def test_survive_follows_preemption_to_its_victims():
     high = running(deployment("high", 2, "3", priority=9), ["a1", "a2"])
-    assert harm([*NODES, *high, *running(deployment("low", 2, "2"), ["b1", "b1"])])["a1", "low"] == (False, 2)
+    assert harm([*NODES, *high, *running(deployment("low", 2, "2"), ["b1", "b1"])])["a1", "low"] == (True, 2)
+
+
+def test_a_replica_that_is_not_ready_keeps_nothing_up():
+    web = running(deployment("web", 2), ["a1", "b1"])
+    web[2]["status"] = {"conditions": [{"type": "Ready", "status": "False"}]}
+    assert harm([*NODES, *web]) == {("a1", "web"): (True, 0)}
 
 
 def test_a_pod_that_tolerates_everything_is_never_replaced():

@@ -7,7 +7,21 @@ from pathlib import Path
 
 import pytest
 from control_plane import Process, kubernetes_program, wait_until
-from objects import ZONE, apart, berth, budget, claim, deployment, local_volume, node, pod, spread, storage_class, taint
+from objects import (
+    HOST,
+    ZONE,
+    apart,
+    berth,
+    budget,
+    claim,
+    deployment,
+    local_volume,
+    node,
+    pod,
+    spread,
+    storage_class,
+    taint,
+)
 from observations import placements, wait_until_bound
 
 CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,disruption,persistentvolume-binder"
@@ -18,9 +32,11 @@ def stock(shared_plane, tmp_path_factory):
     """Kubernetes' own scheduler and controllers, and a user who may only list."""
     shared_plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}])
     flags = [f"--kubeconfig={shared_plane.kubeconfig()}", "--secure-port=0", "--leader-elect=false"]
+    # kube-scheduler can retry a pod before its own cache has the new volume, and then leaves it to the next flush.
+    retry = "--pod-max-in-unschedulable-pods-duration=1s"
     logs = tmp_path_factory.mktemp("stock")
     with (
-        Process([kubernetes_program("kube-scheduler"), *flags], logs / "scheduler.log"),
+        Process([kubernetes_program("kube-scheduler"), *flags, retry], logs / "scheduler.log"),
         Process(
             [kubernetes_program("kube-controller-manager"), *flags, f"--controllers={CONTROLLERS}"],
             logs / "controllers.log",
@@ -44,6 +60,21 @@ def stateful_set(**spec):
     return deployment("db", 1, **spec) | {"kind": "StatefulSet"}
 
 
+def keyed_by_label():
+    """The API server folds these keys into the selectors. It is remade, since one of the changes cannot be made in place."""
+    affinity = apart("web")
+    affinity["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0]["matchLabelKeys"] = ["rev"]
+    rules = {"affinity": affinity, "topologySpreadConstraints": [spread("web", HOST, matchLabelKeys=["rev"])]}
+    return pod("web", "5", {"app": "web", "rev": "1"}, **rules)
+
+
+def selected_by_hand():
+    made = job()
+    made["spec"] |= {"manualSelector": True, "selector": {"matchLabels": {"app": "job"}}}
+    made["spec"]["template"]["metadata"] = {"labels": {"app": "job"}}
+    return made
+
+
 TAINTED = node("n1", taints=[taint("dedicated=gpu")])
 DATA = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
 ELSEWHERE = {
@@ -53,6 +84,8 @@ SAMPLE = {
     "Tolerate": [TAINTED, deployment("web", 1)],
     "Tolerate the": [TAINTED, pod("web")],
     "Tolerate the taint": [TAINTED, job()],
+    "Tolerate the taint dedicated": [TAINTED, keyed_by_label()],
+    "Tolerate the taint dedicated=": [TAINTED, selected_by_hand()],
     "Lower": [node("n1"), pod("web", "5")],
     "Select": [node("n1", labels={"gpu": ""}), stateful_set(nodeSelector={"gpu": "true"})],
     "Label": [node("n1"), pod("web", nodeSelector={"disk": "ssd"})],
@@ -91,7 +124,9 @@ def test_a_printed_command_gets_the_pod_bound_by_kube_scheduler(plane, start):
     assert fix["summary"].startswith(start)
     command = fix["command"].replace(str(plane.kubeconfig("reader")), str(plane.kubeconfig()))
     path = f"{Path(kubernetes_program('kubectl')).parent}:{os.environ['PATH']}"
-    subprocess.run(["sh", "-c", command], env={"PATH": path, "HOME": str(plane.folder)}, check=True, timeout=60)
+    subprocess.run(
+        ["sh", "-c", command], env={"PATH": path, "HOME": str(plane.folder)}, cwd=plane.folder, check=True, timeout=60
+    )
     wait_until_bound(plane, bound_before + 1)
 
 

@@ -119,15 +119,16 @@ def test_a_token_file_that_rotates_and_a_log_without_the_token(plane, serve, tmp
 
 
 def test_an_exec_plugin_that_starts_to_fail_is_not_run_for_every_write(plane, serve, tmp_path):
-    runs = tmp_path / "runs"
+    runs, broken = tmp_path / "runs", tmp_path / "runs.broken"
     expired = json.dumps({"status": {"token": "admin", "expirationTimestamp": "2020-01-01T00:00:00Z"}})
-    script = 'echo run >> "$0"; test "$(wc -l < "$0")" = 1 && echo "$1"'
+    script = 'echo run >> "$0"; test ! -e "$0.broken" && echo "$1"'
     plugin = {
         "apiVersion": "client.authentication.k8s.io/v1",
         "command": "sh",
         "args": ["-c", script, str(runs), expired],
     }
     server = serve(kubeconfig=rewritten(plane, tmp_path / "config", {"exec": plugin}))
+    broken.touch()
     plane.create(node("n1"))
     names = (f"probe-{i}" for i in itertools.count())
     wait_until(

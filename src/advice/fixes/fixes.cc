@@ -94,7 +94,7 @@ class FixFinder {
     std::ranges::stable_sort(candidates, {}, cost_of);
     std::vector<Fix> fixes = play(candidates);
     std::ranges::stable_sort(fixes, {}, [](const Fix& fix) {
-      return std::tuple(fix.is_harmful(), fix.wanted - fix.outcome.placed, fix.cost());
+      return std::tuple(fix.is_harmful(), fix.family.size() - fix.outcome.placed, fix.cost());
     });
     std::vector<Fix> shown;
     for (Fix& fix : fixes) {
@@ -157,7 +157,8 @@ class FixFinder {
       }
     }
     for (const NodeId node : promising_nodes(explanation)) {
-      trials_left_ = most_trials_per_node;
+      trials_left_ =
+          std::ranges::count(cast_.closed_nodes, cluster_.nodes().name(node)) == 0 ? most_trials_per_node : 0;
       open(node, false, {});
       const Move addition = move_to_add_node(cluster_, node);
       const Step step(*this, addition);
@@ -221,12 +222,62 @@ class FixFinder {
         continue;
       }
       played.insert(words_of(moves));
-      const Transaction undone(cluster_.journal());
-      if (auto outcome = trial_.play(moves)) {
-        fixes.push_back({.moves = moves, .outcome = std::move(*outcome), .wanted = cast_.family.size()});
+      if (const auto fix = play_one(moves)) {
+        fixes.push_back(tuned(*fix));
+        add_node_to(*fix, fixes);
       }
     }
     return fixes;
+  }
+
+  std::optional<Fix> play_one(const Moves& moves) {
+    const Transaction undone(cluster_.journal());
+    auto outcome = trial_.play(moves);
+    return outcome ? std::optional(Fix{.moves = moves, .outcome = std::move(*outcome), .family = cast_.family})
+                   : std::nullopt;
+  }
+
+  /// With its request at the highest figure that places as many pods as half of it would.
+  Fix tuned(Fix fix) {
+    const auto request = std::ranges::find_if(fix.moves, [](const Move& move) { return move.room > 0; });
+    if (request == fix.moves.end() || !fix.outcome.added_nodes.empty()) {
+      return fix;
+    }
+    const auto with_room = [&, moves = fix.moves,
+                            position = static_cast<std::size_t>(request - fix.moves.begin())](std::int64_t room) {
+      Moves changed = moves;
+      const std::optional<Move> resized = moves[position].resized(room);
+      changed[position] = resized.value_or(moves[position]);
+      return resized ? play_one(changed) : std::nullopt;
+    };
+    std::int64_t enough = request->room;
+    std::int64_t too_much = saturate(Wide{2} * enough);
+    if (auto halved = with_room(enough / 2); halved && halved->outcome.placed > fix.outcome.placed) {
+      too_much = std::exchange(enough, enough / 2);
+      fix = std::move(*halved);
+    }
+    while (too_much - enough > 1 + (enough >> 13U)) {
+      const std::int64_t middle = enough + ((too_much - enough) / 2);
+      if (auto better = with_room(middle); better && better->outcome.placed >= fix.outcome.placed) {
+        enough = middle;
+        fix = std::move(*better);
+      } else {
+        too_much = middle;
+      }
+    }
+    return fix;
+  }
+
+  /// For a fix that opens too few nodes: the same, with more like the one that it opened.
+  void add_node_to(const Fix& fix, std::vector<Fix>& fixes) {
+    const auto model = cluster_.nodes().find(fix.outcome.node);
+    if (model && fix.outcome.added_nodes.empty() && fix.outcome.placed < fix.family.size()) {
+      Moves moves{move_to_add_node(cluster_, *model)};
+      moves.insert(moves.end(), fix.moves.begin(), fix.moves.end());
+      if (auto larger = play_one(moves); larger && larger->outcome.placed > fix.outcome.placed) {
+        fixes.push_back(std::move(*larger));
+      }
+    }
   }
 
   OfflineCluster& offline_;

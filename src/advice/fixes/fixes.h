@@ -11,7 +11,7 @@ namespace berth {
 struct Fix {
   std::vector<Move> moves;
   Outcome outcome;
-  std::size_t wanted = 1;  ///< The size of the family, of which `outcome.placed` were placed.
+  std::vector<PodId> family;  ///< Of which `outcome.placed` were placed.
 
   [[nodiscard]] int cost() const;
   [[nodiscard]] bool is_harmful() const { return cost() >= Move::harmful; }

@@ -76,6 +76,10 @@ struct Move {
   std::string words;
   Action action;
   std::string_view caveat;
+
+  // For a move that lowers a request:
+  std::int64_t room = 0;                                          ///< What it is lowered to fit.
+  std::function<std::optional<Move>(std::int64_t room)> resized;  ///< The same move for another figure.
 };
 
 /// A pod that one node refuses.
@@ -103,7 +107,7 @@ Move move_to_add_node(const ClusterState& cluster, NodeId model);
 
 /// An action that edits one part of the pod's spec.
 template <typename Part, typename Edit>
-action::EditPod editing(Shared<Part> api::PodSpec::* part, Edit edit) {
+action::EditPod editing(Shared<Part> api::PodSpec::* part, const Edit& edit) {
   return {[part, edit](api::PodSpec& spec) { revise(spec.*part, edit); }};
 }
 

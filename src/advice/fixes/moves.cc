@@ -9,6 +9,7 @@
 #include "advice/diagnosis.h"
 #include "advice/fixes/move.h"
 #include "advice/subject.h"
+#include "api/resources.h"
 #include "base/text.h"
 #include "workloads/displacement.h"
 
@@ -19,6 +20,7 @@ using api::PodSpec;
 using Moves = std::vector<Move>;
 
 constexpr std::int32_t strongest_preference = 100;
+constexpr std::string_view other_platform = "Its images may not run on another operating system or architecture.";
 
 const api::Node& node_of(const Setback& setback) { return setback.cluster.nodes()[setback.node]; }
 
@@ -29,6 +31,24 @@ bool guards_the_cluster(const api::Taint& taint) {
 
 /// A label that says what a machine is, or where, which a new value would not make true.
 bool is_fact(std::string_view key) { return key.contains("kubernetes.io/") && !key.starts_with("node-role."); }
+
+/// An image may be built for one of these alone.
+bool names_platform(std::string_view key) {
+  return key.ends_with("kubernetes.io/os") || key.ends_with("kubernetes.io/arch");
+}
+
+template <typename Matches>
+bool requires_key(const api::NodeRules& rules, Matches matches) {
+  return std::ranges::any_of(rules.selector, matches, &api::Labels::Entry::first) ||
+         std::ranges::any_of(rules.required, [&](const api::NodeTerm& term) {
+           return std::ranges::any_of(term.labels.requirements(), matches, &api::Requirement::key);
+         });
+}
+
+void make_harmful(Move& move, std::string_view why) {
+  move.cost += Move::harmful;
+  move.caveat = why;
+}
 
 void add_label_move(const Setback& setback, const std::string& key, const std::optional<std::string>& value,
                     Moves& moves) {
@@ -45,13 +65,51 @@ void add_label_move(const Setback& setback, const std::string& key, const std::o
          .cost = 1,
          .words = value ? "labelled " + label : "without the label " + key,
          .action = action::ShapeNode{name, [key, value](api::Node& node) { set_label(node, key, value); }}});
-  } else if (!overwrites || !is_fact(key)) {
-    moves.push_back({.kind = "label",
-                     .cost = overwrites ? 4 : 3,
-                     .words = value ? fmt::format("label node {} with {}", name, label)
-                                    : fmt::format("take the label {} off node {}", key, name),
-                     .action = action::LabelNode{.node = name, .key = key, .value = value},
-                     .caveat = is_fact(key) ? "Only if that is true of the machine." : ""});
+    return;
+  }
+  if (overwrites && is_fact(key)) {
+    return;
+  }
+  Move& move = moves.emplace_back(Move{.kind = "label",
+                                       .cost = overwrites ? 6 : 3,
+                                       .words = value ? fmt::format("label node {} with {}", name, label)
+                                                      : fmt::format("take the label {} off node {}", key, name),
+                                       .action = action::LabelNode{.node = name, .key = key, .value = value},
+                                       .caveat = is_fact(key) ? "Only if that is true of the machine." : ""});
+  const auto relies_on_it = [&](const PodShape& other) {
+    return requires_key(*other.spec->node_rules, [&](const std::string& one) { return one == key; });
+  };
+  if (overwrites && setback.cluster.find_resident(setback.node, relies_on_it)) {
+    make_harmful(move, "Pods that run there select the label as it is, and their replacements could not return.");
+  }
+}
+
+/// A label that would satisfy it: nothing where that means having none.
+std::optional<std::string> value_for(const api::Requirement& requirement) {
+  std::string first = requirement.values.empty() ? "true" : requirement.values.front();
+  const Wide bound = parse_integer(first).value_or(0);
+  switch (requirement.op) {
+    case api::Operator::in:
+    case api::Operator::exists:
+      return first;
+    case api::Operator::greater_than:
+      return fmt::to_string(bound + 1);
+    case api::Operator::less_than:
+      return fmt::to_string(bound - 1);
+    default:
+      return std::nullopt;
+  }
+}
+
+/// For each term that the refusal would take, a label that brings the node a step nearer to it.
+void add_wanted_labels(const Setback& setback, Moves& moves) {
+  for (const api::NodeTerm& term : setback.refusal.wanted) {
+    const std::vector<api::Requirement>& all = term.labels.requirements();
+    const auto unmet = std::ranges::find_if(
+        all, [&](const api::Requirement& one) { return !one.matches(*node_of(setback).meta.labels); });
+    if (unmet != all.end()) {
+      add_label_move(setback, unmet->key, value_for(*unmet), moves);
+    }
   }
 }
 
@@ -76,6 +134,14 @@ Moves against_cordon(const Setback& setback) {
   return {{.kind = "uncordon", .cost = 3, .words = "uncordon node " + name, .action = action::Uncordon{name}}};
 }
 
+bool has_unwanted_device(const Setback& setback) {
+  const api::ResourceList requests = api::total_requests(*setback.pod.shape->spec->containers, {});
+  const auto is_device = [](const api::ResourceList::Entry& entry) {
+    return api::is_extended(entry.first) && entry.second != api::Quantity();
+  };
+  return std::ranges::any_of(node_of(setback).allocatable, is_device) && std::ranges::none_of(requests, is_device);
+}
+
 Moves against_taint(const Setback& setback) {
   const std::vector<api::Taint>& taints = node_of(setback).taints;
   const auto found = std::ranges::find_if(taints, [&](const api::Taint& taint) {
@@ -95,6 +161,10 @@ Moves against_taint(const Setback& setback) {
        .action = editing(&PodSpec::tolerations, [toleration](api::Tolerations& all) { all.push_back(toleration); }),
        .caveat =
            guards_the_cluster(taint) ? "That taint keeps pods off a control-plane node, or one in trouble." : ""}};
+  if (!guards_the_cluster(taint) && has_unwanted_device(setback)) {
+    moves.back().cost = 12;
+    moves.back().caveat = "Those nodes are kept for pods that need their devices, and this one needs none.";
+  }
   if (setback.is_node_new) {
     moves.push_back({.kind = "shape",
                      .cost = guards_the_cluster(taint) ? 6 : 3,
@@ -111,6 +181,7 @@ Moves against_selector(const Setback& setback, const api::Labels::Entry& wanted)
   if (!setback.written.node_rules->selector.contains(wanted.first)) {
     return moves;
   }
+  const std::size_t first_edit = moves.size();
   const auto words_of = [](const api::Labels::Entry& label) { return api::Selector(api::Labels{label}).to_string(); };
   const auto drop = [key = wanted.first](api::NodeRules& rules) { rules.selector.erase(key); };
   if (const auto near = find_near_label(setback.cluster, wanted)) {
@@ -129,24 +200,10 @@ Moves against_selector(const Setback& setback, const api::Labels::Entry& wanted)
                    .cost = 5,
                    .words = "drop the nodeSelector " + words_of(wanted),
                    .action = editing(&PodSpec::node_rules, drop)});
-  return moves;
-}
-
-/// A label that would satisfy it: nothing where that means having none.
-std::optional<std::string> value_for(const api::Requirement& requirement) {
-  const std::string first = requirement.values.empty() ? "true" : requirement.values.front();
-  const Wide bound = parse_integer(first).value_or(0);
-  switch (requirement.op) {
-    case api::Operator::in:
-    case api::Operator::exists:
-      return first;
-    case api::Operator::greater_than:
-      return fmt::to_string(bound + 1);
-    case api::Operator::less_than:
-      return fmt::to_string(bound - 1);
-    default:
-      return std::nullopt;
+  for (Move& edit : std::span(moves).subspan(names_platform(wanted.first) ? first_edit : moves.size())) {
+    make_harmful(edit, other_platform);
   }
+  return moves;
 }
 
 void soften_node_affinity(api::NodeRules& rules) {
@@ -164,23 +221,20 @@ Moves against_node_rules(const Setback& setback) {
     }
   }
   // A DaemonSet's pod is tied to its node by the controller.
-  if (rules.required.empty() || setback.pod.shape->owner->kind == api::WorkloadKind::daemon_set ||
-      setback.cluster.matcher().select(rules.required).contains(setback.node)) {
+  const bool is_own = setback.refusal.wanted == rules.required;
+  if (is_own && setback.pod.shape->owner->kind == api::WorkloadKind::daemon_set) {
     return {};
   }
   Moves moves;
-  for (const api::NodeTerm& term : rules.required) {
-    const auto unmet = std::ranges::find_if(term.labels.requirements(),
-                                            [&](const api::Requirement& one) { return !one.matches(labels); });
-    if (unmet != term.labels.requirements().end()) {
-      add_label_move(setback, unmet->key, value_for(*unmet), moves);
-    }
-  }
-  if (setback.written.node_rules->required == rules.required) {
+  add_wanted_labels(setback, moves);
+  if (is_own && setback.written.node_rules->required == rules.required) {
     moves.push_back({.kind = "node affinity",
                      .cost = 5,
                      .words = "make the required node affinity a preference",
                      .action = editing(&PodSpec::node_rules, soften_node_affinity)});
+    if (requires_key({.required = rules.required}, names_platform)) {
+      make_harmful(moves.back(), other_platform);
+    }
   }
   return moves;
 }
@@ -202,7 +256,7 @@ void add_spread_moves(const Setback& setback, std::size_t position, Moves& moves
   if (position >= written.size() || written[position].topology_key != key || !written[position].hard) {
     return;
   }
-  const auto add = [&](std::string_view kind, int cost, std::string_view words, auto edit) {
+  const auto add = [&](std::string_view kind, int cost, std::string_view words, const auto& edit) {
     moves.push_back({.kind = kind,
                      .cost = cost,
                      .words = fmt::format("{} on the spread over {}", words, key),
@@ -246,12 +300,15 @@ Moves against_pod_terms(const Setback& setback) {
   const bool is_as_written = std::ranges::equal(terms, *setback.written.pod_terms, {}, outline, outline);
   for (std::size_t position = 0; position < terms.size() && is_as_written; ++position) {
     if (terms[position].required()) {
-      moves.push_back({.kind = "pod affinity",
-                       .cost = 4,
-                       .words = fmt::format("make the {} a preference", describe(terms[position])),
-                       .action = editing(&PodSpec::pod_terms, [position](api::PodTerms& edited) {
-                         edited[position].weight = strongest_preference;
-                       })});
+      moves.push_back(
+          {.kind = "pod affinity",
+           .cost = 4,
+           .words = fmt::format("make the {} a preference", describe(terms[position])),
+           .action = editing(&PodSpec::pod_terms, [words = describe(terms[position])](api::PodTerms& edited) {
+             for (api::PodTerm& term : edited) {
+               term.weight = term.required() && describe(term) == words ? strongest_preference : term.weight;
+             }
+           })});
     }
   }
   add_deletion(setback, moves);
@@ -283,6 +340,15 @@ Moves against_ports(const Setback& setback) {
   return moves;
 }
 
+/// No label lets a node that exists reach a volume, but a new node can be made where the volume is.
+Moves against_volume_places(const Setback& setback) {
+  Moves moves = moves_against_volumes(setback);
+  if (setback.is_node_new) {
+    add_wanted_labels(setback, moves);
+  }
+  return moves;
+}
+
 Moves against_volume_users(const Setback& setback) {
   Moves moves = moves_against_volumes(setback);
   add_deletion(setback, moves);
@@ -299,8 +365,8 @@ std::vector<Move> moves_against(const Setback& setback) {
       {"NodePorts", against_ports},
       {"NodeResourcesFit", moves_against_shortfall},
       {"VolumeRestrictions", against_volume_users},
-      {"VolumeBinding", moves_against_volumes},
-      {"VolumeZone", moves_against_volumes},
+      {"VolumeBinding", against_volume_places},
+      {"VolumeZone", against_volume_places},
       {"PodTopologySpread", against_spread},
       {"InterPodAffinity", against_pod_terms},
   });
@@ -340,8 +406,7 @@ std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
   const ClusterState& cluster = offline.state();
   const api::Meta& meta = cluster.pod(pod).object.meta;
   const api::Workload* workload = offline.find_workload(workload_of(meta));
-  if (workload == nullptr || workload->kind != api::WorkloadKind::deployment ||
-      workload->max_unavailable.rounded_down(workload->replicas) > 0) {
+  if (workload == nullptr || !workload->must_surge()) {
     return std::nullopt;
   }
   std::vector<PodId> old = pods_of(cluster, workload_of(meta));
@@ -360,8 +425,10 @@ std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
 
 Move move_to_add_node(const ClusterState& cluster, NodeId model) {
   const std::string& name = cluster.nodes().name(model);
+  const api::Node& node = cluster.nodes()[model];
+  const bool is_good_example = !node.unschedulable && std::ranges::none_of(node.taints, guards_the_cluster);
   return {.kind = "node",
-          .cost = 7,
+          .cost = is_good_example ? 7 : 8,
           .words = "like " + name,
           .action = action::AddNode{.model = name, .name = name_for_copy(cluster, name)},
           .caveat = "kubectl cannot make a machine: grow the node's pool."};

@@ -64,35 +64,68 @@ bool can_be_written(const api::Containers& before, const api::Containers& after,
   });
 }
 
-void add_lowering(const Setback& setback, const Demand& demand, std::int64_t room, Moves& moves) {
-  const std::string& name = setback.cluster.resources().name(demand.resource);
-  const api::Containers& before = *setback.pod.shape->spec->containers;
-  api::Containers after = before;
-  if (demand.resource == resource::pods || !lower(name, room, after) ||
-      !can_be_written(before, after, *setback.written.containers)) {
-    return;
+/// Makes the move that lowers one request of one pod to fit any room.
+struct Lowering {
+  std::string resource;
+  std::int64_t asked;
+  Shared<api::Containers> before;
+  Shared<api::Containers> written;
+
+  std::optional<Move> operator()(std::int64_t room) const {
+    api::Containers after = *before;
+    if (resource == api::pods || !lower(resource, room, after) || !can_be_written(*before, after, *written)) {
+      return std::nullopt;
+    }
+    const std::int64_t left = api::to_amount(
+        resource, api::total_requests(after, {.with_pod_level = true, .with_overhead = true}).value_or(resource, {}));
+    const auto tenths_cut = static_cast<int>(Wide{asked - left} * 10 / asked);
+    return Move{
+        .kind = "request",
+        .cost = 2 + tenths_cut,
+        .words = fmt::format("lower the pod's request for {} from {} to {}", resource,
+                             api::format_amount(resource, asked), api::format_amount(resource, left)),
+        .action = editing(&api::PodSpec::containers,
+                          [name = resource, room](api::Containers& edited) { lower(name, room, edited); }),
+        .caveat = api::qos_class(*before) != api::qos_class(after) ? "Its QoS class is then no longer Guaranteed." : "",
+        .room = room,
+        .resized = *this};
   }
-  const std::int64_t left = api::to_amount(
-      name, api::total_requests(after, {.with_pod_level = true, .with_overhead = true}).value_or(name, {}));
-  const auto tenths_cut = static_cast<int>(Wide{demand.asked - left} * 10 / demand.asked);
-  moves.push_back(
-      {.kind = "request",
-       .cost = 2 + tenths_cut,
-       .words = fmt::format("lower the pod's request for {} from {} to {}", name,
-                            api::format_amount(name, demand.asked), api::format_amount(name, left)),
-       .action =
-           editing(&api::PodSpec::containers, [name, room](api::Containers& edited) { lower(name, room, edited); }),
-       .caveat = api::qos_class(before) != api::qos_class(after) ? "Its QoS class is then no longer Guaranteed." : ""});
+};
+
+void add_lowerings(const Setback& setback, const Demand& demand, std::int64_t room, Moves& moves) {
+  constexpr std::int64_t absurd = 8;
+  const std::string& name = setback.cluster.resources().name(demand.resource);
+  const Lowering lowering{.resource = name,
+                          .asked = demand.asked,
+                          .before = setback.pod.shape->spec->containers,
+                          .written = setback.written.containers};
+  if (auto move = lowering(room)) {
+    moves.push_back(std::move(*move));
+  }
+  // 500 for 500m, or 512Gi for 512Mi.
+  const std::int64_t meant = demand.asked / (name == api::cpu ? 1000 : 1024);
+  const bool is_slip =
+      demand.asked / absurd > setback.cluster.resources()[demand.resource].allocatable[index(setback.node)] &&
+      meant >= 5 * grain_of(name) && meant <= room;
+  if (auto move = is_slip ? lowering(meant) : std::nullopt) {
+    moves.push_back({.kind = move->kind,
+                     .cost = 1,
+                     .words = std::move(move->words),
+                     .action = std::move(move->action),
+                     .caveat = "The request looks like a slip of the unit; check the limit too."});
+  }
 }
 
 Move move_to_enlarge(const Setback& setback, const Demand& demand) {
   constexpr std::int64_t usual_pods = 110;
   const std::string& name = setback.cluster.resources().name(demand.resource);
   const Wide needed = setback.cluster.resources()[demand.resource].requested[index(setback.node)] + demand.asked;
+  const Wide usual = setback.cluster.resources()[demand.resource].allocatable[index(setback.node)];
+  const bool is_far_larger = usual > 0 && needed > 4 * usual;
   const api::Quantity size =
       api::to_quantity(name, demand.resource == resource::pods ? needed + usual_pods - 1 : needed);
   return {.kind = "shape",
-          .cost = 3,
+          .cost = is_far_larger ? 8 : 3,
           .words = fmt::format("with {} {}", api::format_quantity(name, size), name),
           .action = action::ShapeNode{setback.cluster.nodes().name(setback.node),
                                       [name, size](api::Node& node) { node.allocatable[name] = size; }}};
@@ -125,7 +158,7 @@ std::vector<Move> moves_against_shortfall(const Setback& setback) {
         std::max<std::int64_t>(0, setback.cluster.resources()[demand.resource].free[index(setback.node)]);
     if (demand.asked - room == setback.refusal.miss &&
         setback.refusal.reason.ends_with(setback.cluster.resources().name(demand.resource))) {
-      add_lowering(setback, demand, room, moves);
+      add_lowerings(setback, demand, room, moves);
       if (setback.is_node_new) {
         moves.push_back(move_to_enlarge(setback, demand));
       }

@@ -95,6 +95,16 @@ void Trial::place_cohort() {
   }
 }
 
+bool Trial::has_room_for_one_more() {
+  const Transaction undone(cluster_.journal());
+  api::Pod copy = cluster_.pod(cast_.pod).object;
+  while (cluster_.find_pod(copy.meta.key())) {
+    copy = fresh_copy(copy, copy.meta.name + "-1");
+  }
+  apply_ephemeral_claims(cluster_, copy);
+  return scheduler_.fits(cluster_.add_pod(std::move(copy), 0));
+}
+
 void Trial::add_more(const action::AddNode& first, Outcome& outcome) {
   constexpr std::size_t most_nodes = 100;
   const NodeId model = cluster_.nodes().find(first.name).value_or(NodeId{});
@@ -138,6 +148,7 @@ std::optional<Outcome> Trial::play(std::span<const Move> moves) {
   }
   outcome.node = cluster_.nodes().name(*pod.node);
   outcome.spec = pod.object.spec;
+  outcome.has_room_for_one_more = has_room_for_one_more();
   outcome.placed = static_cast<std::size_t>(
       std::ranges::count_if(cast_.family, [&](PodId id) { return cluster_.pod(id).node.has_value(); }));
   return outcome;

@@ -10,8 +10,9 @@ namespace berth {
 /// The pods that a fix is tried on.
 struct Cast {
   PodId pod;
-  std::vector<PodId> family;  ///< It, and the unbound pods that a change to their template changes with it.
-  std::vector<PodId> cohort;  ///< Those and any others that would compete for the room, in queue order.
+  std::vector<PodId> family;              ///< It, and the unbound pods that a change to their template changes with it.
+  std::vector<PodId> cohort;              ///< Those and any others that would compete for the room, in queue order.
+  std::vector<std::string> closed_nodes;  ///< The question is what happens without them, so no fix opens one.
 };
 
 /// How a set of moves turned out.
@@ -20,6 +21,7 @@ struct Outcome {
   std::size_t placed = 0;  ///< Of the family.
   Shared<api::PodSpec> spec;
   std::vector<api::Node> added_nodes;
+  bool has_room_for_one_more = false;
 };
 
 /// Carries out moves on the cluster. Nothing here undoes them: that is for the caller's Transaction.
@@ -48,6 +50,7 @@ class Trial {
   bool perform(const action::CreateVolume& action);
   bool remove(const std::string& pod);
   void place_cohort();
+  bool has_room_for_one_more();
   void add_more(const action::AddNode& first, Outcome& outcome);
 
   OfflineCluster& offline_;

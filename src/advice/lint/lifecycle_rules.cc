@@ -81,6 +81,24 @@ void budget_allows_none(Review& review) {
   });
 }
 
+void budgets_overlap(Review& review) {
+  std::map<const Template*, const api::DisruptionBudget*> first_on;
+  std::vector<const Sourced<api::DisruptionBudget>*> budgets;
+  budgets.reserve(review.inventory.budgets.size());
+  for (const auto& [key, budget] : review.inventory.budgets) {
+    budgets.push_back(&budget);
+  }
+  std::ranges::stable_sort(budgets, {}, [](const auto* budget) { return budget->source.is_applied; });
+  for (const auto* budget : budgets) {
+    for_each_covered(review, budget->object, [&](const Template& found) {
+      if (const auto [first, is_new] = first_on.try_emplace(&found, &budget->object); !is_new) {
+        review.report(budget->source, fmt::format("covers {}, and so does {}; no pod with two budgets can be evicted",
+                                                  found.source.name, first->second->meta.name));
+      }
+    });
+  }
+}
+
 void hpa_on_cpu_alone(Review& review) {
   for (const auto& [source, scaler] : autoscalers(review, false)) {
     if (!scaler.has_other_metrics && scaler.resources == std::set{std::string(api::cpu)}) {
@@ -90,13 +108,22 @@ void hpa_on_cpu_alone(Review& review) {
 }
 
 void hpa_cannot_fit(Review& review) {
+  const ClusterState& cluster = review.cluster();
+  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
+  for (const PodId pod : review.inventory.autoscalers.empty() ? std::vector<PodId>() : cluster.all_pods()) {
+    if (const api::Meta& meta = cluster.pod(pod).object.meta; !meta.terminating) {
+      pods_by_workload[workload_of(meta)].push_back(pod);
+    }
+  }
   for (const auto& [source, scaler] : autoscalers(review, false)) {
     const WorkloadName target = target_of(scaler);
-    const auto running = static_cast<std::size_t>(std::ranges::count_if(
-        pods_of(review.cluster(), target), [&](PodId pod) { return review.cluster().pod(pod).node.has_value(); }));
+    const std::vector<PodId>& pods = pods_by_workload[target];
+    const auto running = static_cast<std::size_t>(
+        std::ranges::count_if(pods, [&](PodId pod) { return cluster.pod(pod).node.has_value(); }));
     const std::size_t more = std::max(running, static_cast<std::size_t>(scaler.max_replicas)) - running;
+    const Subject subject = pods.empty() ? Subject(target) : youngest_of(cluster, pods);
     const auto room =
-        find_capacity(*review.material.cluster, review.material.scheduler, target, std::min(more, most_copies));
+        find_capacity(*review.material.cluster, review.material.scheduler, subject, std::min(more, most_copies));
     if (room && !room->is_cut_short) {
       review.report(source, fmt::format("may scale {} to {} replicas, and only {} fit: {}", target.resource(),
                                         scaler.max_replicas, running + room->fits, predicate_of(room->limit)));

@@ -86,8 +86,9 @@ void replicas_not_spread(Review& review) {
     const auto keeps_apart = [&](const api::PodTerm& term) {
       return term.repels && selects(review, term, found, found);
     };
-    const auto is_by_zone = [](const api::SpreadConstraint& constraint) {
-      return constraint.topology_key.ends_with("zone");
+    const auto is_by_zone = [&](const api::SpreadConstraint& constraint) {
+      return constraint.topology_key.ends_with("zone") && constraint.selector &&
+             constraint.selector->matches(*found.workload.pod.labels);
     };
     if (found.is_replicated() && found.workload.replicas > 1 &&
         std::ranges::none_of(*found.spec().pod_terms, keeps_apart) &&
@@ -113,10 +114,7 @@ void too_few_domains(Review& review) {
 void no_room_to_surge(Review& review) {
   for_each_separation(review, [&](const Template& found, const api::PodTerm& term, std::int64_t domains) {
     const api::Workload& workload = found.workload;
-    const bool only_surges = workload.kind == api::WorkloadKind::deployment &&
-                             workload.strategy == api::UpdateStrategy::rolling && workload.max_surge.value > 0 &&
-                             workload.max_unavailable.rounded_down(workload.replicas) == 0;
-    if (only_surges && workload.replicas == domains &&
+    if (workload.must_surge() && workload.replicas == domains &&
         std::ranges::count(term.match_label_keys, template_hash_label) == 0) {
       review.report(
           found, "affinity",

@@ -107,6 +107,19 @@ void limit_ratio(Review& review) {
   }
 }
 
+void tiny_memory(Review& review) {
+  check_containers(review, [](const Subject& one) {
+    constexpr double mebibyte = 1U << 20U;
+    for (const api::ResourceList* list : {&one.written.requests, &one.written.limits}) {
+      if (const double bytes = amount_of(*list, api::memory); bytes > 0 && bytes < mebibyte) {
+        return fmt::format("has {} of memory, which is under one Mi; is the unit right?",
+                           api::format_quantity(api::memory, list->value_or(api::memory, {})));
+      }
+    }
+    return std::string();
+  });
+}
+
 void jvm_heap(Review& review) {
   check_containers(review, [&](const Subject& one) {
     const std::int64_t heap = one.found.heaps.value_or(one.written.name, 0);

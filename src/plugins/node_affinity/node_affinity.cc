@@ -89,6 +89,10 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
     return mismatch(*rules_of(cycle, tag), cycle.cluster.nodes()[node]);
   }
 
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& cycle, std::size_t tag) const override {
+    return rules_of(cycle, tag)->required;
+  }
+
   Scores score(const Cycle& cycle, const NodeSet& feasible) override {
     if (added_->preferred.empty() && cycle.shape.spec->node_rules->preferred.empty()) {
       return {};

@@ -93,9 +93,11 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
     } else {
       check_bound(cycle.cluster, claims.bound);
       for (ClaimMatcher::Failure& failure : matcher_.match(cycle.cluster, claims.waiting, all).failures) {
+        const api::StorageClass* storage_class = cycle.cluster.storage().class_of(*failure.claim);
         findings_.push_back({.fault = failure.lacks_space ? Fault::no_space : Fault::no_volume,
                              .detail = describe(failure),
-                             .nodes = std::move(failure.nodes)});
+                             .nodes = std::move(failure.nodes),
+                             .wanted = storage_class != nullptr ? &storage_class->allowed_topologies : nullptr});
       }
     }
     for (std::size_t tag = 0; tag < findings_.size(); ++tag) {
@@ -108,6 +110,10 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
   }
   [[nodiscard]] std::string detail(const Cycle& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
     return findings_[tag].detail;
+  }
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& /*cycle*/, std::size_t tag) const override {
+    const std::vector<api::NodeTerm>* terms = findings_[tag].wanted;
+    return terms != nullptr ? *terms : std::vector<api::NodeTerm>();
   }
   [[nodiscard]] Changes helped_by() const override { return Changes::storage; }
 
@@ -153,6 +159,7 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
     Fault fault;
     std::string detail;
     NodeSet nodes;
+    const std::vector<api::NodeTerm>* wanted = nullptr;
   };
 
   static std::string describe(const ClaimMatcher::Failure& failure) {
@@ -176,9 +183,11 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
       undecided -= failing;
       findings_.push_back(
           {.fault = volume != nullptr ? Fault::out_of_reach : Fault::volume_missing,
-           .detail = fmt::format("claim {} is bound to {}, which {}", claim->meta.name, claim->spec.volume_name,
-                                 volume != nullptr ? "is elsewhere" : "does not exist"),
-           .nodes = std::move(failing)});
+           .detail =
+               fmt::format("claim {} is bound to {}, which {}", claim->meta.name, claim->spec.volume_name,
+                           volume != nullptr ? "needs " + api::to_string(volume->affinity->terms) : "does not exist"),
+           .nodes = std::move(failing),
+           .wanted = volume != nullptr ? &volume->affinity->terms : nullptr});
     }
   }
 

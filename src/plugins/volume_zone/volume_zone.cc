@@ -67,6 +67,7 @@ class VolumeZone final : public PreFilter, public Filter {
   void filter(const Cycle& cycle, Sieve& sieve) override {
     const Storage& storage = cycle.cluster.storage();
     details_.clear();
+    wanted_.clear();
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
       const api::Claim* claim = volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
       if (const auto* bound =
@@ -81,6 +82,9 @@ class VolumeZone final : public PreFilter, public Filter {
   }
   [[nodiscard]] std::string detail(const Cycle& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
     return details_[tag];
+  }
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& /*cycle*/, std::size_t tag) const override {
+    return {wanted_[tag]};
   }
   [[nodiscard]] Changes helped_by() const override { return Changes::storage; }
 
@@ -98,11 +102,13 @@ class VolumeZone final : public PreFilter, public Filter {
         elsewhere |= cycle.cluster.nodes().topology(any.key).labelled();
       }
       sieve.add({.tag = details_.size()}) -= elsewhere - nodes_in(cycle, label, places);
+      wanted_.push_back({.labels = api::Selector(api::Labels{{std::string(label.successor), places.front()}})});
       details_.push_back(fmt::format("volume {} is in {}={}", volume.meta.name, label.key, *value));
     }
   }
 
   std::vector<std::string> details_;
+  std::vector<api::NodeTerm> wanted_;
 };
 
 }  // namespace

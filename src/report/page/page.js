@@ -248,9 +248,9 @@ function drawFindings(wanted) {
     return rows.length > 0 && element("div.card", element("h2", title), table(heads, cells));
   });
   byId("findings").replaceChildren(element("div",
-    tables,
     matching.slice(0, MOST_ROWS).map(drawCase),
     matching.length > MOST_ROWS && element("p.faint", `and ${matching.length - MOST_ROWS} more; search to narrow them down`),
+    tables,
   ));
 }
 
