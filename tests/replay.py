@@ -58,6 +58,15 @@ class Kubectl:
 
     def create(self, _, piped):
         self.objects.append(piped)
+        # The volume controller's part. An ephemeral claim is not there until its pod is.
+        reserved = piped["spec"].get("claimRef")
+        if claim := reserved and self.find([f"persistentvolumeclaim/{reserved['name']}", "-n", reserved["namespace"]]):
+            annotations = {"pv.kubernetes.io/bind-completed": "yes"}
+            claim.update(
+                merged(
+                    claim, {"metadata": {"annotations": annotations}, "spec": {"volumeName": piped["metadata"]["name"]}}
+                )
+            )
 
     def delete(self, words, _):
         for name in words[: words.index("-n")]:

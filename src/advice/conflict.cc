@@ -19,14 +19,16 @@ struct Constraint {
 };
 using Constraints = std::vector<Constraint>;
 
-void add_node_rules(const api::NodeRules& rules, Constraints& constraints) {
+void add_node_rules(const PodShape& shape, Constraints& constraints) {
+  const api::NodeRules& rules = *shape.spec->node_rules;
   for (const api::Labels::Entry& label : rules.selector) {
     constraints.push_back(
         {"nodeSelector " + api::Selector(api::Labels{label}).to_string(), [key = label.first](api::PodSpec& spec) {
            revise(spec.node_rules, [&](api::NodeRules& edited) { edited.selector.erase(key); });
          }});
   }
-  if (!rules.required.empty()) {
+  // The tie of a DaemonSet's pod to its node is not the pod's to give up.
+  if (!rules.required.empty() && shape.owner->kind != api::WorkloadKind::daemon_set) {
     constraints.push_back({"required node affinity " + api::to_string(rules.required), [](api::PodSpec& spec) {
                              revise(spec.node_rules, [](api::NodeRules& edited) { edited.required.clear(); });
                            }});
@@ -44,7 +46,7 @@ void add_intolerance(const NodeTable& nodes, const api::Tolerations& tolerations
   if (names.size() > most_named) {
     names = {fmt::format("{} taints", names.size())};
   }
-  if (!nodes.cordoned().empty()) {
+  if (!nodes.cordoned().empty() && !api::tolerates(tolerations, {.key = std::string(api::unschedulable_taint)})) {
     names.emplace_back("a cordon");
   }
   constraints.push_back({fmt::format("not tolerating {}", fmt::join(names, " or ")),
@@ -113,7 +115,7 @@ class ConflictFinder {
   ConflictFinder(ClusterState& cluster, Scheduler& scheduler, PodId pod)
       : cluster_(cluster), scheduler_(scheduler), pod_(pod) {
     const PodShape& shape = *cluster.pod(pod).shape;
-    add_node_rules(*shape.spec->node_rules, constraints_);
+    add_node_rules(shape, constraints_);
     add_intolerance(cluster.nodes(), *shape.spec->tolerations, constraints_);
     add_pod_rules(shape, constraints_);
     add_needs(cluster, shape, constraints_);

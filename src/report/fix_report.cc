@@ -67,6 +67,7 @@ Json encode(const action::CreateClaim& creation) {
 Json encode(const action::CreateVolume& creation) {
   Json spec = encode(creation.claim.spec.traits);
   spec["capacity"]["storage"] = size_of(creation.claim);
+  spec["claimRef"] = {{"namespace", creation.claim.meta.namespace_name}, {"name", creation.claim.meta.name}};
   spec["local"]["path"] = "/mnt/disks/" + creation.name();
   spec["nodeAffinity"]["required"]["nodeSelectorTerms"][0]["matchExpressions"][0] = {
       {"key", api::hostname_label}, {"operator", "In"}, {"values", Json::array({creation.host})}};

@@ -92,6 +92,11 @@ CASES = {
     ],
     "Roll with maxSurge: 0 and maxUnavailable: 1, so that an old pod leaves first": stuck_rollout(),
     "Create the claim data, of class fast": [node("n1"), storage_class("fast", "example.com/disk"), using("data")],
+    "Create the claim data, of class local, and create a local volume on node n1 for the claim data": [
+        node("n1"),
+        storage_class("local"),
+        using("data"),
+    ],
     "Create a local volume on node n1 for the claim data": [
         node("n1"),
         storage_class("local"),

@@ -104,6 +104,7 @@ SAMPLE = {
         node("n1"),
         deployment("web", 1, topologySpreadConstraints=[spread("web", minDomains=1)]),
     ],
+    "Create a local": [node("n1"), claim("data", "", "1Gi"), pod("db", volumes=DATA)],
     "Create a local volume": [
         node("n1"),
         storage_class("local"),

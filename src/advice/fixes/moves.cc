@@ -221,13 +221,13 @@ Moves against_node_rules(const Setback& setback) {
     }
   }
   // A DaemonSet's pod is tied to its node by the controller.
-  const bool is_own = setback.refusal.wanted == rules.required;
+  const bool is_own = setback.refusal.wanted.empty() || setback.refusal.wanted == rules.required;
   if (is_own && setback.pod.shape->owner->kind == api::WorkloadKind::daemon_set) {
     return {};
   }
   Moves moves;
   add_wanted_labels(setback, moves);
-  if (is_own && setback.written.node_rules->required == rules.required) {
+  if (is_own && !rules.required.empty() && setback.written.node_rules->required == rules.required) {
     moves.push_back({.kind = "node affinity",
                      .cost = 5,
                      .words = "make the required node affinity a preference",

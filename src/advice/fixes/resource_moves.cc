@@ -131,6 +131,15 @@ Move move_to_enlarge(const Setback& setback, const Demand& demand) {
                                       [name, size](api::Node& node) { node.allocatable[name] = size; }}};
 }
 
+/// Unless its class is only waiting for the pod.
+bool needs_volume_by_hand(const Storage& storage, const api::Claim& claim) {
+  const api::StorageClass* storage_class = storage.class_of(claim);
+  const bool will_be_provisioned =
+      storage_class != nullptr && storage_class->waits_for_consumer && storage_class->can_provision();
+  const bool lacks_its_class = storage_class == nullptr && !claim.spec.traits.class_name().empty();
+  return claim.spec.volume_name.empty() && claim.spec.traits.size && !will_be_provisioned && !lacks_its_class;
+}
+
 Moves moves_to_create_claim(const Setback& setback, const std::string& name) {
   constexpr Wide gibibyte = Wide{1} << 30U;
   Moves moves;
@@ -177,16 +186,17 @@ std::vector<Move> moves_against_volumes(const Setback& setback) {
     if (claim == nullptr && !volume.claim.empty()) {
       return moves_to_create_claim(setback, volume.claim);
     }
-    const api::StorageClass* storage_class = claim != nullptr ? storage.class_of(*claim) : nullptr;
-    if (storage_class != nullptr && storage_class->waits_for_consumer && !storage_class->can_provision() &&
-        claim->spec.volume_name.empty() && claim->spec.traits.size && !claim->spec.selector && host != nullptr &&
-        !setback.is_node_new) {
+    if (claim != nullptr && needs_volume_by_hand(storage, *claim) && host != nullptr && !setback.is_node_new) {
+      const api::StorageClass* storage_class = storage.class_of(*claim);
+      const bool is_stuck = storage_class != nullptr && storage_class->can_provision();
       moves.push_back(
           {.kind = "volume",
-           .cost = 5,
+           .cost = is_stuck ? 9 : 5,
            .words = fmt::format("create a local volume on node {} for the claim {}", node.meta.name, claim->meta.name),
            .action = action::CreateVolume{.claim = *claim, .host = *host},
-           .caveat = "Put the path of a disk on that node in place of the one shown."});
+           .caveat = is_stuck ? "Its class should have made one, so read the claim's events first. The path is to be "
+                                "that of a disk on the node."
+                              : "Put the path of a disk on that node in place of the one shown."});
     }
   }
   return moves;

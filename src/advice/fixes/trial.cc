@@ -72,15 +72,22 @@ bool Trial::perform(const action::CreateClaim& action) {
 }
 
 bool Trial::perform(const action::CreateVolume& action) {
-  if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr) {
+  if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr ||
+      cluster_.storage().find<api::Claim>(action.claim.meta.key()) == nullptr) {
     return false;
   }
   const std::vector<api::NodeTerm> here{
       {.labels = api::Selector(api::Labels{{std::string(api::hostname_label), action.host}})}};
+  // The volume names the claim, so the volume controller binds the two at once.
+  api::Claim claim = action.claim;
+  claim.spec.volume_name = action.name();
+  claim.bind_completed = true;
   store(cluster_, api::PersistentVolume{.meta = {.name = action.name()},
-                                        .traits = action.claim.spec.traits,
+                                        .traits = claim.spec.traits,
                                         .affinity = Shared(api::VolumeAffinity{.terms = here}),
-                                        .available = true});
+                                        .claim = api::ClaimReference{.namespace_name = claim.meta.namespace_name,
+                                                                     .name = claim.meta.name}});
+  store(cluster_, std::move(claim));
   return true;
 }
 

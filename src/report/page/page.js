@@ -133,7 +133,7 @@ function showDetails() {
   const list = (title, items) => items.length > 0 && [element("h3", title), element("ul", items.map((item) => element("li", item)))];
   byId("details").replaceChildren(element("div",
     element("h2", name),
-    element("p.faint", [zone !== "-" && zone, rack, cordoned && "cordoned"].filter(Boolean).join(" · ")),
+    element("p.faint", [zone !== "-" && `zone ${zone}`, rack && `rack ${rack}`, cordoned && "cordoned"].filter(Boolean).join(" · ")),
     colouring().describe(selected),
     element("h3", "Requested"),
     table(null, use.flatMap((one, at) => (one ? [[data.resources[at], one.words, `${one.percent}%`]] : []))),
