@@ -63,7 +63,7 @@ def measure(question: list[str], path: Path) -> tuple[float, float]:
 def run(folder: Path, node_count: int) -> None:
     path = make_snapshot(folder, node_count)
     print(
-        f"\nOn a snapshot of {node_count} nodes and {30 * node_count} pods, {path.stat().st_size >> 20} MiB; the median of three runs"
+        f"\nA snapshot of {node_count} nodes and {30 * node_count} pods, {path.stat().st_size >> 20} MiB; median of 3"
     )
     print(f"{'question':<24}{'reading':>10}{'in all':>10}{'ratio':>8}", flush=True)
     for question in QUESTIONS:

@@ -126,9 +126,7 @@ def wait_for_events(scheduler: Contender, count: int) -> None:
 
 def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> None:
     bursts = 9
-    print(
-        f"\nSeconds to bind {count} pods, beside Pending pods of higher priority that fit nowhere; median of {bursts} bursts"
-    )
+    print(f"\nSeconds to bind {count} pods, beside more urgent ones that fit nowhere; median of {bursts} bursts")
     with ControlPlane(folder / "hopeless") as plane:
         plane.create_all([shapes.URGENT, *shapes.nodes(node_count)])
         with Contender("berth", plane) as scheduler:
@@ -147,6 +145,6 @@ def run_hopeless(folder: Path, node_count: int, hopeless: int, count: int) -> No
                     wait_until(lambda: scheduler.scheduled() >= bound, "the burst to be bound", 600, 0.1)  # noqa: B023
                     times.append(time.monotonic() - start)
                 print(
-                    f"{waiting:>8} hopeless pods: {statistics.median(times):.2f}, from {min(times):.2f} to {max(times):.2f}",
+                    f"{waiting:>8} hopeless: {statistics.median(times):.2f}, {min(times):.2f} to {max(times):.2f}",
                     flush=True,
                 )

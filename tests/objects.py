@@ -7,6 +7,7 @@ import subprocess
 from control_plane import ROOT
 
 BERTH = os.environ.get("BERTH", str(ROOT / "build" / "berth"))
+EXAMPLE = ["-f", ROOT / "examples" / "cluster.yaml", "-f", ROOT / "examples" / "shop.yaml"]
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 
 

@@ -4,14 +4,11 @@ import os
 import shutil
 
 import pytest
-from control_plane import ROOT
-from objects import ZONE, berth, deployment, node, pod
+from objects import EXAMPLE, ZONE, berth, deployment, node, pod
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
-
-EXAMPLE = ["-f", ROOT / "examples" / "cluster.yaml", "-f", ROOT / "examples" / "shop.yaml"]
 
 
 class Page:

@@ -216,10 +216,10 @@ def test_a_chart_needs_neither_nodes_nor_its_priority_class():
 def test_findings_point_at_their_line_in_text_and_in_sarif(tmp_path):
     path = tmp_path / "my web.yaml"
     path.write_text(
-        "kind: Pod\napiVersion: v1\nmetadata: {name: web}\nspec:\n  containers:\n  - name: c\n  schedulerName: '[x]{0}'\n"
+        "kind: Pod\napiVersion: v1\nmetadata: {name: w}\nspec:\n  containers:\n  - name: c\n  schedulerName: '[x]{0}'\n"
     )
     flags = ["lint", "-f", path, "--only", "unserved-scheduler"]
-    assert berth(*flags).stdout.startswith(f"{path}:7: error: default/pod/web: no profile serves")
+    assert berth(*flags).stdout.startswith(f"{path}:7: error: default/pod/w: no profile serves")
     sarif = json.loads(berth(*flags, "-o", "sarif").stdout)
     (run,) = sarif["runs"]
     (result,) = run["results"]

@@ -8,9 +8,7 @@ from collections import Counter
 
 import pytest
 from control_plane import ROOT
-from objects import BERTH, ZONE, berth, deployment, node, pod
-
-EXAMPLE = ["-f", ROOT / "examples" / "cluster.yaml", "-f", ROOT / "examples" / "shop.yaml"]
+from objects import BERTH, EXAMPLE, ZONE, berth, deployment, node, pod
 
 
 def answer(*arguments, given):

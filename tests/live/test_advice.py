@@ -1,4 +1,4 @@
-"""The questions put to a real cluster, and the printed fixes run against it with the real kubectl and kube-scheduler."""
+"""Questions put to a real cluster, and the printed fixes run on it with the real kubectl and kube-scheduler."""
 
 import json
 import os
@@ -61,7 +61,7 @@ def stateful_set(**spec):
 
 
 def keyed_by_label():
-    """The API server folds these keys into the selectors. It is remade, since one of the changes cannot be made in place."""
+    """The API server folds these keys into the selectors. Its request has the pod made again."""
     affinity = apart("web")
     affinity["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"][0]["matchLabelKeys"] = ["rev"]
     rules = {"affinity": affinity, "topologySpreadConstraints": [spread("web", HOST, matchLabelKeys=["rev"])]}

@@ -88,6 +88,7 @@ class FixFinder {
   std::vector<Fix> find(const Explanation& explanation) {
     search(explanation);
     std::vector<Moves> candidates;
+    candidates.reserve(found_.size());
     for (const Moves& moves : found_) {
       candidates.push_back(without_needless(moves));
     }
@@ -294,7 +295,7 @@ class FixFinder {
 
 }  // namespace
 
-int Fix::cost() const { return cost_of(moves) + std::max(0, static_cast<int>(outcome.added_nodes.size()) - 1) / 4; }
+int Fix::cost() const { return cost_of(moves) + (std::max(0, static_cast<int>(outcome.added_nodes.size()) - 1) / 4); }
 
 std::string Fix::summary() const {
   std::vector<std::string> traits;

@@ -231,7 +231,7 @@ Moves against_node_rules(const Setback& setback) {
     moves.push_back({.kind = "node affinity",
                      .cost = 5,
                      .words = "make the required node affinity a preference",
-                     .action = editing(&PodSpec::node_rules, soften_node_affinity)});
+                     .action = editing(&PodSpec::node_rules, &soften_node_affinity)});
     if (requires_key({.required = rules.required}, names_platform)) {
       make_harmful(moves.back(), other_platform);
     }

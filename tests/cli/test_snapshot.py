@@ -1,0 +1,26 @@
+import json
+from pathlib import Path
+
+import pytest
+from objects import EXAMPLE, berth
+
+# As a release wrote it. It must go on giving these answers, so it is never written again.
+SAVED = Path(__file__).parent / "saved" / "snapshot.json"
+
+
+@pytest.mark.parametrize("question", [["plan"], ["explain", "db-0"], ["capacity", "deploy/web"], ["survive"]])
+def test_a_snapshot_of_files_gives_their_answers(question):
+    saved = berth("snapshot", *EXAMPLE).stdout
+    direct = berth(*question, *EXAMPLE, "-o", "json").stdout
+    assert json.loads(berth(*question, "-f", "-", "-o", "json", given=saved).stdout) == json.loads(direct)
+
+
+def test_a_saved_snapshot_opens_whole():
+    done = berth("plan", "-f", SAVED, "--drain", "a1", "-o", "json")
+    answer = json.loads(done.stdout)
+    assert done.stderr == ""
+    assert [entry["budget"] for entry in answer["blocked"]] == ["default/web"]
+    assert [entry["message"] for entry in answer["pending"]] == [
+        "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."
+    ]
+    assert berth("snapshot", "-f", SAVED).stdout == SAVED.read_text()
