@@ -74,9 +74,9 @@ std::map<WorkloadName, std::array<Footprint, 2>> footprints(const Contender& fir
 void write_comparison(const Page& page, const Contender& first, const Contender& second) {
   Table totals;
   totals.header({"", first.configuration, second.configuration});
-  const auto add = [&](std::string name, auto count) {
+  const auto add = [&](const std::string& name, auto count) {
     const Tone tone = count(first) != count(second) ? Tone::warning : Tone::plain;
-    totals.row({{.text = std::move(name)},
+    totals.row({{.text = name},
                 {.text = std::to_string(count(first)), .tone = tone},
                 {.text = std::to_string(count(second)), .tone = tone}});
   };
