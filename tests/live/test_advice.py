@@ -43,6 +43,8 @@ def stock(shared_plane, tmp_path_factory):
         ),
     ):
         yield
+    for kind in ["clusterrolebindings", "clusterroles"]:
+        shared_plane.request("DELETE", f"/apis/rbac.authorization.k8s.io/v1/{kind}/test-reader")
 
 
 def ask_live(plane, *arguments):

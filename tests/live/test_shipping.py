@@ -32,7 +32,7 @@ def test_the_package_plans_its_examples_and_completes(installed):
         capture_output=True,
         text=True,
     )
-    assert "9 pods placed" in done.stdout
+    assert "26 pods placed" in done.stdout
     script = 'source "$1"; COMP_WORDS=(berth plan --li); COMP_CWORD=2; _berth; echo "${COMPREPLY[@]}"'
     completions = installed / "share" / "bash-completion" / "completions" / "berth"
     assert subprocess.run(["bash", "-c", script, "-", completions], capture_output=True, text=True).stdout == "--live\n"
