@@ -117,6 +117,13 @@ def test_the_best_fix_is_the_expected_one_and_every_fix_works_afresh(best):
     assert failed_fixes(CASES[best], case) == []
 
 
+def test_a_pod_whose_room_is_held_for_a_nominee_on_a_node_of_best_effort_pods_gets_a_fix():
+    idle = [with_resources(pod(f"idle-{i}", nodeName="n1")) for i in range(10)]
+    nominee = pod("nominee", priority=9) | {"status": {"nominatedNodeName": "n1"}}
+    (fix,) = ask([node("n1", "1"), *idle, nominee, pod("web")], "explain", "web")["fixes"]
+    assert fix["summary"] == "Add a node like n1"
+
+
 def test_the_fixes_for_the_example_work_afresh():
     objects = read_objects(ROOT / "examples" / "cluster.yaml", ROOT / "examples" / "shop.yaml")
     (case,) = ask(objects, "explain")["pending"]

@@ -165,7 +165,7 @@ std::vector<Move> moves_against_shortfall(const Setback& setback) {
   for (const Demand& demand : setback.pod.shape->demands) {
     const std::int64_t room =
         std::max<std::int64_t>(0, setback.cluster.resources()[demand.resource].free[index(setback.node)]);
-    if (demand.asked - room == setback.refusal.miss &&
+    if (demand.asked > 0 && demand.asked - room == setback.refusal.miss &&
         setback.refusal.reason.ends_with(setback.cluster.resources().name(demand.resource))) {
       add_lowerings(setback, demand, room, moves);
       if (setback.is_node_new) {
