@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 export CCACHE_BASEDIR := $(CURDIR)
 export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/tests
 
-.PHONY: all demo test sanitize tsan deb lint format bench differential clean
+.PHONY: all demo test sanitize tsan deb lint format fuzz bench differential clean
 .NOTPARALLEL:
 
 all:
@@ -52,6 +52,15 @@ lint:
 format:
 	@scripts/install-packages lint
 	scripts/lint --fix-format
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/install-packages build fuzz
+	@mkdir -p build/fuzz/corpus
+	clang++-19 -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -Isrc -Itests \
+	  tests/fuzz/expression.cc src/expr/syntax.cc src/base/error.cc src/base/text.cc \
+	  $$(pkg-config --libs absl_strings fmt) -o build/fuzz/expression
+	cd build/fuzz && ./expression -max_total_time=$(FUZZ_SECONDS) -max_len=5000 corpus
 
 bench: all
 	@scripts/install-packages test bench

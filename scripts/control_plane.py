@@ -22,7 +22,7 @@ USERS = {"admin": "system:masters", "system:kube-scheduler": "schedulers", "read
 CLUSTER_SCOPED = {
     "ClusterRole", "ClusterRoleBinding", "CSIDriver", "CSINode", "Namespace", "Node", "PersistentVolume",
     "PriorityClass", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
-    "VolumeAttachment",
+    "VolumeAttachment", "CustomResourceDefinition", "NodeLoad",
 }  # fmt: skip
 
 
@@ -184,6 +184,9 @@ class ControlPlane:
             raise ApiError(status, text)
         answer: Object = json.loads(text)
         return answer
+
+    def serves(self, path: str) -> bool:
+        return self._send("GET", path)[0] == 200
 
     def get(self, item: Object) -> Object:
         return self.request("GET", path_of(item))

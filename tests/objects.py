@@ -89,6 +89,49 @@ def budget(app, **spec):
     return header | {"spec": {"selector": {"matchLabels": {"app": app}}} | spec}
 
 
+def annotated(item, **directives):
+    """A pod or a workload, with berth's annotations on the pod."""
+    holder = item["spec"].get("template", item)
+    holder["metadata"]["annotations"] = {f"berth.dev/{key}": value for key, value in directives.items()}
+    return item
+
+
+def inside(namespace, item):
+    return item | {"metadata": item["metadata"] | {"namespace": namespace}}
+
+
+def node_load(name, timestamp="2026-01-31T09:00:00Z", utilization=None, **signals):
+    header = {"apiVersion": "berth.dev/v1alpha1", "kind": "NodeLoad", "metadata": {"name": name}}
+    cpu = {} if utilization is None else {"utilization": utilization}
+    return header | signals | {"timestamp": timestamp, "cpu": cpu | signals.get("cpu", {})}
+
+
+def quota(namespace, least=None, most=None, tier=None):
+    """`least` and `most` are of CPU."""
+    metadata = {"name": "quota", "namespace": namespace, "labels": {"berth.dev/tier": tier} if tier else {}}
+    spec = {key: {"cpu": str(cpu)} for key, cpu in [("min", least), ("max", most)] if cpu is not None}
+    return {"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "ElasticQuota", "metadata": metadata, "spec": spec}
+
+
+def gang(name, quorum, size=None, cpu="1", **spec):
+    """A PodGroup, and then its pods."""
+    header = {"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup", "metadata": {"name": name}}
+    labels = {"scheduling.x-k8s.io/pod-group": name}
+    pods = [pod(f"{name}-{i}", cpu, labels, **spec) for i in range(quorum if size is None else size)]
+    return [header | {"spec": {"minMember": quorum}}, *pods]
+
+
+def write_config(folder, plugins=None, **arguments):
+    """The flags for a profile with these plugins on, and these arguments. `plugins` may be given in full instead."""
+    profile = {
+        "plugins": plugins or {"multiPoint": {"enabled": [{"name": name} for name in arguments]}},
+        "pluginConfig": [{"name": name, "args": args} for name, args in arguments.items()],
+    }
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    (folder / "config.json").write_text(json.dumps(header | {"profiles": [profile]}))
+    return ["--config", str(folder / "config.json")]
+
+
 def running(workload, node_names):
     """The workload as a dump would have it, with one pod on each of these nodes."""
     name, template = workload["metadata"]["name"], workload["spec"]["template"]

@@ -27,3 +27,16 @@ resources:
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+
+# The DaemonSet that measures each node's real load. See docs/agent.md.
+agent:
+  enabled: false
+  metricsPort: 10261  # With 0 it serves no metrics, and is not given the right to list pods.
+  extraArgs: []
+  env: []
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+  priorityClassName: ""
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations:
+  - operator: Exists

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "workloads/claims.h"
 #include "workloads/displacement.h"
 
@@ -63,6 +64,7 @@ Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, co
                     .by_node = std::vector<std::size_t>(cluster.nodes().capacity())};
 
   const Transaction undone(cluster.journal());
+  std::optional<Gang> gang;
   for (std::size_t number = 1; capacity.fits < most; ++number) {
     api::Pod copy = fresh_copy(*sample, fmt::format("{}-copy-{}", sample->meta.name, number));
     if (cluster.find_pod(copy.meta.key())) {
@@ -73,7 +75,10 @@ Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, co
     }
     apply_ephemeral_claims(cluster, copy);
     const PodId id = cluster.add_pod(std::move(copy), 0);
-    if (const auto node = scheduler.place(id)) {
+    if (capacity.fits == 0) {
+      gang = scheduler.gang_of(id);
+    }
+    if (const auto node = scheduler.place_alone(id)) {
       ++capacity.fits;
       ++capacity.by_node[index(*node)];
       continue;
@@ -82,6 +87,12 @@ Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, co
     capacity.message = explanation.decision.message;
     capacity.causes = explanation.was_tried ? first_causes(explanation, cluster) : std::vector<Cause>();
     capacity.limit = what_runs_out(capacity);
+    if (gang && capacity.fits < gang->needed) {
+      capacity.message = capacity.limit = fmt::format("{} needs {} at once, and there is room for {}", gang->name,
+                                                      counted(gang->needed, "pod"), capacity.fits);
+      capacity.fits = 0;
+      std::ranges::fill(capacity.by_node, 0);
+    }
     return capacity;
   }
   capacity.is_cut_short = true;

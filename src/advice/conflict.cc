@@ -35,6 +35,17 @@ void add_node_rules(const PodShape& shape, Constraints& constraints) {
   }
 }
 
+void add_directives(const api::Directives& directives, Constraints& constraints) {
+  for (const auto& [name, text] : {std::pair(api::annotation::require, &api::Directives::require),
+                                   std::pair(api::annotation::topology, &api::Directives::topology)}) {
+    if (!(directives.*text).empty()) {
+      constraints.push_back({fmt::format("its {}", name), [dropped = text](api::PodSpec& spec) {
+                               revise(spec.directives, [&](api::Directives& edited) { (edited.*dropped).clear(); });
+                             }});
+    }
+  }
+}
+
 void add_intolerance(const NodeTable& nodes, const api::Tolerations& tolerations, Constraints& constraints) {
   constexpr std::size_t most_named = 2;
   std::vector<std::string> names;
@@ -116,6 +127,7 @@ class ConflictFinder {
       : cluster_(cluster), scheduler_(scheduler), pod_(pod) {
     const PodShape& shape = *cluster.pod(pod).shape;
     add_node_rules(shape, constraints_);
+    add_directives(*shape.spec->directives, constraints_);
     add_intolerance(cluster.nodes(), *shape.spec->tolerations, constraints_);
     add_pod_rules(shape, constraints_);
     add_needs(cluster, shape, constraints_);
@@ -195,6 +207,9 @@ class ConflictFinder {
 }  // namespace
 
 std::vector<std::string> find_conflict(ClusterState& cluster, Scheduler& scheduler, PodId pod) {
+  if (const std::optional<Gang> gang = scheduler.gang_of(pod); gang && scheduler.fits(pod)) {
+    return {fmt::format("its {}, which has to start whole", gang->name)};
+  }
   return ConflictFinder(cluster, scheduler, pod).find();
 }
 

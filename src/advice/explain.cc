@@ -100,7 +100,8 @@ void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& pl
   std::map<std::string, std::size_t> first_with;
   for (std::size_t position = 0; position < cases.size(); ++position) {
     PendingCase& one = cases[position];
-    const std::string cause = nearest_cause(scheduler.obstacles(one.pods.front()));
+    const bool fits_alone = scheduler.fits(one.pods.front());
+    const std::string cause = fits_alone ? "" : nearest_cause(scheduler.obstacles(one.pods.front()));
     one.cause = cause.empty() ? one.message : cause;
     first_with.try_emplace(one.cause, position);
     if (position < most) {

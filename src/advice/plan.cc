@@ -89,29 +89,49 @@ class Planner {
     return changed;
   }
 
-  bool attempt(PodId pod) {
-    Decision decision = scheduler_.schedule(pod);
-    const bool wrote = !decision.writes.empty();
+  /// Returns whether it evicted any pod.
+  bool carry_out(PodId pod, const Decision& decision) {
+    bool evicted = false;
     for (const Write& write : decision.writes) {
       if (const auto* eviction = std::get_if<EvictPod>(&write)) {
         evict(eviction->pod, pod);
+        evicted = true;
       } else if (std::holds_alternative<NominatePod>(write)) {
         queue_.notify(Changes::pod_left);
       }
     }
-    if (decision.remedy.preemption) {
-      decision = scheduler_.schedule(pod);  // The victims are gone, and its nominated node is tried first.
+    for (const Companion& companion : decision.companions) {
+      evicted = carry_out(companion.pod, companion.decision) || evicted;
     }
+    return evicted;
+  }
+
+  void conclude(PodId pod, Decision& decision) {
     if (decision.node) {
       turn_of_[index(pod)] = ++turns_;
       pending_.erase(pod);
       queue_.notify(Changes::pod_placed);
       note_placed(pod);
+    } else if (decision.is_deferred) {
+      enqueue(pod);
     } else {
       pending_[pod] = {
           .pod = pod, .message = std::move(decision.message), .no_preemption = std::move(decision.remedy.why_not)};
       queue_.park(pod, decision.helped_by, Instant());
     }
+    for (Companion& companion : decision.companions) {
+      queue_.take(companion.pod);
+      conclude(companion.pod, companion.decision);
+    }
+  }
+
+  bool attempt(PodId pod) {
+    Decision decision = scheduler_.schedule(pod);
+    const bool wrote = decision.has_writes();
+    while (carry_out(pod, decision)) {
+      decision = scheduler_.schedule(pod);  // The victims are gone, and its nominated node is tried first.
+    }
+    conclude(pod, decision);
     if (queue_.active() == 0) {
       for (const PodId ready : std::exchange(starting_, {})) {
         cluster_.moved(ready);
@@ -146,7 +166,11 @@ class Planner {
     forget(victim);
     state_.unplace(victim);
     cluster_.moved(victim);
-    enqueue(victim);
+    if (++evictions_[victim] < most_evictions) {
+      enqueue(victim);
+    } else {
+      pending_[victim] = {.pod = victim, .message = std::string(evicted_for_ever)};
+    }
   }
 
   Plan result() {
@@ -196,7 +220,7 @@ class Planner {
   ClusterState& state_;
   Scheduler& scheduler_;
   Upheaval* upheaval_;
-  Queue queue_{Backoff()};
+  Queue queue_{Backoff(), scheduler_.sharing()};
   std::vector<std::size_t> turn_of_;  ///< By pod: when it was placed, counting from one.
   std::size_t turns_ = 0;
   std::size_t attempts_ = 0;
@@ -204,6 +228,7 @@ class Planner {
   std::set<WorkloadName> rolling_;
   std::set<PodId> starting_;  ///< Placed pods of those workloads that their controllers have yet to hear of.
   std::map<PodId, Pending> pending_;
+  std::map<PodId, std::size_t> evictions_;
   std::unordered_map<PodId, std::vector<std::string>> victims_;
 };
 

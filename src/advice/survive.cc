@@ -54,6 +54,7 @@ class OutagePlayer {
     hurt_.clear();
     waiting_.clear();
     stopped_.clear();
+    evictions_.clear();
     for (const NodeId node : outage.nodes) {
       edit_node(cluster_, node, make_unreachable);
       const std::span<const Resident> residents = cluster_.residents(node);
@@ -121,16 +122,22 @@ class OutagePlayer {
   }
 
   Decision attempt(PodId pod, Outage& outage) {
-    Decision decision = scheduler_.schedule(pod);
-    if (!decision.remedy.preemption) {
-      return decision;
+    if (const std::optional<NodeId> node = cluster_.pod(pod).node) {  // With its gang.
+      return {.node = node};
     }
-    for (const PodId victim : decision.remedy.preemption->victims) {
+    Decision decision = scheduler_.schedule(pod);
+    const std::vector<PodId> victims = decision.victims();
+    for (const PodId victim : victims) {
       ++outage.preempted;
       note_stopped(victim);
-      leave(victim, "it is preempted, and no controller makes it again");
+      if (++evictions_[victim] < most_evictions) {
+        leave(victim, "it is preempted, and no controller makes it again");
+      } else {
+        cluster_.unplace(victim);
+        strand(victim, std::string(evicted_for_ever));
+      }
     }
-    return scheduler_.schedule(pod);
+    return victims.empty() && !decision.is_deferred ? decision : attempt(pod, outage);
   }
 
   void reschedule(Outage& outage) {
@@ -139,10 +146,16 @@ class OutagePlayer {
       std::vector<PodId> round = std::exchange(waiting_, {});
       std::ranges::sort(round, {}, [&](PodId pod) { return scheduler_.rank(pod); });
       bool may_have_helped = false;
+      std::map<PodId, std::string> refused_with_gang;
       for (const PodId pod : round) {
-        if (Decision decision = attempt(pod, outage); decision.node) {
+        if (std::string* message = find_in(refused_with_gang, pod); message != nullptr && !cluster_.pod(pod).node) {
+          refused.emplace_back(pod, std::move(*message));
+        } else if (Decision decision = attempt(pod, outage); decision.node) {
           may_have_helped = !refused.empty();
         } else {
+          for (Companion& companion : decision.companions) {
+            refused_with_gang[companion.pod] = std::move(companion.decision.message);
+          }
           refused.emplace_back(pod, std::move(decision.message));
         }
       }
@@ -164,6 +177,7 @@ class OutagePlayer {
   std::map<std::size_t, Casualty> hurt_;
   std::map<std::size_t, std::set<PodId>> stopped_;  ///< By workload: the healthy pods that this outage has ended.
   std::vector<PodId> waiting_;
+  std::map<PodId, std::size_t> evictions_;
 };
 
 }  // namespace

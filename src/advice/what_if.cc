@@ -200,7 +200,7 @@ void Upheaval::evict_for_taints(NodeId node) {
   for (const PodId id : pods_on(node)) {
     const api::Pod& pod = state.pod(id).object;
     const auto seconds = api::seconds_until_evicted(*pod.spec->tolerations, state.nodes()[node].taints);
-    if (!seconds || pod.meta.owner->kind_name == "Node") {  // Deleting a static pod's mirror stops nothing.
+    if (!seconds || pod.meta.owner->is_node()) {  // Deleting a static pod's mirror stops nothing.
       continue;
     }
     if (*seconds == 0) {

@@ -10,7 +10,8 @@ namespace {
 
 constexpr auto all_kinds = std::to_array<Kind>({
     {"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", true, nullptr},
-    {"VerticalPodAutoscaler", "autoscaling.k8s.io/v1", "verticalpodautoscalers", true, nullptr},
+    {"VerticalPodAutoscaler", "autoscaling.k8s.io/v1", "verticalpodautoscalers", true, nullptr,
+     Kind::Provider::definition},
 });
 
 void decode_horizontal(const Field& spec, Autoscaler& scaler) {

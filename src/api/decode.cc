@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/decode_add_ons.h"
 #include "api/decode_pod.h"
 #include "api/decode_storage.h"
 #include "api/decode_values.h"
@@ -37,7 +38,7 @@ Owner decode_owner(const Field& references) {
 Object decode_pod(const Field& object, Meta meta, Pool& pool) {
   return Pod{.meta = std::move(meta),
              .version = object["metadata"]["resourceVersion"].string(),
-             .spec = pool.specs(decode_pod_spec(object["spec"], object["status"], pool)),
+             .spec = pool.specs(decode_pod_spec(object, pool)),
              .node_name = object["spec"]["nodeName"].string(),
              .status = decode_pod_status(object["status"])};
 }
@@ -57,7 +58,10 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
               .unschedulable = spec["unschedulable"].boolean(),
               .taints = spec["taints"].list(decode_taint),
               .allocatable = decode_resource_list(status["allocatable"] ? status["allocatable"] : status["capacity"]),
-              .images = status["images"].list(decode_image)};
+              .images = status["images"].list(decode_image),
+              .cpu_capacity = decode_quantity(status["capacity"]["cpu"]),
+              .memory_capacity = decode_quantity(status["capacity"]["memory"]),
+              .load = decode_load_annotation(object["metadata"]["annotations"])};
 }
 
 Object decode_namespace(const Field& /*object*/, Meta meta, Pool& /*pool*/) { return Namespace{std::move(meta)}; }
@@ -130,6 +134,7 @@ Object decode_as(const Field& object, Meta meta, Pool& pool) {
 
 std::span<const Kind> kinds() {
   using enum WorkloadKind;
+  using enum Kind::Provider;
   static constexpr auto all = std::to_array<Kind>({
       {"Pod", "v1", "pods", true, decode_pod},
       {"Node", "v1", "nodes", false, decode_node},
@@ -153,6 +158,10 @@ std::span<const Kind> kinds() {
       {"DaemonSet", "apps/v1", "daemonsets", true, decode_as<daemon_set>},
       {"Job", "batch/v1", "jobs", true, decode_as<job>},
       {"CronJob", "batch/v1", "cronjobs", true, decode_as<cron_job>},
+      {"NodeLoad", "berth.dev/v1alpha1", "nodeloads", false, decode_node_load, definition},
+      {"NodeMetrics", "metrics.k8s.io/v1beta1", "nodes", false, decode_node_metrics, extension},
+      {"ElasticQuota", "scheduling.x-k8s.io/v1alpha1", "elasticquotas", true, decode_elastic_quota, definition},
+      {"PodGroup", "scheduling.x-k8s.io/v1alpha1", "podgroups", true, decode_pod_group, definition},
   });
   return all;
 }

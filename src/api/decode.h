@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -11,11 +12,18 @@ namespace berth::api {
 
 /// A kind of object that berth reads.
 struct Kind {
+  enum class Provider : std::uint8_t {
+    kubernetes,
+    definition,  ///< A CustomResourceDefinition, which a cluster need not have.
+    extension,   ///< A server of its own, which a cluster need not have either. It cannot be watched.
+  };
+
   std::string_view name;
   std::string_view api_version;
   std::string_view resource;  ///< Its plural in the API's paths.
   bool namespaced;
   Object (*decode_body)(const Field& object, Meta meta, Pool& pool);
+  Provider provider = Provider::kubernetes;
 };
 
 std::span<const Kind> kinds();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/decode_add_ons.h"
 #include "api/decode_placement.h"
 #include "api/decode_storage.h"
 #include "api/decode_values.h"
@@ -144,6 +145,16 @@ Containers decode_containers(const Field& spec, const Field& status) {
   return containers;
 }
 
+/// The pod's own start comes before its images are pulled.
+Time last_start(const Field& status, Time started) {
+  Time last = started == not_yet ? -last_time : started;
+  for (const Field container : status["containerStatuses"].items()) {
+    const Time start = decode_time(container["state"]["running"]["startedAt"]);
+    last = start == not_yet ? last : std::max(last, start);
+  }
+  return last;
+}
+
 Handling decode_handling(const Field& spec) {
   const std::string_view scheduler = spec["schedulerName"].text();
   return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
@@ -203,19 +214,21 @@ std::span<const std::string_view> pod_spec_fields() {
   return fields;
 }
 
-PodSpec decode_pod_spec(const Field& spec, const Field& status, Pool& pool) {
+PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
+  const Field spec = pod["spec"];
   spec.required().allow(pod_spec_fields());
   const Field affinity = spec["affinity"];
   affinity.allow({"nodeAffinity", "podAffinity", "podAntiAffinity"});
   NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
   node_rules.selector = decode_labels(spec["nodeSelector"]);
-  return {.containers = pool.containers(decode_containers(spec, status)),
+  return {.containers = pool.containers(decode_containers(spec, pod["status"])),
           .node_rules = pool.node_rules(std::move(node_rules)),
           .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
           .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
           .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
           .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
-          .handling = pool.handling(decode_handling(spec))};
+          .handling = pool.handling(decode_handling(spec)),
+          .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
 }
 
 PodStatus decode_pod_status(const Field& status) {
@@ -223,8 +236,10 @@ PodStatus decode_pod_status(const Field& status) {
   const Field scheduled = condition(status, "PodScheduled");
   const Field ready = condition(status, "Ready");
   const Field disruption = condition(status, "DisruptionTarget");
+  const Time started = decode_time(status["startTime"]);
   return {.nominated_node = status["nominatedNodeName"].string(),
-          .started = decode_time(status["startTime"]),
+          .started = started,
+          .running_since = phase == "Pending" ? not_yet : last_start(status, started),
           .verdict = scheduled["status"].text() == "False"
                          ? verdict_digest(scheduled["reason"].text(), scheduled["message"].text())
                          : 0,

@@ -14,8 +14,8 @@ namespace berth::api {
 /// The names of all the fields of a pod's spec.
 std::span<const std::string_view> pod_spec_fields();
 
-/// `status` gives what the kubelet has granted the containers, and is absent for a template.
-PodSpec decode_pod_spec(const Field& spec, const Field& status, Pool& pool);
+/// Of a pod or a template. Its annotations count too, and what its status says the kubelet has granted.
+PodSpec decode_pod_spec(const Field& pod, Pool& pool);
 PodStatus decode_pod_status(const Field& status);
 
 }  // namespace berth::api

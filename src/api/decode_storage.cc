@@ -12,7 +12,7 @@
 namespace berth::api {
 namespace {
 
-Field annotation(const Field& object, std::string_view name) { return object["metadata"]["annotations"][name]; }
+Field annotation_of(const Field& object, std::string_view name) { return object["metadata"]["annotations"][name]; }
 
 std::optional<std::string> optional_string(const Field& field) {
   return field ? std::optional(field.string()) : std::nullopt;
@@ -24,7 +24,7 @@ std::optional<Quantity> optional_quantity(const Field& field) {
 
 VolumeTraits decode_traits(const Field& object, const Field& size) {
   const Field spec = object["spec"];
-  const Field old_class = annotation(object, "volume.beta.kubernetes.io/storage-class");
+  const Field old_class = annotation_of(object, "volume.beta.kubernetes.io/storage-class");
   VolumeTraits traits{
       .storage_class = optional_string(old_class ? old_class : spec["storageClassName"]),
       .size = optional_quantity(size),
@@ -145,10 +145,10 @@ Object decode_claim(const Field& object, Meta meta, Pool& /*pool*/) {
       .version = object["metadata"]["resourceVersion"].string(),
       .spec = decode_claim_spec(object),
       // A person who writes a status will not think of the annotation that the controller sets with it.
-      .bind_completed = annotation(object, bind_completed_annotation) || (object.is_applied() && phase == "Bound"),
+      .bind_completed = annotation_of(object, bind_completed_annotation) || (object.is_applied() && phase == "Bound"),
       .lost = phase == "Lost",
       .has_status = !phase.empty(),
-      .selected_node = optional_string(annotation(object, selected_node_annotation))};
+      .selected_node = optional_string(annotation_of(object, selected_node_annotation))};
   for (const Field owner : object["metadata"]["ownerReferences"].items()) {
     claim.owner_uid = owner["controller"].boolean() ? owner["uid"].string() : claim.owner_uid;
   }
@@ -186,15 +186,15 @@ Object decode_storage_class(const Field& object, Meta meta, Pool& /*pool*/) {
       .waits_for_consumer = object["volumeBindingMode"]
                                 .choice<bool>({{"WaitForFirstConsumer", true}, {"Immediate", false}})
                                 .value_or(false),
-      .is_default = annotation(object, "storageclass.kubernetes.io/is-default-class").text() == "true" ||
-                    annotation(object, "storageclass.beta.kubernetes.io/is-default-class").text() == "true",
+      .is_default = annotation_of(object, "storageclass.kubernetes.io/is-default-class").text() == "true" ||
+                    annotation_of(object, "storageclass.beta.kubernetes.io/is-default-class").text() == "true",
       .allowed_topologies = object["allowedTopologies"].list(decode_topology_term)};
 }
 
 Object decode_csi_node(const Field& object, Meta meta, Pool& /*pool*/) {
   CsiNode node{
       .meta = std::move(meta),
-      .migrated_plugins = split(annotation(object, "storage.alpha.kubernetes.io/migrated-plugins").text(), ",")};
+      .migrated_plugins = split(annotation_of(object, "storage.alpha.kubernetes.io/migrated-plugins").text(), ",")};
   for (const Field driver : object["spec"]["drivers"].items()) {
     if (const auto limit = driver["allocatable"]["count"].int32()) {
       node.attach_limits[driver["name"].text()] = *limit;

@@ -135,16 +135,47 @@ ResourceList decode_resource_list(const Field& field) {
   return ResourceList(std::move(entries));
 }
 
+std::optional<Time> parse_time(const std::string& text) {
+  absl::Time time;
+  const bool is_time = absl::ParseTime(absl::RFC3339_full, text, &time, nullptr);
+  const Time seconds = absl::ToUnixSeconds(time);
+  return is_time && seconds >= -last_time && seconds <= last_time ? std::optional(seconds) : std::nullopt;
+}
+
 Time decode_time(const Field& field) {
   const std::string text = field.string();
-  if (text.empty()) {
-    return not_yet;
-  }
-  absl::Time time;
-  if (!absl::ParseTime(absl::RFC3339_full, text, &time, nullptr)) {
+  const std::optional<Time> time = text.empty() ? not_yet : parse_time(text);
+  if (!time) {
     field.fail(fmt::format("\"{:.64}\" is not a time such as 2026-01-31T09:00:00Z", text));
   }
-  return absl::ToUnixSeconds(time);
+  return time.value_or(not_yet);
+}
+
+std::optional<std::chrono::milliseconds> parse_duration(const std::string& text) {
+  absl::Duration duration;
+  const bool is_valid =
+      absl::ParseDuration(text, &duration) && duration >= absl::ZeroDuration() && duration <= absl::Hours(24 * 365);
+  return is_valid ? std::optional(absl::ToChronoMilliseconds(duration)) : std::nullopt;
+}
+
+std::optional<std::chrono::milliseconds> decode_duration(const Field& field) {
+  const auto duration = parse_duration(field.string());
+  if (field && !duration) {
+    field.fail("expected a duration such as 15s or 1m30s");
+  }
+  return duration;
+}
+
+std::optional<double> decode_number(const Field& field, double least, double most) {
+  if (!field) {
+    return std::nullopt;
+  }
+  const std::optional<double> number = parse_number(field.scalar());
+  if (!number || *number < least || *number > most) {
+    field.fail(fmt::format("expected a number from {} to {}, found \"{:.64}\"", least, most, field.scalar()));
+    return std::nullopt;
+  }
+  return number;
 }
 
 std::optional<Portion> decode_portion(const Field& field) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,13 @@ std::vector<Requirement> decode_requirements(const Field& field, bool for_nodes)
 std::optional<Selector> decode_selector(const Field& field);
 Quantity decode_quantity(const Field& field);
 ResourceList decode_resource_list(const Field& field);
+std::optional<Time> parse_time(const std::string& text);
 Time decode_time(const Field& field);
+/// A duration as Go writes it: "15s", "1m30s".
+std::optional<std::chrono::milliseconds> parse_duration(const std::string& text);
+std::optional<std::chrono::milliseconds> decode_duration(const Field& field);
+/// A number that need not be whole.
+std::optional<double> decode_number(const Field& field, double least, double most);
 /// A count, or a string such as "25%".
 std::optional<Portion> decode_portion(const Field& field);
 /// Whether a preemptionPolicy allows preempting.

@@ -33,7 +33,7 @@ PodTemplate decode_template(const Field& spec, WorkloadKind kind, Pool& pool) {
   field["metadata"].allow(
       {"labels", "annotations", "name", "generateName", "namespace", "creationTimestamp", "finalizers"});
   return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
-          .spec = pool.specs(decode_pod_spec(field["spec"], field["status"], pool)),
+          .spec = pool.specs(decode_pod_spec(field, pool)),
           .node_name = field["spec"]["nodeName"].string()};
 }
 
@@ -100,13 +100,13 @@ std::string_view pod_spec_path(WorkloadKind kind) {
   return kind == WorkloadKind::cron_job ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec";
 }
 
-Field pod_spec_in(const Field& object, const Object& decoded) {
+Field pod_in(const Field& object, const Object& decoded) {
   const Field spec = object["spec"];
   const auto* workload = std::get_if<Workload>(&decoded);
   if (workload == nullptr) {
-    return spec;
+    return object;
   }
-  return (workload->kind == WorkloadKind::cron_job ? spec["jobTemplate"]["spec"] : spec)["template"]["spec"];
+  return (workload->kind == WorkloadKind::cron_job ? spec["jobTemplate"]["spec"] : spec)["template"];
 }
 
 Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool& pool) {

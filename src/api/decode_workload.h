@@ -12,7 +12,7 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
 /// The path of the pod's spec within a workload of this kind.
 std::string_view pod_spec_path(WorkloadKind kind);
 
-/// The spec of a Pod, or of a workload's template. `decoded` was made from `object`.
-Field pod_spec_in(const Field& object, const Object& decoded);
+/// A Pod itself, or a workload's template. `decoded` was made from `object`.
+Field pod_in(const Field& object, const Object& decoded);
 
 }  // namespace berth::api

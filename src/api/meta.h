@@ -13,6 +13,8 @@ namespace berth::api {
 using Time = std::int64_t;
 /// Stands for a missing time, and sorts after every real one.
 inline constexpr Time not_yet = std::numeric_limits<Time>::max();
+/// The end of the year 9999. No real time is later, so sums of times and durations cannot overflow.
+inline constexpr Time last_time = 253'402'300'799;
 
 /// The kinds whose controllers make pods.
 enum class WorkloadKind : std::uint8_t {
@@ -31,6 +33,11 @@ struct Owner {
   WorkloadKind kind = WorkloadKind::other;
   std::string kind_name;
   std::string name;
+
+  /// A static pod is its node's.
+  [[nodiscard]] bool is_node() const { return kind_name == "Node"; }
+  /// Whether its pod is made for one node, and can run on no other.
+  [[nodiscard]] bool ties_to_node() const { return kind == WorkloadKind::daemon_set || is_node(); }
 
   auto operator<=>(const Owner&) const = default;
 

@@ -29,7 +29,13 @@ std::string_view kind_name(const Object& object) {
                                                                                        "CSINode",
                                                                                        "CSIDriver",
                                                                                        "CSIStorageCapacity",
-                                                                                       "VolumeAttachment"};
+                                                                                       "VolumeAttachment",
+                                                                                       "NodeLoad",
+                                                                                       "ElasticQuota",
+                                                                                       "PodGroup"};
+  if (const auto* load = std::get_if<NodeLoad>(&object); load != nullptr && load->source == LoadSource::metrics_api) {
+    return "NodeMetrics";
+  }
   const auto* workload = std::get_if<Workload>(&object);
   return workload != nullptr ? kind_name(workload->kind) : names.at(object.index());
 }

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "api/load.h"
 #include "api/meta.h"
 #include "api/pod.h"
 
@@ -30,6 +31,9 @@ struct Node {
   std::vector<Taint> taints;
   ResourceList allocatable;
   std::vector<Shared<Image>> images;
+  Quantity cpu_capacity;  ///< Zero where it states none, as is the next.
+  Quantity memory_capacity;
+  std::optional<LoadSample> load;  ///< From its annotation.
 
   bool operator==(const Node&) const = default;
 };
@@ -130,9 +134,25 @@ struct Workload {
   }
 };
 
-using Object =
-    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Claim,
-                 PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, Workload>;
+struct ElasticQuota {
+  Meta meta;
+  ResourceList min;
+  ResourceList max;
+
+  bool operator==(const ElasticQuota&) const = default;
+};
+
+struct PodGroup {
+  Meta meta;
+  std::int32_t min_members = 1;
+  ResourceList min_resources;
+
+  bool operator==(const PodGroup&) const = default;
+};
+
+using Object = std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget,
+                            Claim, PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity,
+                            VolumeAttachment, NodeLoad, ElasticQuota, PodGroup, Workload>;
 
 const Meta& meta_of(const Object& object);
 std::string_view kind_name(WorkloadKind kind);

@@ -51,6 +51,11 @@ Result<Selector> parse_selector(std::string_view text) {
       parts.back() += letter;
     }
   }
+  constexpr std::size_t longest = 4096;
+  constexpr std::size_t most_requirements = 32;
+  if (text.size() > longest || parts.size() > most_requirements) {
+    return fail("a selector may have {} requirements and {} bytes", most_requirements, longest);
+  }
   Selector selector;
   for (const std::string& part : parts) {
     Requirement requirement = read_requirement(trimmed(part));

@@ -87,6 +87,28 @@ struct Handling {
   }
 };
 
+namespace annotation {
+inline constexpr std::string_view require = "berth.dev/require";
+inline constexpr std::string_view prefer = "berth.dev/prefer";
+inline constexpr std::string_view topology = "berth.dev/topology";
+inline constexpr std::string_view near = "berth.dev/near";
+}  // namespace annotation
+
+/// What a pod asks for in those annotations, as it was written. The plugins make sense of it.
+struct Directives {
+  std::string require;
+  std::string prefer;
+  std::string topology;
+  std::string near;
+
+  bool operator==(const Directives&) const = default;
+
+  template <typename H>
+  friend H AbslHashValue(H state, const Directives& d) {
+    return H::combine(std::move(state), d.require, d.prefer, d.topology, d.near);
+  }
+};
+
 /// Its parts are shared separately: pods that differ in one mostly agree in the others, and so share their caches.
 struct PodSpec {
   Shared<Containers> containers;
@@ -96,13 +118,14 @@ struct PodSpec {
   Shared<SpreadConstraints> spread;
   Shared<PodVolumes> volumes;
   Shared<Handling> handling;
+  Shared<Directives> directives;
 
   bool operator==(const PodSpec&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H state, const PodSpec& s) {
     return H::combine(std::move(state), s.containers, s.node_rules, s.tolerations, s.pod_terms, s.spread, s.volumes,
-                      s.handling);
+                      s.handling, s.directives);
   }
 };
 
@@ -114,6 +137,8 @@ constexpr std::uint64_t verdict_digest(std::string_view reason, std::string_view
 struct PodStatus {
   std::string nominated_node;
   Time started = not_yet;
+  /// When its last container began to run. It is not_yet while the pod is Pending, and long ago if nothing is said.
+  Time running_since = -last_time;
   std::uint64_t verdict = 0;  ///< verdict_digest() of a PodScheduled condition that is False; otherwise zero.
   bool finished = false;      ///< Succeeded or Failed: it holds nothing any more.
   bool unready = false;       ///< Its Ready condition is there and not True.
@@ -130,6 +155,8 @@ struct Pod {
   PodStatus status;
 
   [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
+  /// Since when it has been part of its node's load. One that is only assumed there has yet to be.
+  [[nodiscard]] Time on_node_since() const { return node_name.empty() ? not_yet : status.running_since; }
   bool operator==(const Pod&) const = default;
 };
 

@@ -16,6 +16,7 @@ struct Pool {
   Interner<SpreadConstraints> spread;
   Interner<PodVolumes> volumes;
   Interner<Handling> handling;
+  Interner<Directives> directives;
   Interner<PodSpec> specs;
   Interner<Image> images;
 };

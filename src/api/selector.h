@@ -15,9 +15,11 @@ using Labels = FlatMap<std::string>;
 inline constexpr std::string_view hostname_label = "kubernetes.io/hostname";
 inline constexpr std::string_view zone_label = "topology.kubernetes.io/zone";
 inline constexpr std::string_view region_label = "topology.kubernetes.io/region";
+inline constexpr std::string_view rack_label = "topology.kubernetes.io/rack";
 inline constexpr std::string_view beta_zone_label = "failure-domain.beta.kubernetes.io/zone";
 inline constexpr std::string_view beta_region_label = "failure-domain.beta.kubernetes.io/region";
 inline constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
+inline constexpr std::string_view pod_group_label = "scheduling.x-k8s.io/pod-group";
 
 enum class Operator : std::uint8_t { in, not_in, exists, does_not_exist, greater_than, less_than };
 

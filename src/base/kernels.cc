@@ -57,6 +57,63 @@ void select_at_least(std::span<const std::int64_t> column, std::int64_t threshol
   }
 }
 
+template <Relation relation, typename Vector>
+HWY_INLINE auto compare(Vector value, Vector bound) {
+  if constexpr (relation == Relation::less) {
+    return hn::Lt(value, bound);
+  } else if constexpr (relation == Relation::at_most) {
+    return hn::Le(value, bound);
+  } else if constexpr (relation == Relation::equal) {
+    return hn::Eq(value, bound);
+  } else if constexpr (relation == Relation::at_least) {
+    return hn::Ge(value, bound);
+  } else {
+    return hn::Gt(value, bound);
+  }
+}
+
+template <Relation relation>
+void select_as(std::span<const double> column, double bound, std::span<std::uint64_t> words) {
+  const Tag<double> d;
+  const auto limit = hn::Set(d, bound);
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    std::uint64_t bits = 0;
+    HWY_UNROLL(16)
+    for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
+      bits |= bits_of(d, compare<relation>(hn::LoadU(d, &column[(position * word_size) + lane]), limit)) << lane;
+    }
+    words[position] = bits;
+  }
+}
+
+void select_where(std::span<const double> column, Relation relation, double bound, std::span<std::uint64_t> words) {
+  using enum Relation;
+  static constexpr std::array by_relation{select_as<less>, select_as<at_most>, select_as<equal>, select_as<at_least>,
+                                          select_as<greater>};
+  by_relation[index(relation)](column, bound, words);
+}
+
+HWY_INLINE void fill_in_word(std::uint64_t bits, std::uint8_t value, std::uint8_t* column) {
+  const hn::CappedTag<std::uint8_t, word_size> d;
+  for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(bits >> lane);
+    hn::StoreU(hn::IfThenElse(hn::LoadMaskBits(d, bytes.data()), hn::Set(d, value), hn::LoadU(d, column + lane)), d,
+               column + lane);
+  }
+}
+
+void fill_dense(std::span<const std::uint64_t> words, std::uint8_t value, std::span<std::uint8_t> column) {
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    fill_in_word(words[position], value, &column[position * word_size]);
+  }
+}
+
+void fill_sparse(SparseNodes nodes, std::uint8_t value, std::span<std::uint8_t> column) {
+  for (const NodeWord& word : nodes) {
+    fill_in_word(word.bits, value, &column[word.position * word_size]);
+  }
+}
+
 HWY_INLINE void add_in_word(std::uint64_t bits, double value, double* column) {
   constexpr std::size_t few = 12;  // Below this, one addition a member beats a sweep of the word.
   if (hwy::PopCount(bits) < few) {
@@ -175,6 +232,9 @@ namespace berth::kernels {
 HWY_EXPORT(count_bits);
 HWY_EXPORT(find_bit);
 HWY_EXPORT(select_at_least);
+HWY_EXPORT(select_where);
+HWY_EXPORT(fill_dense);
+HWY_EXPORT(fill_sparse);
 HWY_EXPORT(add_dense);
 HWY_EXPORT(add_sparse);
 HWY_EXPORT(range_of);
@@ -190,6 +250,19 @@ std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
 void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
                      std::span<const std::int64_t> least) {
   HWY_DYNAMIC_DISPATCH(select_at_least)(column, threshold, blocks, out, least);
+}
+
+void select_where(std::span<const double> column, Relation relation, double bound, NodeSet& out) {
+  out.grow(column.size());
+  HWY_DYNAMIC_DISPATCH(select_where)(column, relation, bound, out.words());
+}
+
+void fill_where(const NodeSet& nodes, std::uint8_t value, std::span<std::uint8_t> column) {
+  HWY_DYNAMIC_DISPATCH(fill_dense)(nodes.words(), value, column);
+}
+
+void fill_where(SparseNodes nodes, std::uint8_t value, std::span<std::uint8_t> column) {
+  HWY_DYNAMIC_DISPATCH(fill_sparse)(nodes, value, column);
 }
 
 void add_where(const NodeSet& nodes, double value, std::span<double> column) {

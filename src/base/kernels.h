@@ -14,6 +14,16 @@ namespace berth::kernels {
 inline constexpr std::size_t block_size = 8;
 using Blocks = std::span<const std::uint32_t>;
 
+/// For work that has no kernel: calls `visit` with the index of each node in the blocks.
+template <typename Visit>
+void for_each_slot(Blocks blocks, const Visit& visit) {
+  for (const std::uint32_t block : blocks) {
+    for (std::size_t slot = block * block_size; slot < (block + 1) * block_size; ++slot) {
+      visit(slot);
+    }
+  }
+}
+
 std::size_t count_bits(std::span<const std::uint64_t> words);
 /// The position of the set bit that has `rank` set bits before it.
 std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank);
@@ -22,6 +32,14 @@ std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank);
 /// `least`, if it is given, has each block's lowest value, and spares reading the blocks that pass whole.
 void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
                      std::span<const std::int64_t> least = {});
+
+enum class Relation : std::uint8_t { less, at_most, equal, at_least, greater };
+
+/// Makes `out` the nodes whose value stands in this relation to `bound`. A NaN stands in none.
+void select_where(std::span<const double> column, Relation relation, double bound, NodeSet& out);
+
+void fill_where(const NodeSet& nodes, std::uint8_t value, std::span<std::uint8_t> column);
+void fill_where(SparseNodes nodes, std::uint8_t value, std::span<std::uint8_t> column);
 
 void add_where(const NodeSet& nodes, double value, std::span<double> column);
 void add_where(SparseNodes nodes, double value, std::span<double> column);

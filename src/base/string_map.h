@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
 
 namespace berth {
 
@@ -21,6 +23,19 @@ template <typename Map, typename Key>
 auto* find_in(Map& map, const Key& key) {
   const auto found = map.find(key);
   return found == map.end() ? nullptr : &found->second;
+}
+
+/// Stores a value in any standard map or, given nothing, removes one. Returns what was there.
+template <typename Map>
+auto exchange_entry(Map& map, const typename Map::key_type& key, std::optional<typename Map::mapped_type> value) {
+  auto* entry = find_in(map, key);
+  decltype(value) before = entry != nullptr ? std::optional(std::move(*entry)) : std::nullopt;
+  if (value) {
+    map.insert_or_assign(key, std::move(*value));
+  } else {
+    map.erase(key);
+  }
+  return before;
 }
 
 }  // namespace berth

@@ -25,6 +25,9 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// A whole decimal number with an optional sign, as Go's ParseInt reads it.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
+/// A finite decimal number, such as "0.75" or "1e-3".
+std::optional<double> parse_number(std::string_view text);
+
 /// "1 pod", "2 pods".
 std::string counted(std::size_t count, std::string_view noun);
 

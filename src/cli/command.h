@@ -5,9 +5,10 @@
 #include <vector>
 
 #include "advice/what_if_options.h"
+#include "agent/agent.h"
 #include "base/error.h"
 #include "kube/kubeconfig.h"
-#include "net/https_server.h"
+#include "net/http_server.h"
 
 /// The commands, and their options as the command line gave them. An Error is bad input or usage, and exit code 2.
 namespace berth::cli {
@@ -73,6 +74,15 @@ struct ServeOptions {
   std::vector<std::pair<std::string, std::string>> foreign_flags;  ///< Names and values.
 };
 
+struct AgentOptions {
+  ClusterChoice cluster;
+  agent::Settings settings;
+  std::optional<std::chrono::milliseconds> interval;
+  std::optional<std::chrono::milliseconds> smoothing;
+  std::optional<std::chrono::milliseconds> heartbeat;
+  std::string logging_format = "text";
+};
+
 Result<Outcome> plan(const OfflineOptions& options);
 /// With no name, everything that is Pending.
 Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
@@ -81,5 +91,6 @@ Result<Outcome> survive(const OfflineOptions& options, const std::string& by);
 Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
 Result<Outcome> snapshot(OfflineOptions options);
 Result<Outcome> serve(const ServeOptions& options);
+Result<Outcome> run_agent(const AgentOptions& options);
 
 }  // namespace berth::cli

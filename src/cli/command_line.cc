@@ -7,12 +7,12 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "api/decode_values.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/completion.h"
 #include "cli/serve_flags.h"
 #include "cli/terminal.h"
-#include "config/extenders.h"
 
 namespace berth::cli {
 namespace {
@@ -85,11 +85,56 @@ void add_duration(CLI::App& command, const std::string& name, std::optional<std:
                   const std::string& help) {
   command
       .add_option_function<std::string>(
-          name, [&target](const std::string& text) { target = parse_duration(text); }, help)
+          name, [&target](const std::string& text) { target = api::parse_duration(text); }, help)
       ->check([](const std::string& text) {
-        return parse_duration(text) ? "" : "expected a duration such as 15s or 1m30s";
+        return api::parse_duration(text) ? "" : "expected a duration such as 15s or 1m30s";
       })
       ->type_name("DURATION");
+}
+
+void add_logging_flag(CLI::App& command, std::string& format) {
+  command.add_option("--logging-format", format, "text, the default, or json")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("FORMAT");
+}
+
+void add_agent_flags(CLI::App& command, AgentOptions& options) {
+  agent::Settings& settings = options.settings;
+  command.add_option("--node-name", settings.node, "The Node that this is")
+      ->envname("NODE_NAME")
+      ->required()
+      ->type_name("NAME");
+  command.add_option("--node-id", settings.node_id, "The metrics' node_id, in place of that name")
+      ->envname("NODE_ID")
+      ->type_name("TEXT");
+  command.add_option("--node-role", settings.role, "Their role, in place of what the Node's labels say")
+      ->envname("NODE_ROLE")
+      ->type_name("TEXT");
+  add_cluster_flags(command, options.cluster);
+  for (const auto& [name, root] : {std::pair("proc", &settings.roots.proc), std::pair("sys", &settings.roots.sys),
+                                   std::pair("cgroup", &settings.roots.cgroup)}) {
+    command
+        .add_option_function<std::string>(
+            fmt::format("--{}-root", name), [target = root](const std::string& path) { *target = path; },
+            fmt::format("Where the host's {} is mounted", root->string()))
+        ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+        ->type_name("PATH");
+  }
+  add_duration(command, "--interval", options.interval, "Between measurements (default 5s)");
+  add_duration(command, "--smoothing", options.smoothing, "The time constant of their moving average (default 30s)");
+  add_duration(command, "--heartbeat", options.heartbeat, "Between writes while little changes (default 1m)");
+  command
+      .add_option("--material-change", settings.pace.material_change,
+                  "A change of share that is written sooner (default 0.05)")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("SHARE");
+  command.add_option("--bind-address", settings.listener.address, "Where to serve /metrics, over HTTP")
+      ->type_name("IP")
+      ->capture_default_str();
+  command.add_option("--metrics-port", settings.listener.port, "Its port, or 0 for none (default 10261)")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  add_logging_flag(command, options.logging_format);
 }
 
 void add_election_flags(CLI::App& command, ServeOptions& options) {
@@ -167,9 +212,7 @@ void add_serve_flags(CLI::App& command, ServeOptions& options) {
                "Between retries of every Pending pod (default 5m)");
   add_election_flags(command, options);
   add_https_flags(command, options);
-  command.add_option("--logging-format", options.logging_format, "text, the default, or json")
-      ->check(CLI::IsMember({"text", "json"}).description(""))
-      ->type_name("FORMAT");
+  add_logging_flag(command, options.logging_format);
   command.add_option("-v,--v", options.verbosity, "From 2 up, each binding is logged")->type_name("LEVEL");
   for (const ForeignFlag& flag : foreign_flags()) {
     const std::string name(flag.name);
@@ -204,6 +247,7 @@ class Commands {
     add_lint();
     add_snapshot();
     add_serve();
+    add_agent();
     add_completion();
   }
 
@@ -294,6 +338,13 @@ class Commands {
         serving_);
   }
 
+  void add_agent() {
+    add_agent_flags(add("agent", "Measure this node's real load, and publish it for the scheduler",
+                        "Example:\n  berth agent --node-name worker-1 --kubeconfig agent.conf",
+                        [this] { return run_agent(agent_); }),
+                    agent_);
+  }
+
   void add_completion() {
     const auto print = [this] {
       std::cout << completion_script(name_, words_of(app_));
@@ -311,6 +362,7 @@ class Commands {
   OfflineOptions offline_;
   LintOptions lint_;
   ServeOptions serving_;
+  AgentOptions agent_;
   std::string name_;
   std::string by_ = "node";
   std::optional<std::size_t> most_copies_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "daemon/prometheus_load.h"
 #include "input/loader.h"
 #include "kube/live_input.h"
 
@@ -27,6 +28,21 @@ Result<> fill(Intake& intake) {
   }
   intake.timings.end_stage("read");
   return {};
+}
+
+void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
+  for (const auto& [name, plugin] :
+       {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling")}) {
+    const std::string_view kind = name;
+    const auto found =
+        std::ranges::find(input.manifests, kind, [](const api::Manifest& one) { return api::kind_name(one.object); });
+    if (found != input.manifests.end() && std::ranges::none_of(profiles, [&](const Profile& profile) {
+          return std::ranges::count(profile.add_on_kinds, kind) > 0;
+        })) {
+      input.warnings.push_back(
+          found->locate({.cause = fmt::format("has no effect without a --config that enables {}", plugin)}));
+    }
+  }
 }
 
 }  // namespace
@@ -80,9 +96,25 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
       cluster_(intake_->pool),
       scheduler_(cluster_.state(), std::move(configuration.profiles), intake_->options.seed,
                  configuration.extender_roles()),
-      upheaval_(intake_->options.what_if, cluster_) {}
+      upheaval_(intake_->options.what_if, cluster_) {
+  if (!intake_->options.live) {
+    return;
+  }
+  // So that the load is what serve would go by.
+  ClusterState& state = cluster_.state();
+  state.set_time(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  const auto loads = configuration.prometheus ? query_load(*configuration.prometheus) : std::vector<api::NodeLoad>();
+  if (!loads) {
+    intake_->input.warnings.push_back(loads.error().message + "; going on without it");
+    return;
+  }
+  for (const api::NodeLoad& load : *loads) {
+    store(state, load);
+  }
+}
 
 Result<> Workspace::assemble(api::Input& input) {
+  warn_of_unread_kinds(scheduler_.profiles(), input);
   Result<> outcome = upheaval_.amend(input, intake_->namespace_name);
   if (outcome) {
     outcome = cluster_.assemble(input, [this] { return upheaval_.begin(); });

@@ -3,21 +3,6 @@
 #include "base/string_map.h"
 
 namespace berth {
-namespace {
-
-template <typename Key, typename Value>
-std::optional<Value> exchange_entry(std::map<Key, Value>& map, const Key& key, std::optional<Value> value) {
-  Value* entry = find_in(map, key);
-  std::optional<Value> before = entry != nullptr ? std::optional(std::move(*entry)) : std::nullopt;
-  if (value) {
-    map.insert_or_assign(key, std::move(*value));
-  } else {
-    map.erase(key);
-  }
-  return before;
-}
-
-}  // namespace
 
 const api::Labels& Catalog::labels_of(const std::string& namespace_name) const {
   const api::Labels* labels = find_in(namespaces_, namespace_name);

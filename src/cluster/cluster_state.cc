@@ -17,6 +17,16 @@ bool more_important(const Resident& a, const Resident& b) {
   return std::tie(b.priority, a.started, a.pod) < std::tie(a.priority, b.started, b.pod);
 }
 
+Standing standing_of(const PodRecord& pod) {
+  if (pod.node) {
+    return pod.object.meta.terminating ? Standing::leaving : Standing::placed;
+  }
+  if (pod.object.meta.terminating || !pod.shape->spec->handling->gates.empty()) {
+    return Standing::idle;
+  }
+  return pod.nominated ? Standing::nominated : Standing::waiting;
+}
+
 }  // namespace
 
 ClusterState::ClusterState() : pod_index_(std::make_unique<PodIndex>(catalog_, resources_)) {}
@@ -47,7 +57,34 @@ NodeId ClusterState::slot(std::string_view name) {
   resources_.grow(nodes_.capacity());
   residents_.resize(nodes_.capacity());
   lowest_priorities_.resize(nodes_.capacity(), no_priority);
+  revisions_.resize(nodes_.capacity());
   return node;
+}
+
+void ClusterState::touch(NodeId node) {
+  ++revisions_[index(node)];
+  resources_.log_change(node);
+}
+
+void ClusterState::book(PodId id, int sign) {
+  const PodRecord& record = pod(id);
+  const Standing standing = standing_of(record);
+  tenants_.book(*record.tenant, record.shape->demands, standing, sign);
+  if (!record.shape->group.empty()) {
+    groups_.book(record.shape->group, id, standing, sign);
+  }
+}
+
+std::optional<NodeId> ClusterState::rebook(PodId id, std::optional<NodeId> PodRecord::* member,
+                                           std::optional<NodeId> node) {
+  std::optional<NodeId>& value = pods_[index(id)].*member;
+  if (value == node) {
+    return node;
+  }
+  book(id, -1);
+  const std::optional<NodeId> before = std::exchange(value, node);
+  book(id, 1);
+  return before;
 }
 
 void ClusterState::release_if_unused(NodeId node) {
@@ -62,6 +99,10 @@ void ClusterState::exchange_node(std::string_view name, std::optional<api::Node>
   if (!before || before->allocatable != nodes_[id].allocatable) {
     resources_.set_allocatable(id, nodes_[id].allocatable);
   }
+  if (const std::optional<api::LoadSample>& sample = nodes_[id].load) {
+    loads_.note_sample(*sample);
+  }
+  touch(id);
   journal_.record(
       [this, key = nodes_.name(id), before = std::move(before)]() mutable { exchange_node(key, std::move(before)); });
   release_if_unused(id);
@@ -89,7 +130,11 @@ PodId ClusterState::insert_pod(api::Pod object, std::uint64_t arrival) {
   const bool is_new = pods_by_key_.emplace(object.meta.key(), id).second;
   invariant(is_new, "a pod's name is not taken");
   PodShape& shape = pod_index_->acquire(object);
-  pods_[index(id)] = {.object = std::move(object), .shape = &shape, .arrival = arrival};
+  pods_[index(id)] = {.object = std::move(object),
+                      .shape = &shape,
+                      .tenant = &tenants_.acquire(shape.namespace_name),
+                      .arrival = arrival};
+  book(id, 1);
   journal_.record([this, id] { remove_pod(id); });
   return id;
 }
@@ -113,10 +158,15 @@ void ClusterState::replace_object(PodId id, api::Pod object) {
   if (recount) {
     account(id, *record.node, -1);
   }
+  book(id, -1);
   pod_index_->release(*std::exchange(record.shape, &pod_index_->acquire(object)));
   std::swap(record.object, object);
+  book(id, 1);
   if (recount) {
     account(id, *record.node, 1);
+  } else if (record.node && object.on_node_since() != record.object.on_node_since() &&
+             loads_.has_sample(nodes_[*record.node])) {
+    touch(*record.node);  // Whether the sample can have seen this pod may have changed.
   }
   journal_.record([this, id, before = std::move(object)]() mutable { replace_object(id, std::move(before)); });
 }
@@ -138,7 +188,9 @@ void ClusterState::update_pod(PodId id, api::Pod object) {
 void ClusterState::remove_pod(PodId id) {
   nominate(id, std::nullopt);
   unplace(id);
+  book(id, -1);
   PodRecord removed = std::exchange(pods_[index(id)], {});
+  tenants_.release(*removed.tenant);
   pods_by_key_.erase(removed.object.meta.key());
   pod_index_->release(*removed.shape);
   free_pods_.push_back(id);
@@ -159,6 +211,7 @@ void ClusterState::account(PodId id, NodeId node, std::int32_t sign) {
   }
 
   storage_.count(record.object, change);
+  ++revisions_[index(node)];
 
   std::vector<Resident>& residents = residents_[index(node)];
   const Resident resident{
@@ -170,14 +223,14 @@ void ClusterState::account(PodId id, NodeId node, std::int32_t sign) {
 
 void ClusterState::place(PodId id, NodeId node) {
   invariant(!pod(id).node, "a pod is placed once");
-  pods_[index(id)].node = node;
+  rebook(id, &PodRecord::node, node);
   account(id, node, 1);
   journal_.record([this, id] { unplace(id); });
   nominate(id, std::nullopt);
 }
 
 void ClusterState::unplace(PodId id) {
-  const auto node = std::exchange(pods_[index(id)].node, std::nullopt);
+  const auto node = rebook(id, &PodRecord::node, std::nullopt);
   if (!node) {
     return;
   }
@@ -187,7 +240,7 @@ void ClusterState::unplace(PodId id) {
 }
 
 void ClusterState::nominate(PodId id, std::optional<NodeId> node) {
-  const auto before = std::exchange(pods_[index(id)].nominated, node);
+  const auto before = rebook(id, &PodRecord::nominated, node);
   if (before == node) {
     return;
   }
@@ -228,32 +281,54 @@ void ClusterState::set_budget(const Catalog::Name& name, std::optional<api::Disr
       [this, name, before = catalog_.exchange_budget(name, std::move(budget))] { set_budget(name, before); });
 }
 
+void ClusterState::set_load(const std::string& node, api::LoadSource source, std::optional<api::LoadSample> sample) {
+  journal_.record([this, node, source, before = loads_.exchange(node, source, std::move(sample))] {
+    set_load(node, source, before);
+  });
+  if (const auto id = nodes_.find(node)) {
+    touch(*id);
+  }
+}
+
+void ClusterState::set_quota(const api::Meta& name, std::optional<api::ElasticQuota> quota) {
+  journal_.record(
+      [this, name, before = tenants_.exchange(name, std::move(quota), resources_)] { set_quota(name, before); });
+}
+
+void ClusterState::set_group(const std::string& key, std::optional<api::PodGroup> group) {
+  journal_.record([this, key, before = groups_.exchange(key, std::move(group))] { set_group(key, before); });
+}
+
 void store(ClusterState& cluster, api::Object object, bool exists) {
   const api::Meta meta = api::meta_of(object);
   const Catalog::Name name{meta.namespace_name, meta.name};
   const auto if_exists = [&](auto value) { return exists ? std::optional(std::move(value)) : std::nullopt; };
-  std::visit(Overloaded{
-                 [&](api::Node& node) {
-                   if (exists) {
-                     cluster.set_node(std::move(node));
-                   } else {
-                     cluster.remove_node(meta.name);
-                   }
-                 },
-                 [&](api::Namespace&) { cluster.set_namespace(meta.name, if_exists(*meta.labels)); },
-                 [&](api::Service& service) { cluster.set_service(name, if_exists(std::move(service.selector))); },
-                 [&](api::DisruptionBudget& budget) { cluster.set_budget(name, if_exists(std::move(budget))); },
-                 [&](api::Workload& workload) {
-                   cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
-                                     if_exists(std::move(workload.selector)));
-                 },
-                 [&]<typename T>(T& other) {
-                   if constexpr (StorageObject<T>) {
-                     cluster.set_storage(meta.key(), if_exists(std::move(other)));
-                   }
-                 },
-             },
-             object);
+  std::visit(
+      Overloaded{
+          [&](api::Node& node) {
+            if (exists) {
+              cluster.set_node(std::move(node));
+            } else {
+              cluster.remove_node(meta.name);
+            }
+          },
+          [&](api::Namespace&) { cluster.set_namespace(meta.name, if_exists(*meta.labels)); },
+          [&](api::Service& service) { cluster.set_service(name, if_exists(std::move(service.selector))); },
+          [&](api::DisruptionBudget& budget) { cluster.set_budget(name, if_exists(std::move(budget))); },
+          [&](api::NodeLoad& load) { cluster.set_load(meta.name, load.source, if_exists(std::move(load.sample))); },
+          [&](api::ElasticQuota& quota) { cluster.set_quota(meta, if_exists(std::move(quota))); },
+          [&](api::PodGroup& group) { cluster.set_group(meta.key(), if_exists(std::move(group))); },
+          [&](api::Workload& workload) {
+            cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
+                              if_exists(std::move(workload.selector)));
+          },
+          [&]<typename T>(T& other) {
+            if constexpr (StorageObject<T>) {
+              cluster.set_storage(meta.key(), if_exists(std::move(other)));
+            }
+          },
+      },
+      object);
 }
 
 }  // namespace berth

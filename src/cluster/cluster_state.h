@@ -13,12 +13,15 @@
 #include "api/objects.h"
 #include "cluster/catalog.h"
 #include "cluster/journal.h"
+#include "cluster/load_table.h"
 #include "cluster/node_matcher.h"
 #include "cluster/node_table.h"
+#include "cluster/pod_groups.h"
 #include "cluster/pod_shape.h"
 #include "cluster/port_index.h"
 #include "cluster/resource_table.h"
 #include "cluster/storage.h"
+#include "cluster/tenants.h"
 
 namespace berth {
 
@@ -27,6 +30,7 @@ class PodIndex;
 struct PodRecord {
   api::Pod object;
   PodShape* shape = nullptr;        ///< Null in a slot that holds no pod.
+  Tenant* tenant = nullptr;         ///< Its namespace.
   std::optional<NodeId> node;       ///< Where it is bound, or assumed to be.
   std::optional<NodeId> nominated;  ///< Where room is being made for it.
   std::uint64_t arrival = 0;        ///< Orders pods that are otherwise equal.
@@ -54,6 +58,11 @@ class ClusterState {
   [[nodiscard]] const PortIndex& ports() const { return ports_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }
+  [[nodiscard]] const LoadTable& loads() const { return loads_; }
+  [[nodiscard]] const Tenants& tenants() const { return tenants_; }
+  [[nodiscard]] const PodGroups& groups() const { return groups_; }
+  [[nodiscard]] const Contest& contest() const { return contest_; }
+  [[nodiscard]] Contest& contest() { return contest_; }
   [[nodiscard]] NodeMatcher& matcher() const { return matcher_; }
   [[nodiscard]] Journal& journal() { return journal_; }
 
@@ -72,6 +81,8 @@ class ClusterState {
   }
   /// By node; the largest number there is for an empty one.
   [[nodiscard]] std::span<const std::int64_t> lowest_priorities() const { return lowest_priorities_; }
+  /// Changes when the node, its pods or its load samples do. Its block then counts as changed in resources().
+  [[nodiscard]] std::uint64_t revision(NodeId node) const { return revisions_[index(node)]; }
   /// Nominated pods are in no count or column.
   [[nodiscard]] const std::map<NodeId, std::vector<PodId>>& nominees() const { return nominees_; }
 
@@ -94,11 +105,17 @@ class ClusterState {
   void unplace(PodId id);
   void nominate(PodId id, std::optional<NodeId> node);
 
+  /// The time of day, by which load samples age. No transaction undoes this.
+  void set_time(api::Time now) { loads_.set_time(now); }
+
   /// Each of these removes the entry when given nothing.
   void set_namespace(const std::string& name, std::optional<api::Labels> labels);
   void set_service(const Catalog::Name& name, const std::optional<api::Labels>& selector);
   void set_owner(const Catalog::OwnerName& name, const std::optional<api::Selector>& selector);
   void set_budget(const Catalog::Name& name, std::optional<api::DisruptionBudget> budget);
+  void set_load(const std::string& node, api::LoadSource source, std::optional<api::LoadSample> sample);
+  void set_quota(const api::Meta& name, std::optional<api::ElasticQuota> quota);
+  void set_group(const std::string& key, std::optional<api::PodGroup> group);
   template <StorageObject T>
   void set_storage(const std::string& key, std::optional<T> object) {
     journal_.record([this, key, before = storage_.exchange(key, std::move(object))] { set_storage(key, before); });
@@ -111,12 +128,21 @@ class ClusterState {
   PodId insert_pod(api::Pod object, std::uint64_t arrival);
   void replace_object(PodId id, api::Pod object);
   void account(PodId id, NodeId node, std::int32_t sign);
+  /// Enters a pod with its tenant and its group as it now stands or, with a `sign` of -1, takes it out.
+  void book(PodId id, int sign);
+  /// Sets a pod's node or its nomination, and returns what it was.
+  std::optional<NodeId> rebook(PodId id, std::optional<NodeId> PodRecord::* member, std::optional<NodeId> node);
+  void touch(NodeId node);
 
   NodeTable nodes_;
   ResourceTable resources_;
   Catalog catalog_;
   PortIndex ports_;
   Storage storage_;
+  LoadTable loads_;
+  Tenants tenants_;
+  PodGroups groups_;
+  Contest contest_;
   mutable NodeMatcher matcher_{nodes_};
   std::unique_ptr<PodIndex> pod_index_;
   Journal journal_;
@@ -126,6 +152,7 @@ class ClusterState {
   StringMap<PodId> pods_by_key_;
   std::vector<std::vector<Resident>> residents_;
   std::vector<std::int64_t> lowest_priorities_;
+  std::vector<std::uint64_t> revisions_;
   std::map<NodeId, std::vector<PodId>> nominees_;
 };
 

@@ -63,6 +63,7 @@ PodShape& PodIndex::acquire(const api::Pod& pod) {
     ++(*known)->pods;
     return **known;
   }
+  const std::string group = pod.meta.labels->value_or(api::pod_group_label, "");
   auto made = std::make_unique<PodShape>(PodShape{.serial = next_serial_++,
                                                   .namespace_name = pod.meta.namespace_name,
                                                   .labels = pod.meta.labels,
@@ -71,6 +72,7 @@ PodShape& PodIndex::acquire(const api::Pod& pod) {
                                                   .priority = pod.priority(),
                                                   .demands = demands_of(*pod.spec->containers, resources_),
                                                   .host_ports = host_ports_of(*pod.spec->containers),
+                                                  .group = group.empty() ? "" : pod.meta.namespace_name + "/" + group,
                                                   .pods = 1});
   PodShape& shape = *made;
   shapes_.emplace(key_of(shape), std::move(made));

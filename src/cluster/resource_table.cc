@@ -82,7 +82,9 @@ void ResourceTable::grow(std::size_t capacity) {
 void ResourceTable::derive(ResourceId id, NodeId node) {
   ResourceColumns& columns = columns_[index(id)];
   const std::size_t slot = index(node);
+  columns.total_free -= std::max<std::int64_t>(0, columns.free[slot]);
   columns.free[slot] = saturate(columns.allocatable[slot] - columns.requested[slot]);
+  columns.total_free += std::max<std::int64_t>(0, columns.free[slot]);
   const std::size_t block = slot / kernels::block_size;
   columns.least_free[block] =
       std::ranges::min(std::span(columns.free).subspan(block * kernels::block_size, kernels::block_size));
@@ -103,7 +105,8 @@ ResourceColumns& ResourceTable::writable(ResourceId id) {
 
 void ResourceTable::set_allocatable(NodeId node, const api::ResourceList& allocatable) {
   const auto set = [&](ResourceId id, std::int64_t amount) {
-    writable(id).allocatable[index(node)] = amount;
+    ResourceColumns& columns = writable(id);
+    columns.total_allocatable += Wide{amount} - std::exchange(columns.allocatable[index(node)], amount);
     derive(id, node);
   };
   for (std::size_t position = 0; position < columns_.size(); ++position) {

@@ -46,6 +46,9 @@ struct ResourceColumns {
   // For estimates. Both are zero where nothing is allocatable.
   std::vector<float> percent_used;
   std::vector<float> percent_per_unit;
+  // Over all nodes.
+  Wide total_allocatable = 0;
+  Wide total_free = 0;
 };
 
 /// What each node offers and what its pods hold, by resource, with a log of the nodes that changed.
@@ -76,11 +79,12 @@ class ResourceTable {
   void set_allocatable(NodeId node, const api::ResourceList& allocatable);
   /// `amount` is negative for a pod that leaves.
   void add_requested(NodeId node, ResourceId id, std::int64_t amount);
+  /// Has catch_up() give this node's block.
+  void log_change(NodeId node);
 
  private:
   void derive(ResourceId id, NodeId node);
   ResourceColumns& writable(ResourceId id);
-  void log_change(NodeId node);
 
   std::vector<std::string> names_;
   StringMap<ResourceId> by_name_;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
+#include <set>
 
 #include "config/plugin_sets.h"
 #include "plugins/node_resources_fit/node_resources_fit.h"
@@ -43,6 +45,8 @@ class ProfileBuilder {
     }
     enable(Point::pre_enqueue, profile_.pre_enqueue);
     enable(Point::queue_sort, profile_.queue_sort);
+    enable(Point::queue_sort, profile_.arbiter);
+    enable(Point::permit, profile_.grouper);
     enable(Point::pre_filter, profile_.pre_filter);
     enable(Point::filter, profile_.filter);
     enable(Point::post_filter, profile_.post_filter);
@@ -51,6 +55,8 @@ class ProfileBuilder {
     enable(Point::permit, profile_.permit);
     enable(Point::pre_bind, profile_.pre_bind);
     enable(Point::bind, profile_.bind);
+    settle_queue_sort();
+    note_needs();
     check();
     return std::move(profile_);
   }
@@ -91,6 +97,41 @@ class ProfileBuilder {
     for (const auto& [plugin, weight] : sets_.at(point)) {
       if (auto* contract = dynamic_cast<Contract*>(instance(*plugin))) {
         enabled.push_back({.name = plugin->name, .plugin = contract, .weight = weight});
+        in_use_.insert(plugin);
+      }
+    }
+  }
+
+  /// Each of the others orders pods as PrioritySort does, so it can give way to one that says more.
+  void settle_queue_sort() {
+    std::vector<Enabled<QueueSort>>& sorts = profile_.queue_sort;
+    for (const std::string_view plain : {"Coscheduling", "DynamicWeight", "PrioritySort"}) {
+      if (sorts.size() > 1) {
+        std::erase_if(sorts, [&](const Enabled<QueueSort>& sort) { return sort.name == plain; });
+      }
+    }
+  }
+
+  void note_needs() {
+    for (const Registration& plugin : plugins::registry()) {
+      const auto is_among = [&](const auto& enabled) {
+        return std::ranges::any_of(enabled, [&](const auto& one) { return one.name == plugin.name; });
+      };
+      if (plugin.need.text != nullptr && !(is_among(profile_.filter) && is_among(profile_.pre_enqueue))) {
+        profile_.unmet_needs.push_back(
+            {.annotation = plugin.need.annotation, .text = plugin.need.text, .plugin = plugin.name});
+      }
+      if (!in_use_.contains(&plugin)) {
+        if (const api::Field* arguments = find_in(arguments_, plugin.name);
+            arguments != nullptr && plugin.origin == plugins::Origin::opt_in) {
+          arguments->warn(fmt::format("ignored, because {} is not enabled under plugins", plugin.name));
+        }
+        continue;
+      }
+      std::ranges::copy_if(plugin.add_on_kinds, std::back_inserter(profile_.add_on_kinds),
+                           [](std::string_view kind) { return !kind.empty(); });
+      if (auto* commentator = dynamic_cast<Commentator*>(instance(plugin))) {
+        profile_.commentators.push_back(commentator);
       }
     }
   }
@@ -116,6 +157,7 @@ class ProfileBuilder {
   PluginSets sets_;
   std::map<std::string_view, api::Field> arguments_;
   std::map<std::string_view, Plugin*> instances_;
+  std::set<const Registration*> in_use_;
   Profile profile_;
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/field.h"
+#include "api/decode_values.h"
 #include "config/build_profile.h"
 #include "plugins/node_resources_fit/fit_filter.h"
 
@@ -68,9 +68,9 @@ LeaderElection decode_election(const api::Field& field) {
   std::ignore = field["resourceLock"].choice<bool>({{"leases", true}});
   const LeaderElection usual;
   return {.enabled = field["leaderElect"].boolean(true),
-          .lease_duration = decode_duration(field["leaseDuration"]).value_or(usual.lease_duration),
-          .renew_deadline = decode_duration(field["renewDeadline"]).value_or(usual.renew_deadline),
-          .retry_period = decode_duration(field["retryPeriod"]).value_or(usual.retry_period),
+          .lease_duration = api::decode_duration(field["leaseDuration"]).value_or(usual.lease_duration),
+          .renew_deadline = api::decode_duration(field["renewDeadline"]).value_or(usual.renew_deadline),
+          .retry_period = api::decode_duration(field["retryPeriod"]).value_or(usual.retry_period),
           .name = field["resourceName"].text().empty() ? usual.name : field["resourceName"].string(),
           .namespace_name =
               field["resourceNamespace"].text().empty() ? usual.namespace_name : field["resourceNamespace"].string()};
@@ -90,6 +90,27 @@ void leave_resources_to_extenders(Configuration& configuration) {
   }
 }
 
+/// There is one table of samples, so there can be one source.
+void find_prometheus(const api::Field& profiles, Configuration& configuration) {
+  for (const Profile& profile : configuration.profiles) {
+    for (Commentator* plugin : profile.commentators) {
+      const auto* reader = dynamic_cast<const LoadReader*>(plugin);
+      if (reader == nullptr || !reader->prometheus()) {
+        continue;
+      }
+      if (configuration.prometheus && configuration.prometheus != reader->prometheus()) {
+        profiles.fail("two plugins have a different metricProvider; all share the samples, so give it once");
+      }
+      configuration.prometheus = reader->prometheus();
+    }
+  }
+}
+
+bool have_one_queue(const Profile& a, const Profile& b) {
+  return a.arbiter.size() == b.arbiter.size() &&
+         std::ranges::equal(a.queue_sort, b.queue_sort, {}, &Enabled<QueueSort>::name, &Enabled<QueueSort>::name);
+}
+
 std::vector<Profile> decode_profiles(const api::Field& field) {
   std::vector<Profile> profiles;
   if (field.items().empty()) {
@@ -103,6 +124,10 @@ std::vector<Profile> decode_profiles(const api::Field& field) {
     if (std::ranges::count(profiles, profile.scheduler_name, &Profile::scheduler_name) > 0) {
       item["schedulerName"].fail(fmt::format("\"{}\" names an earlier profile too", profile.scheduler_name));
     }
+    if (!profiles.empty() && !have_one_queue(profiles.front(), profile)) {
+      item["plugins"].fail(
+          "all profiles share one queue, so each needs the first one's queueSort plugins, DynamicWeight included");
+    }
     profiles.push_back(std::move(profile));
   }
   return profiles;
@@ -114,6 +139,14 @@ std::vector<Extender> Configuration::extender_roles() const {
   std::vector<Extender> roles;
   std::ranges::transform(extenders, std::back_inserter(roles), &ExtenderSettings::role);
   return roles;
+}
+
+std::set<std::string_view> Configuration::add_on_kinds() const {
+  std::set<std::string_view> kinds;
+  for (const Profile& profile : profiles) {
+    kinds.insert(profile.add_on_kinds.begin(), profile.add_on_kinds.end());
+  }
+  return kinds;
 }
 
 Configuration default_configuration() {
@@ -133,6 +166,7 @@ Result<Configuration> configure(const api::Document& document, std::string_view 
                               .election = decode_election(root["leaderElection"]),
                               .extenders = decode_extenders(root["extenders"])};
   leave_resources_to_extenders(configuration);
+  find_prometheus(root["profiles"], configuration);
   for (const api::Field profile : root["profiles"].items()) {
     configuration.profile_origins.push_back(
         {.source = std::make_shared<const std::string>(source), .line = profile.line()});

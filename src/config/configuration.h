@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "api/manifest.h"
 #include "base/error.h"
 #include "config/extenders.h"
+#include "engine/load_reader.h"
 #include "engine/profile.h"
 #include "engine/queue.h"
 
@@ -36,9 +38,12 @@ struct Configuration {
   ClientConnection client;
   LeaderElection election;
   std::vector<ExtenderSettings> extenders;
+  std::optional<PrometheusSource> prometheus;
   std::vector<std::string> warnings;
 
   [[nodiscard]] std::vector<Extender> extender_roles() const;
+  /// What the plugins of any profile read beyond Kubernetes' own kinds.
+  [[nodiscard]] std::set<std::string_view> add_on_kinds() const;
 };
 
 /// What kube-scheduler runs without --config.

@@ -1,9 +1,8 @@
 #include "config/extenders.h"
 
-#include <absl/time/time.h>
-
 #include <algorithm>
 
+#include "api/decode_values.h"
 #include "api/resources.h"
 
 namespace berth {
@@ -39,7 +38,7 @@ ExtenderSettings decode_extender(const api::Field& item) {
   if (!settings.role.prioritize.empty() && settings.role.weight == 0) {
     item["weight"].fail("must be at least 1 with a prioritizeVerb");
   }
-  if (const auto timeout = decode_duration(item["httpTimeout"]); timeout && timeout->count() > 0) {
+  if (const auto timeout = api::decode_duration(item["httpTimeout"]); timeout && timeout->count() > 0) {
     settings.timeout = *timeout;
   }
   for (const api::Field resource : item["managedResources"].items()) {
@@ -56,21 +55,6 @@ ExtenderSettings decode_extender(const api::Field& item) {
 }
 
 }  // namespace
-
-std::optional<std::chrono::milliseconds> parse_duration(const std::string& text) {
-  absl::Duration duration;
-  const bool is_valid =
-      absl::ParseDuration(text, &duration) && duration >= absl::ZeroDuration() && duration <= absl::Hours(24 * 365);
-  return is_valid ? std::optional(absl::ToChronoMilliseconds(duration)) : std::nullopt;
-}
-
-std::optional<std::chrono::milliseconds> decode_duration(const api::Field& field) {
-  const auto duration = parse_duration(field.string());
-  if (field && !duration) {
-    field.fail("expected a duration such as 15s or 1m30s");
-  }
-  return duration;
-}
 
 std::vector<ExtenderSettings> decode_extenders(const api::Field& field) {
   std::vector<ExtenderSettings> extenders = field.list(decode_extender);

@@ -30,8 +30,4 @@ struct ExtenderSettings {
 /// A configuration's `extenders`, with the ignorable ones last, as they are called. Errors go to the field's Reading.
 std::vector<ExtenderSettings> decode_extenders(const api::Field& field);
 
-/// A duration as Go writes it: "15s", "1m30s".
-std::optional<std::chrono::milliseconds> parse_duration(const std::string& text);
-std::optional<std::chrono::milliseconds> decode_duration(const api::Field& field);
-
 }  // namespace berth

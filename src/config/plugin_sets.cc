@@ -10,6 +10,7 @@
 namespace berth {
 namespace {
 
+using plugins::Origin;
 using plugins::Point;
 using plugins::Registration;
 
@@ -61,6 +62,10 @@ const Registration* decode_plugin_name(const api::Field& field) {
   if (const auto* retired = std::ranges::find(retired_plugins, name, &Retired::name);
       retired != retired_plugins.end()) {
     field.fail(fmt::format("the plugin {} was removed from Kubernetes; use {}", name, retired->replacement));
+    return nullptr;
+  }
+  if (name == "CapacityScheduling") {
+    field.fail("berth keeps ElasticQuotas with the plugin DynamicWeight, which takes the place of CapacityScheduling");
     return nullptr;
   }
   std::vector<std::string_view> names;
@@ -125,7 +130,7 @@ PluginSets::PluginSets(const api::Field& field) {
   }
   Set custom = decode_set(field["multiPoint"], std::nullopt);
   for (const Registration& plugin : plugins::registry()) {
-    if (custom.disables_all || std::ranges::count(custom.disabled, &plugin) > 0) {
+    if (plugin.origin == Origin::opt_in || custom.disables_all || std::ranges::count(custom.disabled, &plugin) > 0) {
       continue;
     }
     // A default plugin that is listed again keeps its place, and takes the new weight even where none is given.
@@ -138,6 +143,28 @@ PluginSets::PluginSets(const api::Field& field) {
   }
   everywhere_.insert(everywhere_.end(), custom.enabled.begin(), custom.enabled.end());
   apply_legacy();
+}
+
+void PluginSets::add_own_plugins(Point point, std::vector<PluginChoice>& chosen) const {
+  const auto add = [&](const PluginChoice& choice) {
+    const Registration* plugin = choice.plugin;
+    if (plugin->origin != Origin::kubernetes && plugin->points.contains(point) &&
+        find_choice(chosen, plugin) == chosen.end() &&
+        std::ranges::count(points_[index(point)].disabled, plugin) == 0) {
+      chosen.push_back(choice);
+    }
+  };
+  for (const PluginChoice& choice : everywhere_) {
+    // "*" is how a profile gets rid of PrioritySort, and must not take DynamicWeight's turns with it.
+    if (choice.plugin->origin == Origin::opt_in) {
+      add(choice);
+    }
+  }
+  for (const Set& set : points_) {
+    for (const PluginChoice& choice : set.enabled) {
+      add({.plugin = choice.plugin, .weight = choice.plugin->default_weight});
+    }
+  }
 }
 
 void PluginSets::apply_legacy() {
@@ -168,6 +195,11 @@ std::vector<PluginChoice> PluginSets::at(Point point) const {
     return find_choice(own.enabled, choice.plugin) != own.enabled.end();
   });
   ordered.insert(additions.begin(), inherited.begin(), inherited.end());
+  add_own_plugins(point, ordered);
+  if (point == Point::post_filter) {  // Borrowed room is taken back before any pod is evicted for its priority.
+    std::ranges::stable_partition(ordered,
+                                  [](const PluginChoice& choice) { return choice.plugin->origin == Origin::opt_in; });
+  }
   return ordered;
 }
 

@@ -36,6 +36,8 @@ class PluginSets {
   Set decode_set(const api::Field& field, std::optional<plugins::Point> point);
   void translate_legacy(const api::Field& item, bool enabled);
   void apply_legacy();
+  /// Adds those of berth's own that are enabled at some other point, and not disabled at this one by name.
+  void add_own_plugins(plugins::Point point, std::vector<PluginChoice>& chosen) const;
 
   std::vector<PluginChoice> everywhere_;
   std::vector<Set> points_;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/overloaded.h"
+#include "daemon/prometheus_load.h"
 
 namespace berth {
 namespace {
@@ -12,6 +13,11 @@ constexpr auto followed_kinds = std::to_array<std::string_view>(
     {"Node", "Namespace", "Service", "ReplicationController", "ReplicaSet", "StatefulSet", "PodDisruptionBudget",
      "PersistentVolume", "PersistentVolumeClaim", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity",
      "VolumeAttachment", "Pod"});
+
+/// It stands among the kinds that are yet to be listed.
+constexpr std::string_view prometheus = "Prometheus";
+/// The first decisions are better for having the load, but a source that hangs must not hold them up for long.
+constexpr std::chrono::seconds patience_for_load{5};
 
 }  // namespace
 
@@ -24,13 +30,19 @@ ApiLink::ApiLink(Settings settings)
 
 Result<> ApiLink::start() {
   BERTH_TRY(client_.authenticate());
-  for (const std::string_view kind : followed_kinds) {
-    const auto listed = [this, kind] {
-      if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
-        settings_.tell(news::Synchronised{round_});
-      }
-    };
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), settings_.tell, listed);
+  kinds_.assign(settings_.add_on_kinds.begin(), settings_.add_on_kinds.end());
+  kinds_.insert(kinds_.end(), followed_kinds.begin(), followed_kinds.end());
+  for (const std::string_view kind : kinds_) {
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), settings_.tell,
+                             [this, kind] { note_listed(kind); });
+  }
+  if (settings_.prometheus) {
+    prometheus_thread_ = follow_load(*settings_.prometheus, settings_.tell, [this] {
+      client_.post([this] {
+        has_asked_prometheus_ = true;
+        note_listed(prometheus);
+      });
+    });
   }
   if (!settings_.extenders.empty()) {
     auto extenders = ExtenderClient::make(settings_.access, settings_.extenders);
@@ -55,10 +67,24 @@ Result<> ApiLink::start() {
   return {};
 }
 
+void ApiLink::note_listed(std::string_view kind) {
+  if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
+    settings_.tell(news::Synchronised{round_});
+  }
+}
+
 void ApiLink::synchronise(std::uint64_t round) {
   client_.post([this, round] {
     round_ = round;
-    unlisted_.insert(followed_kinds.begin(), followed_kinds.end());
+    unlisted_.insert(kinds_.begin(), kinds_.end());
+    if (settings_.prometheus && !has_asked_prometheus_) {
+      unlisted_.insert(prometheus);
+    }
+    client_.after(patience_for_load, [this] {
+      note_listed(prometheus);
+      note_listed("NodeLoad");
+      note_listed("NodeMetrics");
+    });
     for (Reflector& reflector : reflectors_) {
       reflector.start();
     }
@@ -67,7 +93,9 @@ void ApiLink::synchronise(std::uint64_t round) {
 
 bool ApiLink::finish(std::chrono::seconds patience) {
   client_.post([this, patience] { give_up_at_ = ApiClient::Clock::now() + patience; });
+  prometheus_thread_.request_stop();
   thread_ = {};
+  prometheus_thread_ = {};
   extender_thread_.request_stop();
   extender_jobs_.interrupt();
   extender_thread_ = {};

@@ -9,17 +9,21 @@
 #include "daemon/extender_client.h"
 #include "daemon/mailbox.h"
 #include "daemon/writer.h"
+#include "engine/load_reader.h"
 #include "kube/reflector.h"
 
 namespace berth {
 
-/// The I/O thread, and one more for extenders. They follow the cluster and carry out commands, and tell of both.
+/// The I/O thread, and one more each for extenders and Prometheus. They follow the cluster and carry out commands, and
+/// tell of both.
 class ApiLink {
  public:
   struct Settings {
     ClusterAccess access;
     RateLimit limit;
     std::vector<ExtenderSettings> extenders;
+    std::set<std::string_view> add_on_kinds;
+    std::optional<PrometheusSource> prometheus;
     std::string instance;
     Metrics& metrics;
     std::function<void(News)> tell;  ///< Called on the link's threads. It may block.
@@ -39,6 +43,7 @@ class ApiLink {
   bool finish(std::chrono::seconds patience);
 
  private:
+  void note_listed(std::string_view kind);
   void carry_out(Command command);
   void bind_through_extender(const command::Bind& bind);
 
@@ -47,7 +52,9 @@ class ApiLink {
   api::Pool pool_;
   Decoder decoder_{.pool = pool_};
   std::deque<Reflector> reflectors_;
+  std::vector<std::string_view> kinds_;
   std::set<std::string_view> unlisted_;
+  bool has_asked_prometheus_ = false;
   std::uint64_t round_ = 0;
   Dispatcher dispatcher_;
   EventRecorder events_;
@@ -58,6 +65,7 @@ class ApiLink {
   /// It holds one consultation at most, and the open bindings, so its bound is never reached.
   Mailbox<std::function<void()>> extender_jobs_{std::numeric_limits<std::size_t>::max()};
   std::jthread extender_thread_;
+  std::jthread prometheus_thread_;
   std::jthread thread_;
 };
 

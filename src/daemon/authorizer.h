@@ -6,7 +6,7 @@
 #include <string>
 
 #include "kube/api_client.h"
-#include "net/https_server.h"
+#include "net/http_server.h"
 
 namespace berth {
 

@@ -41,11 +41,36 @@ Json describe(const std::vector<Enabled<Contract>>& plugins) {
 }
 
 Json describe(const Profile& profile) {
-  return {{"preEnqueue", describe(profile.pre_enqueue)}, {"queueSort", describe(profile.queue_sort)},
-          {"preFilter", describe(profile.pre_filter)},   {"filter", describe(profile.filter)},
-          {"postFilter", describe(profile.post_filter)}, {"score", describe(profile.score)},
-          {"reserve", describe(profile.reserve)},        {"permit", describe(profile.permit)},
-          {"preBind", describe(profile.pre_bind)},       {"bind", describe(profile.bind)}};
+  Json points{{"preEnqueue", describe(profile.pre_enqueue)}, {"queueSort", describe(profile.queue_sort)},
+              {"preFilter", describe(profile.pre_filter)},   {"filter", describe(profile.filter)},
+              {"postFilter", describe(profile.post_filter)}, {"score", describe(profile.score)},
+              {"reserve", describe(profile.reserve)},        {"permit", describe(profile.permit)},
+              {"preBind", describe(profile.pre_bind)},       {"bind", describe(profile.bind)}};
+  const auto add_to = [](Json& point, const Json& more) {
+    for (const Json& plugin : more["enabled"]) {
+      if (std::ranges::count(point["enabled"], plugin) == 0) {
+        point["enabled"].push_back(plugin);
+      }
+    }
+  };
+  add_to(points["queueSort"], describe(profile.arbiter));
+  add_to(points["permit"], describe(profile.grouper));
+  return points;
+}
+
+/// From anywhere in a plugin's arguments.
+void remove_secrets(Json& json) {
+  if (json.is_object()) {
+    json.erase("token");
+    for (const char* key : {"address", "watcherAddress"}) {
+      if (const auto url = json.find(key); url != json.end() && url->is_string()) {
+        *url = without_password(url->get<std::string>());
+      }
+    }
+  }
+  if (json.is_structured()) {
+    std::ranges::for_each(json, remove_secrets);
+  }
 }
 
 std::string spell(std::chrono::milliseconds duration) { return absl::FormatDuration(absl::FromChrono(duration)); }
@@ -62,6 +87,7 @@ std::string describe_configuration(const Configuration& configuration, const api
     json["profiles"][position]["schedulerName"] = configuration.profiles[position].scheduler_name;
     json["profiles"][position]["plugins"] = describe(configuration.profiles[position]);
   }
+  remove_secrets(json["profiles"]);
   for (Json& extender : json["extenders"]) {
     extender.erase("tlsConfig");
     extender["urlPrefix"] = without_password(extender["urlPrefix"].get<std::string>());

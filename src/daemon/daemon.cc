@@ -21,7 +21,7 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "berth";
 }
 
-Result<std::unique_ptr<HttpsServer>> start_server(const DaemonOptions& options, const Endpoints& endpoints) {
+Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, const Endpoints& endpoints) {
   Listener listener = options.listener;
   if (listener.port == 0) {
     return nullptr;
@@ -34,7 +34,7 @@ Result<std::unique_ptr<HttpsServer>> start_server(const DaemonOptions& options, 
     }
     listener.client_authority = published.value_or("");
   }
-  return HttpsServer::start(listener, endpoints);
+  return HttpServer::start(listener, endpoints);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 #include "config/configuration.h"
 #include "kube/kubeconfig.h"
-#include "net/https_server.h"
+#include "net/http_server.h"
 
 namespace berth {
 

@@ -22,7 +22,7 @@ Reply Endpoints::operator()(const IncomingRequest& request) const {
     return is_ready ? Reply{.body = "ok"} : Reply{.status = 503, .body = "the cluster has not been listed yet\n"};
   }
   if (path == "/metrics") {
-    return {.body = metrics.render(), .content_type = "text/plain; version=0.0.4; charset=utf-8"};
+    return {.body = metrics.render(), .content_type = std::string(prometheus_text)};
   }
   return {.status = 404, .body = "not found\n"};
 }

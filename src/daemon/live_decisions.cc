@@ -10,8 +10,18 @@ namespace berth {
 
 LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval)
     : scheduler_(cluster_, std::move(configuration.profiles), seed, configuration.extender_roles()),
-      queue_(configuration.backoff),
+      queue_(configuration.backoff, scheduler_.sharing()),
       flush_interval_(flush_interval) {}
+
+// No event tells of a sample that goes stale.
+void LiveScheduler::set_time_of_day(api::Time now) {
+  constexpr api::Time interval = 30;
+  cluster_.set_time(now);
+  if (now >= next_load_check_) {
+    next_load_check_ = now + interval;
+    queue_.notify(Changes::load);
+  }
+}
 
 void LiveScheduler::advance(Instant now) {
   if (now >= next_volume_check_) {
@@ -20,6 +30,9 @@ void LiveScheduler::advance(Instant now) {
   if (now >= next_flush_) {
     next_flush_ = now + flush_interval_;
     queue_.notify(Changes::any);
+  }
+  if (std::exchange(have_quotas_changed_, false)) {
+    queue_.reassign_lanes();
   }
   queue_.release(now);
   admit_to_extenders();
@@ -37,27 +50,47 @@ std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) 
   if (!id) {
     return std::nullopt;
   }
-  return extenders_of(*id).empty() ? conclude(*id, scheduler_.schedule(*id), now) : schedule_with_extenders(*id, now);
+  const bool needs_extenders = !extenders_of(*id).empty() && !scheduler_.gang_of(*id);
+  return needs_extenders ? schedule_with_extenders(*id, now) : conclude(*id, scheduler_.schedule(*id), now);
 }
 
 LiveScheduler::Attempt LiveScheduler::conclude(PodId id, Decision decision, Instant now) {
+  const Attempt attempt{.profile = scheduler_name_of(id),
+                        .scheduled = decision.node.has_value() || decision.is_deferred,
+                        .victims = decision.victims().size()};
+  follow(id, decision, false, now);
+  for (Companion& companion : decision.companions) {
+    queue_.take(companion.pod);
+    follow(companion.pod, companion.decision, true, now);
+  }
+  return attempt;
+}
+
+void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Instant now) {
+  if (consultation_ && consultation_->is_answered && find(consultation_->pod) == id) {
+    consultation_.reset();  // It has become part of a gang since it was put to the extenders.
+  }
   for (const Write& write : decision.writes) {
     carry_out(write, id, now);
   }
   if (decision.node) {
     queue_.notify(Changes::pod_placed);
-  } else {
-    const std::string& why_not = decision.remedy.why_not;
-    report_failure(id, "Unschedulable",
-                   why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not);
-    if (std::exchange(doings_[index(id)].owes_nomination, false)) {
-      write_nomination(id, cluster_.pod(id).nominated);
-    }
-    queue_.park(id, decision.helped_by, now);
+    return;
   }
-  return {.profile = scheduler_name_of(id),
-          .scheduled = decision.node.has_value(),
-          .victims = decision.remedy.preemption ? decision.remedy.preemption->victims.size() : 0};
+  if (decision.is_deferred) {
+    enqueue(id);
+    return;
+  }
+  constexpr std::string_view reason = "Unschedulable";
+  const std::string& why_not = decision.remedy.why_not;
+  std::string message = why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not;
+  if (!is_companion || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
+    report_failure(id, reason, std::move(message));
+  }
+  if (std::exchange(doings_[index(id)].owes_nomination, false)) {
+    write_nomination(id, cluster_.pod(id).nominated);
+  }
+  queue_.park(id, decision.helped_by, now);
 }
 
 void LiveScheduler::carry_out(const Write& write, PodId cause, Instant now) {

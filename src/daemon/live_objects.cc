@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "api/resources.h"
+#include "base/overloaded.h"
 #include "base/text.h"
 #include "daemon/live_scheduler.h"
 
@@ -39,6 +40,32 @@ bool is_known(const ClusterState& cluster, const api::Object& object) {
   const T* listed = std::get_if<T>(&object);
   const T* stored = listed != nullptr ? cluster.storage().find<T>(listed->meta.key()) : nullptr;
   return stored != nullptr && stored->version == listed->version;
+}
+
+/// The controllers of quotas and groups keep writing their status, which is no news.
+bool is_unchanged(const ClusterState& cluster, const api::Object& object) {
+  if (const auto* quota = std::get_if<api::ElasticQuota>(&object)) {
+    const Tenant* tenant = cluster.tenants().find(quota->meta.namespace_name);
+    const api::ElasticQuota* stored = tenant != nullptr ? find_in(tenant->quotas, quota->meta.name) : nullptr;
+    return stored != nullptr && *stored == *quota;
+  }
+  if (const auto* group = std::get_if<api::PodGroup>(&object)) {
+    const PodGroups::Entry* entry = cluster.groups().find(group->meta.key());
+    return entry != nullptr && entry->group == *group;
+  }
+  return is_known<api::Claim>(cluster, object) || is_known<api::PersistentVolume>(cluster, object);
+}
+
+Changes changes_of(const api::Object& object) {
+  return std::visit(
+      Overloaded{
+          [](const api::Namespace&) { return Changes::catalog; },
+          [](const api::PodGroup&) { return Changes::catalog; },
+          [](const api::ElasticQuota&) { return Changes::catalog | Changes::pod_left; },  // Room may now be taken back.
+          [](const api::NodeLoad&) { return Changes::load; },
+          []<typename T>(const T&) { return StorageObject<T> ? Changes::storage : Changes::none; },
+      },
+      object);
 }
 
 }  // namespace
@@ -78,19 +105,16 @@ void LiveScheduler::take(StoredObject stored, Instant /*now*/) {
 }
 
 void LiveScheduler::take_other(StoredObject stored) {
-  const bool is_storage = std::visit([]<typename T>(const T&) { return StorageObject<T>; }, stored.object);
-  if (stored.exists &&
-      (is_known<api::Claim>(cluster_, stored.object) || is_known<api::PersistentVolume>(cluster_, stored.object))) {
+  if (stored.exists && is_unchanged(cluster_, stored.object)) {
     return;
   }
   const std::uint64_t siblings_before = cluster_.catalog().sibling_version();
-  const bool is_namespace = std::holds_alternative<api::Namespace>(stored.object);
+  const Changes changes = changes_of(stored.object);
+  have_quotas_changed_ = have_quotas_changed_ || std::holds_alternative<api::ElasticQuota>(stored.object);
   store(cluster_, std::move(stored.object), stored.exists);
-  if (is_storage) {
-    queue_.notify(Changes::storage);
+  queue_.notify(changes | (cluster_.catalog().sibling_version() != siblings_before ? Changes::catalog : Changes::none));
+  if (changes == Changes::storage) {
     next_volume_check_ = Instant();
-  } else if (is_namespace || cluster_.catalog().sibling_version() != siblings_before) {
-    queue_.notify(Changes::catalog);
   }
 }
 
@@ -100,13 +124,16 @@ void LiveScheduler::take_node(api::Node node, bool exists) {
   if (before != nullptr && *before == node) {
     return;  // A heartbeat.
   }
-  const bool only_images_changed =
+  const bool offers_the_same =
       before != nullptr && std::tie(before->meta, before->unschedulable, before->taints, before->allocatable) ==
                                std::tie(node.meta, node.unschedulable, node.taints, node.allocatable);
+  const bool has_new_load = before != nullptr && before->load != node.load;
   store(cluster_, std::move(node), exists);
-  if (!only_images_changed) {
+  if (!offers_the_same) {
     queue_.notify(Changes::node);
     next_volume_check_ = Instant();
+  } else if (has_new_load) {
+    queue_.notify(Changes::load);
   }
 }
 
@@ -162,7 +189,19 @@ void LiveScheduler::remove_pod(PodId id) {
   }
   end_volume_wait(id);
   queue_.remove(id);
+  if (const PodRecord& pod = cluster_.pod(id); pod.node && pod.object.status.preempted) {
+    hasten_nominees(*pod.node);
+  }
   cluster_.remove_pod(id);
+}
+
+// Room that was made by evicting pods is not left idle.
+void LiveScheduler::hasten_nominees(NodeId node) {
+  if (const std::vector<PodId>* nominees = find_in(cluster_.nominees(), node)) {
+    for (const PodId nominee : *nominees) {
+      enqueue(nominee);
+    }
+  }
 }
 
 void LiveScheduler::enqueue(PodId id) {

@@ -39,6 +39,9 @@ class LiveScheduler {
   void take(const news::VolumeFailed& failed, Instant now);
   void take(news::Consulted answer, Instant now);
 
+  /// Load samples age by this clock, where all else goes by the steady one.
+  void set_time_of_day(api::Time now);
+
   /// Moves on the pods whose wait is over. Call after each batch of news.
   void advance(Instant now);
   /// When advance() next has something to do.
@@ -81,6 +84,8 @@ class LiveScheduler {
   void remove_pod(PodId id);
   void take_node(api::Node node, bool exists);
   void take_other(StoredObject stored);
+  /// Lets the pods that are nominated to this node skip their back-off.
+  void hasten_nominees(NodeId node);
   void enqueue(PodId id);
   [[nodiscard]] std::optional<PodId> find(const PodReference& pod) const;
   /// The same, if the pod still waits for a node.
@@ -89,6 +94,8 @@ class LiveScheduler {
   [[nodiscard]] const std::string& scheduler_name_of(PodId id) const;
 
   Attempt conclude(PodId id, Decision decision, Instant now);
+  /// For one pod of the attempt. A companion gets no event unless its verdict is new.
+  void follow(PodId id, Decision& decision, bool is_companion, Instant now);
   void carry_out(const Write& write, PodId cause, Instant now);
   void write_nomination(PodId id, std::optional<NodeId> node);
   void bind(PodId id, NodeId node);
@@ -116,6 +123,8 @@ class LiveScheduler {
   std::size_t open_bindings_ = 0;
   std::chrono::milliseconds flush_interval_;
   Instant next_flush_;
+  api::Time next_load_check_ = 0;
+  bool have_quotas_changed_ = false;
 
   std::map<PodId, VolumeWait> volume_waits_;
   Instant next_volume_check_ = Instant::max();

@@ -57,6 +57,12 @@ struct Metrics::Families {
                                                         .Register(registry);
   prometheus::Counter& events_written = events.Add({{"result", "written"}});
   prometheus::Counter& events_dropped = events.Add({{"result", "dropped"}});
+  prometheus::Counter& conflicts = prometheus::BuildCounter()
+                                       .Name("berth_tenant_conflicts_total")
+                                       .Help("Times that tenants have begun to ask for more than is free.")
+                                       .Register(registry)
+                                       .Add({});
+  std::uint64_t conflicts_seen = 0;
   prometheus::Gauge* leading = nullptr;
   std::map<std::pair<std::string, std::string_view>, prometheus::Counter*> attempts_by_result;
 };
@@ -92,7 +98,10 @@ void Metrics::record_event(bool written) {
 
 void Metrics::record_indexing(Seconds duration) { families_->indexing.Increment(duration.count()); }
 
-void Metrics::record_state(const Queue& queue, bool is_leading) {
+void Metrics::record_state(const Queue& queue, const Contest& contest, bool is_leading) {
+  // The count starts over with each term as leader, and a counter may not.
+  const std::uint64_t before = std::exchange(families_->conflicts_seen, contest.conflicts);
+  families_->conflicts.Increment(static_cast<double>(contest.conflicts - std::min(before, contest.conflicts)));
   families_->leading->Set(is_leading ? 1 : 0);
   families_->gated.Set(static_cast<double>(queue.gated()));
   families_->active.Set(static_cast<double>(queue.active()));

@@ -26,7 +26,7 @@ class Metrics {
   void record_event(bool written);
   /// Time spent in adding a pod to the state and its indexes, or removing one.
   void record_indexing(Seconds duration);
-  void record_state(const Queue& queue, bool is_leading);
+  void record_state(const Queue& queue, const Contest& contest, bool is_leading);
 
   [[nodiscard]] std::string render() const;
 

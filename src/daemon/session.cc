@@ -29,6 +29,8 @@ Session::Session(const Shared& shared, Configuration configuration)
       link_({.access = shared.options.access,
              .limit = {.qps = configuration.client.qps, .burst = configuration.client.burst},
              .extenders = configuration.extenders,
+             .add_on_kinds = configuration.add_on_kinds(),
+             .prometheus = configuration.prometheus,
              .instance = shared.instance,
              .metrics = shared.metrics,
              .tell = [&mailbox = shared.mailbox](News news) { mailbox.send(std::move(news)); },
@@ -61,13 +63,14 @@ Result<bool> Session::run() {
     shared_.mailbox.receive(batch, can_decide()
                                        ? Clock::time_point()
                                        : std::min(scheduler_.next_deadline(), Clock::now() + std::chrono::seconds(1)));
+    scheduler_.set_time_of_day(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
     for (News& news : batch) {
       take(std::move(news));
     }
     scheduler_.advance(Clock::now());
     decide();
     link_.submit(scheduler_.take_commands());
-    shared_.metrics.record_state(scheduler_.queue(), term_ != Elector::not_leading);
+    shared_.metrics.record_state(scheduler_.queue(), scheduler_.cluster().contest(), term_ != Elector::not_leading);
   }
   shared_.mailbox.close();
   return link_.finish(may_write() ? drain_time : std::chrono::seconds(0));

@@ -8,8 +8,6 @@
 namespace berth {
 namespace {
 
-using Lane = Dispatcher::Lane;
-
 using Outcome = news::BindEnded::Outcome;
 
 Outcome outcome_shown_by(const HttpResponse& response, const command::Bind& bind) {
@@ -69,7 +67,7 @@ void Writer::post_binding(const command::Bind& bind, unsigned failures) {
       read_back(bind, describe_failure(response), 0);
     }
   };
-  dispatcher_.submit(Lane::urgent,
+  dispatcher_.submit(Dispatcher::Lane::urgent,
                      {.request = [bind] { return bind_pod(bind.pod, bind.version, bind.node); }, .done = done});
 }
 
@@ -82,7 +80,7 @@ void Writer::read_back(const command::Bind& bind, const std::string& refusal, un
       end_binding(bind, outcome_shown_by(response, bind), refusal);
     }
   };
-  dispatcher_.submit(Lane::urgent, {.request = [pod = bind.pod] { return get_pod(pod); }, .done = done});
+  dispatcher_.submit(Dispatcher::Lane::urgent, {.request = [pod = bind.pod] { return get_pod(pod); }, .done = done});
 }
 
 void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string reason) {
@@ -116,11 +114,11 @@ void Writer::evict(const command::Evict& eviction) {
   };
   const auto marked = [this, pod = eviction.pod, succeeded, deleted](const HttpResponse& response) {
     if (succeeded(response)) {
-      dispatcher_.submit(Lane::urgent, {.request = [pod] { return delete_pod(pod); }, .done = deleted});
+      dispatcher_.submit(Dispatcher::Lane::urgent, {.request = [pod] { return delete_pod(pod); }, .done = deleted});
     }
   };
   dispatcher_.submit(
-      Lane::urgent,
+      Dispatcher::Lane::urgent,
       {.request = [eviction] { return mark_as_victim(eviction.pod, eviction.scheduler_name); }, .done = marked});
 }
 
@@ -130,7 +128,8 @@ void Writer::prepare_volume(command::PrepareVolume write) {
       tell_(news::VolumeFailed{.pod = pod, .reason = describe_failure(response)});
     }
   };
-  dispatcher_.submit(Lane::urgent, {.request = [request = std::move(write.request)] { return request; }, .done = done});
+  dispatcher_.submit(Dispatcher::Lane::urgent,
+                     {.request = [request = std::move(write.request)] { return request; }, .done = done});
 }
 
 void Writer::set_status(command::SetStatus status) {
@@ -161,8 +160,9 @@ void Writer::submit_status(const PodReference& pod) {
     slot.in_flight = true;
     return change_status(status->pod, status->change);
   };
-  dispatcher_.submit(Lane::status, {.request = request,
-                                    .done = [this, pod](const HttpResponse& response) { end_status(pod, response); }});
+  dispatcher_.submit(Dispatcher::Lane::status, {.request = request, .done = [this, pod](const HttpResponse& response) {
+                                                  end_status(pod, response);
+                                                }});
 }
 
 void Writer::end_status(const PodReference& pod, const HttpResponse& response) {

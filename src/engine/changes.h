@@ -10,8 +10,9 @@ enum class Changes : std::uint8_t {
   node = 1U << 0U,        ///< One came, went, or changed what it offers.
   pod_placed = 1U << 1U,  ///< Or a placed pod changed its labels.
   pod_left = 1U << 2U,    ///< Or shrank, began to terminate, changed its labels, or lost its nomination.
-  catalog = 1U << 3U,     ///< A namespace, Service, owner or budget.
+  catalog = 1U << 3U,     ///< A namespace, Service, owner, budget, quota or PodGroup.
   storage = 1U << 4U,     ///< A claim, a volume, or an object that describes them.
+  load = 1U << 5U,        ///< A sample came, or grew old.
   any = 0xff,
 };
 

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <variant>
@@ -57,7 +59,13 @@ struct Remedy {
   std::vector<Preemption> candidates;  ///< In its place, where extenders are yet to vet them.
   std::string why_not;                 ///< Where there is none: the text that follows "preemption: ".
   bool drop_nomination = false;        ///< The room that the pod was waiting for will not do any more.
+  bool waits = false;                  ///< Its victims have yet to go, and no more may be evicted for it meanwhile.
+
+  /// Whether any later post-filter is to be spared the question.
+  [[nodiscard]] bool is_final() const { return preemption || !candidates.empty() || waits; }
 };
+
+struct Companion;
 
 struct Decision {
   std::optional<NodeId> node;
@@ -66,8 +74,32 @@ struct Decision {
   std::string message;  ///< The first sentence of kube-scheduler's.
   Remedy remedy;
   Changes helped_by = Changes::none;
+  bool is_deferred = false;  ///< It was not refused: its gang has started without it, and it is to be tried by itself.
 
-  std::vector<Write> writes;  ///< In order.
+  std::vector<Write> writes;          ///< In order.
+  std::vector<Companion> companions;  ///< The other pods of its gang, for which this attempt has decided too.
+
+  // Both count the companions.
+  [[nodiscard]] bool has_writes() const;
+  [[nodiscard]] std::vector<PodId> victims() const;
 };
+
+struct Companion {
+  PodId pod{};
+  Decision decision;
+};
+
+inline bool Decision::has_writes() const {
+  return !writes.empty() ||
+         std::ranges::any_of(companions, [](const Companion& one) { return one.decision.has_writes(); });
+}
+
+inline std::vector<PodId> Decision::victims() const {
+  std::vector<PodId> all = remedy.preemption ? remedy.preemption->victims : std::vector<PodId>();
+  for (const Companion& companion : companions) {
+    std::ranges::copy(companion.decision.victims(), std::back_inserter(all));
+  }
+  return all;
+}
 
 }  // namespace berth

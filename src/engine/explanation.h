@@ -45,6 +45,7 @@ struct Explanation {
   Decision decision;
   bool was_tried = false;  ///< False for a pod that is held before the queue.
   std::vector<NodeVerdict> nodes;
+  std::vector<std::string> notes;  ///< From the Commentators.
 };
 
 }  // namespace berth

@@ -43,12 +43,38 @@ class PreEnqueue : public virtual Plugin {
   [[nodiscard]] virtual std::optional<std::string> hold(const api::Pod& pod) const = 0;
 };
 
-/// A place in the queue; the lowest goes first.
-using Rank = std::array<std::int64_t, 3>;
+/// A place in the queue; the lowest goes first. The first part stands for the priority.
+using Rank = std::array<std::int64_t, 4>;
 
 class QueueSort : public virtual Plugin {
  public:
   [[nodiscard]] virtual Rank rank(const PodRecord& pod) const = 0;
+};
+
+enum class Lane : std::uint64_t {};
+
+/// Shares out the turns within a priority. The QueueSort then orders each lane. See Turns.
+class Arbiter : public virtual Plugin {
+ public:
+  [[nodiscard]] virtual Lane lane(const PodRecord& pod) const = 0;
+  /// Of the pod's lane. It is above zero.
+  [[nodiscard]] virtual double weight(const ClusterState& cluster, const PodRecord& pod) const = 0;
+  virtual void note_turn(ClusterState& cluster) = 0;
+};
+
+/// Pods that wait, of which enough must be placed at once or none.
+struct Gang {
+  std::string name;  ///< For messages.
+  std::size_t needed = 0;
+  std::vector<PodId> members;
+  std::string refusal;      ///< If not empty, none is tried.
+  std::string_view plugin;  ///< Filled in by the scheduler.
+};
+
+class Grouper : public virtual Plugin {
+ public:
+  /// Nothing for a pod that may be placed by itself.
+  [[nodiscard]] virtual std::optional<Gang> gang_of(const ClusterState& cluster, const PodRecord& pod) const = 0;
 };
 
 /// A verdict that comes before any filter's, and that preemption cannot change.
@@ -108,6 +134,10 @@ class Filter : public virtual Plugin {
   /// Removes from `nodes` those that would fail a curable test even if they were empty.
   virtual void drop_hopeless(const Cycle& /*cycle*/, std::size_t /*tag*/, NodeSet& /*nodes*/) const {}
 
+  /// Removes from one node's `candidates` those that may not be evicted for this pod. They are in order of importance.
+  /// Called only if the filter has asked for it, with Sieve::add_shield().
+  virtual void shield(const Cycle& /*cycle*/, std::vector<const Resident*>& /*candidates*/) {}
+
   // A filter with a test that reads pods can also judge one node with some pods added or removed.
   /// Starts over on `node` as it is.
   virtual void focus(const Cycle& /*cycle*/, NodeId /*node*/) {}
@@ -135,6 +165,13 @@ class Scorer : public virtual Plugin {
   [[nodiscard]] virtual Leaning leaning() const { return Leaning::none; }
   /// `feasible` is not empty.
   virtual Scores score(const Cycle& cycle, const NodeSet& feasible) = 0;
+};
+
+class Commentator : public virtual Plugin {
+ public:
+  /// Appends sentences on what the verdicts on single nodes do not show; empty and repeated ones are dropped.
+  /// Called after the filters, and only to explain.
+  virtual void comment(const Cycle& cycle, std::vector<std::string>& notes) = 0;
 };
 
 // The rest run once the pod is assumed on its node, in one Transaction. Where one of them gives a reason to refuse,

@@ -21,6 +21,13 @@ struct Enabled {
 /// The weights of a profile add up to no more than this, so that a node's total fits 32 bits.
 inline constexpr std::int64_t most_total_weight = 20'000'000;
 
+/// An annotation that is a hard rule, and the plugin that would keep it.
+struct Need {
+  std::string_view annotation;
+  std::string api::Directives::* text = nullptr;
+  std::string_view plugin;
+};
+
 /// The plugins that serve one scheduler name, in the order in which they run.
 struct Profile {
   std::string scheduler_name;
@@ -28,6 +35,8 @@ struct Profile {
 
   std::vector<Enabled<PreEnqueue>> pre_enqueue;
   std::vector<Enabled<QueueSort>> queue_sort;  ///< Exactly one, the same in all profiles.
+  std::vector<Enabled<Arbiter>> arbiter;       ///< At most one, likewise.
+  std::vector<Enabled<Grouper>> grouper;       ///< At most one.
   std::vector<Enabled<PreFilter>> pre_filter;
   std::vector<Enabled<Filter>> filter;
   std::vector<Enabled<PostFilter>> post_filter;
@@ -36,6 +45,10 @@ struct Profile {
   std::vector<Enabled<Permitter>> permit;
   std::vector<Enabled<PreBinder>> pre_bind;
   std::vector<Enabled<Binder>> bind;
+  std::vector<Commentator*> commentators;
+
+  std::vector<Need> unmet_needs;               ///< A pod that has one of these is held.
+  std::vector<std::string_view> add_on_kinds;  ///< What the plugins read beyond Kubernetes' own kinds.
 };
 
 }  // namespace berth

@@ -9,7 +9,7 @@ Queue::Entry& Queue::take_out(PodId pod) {
   Entry& entry = entries_[index(pod)];
   switch (std::exchange(entry.place, Place::outside)) {
     case Place::active:
-      active_.erase({entry.rank, pod});
+      active_.erase(pod, entry.rank, entry.lane);
       break;
     case Place::parked:
       parked_[entry.helped_by].erase(pod);
@@ -30,7 +30,7 @@ void Queue::put(PodId pod, Place place) {
   Entry& entry = take_out(pod);
   entry.place = place;
   if (place == Place::active) {
-    active_.emplace(entry.rank, pod);
+    entry.lane = active_.insert(pod, entry.rank);
   } else if (place == Place::parked) {
     parked_[entry.helped_by].insert(pod);
   } else if (place == Place::gated) {
@@ -46,11 +46,10 @@ void Queue::push(PodId pod, const Rank& rank) {
 }
 
 std::optional<PodId> Queue::pop() {
-  if (active_.empty()) {
+  if (active_.size() == 0) {
     return std::nullopt;
   }
-  const PodId pod = active_.begin()->second;
-  active_.erase(active_.begin());
+  const PodId pod = active_.pop();
   entries_[index(pod)].place = Place::outside;
   ++entries_[index(pod)].attempts;
   return pod;
@@ -76,6 +75,14 @@ void Queue::back_off(PodId pod, const Rank& rank, Instant now) {
 }
 
 void Queue::remove(PodId pod) { take_out(pod) = {}; }
+
+void Queue::reassign_lanes() {
+  for (std::size_t position = 0; position < entries_.size(); ++position) {
+    if (entries_[position].place == Place::active) {
+      put(static_cast<PodId>(position), Place::active);
+    }
+  }
+}
 
 void Queue::notify(Changes changes) {
   for (auto& [helped_by, pods] : parked_) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "engine/changes.h"
-#include "engine/plugin.h"
+#include "engine/turns.h"
 
 namespace berth {
 
@@ -22,16 +22,18 @@ struct Backoff {
   std::chrono::seconds longest{10};
 };
 
-/// The pods that wait for a decision. Each is in one of four places: gated; active, in rank order; parked, until a
+/// The pods that wait for a decision. Each is in one of four places: gated; active, until its turn; parked, until a
 /// change that could help it; or backing off, woken but not yet due.
 class Queue {
  public:
-  explicit Queue(Backoff backoff) : backoff_(backoff) {}
+  explicit Queue(Backoff backoff, Sharing sharing = {}) : backoff_(backoff), active_(std::move(sharing)) {}
 
   /// Makes the pod active, wherever it was.
   void push(PodId pod, const Rank& rank);
   /// Takes out the first active pod. The queue remembers its attempts until it is removed.
   std::optional<PodId> pop();
+  /// The same for a pod that was tried out of turn, wherever it was.
+  void take(PodId pod) { ++take_out(pod).attempts; }
   /// After a failed attempt at `now`.
   void park(PodId pod, Changes helped_by, Instant now);
   /// The same, for a failure that only time can cure.
@@ -39,6 +41,9 @@ class Queue {
   /// Sets the pod aside until it is pushed.
   void gate(PodId pod) { put(pod, Place::gated); }
   void remove(PodId pod);
+
+  /// Call when pods may have changed their lanes.
+  void reassign_lanes();
 
   /// Wakes the parked pods that these changes could help.
   void notify(Changes changes);
@@ -59,6 +64,7 @@ class Queue {
 
   struct Entry {
     Rank rank{};
+    Lane lane{};  ///< While it is active.
     Instant due;
     std::uint32_t attempts = 0;
     Changes helped_by = Changes::none;
@@ -72,7 +78,7 @@ class Queue {
   Backoff backoff_;
   std::size_t gated_ = 0;
   std::vector<Entry> entries_;
-  std::set<std::pair<Rank, PodId>> active_;
+  Turns active_;
   std::set<std::pair<Instant, PodId>> backing_off_;
   std::map<Changes, std::set<PodId>> parked_;
 };

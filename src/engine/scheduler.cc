@@ -5,8 +5,26 @@
 #include <algorithm>
 
 #include "base/stable_hash.h"
+#include "base/text.h"
 
 namespace berth {
+namespace {
+
+std::vector<std::string> comments_on(const Cycle& cycle, const Profile& profile) {
+  std::vector<std::string> all;
+  for (Commentator* commentator : profile.commentators) {
+    commentator->comment(cycle, all);
+  }
+  std::vector<std::string> distinct;
+  for (std::string& note : all) {
+    if (!note.empty() && std::ranges::count(distinct, note) == 0) {
+      distinct.push_back(std::move(note));
+    }
+  }
+  return distinct;
+}
+
+}  // namespace
 
 Scheduler::Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed,
                      std::vector<Extender> extenders)
@@ -37,7 +55,23 @@ std::optional<std::string> Scheduler::hold(const api::Pod& pod) const {
   if (!handling.unsupported_needs.empty()) {
     return fmt::format("needs {}, which berth does not support yet", fmt::join(handling.unsupported_needs, " and "));
   }
+  for (const Need& need : profile->unmet_needs) {
+    if (!((*pod.spec->directives).*need.text).empty()) {
+      return fmt::format("{} needs the {} plugin, which the profile {} does not enable", need.annotation, need.plugin,
+                         profile->scheduler_name);
+    }
+  }
   return std::nullopt;
+}
+
+Sharing Scheduler::sharing() {
+  if (profiles_.front().arbiter.empty()) {
+    return {};
+  }
+  Arbiter* arbiter = profiles_.front().arbiter.front().plugin;
+  return {.lane = [this, arbiter](PodId id) { return arbiter->lane(cluster_.pod(id)); },
+          .weight = [this, arbiter](PodId id) { return arbiter->weight(cluster_, cluster_.pod(id)); },
+          .on_turn = [this, arbiter] { arbiter->note_turn(cluster_); }};
 }
 
 Rank Scheduler::rank(PodId id) const { return profiles_.front().queue_sort.front().plugin->rank(cluster_.pod(id)); }
@@ -61,7 +95,7 @@ const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
   }
   for (const Extender& extender : extenders_) {
     if (cycle.opinion == nullptr && !extender.ignorable && extender.has_opinion_on(cycle.pod.object)) {
-      decision.message = "needs the word of an extender, which only berth serve asks";
+      decision.message = "needs the word of an extender, which only berth serve asks, and only about a pod in no gang";
       return nullptr;
     }
   }
@@ -75,7 +109,7 @@ const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
   return &profile;
 }
 
-const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
+const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies remedies) {
   const Profile* profile = sift(cycle, decision);
   if (profile == nullptr) {
     return nullptr;
@@ -89,7 +123,7 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision) {
   decision.helped_by = sieve_.helped_by();
   // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
   for (const Enabled<PostFilter>& entry : profile->post_filter) {
-    if (!decision.remedy.preemption && sieve_.veto().empty()) {
+    if (remedies == Remedies::sought && !decision.remedy.is_final() && sieve_.veto().empty()) {
       decision.remedy = entry.plugin->remedy(cycle, sieve_);
     }
   }
@@ -153,12 +187,20 @@ std::vector<std::string> Scheduler::feasible_nodes(PodId id) {
 }
 
 Decision Scheduler::decide(PodId id, const Opinion* opinion) {
+  if (const std::optional<Gang> gang = gang_of(id)) {
+    if (std::optional<Decision> refusal = gang_refusal(id, *gang)) {
+      return std::move(*refusal);
+    }
+  }
   Decision decision;
   judge(begin(id, opinion), decision);
   return decision;
 }
 
 Decision Scheduler::schedule(PodId id, const Opinion* opinion) {
+  if (const std::optional<Gang> gang = gang_of(id)) {
+    return schedule_gang(id, *gang);
+  }
   const Cycle cycle = begin(id, opinion);
   Decision decision;
   const Profile* profile = judge(cycle, decision);
@@ -171,6 +213,19 @@ Decision Scheduler::schedule(PodId id, const Opinion* opinion) {
 }
 
 std::optional<NodeId> Scheduler::place(PodId id) {
+  const std::optional<Gang> gang = gang_of(id);
+  if (!gang) {
+    return place_alone(id);
+  }
+  Transaction kept_if_started(cluster_.journal());
+  const Decision decision = schedule_gang(id, *gang, Remedies::none);
+  if (decision.node || decision.is_deferred) {
+    kept_if_started.commit();
+  }
+  return decision.is_deferred ? place_alone(id) : decision.node;
+}
+
+std::optional<NodeId> Scheduler::place_alone(PodId id) {
   const Cycle cycle = begin(id);
   Decision decision;
   if (const Profile* profile = sift(cycle, decision); profile != nullptr && !sieve_.feasible().empty()) {
@@ -244,23 +299,24 @@ void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, 
   refused("the bind plugins", "none of them takes this pod");
 }
 
+void Scheduler::nominate(PodId pod, std::optional<NodeId> node, Decision& decision) {
+  cluster_.nominate(pod, node);
+  decision.writes.emplace_back(NominatePod{.pod = pod, .node = node});
+}
+
 void Scheduler::make_room(const Cycle& cycle, Decision& decision) {
-  const auto nominate = [&](PodId pod, std::optional<NodeId> node) {
-    cluster_.nominate(pod, node);
-    decision.writes.emplace_back(NominatePod{.pod = pod, .node = node});
-  };
   const std::optional<Preemption>& preemption = decision.remedy.preemption;
   if (!preemption) {
     if (decision.remedy.drop_nomination && cycle.pod.nominated) {
-      nominate(cycle.id, std::nullopt);
+      nominate(cycle.id, std::nullopt, decision);
     }
     return;
   }
-  nominate(cycle.id, preemption->node);
+  nominate(cycle.id, preemption->node, decision);
   // Less important pods that were waiting for room on this node may no longer get it.
   for (const PodId rival : std::vector(cluster_.nominees().at(preemption->node))) {
     if (cluster_.pod(rival).shape->priority < cycle.shape.priority) {
-      nominate(rival, std::nullopt);
+      nominate(rival, std::nullopt, decision);
     }
   }
   for (const PodId victim : preemption->victims) {
@@ -299,12 +355,41 @@ std::vector<Refusal> Scheduler::refusals(const Cycle& cycle, NodeId node, bool w
 }
 
 Explanation Scheduler::explain(PodId id) {
+  const std::optional<Gang> gang = gang_of(id);
+  std::optional<Decision> refusal = gang ? gang_refusal(id, *gang) : std::nullopt;
+  Explanation explanation = explain_alone(id);
+  if (!gang) {
+    return explanation;
+  }
+  if (!refusal) {
+    explanation.notes.push_back(fmt::format("{} has room to start. This is the pod judged alone.", gang->name));
+    return explanation;
+  }
+  if (const std::size_t victims = refusal->victims().size(); victims > 0) {
+    explanation.notes.push_back(fmt::format("{} would start by preempting {}.", gang->name, counted(victims, "pod")));
+  }
+  explanation.decision = std::move(*refusal);
+  for (NodeVerdict& verdict : explanation.nodes) {
+    if (verdict.refusals.empty()) {
+      verdict = {
+          .node = verdict.node,
+          .refusals = {{.plugin = gang->plugin,
+                        .reason = "node(s) had room for this pod, but its gang cannot start",
+                        .detail = explanation.decision.message.substr(0, explanation.decision.message.find(". ")),
+                        .first = true}}};
+    }
+  }
+  return explanation;
+}
+
+Explanation Scheduler::explain_alone(PodId id) {
   const Cycle cycle = begin(id);
   Explanation explanation;
   const Profile* profile = judge(cycle, explanation.decision);
   explanation.was_tried = profile != nullptr;
   if (profile != nullptr) {
     sieve_.diagnose();
+    explanation.notes = comments_on(cycle, *profile);
   }
   if (explanation.decision.node) {
     score(cycle, *profile);  // Choosing skips this where the outcome is already certain.

@@ -9,8 +9,14 @@
 #include "engine/explanation.h"
 #include "engine/profile.h"
 #include "engine/sieve.h"
+#include "engine/turns.h"
 
 namespace berth {
+
+/// Preemption by priority always comes to rest, and a quota's does unless it is contrived. Whoever plays decisions to
+/// their end gives up on a pod that has been evicted this often.
+inline constexpr std::size_t most_evictions = 1000;
+inline constexpr std::string_view evicted_for_ever = "it is preempted again each time that it is placed";
 
 /// The scheduling cycle: the one path by which `plan`, `explain` and `serve` decide.
 /// It does no I/O and reads no clock, and the same state, pod and seed give the same decision.
@@ -25,17 +31,25 @@ class Scheduler {
   /// Why the pod may not be tried at all, if so: no profile serves it, it is gated, or berth cannot judge a need.
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const;
   [[nodiscard]] Rank rank(PodId id) const;
+  /// For the Queue. It must not outlive the scheduler.
+  [[nodiscard]] Sharing sharing();
+  /// The pods that an unplaced one can only be placed with, itself included, in the order of trying.
+  [[nodiscard]] std::optional<Gang> gang_of(PodId id) const;
 
   /// Judges an unplaced pod and changes nothing.
   Decision decide(PodId id, const Opinion* opinion = nullptr);
   /// The same, with every node's verdict.
   Explanation explain(PodId id);
   /// Decides, and then assumes the pod on its node or nominates it where it preempts. The caller sees to the writes.
+  /// For a pod in a gang, it does so for the companions too.
   Decision schedule(PodId id, const Opinion* opinion = nullptr);
   /// The same, but it never preempts.
   std::optional<NodeId> place(PodId id);
+  /// The same, as if the pod were in no gang.
+  std::optional<NodeId> place_alone(PodId id);
 
-  // Parts of explain(), for a caller that asks many times. A pod that is held fits nowhere, and meets no obstacle.
+  // Parts of explain(), for a caller that asks many times. They judge the pod apart from any gang.
+  // A pod that is held fits nowhere, and meets no obstacle.
   bool fits(PodId id);
   std::vector<Refusal> refusals(PodId id, NodeId node);
   /// On the nodes that pre-filters leave in.
@@ -53,17 +67,29 @@ class Scheduler {
     Scores scores;
   };
 
+  enum class Remedies : std::uint8_t { sought, none };
+
   [[nodiscard]] Cycle begin(PodId id, const Opinion* opinion = nullptr) const;
   /// Runs the filters. Returns the profile that they are of, or null if the pod was held.
   const Profile* sift(const Cycle& cycle, Decision& decision);
   /// The same, and then chooses a node or looks for a remedy.
-  const Profile* judge(const Cycle& cycle, Decision& decision);
+  const Profile* judge(const Cycle& cycle, Decision& decision, Remedies remedies = Remedies::sought);
   NodeId choose(const Cycle& cycle, const Profile& profile);
   void score(const Cycle& cycle, const Profile& profile);
   void add_rankings(const Opinion& opinion);
   void assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision);
   void make_room(const Cycle& cycle, Decision& decision);
   [[nodiscard]] std::vector<Refusal> refusals(const Cycle& cycle, NodeId node, bool with_wanted) const;
+  void nominate(PodId pod, std::optional<NodeId> node, Decision& decision);
+  Explanation explain_alone(PodId id);
+
+  // scheduler_gangs.cc
+  Decision schedule_gang(PodId id, const Gang& gang, Remedies remedies = Remedies::sought);
+  /// The decision, if it is that the gang does not start. Nothing is changed.
+  std::optional<Decision> gang_refusal(PodId id, const Gang& gang);
+  void place_members(std::vector<Companion>& members, std::size_t needed);
+  /// Takes victims off their nodes and places members there, until `needed` are placed or cannot be.
+  void preempt_for_members(std::vector<Companion>& members, std::size_t needed);
 
   ClusterState& cluster_;
   std::vector<Profile> profiles_;

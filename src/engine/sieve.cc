@@ -21,6 +21,7 @@ void Sieve::run(const Cycle& cycle, const Profile& profile) {
   cycle_ = &cycle;
   active_.clear();
   reading_pods_.clear();
+  shields_.clear();
   pre_filter(profile);
   for (const Enabled<Filter>& filter : profile.filter) {
     running_ = filter;
@@ -138,6 +139,8 @@ Changes Sieve::helped_by() const {
   for (const Check* check : active_) {
     if (check->refused.intersects(hopeful)) {
       changes = changes | check->filter.plugin->helped_by();
+    } else if (!check->refused.empty() && overlap(check->filter.plugin->helped_by(), Changes::load)) {
+      changes = changes | Changes::load;  // Like a change to the node itself, it can help where no eviction could.
     }
   }
   return changes;

@@ -36,6 +36,8 @@ class Sieve {
 
   /// For filters: adds a test that all nodes pass, and returns them for the filter to narrow.
   NodeSet& add(Test test);
+  /// For filters: has Filter::shield() called in this cycle.
+  void add_shield() { shields_.push_back(running_.plugin); }
 
   [[nodiscard]] const NodeSet& feasible() const { return feasible_; }
   [[nodiscard]] std::span<Check* const> checks() const { return active_; }
@@ -55,6 +57,13 @@ class Sieve {
   [[nodiscard]] Changes helped_by() const;
   /// The nodes whose first refusal evicting pods might cure.
   [[nodiscard]] NodeSet curable() const;
+
+  /// Leaves, of one node's pods, those that no filter protects from this pod.
+  void shield(std::vector<const Resident*>& candidates) const {
+    for (Filter* filter : shields_) {
+      filter->shield(*cycle_, candidates);
+    }
+  }
 
   // Judging one node with some of its pods gone. The state is not touched.
   void focus(NodeId node);
@@ -76,6 +85,7 @@ class Sieve {
   std::deque<Check> storage_;  ///< Kept between cycles for its buffers.
   std::vector<Check*> active_;
   std::vector<Filter*> reading_pods_;
+  std::vector<Filter*> shields_;
   NodeSet considered_;
   NodeSet feasible_;
   NodeSet held_for_nominees_;

@@ -54,10 +54,13 @@ void check_foreign_object(const api::Reading& reading, const api::Field& object,
   }
   std::vector<std::string_view> names;
   std::ranges::transform(api::kinds(), std::back_inserter(names), &api::Kind::name);
-  const std::string hint = is_built_in ? did_you_mean(kind, names) : "";
+  const std::string hint = is_built_in || std::ranges::count(api::kinds(), api_version, &api::Kind::api_version) > 0
+                               ? did_you_mean(kind, names)
+                               : "";
   const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-'; };
-  const bool is_miswritten =
-      is_built_in && std::ranges::any_of(names, [&](std::string_view name) { return equal_but_for_case(kind, name); });
+  const bool is_miswritten = std::ranges::any_of(api::kinds(), [&](const api::Kind& known) {
+    return (is_built_in || api_version == known.api_version) && equal_but_for_case(kind, known.name);
+  });
   if (is_miswritten || !std::ranges::all_of(kind, is_letter)) {
     object["kind"].fail(fmt::format("\"{:.64}\" is not a kind{}", kind, hint));
     return;

@@ -50,7 +50,7 @@ void check_for_missing_separator(const api::Field& object) {
 
 /// Records where the pod or template in `object` refers to other objects.
 void note_references(const api::Field& object, const api::Object& decoded, api::Origin& origin) {
-  const api::Field spec = api::pod_spec_in(object, decoded);
+  const api::Field spec = api::pod_in(object, decoded)["spec"];
   origin.priority_class_line = spec["priorityClassName"].line();
   origin.runtime_class_line = spec["runtimeClassName"].line();
 }

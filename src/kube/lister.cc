@@ -26,7 +26,7 @@ void take_page(const std::shared_ptr<Listing>& listing, const HttpResponse& resp
   const api::Field page = reading.object();
   const std::string version = page["metadata"]["resourceVersion"].string();
   const std::string position = page["metadata"]["continue"].string();
-  if (version.empty()) {
+  if (version.empty() && !page["kind"].text().ends_with("MetricsList")) {
     listing->done(std::unexpected(HttpResponse{.failure = "the answer is not a Kubernetes list"}));
     return;
   }

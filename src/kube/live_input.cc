@@ -18,13 +18,14 @@ class ClusterReader {
         [&](ListOutcome result) { outcome = std::move(result); });
     client_.run_until([&] { return outcome.has_value(); });
     BERTH_TRY(understood_);
-    // The vertical autoscaler is an add-on, which a cluster need not have.
-    if (!outcome || *outcome || (outcome->error().status == 404 && kind.decode_body == nullptr)) {
+    const bool is_add_on = kind.provider != api::Kind::Provider::kubernetes;
+    if (!outcome || *outcome || (is_add_on && !is_installed(kind, outcome->error()))) {
       return {};
     }
     const std::string cause =
         fmt::format("cannot list {} at {}: {}", kind.resource, client_.server(), describe_failure(outcome->error()));
-    if (outcome->error().status != 403 || kind.name == "Pod" || kind.name == "Node") {
+    const bool can_be_spared = outcome->error().status == 403 || kind.provider == api::Kind::Provider::extension;
+    if (!can_be_spared || kind.name == "Pod" || kind.name == "Node") {
       return fail("{}", cause);
     }
     input_.warnings.push_back(cause + "; going on without them");
@@ -32,6 +33,12 @@ class ClusterReader {
   }
 
  private:
+  /// The API server refuses before it looks whether a kind exists, but anyone may ask it what it serves.
+  bool is_installed(const api::Kind& kind, const HttpResponse& refusal) {
+    return (refusal.status == 403 ? client_.call({.path = fmt::format("/apis/{}", kind.api_version)}).status
+                                  : refusal.status) != 404;
+  }
+
   void take(const api::Kind& kind, api::Document::Index item) {
     if (kind.decode_body == nullptr) {
       api::Reading reading{.document = decoder_.document, .root = item};

@@ -35,18 +35,50 @@ void Reflector::list() {
     }
   };
   list_all(client_, decoder_, kind_, each, [this, number](ListOutcome outcome) {
-    if (number != lists_) {
-      return;
+    if (number == lists_) {
+      take_list(std::move(outcome));
     }
-    if (!outcome) {
-      try_again("list", outcome.error());
-      return;
-    }
-    report_vanished();
-    version_ = std::move(*outcome);
-    listed_();
-    watch();
   });
+}
+
+bool Reflector::means_absent(const HttpResponse& response) const {
+  using enum api::Kind::Provider;
+  return kind_.provider == extension ||
+         (kind_.provider == definition && (response.status == 404 || response.status == 403));
+}
+
+void Reflector::poll_later() {
+  client_.after(client_.jittered(poll_interval, 0.2), [this, number = lists_] {
+    if (number == lists_) {
+      list();
+    }
+  });
+}
+
+void Reflector::take_list(ListOutcome outcome) {
+  if (!outcome && !means_absent(outcome.error())) {
+    try_again("list", outcome.error());
+    return;
+  }
+  const bool was_absent = std::exchange(is_absent_, !outcome);
+  if (!outcome && !was_absent) {
+    spdlog::info("going on without {} objects: {}", kind_.name,
+                 outcome.error().status == 404 ? fmt::format("{} is not installed", kind_.api_version)
+                                               : describe_failure(outcome.error()));
+  } else if (outcome && was_absent) {
+    spdlog::info("{} objects can now be read", kind_.name);
+  }
+  // A right that is lost, or a server that is down, does not undo what was read before.
+  if (outcome || outcome.error().status == 404) {
+    report_vanished();
+  }
+  listed_();
+  if (!outcome || kind_.provider == api::Kind::Provider::extension) {
+    poll_later();
+    return;
+  }
+  version_ = std::move(*outcome);
+  watch();
 }
 
 void Reflector::report_vanished() {
@@ -77,7 +109,7 @@ void Reflector::watch() {
     if (number != lists_) {
       return;
     }
-    if (response.status == 410 || version_.empty()) {
+    if (response.status == 410 || means_absent(response) || version_.empty()) {
       spdlog::info("the watch on {} cannot be resumed; listing them again", kind_.resource);
       version_.clear();
       try_again("watch", {.status = 200});

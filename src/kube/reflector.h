@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -9,8 +10,12 @@
 
 namespace berth {
 
+/// For a kind that cannot be watched, or is not there to be.
+inline constexpr std::chrono::seconds poll_interval{15};
+
 /// Follows one kind of object for good: it lists, watches, resumes a broken watch where it stopped, and lists again
 /// when the server has forgotten that point, reporting as deleted whatever went in between.
+/// A kind that the cluster need not have, or let us read, counts as empty until it appears.
 /// It must outlive the client's loop.
 class Reflector {
  public:
@@ -24,6 +29,9 @@ class Reflector {
 
  private:
   void list();
+  void take_list(ListOutcome outcome);
+  [[nodiscard]] bool means_absent(const HttpResponse& response) const;
+  void poll_later();
   void report_vanished();
   void watch();
   bool take_bytes(std::string_view bytes);
@@ -41,6 +49,7 @@ class Reflector {
   StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.
   std::uint32_t lists_ = 0;         ///< Requests that were made before the last list began are ignored.
   unsigned failures_ = 0;
+  bool is_absent_ = false;
 };
 
 }  // namespace berth

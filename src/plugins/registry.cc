@@ -4,8 +4,11 @@
 #include <array>
 
 #include "plugins/balanced_allocation/balanced_allocation.h"
+#include "plugins/coscheduling/coscheduling.h"
 #include "plugins/default_binder/default_binder.h"
 #include "plugins/default_preemption/default_preemption.h"
+#include "plugins/dtcl/dtcl.h"
+#include "plugins/dynamic_weight/dynamic_weight.h"
 #include "plugins/image_locality/image_locality.h"
 #include "plugins/inter_pod_affinity/inter_pod_affinity.h"
 #include "plugins/node_affinity/node_affinity.h"
@@ -16,8 +19,12 @@
 #include "plugins/node_volume_limits/node_volume_limits.h"
 #include "plugins/pod_topology_spread/pod_topology_spread.h"
 #include "plugins/priority_sort/priority_sort.h"
+#include "plugins/real_time_load_aware/real_time_load_aware.h"
+#include "plugins/real_time_sort/real_time_sort.h"
 #include "plugins/scheduling_gates/scheduling_gates.h"
 #include "plugins/taint_toleration/taint_toleration.h"
+#include "plugins/target_load_packing/target_load_packing.h"
+#include "plugins/topology_hierarchy/topology_hierarchy.h"
 #include "plugins/volume_binding/volume_binding.h"
 #include "plugins/volume_restrictions/volume_restrictions.h"
 #include "plugins/volume_zone/volume_zone.h"
@@ -26,6 +33,10 @@ namespace berth::plugins {
 
 std::span<const Registration> registry() {
   using enum Point;
+  using enum Origin;
+  constexpr std::array<std::string_view, 2> load{"NodeLoad", "NodeMetrics"};
+  constexpr Need expression{.annotation = api::annotation::require, .text = &api::Directives::require};
+  constexpr Need pin{.annotation = api::annotation::topology, .text = &api::Directives::topology};
   static constexpr auto all = std::to_array<Registration>({
       {"SchedulingGates", {pre_enqueue}, make_scheduling_gates},
       {"PrioritySort", {queue_sort}, make_priority_sort},
@@ -46,6 +57,29 @@ std::span<const Registration> registry() {
       {"NodeResourcesBalancedAllocation", {pre_score, score}, make_balanced_allocation},
       {"ImageLocality", {score}, make_image_locality},
       {"DefaultBinder", {bind}, make_default_binder},
+      {"DTCL", {pre_enqueue, pre_filter, filter, pre_score, score}, make_dtcl, 1, on_by_default, load, expression},
+      {"RealTimeLoadAware", {pre_filter, filter, pre_score, score}, make_real_time_load_aware, 1, opt_in, load},
+      {"TargetLoadPacking", {score}, make_target_load_packing, 1, opt_in, load},
+      {"RealTimeSort", {queue_sort}, make_real_time_sort, 1, opt_in},
+      {"TopologyHierarchy",
+       {pre_enqueue, pre_filter, filter, pre_score, score},
+       make_topology_hierarchy,
+       1,
+       opt_in,
+       {},
+       pin},
+      {"DynamicWeight",
+       {queue_sort, pre_filter, filter, post_filter, reserve},
+       make_dynamic_weight,
+       1,
+       opt_in,
+       {"ElasticQuota"}},
+      {"Coscheduling",
+       {queue_sort, pre_filter, post_filter, reserve, permit, post_bind},
+       make_coscheduling,
+       1,
+       opt_in,
+       {"PodGroup"}},
   });
   return all;
 }

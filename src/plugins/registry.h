@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -7,7 +8,7 @@
 #include <string_view>
 
 #include "api/field.h"
-#include "engine/plugin.h"
+#include "engine/profile.h"
 
 namespace berth::plugins {
 
@@ -41,6 +42,13 @@ class Points {
   std::uint32_t bits_ = 0;
 };
 
+enum class Origin : std::uint8_t {
+  kubernetes,
+  // berth's own run at all of their points if a profile names them at any, since half a policy is not safe.
+  on_by_default,
+  opt_in,
+};
+
 struct Registration {
   std::string_view name;
   /// Where kube-scheduler lets a configuration enable it. Enabling it at a point whose contract the plugin does not
@@ -50,9 +58,12 @@ struct Registration {
   /// it are held by the scheduler, whatever the configuration says.
   std::unique_ptr<Plugin> (*make)(const api::Field& args);
   std::int32_t default_weight = 1;
+  Origin origin = Origin::kubernetes;
+  std::array<std::string_view, 2> add_on_kinds{};  ///< Those that it reads.
+  Need need{};                                     ///< Where the filter keeps one. Its `plugin` is left empty.
 };
 
-/// Every plugin, in the order of the default profile.
+/// Every plugin, those of the default profile in its order.
 std::span<const Registration> registry();
 
 const Registration* find_plugin(std::string_view name);

@@ -74,6 +74,9 @@ void add_answer(const PodExplanation& answer, const Scene& scene, bool with_node
   if (!decision.node && answer.explanation.was_tried) {
     add_diagnosis(answer.diagnosis, report);
   }
+  if (!answer.explanation.notes.empty()) {
+    report["notes"] = answer.explanation.notes;
+  }
   report["groups"] = Json::array();
   for (const NodeGroup& group : answer.groups) {
     report["groups"].push_back({{"nodes", group.nodes.size()}, {"reasons", report::describe(group.causes, cluster)}});

@@ -115,6 +115,9 @@ void write_groups(const Page& page, const std::vector<NodeGroup>& groups, const 
 /// All that follows the first line.
 void write_answer(const Page& page, const PodExplanation& answer, const Scene& scene) {
   const Decision& decision = answer.explanation.decision;
+  for (const std::string& note : answer.explanation.notes) {
+    page.line(note, Tone::faint);
+  }
   if (decision.node) {
     write_scores(page, answer, scene.cluster());
     write_groups(page, answer.groups, scene.cluster());
@@ -146,7 +149,7 @@ void write_causes(const Page& page, const std::vector<Cause>& causes, const Clus
 void write_table(const Page& page, const PodExplanation& answer, const Scene& scene) {
   const Decision& decision = answer.explanation.decision;
   const api::Pod& pod = scene.cluster().pod(answer.pod).object;
-  if (pod.meta.owner->kind_name == "Node") {
+  if (pod.meta.owner->is_node()) {
     page.line("This is a static pod, which its kubelet runs with no word from any scheduler.", Tone::warning);
   }
   const std::string subject = answer.bound_to.empty()

@@ -153,9 +153,11 @@ class Recipe {
     }
   }
 
-  /// Tolerations may be added to a pod that exists, and gates removed. Nothing else that a fix changes may.
+  /// A pod that exists may gain tolerations, lose gates, and have other annotations. Nothing else that a fix changes
+  /// may.
   [[nodiscard]] bool can_change_in_place(api::PodSpec after) const {
     after.tolerations = pod_.spec->tolerations;
+    after.directives = pod_.spec->directives;
     revise(after.handling, [&](api::Handling& handling) { handling.gates = pod_.spec->handling->gates; });
     return !pod_.meta.uid.empty() && after == *pod_.spec;
   }

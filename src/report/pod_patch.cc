@@ -57,6 +57,7 @@ class Patcher {
 
   Json patch() && {
     patch_handling();
+    patch_directives();
     patch_tolerations();
     patch_node_rules();
     patch_pod_terms(false);
@@ -160,6 +161,19 @@ class Patcher {
         ++kept;
       } else {
         prefer(affinity / required_key / kept, affinity / preferred_key, preferred++, "podAffinityTerm", term.weight);
+      }
+    }
+  }
+
+  // A fix changes these only on a pod that has one of them, so the annotations are there.
+  void patch_directives() {
+    using api::Directives;
+    for (const auto& [key, text] : {std::pair(api::annotation::require, &Directives::require),
+                                    std::pair(api::annotation::prefer, &Directives::prefer),
+                                    std::pair(api::annotation::topology, &Directives::topology)}) {
+      if (const std::string& after = (*after_.directives).*text; after != (*before_.directives).*text) {
+        const Path path = root_.parent_pointer() / "metadata" / "annotations" / std::string(key);
+        after.empty() ? remove(path) : add(path, after);
       }
     }
   }

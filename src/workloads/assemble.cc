@@ -142,6 +142,9 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
       node->meta.labels = pool_.labels(std::move(labels));
       node->allocatable = before.allocatable;
       node->images = before.images;
+      node->cpu_capacity = before.cpu_capacity;
+      node->memory_capacity = before.memory_capacity;
+      node->load = node->load ? node->load : before.load;
       node->taints = node->taints.empty() ? before.taints : node->taints;
       node->unschedulable = node->unschedulable || before.unschedulable;
     } else {

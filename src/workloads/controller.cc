@@ -34,7 +34,7 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
                               have.containers->host_network == want.containers->host_network;
   const bool has_same_rules =
       std::ranges::all_of(*wanted.spec->tolerations, has_toleration) && have.pod_terms == want.pod_terms &&
-      std::ranges::equal(*have.spread, *want.spread, same_spread) &&
+      have.directives == want.directives && std::ranges::equal(*have.spread, *want.spread, same_spread) &&
       have.node_rules->selector == want.node_rules->selector && (is_pinned || have.node_rules == want.node_rules);
   return has_same_needs && has_same_rules && api::Selector(*wanted.labels).matches(*pod.meta.labels) &&
          pod.priority() == made.priority() && have.handling->scheduler_name == want.handling->scheduler_name &&

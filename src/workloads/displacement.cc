@@ -13,8 +13,7 @@ Fate fate_of(const api::Meta& pod) {
   if (!pod.owner) {
     return Fate::lost;
   }
-  return pod.owner->kind == api::WorkloadKind::daemon_set || pod.owner->kind_name == "Node" ? Fate::tied
-                                                                                            : Fate::replaced;
+  return pod.owner->ties_to_node() ? Fate::tied : Fate::replaced;
 }
 
 api::Pod fresh_copy(api::Pod pod, std::string name) {
@@ -44,7 +43,11 @@ std::string name_for_copy(const ClusterState& cluster, const std::string& node, 
 NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
   const api::Node& original = cluster.nodes()[model];
   const std::string model_name = original.meta.name;
-  api::Node copy{.meta = {.name = name}, .taints = original.taints, .allocatable = original.allocatable};
+  api::Node copy{.meta = {.name = name},
+                 .taints = original.taints,
+                 .allocatable = original.allocatable,
+                 .cpu_capacity = original.cpu_capacity,
+                 .memory_capacity = original.memory_capacity};
   std::erase_if(copy.taints, [](const api::Taint& taint) { return taint.is_condition(); });
   api::Labels labels;
   for (const auto& [key, value] : *original.meta.labels) {  // Storage drivers too put a node's name in a label.

@@ -91,6 +91,24 @@ TEST_P(Kernels, SelectAtLeastTouchesOnlyItsBlocks) {
   }
 }
 
+TEST_P(Kernels, SelectByRelationAndFill) {
+  std::vector<double> column(capacity);
+  std::ranges::generate(column, [&] { return below(5) == 0 ? std::nan("") : static_cast<double>(below(3)); });
+  for (std::size_t relation = 0; relation < 5; ++relation) {
+    NodeSet selected;
+    kernels::select_where(column, static_cast<kernels::Relation>(relation), 1, selected);
+    std::ranges::fill(scores, 7);
+    kernels::fill_where(selected, 100, scores);
+    kernels::fill_where(std::array{NodeWord{.position = 1, .bits = std::uint64_t{1} << 40U}}, 9, scores);
+    for (const NodeId node : all) {
+      const double value = column[index(node)];
+      const std::array holds{value < 1, value <= 1, value == 1, value >= 1, value > 1};
+      const int filled = holds[relation] ? 100 : 7;
+      ASSERT_EQ(scores[index(node)], index(node) == 104 ? 9 : filled);
+    }
+  }
+}
+
 TEST_P(Kernels, AddRangeAndRescale) {
   const NodeSet few = some_nodes(5);
   const NodeSet many = some_nodes(70);

@@ -3,7 +3,7 @@ import re
 
 import pytest
 from control_plane import ROOT
-from objects import HOST, ZONE, apart, berth, budget, deployment, node, pod, running, spread
+from objects import HOST, ZONE, annotated, apart, berth, budget, deployment, node, pod, running, spread
 from replay import ask
 
 NODES = [node(name, labels={ZONE: name[0]}) for name in ["a1", "b1"]]
@@ -72,6 +72,7 @@ def spread_over(key="", **fields):
 MEMORY_ONLY = {"containerPolicies": [{"containerName": "*", "controlledResources": ["memory"]}]}
 # For each rule, input that breaks it, and the nearest input that does not.
 PAIRS = [
+    ("bad-annotation", [annotated(pod("web"), prefer="a = 1")], [annotated(pod("web"), prefer="a == 1")]),
     ("missing-requests", container({"requests": {"cpu": "1"}}), container({"requests": BOTH})),
     ("missing-requests", container({}), container({}, {"resources": {"requests": BOTH}})),
     ("missing-limits", container({"limits": {"cpu": "1"}}), container({"limits": BOTH})),

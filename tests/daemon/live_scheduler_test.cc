@@ -104,6 +104,51 @@ TEST(LiveScheduler, AVictimWhoseDeletionWasSeenIsNotEvictedAgainForWantOfAnAnswe
   EXPECT_THAT(script.after(60s), IsEmpty());
 }
 
+TEST(LiveScheduler, APreemptorDoesNotSitOutItsBackOffOnceItsVictimHasGone) {
+  Script script;
+  script.watch(node_yaml("n1") + whole("low", "nodeName: n1") + whole("high", "priority: 9"));
+  EXPECT_THAT(script.after(0s), Contains("evict low"));
+  script.watch(whole("low", "nodeName: n1"), false);
+  EXPECT_THAT(script.after(0s), ElementsAre("bind high n1"));
+}
+
+TEST(LiveScheduler, RoomThatIsBeingTakenBackIsNotLentAgainNorIsMoreTaken) {
+  Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: DynamicWeight}]}}}]");
+  script.watch(node_yaml("n1") + node_yaml("n2") + whole("a", "nodeName: n1, priority: 9", "namespace: flood") +
+               whole("b", "nodeName: n2, priority: 10", "namespace: flood") + whole("web", "") +
+               "---\n{kind: ElasticQuota, metadata: {name: q}, spec: {min: {cpu: 4}}}\n"
+               "---\n{kind: ElasticQuota, metadata: {name: q, namespace: flood}}\n");
+  EXPECT_THAT(script.after(0s), ElementsAre("nominate web n1", "evict a"));
+  script.watch(whole("second", "") + whole("c", "priority: 9", "namespace: flood"));
+  EXPECT_THAT(script.after(60s), IsEmpty());
+  script.watch(whole("a", "nodeName: n1", "namespace: flood"), false);
+  EXPECT_THAT(script.after(60s), ElementsAre("bind web n1"));
+}
+
+TEST(LiveScheduler, AGangWithSpareMembersPreemptsOnceAndGivesUpItsRoomWhenItsGroupGoes) {
+  Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}]}}}]");
+  const std::string group = "---\n{kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}\n";
+  script.watch(group);
+  for (int i = 0; i < 4; ++i) {
+    script.watch(node_yaml(fmt::format("n{}", i)) + whole(fmt::format("low{}", i), fmt::format("nodeName: n{}", i)) +
+                 whole(fmt::format("g{}", i), "priority: 9", "labels: {scheduling.x-k8s.io/pod-group: g}"));
+  }
+  EXPECT_THAT(script.after(0s), Contains(testing::StartsWith("evict")).Times(2));
+  script.watch(node_yaml("small", "cpu: 1, pods: 1"));
+  EXPECT_THAT(script.after(60s), IsEmpty());
+  script.watch(group, false);
+  EXPECT_THAT(script.after(60s), ElementsAre("nominate g0 ", "nominate g1 "));
+}
+
+TEST(LiveScheduler, PodsThatComeBeforeTheirQuotasStillTakeTurns) {
+  Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: DynamicWeight}]}}}]");
+  script.watch(node_yaml("n1", "cpu: 12, pods: 9") + whole("a1", "") + whole("a2", "") + whole("a3", "") +
+               whole("b", "", "namespace: b"));
+  script.watch(
+      "---\n{kind: ElasticQuota, metadata: {name: q}}\n---\n{kind: ElasticQuota, metadata: {name: q, namespace: b}}\n");
+  EXPECT_THAT(script.after(0s), Contains("bind b n1"));
+}
+
 TEST(LiveScheduler, ANodeThatComesWhileTheExtendersThinkIsPutToThemToo) {
   Script script("extenders: [{urlPrefix: 'http://127.0.0.1:1', filterVerb: filter}]");
   script.watch(node_yaml("n1") + whole("web", ""));

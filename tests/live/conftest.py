@@ -4,6 +4,7 @@ import functools
 import pytest
 from control_plane import ControlPlane, Process, free_port, https_get, wait_until
 from objects import BERTH
+from policy_kinds import POLICY_KINDS, install_policy_kinds
 
 MADE_BY_TESTS = [
     ("autoscaling/v2", "HorizontalPodAutoscaler"),
@@ -49,6 +50,18 @@ def plane(shared_plane):
     yield shared_plane
     for kind in MADE_BY_TESTS:
         shared_plane.delete_all(*kind)
+
+
+@pytest.fixture(scope="session")
+def policy_kinds(shared_plane):
+    install_policy_kinds(shared_plane)
+
+
+@pytest.fixture
+def policy_plane(plane, policy_kinds):
+    yield plane
+    for kind in POLICY_KINDS:
+        plane.delete_all(*kind)
 
 
 @pytest.fixture

@@ -28,3 +28,7 @@ leaderElection:
 profiles: {{- toYaml .Values.profiles | nindent 0 }}
 extenders: {{- toYaml .Values.extenders | nindent 2 }}
 {{- end }}
+
+{{- define "berth.image" -}}
+{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- end }}

@@ -17,6 +17,9 @@ rules:
 - apiGroups: [storage.k8s.io]
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
+- {apiGroups: [berth.dev], resources: [nodeloads], verbs: [list, watch]}
+- {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
 # To read back a binding that got no answer, and to preempt.
 - {apiGroups: [""], resources: [pods], verbs: [get, delete]}

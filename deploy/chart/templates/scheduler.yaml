@@ -34,7 +34,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: berth
-        image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+        image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") .Values.extraArgs | toJson }}
         ports:

@@ -132,7 +132,7 @@ class FixFinder {
   /// Keeps the moves so far, if they do.
   bool succeeds() {
     const bool fits = scheduler_.fits(cast_.pod);
-    if (fits) {
+    if (fits && !path_.empty()) {  // A pod may need no move of its own, and wait for its gang.
       found_.push_back(path_);
     }
     return fits;

@@ -96,6 +96,11 @@ struct Setback {
 std::vector<Move> moves_against(const Setback& setback);
 std::vector<Move> moves_against_shortfall(const Setback& setback);
 std::vector<Move> moves_against_volumes(const Setback& setback);
+std::vector<Move> moves_against_expression(const Setback& setback);
+std::vector<Move> moves_against_pin(const Setback& setback);
+
+/// Appends, for each term that the refusal would take, a label that brings the node a step nearer to it.
+void add_wanted_labels(const Setback& setback, std::vector<Move>& moves);
 
 /// The same for a pod that is held before any node is looked at.
 std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod& pod);

@@ -101,18 +101,6 @@ std::optional<std::string> value_for(const api::Requirement& requirement) {
   }
 }
 
-/// For each term that the refusal would take, a label that brings the node a step nearer to it.
-void add_wanted_labels(const Setback& setback, Moves& moves) {
-  for (const api::NodeTerm& term : setback.refusal.wanted) {
-    const std::vector<api::Requirement>& all = term.labels.requirements();
-    const auto unmet = std::ranges::find_if(
-        all, [&](const api::Requirement& one) { return !one.matches(*node_of(setback).meta.labels); });
-    if (unmet != all.end()) {
-      add_label_move(setback, unmet->key, value_for(*unmet), moves);
-    }
-  }
-}
-
 void add_deletion(const Setback& setback, Moves& moves) {
   if (!setback.refusal.blocker) {
     return;
@@ -357,6 +345,17 @@ Moves against_volume_users(const Setback& setback) {
 
 }  // namespace
 
+void add_wanted_labels(const Setback& setback, Moves& moves) {
+  for (const api::NodeTerm& term : setback.refusal.wanted) {
+    const std::vector<api::Requirement>& all = term.labels.requirements();
+    const auto unmet = std::ranges::find_if(
+        all, [&](const api::Requirement& one) { return !one.matches(*node_of(setback).meta.labels); });
+    if (unmet != all.end()) {
+      add_label_move(setback, unmet->key, value_for(*unmet), moves);
+    }
+  }
+}
+
 std::vector<Move> moves_against(const Setback& setback) {
   static constexpr auto by_plugin = std::to_array<std::pair<std::string_view, Moves (*)(const Setback&)>>({
       {"NodeUnschedulable", against_cordon},
@@ -369,6 +368,8 @@ std::vector<Move> moves_against(const Setback& setback) {
       {"VolumeZone", against_volume_places},
       {"PodTopologySpread", against_spread},
       {"InterPodAffinity", against_pod_terms},
+      {"DTCL", moves_against_expression},
+      {"TopologyHierarchy", moves_against_pin},
   });
   for (const auto& [plugin, propose] : by_plugin) {
     if (plugin == setback.refusal.plugin) {

@@ -1,6 +1,7 @@
 #include "advice/fixes/trial.h"
 
 #include <algorithm>
+#include <set>
 
 #include "workloads/claims.h"
 #include "workloads/displacement.h"
@@ -94,9 +95,12 @@ bool Trial::perform(const action::CreateVolume& action) {
 // Twice, for the pods that need another beside them.
 void Trial::place_cohort() {
   for (int round = 0; round < 2; ++round) {
+    std::set<std::string_view> refused_gangs;
     for (const PodId pod : cast_.cohort) {
-      if (!cluster_.pod(pod).node) {
-        scheduler_.place(pod);
+      const std::string& group = cluster_.pod(pod).shape->group;
+      if (!cluster_.pod(pod).node && !refused_gangs.contains(group) && !scheduler_.place(pod) &&
+          scheduler_.gang_of(pod)) {
+        refused_gangs.insert(group);
       }
     }
   }
@@ -122,16 +126,23 @@ void Trial::add_more(const action::AddNode& first, Outcome& outcome) {
     return std::ranges::count_if(cast_.cohort, [&](PodId pod) { return cluster_.pod(pod).node.has_value(); });
   };
   outcome.added_nodes.push_back(cluster_.nodes()[model]);
-  while (waiting() > 0 && outcome.added_nodes.size() < most_nodes) {
+  // A gang shows no gain until there is room for all of it.
+  const std::optional<Gang> gang = cluster_.pod(cast_.pod).node ? std::nullopt : scheduler_.gang_of(cast_.pod);
+  std::size_t patience = gang && gang->refusal.empty() ? gang->needed : 1;
+  while (waiting() > 0) {
     const std::ptrdiff_t before = placed();
     Transaction kept_if_used(cluster_.journal());
-    const NodeId another = copy_node(cluster_, model, name_for_copy(cluster_, first.model));
-    place_cohort();
-    if (placed() == before) {
-      return;
+    std::vector<api::Node> more;
+    while (placed() == before) {
+      if (more.size() == patience || outcome.added_nodes.size() + more.size() == most_nodes) {
+        return;
+      }
+      more.push_back(cluster_.nodes()[copy_node(cluster_, model, name_for_copy(cluster_, first.model))]);
+      place_cohort();
     }
-    outcome.added_nodes.push_back(cluster_.nodes()[another]);
+    std::ranges::move(more, std::back_inserter(outcome.added_nodes));
     kept_if_used.commit();
+    patience = 1;
   }
 }
 

@@ -56,7 +56,11 @@ void note_container(const api::Field& container, Template& found) {
 
 Template template_of(const api::Field& object, const api::Sighting& sighting, api::Workload workload) {
   Template found{.source = source_of(object, sighting), .workload = std::move(workload)};
-  const api::Field spec = api::pod_spec_in(object, *sighting.object);
+  const api::Field pod = api::pod_in(object, *sighting.object);
+  const api::Field spec = pod["spec"];
+  for (const api::Field annotation : pod["metadata"]["annotations"].members()) {
+    found.lines[annotation.key()] = annotation.line();
+  }
   found.lines["replicas"] = object["spec"]["replicas"].line();
   for (const api::Field member : spec.members()) {
     found.lines[member.key()] = member.line();
@@ -86,7 +90,7 @@ bool Template::is_replicated() const {
 }
 
 void Inventory::observe_pod(const api::Field& object, const api::Sighting& sighting, const api::Pod& pod) {
-  if (pod.status.finished || pod.meta.terminating || pod.meta.owner->kind_name == "Node") {
+  if (pod.status.finished || pod.meta.terminating || pod.meta.owner->is_node()) {
     return;
   }
   const WorkloadName name = workload_of(pod.meta);

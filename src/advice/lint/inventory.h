@@ -33,7 +33,7 @@ struct Template {
   Source source;
   api::Workload workload;
   bool is_stand_in = false;      ///< It was made from pods, so it has no strategy or policy.
-  FlatMap<std::uint32_t> lines;  ///< Of the fields of its pod's spec, of `replicas`, and of "container NAME".
+  FlatMap<std::uint32_t> lines;  ///< Of its pod's fields and annotations, of `replicas`, and of "container NAME".
   FlatMap<std::int64_t> heaps;   ///< By container: the bytes that -Xmx allows a JVM.
 
   [[nodiscard]] const api::PodSpec& spec() const { return *workload.pod.spec; }

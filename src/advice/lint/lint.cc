@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 
 #include "advice/lint/rules.h"
 #include "base/text.h"
@@ -27,10 +25,9 @@ Result<> assign(const std::string& assignment, Thresholds& thresholds) {
   const std::vector<std::string> parts = split(assignment, "=");
   const auto dial = find_named(dials(), &Dial::name, parts.front(), "threshold");
   BERTH_TRY(dial);
-  const std::string_view text = parts.back();
   double& value = thresholds.*(*dial)->value;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (parts.size() != 2 || error != std::errc{} || end != text.end() || !std::isfinite(value) || value < 0) {
+  value = parse_number(parts.back()).value_or(-1);
+  if (parts.size() != 2 || value < 0) {
     return fail("--set takes a threshold and a number from zero up, as in {}={}", parts.front(),
                 Thresholds().*(*dial)->value);
   }
@@ -63,6 +60,8 @@ std::span<const Rule> rules() {
       {"unknown-topology-key", error, true, "Nodes lack a topologyKey", unknown_topology_key},
       {"circular-affinity", error, false, "Workloads require each other, so that none can start first",
        circular_affinity},
+      {"bad-annotation", error, false, "A placement annotation, such as berth.dev/require, cannot be followed",
+       bad_annotation},
       {"priority-without-guarantee", warning, false, "A pod of high priority is not of the Guaranteed QoS class",
        priority_without_guarantee},
       {"mostly-high-priority", warning, false, "Most workloads have a high priority", mostly_high_priority},

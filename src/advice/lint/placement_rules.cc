@@ -196,6 +196,29 @@ void circular_affinity(Review& review) {
   }
 }
 
+void bad_annotation(Review& review) {
+  using api::Directives;
+  const Scheduler& scheduler = review.material.scheduler;
+  for (const Template& found : review.templates()) {
+    for (const auto& [key, text] : {std::pair(api::annotation::require, &Directives::require),
+                                    std::pair(api::annotation::prefer, &Directives::prefer),
+                                    std::pair(api::annotation::topology, &Directives::topology),
+                                    std::pair(api::annotation::near, &Directives::near)}) {
+      // The engine is asked about a pod with this one annotation, and nothing else that could hold it.
+      Directives alone;
+      alone.*text = (*found.spec().directives).*text;
+      api::PodSpec spec{.handling = Shared(api::Handling{.scheduler_name = found.spec().handling->scheduler_name}),
+                        .directives = Shared(std::move(alone))};
+      if (scheduler.profile_of({.spec = Shared(spec)}) == nullptr) {
+        spec.handling = Shared(api::Handling{.scheduler_name = scheduler.profiles().front().scheduler_name});
+      }
+      if (auto flaw = spec.directives ? scheduler.hold({.spec = Shared(spec)}) : std::nullopt) {
+        review.report(found, key, std::move(*flaw));
+      }
+    }
+  }
+}
+
 void unserved_scheduler(Review& review) {
   std::vector<std::string_view> served{api::default_scheduler};
   std::ranges::transform(review.material.scheduler.profiles(), std::back_inserter(served), &Profile::scheduler_name);

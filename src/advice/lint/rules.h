@@ -67,6 +67,7 @@ void no_room_to_surge(Review& review);
 void empty_selector(Review& review);
 void unknown_topology_key(Review& review);
 void circular_affinity(Review& review);
+void bad_annotation(Review& review);
 void unserved_scheduler(Review& review);
 void packing_undone(Review& review);
 

@@ -7,13 +7,6 @@
 
 namespace berth::plugins {
 
-std::span<const Resident> lesser_residents(const Cycle& cycle, NodeId node) {
-  const std::span<const Resident> residents = cycle.cluster.residents(node);
-  return {
-      std::ranges::partition_point(residents, [&](const Resident& r) { return r.priority >= cycle.shape.priority; }),
-      residents.end()};
-}
-
 const VictimFinder::Budgets& VictimFinder::budgets_of(const Catalog& catalog, const PodShape& shape) {
   auto [budgets, hit] = budgets_.lookup(shape.serial, catalog.budget_version());
   if (hit) {
@@ -51,11 +44,10 @@ bool VictimFinder::breaks_budget(const ClusterState& cluster, const Resident& re
   return breaks;
 }
 
-bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
-  const std::span<const Resident> lesser = lesser_residents(cycle, node);
+bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node, const Residents& candidates) {
   sieve.focus(node);
-  for (const Resident& resident : lesser) {
-    sieve.adjust({.id = resident.pod, .pod = *resident.shape, .sign = -1});
+  for (const Resident* resident : candidates) {
+    sieve.adjust({.id = resident->pod, .pod = *resident->shape, .sign = -1});
   }
   if (!sieve.fits()) {
     return false;
@@ -70,11 +62,11 @@ bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
   victims_.clear();
   allowances_.clear();
   unprotected_.clear();
-  for (const Resident& resident : lesser) {
-    if (breaks_budget(cycle.cluster, resident)) {
-      try_to_spare(resident);
+  for (const Resident* resident : candidates) {
+    if (breaks_budget(cycle.cluster, *resident)) {
+      try_to_spare(*resident);
     } else {
-      unprotected_.push_back(&resident);
+      unprotected_.push_back(resident);
     }
   }
   broken_budgets_ = victims_.size();
@@ -87,14 +79,14 @@ bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node) {
   return true;
 }
 
-bool VictimFinder::adopt(const Cycle& cycle, const Preemption& preemption) {
+bool VictimFinder::adopt(const Cycle& cycle, const Preemption& preemption, const Residents& candidates) {
   victims_.clear();
   allowances_.clear();
   broken_budgets_ = 0;
-  for (const Resident& resident : lesser_residents(cycle, preemption.node)) {
-    if (std::ranges::count(preemption.victims, resident.pod) > 0) {
-      victims_.push_back(&resident);
-      broken_budgets_ += breaks_budget(cycle.cluster, resident) ? 1U : 0U;
+  for (const Resident* resident : candidates) {
+    if (std::ranges::count(preemption.victims, resident->pod) > 0) {
+      victims_.push_back(resident);
+      broken_budgets_ += breaks_budget(cycle.cluster, *resident) ? 1U : 0U;
     }
   }
   return !victims_.empty() && victims_.size() == preemption.victims.size();

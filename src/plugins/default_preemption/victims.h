@@ -21,18 +21,21 @@ struct Harm {
   auto operator<=>(const Harm&) const = default;
 };
 
-/// Picks the pods to evict from one node: all that are less important go, and then each comes back that can,
+/// Some of one node's pods, the most important first.
+using Residents = std::vector<const Resident*>;
+
+/// Picks the pods to evict from one node: all the candidates go, and then each comes back that can,
 /// starting with those that a disruption budget protects, and with the most important.
 class VictimFinder {
  public:
   /// False if evicting them all would not do. The sieve is then left on the node without them.
-  bool find(const Cycle& cycle, Sieve& sieve, NodeId node);
+  bool find(const Cycle& cycle, Sieve& sieve, NodeId node, const Residents& candidates);
 
   /// Takes the victims as given. False if one of them is no longer there, or may not be evicted.
-  bool adopt(const Cycle& cycle, const Preemption& preemption);
+  bool adopt(const Cycle& cycle, const Preemption& preemption, const Residents& candidates);
 
   /// The most important first.
-  [[nodiscard]] const std::vector<const Resident*>& victims() const { return victims_; }
+  [[nodiscard]] const Residents& victims() const { return victims_; }
   [[nodiscard]] Harm harm() const;
 
  private:
@@ -43,12 +46,9 @@ class VictimFinder {
 
   SlotCache<std::uint64_t, Budgets> budgets_{16384};
   std::vector<std::pair<const api::DisruptionBudget*, std::int64_t>> allowances_;
-  std::vector<const Resident*> unprotected_;
-  std::vector<const Resident*> victims_;
+  Residents unprotected_;
+  Residents victims_;
   std::size_t broken_budgets_ = 0;
 };
-
-/// The residents of a node that are less important than the cycle's pod.
-std::span<const Resident> lesser_residents(const Cycle& cycle, NodeId node);
 
 }  // namespace berth::plugins

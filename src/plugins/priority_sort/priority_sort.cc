@@ -5,9 +5,7 @@ namespace {
 
 class PrioritySort final : public QueueSort {
  public:
-  [[nodiscard]] Rank rank(const PodRecord& pod) const override {
-    return {-std::int64_t{pod.shape->priority}, pod.object.meta.created, static_cast<std::int64_t>(pod.arrival)};
-  }
+  [[nodiscard]] Rank rank(const PodRecord& pod) const override { return rank_by_priority(pod); }
 };
 
 }  // namespace

@@ -209,7 +209,7 @@ function drawCase(one) {
     element("h2", element("span", one.pod, others, ": ", element(one.node ? "span.good" : "span.bad", fate)), button),
     one.boundTo && element("p", `It runs on ${one.boundTo}, and is judged as if placed afresh.`),
     one.message && element("p.faint", one.message),
-    (one.findings || []).map((finding) => element("p", finding)),
+    [...(one.findings || []), ...(one.notes || [])].map((finding) => element("p", finding)),
     one.node && element("p", `Its QoS class is ${one.qosClass}.`),
     one.preemption && element("p", `Preemption would evict ${one.preemption.victims.join(", ")} from ${one.preemption.node}.`),
     one.fixes && one.fixes.length > 0 && [element("h3", "Fixes, each of which was tried"), element("ol", one.fixes.map(drawFix))],

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -12,6 +13,7 @@ namespace berth {
 struct Listener {
   std::string address;
   int port = 0;
+  bool is_plain = false;  ///< Without TLS, and so without the rest.
   /// PEM files. Without them, a self-signed certificate is made in memory.
   std::string certificate_file;
   std::string key_file;
@@ -29,24 +31,26 @@ struct IncomingRequest {
   auto operator<=>(const IncomingRequest&) const = default;
 };
 
+inline constexpr std::string_view prometheus_text = "text/plain; version=0.0.4; charset=utf-8";
+
 struct Reply {
   int status = 200;
   std::string body;
   std::string content_type = "text/plain; charset=utf-8";
 };
 
-/// Answers GET requests over TLS, on threads of its own, until it is destroyed.
-class HttpsServer {
+/// Answers GET requests, on threads of its own, until it is destroyed.
+class HttpServer {
  public:
   /// Called from several threads at once.
   using Handler = std::function<Reply(const IncomingRequest&)>;
 
-  static Result<std::unique_ptr<HttpsServer>> start(const Listener& listener, Handler handler);
+  static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler);
 
-  HttpsServer() = default;
-  HttpsServer(const HttpsServer&) = delete;
-  HttpsServer& operator=(const HttpsServer&) = delete;
-  virtual ~HttpsServer() = default;
+  HttpServer() = default;
+  HttpServer(const HttpServer&) = delete;
+  HttpServer& operator=(const HttpServer&) = delete;
+  virtual ~HttpServer() = default;
 };
 
 }  // namespace berth

@@ -1,4 +1,4 @@
-#include "net/https_server.h"
+#include "net/http_server.h"
 
 #include <httplib.h>
 #include <openssl/evp.h>
@@ -92,19 +92,21 @@ bool configure_tls(SSL_CTX& context, const Listener& listener) {
          SSL_CTX_use_PrivateKey_file(&context, listener.key_file.c_str(), SSL_FILETYPE_PEM) == 1;
 }
 
-class RunningServer final : public HttpsServer {
+class RunningServer final : public HttpServer {
  public:
   RunningServer(const Listener& listener, Handler handler)
-      : server_([&](SSL_CTX& context) { return configure_tls(context, listener); }) {
+      : server_(listener.is_plain ? std::make_unique<httplib::Server>()
+                                  : std::make_unique<httplib::SSLServer>(
+                                        [&](SSL_CTX& context) { return configure_tls(context, listener); })) {
     constexpr std::size_t threads = 8;
-    server_.new_task_queue = [] { return new httplib::ThreadPool(threads); };
-    server_.set_tcp_nodelay(true).set_payload_max_length(0).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
+    server_->new_task_queue = [] { return new httplib::ThreadPool(threads); };
+    server_->set_tcp_nodelay(true).set_payload_max_length(0).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
     // The library's default is SO_REUSEPORT, under which a second scheduler would share the port without a word.
-    server_.set_socket_options([](int socket) {
+    server_->set_socket_options([](int socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
-    server_.set_pre_routing_handler(
+    server_->set_pre_routing_handler(
         [handle = std::move(handler)](const httplib::Request& request, httplib::Response& response) {
           const bool reads = request.method == "GET" || request.method == "HEAD";
           const Reply reply = reads ? handle(describe(request)) : Reply{.status = 405, .body = "method not allowed\n"};
@@ -114,32 +116,32 @@ class RunningServer final : public HttpsServer {
         });
   }
 
-  ~RunningServer() override { server_.stop(); }
+  ~RunningServer() override { server_->stop(); }
 
   Result<> listen(const Listener& listener) {
-    if (!server_.is_valid()) {
+    if (!server_->is_valid()) {
       return fail(
           "cannot serve TLS; check --tls-cert-file, --tls-private-key-file, --client-ca-file and --tls-cipher-suites");
     }
-    if (!server_.bind_to_port(listener.address, listener.port)) {
-      return fail("cannot listen on {}:{}; choose another --secure-port, or 0 for none", listener.address,
-                  listener.port);
+    if (!server_->bind_to_port(listener.address, listener.port)) {
+      return fail("cannot listen on {}:{}; choose another {}, or 0 for none", listener.address, listener.port,
+                  listener.is_plain ? "--metrics-port" : "--secure-port");
     }
-    thread_ = std::jthread([this] { server_.listen_after_bind(); });
-    while (!server_.is_running()) {  // stop() does nothing until then.
+    thread_ = std::jthread([this] { server_->listen_after_bind(); });
+    while (!server_->is_running()) {  // stop() does nothing until then.
       std::this_thread::yield();
     }
     return {};
   }
 
  private:
-  httplib::SSLServer server_;
+  std::unique_ptr<httplib::Server> server_;
   std::jthread thread_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<HttpsServer>> HttpsServer::start(const Listener& listener, Handler handler) {
+Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler) {
   auto server = std::make_unique<RunningServer>(listener, std::move(handler));
   BERTH_TRY(server->listen(listener));
   return server;

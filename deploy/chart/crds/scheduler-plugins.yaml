@@ -1,0 +1,73 @@
+# These two kinds are those of kubernetes-sigs/scheduler-plugins. Where its definitions are installed, Helm keeps them.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: elasticquotas.scheduling.x-k8s.io
+spec:
+  group: scheduling.x-k8s.io
+  scope: Namespaced
+  names: {kind: ElasticQuota, plural: elasticquotas, singular: elasticquota, shortNames: [eq, eqs]}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Min, type: string, jsonPath: .spec.min}
+    - {name: Max, type: string, jsonPath: .spec.max}
+    schema:
+      openAPIV3Schema:
+        description: What the namespace is guaranteed, and the most that it may borrow up to.
+        type: object
+        properties:
+          spec:
+            type: object
+            x-kubernetes-validations:
+            - message: min must not be above max
+              rule: >-
+                !has(self.min) || !has(self.max) || self.min.all(name, !(name in self.max) ||
+                !quantity(string(self.min[name])).isGreaterThan(quantity(string(self.max[name]))))
+            properties:
+              min: &resources
+                type: object
+                maxProperties: 64
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                  maxLength: 64
+                  minimum: 0
+                  pattern: '^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+              max: *resources
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: podgroups.scheduling.x-k8s.io
+spec:
+  group: scheduling.x-k8s.io
+  scope: Namespaced
+  names: {kind: PodGroup, plural: podgroups, singular: podgroup, shortNames: [pg, pgs]}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Min member, type: integer, jsonPath: .spec.minMember}
+    schema:
+      openAPIV3Schema:
+        description: The pods labelled scheduling.x-k8s.io/pod-group with this name start together or not at all.
+        type: object
+        properties:
+          spec:
+            type: object
+            properties:
+              minMember: {type: integer, format: int32, minimum: 1, maximum: 2147483647}
+              minResources:
+                type: object
+                additionalProperties:
+                  x-kubernetes-int-or-string: true
+                  minimum: 0
+                  pattern: '^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$'
+              scheduleTimeoutSeconds: {type: integer, format: int32}
+          status: {type: object, x-kubernetes-preserve-unknown-fields: true}

@@ -1,0 +1,18 @@
+# For berth in place of kube-scheduler: lets the stock user read what the opt-in policies go by.
+# The kinds themselves are in chart/crds.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth:policies
+rules:
+- {apiGroups: [berth.dev], resources: [nodeloads], verbs: [list, watch]}
+- {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: berth:policies
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "berth:policies"}
+subjects:
+- {apiGroup: rbac.authorization.k8s.io, kind: User, name: "system:kube-scheduler"}

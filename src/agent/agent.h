@@ -1,0 +1,26 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "agent/pacer.h"
+#include "kube/kubeconfig.h"
+#include "net/http_server.h"
+
+namespace berth::agent {
+
+struct Settings {
+  std::string node;
+  std::string node_id;  ///< For the metrics. Empty for the node's name.
+  std::string role;     ///< Likewise. Empty for what the node's labels say.
+  Roots roots;
+  Seconds interval{5};
+  Pace pace;
+  Listener listener{.address = "0.0.0.0", .port = 10261, .is_plain = true};  ///< Port zero for none.
+};
+
+/// Measures the node and publishes its load until it is told to stop.
+/// Errors are those of starting; once running, it waits out whatever the API server does.
+Result<> run(const Settings& settings, const ClusterAccess& access, const std::stop_token& stop);
+
+}  // namespace berth::agent

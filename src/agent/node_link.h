@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "agent/exposition.h"
+#include "kube/api_client.h"
+
+namespace berth::agent {
+
+/// All that an agent asks of the API server, about its one node. Each call waits for its answer.
+class NodeLink {
+ public:
+  NodeLink(ApiClient& client, std::string node, std::function<bool()> is_wanted)
+      : client_(client), node_(std::move(node)), is_wanted_(std::move(is_wanted)) {}
+
+  /// Makes or replaces the NodeLoad. The Node owns it, so that it goes when the Node does.
+  Result<> publish(const api::Signals& signals);
+  /// By the uid in their cgroups' names.
+  Result<std::map<std::string, PodNames>> list_pods();
+  /// From the Node's labels, as they were when publish() last had to read it.
+  [[nodiscard]] const std::string& role() const { return role_; }
+
+ private:
+  HttpResponse call(HttpRequest request);
+  Result<> read_node();
+
+  ApiClient& client_;
+  std::string node_;
+  std::function<bool()> is_wanted_;
+  std::string uid_;  ///< Empty if the Node is to be read.
+  std::string role_;
+};
+
+}  // namespace berth::agent

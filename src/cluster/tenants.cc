@@ -1,0 +1,82 @@
+#include "cluster/tenants.h"
+
+#include <algorithm>
+
+#include "api/resources.h"
+
+namespace berth {
+namespace {
+
+std::vector<Tenant::Limit> limits_of(const api::ElasticQuota& quota, ResourceTable& resources) {
+  api::ResourceList named = quota.min;
+  named.fill_from(quota.max);
+  std::vector<Tenant::Limit> limits;
+  limits.reserve(named.size());
+  for (const api::ResourceList::Entry& entry : named) {
+    const std::string& name = entry.first;
+    const auto amount_in = [&](const api::ResourceList& list) {
+      const api::Quantity* quantity = list.find(name);
+      return quantity != nullptr ? std::optional(api::to_amount(name, *quantity)) : std::nullopt;
+    };
+    limits.push_back({.resource = resources.intern(name), .min = amount_in(quota.min), .max = amount_in(quota.max)});
+  }
+  return limits;
+}
+
+}  // namespace
+
+Tenant& Tenants::acquire(const std::string& name) {
+  const auto [entry, is_new] = tenants_.try_emplace(name);
+  Tenant& tenant = entry->second;
+  if (is_new) {
+    tenant = {.name = name, .serial = ++serials_};
+  }
+  ++tenant.pods;
+  return tenant;
+}
+
+void Tenants::release(Tenant& tenant) {
+  if (--tenant.pods == 0 && tenant.quotas.empty()) {
+    tenants_.erase(tenants_.find(tenant.name));
+  }
+}
+
+void Tenants::refile(const Tenant& tenant) {
+  if (tenant.waiting_pods > 0 && !tenant.quotas.empty()) {
+    asking_.try_emplace(tenant.serial, &tenant);
+  } else {
+    asking_.erase(tenant.serial);
+  }
+}
+
+void Tenants::book(Tenant& tenant, const Demands& demands, Standing standing, int sign) {
+  if (standing == Standing::idle) {
+    return;
+  }
+  const bool waits = standing == Standing::waiting || standing == Standing::nominated;
+  for (const Demand& demand : demands) {
+    tenant.accounts.resize(std::max(tenant.accounts.size(), index(demand.resource) + 1));
+    Account& account = tenant.accounts[index(demand.resource)];
+    const Wide amount = Wide{sign} * (waits ? demand.asked : demand.held);
+    (waits ? account.wanted : account.held) += amount;
+    account.promised += standing == Standing::nominated ? amount : 0;
+    account.leaving += standing == Standing::leaving ? amount : 0;
+  }
+  if (waits && (sign > 0 ? tenant.waiting_pods++ : --tenant.waiting_pods) == 0) {
+    refile(tenant);
+  }
+}
+
+std::optional<api::ElasticQuota> Tenants::exchange(const api::Meta& name, std::optional<api::ElasticQuota> quota,
+                                                   ResourceTable& resources) {
+  Tenant& tenant = acquire(name.namespace_name);
+  quotas_ -= tenant.quotas.size();
+  auto before = exchange_entry(tenant.quotas, name.name, std::move(quota));
+  quotas_ += tenant.quotas.size();
+  tenant.limits = tenant.quotas.empty() ? std::vector<Tenant::Limit>() : limits_of(*tenant.quota(), resources);
+  refile(tenant);
+  release(tenant);
+  return before;
+}
+
+}  // namespace berth

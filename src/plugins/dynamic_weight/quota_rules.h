@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "cluster/cluster_state.h"
+
+/// What a tenant's min means. Only the resources that it lists are guaranteed, and only they can be borrowed.
+namespace berth::plugins {
+
+/// Whether it has more than its min of anything. One with no min at all has borrowed whatever it has.
+bool is_borrowing(const Tenant& tenant);
+
+/// Whether an unplaced pod asks for something that its tenant's min lists, and the tenant stays within that with it.
+bool is_entitled(const PodRecord& pod);
+
+/// Which of a tenant's pods on a node count as borrowed.
+enum class Taking : std::uint8_t {
+  whole,  ///< The least important, as long as the tenant keeps all of its min.
+  /// The last of them may take it below. None may then fit in the min again, or it would at once claim its room back.
+  rounded_up,
+  largest,  ///< The same, but by size.
+};
+
+/// Of one node's pods, the most important first, removes the tenants' that are not borrowed. Those of the taker's own
+/// tenant all stay if the taker would be within the min in their place, and so be as safe as they were.
+void keep_borrowed(const ClusterState& cluster, const PodRecord& taker, Taking taking,
+                   std::vector<const Resident*>& pods);
+
+/// Whether any tenant but this one may have a pod that counts as borrowed.
+bool has_lent(const ClusterState& cluster, const Tenant& lender);
+
+/// One resource that tenants ask for more of than is free.
+struct Shortage {
+  ResourceId resource{};
+  Wide asked = 0;  ///< By waiting pods, as far as each tenant's max allows.
+  Wide free = 0;
+};
+
+/// The scarcest of them, if there is a conflict.
+std::optional<Shortage> find_shortage(const ClusterState& cluster);
+
+}  // namespace berth::plugins

@@ -1,0 +1,150 @@
+// The opt-in policies over seeded histories and clusters. tests/cli has them as users write them.
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <map>
+#include <random>
+
+#include "engine/queue.h"
+#include "support/manifests.h"
+
+namespace berth::test {
+namespace {
+
+constexpr std::string_view all_on = R"(
+profiles:
+- plugins:
+    multiPoint:
+      enabled: [{name: DynamicWeight}, {name: Coscheduling}, {name: RealTimeLoadAware}, {name: TargetLoadPacking}]
+  pluginConfig: [{name: RealTimeLoadAware, args: {thresholds: {cpu.utilization: 95}}}]
+)";
+
+std::string describe(const Explanation& explanation) {
+  std::string text = explanation.decision.message;
+  for (const NodeVerdict& verdict : explanation.nodes) {
+    text += fmt::format(" {}:{}", verdict.refusals.size(), verdict.total);
+  }
+  return text;
+}
+
+TEST(Forecast, CachedScoresAreThoseOfAFreshSchedulerThroughSamplesPodsAndTime) {
+  std::mt19937_64 random(1);
+  std::string text = pod_yaml("subject", "cpu: 500m");
+  for (int i = 0; i < 70; ++i) {
+    text += node_yaml(fmt::format("n{}", i)) + pod_yaml(fmt::format("p{}", i), "cpu: 700m, memory: 2Gi");
+  }
+  World world(text, all_on);
+  api::Time now = 1000;
+  for (int step = 0; step < 300; ++step) {
+    world.state.set_time(now += static_cast<api::Time>(random() % 20));
+    const auto node = static_cast<NodeId>(random() % 70);
+    api::LoadSample sample{.taken = now - static_cast<api::Time>(random() % 100)};
+    sample.signals[random() % 3] = static_cast<double>(random() % 100) / 100;
+    world.state.set_load(world.state.nodes().name(node), static_cast<api::LoadSource>(random() % 3), sample);
+    const PodId pod = world.pod(fmt::format("p{}", random() % 70));
+    if (const std::optional<NodeId> assumed = world.state.pod(pod).node) {
+      api::Pod bound = world.state.pod(pod).object;
+      bound.node_name = world.state.nodes().name(*assumed);
+      bound.status.running_since = now - static_cast<api::Time>(random() % 200);
+      world.state.update_pod(pod, std::move(bound));
+    } else {
+      world.state.place(pod, node);
+    }
+    Scheduler fresh(world.state, must(configuration_of(all_on)).profiles, 0);
+    ASSERT_EQ(describe(world.scheduler.explain(world.pod("subject"))), describe(fresh.explain(world.pod("subject"))))
+        << step;
+  }
+}
+
+TEST(Turns, LanesAreServedByTheirWeightsWithinAPriority) {
+  constexpr std::array weights{4.0, 2.0, 0.1};
+  const auto lane_of = [](PodId pod) { return index(pod) % 3; };
+  Queue queue({}, {.lane = [&](PodId pod) { return static_cast<Lane>(lane_of(pod)); },
+                   .weight = [&](PodId pod) { return weights[lane_of(pod)]; },
+                   .on_turn = [] {}});
+  for (std::int64_t pod = 0; pod < 3000; ++pod) {
+    queue.push(static_cast<PodId>(pod), {pod == 2999 ? -1 : 0, pod});
+  }
+  EXPECT_EQ(queue.pop(), PodId{2999});
+  std::array<double, 3> turns{};
+  for (int turn = 0; turn < 610; ++turn) {
+    ++turns[lane_of(queue.pop().value_or(PodId{}))];
+  }
+  for (std::size_t lane = 0; lane < turns.size(); ++lane) {
+    EXPECT_NEAR(turns[lane], 100 * weights[lane], 1);
+  }
+}
+
+class Tenancy {
+ public:
+  explicit Tenancy(std::uint64_t seed) : has_mins_(seed % 2 == 0), random_(seed), world_(manifests(), all_on) {}
+
+  void plan_and_check() {
+    for (const Pending& pending : make_plan(world_.cluster, world_.scheduler).pending) {
+      EXPECT_NE(pending.message, evicted_for_ever);
+    }
+    std::map<std::string, std::int64_t> held;
+    std::map<std::string, std::int64_t> members;
+    for (const PodId id : world_.state.all_pods()) {
+      const PodRecord& pod = world_.state.pod(id);
+      held[pod.shape->namespace_name] += pod.node ? demand_for(pod.shape->demands, resource::cpu).held : 0;
+      members[pod.shape->group] += pod.node ? 1 : 0;
+    }
+    for (const auto& [name, cpu] : held) {
+      const Tenant& tenant = *world_.state.tenants().find(name);
+      EXPECT_TRUE(tenant.account(resource::cpu).held == cpu) << name;
+      EXPECT_TRUE(name == "t3" || cpu <= tenant.limits.front().max) << name;
+    }
+    for (const auto& [group, count] : members) {
+      // A gang can lose members to a tenant that takes its room back.
+      EXPECT_TRUE(group.empty() || has_mins_ || count % 3 == 0) << group << " has " << count;
+      gangs_placed += !group.empty() && count == 3 ? 1U : 0U;
+    }
+  }
+
+  std::size_t gangs_placed = 0;
+
+ private:
+  std::string manifests() {
+    std::string text;
+    for (int i = 0; i < 3; ++i) {
+      text += node_yaml(fmt::format("n{}", i), "cpu: 8, memory: 16Gi, pods: 110");
+      const std::size_t least = has_mins_ ? random_() % 10 : 0;
+      text += fmt::format(
+          "---\n{{kind: ElasticQuota, metadata: {{name: q, namespace: t{}}}, spec: {{min: {{cpu: {}, memory: {}Gi}}, "
+          "max: {{cpu: {}}}}}}}\n",
+          i, least, 2 * least, least + (random_() % 16));
+      text +=
+          fmt::format("---\n{{kind: PodGroup, metadata: {{name: g, namespace: t{}}}, spec: {{minMember: 3}}}}\n", i);
+    }
+    for (std::size_t i = 0; i < 30; ++i) {
+      const std::size_t cpu = 1 + (random_() % 3);
+      const std::size_t memory = 1 + (random_() % 6);
+      text += fmt::format(
+          "---\n{{kind: Pod, metadata: {{name: p{}, namespace: t{}, labels: {{{}}}}}, spec: {{priority: {}, "
+          "containers: [{{name: c, resources: {{requests: {{cpu: {}, memory: {}Gi}}}}}}]}}}}\n",
+          i, i % (i < 9 ? 3 : 4), i < 9 ? "scheduling.x-k8s.io/pod-group: g" : "", i < 9 ? 3 : random_() % 3, cpu,
+          memory);
+    }
+    return text;
+  }
+
+  bool has_mins_;
+  std::mt19937_64 random_;
+  World world_;
+};
+
+TEST(Tenants, APlanEndsWithinEveryMaxAndWithNoGangInPart) {
+  std::size_t gangs_placed = 0;
+  for (std::uint64_t seed = 0; seed < 150 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Tenancy tenancy(seed);
+    tenancy.plan_and_check();
+    gangs_placed += tenancy.gangs_placed;
+  }
+  EXPECT_GT(gangs_placed, 50U);
+}
+
+}  // namespace
+}  // namespace berth::test
