@@ -21,9 +21,9 @@ class Run:
     placed: int
 
 
-def plan(path: Path) -> Run:
+def plan(path: Path, flags: Iterable[str] = ()) -> Run:
     command = ["/usr/bin/time", "-f", "spent %U %S %M", str(BERTH), "plan", "-f", str(path), "-o", "json", "--timings"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run([*command, *flags], capture_output=True, text=True)
     found = re.search(r"schedule +([\d.]+) ms.*spent (\S+) (\S+) (\d+)", done.stderr, re.S)
     if done.returncode not in (0, 1) or not found:
         raise RuntimeError(done.stderr)

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import offline
+import policies
 import race
 import throughput
 from shapes import SHAPES
@@ -12,7 +13,7 @@ from shapes import SHAPES
 import advice
 
 RACES = [*SHAPES, "trickle"]
-USUAL = [*RACES, "offline", "advice", "live"]
+USUAL = [*RACES, "offline", "advice", "policies", "live"]
 
 
 def main() -> None:
@@ -31,6 +32,8 @@ def main() -> None:
             offline.run_scaling(Path(scratch), arguments.nodes)
         if "advice" in arguments.only:
             advice.run(Path(scratch), arguments.nodes)
+        if "policies" in arguments.only:
+            policies.run(Path(scratch), arguments.nodes)
         if "live" in arguments.only:
             throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
         if "hopeless" in arguments.only:
