@@ -63,17 +63,18 @@ PodShape& PodIndex::acquire(const api::Pod& pod) {
     ++(*known)->pods;
     return **known;
   }
-  const std::string group = pod.meta.labels->value_or(api::pod_group_label, "");
-  auto made = std::make_unique<PodShape>(PodShape{.serial = next_serial_++,
-                                                  .namespace_name = pod.meta.namespace_name,
-                                                  .labels = pod.meta.labels,
-                                                  .owner = pod.meta.owner,
-                                                  .spec = pod.spec,
-                                                  .priority = pod.priority(),
-                                                  .demands = demands_of(*pod.spec->containers, resources_),
-                                                  .host_ports = host_ports_of(*pod.spec->containers),
-                                                  .group = group.empty() ? "" : pod.meta.namespace_name + "/" + group,
-                                                  .pods = 1});
+  const std::string* group = pod.meta.labels->find(api::pod_group_label);
+  auto made = std::make_unique<PodShape>(
+      PodShape{.serial = next_serial_++,
+               .namespace_name = pod.meta.namespace_name,
+               .labels = pod.meta.labels,
+               .owner = pod.meta.owner,
+               .spec = pod.spec,
+               .priority = pod.priority(),
+               .demands = demands_of(*pod.spec->containers, resources_),
+               .host_ports = host_ports_of(*pod.spec->containers),
+               .group = group == nullptr || group->empty() ? "" : pod.meta.namespace_name + "/" + *group,
+               .pods = 1});
   PodShape& shape = *made;
   shapes_.emplace(key_of(shape), std::move(made));
   for (Tally* tally : unanchored_) {

@@ -62,7 +62,10 @@ void Tenants::book(Tenant& tenant, const Demands& demands, Standing standing, in
     account.promised += standing == Standing::nominated ? amount : 0;
     account.leaving += standing == Standing::leaving ? amount : 0;
   }
-  if (waits && (sign > 0 ? tenant.waiting_pods++ : --tenant.waiting_pods) == 0) {
+  if (waits) {
+    tenant.waiting_pods = sign > 0 ? tenant.waiting_pods + 1 : tenant.waiting_pods - 1;
+  }
+  if (waits && tenant.waiting_pods <= 1) {
     refile(tenant);
   }
 }

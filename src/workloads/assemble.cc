@@ -82,6 +82,20 @@ Result<> check_update(const api::Manifest& manifest, const std::map<WorkloadName
                          .cause = "differs from the cluster's, and the API server does not let it change"}));
 }
 
+/// A Node without a status is a patch: what it does not mention stays.
+void fill_in(api::Node& patch, const api::Node& before, api::Pool& pool) {
+  api::Labels labels = *patch.meta.labels;
+  labels.fill_from(*before.meta.labels);
+  patch.meta.labels = pool.labels(std::move(labels));
+  patch.allocatable = before.allocatable;
+  patch.cpu_capacity = before.cpu_capacity;
+  patch.memory_capacity = before.memory_capacity;
+  patch.images = before.images;
+  patch.load = patch.load ? patch.load : before.load;
+  patch.taints = patch.taints.empty() ? before.taints : patch.taints;
+  patch.unschedulable = patch.unschedulable || before.unschedulable;
+}
+
 std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) {
   return workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(node_count) : workload.replicas;
 }
@@ -134,19 +148,8 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
     labels.fill_from(state_.catalog().labels_of(space->meta.name));
     space->meta.labels = pool_.labels(std::move(labels));
   } else if (auto* node = std::get_if<api::Node>(&object); node != nullptr && node->allocatable.empty()) {
-    // A manifest without a status is a patch: what it does not mention stays.
     if (const auto existing = state_.nodes().find(node->meta.name)) {
-      const api::Node& before = state_.nodes()[*existing];
-      api::Labels labels = *node->meta.labels;
-      labels.fill_from(*before.meta.labels);
-      node->meta.labels = pool_.labels(std::move(labels));
-      node->allocatable = before.allocatable;
-      node->images = before.images;
-      node->cpu_capacity = before.cpu_capacity;
-      node->memory_capacity = before.memory_capacity;
-      node->load = node->load ? node->load : before.load;
-      node->taints = node->taints.empty() ? before.taints : node->taints;
-      node->unschedulable = node->unschedulable || before.unschedulable;
+      fill_in(*node, state_.nodes()[*existing], pool_);
     } else {
       input.warnings.push_back(
           manifest.locate({.field = "status.allocatable", .cause = "is missing, so no pod fits this node"}));

@@ -26,7 +26,8 @@ class RealTimeSort final : public QueueSort {
  private:
   /// Within 32 bits either side of zero.
   [[nodiscard]] std::int64_t place_of(const api::Labels& labels) const {
-    const std::string value = labels.value_or(label_, "");
+    const std::string* found = labels.find(label_);
+    const std::string_view value = found != nullptr ? *found : std::string_view();
     if (!values_.empty()) {
       return std::ranges::find(values_, value) - values_.begin();
     }
