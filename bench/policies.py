@@ -100,8 +100,8 @@ class Tenancy:
     NODES, CORES, TICKS = 20, 12, 150
     MIN = NODES * CORES // 3
 
-    def __init__(self, folder: Path, flags: list[str]) -> None:
-        self.folder, self.flags, self.chance = folder, flags, random.Random(1)
+    def __init__(self, folder: Path, flags: list[str], seed: int) -> None:
+        self.folder, self.flags, self.chance = folder, flags, random.Random(seed)
         self.sizes: dict[str, int] = {}  # Of the pods that exist, in order of arrival.
         self.lengths: dict[str, int] = {}
         self.running: dict[str, tuple[str, int]] = {}  # The node, and the tick at which it ends.
@@ -151,14 +151,18 @@ class Tenancy:
 
 def run_tenants(folder: Path) -> None:
     print(
-        f"\nThree tenants with a third of the cluster as their min, one of them flooding it, for {Tenancy.TICKS} ticks"
+        f"\nThree tenants, each with a third of the cluster as its min and one flooding it; five runs of {Tenancy.TICKS} ticks"
     )
-    print(f"{'queue':<16}{'pods':>8}{'waited within their min':>26}{'utilisation':>13}{'evictions':>11}")
+    print(f"{'queue':<16}{'pods':>8}{'waited within their min':>26}{'evictions':>11}{'utilisation':>13}  in each run")
     for name in ["PrioritySort", "DynamicWeight"]:
-        run = Tenancy(folder, configure(folder / "config.json", enabled(name)))
-        in_use = statistics.mean(run.tick(tick) for tick in range(Tenancy.TICKS))
-        waited = f"{len(run.wronged)} ({len(run.wronged) / len(run.lengths):.2%})"
-        print(f"{name:<16}{len(run.lengths):>8}{waited:>26}{in_use:>13.2%}{run.evictions:>11}", flush=True)
+        runs = [Tenancy(folder, configure(folder / "config.json", enabled(name)), seed) for seed in range(1, 6)]
+        in_use = [statistics.mean(run.tick(tick) for tick in range(Tenancy.TICKS)) for run in runs]
+        pods, wronged = sum(len(run.lengths) for run in runs), sum(len(run.wronged) for run in runs)
+        print(
+            f"{name:<16}{pods:>8}{f'{wronged} ({wronged / pods:.2%})':>26}{sum(run.evictions for run in runs):>11}"
+            f"{statistics.mean(in_use):>13.2%}  {' '.join(f'{share:.2%}' for share in in_use)}",
+            flush=True,
+        )
 
 
 def surroundings(node_count: int) -> Iterator[Object]:
