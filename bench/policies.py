@@ -150,9 +150,7 @@ class Tenancy:
 
 
 def run_tenants(folder: Path) -> None:
-    print(
-        f"\nThree tenants, each with a third of the cluster as its min and one flooding it; five runs of {Tenancy.TICKS} ticks"
-    )
+    print(f"\nThree tenants with a min of a third each, one of them flooding; five runs of {Tenancy.TICKS} ticks")
     print(f"{'queue':<16}{'pods':>8}{'waited within their min':>26}{'evictions':>11}{'utilisation':>13}  in each run")
     for name in ["PrioritySort", "DynamicWeight"]:
         runs = [Tenancy(folder, configure(folder / "config.json", enabled(name)), seed) for seed in range(1, 6)]
