@@ -207,12 +207,15 @@ void bad_annotation(Review& review) {
       // The engine is asked about a pod with this one annotation, and nothing else that could hold it.
       Directives alone;
       alone.*text = (*found.spec().directives).*text;
+      if ((alone.*text).empty()) {
+        continue;
+      }
       api::PodSpec spec{.handling = Shared(api::Handling{.scheduler_name = found.spec().handling->scheduler_name}),
                         .directives = Shared(std::move(alone))};
       if (scheduler.profile_of({.spec = Shared(spec)}) == nullptr) {
         spec.handling = Shared(api::Handling{.scheduler_name = scheduler.profiles().front().scheduler_name});
       }
-      if (auto flaw = spec.directives ? scheduler.hold({.spec = Shared(spec)}) : std::nullopt) {
+      if (auto flaw = scheduler.hold({.spec = Shared(spec)})) {
         review.report(found, key, std::move(*flaw));
       }
     }

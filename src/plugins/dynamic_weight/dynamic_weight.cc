@@ -124,11 +124,15 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   }
 
   Remedy remedy(const Cycle& cycle, Sieve& sieve) override {
-    Remedy found{.drop_nomination = true};
+    if (!is_entitled(cycle.pod)) {
+      return {.drop_nomination = true};
+    }
+    Remedy found;
     for (const Taking taking : {Taking::whole, Taking::rounded_up, Taking::largest}) {
-      if (!found.is_final() && is_entitled(cycle.pod)) {
-        taking_ = taking;
-        found = Preemptor::remedy(cycle, sieve);
+      taking_ = taking;
+      found = Preemptor::remedy(cycle, sieve);
+      if (found.is_final()) {
+        break;
       }
     }
     taking_ = Taking::whole;

@@ -103,7 +103,9 @@ void keep_borrowed(const ClusterState& cluster, const PodRecord& taker, Taking t
     const PodRecord& pod = cluster.pod(resident->pod);
     if (pod.tenant->quota() != nullptr && !pod.object.meta.terminating) {
       order.push_back(&resident);
-      pod.tenant == taker.tenant ? own.push_back(pod.shape) : void();
+      if (pod.tenant == taker.tenant) {
+        own.push_back(pod.shape);
+      }
     }
   }
   if (taking == Taking::largest) {
