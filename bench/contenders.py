@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from control_plane import ROOT, ControlPlane, Object, Process, free_port, https_get, kubernetes_program, wait_until
+from control_plane import ROOT, ControlPlane, Object, Process, free_port, https_call, kubernetes_program, wait_until
 
 BERTH = ROOT / "build" / "berth"
 NAMES = ["kube-scheduler", "berth"]
@@ -34,7 +34,7 @@ class Contender(Process):
 
     def __enter__(self) -> "Contender":
         try:
-            wait_until(lambda: https_get(self.port, "/readyz")[0] == 200, "the scheduler to be ready", 300, 0.2)
+            wait_until(lambda: https_call(self.port, "/readyz")[0] == 200, "the scheduler to be ready", 300, 0.2)
         except BaseException:
             self.kill()
             raise
@@ -50,7 +50,7 @@ class Contender(Process):
     def metric(self, *patterns: str) -> float:
         """The sum of all samples whose name and labels match one of the patterns."""
         samples = (
-            line.rsplit(" ", 1) for line in https_get(self.port, "/metrics")[1].splitlines() if line[:1].isalpha()
+            line.rsplit(" ", 1) for line in https_call(self.port, "/metrics")[1].splitlines() if line[:1].isalpha()
         )
         return sum(float(value) for name, value in samples if any(re.fullmatch(pattern, name) for pattern in patterns))
 

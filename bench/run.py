@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import health
 import offline
 import policies
 import race
@@ -13,7 +14,7 @@ from shapes import SHAPES
 import advice
 
 RACES = [*SHAPES, "trickle"]
-USUAL = [*RACES, "offline", "advice", "policies", "live"]
+USUAL = [*RACES, "offline", "advice", "policies", "simulate", "live"]
 
 
 def main() -> None:
@@ -24,6 +25,7 @@ def main() -> None:
     parser.add_argument("--backlog", type=int, default=10_000, help="pods in the live run")
     parser.add_argument("--churn", type=int, default=200_000, help="pods that come and go")
     parser.add_argument("--trace", type=Path, help="a JSON List of Nodes and Pods, to compare CPU time on")
+    parser.add_argument("--rebalance", type=Path, help="such a List, to place, thin out and rebalance")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if races := [name for name in arguments.only if name in RACES]:
@@ -34,6 +36,8 @@ def main() -> None:
             advice.run(Path(scratch), arguments.nodes)
         if "policies" in arguments.only:
             policies.run(Path(scratch), arguments.nodes)
+        if "simulate" in arguments.only:
+            health.run_simulate(Path(scratch))
         if "live" in arguments.only:
             throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
         if "hopeless" in arguments.only:
@@ -42,6 +46,8 @@ def main() -> None:
             throughput.run_churn(Path(scratch), arguments.churn)
         if arguments.trace:
             offline.run_trace(Path(scratch), arguments.trace)
+        if arguments.rebalance:
+            health.run_rebalance(Path(scratch), arguments.rebalance)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ install(FILES ${staged}/berth DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completi
 install(FILES ${staged}/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
-install(DIRECTORY deploy/chart DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
-install(FILES deploy/static-pod.yaml deploy/static-pod-policies.yaml DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(FILES deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
+        DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,4 +1,4 @@
-# For berth in place of kube-scheduler: lets the stock user read what the opt-in policies go by.
+# For berth in place of kube-scheduler: lets the stock user read what the opt-in policies and metrics go by.
 # The kinds themselves are in chart/crds.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -8,6 +8,7 @@ rules:
 - {apiGroups: [berth.dev], resources: [nodeloads], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

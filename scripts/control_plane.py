@@ -58,14 +58,15 @@ def wait_until(condition: Callable[[], T | None], what: str, seconds: float = 60
     raise TimeoutError(f"waited {seconds} s for {what}")
 
 
-def https_get(port: int, path: str, token: str | None = None) -> tuple[int, str]:
-    """From a scheduler's own endpoint, whose certificate is self-signed."""
+def https_call(port: int, path: str, token: str | None = None, body: str | None = None) -> tuple[int, str]:
+    """To a scheduler's own endpoint, whose certificate is self-signed. With a body it is a POST."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE
     connection = http.client.HTTPSConnection("127.0.0.1", port, context=context, timeout=30)
     try:
-        connection.request("GET", path, headers={"Authorization": f"Bearer {token}"} if token else {})
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        connection.request("GET" if body is None else "POST", path, body, headers)
         response = connection.getresponse()
         return response.status, response.read().decode()
     finally:
@@ -194,6 +195,12 @@ class ControlPlane:
     def items(self, api_version: str, kind: str, query: str = "") -> list[Object]:
         found = self.request("GET", f"{collection(api_version, kind)}?{query}")["items"]
         return [{"apiVersion": api_version, "kind": kind} | item for item in found]
+
+    def changes(self, api_version: str, kind: str, since: str) -> list[Object]:
+        """Each state that an object of the kind has had after that resourceVersion, in order."""
+        query = f"watch=true&timeoutSeconds=1&resourceVersion={since}"
+        lines = self._send("GET", f"{collection(api_version, kind)}?{query}")[1].splitlines()
+        return [json.loads(line)["object"] for line in lines]
 
     def create(self, item: Object) -> Object:
         """With its status, which the API server takes apart for all kinds but Node."""

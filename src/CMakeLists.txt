@@ -49,9 +49,10 @@ target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 
 # The HTML report is compiled in, with its style and script.
-foreach(part css js html)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/page.${part})
-  file(READ report/page/page.${part} page_${part})
+foreach(part page.css charts.js page.js page.html)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part})
+  string(MAKE_C_IDENTIFIER ${part} variable)
+  file(READ report/page/${part} ${variable})
 endforeach()
 string(CONFIGURE "${page_html}" page_text @ONLY)
 configure_file(report/page/page_text.h.in generated/report/page_text.h @ONLY)

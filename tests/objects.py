@@ -149,3 +149,20 @@ def running(workload, node_names):
         for i, where in enumerate(node_names)
     ]
     return [workload | {"metadata": {"name": name, "uid": name}}, *pods]
+
+
+def own_file(folder, kind, **fields):
+    """The path of a file of one of berth's own kinds."""
+    (folder / f"{kind}.json").write_text(json.dumps({"apiVersion": "berth.dev/v1alpha1", "kind": kind} | fields))
+    return folder / f"{kind}.json"
+
+
+def autoscaler(name, *metrics, least=1, most=100, **spec):
+    """For the Deployment of this name. By default it aims at half of the requested CPU."""
+    half = {
+        "type": "Resource",
+        "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 50}},
+    }
+    spec |= {"minReplicas": least, "maxReplicas": most, "metrics": list(metrics) or [half]}
+    spec["scaleTargetRef"] = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
+    return {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}

@@ -22,6 +22,11 @@ profiles:
 extenders: []
 extraArgs: []
 
+# Drains the nodes that Alertmanager reports as not ready. See docs/healing.md.
+heal: false
+# Run time and retries of each CronJob. See docs/monitoring.md.
+cronJobMetrics: false
+
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 priorityClassName: ""

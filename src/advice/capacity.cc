@@ -9,25 +9,6 @@
 namespace berth {
 namespace {
 
-Result<api::Pod> sample_of(const OfflineCluster& offline, const WorkloadName& name) {
-  if (const std::vector<PodId> pods = pods_of(offline.state(), name); !pods.empty()) {
-    return offline.state().pod(youngest_of(offline.state(), pods)).object;
-  }
-  const api::Manifest* manifest = find_in(offline.workloads(), name);
-  if (manifest == nullptr) {
-    return fail("{} has no pod to copy, and its manifest is not in the input", name.to_string());
-  }
-  const api::PodTemplate& wanted = std::get<api::Workload>(manifest->object).pod;
-  api::Pod pod{.meta = {.name = name.owner.name,
-                        .namespace_name = name.namespace_name,
-                        .labels = wanted.labels,
-                        .owner = Shared(name.owner)},
-               .spec = wanted.spec};
-  std::vector<api::Complaint> unused;
-  const Admission::Outcome admitted = offline.admission().admit(pod, manifest->origin, unused);
-  return admitted ? Result<api::Pod>(std::move(pod)) : fail("{}", manifest->locate(admitted.error()));
-}
-
 std::string what_runs_out(const Capacity& capacity) {
   const auto filled = [&](const Cause& cause) {
     std::ptrdiff_t count = 0;
@@ -46,6 +27,17 @@ std::string what_runs_out(const Capacity& capacity) {
 PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods) {
   return std::ranges::max(
       pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, !cluster.pod(pod).node); });
+}
+
+Result<api::Pod> sample_of(const OfflineCluster& offline, const WorkloadName& name) {
+  if (const std::vector<PodId> pods = pods_of(offline.state(), name); !pods.empty()) {
+    return offline.state().pod(youngest_of(offline.state(), pods)).object;
+  }
+  const api::Manifest* manifest = find_in(offline.workloads(), name);
+  if (manifest == nullptr) {
+    return fail("{} has no pod to copy, and its manifest is not in the input", name.to_string());
+  }
+  return offline.pod_from_template(*manifest);
 }
 
 Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, const Subject& subject,

@@ -27,6 +27,9 @@ struct Capacity {
 /// The pod that stands for a workload: unlike its template, it has been through the cluster's webhooks. Requires one.
 PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods);
 
+/// That pod or, where it has none, one of its template.
+Result<api::Pod> sample_of(const OfflineCluster& offline, const WorkloadName& name);
+
 /// Schedules copies of a pod, or of a workload's pods, until one fits nowhere or there are `most`. No copy preempts,
 /// and no other pod is placed first. The cluster is left as it was.
 Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, const Subject& subject, std::size_t most);

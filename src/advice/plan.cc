@@ -15,7 +15,7 @@ class Planner {
   Planner(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval)
       : cluster_(cluster), state_(cluster.state()), scheduler_(scheduler), upheaval_(upheaval) {}
 
-  Plan run(const Progress& progress) {
+  Plan run(const Progress& progress, const Provisioner& provisioner) {
     cluster_.watch({.created = [this](PodId pod) { enqueue(pod); }, .deleting = [this](PodId pod) { forget(pod); }});
     for (const std::unique_ptr<Controller>& controller : cluster_.controllers()) {
       if (controller->rollout()) {
@@ -35,7 +35,7 @@ class Planner {
         queue_.notify(Changes::any);
         queue_.release(Instant::max());
       }
-    } while (queue_.active() > 0 || advance_upheaval());
+    } while (queue_.active() > 0 || advance_upheaval() || grow(provisioner));
     cluster_.watch({});
     return result();
   }
@@ -73,6 +73,21 @@ class Planner {
       queue_.release(Instant::max());
       changed_since_flush_ = true;
     }
+    return queue_.active() > 0;
+  }
+
+  bool grow(const Provisioner& provisioner) {
+    if (!provisioner || pending_.empty()) {
+      return false;
+    }
+    std::vector<PodId> pods(pending_.size());
+    std::ranges::transform(pending_, pods.begin(), [](const auto& entry) { return entry.first; });
+    std::ranges::sort(pods, {}, [&](PodId pod) { return scheduler_.rank(pod); });
+    if (!provisioner(pods)) {
+      return false;
+    }
+    queue_.notify(Changes::any);
+    queue_.release(Instant::max());
     return queue_.active() > 0;
   }
 
@@ -250,8 +265,9 @@ std::size_t Plan::not_created() const {
   return count;
 }
 
-Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval, const Progress& progress) {
-  return Planner(cluster, scheduler, upheaval).run(progress);
+Plan make_plan(OfflineCluster& cluster, Scheduler& scheduler, Upheaval* upheaval, const Progress& progress,
+               const Provisioner& provisioner) {
+  return Planner(cluster, scheduler, upheaval).run(progress, provisioner);
 }
 
 }  // namespace berth

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "advice/spread_scope.h"
+
 namespace berth {
 
 std::int64_t SpreadCounts::skew() const {
@@ -15,22 +17,11 @@ std::int64_t SpreadCounts::skew() const {
 
 SpreadCounts count_spread(const ClusterState& cluster, const PodShape& pod, const api::SpreadConstraint& constraint) {
   const Topology& topology = cluster.nodes().topology(constraint.topology_key);
-  NodeSet counted = topology.labelled();
-  for (const api::SpreadConstraint& other : *pod.spec->spread) {
-    if (other.hard == constraint.hard) {
-      counted &= cluster.nodes().topology(other.topology_key).labelled();
-    }
-  }
-  cluster.matcher().keep_included(constraint, *pod.spec, counted);
-  const std::optional<api::Selector> selector = constraint.selector_for(*pod.labels);
-  const bool selects_any = selector && !selector->empty();
-  const std::shared_ptr<const Tally> tally =
-      selects_any ? cluster.tally({{.selector = selector, .namespaces = {pod.namespace_name}}}) : nullptr;
-
+  const SpreadScope scope(cluster, pod, constraint);
   SpreadCounts counts{.constraint = constraint};
-  for (const NodeId node : counted) {
+  for (const NodeId node : scope.nodes) {
     counts.by_domain[topology.value(topology.domain_of(node).value_or(Domain{}))] +=
-        tally ? tally->pods.on(node).live : 0;
+        scope.pods ? scope.pods->pods.on(node).live : 0;
   }
   return counts;
 }

@@ -57,12 +57,11 @@ class OutagePlayer {
     evictions_.clear();
     for (const NodeId node : outage.nodes) {
       edit_node(cluster_, node, make_unreachable);
-      const std::span<const Resident> residents = cluster_.residents(node);
-      for (const Resident& resident : std::vector(residents.begin(), residents.end())) {
-        if (can_be_hurt(resident.pod)) {
+      for (const PodId pod : cluster_.pods_on(node)) {
+        if (can_be_hurt(pod)) {
           ++outage.displaced;
-          note_stopped(resident.pod);
-          leave_lost_node(resident.pod, node);
+          note_stopped(pod);
+          leave_lost_node(pod, node);
         }
       }
     }

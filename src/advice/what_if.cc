@@ -169,7 +169,7 @@ Result<> Upheaval::begin() {
   BERTH_TRY(drained);
 
   for (const NodeId node : *removed) {
-    for (const PodId pod : pods_on(node)) {
+    for (const PodId pod : state.pods_on(node)) {
       displace(pod, "removed", 0);
     }
     state.remove_node(std::string(state.nodes().name(node)));
@@ -180,7 +180,7 @@ Result<> Upheaval::begin() {
   for (const NodeId node : *drained - *removed) {
     edit_node(state, node, [](api::Node& cordoned) { cordoned.unschedulable = true; });
     drained_nodes_.push_back(state.nodes().name(node));
-    for (const PodId pod : pods_on(node)) {
+    for (const PodId pod : state.pods_on(node)) {
       if (drain_ && fate_of(state.pod(pod).object.meta) != Fate::tied) {
         drain_->add(pod);
       }
@@ -189,15 +189,9 @@ Result<> Upheaval::begin() {
   return {};
 }
 
-std::vector<PodId> Upheaval::pods_on(NodeId node) const {
-  std::vector<PodId> pods;
-  std::ranges::transform(cluster_.state().residents(node), std::back_inserter(pods), &Resident::pod);
-  return pods;
-}
-
 void Upheaval::evict_for_taints(NodeId node) {
   const ClusterState& state = cluster_.state();
-  for (const PodId id : pods_on(node)) {
+  for (const PodId id : state.pods_on(node)) {
     const api::Pod& pod = state.pod(id).object;
     const auto seconds = api::seconds_until_evicted(*pod.spec->tolerations, state.nodes()[node].taints);
     if (!seconds || pod.meta.owner->is_node()) {  // Deleting a static pod's mirror stops nothing.

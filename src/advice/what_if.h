@@ -51,7 +51,6 @@ class Upheaval {
 
  private:
   void evict_for_taints(NodeId node);
-  [[nodiscard]] std::vector<PodId> pods_on(NodeId node) const;
   void displace(PodId pod, std::string_view cause, std::int64_t after_seconds, const Requeue& requeue = {});
 
   WhatIf what_if_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/decode_values.h"
 #include "api/resources.h"
 
 namespace berth::api {
@@ -14,38 +15,90 @@ constexpr auto all_kinds = std::to_array<Kind>({
      Kind::Provider::definition},
 });
 
+void decode_metric(const Field& metric, Autoscaler& scaler) {
+  const Field resource = metric["resource"] ? metric["resource"] : metric["containerResource"];
+  if (resource) {
+    scaler.resources.insert(resource["name"].string());
+  }
+  scaler.has_other_metrics = scaler.has_other_metrics || !resource;
+  if (!resource && !metric["pods"]) {
+    scaler.has_metrics_of_no_pod = true;
+    return;
+  }
+  const Field target = (resource ? resource : metric["pods"])["target"];
+  const bool is_utilization = resource && !target["averageValue"];
+  scaler.metrics.push_back({.name = (resource ? resource : metric["pods"]["metric"])["name"].string(),
+                            .container = resource["container"].string(),
+                            .is_utilization = is_utilization,
+                            .target = is_utilization ? target["averageUtilization"].int32(0).value_or(0)
+                                                     : decode_quantity(target["averageValue"]).millis()});
+}
+
+ScalingRules decode_rules(const Field& field, ScalingRules rules) {
+  using enum ScalingRules::Select;
+  constexpr std::int32_t longest_window = 3600;
+  constexpr std::int32_t longest_period = 1800;
+  rules.window = field["stabilizationWindowSeconds"].int32(0, longest_window).value_or(rules.window);
+  rules.select = field["selectPolicy"]
+                     .choice<ScalingRules::Select>({{"Max", most}, {"Min", least}, {"Disabled", disabled}})
+                     .value_or(most);
+  if (field["tolerance"]) {
+    rules.tolerance = static_cast<double>(decode_quantity(field["tolerance"]).millis()) / 1000;
+  }
+  if (!field["policies"].items().empty()) {
+    rules.policies = field["policies"].list([&](const Field& policy) {
+      return ScalingRules::Policy{
+          .is_percent = policy["type"].choice<bool>({{"Percent", true}, {"Pods", false}}).value_or(false),
+          .value = policy["value"].int32(1).value_or(1),
+          .period = policy["periodSeconds"].int32(1, longest_period).value_or(1)};
+    });
+  }
+  return rules;
+}
+
 void decode_horizontal(const Field& spec, Autoscaler& scaler) {
   scaler.min_replicas = spec["minReplicas"].int32(0).value_or(1);
   scaler.max_replicas = spec["maxReplicas"].required().int32(0).value_or(0);
   for (const Field metric : spec["metrics"].items()) {
-    if (const Field resource = metric["resource"] ? metric["resource"] : metric["containerResource"]) {
-      scaler.resources.insert(resource["name"].string());
-    } else {
-      scaler.has_other_metrics = true;
-    }
+    decode_metric(metric, scaler);
   }
   if (spec["metrics"].items().empty()) {
+    constexpr std::int32_t usual_target = 80;
     scaler.resources.emplace(cpu);
+    scaler.metrics.push_back({.name = std::string(cpu),
+                              .is_utilization = true,
+                              .target = spec["targetCPUUtilizationPercentage"].int32(0).value_or(usual_target)});
   }
+  constexpr ScalingRules::Policy all{.is_percent = true, .value = 100, .period = 15};
+  const Field behavior = spec["behavior"];
+  scaler.has_behavior = static_cast<bool>(behavior);
+  scaler.up = decode_rules(behavior["scaleUp"], {.policies = {{.value = 4, .period = 15}, all}});
+  scaler.down = decode_rules(behavior["scaleDown"], {.window = 300, .policies = {all}});
 }
 
 void decode_vertical(const Field& spec, Autoscaler& scaler) {
-  if (spec["updatePolicy"]["updateMode"].text() == "Off") {
+  const std::string_view mode = spec["updatePolicy"]["updateMode"].text();
+  if (mode == "Off") {
+    scaler.mode = UpdateMode::off;
     return;
   }
-  const std::vector<std::string> usual{std::string(cpu), std::string(memory)};
-  const Field policies = spec["resourcePolicy"]["containerPolicies"];
-  for (const Field policy : policies.items()) {
-    const std::vector<std::string> names =
-        policy["controlledResources"] ? policy["controlledResources"].strings() : usual;
-    if (policy["mode"].text() != "Off") {
-      scaler.resources.insert(names.begin(), names.end());
-    }
+  if (mode == "Initial" || mode.starts_with("InPlace")) {
+    scaler.mode = mode == "Initial" ? UpdateMode::initial : UpdateMode::in_place;
   }
+  scaler.least_live_replicas = spec["updatePolicy"]["minReplicas"].int32(1).value_or(scaler.least_live_replicas);
+  const std::vector<std::string> usual{std::string(cpu), std::string(memory)};
   // Policies that only turn some containers off leave the others to the default.
   bool covers_the_rest = false;
-  for (const Field policy : policies.items()) {
-    covers_the_rest = covers_the_rest || policy["containerName"].text() == "*" || policy["mode"].text() != "Off";
+  for (const Field item : spec["resourcePolicy"]["containerPolicies"].items()) {
+    ContainerPolicy policy{.container = item["containerName"].string(),
+                           .least = decode_resource_list(item["minAllowed"]),
+                           .most = decode_resource_list(item["maxAllowed"])};
+    if (item["mode"].text() != "Off") {
+      policy.resources = item["controlledResources"] ? item["controlledResources"].strings() : usual;
+    }
+    covers_the_rest = covers_the_rest || policy.container == "*" || item["mode"].text() != "Off";
+    scaler.resources.insert(policy.resources.begin(), policy.resources.end());
+    scaler.containers.push_back(std::move(policy));
   }
   if (!covers_the_rest) {
     scaler.resources.insert(usual.begin(), usual.end());

@@ -3,11 +3,45 @@
 #include <set>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "api/decode.h"
 
-/// Autoscalers bear on no placement, so they are no Object. Only lint and snapshot read them.
+/// Autoscalers bear on no placement, so they are no Object. They are seen only by an Input's observer.
 namespace berth::api {
+
+/// One metric of a horizontal autoscaler that each pod has a value of.
+struct ScalingMetric {
+  std::string name;       ///< A resource, or a metric of the type Pods.
+  std::string container;  ///< For the type ContainerResource.
+  bool is_utilization = false;
+  std::int64_t target = 0;  ///< A percentage of the requests, or else thousandths. Zero if none is stated.
+};
+
+/// One direction of a horizontal autoscaler's behavior.
+struct ScalingRules {
+  struct Policy {
+    bool is_percent = false;
+    std::int32_t value = 0;
+    std::int32_t period = 0;
+  };
+  enum class Select : std::uint8_t { most, least, disabled };
+
+  std::int32_t window = 0;
+  Select select = Select::most;
+  std::vector<Policy> policies;
+  double tolerance = 0.1;
+};
+
+/// What a vertical autoscaler may do to a container, or with the name "*" to any other.
+struct ContainerPolicy {
+  std::string container;
+  std::vector<std::string> resources;  ///< Empty where its mode is Off.
+  ResourceList least;
+  ResourceList most;
+};
+
+enum class UpdateMode : std::uint8_t { off, initial, recreate, in_place };
 
 struct Autoscaler {
   Meta meta;
@@ -18,6 +52,18 @@ struct Autoscaler {
   std::int32_t max_replicas = 0;
   std::set<std::string> resources;  ///< That a horizontal one scales on, or whose requests a vertical one sets.
   bool has_other_metrics = false;
+
+  // Of a horizontal one, with the API server's defaults:
+  std::vector<ScalingMetric> metrics;
+  bool has_metrics_of_no_pod = false;  ///< Of the types Object and External, which are not in that list.
+  bool has_behavior = false;
+  ScalingRules up;
+  ScalingRules down;
+
+  // Of a vertical one:
+  UpdateMode mode = UpdateMode::recreate;
+  std::int32_t least_live_replicas = 2;  ///< With fewer, it evicts none.
+  std::vector<ContainerPolicy> containers;
 };
 
 /// Their decode_body is null.

@@ -40,7 +40,8 @@ Object decode_pod(const Field& object, Meta meta, Pool& pool) {
              .version = object["metadata"]["resourceVersion"].string(),
              .spec = pool.specs(decode_pod_spec(object, pool)),
              .node_name = object["spec"]["nodeName"].string(),
-             .status = decode_pod_status(object["status"])};
+             .status = decode_pod_status(object["status"]),
+             .moorings = decode_moorings(object)};
 }
 
 Object decode_node(const Field& object, Meta meta, Pool& pool) {
@@ -54,6 +55,11 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
         image["sizeBytes"].integer(std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
     return pool.images({.names = image["names"].strings(), .size = size.value_or(0)});
   };
+  const Field ready = condition(status, "Ready")["status"];
+  const auto is_true = [&](std::string_view key) {
+    const Field value = object["metadata"]["annotations"][key];
+    return value.type() == Document::Type::string && value.text() == "true";
+  };
   return Node{.meta = std::move(meta),
               .unschedulable = spec["unschedulable"].boolean(),
               .taints = spec["taints"].list(decode_taint),
@@ -61,7 +67,10 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
               .images = status["images"].list(decode_image),
               .cpu_capacity = decode_quantity(status["capacity"]["cpu"]),
               .memory_capacity = decode_quantity(status["capacity"]["memory"]),
-              .load = decode_load_annotation(object["metadata"]["annotations"])};
+              .load = decode_load_annotation(object["metadata"]["annotations"]),
+              .is_ready = ready.type() == Document::Type::string ? std::optional(ready.text() == "True") : std::nullopt,
+              .is_kept = is_true("cluster-autoscaler.kubernetes.io/scale-down-disabled") ||
+                         is_true("karpenter.sh/do-not-disrupt")};
 }
 
 Object decode_namespace(const Field& /*object*/, Meta meta, Pool& /*pool*/) { return Namespace{std::move(meta)}; }

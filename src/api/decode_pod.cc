@@ -15,16 +15,6 @@
 namespace berth::api {
 namespace {
 
-/// The condition of one type, which is absent if the status has none.
-Field condition(const Field& status, std::string_view type) {
-  for (const Field item : status["conditions"].items()) {
-    if (item["type"].text() == type) {
-      return item;
-    }
-  }
-  return status[type];
-}
-
 ResourceList decode_container_resources(const Field& field) {
   for (const Field member : field.members()) {
     if (member.is_applied() && !is_schedulable(member.key())) {
@@ -169,6 +159,15 @@ Handling decode_handling(const Field& spec) {
 
 }  // namespace
 
+Field condition(const Field& status, std::string_view type) {
+  for (const Field item : status["conditions"].items()) {
+    if (item["type"].text() == type) {
+      return item;
+    }
+  }
+  return status[type];
+}
+
 std::span<const std::string_view> pod_spec_fields() {
   static constexpr auto fields = std::to_array<std::string_view>({"containers",
                                                                   "initContainers",
@@ -229,6 +228,25 @@ PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
           .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
           .handling = pool.handling(decode_handling(spec)),
           .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
+}
+
+Moorings decode_moorings(const Field& pod) {
+  const Field annotations = pod["metadata"]["annotations"];
+  const auto says = [&](std::string_view key, std::string_view word) {
+    const Field value = annotations[key];
+    return value.type() == Document::Type::string && value.text() == word;
+  };
+  const auto is_set = [&](std::string_view key) { return annotations[key] && !says(key, "false"); };
+  constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+  bool has_local_volume = false;
+  for (const Field volume : pod["spec"]["volumes"].items()) {
+    has_local_volume = volume["emptyDir"] || volume["hostPath"] || has_local_volume;
+  }
+  return {.has_local_storage =
+              has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
+          .refuses_eviction = (annotations[safe_to_evict] && !says(safe_to_evict, "true")) ||
+                              annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] ||
+                              is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict")};
 }
 
 PodStatus decode_pod_status(const Field& status) {

@@ -16,6 +16,11 @@ std::span<const std::string_view> pod_spec_fields();
 
 /// Of a pod or a template. Its annotations count too, and what its status says the kubelet has granted.
 PodSpec decode_pod_spec(const Field& pod, Pool& pool);
+/// Likewise.
+Moorings decode_moorings(const Field& pod);
 PodStatus decode_pod_status(const Field& status);
+
+/// The condition of one type in any object's status. It is absent if there is none.
+Field condition(const Field& status, std::string_view type);
 
 }  // namespace berth::api

@@ -34,7 +34,8 @@ PodTemplate decode_template(const Field& spec, WorkloadKind kind, Pool& pool) {
       {"labels", "annotations", "name", "generateName", "namespace", "creationTimestamp", "finalizers"});
   return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
           .spec = pool.specs(decode_pod_spec(field, pool)),
-          .node_name = field["spec"]["nodeName"].string()};
+          .node_name = field["spec"]["nodeName"].string(),
+          .moorings = decode_moorings(field)};
 }
 
 Selector decode_own_selector(const Field& field, const Workload& workload) {
@@ -90,8 +91,11 @@ void discount_finished(const Field& spec, const Field& status, Workload& workloa
     if ((type == "Complete" || type == "Failed") && condition["status"].text() == "True") {
       workload.replicas = 0;
       workload.finished = true;
+      workload.run.ended = decode_time(condition["lastTransitionTime"]);
     }
   }
+  workload.run.started = decode_time(status["startTime"]);
+  workload.run.failed_pods = status["failed"].int32(0).value_or(0);
 }
 
 }  // namespace

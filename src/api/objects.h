@@ -34,6 +34,8 @@ struct Node {
   Quantity cpu_capacity;  ///< Zero where it states none, as is the next.
   Quantity memory_capacity;
   std::optional<LoadSample> load;  ///< From its annotation.
+  std::optional<bool> is_ready;    ///< Missing without a Ready condition. Scheduling goes by the taints alone.
+  bool is_kept = false;            ///< An annotation forbids scaling it down.
 
   bool operator==(const Node&) const = default;
 };
@@ -100,8 +102,16 @@ struct PodTemplate {
   Shared<Labels> labels;
   Shared<PodSpec> spec;
   std::string node_name;
+  Moorings moorings;
 
   bool operator==(const PodTemplate&) const = default;
+};
+
+/// What a Job's status says.
+struct JobRun {
+  Time started = not_yet;
+  Time ended = not_yet;  ///< Whether it completed or failed.
+  std::int32_t failed_pods = 0;
 };
 
 enum class UpdateStrategy : std::uint8_t { rolling, recreate, on_delete };
@@ -126,6 +136,7 @@ struct Workload {
   std::int64_t first_ordinal = 0;   ///< Of a StatefulSet.
   std::int64_t partition = 0;       ///< A StatefulSet's update spares this many of its first pods.
   std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
+  JobRun run;
 
   /// Whether a rollout gives up no old pod before a new one is ready.
   [[nodiscard]] bool must_surge() const {

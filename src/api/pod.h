@@ -147,12 +147,21 @@ struct PodStatus {
   bool operator==(const PodStatus&) const = default;
 };
 
+/// What speaks against evicting a pod. It bears on no placement, so it is no part of the spec.
+struct Moorings {
+  bool has_local_storage = false;  ///< An emptyDir or a hostPath, which no annotation has declared safe to lose.
+  bool refuses_eviction = false;   ///< By an annotation of the descheduler's, the cluster autoscaler's or Karpenter's.
+
+  bool operator==(const Moorings&) const = default;
+};
+
 struct Pod {
   Meta meta;
   std::string version;  ///< metadata.resourceVersion.
   Shared<PodSpec> spec;
   std::string node_name;
   PodStatus status;
+  Moorings moorings;
 
   [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
   /// Since when it has been part of its node's load. One that is only assumed there has yet to be.

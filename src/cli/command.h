@@ -7,6 +7,7 @@
 #include "advice/what_if_options.h"
 #include "agent/agent.h"
 #include "base/error.h"
+#include "daemon/settings.h"
 #include "kube/kubeconfig.h"
 #include "net/http_server.h"
 
@@ -32,6 +33,8 @@ struct OfflineOptions {
   bool timings = false;
   WhatIf what_if;
   std::string compared_config;
+  std::string node_pools;
+  bool is_quiet = false;  ///< For input that has been read before, and warned of then.
 
   /// How many Pending cases are explained in full.
   [[nodiscard]] std::size_t most_explained() const { return all ? SIZE_MAX : 10; }
@@ -43,6 +46,28 @@ struct LintOptions {
   std::vector<std::string> thresholds;
   bool applied_only = false;
   bool lists_rules = false;
+};
+
+struct RebalanceOptions {
+  std::vector<std::string> goals;  ///< Empty for all.
+  std::string to_fit;
+  std::string by = "requests";
+  double hot_above = 80;
+  double empty_below = 50;
+  std::string policy;
+  std::optional<std::size_t> most_moves;
+  bool applies = false;
+  std::optional<std::chrono::milliseconds> timeout;
+  std::optional<std::chrono::milliseconds> interval;
+};
+
+struct RecommendOptions {
+  std::string prometheus;
+  std::string token_file;
+  std::optional<std::chrono::milliseconds> history;
+  std::optional<std::chrono::milliseconds> step;
+  std::vector<std::string> cpu_files;
+  std::vector<std::string> memory_files;
 };
 
 struct ServeOptions {
@@ -69,6 +94,12 @@ struct ServeOptions {
   bool skips_lookup = false;
   std::vector<std::string> open_paths{"/healthz", "/readyz", "/livez"};
 
+  bool is_shadow = false;
+  std::optional<std::chrono::milliseconds> settling_time;
+  HealingSettings healing;
+  TracingSettings tracing;
+  bool follows_jobs = false;
+
   std::string logging_format = "text";
   int verbosity = 0;
   std::vector<std::pair<std::string, std::string>> foreign_flags;  ///< Names and values.
@@ -89,6 +120,9 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
 Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most);
 Result<Outcome> survive(const OfflineOptions& options, const std::string& by);
 Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
+Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices);
+Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions& choices);
+Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file);
 Result<Outcome> snapshot(OfflineOptions options);
 Result<Outcome> serve(const ServeOptions& options);
 Result<Outcome> run_agent(const AgentOptions& options);

@@ -1,5 +1,3 @@
-// The flags of all commands are here so that the parser's headers, which are slow to compile, are read once.
-
 #include "cli/command_line.h"
 
 #include <fmt/format.h>
@@ -7,221 +5,17 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
-#include "api/decode_values.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/completion.h"
-#include "cli/serve_flags.h"
+#include "cli/flags/offline.h"
+#include "cli/flags/servers.h"
 #include "cli/terminal.h"
 
 namespace berth::cli {
 namespace {
 
 constexpr int bad_usage = 2;
-
-void add_cluster_flags(CLI::App& command, ClusterChoice& choice) {
-  command
-      .add_option("--kubeconfig", choice.kubeconfig, "The kubeconfig to use, instead of $KUBECONFIG or ~/.kube/config")
-      ->type_name("FILE");
-  command.add_option("--context", choice.context, "The kubeconfig's context to use")->type_name("NAME");
-}
-
-void add_engine_flags(CLI::App& command, std::string& config, std::uint64_t& seed) {
-  command.add_option("--config", config, "A KubeSchedulerConfiguration")->type_name("FILE");
-  command.add_option("--seed", seed, "Chooses among nodes that tie (default 0)")->type_name("N");
-}
-
-void add_input_flags(CLI::App& command, OfflineOptions& options) {
-  const auto add_source = [&](const std::string& names, bool applied, const std::string& help) {
-    const auto keep = [&options, applied](const std::string& path) {
-      options.sources.push_back({.path = path, .applied = applied});
-    };
-    command.add_option_function<std::string>(names, keep, help)->type_name("PATH")->trigger_on_parse();
-  };
-  add_source("-f,--filename", false, "Manifests or a dump: a file, a folder, or - for standard input; repeatable");
-  add_source("--apply", true, "The same, but taken as being applied even where objects have a uid");
-  command.add_flag("--live", options.live, "Also read the cluster of the current kubeconfig, read-only");
-  add_cluster_flags(command, options.cluster);
-  command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
-      ->type_name("NAME");
-}
-
-void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
-  add_input_flags(command, options);
-  add_engine_flags(command, options.config, options.seed);
-  command.add_option("-o,--output", options.output, "How to print the result (default table)")
-      ->check(CLI::IsMember(formats).description(""))
-      ->type_name(fmt::to_string(fmt::join(formats, "|")));
-  command.add_flag("--all", options.all, "Do not cut long tables and lists short");
-  command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");
-}
-
-template <typename Value>
-CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vector<Value>& values,
-                            const std::string& type, const std::string& help) {
-  return command.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
-}
-
-void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
-  for (CLI::Option* option : {
-           add_repeatable(command, "--add-node", what_if.added, "NODE[=COUNT]", "Add copies of a node"),
-           add_repeatable(command, "--label", what_if.labels, "NODES LABEL",
-                          "Set a label, as key=value, or remove one, as key-"),
-           add_repeatable(command, "--taint", what_if.taints, "NODES TAINT",
-                          "Add a taint, as key=value:Effect, or remove one, as key-"),
-           add_repeatable(command, "--remove-node", what_if.removed, "NODES", "Remove nodes at once"),
-           add_repeatable(command, "--drain", what_if.drained, "NODES",
-                          "Cordon nodes, and evict their pods as budgets allow"),
-           add_repeatable(command, "--scale", what_if.scaled, "WORKLOAD=COUNT",
-                          "Scale a workload, as in deploy/web=10"),
-           add_repeatable(command, "--restart", what_if.restarted, "WORKLOAD",
-                          "Roll a workload, or with the word applied all that are being applied"),
-       }) {
-    option->group("What if (NODES is names with commas between them, or a label selector)");
-  }
-}
-
-void add_duration(CLI::App& command, const std::string& name, std::optional<std::chrono::milliseconds>& target,
-                  const std::string& help) {
-  command
-      .add_option_function<std::string>(
-          name, [&target](const std::string& text) { target = api::parse_duration(text); }, help)
-      ->check([](const std::string& text) {
-        return api::parse_duration(text) ? "" : "expected a duration such as 15s or 1m30s";
-      })
-      ->type_name("DURATION");
-}
-
-void add_logging_flag(CLI::App& command, std::string& format) {
-  command.add_option("--logging-format", format, "text, the default, or json")
-      ->check(CLI::IsMember({"text", "json"}).description(""))
-      ->type_name("FORMAT");
-}
-
-void add_agent_flags(CLI::App& command, AgentOptions& options) {
-  agent::Settings& settings = options.settings;
-  command.add_option("--node-name", settings.node, "The Node that this is")
-      ->envname("NODE_NAME")
-      ->required()
-      ->type_name("NAME");
-  command.add_option("--node-id", settings.node_id, "The metrics' node_id, in place of that name")
-      ->envname("NODE_ID")
-      ->type_name("TEXT");
-  command.add_option("--node-role", settings.role, "Their role, in place of what the Node's labels say")
-      ->envname("NODE_ROLE")
-      ->type_name("TEXT");
-  add_cluster_flags(command, options.cluster);
-  for (const auto& [name, root] : {std::pair("proc", &settings.roots.proc), std::pair("sys", &settings.roots.sys),
-                                   std::pair("cgroup", &settings.roots.cgroup)}) {
-    command
-        .add_option_function<std::string>(
-            fmt::format("--{}-root", name), [target = root](const std::string& path) { *target = path; },
-            fmt::format("Where the host's {} is mounted", root->string()))
-        ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
-        ->type_name("PATH");
-  }
-  add_duration(command, "--interval", options.interval, "Between measurements (default 5s)");
-  add_duration(command, "--smoothing", options.smoothing, "The time constant of their moving average (default 30s)");
-  add_duration(command, "--heartbeat", options.heartbeat, "Between writes while little changes (default 1m)");
-  command
-      .add_option("--material-change", settings.pace.material_change,
-                  "A change of share that is written sooner (default 0.05)")
-      ->check(CLI::Range(0.0, 1.0).description(""))
-      ->type_name("SHARE");
-  command.add_option("--bind-address", settings.listener.address, "Where to serve /metrics, over HTTP")
-      ->type_name("IP")
-      ->capture_default_str();
-  command.add_option("--metrics-port", settings.listener.port, "Its port, or 0 for none (default 10261)")
-      ->check(CLI::Range(0, 65535).description(""))
-      ->type_name("PORT");
-  add_logging_flag(command, options.logging_format);
-}
-
-void add_election_flags(CLI::App& command, ServeOptions& options) {
-  command.add_flag("--leader-elect", options.leader_elect, "Schedule only while holding a Lease (default true)")
-      ->each([&options](const std::string&) { options.has_leader_elect = true; });
-  add_duration(command, "--leader-elect-lease-duration", options.lease_duration,
-               "How long others wait for a silent leader (default 15s)");
-  add_duration(command, "--leader-elect-renew-deadline", options.renew_deadline,
-               "How long a leader goes on without a renewal (default 10s)");
-  add_duration(command, "--leader-elect-retry-period", options.retry_period,
-               "Between attempts at the lease (default 2s)");
-  command.add_option("--leader-elect-resource-name", options.lease_name, "The Lease (default kube-scheduler)")
-      ->type_name("NAME");
-  command
-      .add_option("--leader-elect-resource-namespace", options.lease_namespace, "Its namespace (default kube-system)")
-      ->type_name("NAME");
-  command.add_option("--leader-elect-resource-lock")->check(CLI::IsMember({"leases"}))->group("");
-}
-
-void add_https_flags(CLI::App& command, ServeOptions& options) {
-  Listener& listener = options.listener;
-  command.add_option("--bind-address", listener.address, "Where to serve HTTPS")
-      ->type_name("IP")
-      ->capture_default_str();
-  command.add_option("--secure-port", listener.port, "The port for HTTPS, or 0 for none (default 10259)")
-      ->check(CLI::Range(0, 65535).description(""))
-      ->type_name("PORT");
-  CLI::Option* certificate =
-      command.add_option("--tls-cert-file", listener.certificate_file, "Without it, the certificate is self-signed")
-          ->type_name("FILE");
-  certificate->needs(command.add_option("--tls-private-key-file", listener.key_file, "The certificate's key")
-                         ->type_name("FILE")
-                         ->needs(certificate));
-  command
-      .add_option_function<std::string>(
-          "--tls-min-version",
-          [&listener](const std::string& version) { listener.needs_tls_1_3 = version == "VersionTLS13"; },
-          "VersionTLS12, which is also the least, or VersionTLS13")
-      ->check(CLI::IsMember({"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}).description(""))
-      ->type_name("VERSION");
-  command.add_option("--tls-cipher-suites", listener.cipher_suites, "For TLS 1.2, by their IANA names")
-      ->delimiter(',')
-      ->take_all()
-      ->type_name("NAMES");
-  command
-      .add_option("--client-ca-file", options.client_authority_file,
-                  "Signs callers' certificates; by default the cluster's is looked up")
-      ->type_name("FILE");
-  command.add_flag("--authentication-skip-lookup", options.skips_lookup, "Do not look it up");
-  command
-      .add_option("--authentication-kubeconfig", options.authentication_kubeconfig,
-                  "For TokenReviews; by default the scheduler's own")
-      ->type_name("FILE");
-  command
-      .add_option("--authorization-kubeconfig", options.authorization_kubeconfig, "For SubjectAccessReviews; likewise")
-      ->type_name("FILE");
-  command
-      .add_option("--authorization-always-allow-paths", options.open_paths, "The HTTPS paths that are open to anyone")
-      ->delimiter(',')
-      ->take_all()
-      ->type_name("PATHS")
-      ->capture_default_str();
-}
-
-void add_serve_flags(CLI::App& command, ServeOptions& options) {
-  command.option_defaults()->take_last();  // As with kube-scheduler, a flag that is repeated is no error.
-  add_cluster_flags(command, options.cluster);
-  add_engine_flags(command, options.config, options.seed);
-  command.add_option("--master", options.master, "The API server's address, instead of the kubeconfig's")
-      ->type_name("URL");
-  command.add_option("--kube-api-qps", options.qps, "Writes a second; by default the API server sets the pace")
-      ->type_name("N");
-  command.add_option("--kube-api-burst", options.burst, "Writes at once, above that rate")->type_name("N");
-  add_duration(command, "--pod-max-in-unschedulable-pods-duration", options.flush_interval,
-               "Between retries of every Pending pod (default 5m)");
-  add_election_flags(command, options);
-  add_https_flags(command, options);
-  add_logging_flag(command, options.logging_format);
-  command.add_option("-v,--v", options.verbosity, "From 2 up, each binding is logged")->type_name("LEVEL");
-  for (const ForeignFlag& flag : foreign_flags()) {
-    const std::string name(flag.name);
-    const auto keep = [&options, name](const std::string& value) { options.foreign_flags.emplace_back(name, value); };
-    (flag.takes_value ? command.add_option_function<std::string>("--" + name, keep)->trigger_on_parse()
-                      : command.add_flag_function("--" + name, [keep](std::int64_t) { keep(""); }))
-        ->group("");
-  }
-}
 
 std::vector<CommandWords> words_of(const CLI::App& app) {
   std::vector<CommandWords> commands;
@@ -245,6 +39,9 @@ class Commands {
     add_capacity();
     add_survive();
     add_lint();
+    add_rebalance();
+    add_recommend();
+    add_simulate();
     add_snapshot();
     add_serve();
     add_agent();
@@ -272,7 +69,8 @@ class Commands {
     command
         .add_option("--compare-config", offline_.compared_config,
                     "Plan again with this configuration, and show the two side by side")
-        ->type_name("FILE");
+        ->type_name("FILE")
+        ->excludes(add_node_pools_flag(command, offline_));
     add_what_if_flags(command, offline_.what_if);
   }
 
@@ -323,6 +121,34 @@ class Commands {
     command.add_flag("--rules", lint_.lists_rules, "List the rules and the thresholds");
   }
 
+  void add_rebalance() {
+    add_rebalance_flags(add("rebalance", "Plan the evictions that mend broken rules, cool hot nodes and free idle ones",
+                            "Examples:\n  berth rebalance --live\n  berth rebalance --live --fit trainer-0 -n ml\n  "
+                            "berth rebalance --apply --policy descheduler.yaml --interval 10m",
+                            [this] { return run_rebalance(offline_, rebalancing_); }),
+                        offline_, rebalancing_);
+  }
+
+  void add_recommend() {
+    CLI::App& command =
+        add("recommend", "Give requests from usage history, with the patches and the nodes that they save",
+            "Examples:\n  berth recommend --live --prometheus http://localhost:9090\n  berth recommend -f cluster.yaml "
+            "--cpu-usage cpu.json --memory-usage memory.json",
+            [this] { return recommend(offline_, recommending_); });
+    add_offline_flags(command, offline_, {"table", "json"});
+    add_recommend_flags(command, recommending_);
+  }
+
+  void add_simulate() {
+    CLI::App& command =
+        add("simulate", "Play a load curve through the autoscalers and the scheduler, on a virtual clock",
+            "Example:\n  berth simulate -f deploy/ --load week.yaml --node-pools pools.yaml",
+            [this] { return simulate(offline_, name_); });
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    command.add_option("--load", name_, "A Load file, with a curve for each workload")->required()->type_name("FILE");
+    add_node_pools_flag(command, offline_);
+  }
+
   void add_snapshot() {
     add_input_flags(add("snapshot", "Print what scheduling needs of the cluster, or of files, and nothing else",
                         "Example:\n  berth snapshot > cluster.json", [this] { return snapshot(offline_); }),
@@ -361,6 +187,8 @@ class Commands {
   std::map<const CLI::App*, std::function<Result<Outcome>()>> actions_;
   OfflineOptions offline_;
   LintOptions lint_;
+  RebalanceOptions rebalancing_;
+  RecommendOptions recommending_;
   ServeOptions serving_;
   AgentOptions agent_;
   std::string name_;

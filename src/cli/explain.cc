@@ -4,22 +4,37 @@
 #include "advice/subject.h"
 #include "base/text.h"
 #include "cli/workspace.h"
+#include "kube/pod_timeline.h"
 #include "report/explain_report.h"
 #include "report/html_report.h"
+#include "report/timeline_report.h"
 
 namespace berth::cli {
 namespace {
 
+/// Empty unless the pod is bound on a live cluster.
+api::Timeline timeline_of(const OfflineOptions& options, const api::Pod& pod) {
+  if (!options.live || pod.node_name.empty() || pod.meta.uid.empty()) {
+    return {};
+  }
+  const Result<ClusterAccess> access = find_cluster(options.cluster);
+  return access ? read_timeline(*access,
+                                {.namespace_name = pod.meta.namespace_name, .name = pod.meta.name, .uid = pod.meta.uid})
+                : api::Timeline();
+}
+
 Outcome explain_one(Workspace& workspace, PodId pod) {
   Intake& intake = workspace.intake();
+  const api::Timeline timeline = timeline_of(intake.options, workspace.cluster().state().pod(pod).object);
   const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
   intake.timings.end_stage("explain");
   if (intake.options.output == "json") {
-    report::write_json(std::cout, answer, workspace.scene());
+    report::write_json(std::cout, answer, workspace.scene(), timeline);
   } else if (intake.options.output == "html") {
     report::write_page(std::cout, answer, workspace.scene());
   } else {
     report::write_table(intake.page(), answer, workspace.scene());
+    report::write_table(intake.page(), timeline);
   }
   intake.timings.end_stage("report");
   return answer.explanation.decision.node || !answer.bound_to.empty() ? Outcome::fine : Outcome::pending;

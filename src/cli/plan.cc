@@ -4,6 +4,7 @@
 #include "cli/workspace.h"
 #include "report/html_report.h"
 #include "report/plan_report.h"
+#include "report/sizing_report.h"
 
 namespace berth::cli {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 Outcome outcome_of(bool is_complete) { return is_complete ? Outcome::fine : Outcome::pending; }
 
 void note_inaction(const OfflineOptions& options, const OfflineCluster& cluster, const Plan& plan) {
-  if (!plan.is_complete() || !plan.placed.empty() || !plan.deleted.empty() || !options.what_if.empty()) {
+  if (!plan.is_complete() || !plan.placed.empty() || !plan.deleted.empty() || !options.what_if.empty() ||
+      !options.node_pools.empty()) {
     return;
   }
   if (!cluster.controllers().empty()) {
@@ -56,20 +58,33 @@ Result<Outcome> plan(const OfflineOptions& options) {
   if (!options.compared_config.empty()) {
     return compare(options);
   }
-  const auto opened = Workspace::open(options);
+  const Result<sizing::NodePools> pools = load_node_pools(options.node_pools);
+  BERTH_TRY(pools);
+  const auto opened = Workspace::open(options, {.needs_nodes = pools->pools.empty()});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   const ClusterState& cluster = workspace.cluster().state();
-  const Plan result = workspace.plan();
+  Plan result;
+  std::unique_ptr<sizing::Sizing> sizes;
+  if (pools->pools.empty()) {
+    result = workspace.plan();
+  } else {
+    sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);
+    result = workspace.plan(std::bind_front(&sizing::Sizer::provide, &sizer));
+    sizes = std::make_unique<sizing::Sizing>(sizer.finish());
+  }
   note_inaction(options, workspace.cluster(), result);
   if (options.output == "json") {
-    report::write_json(std::cout, result, cluster);
+    report::write_json(std::cout, result, cluster, sizes.get());
   } else if (options.output == "html") {
     std::vector<PendingCase> cases = gather_cases(result, cluster);
     examine_cases(workspace.cluster(), workspace.scheduler(), result, cases, options.most_explained());
-    report::write_page(std::cout, result, cases, workspace.scene());
+    report::write_page(std::cout, result, cases, workspace.scene(), sizes.get());
   } else {
     report::write_table(workspace.intake().page(), result, cluster, workspace.scheduler());
+    if (sizes) {
+      report::write_table(workspace.intake().page(), *sizes);
+    }
   }
   workspace.intake().timings.end_stage("report");
   return outcome_of(result.is_complete());

@@ -1,5 +1,8 @@
 #include <spdlog/spdlog.h>
 
+#include <cstdlib>
+#include <filesystem>
+
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/serve_flags.h"
@@ -31,6 +34,30 @@ void apply_flags(const ServeOptions& options, Configuration& configuration) {
   }
 }
 
+Result<Edition> read_edition(const ServeOptions& options) {
+  std::error_code unused;
+  std::string bytes =
+      std::filesystem::is_regular_file(options.config, unused) ? read_file(options.config).value_or("") : "";
+  Result<api::Document> document = options.config.empty() ? api::Document() : read_document(options.config);
+  BERTH_TRY(document);
+  const auto source = std::make_shared<const api::Document>(std::move(*document));
+  const auto make = [&options, source] {
+    Result<Configuration> made = options.config.empty() ? default_configuration() : configure(*source, options.config);
+    if (made) {
+      apply_flags(options, *made);
+    }
+    return made;
+  };
+  const Result<Configuration> configuration = make();
+  BERTH_TRY(configuration);
+  for (const std::string& warning : configuration->warnings) {
+    spdlog::warn("{}", printable(warning));
+  }
+  return Edition{.configuration = [make] { return *make(); },
+                 .description = describe_configuration(*configuration, options.config.empty() ? nullptr : source.get()),
+                 .bytes = std::move(bytes)};
+}
+
 Result<> find_clusters(const ServeOptions& options, const std::string& kubeconfig, DaemonOptions& daemon) {
   Result<ClusterAccess> access = find_cluster({.kubeconfig = kubeconfig, .context = options.cluster.context});
   if (!options.master.empty() && (access || kubeconfig.empty())) {
@@ -59,35 +86,29 @@ Result<Outcome> serve(const ServeOptions& options) {
     BERTH_TRY(check_foreign_flag(name, value));
     spdlog::warn("--{} has no effect in berth", name);
   }
-  const Result<api::Document> source = options.config.empty() ? api::Document() : read_document(options.config);
-  BERTH_TRY(source);
-  const auto make_configuration = [&] {
-    Result<Configuration> made = options.config.empty() ? default_configuration() : configure(*source, options.config);
-    if (made) {
-      apply_flags(options, *made);
-    }
-    return made;
-  };
-  const Result<Configuration> configuration = make_configuration();
-  BERTH_TRY(configuration);
-  for (const std::string& warning : configuration->warnings) {
-    spdlog::warn("{}", printable(warning));
-  }
+  const Result<Edition> first = read_edition(options);
+  BERTH_TRY(first);
   const Result<std::string> client_authority =
       options.client_authority_file.empty() ? "" : read_file(options.client_authority_file);
   BERTH_TRY(client_authority);
 
+  const char* headers = secure_getenv("OTEL_EXPORTER_OTLP_HEADERS");
   DaemonOptions daemon{
-      .configuration = [&] { return *make_configuration(); },
-      .configuration_text = describe_configuration(*configuration, options.config.empty() ? nullptr : &*source),
+      .configuration = {.path = options.config, .first = *first, .read = [&] { return read_edition(options); }},
       .looks_up_client_authority = !options.skips_lookup,
       .seed = options.seed,
       .flush_interval = std::max<std::chrono::milliseconds>(options.flush_interval.value_or(std::chrono::minutes(5)),
                                                             std::chrono::seconds(1)),
       .listener = options.listener,
-      .open_paths = options.open_paths};
+      .open_paths = options.open_paths,
+      .shadow =
+          options.is_shadow ? std::optional(options.settling_time.value_or(std::chrono::seconds(10))) : std::nullopt,
+      .healing = options.healing,
+      .tracing = options.tracing,
+      .tracing_headers = headers != nullptr ? headers : "",
+      .follows_jobs = options.follows_jobs};
   daemon.listener.client_authority = *client_authority;
-  BERTH_TRY(find_clusters(options, configuration->client.kubeconfig, daemon));
+  BERTH_TRY(find_clusters(options, first->configuration().client.kubeconfig, daemon));
   BERTH_TRY(run_daemon(daemon));
   return Outcome::fine;
 }

@@ -65,11 +65,17 @@ Result<std::shared_ptr<Intake>> Intake::read(const OfflineOptions& options,
   return intake;
 }
 
+void Intake::flush_warnings() {
+  if (const std::vector<std::string> warnings = std::exchange(input.warnings, {}); !options.is_quiet) {
+    print_warnings(warnings, options.all);
+  }
+}
+
 report::Page Intake::page() const {
   return {.out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all};
 }
 
-Result<Configuration> load_configuration(const std::string& path) {
+Result<Configuration> load_configuration(const std::string& path, bool is_quiet) {
   if (path.empty()) {
     return default_configuration();
   }
@@ -77,16 +83,30 @@ Result<Configuration> load_configuration(const std::string& path) {
   BERTH_TRY(document);
   auto configuration = configure(*document, path);
   BERTH_TRY(configuration);
-  print_warnings(configuration->warnings, true);
+  if (!is_quiet) {
+    print_warnings(configuration->warnings, true);
+  }
   return configuration;
 }
 
-Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options) {
-  const auto intake = Intake::read(options);
+Result<sizing::NodePools> load_node_pools(const std::string& path) {
+  if (path.empty()) {
+    return {};
+  }
+  const Result<api::Document> document = read_document(path);
+  BERTH_TRY(document);
+  return sizing::read_node_pools(*document, path);
+}
+
+Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options, const Needs& needs) {
+  const auto intake = Intake::read(options, needs.observer);
   BERTH_TRY(intake);
-  auto configuration = load_configuration(options.config);
+  auto configuration = load_configuration(options.config, options.is_quiet);
   BERTH_TRY(configuration);
   auto workspace = std::make_unique<Workspace>(*intake, std::move(*configuration));
+  if (!needs.needs_nodes) {
+    workspace->cluster().allow_no_nodes();
+  }
   BERTH_TRY(workspace->assemble((*intake)->input));
   return workspace;
 }
@@ -124,11 +144,12 @@ Result<> Workspace::assemble(api::Input& input) {
   return outcome;
 }
 
-Plan Workspace::plan() {
-  Plan result = [this] {
+Plan Workspace::plan(const Provisioner& provisioner) {
+  Plan result = [&] {
     ProgressBar bar("pods");
-    return make_plan(cluster_, scheduler_, &upheaval_,
-                     [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); });
+    return make_plan(
+        cluster_, scheduler_, &upheaval_,
+        [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); }, provisioner);
   }();
   intake_->timings.end_stage("schedule");
   return result;

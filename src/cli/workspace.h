@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "advice/plan.h"
+#include "advice/sizing/node_pools.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "config/configuration.h"
@@ -24,25 +25,33 @@ struct Intake {
   api::Input input;
 
   /// Prints those that are new.
-  void flush_warnings() { print_warnings(std::exchange(input.warnings, {}), options.all); }
+  void flush_warnings();
   /// Standard output.
   [[nodiscard]] report::Page page() const;
 };
 
 /// The default where there is no path.
-Result<Configuration> load_configuration(const std::string& path);
+Result<Configuration> load_configuration(const std::string& path, bool is_quiet = false);
+/// None where there is no path.
+Result<sizing::NodePools> load_node_pools(const std::string& path);
+
+/// What some questions need of their input.
+struct Needs {
+  std::function<void(const api::Sighting&)> observer;
+  bool needs_nodes = true;
+};
 
 /// What every question starts from: the cluster in an input, and a scheduler on it.
 class Workspace {
  public:
   /// Reads and assembles all that the options name, and prints the warnings.
-  static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options);
+  static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options, const Needs& needs = {});
 
   Workspace(std::shared_ptr<Intake> intake, Configuration configuration);
   /// Uses up the manifests of `input`, which is the intake's or a copy of it.
   Result<> assemble(api::Input& input);
   /// With a progress bar, and with the options' what-if.
-  Plan plan();
+  Plan plan(const Provisioner& provisioner = {});
 
   Intake& intake() { return *intake_; }
   OfflineCluster& cluster() { return cluster_; }

@@ -48,6 +48,12 @@ std::vector<PodId> ClusterState::all_pods() const {
   return ids;
 }
 
+std::vector<PodId> ClusterState::pods_on(NodeId node) const {
+  std::vector<PodId> ids(residents(node).size());
+  std::ranges::transform(residents(node), ids.begin(), &Resident::pod);
+  return ids;
+}
+
 std::shared_ptr<const Tally> ClusterState::tally(const Selection& selection) const {
   return pod_index_->tally(selection);
 }

@@ -73,6 +73,8 @@ class ClusterState {
   [[nodiscard]] std::size_t pod_count() const { return pods_by_key_.size(); }
   /// The most important first: by priority, then the longest running.
   [[nodiscard]] std::span<const Resident> residents(NodeId node) const { return residents_[index(node)]; }
+  /// The same pods, in a list that outlasts changes to the node.
+  [[nodiscard]] std::vector<PodId> pods_on(NodeId node) const;
   /// The most important of them whose shape passes `test`.
   template <typename Predicate>
   [[nodiscard]] std::optional<PodId> find_resident(NodeId node, const Predicate& test) const {

@@ -36,6 +36,9 @@ Result<> ApiLink::start() {
     reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), settings_.tell,
                              [this, kind] { note_listed(kind); });
   }
+  if (settings_.follows_jobs) {  // They are only for metrics, so nothing waits for their list.
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind("Job", ""), settings_.tell, [] {});
+  }
   if (settings_.prometheus) {
     prometheus_thread_ = follow_load(*settings_.prometheus, settings_.tell, [this] {
       client_.post([this] {

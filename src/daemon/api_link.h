@@ -23,6 +23,7 @@ class ApiLink {
     RateLimit limit;
     std::vector<ExtenderSettings> extenders;
     std::set<std::string_view> add_on_kinds;
+    bool follows_jobs = false;
     std::optional<PrometheusSource> prometheus;
     std::string instance;
     Metrics& metrics;

@@ -59,7 +59,7 @@ std::optional<Reply> Authorizer::review(const IncomingRequest& request) {
       subject["extra"][std::string(extra.key())] = extra.strings();
     }
   }
-  subject["nonResourceAttributes"] = {{"path", request.path}, {"verb", "get"}};
+  subject["nonResourceAttributes"] = {{"path", request.path}, {"verb", request.is_post ? "post" : "get"}};
   const HttpResponse response =
       ask(authorization_, "authorization.k8s.io", "SubjectAccessReview", "subjectaccessreviews", subject);
   if (!response.ok()) {

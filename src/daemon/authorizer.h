@@ -10,7 +10,7 @@
 
 namespace berth {
 
-/// Asks the API server who a caller is and whether they may read a path, and remembers the answers briefly.
+/// Asks the API server who a caller is and whether they may use a path, and remembers the answers briefly.
 /// Safe to call from any thread; calls are made one at a time.
 class Authorizer {
  public:

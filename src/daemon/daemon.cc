@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "daemon/endpoints.h"
+#include "daemon/healer.h"
 #include "daemon/session.h"
 #include "daemon/signals.h"
 
@@ -21,7 +22,8 @@ std::string host_name() {
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "berth";
 }
 
-Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, const Endpoints& endpoints) {
+Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, const Endpoints& endpoints,
+                                                 Healer& healer) {
   Listener listener = options.listener;
   if (listener.port == 0) {
     return nullptr;
@@ -34,13 +36,17 @@ Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, c
     }
     listener.client_authority = published.value_or("");
   }
-  return HttpServer::start(listener, endpoints);
+  return HttpServer::start(listener, endpoints,
+                           {.path = "/alerts",  // No flag opens it to everyone.
+                            .refusal = std::bind_front(&Authorizer::refusal, &endpoints.authorizer),
+                            .take = std::bind_front(&Healer::take, &healer)});
 }
 
 }  // namespace
 
 Result<> run_daemon(const DaemonOptions& options) {
-  const LeaderElection election = options.configuration().election;
+  const LeaderElection election = options.configuration.first.configuration().election;
+  const bool has_election = election.enabled && !options.shadow;
   BERTH_TRY(check(election));
   Mailbox<News> mailbox(mailbox_capacity);
   std::atomic<bool> is_stopping = false;
@@ -50,26 +56,42 @@ Result<> run_daemon(const DaemonOptions& options) {
   });
 
   Metrics metrics(election.name);
+  JobWatch jobs(metrics, std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  const auto tracer = Tracer::start(options.tracing, options.tracing_headers, host_name(), metrics);
+  BERTH_TRY(tracer);
+  const LiveConfiguration configuration(options.configuration, options.access, metrics, [&] { mailbox.interrupt(); });
+
+  // The lease is not asked for until the port is ours, and is held until the healer has stopped.
+  std::optional<Elector> elector;
+  std::atomic<const Elector*> contender = nullptr;
+  Healer healer(options.access, options.healing, host_name(), metrics, [&] {
+    const Elector* known = contender;
+    return !is_stopping && (!has_election || (known != nullptr && known->may_write(known->term())));
+  });
   std::atomic<bool> is_ready = false;
   Authorizer authorizer(options.authentication, options.authorization);
-  const auto server = start_server(options, {.open_paths = options.open_paths,
-                                             .configuration = options.configuration_text,
-                                             .authorizer = authorizer,
-                                             .metrics = metrics,
-                                             .is_ready = is_ready});
+  const auto server = start_server(options,
+                                   {.open_paths = options.open_paths,
+                                    .configuration = configuration,
+                                    .authorizer = authorizer,
+                                    .metrics = metrics,
+                                    .is_ready = is_ready},
+                                   healer);
   BERTH_TRY(server);
-
-  std::optional<Elector> elector;
-  if (election.enabled) {
+  if (has_election) {
     std::random_device random;
-    elector.emplace(options.access, election, fmt::format("{}_berth-{:08x}{:08x}", host_name(), random(), random()),
-                    [&] { mailbox.interrupt(); });
+    contender = &elector.emplace(options.access, election,
+                                 fmt::format("{}_berth-{:08x}{:08x}", host_name(), random(), random()),
+                                 [&] { mailbox.interrupt(); });
   }
   const Session::Shared shared{.options = options,
+                               .configuration = configuration,
                                .instance = host_name(),
                                .mailbox = mailbox,
                                .metrics = metrics,
-                               .elector = elector ? &*elector : nullptr,
+                               .jobs = jobs,
+                               .tracer = tracer->get(),
+                               .elector = contender,
                                .is_ready = is_ready,
                                .is_stopping = is_stopping};
   bool has_settled = true;

@@ -2,20 +2,18 @@
 
 #include <chrono>
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "config/configuration.h"
-#include "kube/kubeconfig.h"
+#include "daemon/live_configuration.h"
+#include "daemon/settings.h"
 #include "net/http_server.h"
 
 namespace berth {
 
 struct DaemonOptions {
-  /// Makes the configuration afresh, since plugins serve one state, and a leader that is deposed starts a new one.
-  std::function<Configuration()> configuration;
-  std::string configuration_text;  ///< For /configz.
+  LiveConfiguration::Source configuration;
   ClusterAccess access;
   ClusterAccess authentication;
   ClusterAccess authorization;
@@ -24,6 +22,11 @@ struct DaemonOptions {
   std::chrono::milliseconds flush_interval{};
   Listener listener;  ///< Port zero for none.
   std::vector<std::string> open_paths;
+  std::optional<std::chrono::milliseconds> shadow;  ///< The settling time, if it is only to judge another scheduler.
+  HealingSettings healing;
+  TracingSettings tracing;
+  std::string tracing_headers;  ///< They hold secrets.
+  bool follows_jobs = false;
 };
 
 /// Schedules a live cluster until SIGTERM or SIGINT. Call before the process has any other thread.

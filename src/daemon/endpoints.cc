@@ -13,7 +13,7 @@ Reply Endpoints::operator()(const IncomingRequest& request) const {
     return *refusal;
   }
   if (path == "/configz") {
-    return {.body = configuration, .content_type = "application/json"};
+    return {.body = configuration.current().description, .content_type = "application/json"};
   }
   if (path == "/healthz" || path == "/livez") {
     return {.body = "ok"};

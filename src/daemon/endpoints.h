@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "config/configuration.h"
 #include "daemon/authorizer.h"
+#include "daemon/live_configuration.h"
 #include "daemon/metrics.h"
 
 namespace berth {
 
-/// The daemon's HTTPS routes. Safe to call from any thread.
+/// The daemon's HTTPS routes for GET. Safe to call from any thread.
 struct Endpoints {
   /// Open to anyone. An entry that ends in * is a prefix. For all other paths the API server is asked.
   std::vector<std::string> open_paths;
-  std::string configuration;
+  const LiveConfiguration& configuration;
   Authorizer& authorizer;
   const Metrics& metrics;
   const std::atomic<bool>& is_ready;

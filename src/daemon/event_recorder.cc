@@ -37,7 +37,7 @@ void EventRecorder::record(Event event) {
     return;
   }
   if (waiting_ >= most_waiting) {
-    metrics_.record_event(false);
+    metrics_.count(Metrics::Count::event_dropped);
     return;
   }
   constexpr std::size_t longest_stem = 230;
@@ -64,7 +64,7 @@ void EventRecorder::create(Event event, std::string name, const std::optional<Ke
     }
     --waiting_;
     const bool exists = response.ok() || response.status == 409;  // An earlier try got through.
-    metrics_.record_event(exists);
+    metrics_.count(exists ? Metrics::Count::event_written : Metrics::Count::event_dropped);
     if (!exists) {
       spdlog::warn("cannot record an event for {}: {}", shared->first.pod.key(), describe_failure(response));
     }

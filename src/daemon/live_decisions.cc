@@ -13,6 +13,22 @@ LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, st
       queue_(configuration.backoff, scheduler_.sharing()),
       flush_interval_(flush_interval) {}
 
+void LiveScheduler::time_phases(Instant (*clock)()) {
+  scheduler_.watch_phases([this, clock](Phase phase) {
+    const Instant now = clock();
+    phases_[index(phase)] += now - std::exchange(phase_began_, now);
+  });
+}
+
+void LiveScheduler::become_shadow(Metrics& metrics, std::chrono::milliseconds settling_time) {
+  shadow_.emplace(cluster_, scheduler_, metrics, settling_time);
+}
+
+void LiveScheduler::set_time(Instant now) {
+  now_ = now;
+  queue_.set_time(now);
+}
+
 // No event tells of a sample that goes stale.
 void LiveScheduler::set_time_of_day(api::Time now) {
   constexpr api::Time interval = 30;
@@ -24,6 +40,10 @@ void LiveScheduler::set_time_of_day(api::Time now) {
 }
 
 void LiveScheduler::advance(Instant now) {
+  set_time(now);
+  if (shadow_) {
+    shadow_->advance(now);
+  }
   if (now >= next_volume_check_) {
     check_volume_waits(now);
   }
@@ -50,20 +70,37 @@ std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) 
   if (!id) {
     return std::nullopt;
   }
+  set_time(now);
+  phase_began_ = now;
+  phases_ = {};
   const bool needs_extenders = !extenders_of(*id).empty() && !scheduler_.gang_of(*id);
   return needs_extenders ? schedule_with_extenders(*id, now) : conclude(*id, scheduler_.schedule(*id), now);
 }
 
 LiveScheduler::Attempt LiveScheduler::conclude(PodId id, Decision decision, Instant now) {
   const Attempt attempt{.profile = scheduler_name_of(id),
-                        .scheduled = decision.node.has_value() || decision.is_deferred,
+                        .journey = note_attempt(id, now),
+                        .is_placed = decision.node.has_value() || decision.is_deferred,
                         .victims = decision.victims().size()};
   follow(id, decision, false, now);
   for (Companion& companion : decision.companions) {
     queue_.take(companion.pod);
+    note_attempt(companion.pod, now);
     follow(companion.pod, companion.decision, true, now);
   }
   return attempt;
+}
+
+const Journey& LiveScheduler::note_attempt(PodId id, Instant now) {
+  Journey& journey = journeys_[id];
+  journey = {
+      .attempts = journey.attempts + 1,
+      .first_tried = journey.attempts == 0 ? now : journey.first_tried,
+      .active = std::max(queue_.active_since(id), journey.tried),  // One of a gang is tried without being active.
+      .tried = now,
+      .phases = phases_};
+  refusals_.erase(id);
+  return journey;
 }
 
 void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Instant now) {
@@ -90,6 +127,7 @@ void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Inst
   if (std::exchange(doings_[index(id)].owes_nomination, false)) {
     write_nomination(id, cluster_.pod(id).nominated);
   }
+  refusals_[id] = std::move(decision.refused_by);
   queue_.park(id, decision.helped_by, now);
 }
 
@@ -124,7 +162,8 @@ void LiveScheduler::bind(PodId id, NodeId node) {
   command::Bind binding{.pod = reference_to(id),
                         .version = pod.version,
                         .node = cluster_.nodes().name(node),
-                        .scheduler_name = scheduler_name_of(id)};
+                        .scheduler_name = scheduler_name_of(id),
+                        .journey = journeys_[id]};
   for (std::size_t position = 0; position < scheduler_.extenders().size(); ++position) {
     if (const Extender& extender = scheduler_.extenders()[position];
         !extender.bind.empty() && extender.is_interested_in(pod)) {
@@ -138,6 +177,7 @@ void LiveScheduler::bind(PodId id, NodeId node) {
 void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
   using Outcome = news::BindEnded::Outcome;
   --open_bindings_;
+  set_time(now);
   const auto id =
       ended.outcome == Outcome::bound || ended.outcome == Outcome::overtaken ? std::nullopt : find(ended.bind.pod);
   if (!id || !cluster_.pod(*id).object.node_name.empty()) {

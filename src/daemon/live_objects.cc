@@ -89,7 +89,8 @@ std::optional<PodId> LiveScheduler::find_waiting(const PodReference& pod) const 
   return id && !cluster_.pod(*id).node && !cluster_.pod(*id).object.meta.terminating ? id : std::nullopt;
 }
 
-void LiveScheduler::take(StoredObject stored, Instant /*now*/) {
+void LiveScheduler::take(StoredObject stored, Instant now) {
+  set_time(now);
   if (stored.problem && stored.exists) {
     spdlog::error("cannot understand {} {}: {}", api::kind_name(stored.object), api::meta_of(stored.object).key(),
                   printable(stored.problem->to_string()));
@@ -145,12 +146,33 @@ void LiveScheduler::take_pod(api::Pod pod, bool exists) {
     id.reset();
   }
   if (id) {
+    note_progress(*id, pod);
     update_pod(*id, std::move(pod));
   } else if (!is_gone) {
     const PodId added = cluster_.add_pod(std::move(pod), arrivals_++);
     doings_.resize(std::max(doings_.size(), index(added) + 1));
     doings_[index(added)] = {.verdict = cluster_.pod(added).object.status.verdict};
     cluster_.pod(added).node ? queue_.notify(Changes::pod_placed) : enqueue(added);
+  }
+}
+
+void LiveScheduler::note_progress(PodId id, const api::Pod& pod) {
+  if (pod.node_name.empty()) {
+    return;
+  }
+  if (shadow_ && !cluster_.pod(id).node) {
+    shadow_->judge(id, pod.node_name, now_);
+  }
+  Journey* journey = find_in(journeys_, id);
+  if (journey == nullptr) {
+    return;
+  }
+  const Instant bound = journey->seen_bound.value_or(now_);
+  journey->seen_bound = bound;
+  if (pod.status.running_since != api::not_yet) {
+    const api::Time waited = cluster_.loads().now() - std::min(pod.meta.created, cluster_.loads().now());
+    starts_.push_back({.pod = reference_to(id), .bound = bound, .since_creation = waited});
+    journeys_.erase(id);
   }
 }
 
@@ -170,6 +192,7 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
   if (!record.object.node_name.empty()) {
     end_volume_wait(id);
     queue_.remove(id);
+    refusals_.erase(id);
   } else if (record.node) {
     // It is assumed, and the outcome of its binding decides what comes next.
   } else if (changed) {
@@ -192,6 +215,11 @@ void LiveScheduler::remove_pod(PodId id) {
   if (const PodRecord& pod = cluster_.pod(id); pod.node && pod.object.status.preempted) {
     hasten_nominees(*pod.node);
   }
+  journeys_.erase(id);
+  refusals_.erase(id);
+  if (shadow_) {
+    shadow_->forget(id);
+  }
   cluster_.remove_pod(id);
 }
 
@@ -206,8 +234,9 @@ void LiveScheduler::hasten_nominees(NodeId node) {
 
 void LiveScheduler::enqueue(PodId id) {
   const api::Pod& pod = cluster_.pod(id).object;
-  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating) {
+  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_) {
     queue_.remove(id);
+    refusals_.erase(id);
   } else if (!pod.spec->handling->gates.empty()) {
     queue_.gate(id);  // The API server itself marks such a pod, and a change to its gates brings it here again.
   } else {

@@ -5,10 +5,12 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "config/configuration.h"
 #include "daemon/messages.h"
+#include "daemon/shadow.h"
 #include "engine/queue.h"
 #include "engine/scheduler.h"
 
@@ -23,14 +25,22 @@ namespace berth {
 /// live_volumes.cc waits for volumes, and live_extenders.cc waits for extenders.
 class LiveScheduler {
  public:
-  struct Attempt {
-    std::string_view profile;
-    bool scheduled;
-    std::size_t victims;
+  using Attempt = Metrics::Decided;
+
+  /// A pod that we bound has begun to run.
+  struct Start {
+    PodReference pod;
+    Instant bound;
+    api::Time since_creation;
   };
 
   /// Parked pods are tried every `flush_interval` whatever happens, in case a change that could help went unnoticed.
   LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval);
+
+  /// Has the phases of each attempt timed by this clock, which the times that it is told must be from.
+  void time_phases(Instant (*clock)());
+  /// From now on it decides nothing, and judges the bindings that it sees.
+  void become_shadow(Metrics& metrics, std::chrono::milliseconds settling_time);
 
   void take(StoredObject stored, Instant now);
   void take(const news::BindEnded& ended, Instant now);
@@ -51,10 +61,14 @@ class LiveScheduler {
   std::optional<Attempt> schedule_next(Instant now);
   /// The commands that the decisions so far call for.
   std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
+  std::vector<Start> take_starts() { return std::exchange(starts_, {}); }
 
   [[nodiscard]] std::size_t open_bindings() const { return open_bindings_; }
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
+  [[nodiscard]] const Scheduler& engine() const { return scheduler_; }
+  /// The pods whose last attempt was refused, each with its Decision::refused_by.
+  [[nodiscard]] const std::map<PodId, std::vector<std::string_view>>& refusals() const { return refusals_; }
 
  private:
   /// What we have done about a pod that its object may not show yet.
@@ -79,7 +93,10 @@ class LiveScheduler {
     bool is_answered = false;
   };
 
+  void set_time(Instant now);
   void take_pod(api::Pod pod, bool exists);
+  /// Call before the pod's object is replaced with this one.
+  void note_progress(PodId id, const api::Pod& pod);
   void update_pod(PodId id, api::Pod pod);
   void remove_pod(PodId id);
   void take_node(api::Node node, bool exists);
@@ -96,6 +113,7 @@ class LiveScheduler {
   Attempt conclude(PodId id, Decision decision, Instant now);
   /// For one pod of the attempt. A companion gets no event unless its verdict is new.
   void follow(PodId id, Decision& decision, bool is_companion, Instant now);
+  const Journey& note_attempt(PodId id, Instant now);
   void carry_out(const Write& write, PodId cause, Instant now);
   void write_nomination(PodId id, std::optional<NodeId> node);
   void bind(PodId id, NodeId node);
@@ -125,6 +143,14 @@ class LiveScheduler {
   Instant next_flush_;
   api::Time next_load_check_ = 0;
   bool have_quotas_changed_ = false;
+
+  Instant now_;
+  Instant phase_began_;
+  PhaseTimes phases_{};
+  std::unordered_map<PodId, Journey> journeys_;  ///< From a pod's first attempt until it runs.
+  std::map<PodId, std::vector<std::string_view>> refusals_;
+  std::vector<Start> starts_;
+  std::optional<Shadow> shadow_;
 
   std::map<PodId, VolumeWait> volume_waits_;
   Instant next_volume_check_ = Instant::max();

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "daemon/journey.h"
 #include "engine/extender.h"
 #include "kube/event_requests.h"
 #include "kube/lister.h"
@@ -26,6 +27,7 @@ struct Bind {
   std::string node;
   std::string scheduler_name;
   std::optional<std::size_t> extender;  ///< The one that binds this pod, if any does.
+  Journey journey;
 };
 
 struct Evict {

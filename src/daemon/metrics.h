@@ -1,37 +1,76 @@
 #pragma once
 
-#include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
 
-#include "engine/queue.h"
+#include "daemon/census.h"
+#include "daemon/journey.h"
 
 namespace berth {
 
-/// The daemon's Prometheus metrics. Any thread may call render() and record_event(); the rest belongs to the thread
-/// that owns the state.
+/// The daemon's Prometheus metrics. Any thread may call render(), count() and record_drains(); the rest belongs to the
+/// thread that owns the state.
 class Metrics {
  public:
-  using Seconds = std::chrono::duration<double>;
+  /// Things that happen, each of which is one series of a counter.
+  enum class Count : std::uint8_t {
+    event_written,
+    event_dropped,
+    span_sent,
+    span_dropped,
+    reload_taken,
+    reload_refused,
+    shadow_same,
+    shadow_bettered,
+    shadow_settled,
+    shadow_refused,
+    node_isolated,
+    node_released,
+    isolation_refused,
+    pod_drained,
+  };
+
+  /// One attempt, as far as the engine takes it.
+  struct Decided {
+    std::string_view profile;
+    Journey journey;
+    bool is_placed = false;
+    std::size_t victims = 0;
+  };
+
+  struct Drains {
+    std::size_t nodes = 0;
+    std::size_t blocked_pods = 0;
+    std::size_t stuck_pods = 0;
+  };
 
   explicit Metrics(const std::string& lease_name);
   ~Metrics();
   Metrics(const Metrics&) = delete;
   Metrics& operator=(const Metrics&) = delete;
 
-  void record_decision(Seconds duration, std::size_t victims);
-  /// `result` is of static lifetime.
-  void record_result(std::string_view profile, std::string_view result);
-  void record_event(bool written);
+  void count(Count what, std::size_t times = 1);
+  void record_drains(Drains drains);
+
+  /// Call when there is a new queue, whose counts start from nothing.
+  void begin_session();
+  void record_decision(const Decided& attempt, Instant now);
+  void record_binding(std::string_view profile, const Journey& journey, bool is_bound, Instant now);
+  /// From a pod's creation until it runs.
+  void record_start(Seconds duration);
+  /// A Job's `duration` is missing while it runs.
+  void record_job(const std::string& namespace_name, const std::string& cron_job, std::int64_t retries,
+                  std::optional<Seconds> duration);
   /// Time spent in adding a pod to the state and its indexes, or removing one.
   void record_indexing(Seconds duration);
   void record_state(const Queue& queue, const Contest& contest, bool is_leading);
+  void record_census(Census census);
 
   [[nodiscard]] std::string render() const;
 
  private:
-  struct Families;
+  class Families;
   std::unique_ptr<Families> families_;
 };
 

@@ -9,6 +9,7 @@
 #include "base/pause.h"
 #include "base/text.h"
 #include "kube/answer.h"
+#include "kube/prometheus.h"
 #include "kube/reflector.h"
 
 namespace berth {
@@ -42,11 +43,10 @@ Result<> ask(ApiClient& client, const PrometheusSource& source, std::size_t sign
   const HttpResponse response = client.call({.path = "/api/v1/query?query=" + url_escape(source.queries[signal]),
                                              .timeout = std::chrono::seconds(10),
                                              .is_wanted = [stop] { return !stop.stop_requested(); }});
-  Answer answer(response.body);
   if (!response.ok()) {
-    const std::string_view said = answer["error"].text();
-    return fail("{:.1000}", said.empty() ? describe_failure(response) : printable(said));
+    return fail("{}", describe_query_failure(response));
   }
+  Answer answer(response.body);
   if (answer["data"]["resultType"].text() != "vector") {
     return fail("the answer is not an instant vector");
   }

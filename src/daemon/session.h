@@ -5,46 +5,66 @@
 #include "daemon/api_link.h"
 #include "daemon/daemon.h"
 #include "daemon/elector.h"
+#include "daemon/job_watch.h"
 #include "daemon/live_scheduler.h"
+#include "daemon/tracer.h"
 
 namespace berth {
 
-/// One view of the cluster, from a first list through standing by to the end of at most one term as leader.
-/// What a deposed leader had assumed or queued is not unpicked: it goes with its session.
+/// One view of the cluster, from a first list through standing by to the end of at most one term as leader, or of the
+/// edition of the configuration that it began with. What a deposed leader had assumed or queued is not unpicked: it
+/// goes with its session.
 class Session {
  public:
   struct Shared {
     const DaemonOptions& options;
+    const LiveConfiguration& configuration;
     std::string instance;
     Mailbox<News>& mailbox;
     Metrics& metrics;
+    JobWatch& jobs;
+    Tracer* tracer;          ///< Null where there is no tracing.
     const Elector* elector;  ///< Null where there is no election.
     std::atomic<bool>& is_ready;
     const std::atomic<bool>& is_stopping;
   };
 
-  explicit Session(const Shared& shared) : Session(shared, shared.options.configuration()) {}
+  explicit Session(const Shared& shared);
   ~Session() { shared_.mailbox.close(); }
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  /// Runs until the daemon stops or the term ends. True if no binding can still be on its way.
+  /// Runs until the daemon stops, the term ends or the configuration changes. True if no binding can still be on its
+  /// way.
   Result<bool> run();
 
  private:
-  Session(const Shared& shared, Configuration configuration);
+  /// Made in this order, a change that comes between the two is taken up once more, and not missed.
+  struct Setting {
+    std::uint64_t version;
+    Configuration configuration;
+  };
+
+  Session(const Shared& shared, Setting setting);
+  static Setting setting_of(const Shared& shared);
 
   /// False once the term is over.
   bool follow_election();
-  [[nodiscard]] bool may_write() const { return shared_.elector == nullptr || shared_.elector->may_write(term_); }
+  [[nodiscard]] bool may_write() const;
+  [[nodiscard]] bool is_leading() const { return term_ != Elector::not_leading && !shared_.options.shadow; }
   [[nodiscard]] bool can_decide() const;
   void take(News news);
+  void take(StoredObject stored, Instant now);
   void decide();
+  void report();
 
   const Shared& shared_;
+  std::uint64_t version_;
   std::size_t most_open_bindings_;
+  Instant next_census_;
   std::atomic<Elector::Term> term_ = Elector::not_leading;
   bool has_asked_for_lists_ = false;
+  bool has_listed_ = false;
   bool has_caught_up_ = false;
   bool is_paused_ = false;
   ApiLink link_;

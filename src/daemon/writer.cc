@@ -87,10 +87,14 @@ void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string
   --open_bindings_;
   if (outcome == Outcome::bound) {
     spdlog::debug("bound {} to {}", bind.pod.key(), bind.node);
+    std::array<double, api::scheduling_legs.size()> timings{};
+    std::ranges::transform(bind.journey.legs(ApiClient::Clock::now()), timings.begin(),
+                           [](Seconds leg) { return leg.count(); });
     events_.record({.reason = Event::Reason::scheduled,
                     .pod = bind.pod,
                     .note = fmt::format("Successfully assigned {} to {}", bind.pod.key(), bind.node),
-                    .scheduler_name = bind.scheduler_name});
+                    .scheduler_name = bind.scheduler_name,
+                    .timings = timings});
   }
   tell_(news::BindEnded{.bind = bind, .outcome = outcome, .reason = std::move(reason)});
 }

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -71,7 +72,8 @@ struct Decision {
   std::optional<NodeId> node;
 
   // Where there is no node:
-  std::string message;  ///< The first sentence of kube-scheduler's.
+  std::string message;                       ///< The first sentence of kube-scheduler's.
+  std::vector<std::string_view> refused_by;  ///< The plugins behind it, the one that refused most nodes first.
   Remedy remedy;
   Changes helped_by = Changes::none;
   bool is_deferred = false;  ///< It was not refused: its gang has started without it, and it is to be tried by itself.

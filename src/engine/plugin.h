@@ -57,8 +57,8 @@ enum class Lane : std::uint64_t {};
 class Arbiter : public virtual Plugin {
  public:
   [[nodiscard]] virtual Lane lane(const PodRecord& pod) const = 0;
-  /// Of the pod's lane. It is above zero.
-  [[nodiscard]] virtual double weight(const ClusterState& cluster, const PodRecord& pod) const = 0;
+  /// Of the lane that the tenant's pods are in. It is above zero.
+  [[nodiscard]] virtual double weight(const ClusterState& cluster, const Tenant& tenant) const = 0;
   virtual void note_turn(ClusterState& cluster) = 0;
 };
 

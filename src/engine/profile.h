@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -49,6 +50,10 @@ struct Profile {
 
   std::vector<Need> unmet_needs;               ///< A pod that has one of these is held.
   std::vector<std::string_view> add_on_kinds;  ///< What the plugins read beyond Kubernetes' own kinds.
+
+  [[nodiscard]] bool leans(Leaning leaning) const {
+    return std::ranges::any_of(score, [&](const Enabled<Scorer>& entry) { return entry.plugin->leaning() == leaning; });
+  }
 };
 
 }  // namespace berth

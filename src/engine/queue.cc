@@ -41,8 +41,19 @@ void Queue::put(PodId pod, Place place) {
 }
 
 void Queue::push(PodId pod, const Rank& rank) {
-  take_out(pod).rank = rank;
+  const bool was_active = index(pod) < entries_.size() && entries_[index(pod)].place == Place::active;
+  Entry& entry = take_out(pod);
+  entry.rank = rank;
+  if (!was_active) {
+    entry.active_since = now_;
+    ++(entry.attempts == 0 ? traffic_.added : traffic_.hastened);
+  }
   put(pod, Place::active);
+}
+
+void Queue::gate(PodId pod) {
+  ++traffic_.gated;
+  put(pod, Place::gated);
 }
 
 std::optional<PodId> Queue::pop() {
@@ -65,12 +76,14 @@ void Queue::note_failure(PodId pod, Instant now) {
 void Queue::park(PodId pod, Changes helped_by, Instant now) {
   note_failure(pod, now);
   entries_[index(pod)].helped_by = helped_by;
+  ++traffic_.parked;
   put(pod, Place::parked);
 }
 
 void Queue::back_off(PodId pod, const Rank& rank, Instant now) {
   take_out(pod).rank = rank;
   note_failure(pod, now);
+  ++traffic_.backed_off;
   put(pod, Place::backing_off);
 }
 
@@ -87,6 +100,7 @@ void Queue::reassign_lanes() {
 void Queue::notify(Changes changes) {
   for (auto& [helped_by, pods] : parked_) {
     while (!pods.empty() && (changes == Changes::any || overlap(helped_by, changes))) {
+      ++traffic_.woken[changes];
       put(*pods.begin(), Place::backing_off);
     }
   }
@@ -94,7 +108,10 @@ void Queue::notify(Changes changes) {
 
 void Queue::release(Instant now) {
   while (!backing_off_.empty() && backing_off_.begin()->first <= now) {
-    put(backing_off_.begin()->second, Place::active);
+    const PodId pod = backing_off_.begin()->second;
+    entries_[index(pod)].active_since = now_;
+    ++traffic_.released;
+    put(pod, Place::active);
   }
 }
 

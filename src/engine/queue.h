@@ -26,6 +26,17 @@ struct Backoff {
 /// change that could help it; or backing off, woken but not yet due.
 class Queue {
  public:
+  /// How often pods have entered its places, by what brought them.
+  struct Traffic {
+    std::uint64_t added = 0;     ///< Made active before any attempt.
+    std::uint64_t hastened = 0;  ///< Made active out of turn, after one.
+    std::uint64_t gated = 0;
+    std::uint64_t parked = 0;
+    std::uint64_t backed_off = 0;
+    std::uint64_t released = 0;
+    std::map<Changes, std::uint64_t> woken;
+  };
+
   explicit Queue(Backoff backoff, Sharing sharing = {}) : backoff_(backoff), active_(std::move(sharing)) {}
 
   /// Makes the pod active, wherever it was.
@@ -39,9 +50,11 @@ class Queue {
   /// The same, for a failure that only time can cure.
   void back_off(PodId pod, const Rank& rank, Instant now);
   /// Sets the pod aside until it is pushed.
-  void gate(PodId pod) { put(pod, Place::gated); }
+  void gate(PodId pod);
   void remove(PodId pod);
 
+  /// The time at which pods become active from now on.
+  void set_time(Instant now) { now_ = now; }
   /// Call when pods may have changed their lanes.
   void reassign_lanes();
 
@@ -58,6 +71,9 @@ class Queue {
   [[nodiscard]] std::uint32_t attempts(PodId pod) const {
     return index(pod) < entries_.size() ? entries_[index(pod)].attempts : 0;
   }
+  /// When a pod that the queue knows last became active.
+  [[nodiscard]] Instant active_since(PodId pod) const { return entries_[index(pod)].active_since; }
+  [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
  private:
   enum class Place : std::uint8_t { outside, gated, active, parked, backing_off };
@@ -66,6 +82,7 @@ class Queue {
     Rank rank{};
     Lane lane{};  ///< While it is active.
     Instant due;
+    Instant active_since;
     std::uint32_t attempts = 0;
     Changes helped_by = Changes::none;
     Place place = Place::outside;
@@ -76,6 +93,8 @@ class Queue {
   void note_failure(PodId pod, Instant now);
 
   Backoff backoff_;
+  Instant now_;
+  Traffic traffic_;
   std::size_t gated_ = 0;
   std::vector<Entry> entries_;
   Turns active_;

@@ -70,8 +70,13 @@ Sharing Scheduler::sharing() {
   }
   Arbiter* arbiter = profiles_.front().arbiter.front().plugin;
   return {.lane = [this, arbiter](PodId id) { return arbiter->lane(cluster_.pod(id)); },
-          .weight = [this, arbiter](PodId id) { return arbiter->weight(cluster_, cluster_.pod(id)); },
+          .weight = [this, arbiter](PodId id) { return arbiter->weight(cluster_, *cluster_.pod(id).tenant); },
           .on_turn = [this, arbiter] { arbiter->note_turn(cluster_); }};
+}
+
+std::optional<double> Scheduler::weight_of(const Tenant& tenant) const {
+  const std::vector<Enabled<Arbiter>>& arbiter = profiles_.front().arbiter;
+  return arbiter.empty() ? std::nullopt : std::optional(arbiter.front().plugin->weight(cluster_, tenant));
 }
 
 Rank Scheduler::rank(PodId id) const { return profiles_.front().queue_sort.front().plugin->rank(cluster_.pod(id)); }
@@ -106,6 +111,7 @@ const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
   }
   const Profile& profile = *profile_of(cycle.pod.object);
   sieve_.run(cycle, profile);
+  end_phase(Phase::filter);
   return &profile;
 }
 
@@ -120,11 +126,13 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
   }
   sieve_.diagnose();
   decision.message = sieve_.message();
+  decision.refused_by = sieve_.refused_by();
   decision.helped_by = sieve_.helped_by();
   // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
   for (const Enabled<PostFilter>& entry : profile->post_filter) {
     if (remedies == Remedies::sought && !decision.remedy.is_final() && sieve_.veto().empty()) {
       decision.remedy = entry.plugin->remedy(cycle, sieve_);
+      end_phase(Phase::post_filter);
     }
   }
   return profile;
@@ -138,12 +146,20 @@ void Scheduler::score(const Cycle& cycle, const Profile& profile) {
 }
 
 NodeId Scheduler::choose(const Cycle& cycle, const Profile& profile) {
+  find_best(cycle, profile);
+  return best_.nth(cycle.seed % best_.count());
+}
+
+void Scheduler::find_best(const Cycle& cycle, const Profile& profile) {
   const NodeSet& feasible = sieve_.feasible();
   if (cycle.pod.nominated && feasible.contains(*cycle.pod.nominated)) {
-    return *cycle.pod.nominated;
+    best_.reset(feasible.capacity());
+    best_.insert(*cycle.pod.nominated);
+    return;
   }
   if (feasible.count() == 1) {
-    return *feasible.begin();
+    best_ = feasible;
+    return;
   }
   score(cycle, profile);
   columns_.clear();
@@ -156,7 +172,7 @@ NodeId Scheduler::choose(const Cycle& cycle, const Profile& profile) {
     add_rankings(*cycle.opinion);
   }
   kernels::select_best(columns_, feasible, totals_, best_);
-  return best_.nth(cycle.seed % best_.count());
+  end_phase(Phase::score);
 }
 
 void Scheduler::add_rankings(const Opinion& opinion) {
@@ -239,6 +255,18 @@ bool Scheduler::fits(PodId id) {
   return sift(begin(id), unused) != nullptr && !sieve_.feasible().empty();
 }
 
+Prospects Scheduler::prospects(PodId id) {
+  const Cycle cycle = begin(id);
+  Decision unused;
+  const Profile* profile = sift(cycle, unused);
+  if (profile == nullptr || sieve_.feasible().empty()) {
+    const NodeSet none(cluster_.nodes().capacity());
+    return {.feasible = none, .best = none};
+  }
+  find_best(cycle, *profile);
+  return {.feasible = sieve_.feasible(), .best = best_};
+}
+
 std::vector<Refusal> Scheduler::refusals(PodId id, NodeId node) {
   const Cycle cycle = begin(id);
   if (Decision unused; sift(cycle, unused) == nullptr) {
@@ -272,7 +300,9 @@ void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, 
   cluster_.place(cycle.id, node);
   const auto refused = [&](std::string_view plugin, const std::optional<std::string>& reason) {
     if (reason) {
-      decision = {.message = fmt::format("refused by {}: {}", plugin, *reason), .helped_by = Changes::any};
+      decision = {.message = fmt::format("refused by {}: {}", plugin, *reason),
+                  .refused_by = {plugin},
+                  .helped_by = Changes::any};
     }
     return reason.has_value();
   };
@@ -293,6 +323,7 @@ void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, 
     if (const auto write = entry.plugin->bind(cycle, node)) {
       decision.writes.push_back(*write);
       transaction.commit();
+      end_phase(Phase::reserve);
       return;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,15 @@ namespace berth {
 inline constexpr std::size_t most_evictions = 1000;
 inline constexpr std::string_view evicted_for_ever = "it is preempted again each time that it is placed";
 
+/// The parts of a cycle, in their order. One that is not needed is left out.
+enum class Phase : std::uint8_t { filter, post_filter, score, reserve };
+
+/// Where a pod could go.
+struct Prospects {
+  NodeSet feasible;
+  NodeSet best;  ///< Those among which only the seed chooses.
+};
+
 /// The scheduling cycle: the one path by which `plan`, `explain` and `serve` decide.
 /// It does no I/O and reads no clock, and the same state, pod and seed give the same decision.
 class Scheduler {
@@ -33,6 +43,10 @@ class Scheduler {
   [[nodiscard]] Rank rank(PodId id) const;
   /// For the Queue. It must not outlive the scheduler.
   [[nodiscard]] Sharing sharing();
+  /// The tenant's weight in that. Nothing where turns are not shared.
+  [[nodiscard]] std::optional<double> weight_of(const Tenant& tenant) const;
+  /// `ended` is told as each phase ends, so that a caller with a clock can time them.
+  void watch_phases(std::function<void(Phase)> ended) { on_phase_ = std::move(ended); }
   /// The pods that an unplaced one can only be placed with, itself included, in the order of trying.
   [[nodiscard]] std::optional<Gang> gang_of(PodId id) const;
 
@@ -51,6 +65,7 @@ class Scheduler {
   // Parts of explain(), for a caller that asks many times. They judge the pod apart from any gang.
   // A pod that is held fits nowhere, and meets no obstacle.
   bool fits(PodId id);
+  Prospects prospects(PodId id);
   std::vector<Refusal> refusals(PodId id, NodeId node);
   /// On the nodes that pre-filters leave in.
   std::vector<Obstacle> obstacles(PodId id);
@@ -75,7 +90,14 @@ class Scheduler {
   /// The same, and then chooses a node or looks for a remedy.
   const Profile* judge(const Cycle& cycle, Decision& decision, Remedies remedies = Remedies::sought);
   NodeId choose(const Cycle& cycle, const Profile& profile);
+  /// Fills best_. Requires a feasible node.
+  void find_best(const Cycle& cycle, const Profile& profile);
   void score(const Cycle& cycle, const Profile& profile);
+  void end_phase(Phase phase) const {
+    if (on_phase_) {
+      on_phase_(phase);
+    }
+  }
   void add_rankings(const Opinion& opinion);
   void assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision);
   void make_room(const Cycle& cycle, Decision& decision);
@@ -101,6 +123,7 @@ class Scheduler {
   kernels::Totals totals_;
   std::vector<std::vector<std::uint8_t>> rankings_;
   NodeSet best_;
+  std::function<void(Phase)> on_phase_;
 };
 
 }  // namespace berth

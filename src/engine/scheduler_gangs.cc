@@ -102,6 +102,7 @@ void Scheduler::preempt_for_members(std::vector<Companion>& members, std::size_t
 Decision Scheduler::schedule_gang(PodId id, const Gang& gang, Remedies remedies) {
   if (!gang.refusal.empty()) {
     Decision decision{.message = gang.refusal,
+                      .refused_by = {gang.plugin},
                       .remedy = {.drop_nomination = true},
                       .helped_by = Changes::node | Changes::pod_left | Changes::catalog};
     make_room(begin(id), decision);
@@ -143,7 +144,7 @@ Decision Scheduler::schedule_gang(PodId id, const Gang& gang, Remedies remedies)
     const std::optional<NodeId> node = makes_room ? decision.node : std::nullopt;
     Remedy remedy{.preemption = node ? std::move(decision.remedy.preemption) : std::nullopt,
                   .drop_nomination = makes_room || !waits};
-    decision = {.message = message, .remedy = std::move(remedy), .helped_by = helped_by};
+    decision = {.message = message, .refused_by = {gang.plugin}, .remedy = std::move(remedy), .helped_by = helped_by};
     if (node && !decision.remedy.preemption) {
       nominate(pod, node, decision);
     } else {

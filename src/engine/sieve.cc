@@ -106,6 +106,25 @@ void Sieve::diagnose() {
   }
 }
 
+std::vector<std::string_view> Sieve::refused_by() const {
+  if (!veto_.empty()) {
+    return {veto_plugin_};
+  }
+  std::map<std::string_view, std::size_t> nodes;
+  for (const std::string_view plugin : narrowed_by_) {
+    nodes[plugin] = 0;
+  }
+  for (const Check* check : active_) {
+    if (const std::size_t count = check->refused.count(); count > 0) {
+      nodes[check->filter.name] += count;
+    }
+  }
+  std::vector<std::string_view> plugins(nodes.size());
+  std::ranges::transform(nodes, plugins.begin(), [](const auto& entry) { return entry.first; });
+  std::ranges::stable_sort(plugins, std::greater{}, [&](std::string_view plugin) { return nodes[plugin]; });
+  return plugins;
+}
+
 std::string Sieve::narrowing_reason() const {
   return fmt::format("node(s) didn't satisfy plugin(s) [{}]", fmt::join(narrowed_by_, " "));
 }

@@ -51,10 +51,12 @@ class Sieve {
   /// The nodes that were refused only once the pods nominated to them were counted.
   [[nodiscard]] const NodeSet& held_for_nominees() const { return held_for_nominees_; }
 
-  /// Works out each node's first refusal, which the next three need.
+  /// Works out each node's first refusal, which the next four need.
   void diagnose();
   [[nodiscard]] std::string message() const;
   [[nodiscard]] Changes helped_by() const;
+  /// See Decision::refused_by.
+  [[nodiscard]] std::vector<std::string_view> refused_by() const;
   /// The nodes whose first refusal evicting pods might cure.
   [[nodiscard]] NodeSet curable() const;
 

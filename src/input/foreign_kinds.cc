@@ -34,6 +34,13 @@ constexpr auto pod_makers = std::to_array<std::string_view>({"Workflow",
                                                              "RabbitmqCluster",
                                                              "HelmRelease"});
 
+/// Kinds that berth reads, but not as objects of a cluster.
+using OwnFlag = std::pair<std::string_view, std::string_view>;
+constexpr auto own_flags = std::to_array<OwnFlag>({{"KubeSchedulerConfiguration", "--config"},
+                                                   {"DeschedulerPolicy", "--policy"},
+                                                   {"NodePools", "--node-pools"},
+                                                   {"Load", "--load"}});
+
 bool holds_pod_template(const api::Document& document, api::Document::Index root) {
   for (api::Document::Index value = root + 1; value < document.end(root); ++value) {
     if (document.key(value) == "containers" && document.type(value) == api::Document::Type::array) {
@@ -70,8 +77,8 @@ void check_foreign_object(const api::Reading& reading, const api::Field& object,
       kind != "PodMetrics" && kind != "ControllerRevision" && holds_pod_template(reading.document, reading.root);
   if (has_template || std::ranges::count(pod_makers, kind) > 0) {
     object.warn("passed over, so the pods that it would make are not counted" + hint);
-  } else if (kind == "KubeSchedulerConfiguration") {
-    object.warn("passed over; give it with --config");
+  } else if (const auto* own = std::ranges::find(own_flags, kind, &OwnFlag::first); own != own_flags.end()) {
+    object.warn(fmt::format("passed over; give it with {}", own->second));
   } else if (!hint.empty() && kind != "Role") {  // A built-in kind whose name is close to Node.
     object.warn("unknown kind, passed over" + hint);
   }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "api/timeline.h"
 #include "kube/pod_requests.h"
 
 namespace berth {
@@ -17,10 +18,21 @@ struct Event {
   std::string note;
   std::string scheduler_name;
   std::optional<PodReference> related;
+  std::optional<std::array<double, api::scheduling_legs.size()>> timings;  ///< In seconds.
+};
+
+/// Something that berth did, or could not do, about a node.
+struct NodeEvent {
+  std::string node;
+  std::string uid;
+  std::string_view reason;
+  std::string note;
+  bool is_warning = true;
 };
 
 /// `name` must be new in the pod's namespace. `instance` tells this process from other replicas.
 HttpRequest create_event(const Event& event, const std::string& name, const std::string& instance);
+HttpRequest create_event(const NodeEvent& event, const std::string& instance);
 /// Says that the event has now happened `count` times.
 HttpRequest update_series(const std::string& namespace_name, const std::string& name, std::int64_t count);
 

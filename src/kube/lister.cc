@@ -8,7 +8,7 @@ namespace {
 struct Listing {
   ApiClient& client;
   Decoder& decoder;
-  const api::Kind& kind;
+  std::string url;
   std::function<void(api::Document::Index)> each;
   std::function<void(ListOutcome)> done;
   unsigned page_size = 500;
@@ -39,7 +39,7 @@ void take_page(const std::shared_ptr<Listing>& listing, const HttpResponse& resp
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals) {
   constexpr unsigned most_refusals = 10;
   const std::string path =
-      fmt::format("{}limit={}&continue={}", collection_url(listing->kind), listing->page_size, url_escape(position));
+      fmt::format("{}limit={}&continue={}", listing->url, listing->page_size, url_escape(position));
   listing->client.send({.path = path, .timeout = std::chrono::seconds(70)}, [=](HttpResponse response) {
     if (response.ok()) {
       take_page(listing, response);
@@ -62,18 +62,40 @@ StoredObject Decoder::decode(const api::Kind& kind, api::Document::Index value) 
   return {.object = std::move(object), .problem = std::move(reading.error)};
 }
 
-std::string collection_url(const api::Kind& kind) {
-  const std::string selector =
-      kind.name == "Pod" ? "fieldSelector=" + url_escape("status.phase!=Succeeded,status.phase!=Failed") + "&" : "";
-  return fmt::format("/{}/{}/{}?{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version, kind.resource,
-                     selector);
+std::string collection_url(const api::Kind& kind, const ListFilter& filter) {
+  std::string fields = filter.fields;
+  if (kind.name == "Pod") {
+    fields += fmt::format("{}status.phase!=Succeeded,status.phase!=Failed", fields.empty() ? "" : ",");
+  }
+  const auto parameter = [](std::string_view name, const std::string& value) {
+    return value.empty() ? "" : fmt::format("{}={}&", name, url_escape(value));
+  };
+  return fmt::format("/{}/{}/{}?{}{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version, kind.resource,
+                     parameter("fieldSelector", fields), parameter("labelSelector", filter.labels));
 }
 
 void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind,
-              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done) {
-  fetch_page(std::make_shared<Listing>(Listing{
-                 .client = client, .decoder = decoder, .kind = kind, .each = std::move(each), .done = std::move(done)}),
+              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done,
+              const ListFilter& filter) {
+  fetch_page(std::make_shared<Listing>(Listing{.client = client,
+                                               .decoder = decoder,
+                                               .url = collection_url(kind, filter),
+                                               .each = std::move(each),
+                                               .done = std::move(done)}),
              "", 0);
+}
+
+Result<> list_now(ApiClient& client, Decoder& decoder, const api::Kind& kind, const ListFilter& filter,
+                  std::function<void(api::Document::Index)> each) {
+  Result<> result;
+  bool is_done = false;
+  const auto done = [&](const ListOutcome& outcome) {
+    result = outcome ? Result<>() : fail("cannot list {}: {}", kind.resource, describe_failure(outcome.error()));
+    is_done = true;
+  };
+  list_all(client, decoder, kind, std::move(each), done, filter);
+  client.run_until([&] { return is_done; });
+  return result;
 }
 
 }  // namespace berth

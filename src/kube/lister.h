@@ -27,8 +27,14 @@ struct Decoder {
   StoredObject decode(const api::Kind& kind, api::Document::Index value);
 };
 
-/// The path and the start of the query for all objects of a kind that matter to scheduling.
-std::string collection_url(const api::Kind& kind);
+/// Selectors, as the API server takes them.
+struct ListFilter {
+  std::string fields;
+  std::string labels;
+};
+
+/// The path and the start of the query for the objects of a kind that matter to scheduling.
+std::string collection_url(const api::Kind& kind, const ListFilter& filter = {});
 
 /// The resourceVersion of a complete list, or the response that ended it early.
 using ListOutcome = std::expected<std::string, HttpResponse>;
@@ -36,6 +42,11 @@ using ListOutcome = std::expected<std::string, HttpResponse>;
 /// Reads all objects of a kind at one consistent moment, a page at a time. `each` is given its place in the decoder's
 /// document.
 void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind,
-              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done);
+              std::function<void(api::Document::Index)> each, std::function<void(ListOutcome)> done,
+              const ListFilter& filter = {});
+
+/// The same, running the client's loop until it is over.
+Result<> list_now(ApiClient& client, Decoder& decoder, const api::Kind& kind, const ListFilter& filter,
+                  std::function<void(api::Document::Index)> each);
 
 }  // namespace berth

@@ -68,4 +68,13 @@ HttpRequest delete_pod(const PodReference& pod) {
           .body = text_of({{"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", {{"uid", pod.uid}}}})};
 }
 
+HttpRequest evict_pod(const PodReference& pod) {
+  return {.method = "POST",
+          .path = path_of(pod, "/eviction"),
+          .body = text_of({{"apiVersion", "policy/v1"},
+                           {"kind", "Eviction"},
+                           {"metadata", {{"name", pod.name}, {"namespace", pod.namespace_name}}},
+                           {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}})};
+}
+
 }  // namespace berth

@@ -38,5 +38,7 @@ HttpRequest change_status(const PodReference& pod, const StatusChange& change);
 HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler_name);
 /// With the pod's own grace period.
 HttpRequest delete_pod(const PodReference& pod);
+/// The same through the Eviction API, which refuses with 429 where a disruption budget does not allow it.
+HttpRequest evict_pod(const PodReference& pod);
 
 }  // namespace berth

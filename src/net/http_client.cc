@@ -251,4 +251,8 @@ std::string url_escape(std::string_view text) {
   return text.empty() ? "" : CurlText(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()))).get();
 }
 
+std::string url_unescape(const std::string& text) {
+  return CurlText(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr)).get();
+}
+
 }  // namespace berth

@@ -69,5 +69,6 @@ class HttpClient {
 
 /// `text` as one segment of a path, or one value of a query.
 std::string url_escape(std::string_view text);
+std::string url_unescape(const std::string& text);
 
 }  // namespace berth

@@ -68,6 +68,7 @@ IncomingRequest describe(const httplib::Request& request) {
   constexpr std::string_view bearer = "Bearer ";
   const std::string authorization = request.get_header_value("Authorization");
   IncomingRequest incoming{
+      .is_post = request.method == "POST",
       .path = request.path,
       .bearer_token = authorization.starts_with(bearer) ? authorization.substr(bearer.size()) : ""};
   X509* certificate = request.ssl != nullptr ? SSL_get0_peer_certificate(request.ssl) : nullptr;
@@ -92,28 +93,57 @@ bool configure_tls(SSL_CTX& context, const Listener& listener) {
          SSL_CTX_use_PrivateKey_file(&context, listener.key_file.c_str(), SSL_FILETYPE_PEM) == 1;
 }
 
+void send(const Reply& reply, httplib::Response& response) {
+  response.status = reply.status;
+  response.set_content(reply.body, reply.content_type);
+}
+
+// The library's own limit holds for neither a chunked body nor a compressed one.
+Reply deliver(const Inbox& inbox, const httplib::Request& request, const httplib::ContentReader& read) {
+  if (std::optional<Reply> refusal = inbox.refusal(describe(request))) {
+    return *refusal;
+  }
+  if (request.is_multipart_form_data()) {
+    return {.status = 415, .body = "expected JSON\n"};
+  }
+  std::string body;
+  const bool is_whole =
+      read([&](const char* bytes, std::size_t count) { return body.append(bytes, count).size() <= Inbox::most_bytes; });
+  return is_whole ? inbox.take(body) : Reply{.status = 413, .body = "the body is cut short, or is over 4 MiB\n"};
+}
+
 class RunningServer final : public HttpServer {
  public:
-  RunningServer(const Listener& listener, Handler handler)
+  RunningServer(const Listener& listener, Handler handler, Inbox inbox)
       : server_(listener.is_plain ? std::make_unique<httplib::Server>()
                                   : std::make_unique<httplib::SSLServer>(
                                         [&](SSL_CTX& context) { return configure_tls(context, listener); })) {
     constexpr std::size_t threads = 8;
     server_->new_task_queue = [] { return new httplib::ThreadPool(threads); };
-    server_->set_tcp_nodelay(true).set_payload_max_length(0).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
+    server_->set_tcp_nodelay(true)
+        .set_payload_max_length(Inbox::most_bytes)
+        .set_keep_alive_max_count(100)
+        .set_keep_alive_timeout(1);
     // The library's default is SO_REUSEPORT, under which a second scheduler would share the port without a word.
     server_->set_socket_options([](int socket) {
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
     server_->set_pre_routing_handler(
-        [handle = std::move(handler)](const httplib::Request& request, httplib::Response& response) {
+        [handle = std::move(handler), path = inbox.path](const httplib::Request& request, httplib::Response& response) {
+          if (request.method == "POST" && !path.empty() && request.path == path) {
+            return httplib::Server::HandlerResponse::Unhandled;
+          }
           const bool reads = request.method == "GET" || request.method == "HEAD";
-          const Reply reply = reads ? handle(describe(request)) : Reply{.status = 405, .body = "method not allowed\n"};
-          response.status = reply.status;
-          response.set_content(reply.body, reply.content_type);
+          send(reads ? handle(describe(request)) : Reply{.status = 405, .body = "method not allowed\n"}, response);
           return httplib::Server::HandlerResponse::Handled;
         });
+    const std::string path = inbox.path;
+    server_->Post(path, [inbox = std::move(inbox)](const httplib::Request& request, httplib::Response& response,
+                                                   const httplib::ContentReader& read) {
+      send(deliver(inbox, request, read), response);
+      response.set_header("Connection", "close");  // Some of the body may be unread.
+    });
   }
 
   ~RunningServer() override { server_->stop(); }
@@ -141,8 +171,8 @@ class RunningServer final : public HttpServer {
 
 }  // namespace
 
-Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler) {
-  auto server = std::make_unique<RunningServer>(listener, std::move(handler));
+Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler, Inbox inbox) {
+  auto server = std::make_unique<RunningServer>(listener, std::move(handler), std::move(inbox));
   BERTH_TRY(server->listen(listener));
   return server;
 }

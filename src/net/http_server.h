@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ struct Listener {
 };
 
 struct IncomingRequest {
+  bool is_post = false;
   std::string path;
   std::string bearer_token;
   std::string certified_user;  ///< From a client certificate that the authority has signed.
@@ -39,13 +41,23 @@ struct Reply {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
-/// Answers GET requests, on threads of its own, until it is destroyed.
+/// The one path that takes POST requests.
+struct Inbox {
+  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+
+  std::string path;
+  /// Asked before the body is read. It gives the reply that refuses the request, or nothing.
+  std::function<std::optional<Reply>(const IncomingRequest&)> refusal;
+  std::function<Reply(std::string_view body)> take;
+};
+
+/// Answers requests, on threads of its own, until it is destroyed.
 class HttpServer {
  public:
-  /// Called from several threads at once.
+  /// For GET requests. Like the inbox, it is called from several threads at once.
   using Handler = std::function<Reply(const IncomingRequest&)>;
 
-  static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler);
+  static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler, Inbox inbox = {});
 
   HttpServer() = default;
   HttpServer(const HttpServer&) = delete;

@@ -134,10 +134,6 @@ Json describe(const PendingCase& one, const Scene& scene, bool with_nodes) {
   return report;
 }
 
-void write_json(std::ostream& out, const PodExplanation& answer, const Scene& scene) {
-  print(out, describe(answer, scene));
-}
-
 void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene) {
   Json report = describe(cases.front(), scene, true);
   for (const PendingCase& other : std::span(cases).subspan(1)) {

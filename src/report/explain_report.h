@@ -8,7 +8,6 @@ void write_table(const Page& page, const PodExplanation& answer, const Scene& sc
 /// By cause. A case without an answer is only listed.
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
 
-void write_json(std::ostream& out, const PodExplanation& answer, const Scene& scene);
 /// The first case in full, with any others under it.
 void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene);
 void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);

@@ -107,15 +107,10 @@ class Recipe {
   }
 
  private:
-  [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const {
-    std::vector<std::string> words{"kubectl"};
-    words.insert(words.end(), scene_.kubectl_flags.begin(), scene_.kubectl_flags.end());
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    return shell_command(words);
-  }
-  void run(const std::vector<std::string>& arguments) { commands_.push_back(kubectl(arguments)); }
+  void run(const std::vector<std::string>& arguments) { commands_.push_back(scene_.kubectl(arguments)); }
   void create(const Json& object) {
-    commands_.push_back(shell_command({"printf", "%s", compact(object)}) + " | " + kubectl({"create", "-f", "-"}));
+    commands_.push_back(shell_command({"printf", "%s", compact(object)}) + " | " +
+                        scene_.kubectl({"create", "-f", "-"}));
   }
   void note(std::string_view caveat) {
     if (!caveat.empty() && std::ranges::count(caveats_, caveat) == 0) {
@@ -166,8 +161,9 @@ class Recipe {
     const auto edit = [](const std::string& type, const Json& json) {
       return shell_command({"kubectl", "patch", "--local", "-f", "-", type, "-p", compact(json), "-o", "json"});
     };
-    std::vector<std::string> stages{kubectl({"get", target.resource(), "-n", target.namespace_name, "-o", "json"}),
-                                    edit("--type=json", patch)};
+    std::vector<std::string> stages{
+        scene_.kubectl({"get", target.resource(), "-n", target.namespace_name, "-o", "json"}),
+        edit("--type=json", patch)};
     if (!target.is_pod()) {  // The API server made these from the old Job's uid.
       Json generated{{"spec", {{"selector", nullptr}, {"manualSelector", nullptr}}}};
       generated["spec"]["template"]["metadata"]["labels"] = {{"controller-uid", nullptr},
@@ -176,7 +172,7 @@ class Recipe {
     }
     const std::string copy = fmt::format("./{}.json", split(target.owner.name, "/").back());
     stages.push_back(shell_command({"tee", copy}));
-    stages.push_back(kubectl({"replace", "--force", "-f", "-"}));
+    stages.push_back(scene_.kubectl({"replace", "--force", "-f", "-"}));
     commands_.push_back(fmt::to_string(fmt::join(stages, " | ")));
     note(target.is_pod() ? "A pod cannot be edited, so this deletes it and makes it again."
                          : "A Job cannot be edited, so this deletes it, with any pods that run, and starts it again.");
@@ -264,6 +260,13 @@ class Recipe {
 };
 
 }  // namespace
+
+std::string Scene::kubectl(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> words{"kubectl"};
+  words.insert(words.end(), kubectl_flags.begin(), kubectl_flags.end());
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return shell_command(words);
+}
 
 Json describe_fixes(const PodExplanation& answer, const Scene& scene) {
   Json fixes = Json::array();

@@ -15,6 +15,8 @@ struct Scene {
   std::vector<std::string> kubectl_flags;  ///< Those that lead kubectl to the same cluster.
 
   [[nodiscard]] const ClusterState& cluster() const { return offline.state(); }
+  /// A command line for a shell.
+  [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const;
 };
 
 /// Each fix with the shell command that makes it.

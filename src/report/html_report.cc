@@ -9,6 +9,8 @@
 #include "report/explain_report.h"
 #include "report/page_text.h"
 #include "report/plan_report.h"
+#include "report/rebalance_report.h"
+#include "report/simulation_report.h"
 #include "report/survive_report.h"
 #include "report/usage_table.h"
 
@@ -87,8 +89,9 @@ void write(std::ostream& out, std::string_view command, const ClusterState& clus
 
 }  // namespace
 
-void write_page(std::ostream& out, const Plan& plan, const std::vector<PendingCase>& cases, const Scene& scene) {
-  write(out, "plan", scene.cluster(), describe(plan, scene.cluster()), describe(cases, scene));
+void write_page(std::ostream& out, const Plan& plan, const std::vector<PendingCase>& cases, const Scene& scene,
+                const sizing::Sizing* sizing) {
+  write(out, "plan", scene.cluster(), describe(plan, scene.cluster(), sizing), describe(cases, scene));
 }
 
 void write_page(std::ostream& out, const PodExplanation& answer, const Scene& scene) {
@@ -101,6 +104,14 @@ void write_page(std::ostream& out, const std::vector<PendingCase>& cases, const 
 
 void write_page(std::ostream& out, const Survival& survival, const ClusterState& cluster) {
   write(out, "survive", cluster, describe(survival, cluster), nullptr);
+}
+
+void write_page(std::ostream& out, const rebalance::Proposal& proposal, const ClusterState& cluster) {
+  write(out, "rebalance", cluster, describe(proposal, cluster), nullptr);
+}
+
+void write_page(std::ostream& out, const simulation::Outcome& outcome, const ClusterState& cluster) {
+  write(out, "simulate", cluster, describe(outcome), nullptr);
 }
 
 }  // namespace berth::report

@@ -2,6 +2,7 @@
 
 #include "report/explain_report.h"
 #include "report/plan_report.h"
+#include "report/sizing_report.h"
 
 namespace berth::report {
 namespace {
@@ -40,7 +41,7 @@ Json describe(const Rollout& rollout) {
 
 }  // namespace
 
-Json describe(const Plan& plan, const ClusterState& cluster) {
+Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing) {
   Json report = roomy_object();
   Json& placed = report["placed"] = Json::array();
   for (const Placement& placement : plan.placed) {
@@ -72,11 +73,14 @@ Json describe(const Plan& plan, const ClusterState& cluster) {
   if (plan.aftermath.was_asked) {
     add_aftermath(plan.aftermath, cluster, report);
   }
+  if (sizing != nullptr) {
+    report["nodePools"] = describe(*sizing);
+  }
   return report;
 }
 
-void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster) {
-  print(out, describe(plan, cluster));
+void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing) {
+  print(out, describe(plan, cluster, sizing));
 }
 
 }  // namespace berth::report

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advice/plan.h"
+#include "advice/sizing/sizer.h"
 #include "report/json.h"
 #include "report/table.h"
 
@@ -12,8 +13,9 @@ void write_table(const Page& page, const Plan& plan, const ClusterState& cluster
 /// The part of that which tells of the pods that a what-if displaces.
 void write_aftermath(const Page& page, const Aftermath& aftermath, const ClusterState& cluster);
 
-Json describe(const Plan& plan, const ClusterState& cluster);
-void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster);
+/// `sizing` is null where there are no node pools.
+Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing = nullptr);
+void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing);
 
 /// One of two plans of the same input.
 struct Contender {

@@ -91,6 +91,8 @@ void fill_in(api::Node& patch, const api::Node& before, api::Pool& pool) {
   patch.cpu_capacity = before.cpu_capacity;
   patch.memory_capacity = before.memory_capacity;
   patch.images = before.images;
+  patch.is_ready = before.is_ready;
+  patch.is_kept = patch.is_kept || before.is_kept;
   patch.load = patch.load ? patch.load : before.load;
   patch.taints = patch.taints.empty() ? before.taints : patch.taints;
   patch.unschedulable = patch.unschedulable || before.unschedulable;
@@ -119,7 +121,7 @@ Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<
       store_object(manifest, input);
     }
   }
-  if (state_.nodes().size() == 0) {
+  if (state_.nodes().size() == 0 && needs_nodes_) {
     return fail(
         "the input holds no nodes; save the cluster's with \"kubectl get nodes,pods -A -o yaml > cluster.yaml\" and "
         "add -f cluster.yaml, or read them with --live");

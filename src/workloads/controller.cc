@@ -120,7 +120,8 @@ api::Pod Controller::draft(api::Labels added_labels, api::Owner owner) const {
                    .labels = workshop_.pool().labels(std::move(added_labels)),
                    .owner = workshop_.pool().owners(std::move(owner))},
           .spec = workload_.pod.spec,
-          .node_name = workload_.pod.node_name};
+          .node_name = workload_.pod.node_name,
+          .moorings = workload_.pod.moorings};
 }
 
 api::Pod Controller::admitted(api::Pod pod) const {

@@ -21,7 +21,8 @@ api::Pod fresh_copy(api::Pod pod, std::string name) {
                    .namespace_name = std::move(pod.meta.namespace_name),
                    .labels = std::move(pod.meta.labels),
                    .owner = std::move(pod.meta.owner)},
-          .spec = std::move(pod.spec)};
+          .spec = std::move(pod.spec),
+          .moorings = pod.moorings};
 }
 
 void replace_pod(ClusterState& cluster, PodId pod) {
@@ -61,9 +62,8 @@ NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
     same.meta = {.name = name};
     store(cluster, std::move(same));
   }
-  const std::span<const Resident> residents = cluster.residents(model);
-  for (const Resident& resident : std::vector(residents.begin(), residents.end())) {
-    const PodRecord& pod = cluster.pod(resident.pod);
+  for (const PodId id : cluster.pods_on(model)) {
+    const PodRecord& pod = cluster.pod(id);
     if (fate_of(pod.object.meta) != Fate::tied) {
       continue;
     }

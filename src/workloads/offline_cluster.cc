@@ -11,6 +11,20 @@ const api::Workload* OfflineCluster::find_workload(const WorkloadName& name) con
   return manifest != nullptr ? &std::get<api::Workload>(manifest->object) : nullptr;
 }
 
+Result<api::Pod> OfflineCluster::pod_from_template(const api::Manifest& workload) const {
+  const WorkloadName name = name_of(std::get<api::Workload>(workload.object));
+  const api::PodTemplate& wanted = std::get<api::Workload>(workload.object).pod;
+  api::Pod pod{.meta = {.name = name.owner.name,
+                        .namespace_name = name.namespace_name,
+                        .labels = wanted.labels,
+                        .owner = Shared(name.owner)},
+               .spec = wanted.spec,
+               .moorings = wanted.moorings};
+  std::vector<api::Complaint> unused;
+  const Admission::Outcome admitted = admission_.admit(pod, workload.origin, unused);
+  return admitted ? Result<api::Pod>(std::move(pod)) : fail("{}", workload.locate(admitted.error()));
+}
+
 std::optional<OfflineCluster::Written> OfflineCluster::written(PodId pod) const {
   if (index(pod) < manifests_.size() && manifests_[index(pod)].origin.source) {
     return manifests_[index(pod)];

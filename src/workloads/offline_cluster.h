@@ -32,6 +32,8 @@ class OfflineCluster final : public Workshop {
 
   explicit OfflineCluster(api::Pool& pool) : pool_(pool), admission_(pool) {}
 
+  /// For a cluster that is to be given its nodes later.
+  void allow_no_nodes() { needs_nodes_ = false; }
   /// Takes in the present state, then applies the rest, and has the workloads make their first pods.
   /// The manifests are used up; warnings are added to the input's. Call once.
   /// `before_controllers` may change the nodes and the pods, before any workload sees them.
@@ -45,6 +47,8 @@ class OfflineCluster final : public Workshop {
   [[nodiscard]] const std::map<WorkloadName, api::Manifest>& workloads() const { return workloads_; }
   /// Null if the input lacks it.
   [[nodiscard]] const api::Workload* find_workload(const WorkloadName& name) const;
+  /// A pod of the workload's template, as admission leaves it. It has the workload's name.
+  [[nodiscard]] Result<api::Pod> pod_from_template(const api::Manifest& workload) const;
   /// Nothing for a pod whose workload is not in the input.
   [[nodiscard]] std::optional<Written> written(PodId pod) const;
   /// The names of the pods that controllers have deleted, in scaling down or rolling out.
@@ -94,6 +98,7 @@ class OfflineCluster final : public Workshop {
   std::vector<Controller*> stirred_;
   std::vector<std::string> deleted_;
   Watcher watcher_;
+  bool needs_nodes_ = true;
 };
 
 }  // namespace berth

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/autoscaler.h"
 #include "base/text.h"
 
 namespace berth {
@@ -12,6 +13,12 @@ std::string WorkloadName::resource() const { return lower_case(owner.kind_name) 
 
 WorkloadName name_of(const api::Workload& workload) {
   return {workload.meta.namespace_name, api::owner_reference(workload.kind, workload.meta.name)};
+}
+
+WorkloadName target_of(const api::Autoscaler& scaler) {
+  return parse_workload_name(scaler.target_kind + "/" + scaler.target_name, scaler.meta.namespace_name)
+      .value_or(
+          WorkloadName{scaler.meta.namespace_name, {.kind_name = scaler.target_kind, .name = scaler.target_name}});
 }
 
 WorkloadName workload_of(const api::Meta& pod) {

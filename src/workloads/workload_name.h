@@ -8,6 +8,10 @@
 
 namespace berth {
 
+namespace api {
+struct Autoscaler;
+}
+
 inline constexpr std::string_view template_hash_label = "pod-template-hash";
 
 /// A workload, or a pod that has none.
@@ -25,6 +29,7 @@ struct WorkloadName {
 };
 
 WorkloadName name_of(const api::Workload& workload);
+WorkloadName target_of(const api::Autoscaler& scaler);
 
 /// The workload that a pod belongs to as its user sees it: for one that a Deployment's ReplicaSet made, the Deployment.
 WorkloadName workload_of(const api::Meta& pod);

@@ -8,12 +8,13 @@ from objects import BERTH, berth
 from replay import ask
 
 
-@pytest.mark.parametrize("policy", ["load", "queue-order", "expressions", "topology", "tenants", "gangs"])
-def test_each_policys_page_shows_what_its_example_prints(policy):
-    page = (ROOT / "docs" / f"{policy}.md").read_text()
-    ((command, shown),) = re.findall(r"```console\n\$ berth (.*?)\n(.*?)```", page, re.S)
-    done = subprocess.run([BERTH, *shlex.split(command)], cwd=ROOT, capture_output=True, text=True)
-    assert (f"examples/{policy}/" in command, done.stdout, done.stderr) == (True, shown, "")
+@pytest.mark.parametrize("topic", sorted(path.name for path in (ROOT / "examples").iterdir() if path.is_dir()))
+def test_each_page_shows_what_its_example_prints(topic):
+    examples = re.findall(r"```console\n\$ berth (.*?)\n(.*?)```", (ROOT / "docs" / f"{topic}.md").read_text(), re.S)
+    assert examples
+    for command, shown in examples:
+        done = subprocess.run([BERTH, *shlex.split(command)], cwd=ROOT, capture_output=True, text=True)
+        assert (f"examples/{topic}" in command, done.stdout, done.stderr) == (True, shown, "")
 
 
 @pytest.mark.parametrize("policy", ["load", "topology", "tenants", "gangs"])

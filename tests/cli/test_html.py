@@ -4,9 +4,11 @@ import os
 import shutil
 
 import pytest
+from control_plane import ROOT
 from objects import EXAMPLE, ZONE, berth, deployment, node, pod
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
@@ -74,6 +76,32 @@ def test_survive_shows_who_is_hurt(show):
     page = show("survive", "--by", "zone", *EXAMPLE)
     page.tile("batch-a").click()
     assert "2 of 6 not rescheduled" in page.find("#details").text
+
+
+def test_a_rebalancing_shows_its_moves_and_the_nodes_before_and_after(show):
+    page = show("rebalance", "-f", ROOT / "examples" / "rebalance")
+    assert "Moves, in order" in page.find("#findings").text
+    after = page.tile("a1").get_attribute("data-note")
+    Select(page.find("#colouring")).select_by_visible_text("requests, before the moves")
+    assert (page.tile("a1").get_attribute("data-note"), after) == ("88%, hot", "38%")
+
+
+def test_a_plan_shows_the_nodes_to_add(show):
+    folder = ROOT / "examples" / "sizing"
+    page = show("plan", "-f", folder / "cluster.yaml", "--node-pools", folder / "pools.yaml")
+    assert "Nodes to add" in page.find("#findings").text
+    assert page.tile("large-new-1").is_displayed()
+
+
+def test_a_simulation_is_plotted_and_a_plot_can_be_read(show):
+    folder = ROOT / "examples" / "simulate"
+    page = show(
+        "simulate", "-f", folder / "shop.yaml", "--load", folder / "load.yaml", "--node-pools", folder / "pools.yaml"
+    )
+    captions = page.find("#charts").text
+    assert [name for name in ["nodes", "Pending", "price", "replicas", "unserved"] if name not in captions] == []
+    ActionChains(page.driver).move_to_element(page.find("figure svg")).perform()
+    assert "at 3d" in page.find("figcaption").text
 
 
 def test_the_theme_switches(show):

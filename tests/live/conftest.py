@@ -2,12 +2,14 @@ import contextlib
 import functools
 
 import pytest
-from control_plane import ControlPlane, Process, free_port, https_get, wait_until
+from control_plane import ControlPlane, Process, free_port, https_call, wait_until
+from health import rights
 from objects import BERTH
 from policy_kinds import POLICY_KINDS, install_policy_kinds
 
 MADE_BY_TESTS = [
     ("autoscaling/v2", "HorizontalPodAutoscaler"),
+    ("batch/v1", "CronJob"),
     ("batch/v1", "Job"),
     ("apps/v1", "Deployment"),
     ("apps/v1", "ReplicaSet"),
@@ -34,8 +36,13 @@ class Server(Process):
     def wait_for_log(self, text):
         wait_until(lambda: text in self.log.read_text(), f"berth to log {text!r}")
 
+    def metric(self, series):
+        """The value of one series, written as /metrics has it. None if it is not there."""
+        lines = https_call(self.port, "/metrics", "admin")[1].splitlines()
+        return next((float(line.split()[-1]) for line in lines if line.startswith(series + " ")), None)
+
     def wait_until_ready(self):
-        wait_until(lambda: https_get(self.port, "/readyz")[0] == 200, "berth to be ready")
+        wait_until(lambda: https_call(self.port, "/readyz")[0] == 200, "berth to be ready")
         return self
 
 
@@ -62,6 +69,14 @@ def policy_plane(plane, policy_kinds):
     yield plane
     for kind in POLICY_KINDS:
         plane.delete_all(*kind)
+
+
+@pytest.fixture
+def healing_rights(plane):
+    plane.create_all(rights())
+    yield
+    for item in rights():
+        plane.delete(item)
 
 
 @pytest.fixture

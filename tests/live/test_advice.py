@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from control_plane import Process, kubernetes_program, wait_until
+from control_plane import kubernetes_program, wait_until
 from objects import (
     HOST,
     ZONE,
@@ -23,25 +23,19 @@ from objects import (
     taint,
 )
 from observations import placements, wait_until_bound
+from stock import controllers, kube_scheduler
 
 CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,disruption,persistentvolume-binder"
 
 
 @pytest.fixture(scope="module")
-def stock(shared_plane, tmp_path_factory):
+def stock_cluster(shared_plane, tmp_path_factory):
     """Kubernetes' own scheduler and controllers, and a user who may only list."""
     shared_plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["list"]}])
-    flags = [f"--kubeconfig={shared_plane.kubeconfig()}", "--secure-port=0", "--leader-elect=false"]
     # kube-scheduler can retry a pod before its own cache has the new volume, and then leaves it to the next flush.
     retry = "--pod-max-in-unschedulable-pods-duration=1s"
     logs = tmp_path_factory.mktemp("stock")
-    with (
-        Process([kubernetes_program("kube-scheduler"), *flags, retry], logs / "scheduler.log"),
-        Process(
-            [kubernetes_program("kube-controller-manager"), *flags, f"--controllers={CONTROLLERS}"],
-            logs / "controllers.log",
-        ),
-    ):
+    with kube_scheduler(shared_plane, logs, retry), controllers(shared_plane, logs, CONTROLLERS):
         yield
     for kind in ["clusterrolebindings", "clusterroles"]:
         shared_plane.request("DELETE", f"/apis/rbac.authorization.k8s.io/v1/{kind}/test-reader")
@@ -116,7 +110,7 @@ SAMPLE = {
 }
 
 
-@pytest.mark.usefixtures("stock")
+@pytest.mark.usefixtures("stock_cluster")
 @pytest.mark.parametrize("start", SAMPLE)
 def test_a_printed_command_gets_the_pod_bound_by_kube_scheduler(plane, start):
     for item in SAMPLE[start]:
@@ -133,7 +127,7 @@ def test_a_printed_command_gets_the_pod_bound_by_kube_scheduler(plane, start):
     wait_until_bound(plane, bound_before + 1)
 
 
-@pytest.mark.usefixtures("stock")
+@pytest.mark.usefixtures("stock_cluster")
 def test_a_snapshot_keeps_no_secret_and_gives_the_same_answers(plane, tmp_path):
     web = deployment("web", 5, affinity=apart("web"), topologySpreadConstraints=[spread("web")])
     web["metadata"]["annotations"] = web["spec"]["template"]["metadata"]["annotations"] = {"note": "s3cret"}

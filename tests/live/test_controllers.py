@@ -1,41 +1,19 @@
 """With the real kube-controller-manager, and a stand-in for the kubelets."""
 
-import contextlib
-import threading
-
 import pytest
-from control_plane import ApiError, Process, kubernetes_program, path_of, wait_until
+from control_plane import path_of, wait_until
 from objects import HOST, ZONE, apart, claim, deployment, local_volume, node, pod, storage_class
 from observations import condition, node_of, placements, wait_until_bound
+from stock import controllers, kubelets
 
 CONTROLLERS = "deployment,replicaset,statefulset,disruption,persistentvolume-binder,ephemeral-volume"
 
 
-def play_kubelets(plane, stop):
-    """Bound pods become ready, and terminating ones go."""
-    ready = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
-    while not stop.wait(0.1):
-        for item in plane.items("v1", "Pod", "fieldSelector=spec.nodeName!="):
-            with contextlib.suppress(ApiError):
-                if "deletionTimestamp" in item["metadata"]:
-                    plane.delete(item)
-                elif item["status"]["phase"] == "Pending":
-                    plane.request("PATCH", path_of(item) + "/status", ready)
-
-
 @pytest.fixture
 def cluster(plane, serve, tmp_path):
-    command = [kubernetes_program("kube-controller-manager"), f"--kubeconfig={plane.kubeconfig()}", "--secure-port=0"]
-    stop = threading.Event()
-    kubelets = threading.Thread(target=play_kubelets, args=(plane, stop))
-    with Process([*command, "--leader-elect=false", f"--controllers={CONTROLLERS}"], tmp_path / "controllers.log"):
-        kubelets.start()
-        try:
-            serve()
-            yield plane
-        finally:
-            stop.set()
-            kubelets.join()
+    with controllers(plane, tmp_path, CONTROLLERS), kubelets(plane):
+        serve()
+        yield plane
 
 
 def test_a_deployment_rolls_out(cluster):

@@ -7,10 +7,12 @@ import json
 import threading
 
 import pytest
-from control_plane import ROOT, ApiError, ControlPlane, Process, free_port, https_get, path_of, wait_until
+from control_plane import ROOT, ApiError, ControlPlane, https_call, path_of, wait_until
+from monitors import Prometheus
 from objects import annotated, berth, gang, inside, node, node_load, pod, quota, write_config
 from observations import condition, events, node_of, placements, wait_until_bound
 from policy_kinds import install_policy_kinds, timestamp
+from stock import metrics_api
 
 USUAL = ["--config", str(ROOT / "examples" / "load" / "config.yaml")]
 
@@ -94,23 +96,8 @@ def test_load_from_node_annotations(plane, serve):
 
 
 def test_load_from_the_metrics_api(policy_plane, serve):
-    """metrics-server needs kubelets, so the API server itself serves its path, from a definition."""
     plane = policy_plane
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    definition = {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": "nodes.metrics.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
-        "spec": {
-            "group": "metrics.k8s.io",
-            "scope": "Cluster",
-            "names": {"kind": "NodeMetrics", "plural": "nodes"},
-            "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
-        },
-    }
-    plane.create(definition)
-    try:
-        wait_until(lambda: plane.serves("/apis/metrics.k8s.io/v1beta1/nodes"), "the metrics API")
+    with metrics_api(plane, "NodeMetrics", "nodes", "Cluster"):
         for i in range(5):
             plane.create(node(f"n{i}"))
             header = {"apiVersion": "metrics.k8s.io/v1beta1", "kind": "NodeMetrics", "metadata": {"name": f"n{i}"}}
@@ -119,8 +106,6 @@ def test_load_from_the_metrics_api(policy_plane, serve):
                 "POST", "/apis/metrics.k8s.io/v1beta1/nodes", header | {"timestamp": timestamp(), "usage": usage}
             )
         steers_to_the_one_cool_node(plane, serve, *USUAL)
-    finally:
-        plane.delete(definition)
 
 
 @contextlib.contextmanager
@@ -135,11 +120,8 @@ def prometheus_scraping(folder, page):
         threading.Thread(target=exporter.serve_forever, daemon=True).start()
         targets = [{"targets": [f"127.0.0.1:{exporter.server_port}"]}]
         job = {"job_name": "nodes", "scrape_interval": "1s", "honor_labels": True, "static_configs": targets}
-        (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [job]}))
-        address = f"127.0.0.1:{free_port()}"
-        flags = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
-        with Process(["prometheus", *flags, f"--web.listen-address={address}"], folder / "prometheus.log"):
-            yield address
+        with Prometheus(folder, scrape_configs=[job]) as prometheus:
+            yield prometheus.address
         exporter.shutdown()
 
 
@@ -169,7 +151,7 @@ def test_load_from_prometheus_by_the_default_queries(plane, serve, tmp_path):
             tmp_path, RealTimeLoadAware={"metricProvider": usual | {"queries": {"cpu.utilization": ""}}}
         )
         server = steers_to_the_one_cool_node(plane, serve, *flags)
-    status, settings = https_get(server.port, "/configz", "admin")
+    status, settings = https_call(server.port, "/configz", "admin")
     assert (status, address in settings, "hunter2" in settings + server.log.read_text()) == (200, True, False)
 
 
@@ -195,7 +177,7 @@ def test_a_tenant_takes_back_its_min_from_a_more_important_flood_and_the_conflic
 
     wait_until(lambda: bound("shop") == 4, "the shop to have its min")
     assert (bound("flood"), len(placements(plane))) == (4, 26 - 3)
-    assert "\nberth_tenant_conflicts_total 0" not in https_get(server.port, "/metrics", "admin")[1]
+    assert "\nberth_tenant_conflicts_total 0" not in https_call(server.port, "/metrics", "admin")[1]
 
 
 def test_a_gang_holds_nothing_until_it_fits_and_then_preempts_as_one(policy_plane, serve, tmp_path):

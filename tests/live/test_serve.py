@@ -2,7 +2,7 @@ import json
 import signal
 from collections import Counter
 
-from control_plane import https_get, path_of, wait_until
+from control_plane import https_call, path_of, wait_until
 from objects import apart, berth, deployment, node, pod
 from observations import condition, node_of, placements, wait_until_bound
 
@@ -70,13 +70,13 @@ def test_preempts_and_holds_the_room_until_the_victim_has_gone(plane, serve):
 def test_serves_health_and_opens_metrics_only_when_told(plane, serve):
     plane.create(node("n1"))
     closed = serve()
-    assert https_get(closed.port, "/healthz") == (200, "ok")
-    assert https_get(closed.port, "/metrics")[0] == 403
+    assert https_call(closed.port, "/healthz") == (200, "ok")
+    assert https_call(closed.port, "/metrics")[0] == 403
     closed.child.send_signal(signal.SIGTERM)
     assert closed.child.wait(30) == 0
     opened = serve("--authorization-always-allow-paths=/readyz,/metrics")
     node_of(plane, plane.create(pod("web")))
-    assert "\nscheduler_scheduling_algorithm_duration_seconds_count 1\n" in https_get(opened.port, "/metrics")[1]
+    assert "\nscheduler_scheduling_algorithm_duration_seconds_count 1\n" in https_call(opened.port, "/metrics")[1]
 
 
 def test_carries_on_after_the_api_server_restarts(plane, serve):

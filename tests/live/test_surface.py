@@ -10,7 +10,7 @@ import subprocess
 import sys
 
 import pytest
-from control_plane import ControlPlane, Process, https_get, path_of, wait_until
+from control_plane import ControlPlane, Process, https_call, path_of, wait_until
 from objects import BERTH, berth, node, pod
 from observations import condition, events, node_of, wait_until_bound
 from proxy import FaultyProxy
@@ -43,13 +43,13 @@ def test_a_repeated_failure_is_a_series_and_writes_its_condition_once(plane, ser
 
 def test_callers_are_checked_with_the_api_server(serve):
     port = serve().port
-    assert [https_get(port, "/metrics", token)[0] for token in [None, "nobody", "guest", "admin"]] == [
+    assert [https_call(port, "/metrics", token)[0] for token in [None, "nobody", "guest", "admin"]] == [
         403,
         401,
         403,
         200,
     ]
-    configuration = json.loads(https_get(port, "/configz", "admin")[1])["componentconfig"]
+    configuration = json.loads(https_call(port, "/configz", "admin")[1])["componentconfig"]
     assert {"name": "TaintToleration", "weight": 3} in configuration["profiles"][0]["plugins"]["score"]["enabled"]
 
 

@@ -25,7 +25,14 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [get, delete]}
 - {apiGroups: [""], resources: [pods/status, persistentvolumeclaims, persistentvolumes], verbs: [patch]}
 - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-# To check the callers of /metrics and /configz.
+{{- if .Values.heal }}
+- {apiGroups: [""], resources: [nodes], verbs: [patch]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+{{- end }}
+{{- if .Values.cronJobMetrics }}
+- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+{{- end }}
+# To check the callers of /metrics, /configz and /alerts.
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
 ---

@@ -36,7 +36,8 @@ spec:
       - name: berth
         image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") .Values.extraArgs | toJson }}
+        {{- $chosen := list (and .Values.heal "--heal") (and .Values.cronJobMetrics "--cronjob-metrics") | compact }}
+        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $chosen .Values.extraArgs | toJson }}
         ports:
         - {name: https, containerPort: 10259}
         livenessProbe:
@@ -53,6 +54,14 @@ spec:
       volumes:
       - name: configuration
         configMap: {name: {{ .Release.Name | quote }}}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "berth.metadata" . | nindent 2 }}
+spec:
+  selector: {{- include "berth.labels" . | nindent 4 }}
+  ports:
+  - {name: https, port: 10259, targetPort: https}
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

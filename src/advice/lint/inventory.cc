@@ -152,10 +152,4 @@ void Inventory::settle() {
   }
 }
 
-WorkloadName target_of(const api::Autoscaler& scaler) {
-  return parse_workload_name(scaler.target_kind + "/" + scaler.target_name, scaler.meta.namespace_name)
-      .value_or(
-          WorkloadName{scaler.meta.namespace_name, {.kind_name = scaler.target_kind, .name = scaler.target_name}});
-}
-
 }  // namespace berth::lint

@@ -66,6 +66,4 @@ class Inventory {
   std::set<WorkloadName> managed_;  ///< Such as a CronJob's Jobs, which are judged by way of their owner.
 };
 
-WorkloadName target_of(const api::Autoscaler& scaler);
-
 }  // namespace berth::lint

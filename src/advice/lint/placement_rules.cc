@@ -240,11 +240,7 @@ void packing_undone(Review& review) {
   const std::vector<api::Origin>& origins = review.material.profile_origins;
   for (std::size_t position = 0; position < origins.size(); ++position) {
     const Profile& profile = review.material.scheduler.profiles()[position];
-    const auto leans = [&](Leaning leaning) {
-      return std::ranges::any_of(profile.score,
-                                 [&](const Enabled<Scorer>& entry) { return entry.plugin->leaning() == leaning; });
-    };
-    if (leans(Leaning::packs) && leans(Leaning::spreads_siblings)) {
+    if (profile.leans(Leaning::packs) && profile.leans(Leaning::spreads_siblings)) {
       review.report({.origin = origins[position], .name = "profile/" + profile.scheduler_name, .is_applied = true},
                     "packs, but still spreads each workload by default; give PodTopologySpread the args "
                     "{defaultingType: List, defaultConstraints: []}");

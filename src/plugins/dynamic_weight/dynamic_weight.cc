@@ -38,8 +38,8 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
     return static_cast<Lane>(pod.tenant->quota() != nullptr ? pod.tenant->serial : 0);
   }
 
-  [[nodiscard]] double weight(const ClusterState& cluster, const PodRecord& pod) const override {
-    return weights_.of(cluster, *pod.tenant);
+  [[nodiscard]] double weight(const ClusterState& cluster, const Tenant& tenant) const override {
+    return weights_.of(cluster, tenant);
   }
 
   // A round has as many turns as there are tenants that ask, so judging it costs the same for each turn.

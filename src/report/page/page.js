@@ -1,10 +1,11 @@
 // Draws what berth puts in #data:
-//   command    "plan", "explain" or "survive"
+//   command    "plan", "explain", "survive", "rebalance" or "simulate"
 //   resources  the names that each node's `use` is by
 //   nodes      name, zone, rack, labels, taints, cordoned, use, pods
 //   cases      as in the JSON of explain; one that has `nodes` can colour the map
-//   report     the JSON of plan or survive
+//   report     the JSON of any other command
 // All text goes in as text nodes, and never as markup.
+/* global chart, duration */
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -12,6 +13,7 @@ const cases = data.cases || [];
 const report = data.report || {};
 const MOST_NAMED_TILES = 120;
 const MOST_ROWS = 200;
+const MOST_CHARTED_WORKLOADS = 20;
 
 const byId = (id) => document.getElementById(id);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -49,14 +51,16 @@ function groupBy(items, keyOf) {
 
 // A colouring gives each node a tone and a note, and may have more to say about one that is clicked.
 
+const USE_LEGEND = [["low", "under 40%"], ["half", "40%"], ["high", "75%"], ["full", "90% up"]];
+const toneOfUse = (percent) => [[90, "full"], [75, "high"], [40, "half"], [0, "low"]].find(([least]) => percent >= least)[1];
+
 function byUse(name, positions) {
-  const tones = [[90, "full"], [75, "high"], [40, "half"], [0, "low"]];
   return {
     name,
-    legend: [["low", "under 40%"], ["half", "40%"], ["high", "75%"], ["full", "90% up"]],
+    legend: USE_LEGEND,
     judge(node) {
       const percent = Math.max(-1, ...positions.map((at) => (node.use[at] ? node.use[at].percent : -1)));
-      return percent < 0 ? ["none", "none"] : [tones.find(([least]) => percent >= least)[1], `${percent}%`];
+      return percent < 0 ? ["none", "none"] : [toneOfUse(percent), `${percent}%`];
     },
     describe: () => [],
   };
@@ -112,14 +116,34 @@ function byOutage() {
   };
 }
 
+/** `moment` is "before" or "after". */
+function byStanding(moment) {
+  const standings = new Map(report.nodes.map((node) => [node.name, node]));
+  const figures = [["Pods", "pods", ""], ["CPU", "cpuPercent", "%"], ["Memory", "memoryPercent", "%"]];
+  return {
+    name: `${report.by}, ${moment} the moves`,
+    legend: [["none", "not in use"], ...USE_LEGEND],
+    judge(node) {
+      const { cpuPercent, memoryPercent, inUse, hot } = standings.get(node.name)[moment];
+      const percent = Math.max(cpuPercent, memoryPercent);
+      return inUse ? [toneOfUse(percent), `${percent}%${hot ? ", hot" : ""}`] : ["none", "not in use"];
+    },
+    describe(node) {
+      const { before, after } = standings.get(node.name);
+      return table(["", "Before", "After"], figures.map(([title, key, unit]) => [title, before[key] + unit, after[key] + unit]));
+    },
+  };
+}
+
 const verdictColourings = new Map(cases.filter((one) => one.nodes).map((one) => [one, byVerdict(one)]));
 const useColourings = [
   byUse("use, of the fullest resource", data.resources.map((_, at) => at)),
   ...data.resources.map((name, at) => byUse(`use of ${name}`, [at])),
 ];
+const ownColourings = [...(report.outages ? [byOutage()] : []), ...(report.moves ? ["after", "before"].map(byStanding) : [])];
 const colourings = data.command === "plan"
   ? [...useColourings, ...verdictColourings.values()]
-  : [...(report.outages ? [byOutage()] : []), ...verdictColourings.values(), ...useColourings];
+  : [...ownColourings, ...verdictColourings.values(), ...useColourings];
 
 const newPods = new Set((report.placed || []).map((placed) => placed.pod));
 const tiles = new Map();
@@ -226,7 +250,15 @@ function listings() {
   const casualties = (report.outages || []).flatMap(({ lost, workloads }) => workloads.map((hurt) => ({ lost, ...hurt })));
   const skewOf = ({ topologyKey, skew, maxSkew }) => element("p.bad", `skew ${skew} over ${topologyKey}; maxSkew is ${maxSkew}`);
   const endOf = ({ stuck, skewed }) => [stuck ? element("span.bad", "sticks") : "completes", skewed.map(skewOf)];
+  const pools = report.nodePools || {};
+  const poolCells = (node) => [node.name, node.pool, node.zone, node.pods];
   return [
+    ["Moves, in order", ["Pod", "From", "To", "Goal", "Why"], report.moves,
+      (one) => [one.pod, one.from, [one.to, one.tieCount > 0 && element("span.faint", ` or ${one.tieCount} like it`)], one.goal, one.why]],
+    ["Left as it is", ["What", "Goal", "Problem", "Obstacle"], report.left, (one) => [one.subject, one.goal, one.problem, one.obstacle]],
+    ["Nodes to add", ["Node", "Pool", "Zone", "For pods"], pools.add, poolCells],
+    ["Nodes that could go", ["Node", "Pool", "Zone", "Pods to move"], pools.remove, poolCells],
+    ["Little used, and kept", ["Node", "Kept by"], pools.keep, (node) => [node.name, node.obstacle]],
     ["Workloads that are hurt", ["Without", "Workload", "Harm"], casualties, (hurt) => [hurt.lost, hurt.workload, harmOf(hurt)]],
     ["Blocks the drain", ["Pod", "Node", "Budget", "Why"], report.blocked, (one) => [one.pod, one.node, one.budget, one.reason]],
     ["Rollouts", ["Workload", "Updated", "Old", "End"], report.rollouts,
@@ -239,7 +271,29 @@ function listings() {
 
 const textOf = (...fields) => fields.flat().filter((field) => typeof field === "string").join("\n").toLowerCase();
 
+function drawCharts(wanted) {
+  const card = (title, note, ...plots) => element("div.card", element("h2", title), element("p.faint", note),
+    element("div.charts", plots.filter(Boolean).map((lines) => chart(lines, report.stepSeconds))));
+  const drawWorkload = ({ workload, scalings, evictions, pendingSeconds, unservedShare, series }) => card(workload,
+    `${counted(scalings, "scaling")}, ${counted(evictions, "eviction")}, pods Pending for ${duration(pendingSeconds)} in all, ` +
+      `${Number((100 * unservedShare).toPrecision(3))}% of the load unserved.`,
+    [["load", "accent", series.load], ["unserved", "bad", series.unserved]],
+    [["replicas", "accent", series.replicas], ["ready", "good", series.ready]],
+    [["CPU requested", "accent", series.cpuRequested]]);
+  const { series, summary: { seconds, cost } } = report;
+  const matching = report.workloads.filter((one) => textOf(one.workload).includes(wanted));
+  const more = matching.length - MOST_CHARTED_WORKLOADS;
+  byId("charts").replaceChildren(element("div",
+    card("The cluster", `Each plot spans ${duration(seconds)}. The map below shows the end.`,
+      [["nodes", "accent", series.nodes]], [["Pending pods", "bad", series.pending]],
+      cost !== null && [["price per hour", "accent", series.pricePerHour]]),
+    matching.slice(0, MOST_CHARTED_WORKLOADS).map(drawWorkload),
+    more > 0 && element("p.faint", `and ${more} more; search to narrow them down`),
+  ));
+}
+
 function drawFindings(wanted) {
+  if (report.series) drawCharts(wanted);
   const matching = cases.filter((one) => textOf(one.pod, one.pods, one.workload, one.message).includes(wanted));
   const tables = listings().map(([title, heads, items, cellsOf]) => {
     const rows = (items || []).filter((item) => textOf(...Object.values(item)).includes(wanted));
@@ -269,6 +323,16 @@ function search() {
 }
 
 function summary() {
+  if (data.command === "rebalance") {
+    const { moves, before, after } = report.summary;
+    const figures = [["misplaced", "Misplaced pods"], ["hotNodes", "Hot nodes"], ["nodesInUse", "Nodes in use"], ["pending", "Pending"]];
+    return [counted(moves, "move"), ...figures.map(([key, title]) => `${title}: ${before[key]} → ${after[key]}`)].join(" · ");
+  }
+  if (data.command === "simulate") {
+    const { seconds, minNodes, maxNodes, nodeHours, cost } = report.summary;
+    const price = cost === null ? "" : `, at a cost of ${cost.toFixed(2)}`;
+    return `Over ${duration(seconds)}: ${minNodes} to ${counted(maxNodes, "node")}, ${nodeHours.toFixed(1)} node-hours${price}.`;
+  }
   if (data.command === "survive") {
     const { survived, tried } = report.summary;
     return `The loss of one ${report.by} hurts a workload in ${tried - survived} of ${counted(tried, "case")}.`;

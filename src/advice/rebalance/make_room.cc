@@ -1,0 +1,106 @@
+#include "advice/rebalance/make_room.h"
+
+#include <algorithm>
+
+namespace berth::rebalance {
+namespace {
+
+struct Clearing {
+  NodeId node;
+  std::vector<PodId> pods;
+};
+
+/// Those of `pods` that must go for the Pending pod to fit. They come with the most important first, and each stays
+/// if it can. Nothing if not even all of them are enough.
+std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, const Clearing& all) {
+  ClusterState& cluster = mover.cluster();
+  const Transaction undone(cluster.journal());
+  for (const PodId pod : all.pods) {
+    cluster.unplace(pod);
+  }
+  if (all.pods.empty() || !mover.scheduler().fits(pending)) {
+    return std::nullopt;
+  }
+  std::vector<PodId> needed;
+  for (const PodId pod : all.pods) {
+    cluster.place(pod, all.node);
+    if (!mover.scheduler().fits(pending)) {
+      cluster.unplace(pod);
+      needed.push_back(pod);
+    }
+  }
+  return needed;
+}
+
+/// The nodes that could be cleared, each with all its movable pods. Those that need the fewest moved come first.
+std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strategy& strategy) {
+  const ClusterState& cluster = mover.cluster();
+  NodeSet nodes = cluster.nodes().present();
+  for (const Obstacle& obstacle : mover.scheduler().obstacles(pending)) {
+    if (!obstacle.reads_pods) {
+      nodes -= obstacle.nodes;
+    }
+  }
+  const auto size_of = [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); };
+  std::multimap<std::size_t, Clearing> by_cost;
+  for (const NodeId node : nodes) {
+    Clearing clearing{.node = node, .pods = cluster.pods_on(node)};
+    std::erase_if(clearing.pods, [&](PodId pod) { return mover.restraint(pod, strategy).has_value(); });
+    // Small pods stay, since one large one frees as much as several of them.
+    std::ranges::stable_sort(clearing.pods, {}, size_of);
+    if (const auto needed = needed_of(mover, pending, clearing)) {
+      by_cost.emplace(needed->size(), std::move(clearing));
+    }
+  }
+  std::vector<Clearing> found;
+  found.reserve(by_cost.size());
+  for (auto& [cost, clearing] : by_cost) {
+    found.push_back(std::move(clearing));
+  }
+  return found;
+}
+
+/// A pod that will not move is struck from the list, and the rest are tried without it.
+Mover::Outcome clear(Mover& mover, PodId pending, Clearing clearing, const Aim& aim) {
+  ClusterState& cluster = mover.cluster();
+  std::string obstacle = "the room would go to a pod that is ahead in the queue";
+  while (const std::optional<std::vector<PodId>> needed = needed_of(mover, pending, clearing)) {
+    Transaction transaction(cluster.journal());
+    const auto stuck = std::ranges::find_if(*needed, [&](PodId pod) {
+      const Mover::Outcome moved = mover.move(pod, aim);
+      if (!moved) {
+        obstacle = fmt::format("{} is in the way, and {}", cluster.pod(pod).object.meta.key(), moved.error());
+      }
+      return !moved;
+    });
+    if (stuck != needed->end()) {
+      std::erase(clearing.pods, *stuck);
+      continue;
+    }
+    mover.place_pending();
+    if (!cluster.pod(pending).node) {
+      break;
+    }
+    transaction.commit();
+    return {};
+  }
+  return std::unexpected(obstacle);
+}
+
+}  // namespace
+
+Mover::Outcome make_room(Mover& mover, PodId pending, const Strategy& strategy) {
+  const Aim aim{.strategy = strategy, .why = "makes room for " + mover.cluster().pod(pending).object.meta.key()};
+  std::string first_obstacle;
+  for (Clearing& clearing : candidates(mover, pending, strategy)) {
+    const Mover::Outcome cleared = clear(mover, pending, std::move(clearing), aim);
+    if (cleared) {
+      return {};
+    }
+    first_obstacle = first_obstacle.empty() ? cleared.error() : first_obstacle;
+  }
+  return std::unexpected(first_obstacle.empty() ? "it fits on no node, even without the pods that may be moved"
+                                                : first_obstacle);
+}
+
+}  // namespace berth::rebalance

@@ -1,0 +1,123 @@
+#include "advice/rebalance/sparing.h"
+
+#include <algorithm>
+
+#include "workloads/budgets.h"
+#include "workloads/displacement.h"
+
+namespace berth::rebalance {
+namespace {
+
+constexpr std::int32_t critical_priority = 2'000'000'000;
+
+bool has_claim(const api::Pod& pod) {
+  return std::ranges::any_of(*pod.spec->volumes,
+                             [&](const api::PodVolume& volume) { return !volume.claim_name(pod.meta.name).empty(); });
+}
+
+}  // namespace
+
+Sparing::Sparing(const OfflineCluster& offline, const Scheduler& scheduler, const Wishes& wishes)
+    : offline_(offline), scheduler_(scheduler), wishes_(wishes) {
+  for (const PodId id : offline.state().all_pods()) {
+    const api::Pod& pod = offline.state().pod(id).object;
+    if (pod.node_name.empty() && wishes.spares_unbound) {
+      unbound_.insert(id);
+    }
+    replicas_[workload_of(pod.meta)] += pod.meta.terminating ? 0 : 1;
+  }
+}
+
+std::optional<std::string> Sparing::reason(PodId id, const Reach& reach) const {
+  const PodRecord& pod = offline_.state().pod(id);
+  if (unbound_.contains(id)) {
+    return "it is yet to be bound";
+  }
+  if (wishes_.only && !wishes_.only->contains(pod.object.meta.key())) {
+    return "it is not in the plan";
+  }
+  return by_nature(pod).or_else([&] { return by_reach(pod.object, reach); }).or_else([&] {
+    return by_budget(pod.object.meta, reach);
+  });
+}
+
+std::optional<std::string> Sparing::by_nature(const PodRecord& pod) const {
+  const api::Meta& meta = pod.object.meta;
+  switch (fate_of(meta)) {
+    case Fate::departing:
+      return "it is terminating";
+    case Fate::lost:
+      return "it has no controller to replace it";
+    case Fate::tied:
+      return meta.owner->is_node() ? "it is a static pod" : "it is a DaemonSet's";
+    case Fate::replaced:
+      break;
+  }
+  if (pod.object.moorings.refuses_eviction) {
+    return "its annotation forbids eviction";
+  }
+  if (pod.object.status.unready || pod.object.status.running_since == api::not_yet) {
+    return "it is not Ready";
+  }
+  if (!pod.shape->group.empty()) {
+    return "it is in a gang";
+  }
+  if (const std::optional<std::string> held = scheduler_.hold(pod.object)) {
+    return "its replacement could not be judged: " + *held;
+  }
+  const api::Workload* owner = offline_.find_workload({meta.namespace_name, *meta.owner});
+  owner = owner != nullptr ? owner : offline_.find_workload(workload_of(meta));
+  if (owner != nullptr && (!owner->pod.node_name.empty() || !owner->pod.spec->handling->gates.empty())) {
+    return "its template names a node, or has a scheduling gate";
+  }
+  if (wishes_.distrusted.contains(workload_of(meta))) {
+    return "its workload's last move did not end where it was planned to";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Sparing::by_reach(const api::Pod& pod, const Reach& reach) const {
+  const std::string& home = pod.meta.namespace_name;
+  if ((!reach.namespaces.empty() && std::ranges::count(reach.namespaces, home) == 0) ||
+      std::ranges::count(reach.excluded_namespaces, home) > 0 || !reach.labels.matches(*pod.meta.labels) ||
+      !reach.namespace_labels.matches(offline_.state().catalog().labels_of(home))) {
+    return "it is not selected by the policy";
+  }
+  if (reach.spares_critical && pod.priority() >= critical_priority) {
+    return "it is system-critical";
+  }
+  if (reach.spared_priority && pod.priority() >= *reach.spared_priority) {
+    return "its priority is at or above the policy's threshold";
+  }
+  if (reach.spares_local_storage && pod.moorings.has_local_storage) {
+    return "it has local storage";
+  }
+  if (reach.spares_claims && has_claim(pod)) {
+    return "it has a volume claim";
+  }
+  if (const std::int64_t* replicas = find_in(replicas_, workload_of(pod.meta));
+      replicas != nullptr && *replicas < reach.least_replicas) {
+    return "its workload has fewer pods than minReplicas";
+  }
+  if (reach.least_age > 0 && pod.status.started > wishes_.now - reach.least_age) {
+    return "it is younger than minPodAge";
+  }
+  return std::nullopt;
+}
+
+// Moves are made one at a time, each once the last replacement is Ready, so one allowed disruption serves them all.
+std::optional<std::string> Sparing::by_budget(const api::Meta& pod, const Reach& reach) const {
+  const std::vector<const api::DisruptionBudget*> budgets = budgets_of(offline_.state(), pod);
+  if (budgets.empty()) {
+    return reach.spares_unbudgeted ? std::optional<std::string>("it has no disruption budget") : std::nullopt;
+  }
+  if (budgets.size() > 1) {
+    return "it is under several disruption budgets, and the Eviction API refuses such a pod";
+  }
+  if (budgets.front()->disruptions_allowed.value_or(0) < 1) {
+    return fmt::format("its budget {} allows no disruption", budgets.front()->meta.name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace berth::rebalance

@@ -1,0 +1,74 @@
+#include "advice/simulation/simulate.h"
+
+#include <algorithm>
+
+#include "advice/simulation/node_scaler.h"
+#include "advice/simulation/service.h"
+
+namespace berth::simulation {
+namespace {
+
+constexpr Second most_steps = 720;
+constexpr double hours_per_tick = tick / 3600.0;
+
+void raise(Series& series, std::size_t position, double value) {
+  series.resize(position + 1);
+  series.back() = std::max(series.back(), value);
+}
+
+}  // namespace
+
+Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::Fleet& fleet, const Load& load,
+                         std::span<const api::Autoscaler> autoscalers,
+                         const std::function<void(std::size_t, std::size_t)>& progress) {
+  Stage stage(offline.state(), scheduler);
+  std::vector<std::unique_ptr<Service>> services;
+  for (const Demand& demand : load.demands) {
+    auto service = Service::make(offline, stage, demand, autoscalers);
+    BERTH_TRY(service);
+    services.push_back(std::move(*service));
+  }
+  NodeScaler nodes(offline, scheduler, stage, fleet);
+
+  const auto ticks = static_cast<std::size_t>((load.duration + tick - 1) / tick);
+  const std::size_t ticks_per_step = (ticks + most_steps - 1) / most_steps;
+  Outcome outcome{.duration = static_cast<Second>(ticks) * tick, .step = static_cast<Second>(ticks_per_step) * tick};
+  double cost = 0;
+  for (std::size_t turn = 0; turn < ticks; ++turn) {
+    stage.advance(static_cast<Second>(turn) * tick);
+    nodes.deliver();
+    std::ranges::for_each(services, &Service::step);
+    stage.schedule();
+    nodes.order();
+    nodes.shrink();
+
+    const std::size_t position = turn / ticks_per_step;
+    for (const std::unique_ptr<Service>& service : services) {
+      service->record(position, std::min(ticks_per_step, ticks - (position * ticks_per_step)));
+    }
+    const std::size_t size = offline.state().nodes().size();
+    outcome.least_nodes = std::min(outcome.least_nodes, size);
+    outcome.most_nodes = std::max(outcome.most_nodes, size);
+    outcome.node_hours += static_cast<double>(size) * hours_per_tick;
+    outcome.pending_time += std::ssize(stage.pending()) * tick;
+    cost += nodes.price_per_hour() * hours_per_tick;
+    raise(outcome.nodes, position, static_cast<double>(size));
+    raise(outcome.pending, position, static_cast<double>(stage.pending().size()));
+    raise(outcome.price_per_hour, position, nodes.price_per_hour());
+    if (progress && turn % ticks_per_step == 0) {
+      progress(turn, ticks);
+    }
+  }
+  stage.advance(outcome.duration);
+  stage.finish();
+  outcome.nodes_added = nodes.added();
+  outcome.nodes_removed = nodes.removed();
+  outcome.cost = fleet.pools().has_prices() ? std::optional(cost) : std::nullopt;
+  outcome.pending_at_end = stage.pending().size();
+  for (std::unique_ptr<Service>& service : services) {
+    outcome.workloads.push_back(std::move(*service).finish());
+  }
+  return outcome;
+}
+
+}  // namespace berth::simulation

@@ -1,0 +1,101 @@
+#include "advice/sizing/history.h"
+
+#include <algorithm>
+
+#include "base/stable_hash.h"
+#include "base/text.h"
+
+namespace berth::sizing {
+
+using api::WorkloadKind;
+
+History::History(const OfflineCluster& offline) : cluster_(offline.state()) {
+  for (const auto& [name, manifest] : offline.workloads()) {
+    workloads_.insert(name);
+  }
+  for (const PodId pod : cluster_.all_pods()) {
+    workloads_.insert(workload_of(cluster_.pod(pod).object.meta));
+  }
+}
+
+// Most of a history is of pods that are gone, and all that is left of them is the name that their controller gave.
+std::optional<WorkloadName> History::owner_of(const std::string& namespace_name, const std::string& pod) const {
+  const auto stem_of = [](const std::string& name) { return name.substr(0, name.rfind('-')); };
+  const std::string stem = stem_of(pod);
+  if (const std::optional<PodId> id = cluster_.find_pod(namespace_name + "/" + pod)) {
+    WorkloadName name = workload_of(cluster_.pod(*id).object.meta);
+    if (name.owner.kind != WorkloadKind::job) {
+      return name.owner.kind != WorkloadKind::other ? std::optional(name) : std::nullopt;
+    }
+  }
+  constexpr std::size_t random_length = 5;
+  const std::string suffix = pod.substr(std::min(stem.size() + 1, pod.size()));
+  const bool is_random = suffix.size() == random_length;
+  for (const auto& [kind, name, suits] :
+       {std::tuple(WorkloadKind::stateful_set, stem, parse_integer(suffix).has_value()),
+        std::tuple(WorkloadKind::daemon_set, stem, is_random),
+        std::tuple(WorkloadKind::deployment, stem_of(stem), is_random && stem.contains('-')),
+        std::tuple(WorkloadKind::cron_job, stem_of(stem), is_random && stem.contains('-')),
+        std::tuple(WorkloadKind::replica_set, stem, is_random),
+        std::tuple(WorkloadKind::replication_controller, stem, is_random)}) {
+    if (WorkloadName found{namespace_name, api::owner_reference(kind, name)}; suits && workloads_.contains(found)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+std::size_t History::take_series(const api::Field& series, Measure measure) {
+  const api::Field labels = series["metric"];
+  const std::string namespace_name = labels["namespace"].required().string();
+  const std::string pod = labels["pod"].required().string();
+  const std::string container = labels["container"].string();
+  if (container.empty() || container == "POD") {
+    return series["values"].items().size();  // cAdvisor's sum for the pod, and its sandbox.
+  }
+  const std::optional<WorkloadName> owner = owner_of(namespace_name, pod);
+  if (!owner) {
+    strangers_.insert(namespace_name + "/" + pod);
+    return series["values"].items().size();
+  }
+  if (measure == Measure::cpu && labels["__name__"].text().ends_with("_total")) {
+    labels["__name__"].fail("is a counter; save its rate()");
+  }
+  UsageModel& model = models_[*owner][container];
+  std::size_t count = 0;
+  for (const api::Field sample : series["values"].required().items()) {
+    const auto parts = sample.list([](const api::Field& part) { return parse_number(part.scalar()); });
+    const std::optional<double> taken = parts.size() == 2 ? parts.front() : std::nullopt;
+    const std::optional<double> value = parts.size() == 2 ? parts.back() : std::nullopt;
+    ++count;
+    constexpr double most_cores = 10'000;
+    if (!taken || *taken < 0 || *taken > static_cast<double>(api::last_time)) {
+      sample.fail("expected a time and a value");
+    } else if (value && measure == Measure::memory) {
+      model.add_memory(static_cast<api::Time>(*taken), stable_hash(0, pod), *value);
+    } else if (value > most_cores) {
+      sample.fail("is too large to be a number of CPUs");
+    } else if (value) {  // Otherwise it is NaN.
+      model.add_cpu(static_cast<api::Time>(*taken), *value);
+    }
+  }
+  return count;
+}
+
+Result<std::size_t> History::take(const api::Document& answer, Measure measure) {
+  api::Reading reading{.document = answer};
+  const api::Field root = reading.object();
+  if (root["status"].text() == "error") {
+    return fail("the query failed: {:.1000}", root["error"].text());
+  }
+  if (root["data"]["resultType"].text() != "matrix") {
+    return fail("expected the answer to a range query, whose data.resultType is \"matrix\"");
+  }
+  std::size_t count = 0;
+  for (const api::Field series : root["data"]["result"].items()) {
+    count += reading.error ? 0 : take_series(series, measure);
+  }
+  return reading.error ? fail("{}", reading.error->to_string()) : Result<std::size_t>(count);
+}
+
+}  // namespace berth::sizing

@@ -1,0 +1,163 @@
+#include "advice/sizing/scale_up.h"
+
+#include <algorithm>
+
+#include "engine/forecast.h"
+
+namespace berth::sizing {
+namespace {
+
+class Estimate {
+ public:
+  Estimate(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet, std::span<const PodId> pending)
+      : cluster_(cluster), scheduler_(scheduler), fleet_(fleet), wanted_(cluster.resources().size()) {
+    std::map<std::uint64_t, std::size_t> by_shape;
+    for (const PodId pod : pending) {
+      const PodShape& shape = *cluster.pod(pod).shape;
+      if (scheduler.hold(cluster.pod(pod).object) || shape.owner->ties_to_node()) {
+        continue;
+      }
+      const auto [entry, is_new] = by_shape.try_emplace(shape.serial, batches_.size());
+      (is_new ? batches_.emplace_back(&shape) : batches_[entry->second]).pods.push_back(pod);
+      for (const Demand& demand : shape.demands) {
+        wanted_[index(demand.resource)] += static_cast<double>(demand.asked);
+      }
+    }
+    // The large ones first, so that the small ones fill the gaps.
+    std::ranges::stable_sort(batches_, std::greater{}, [](const Batch& batch) {
+      return std::pair(batch.shape->priority, nominal_use(*batch.shape));
+    });
+  }
+
+  std::vector<Offer> run(std::span<const Offer> on_order) {
+    const Transaction undone(cluster_.journal());
+    for (const Offer offer : on_order) {
+      fleet_.add(offer);
+    }
+    for (const Batch& batch : on_order.empty() ? std::span<const Batch>() : batches_) {
+      place(batch);
+    }
+    std::vector<Offer> needed;
+    while (const std::optional<Offer> offer = best_offer()) {
+      const std::size_t count = fill(*offer).nodes.size();
+      needed.insert(needed.end(), count, *offer);
+    }
+    return needed;
+  }
+
+ private:
+  /// Pods that are alike, so that the first to be refused speaks for the rest.
+  struct Batch {
+    const PodShape* shape;
+    std::vector<PodId> pods;
+  };
+
+  struct Filling {
+    std::vector<NodeId> nodes;
+    double work = 0;  ///< What was placed, as shares of all that is wanted of each resource.
+  };
+
+  std::optional<Offer> best_offer() {
+    for (Batch& batch : batches_) {
+      while (!batch.pods.empty() && cluster_.pod(batch.pods.back()).node) {
+        batch.pods.pop_back();
+      }
+    }
+    std::erase_if(batches_, [](const Batch& batch) { return batch.pods.empty(); });
+    std::optional<Offer> best;
+    std::pair<double, double> least_cost;
+    for (const Offer offer : batches_.empty() ? std::vector<Offer>() : fleet_.offers()) {
+      const Transaction undone(cluster_.journal());
+      const Filling filling = fill(offer);
+      if (filling.work <= 0) {
+        continue;
+      }
+      const double waste = waste_on(filling.nodes.back());
+      const double price =
+          fleet_.pools().pools[offer.pool].price.value_or(0) * static_cast<double>(filling.nodes.size()) / filling.work;
+      const auto cost = fleet_.pools().chooses_by_price ? std::pair(price, waste) : std::pair(waste, price);
+      if (!best || cost < least_cost) {
+        best = offer;
+        least_cost = cost;
+      }
+    }
+    return best;
+  }
+
+  /// One node does, unless a gang needs several at once.
+  Filling fill(Offer offer) {
+    Filling filling{.nodes = {fleet_.add(offer)}};
+    std::vector<const Batch*> suited;
+    std::size_t most_nodes = 1;
+    for (const Batch& batch : batches_) {
+      if (has_room(filling.nodes.front(), *batch.shape)) {
+        suited.push_back(&batch);
+        most_nodes += batch.shape->group.empty() ? 0 : batch.pods.size();
+      }
+    }
+    for (;;) {
+      for (const Batch* batch : suited) {
+        // A pod that has no room on the new node fits elsewhere only if its spread has just been unblocked.
+        const bool may_fit = has_room(filling.nodes.back(), *batch->shape) || batch->shape->spec->spread;
+        filling.work += may_fit ? place(*batch) : 0;
+      }
+      if (filling.work > 0 || filling.nodes.size() >= most_nodes ||
+          fleet_.size_of(offer.pool) >= fleet_.pools().pools[offer.pool].most) {
+        return filling;
+      }
+      filling.nodes.push_back(fleet_.add(offer));
+    }
+  }
+
+  [[nodiscard]] bool has_room(NodeId node, const PodShape& shape) const {
+    return std::ranges::all_of(shape.demands, [&](const Demand& demand) {
+      // Whether a resource that no node has must be there at all is for the profile to say.
+      const ResourceColumns& columns = cluster_.resources()[demand.resource];
+      return demand.asked <= columns.free[index(node)] || demand.asked == 0 || columns.total_allocatable == 0;
+    });
+  }
+
+  double place(const Batch& batch) {
+    double work = 0;
+    for (auto pod = batch.pods.rbegin(); pod != batch.pods.rend(); ++pod) {
+      if (!cluster_.pod(*pod).node && !scheduler_.place(*pod)) {
+        break;
+      }
+      for (const Demand& demand : batch.shape->demands) {
+        work += demand.asked > 0 ? static_cast<double>(demand.asked) / wanted_[index(demand.resource)] : 0;
+      }
+    }
+    return work;
+  }
+
+  /// The mean share that is left of its CPU, its memory and each of its devices.
+  [[nodiscard]] double waste_on(NodeId node) const {
+    double left = 0;
+    double count = 0;
+    for (std::size_t position = 0; position < cluster_.resources().size(); ++position) {
+      const auto id = static_cast<ResourceId>(position);
+      const ResourceColumns& columns = cluster_.resources()[id];
+      if ((id == resource::cpu || id == resource::memory || resource::is_scalar(id)) &&
+          columns.allocatable[index(node)] > 0) {
+        left += 1 - (columns.requested_real[index(node)] / columns.allocatable_real[index(node)]);
+        ++count;
+      }
+    }
+    return left / std::max(1.0, count);
+  }
+
+  ClusterState& cluster_;
+  Scheduler& scheduler_;
+  Fleet& fleet_;
+  std::vector<double> wanted_;  ///< By resource.
+  std::vector<Batch> batches_;
+};
+
+}  // namespace
+
+std::vector<Offer> nodes_needed(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
+                                std::span<const PodId> pending, std::span<const Offer> on_order) {
+  return Estimate(cluster, scheduler, fleet, pending).run(on_order);
+}
+
+}  // namespace berth::sizing

@@ -1,0 +1,108 @@
+#pragma once
+
+#include "cli/flags/common.h"
+
+/// The flags of the commands that answer a question and end.
+namespace berth::cli {
+
+inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
+  const auto add_source = [&](const std::string& names, bool applied, const std::string& help) {
+    const auto keep = [&options, applied](const std::string& path) {
+      options.sources.push_back({.path = path, .applied = applied});
+    };
+    command.add_option_function<std::string>(names, keep, help)->type_name("PATH")->trigger_on_parse();
+  };
+  add_source("-f,--filename", false, "Manifests or a dump: a file, a folder, or - for standard input; repeatable");
+  add_source("--apply", true, "The same, but taken as being applied even where objects have a uid");
+  command.add_flag("--live", options.live, "Also read the cluster of the current kubeconfig, read-only");
+  add_cluster_flags(command, options.cluster);
+  command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
+      ->type_name("NAME");
+}
+
+inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
+  add_input_flags(command, options);
+  add_engine_flags(command, options.config, options.seed);
+  command.add_option("-o,--output", options.output, "How to print the result (default table)")
+      ->check(CLI::IsMember(formats).description(""))
+      ->type_name(fmt::to_string(fmt::join(formats, "|")));
+  command.add_flag("--all", options.all, "Do not cut long tables and lists short");
+  command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");
+}
+
+inline void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
+  for (CLI::Option* option : {
+           add_repeatable(command, "--add-node", what_if.added, "NODE[=COUNT]", "Add copies of a node"),
+           add_repeatable(command, "--label", what_if.labels, "NODES LABEL",
+                          "Set a label, as key=value, or remove one, as key-"),
+           add_repeatable(command, "--taint", what_if.taints, "NODES TAINT",
+                          "Add a taint, as key=value:Effect, or remove one, as key-"),
+           add_repeatable(command, "--remove-node", what_if.removed, "NODES", "Remove nodes at once"),
+           add_repeatable(command, "--drain", what_if.drained, "NODES",
+                          "Cordon nodes, and evict their pods as budgets allow"),
+           add_repeatable(command, "--scale", what_if.scaled, "WORKLOAD=COUNT",
+                          "Scale a workload, as in deploy/web=10"),
+           add_repeatable(command, "--restart", what_if.restarted, "WORKLOAD",
+                          "Roll a workload, or with the word applied all that are being applied"),
+       }) {
+    option->group("What if (NODES is names with commas between them, or a label selector)");
+  }
+}
+
+inline CLI::Option* add_node_pools_flag(CLI::App& command, OfflineOptions& options) {
+  return command.add_option("--node-pools", options.node_pools, "A NodePools file, of the nodes that can come and go")
+      ->type_name("FILE");
+}
+
+inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, RebalanceOptions& choices) {
+  add_offline_flags(command, options, {"table", "json", "html"});
+  command.remove_option(command.get_option("--apply"));
+  const auto percentage = CLI::Range(0.0, 100.0).description("");
+  CLI::Option* policy =
+      command.add_option("--policy", choices.policy, "A DeschedulerPolicy, in place of the next four flags")
+          ->type_name("FILE");
+  add_repeatable(command, "--goal", choices.goals, "GOALS",
+                 "repair (taints, node-affinity, pod-affinity and spread), relieve or empty; by default all")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"repair", "taints", "node-affinity", "pod-affinity", "spread", "relieve", "empty"})
+                  .description(""))
+      ->excludes(policy);
+  command.add_option("--by", choices.by, "What makes a node hot or little used (default requests)")
+      ->check(CLI::IsMember({"requests", "load"}).description(""))
+      ->type_name("requests|load")
+      ->excludes(policy);
+  command
+      .add_option("--hot-above", choices.hot_above, "Relieve a node above this share of its CPU or memory (default 80)")
+      ->check(percentage)
+      ->type_name("PERCENT")
+      ->excludes(policy);
+  command
+      .add_option("--empty-below", choices.empty_below,
+                  "Empty a node that is at or below this share of both (default 50)")
+      ->check(percentage)
+      ->type_name("PERCENT")
+      ->excludes(policy);
+  command.add_option("--fit", choices.to_fit, "Make room for this Pending pod or workload; alone, it is the only goal")
+      ->type_name("NAME");
+  command
+      .add_option("--max-moves", choices.most_moves,
+                  "The most pods to move (default 50 with --apply, or else no limit)")
+      ->check(CLI::Range(0, 10'000'000).description(""))
+      ->type_name("N");
+  command.add_flag("--apply", choices.applies, "Evict the pods from the live cluster, one at a time");
+  add_duration(command, "--timeout", choices.timeout, "How long to wait for each replacement to be Ready (default 5m)");
+  add_duration(command, "--interval", choices.interval, "Do it again and again, with this pause between");
+}
+
+inline void add_recommend_flags(CLI::App& command, RecommendOptions& choices) {
+  command.add_option("--prometheus", choices.prometheus, "A Prometheus that scrapes the kubelets' cAdvisor")
+      ->type_name("URL");
+  command.add_option("--prometheus-token-file", choices.token_file, "A bearer token for it")->type_name("FILE");
+  add_duration(command, "--history", choices.history, "How far back to ask it (default 192h)");
+  add_duration(command, "--step", choices.step, "Between its samples; at least twice the scrape interval (default 5m)");
+  add_repeatable(command, "--cpu-usage", choices.cpu_files, "FILE",
+                 "A saved answer to a range query, in CPUs by container");
+  add_repeatable(command, "--memory-usage", choices.memory_files, "FILE", "The same, in bytes of memory");
+}
+
+}  // namespace berth::cli

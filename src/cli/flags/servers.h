@@ -1,0 +1,172 @@
+#pragma once
+
+#include "cli/flags/common.h"
+#include "cli/serve_flags.h"
+
+/// The flags of serve and agent.
+namespace berth::cli {
+
+inline void add_logging_flag(CLI::App& command, std::string& format) {
+  command.add_option("--logging-format", format, "text, the default, or json")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("FORMAT");
+}
+
+inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
+  agent::Settings& settings = options.settings;
+  command.add_option("--node-name", settings.node, "The Node that this is")
+      ->envname("NODE_NAME")
+      ->required()
+      ->type_name("NAME");
+  command.add_option("--node-id", settings.node_id, "The metrics' node_id, in place of that name")
+      ->envname("NODE_ID")
+      ->type_name("TEXT");
+  command.add_option("--node-role", settings.role, "Their role, in place of what the Node's labels say")
+      ->envname("NODE_ROLE")
+      ->type_name("TEXT");
+  add_cluster_flags(command, options.cluster);
+  for (const auto& [name, root] : {std::pair("proc", &settings.roots.proc), std::pair("sys", &settings.roots.sys),
+                                   std::pair("cgroup", &settings.roots.cgroup)}) {
+    command
+        .add_option_function<std::string>(
+            fmt::format("--{}-root", name), [target = root](const std::string& path) { *target = path; },
+            fmt::format("Where the host's {} is mounted", root->string()))
+        ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+        ->type_name("PATH");
+  }
+  add_duration(command, "--interval", options.interval, "Between measurements (default 5s)");
+  add_duration(command, "--smoothing", options.smoothing, "The time constant of their moving average (default 30s)");
+  add_duration(command, "--heartbeat", options.heartbeat, "Between writes while little changes (default 1m)");
+  command
+      .add_option("--material-change", settings.pace.material_change,
+                  "A change of share that is written sooner (default 0.05)")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->type_name("SHARE");
+  command.add_option("--bind-address", settings.listener.address, "Where to serve /metrics, over HTTP")
+      ->type_name("IP")
+      ->capture_default_str();
+  command.add_option("--metrics-port", settings.listener.port, "Its port, or 0 for none (default 10261)")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  add_logging_flag(command, options.logging_format);
+}
+
+inline void add_election_flags(CLI::App& command, ServeOptions& options) {
+  command.add_flag("--leader-elect", options.leader_elect, "Schedule only while holding a Lease (default true)")
+      ->each([&options](const std::string&) { options.has_leader_elect = true; });
+  add_duration(command, "--leader-elect-lease-duration", options.lease_duration,
+               "How long others wait for a silent leader (default 15s)");
+  add_duration(command, "--leader-elect-renew-deadline", options.renew_deadline,
+               "How long a leader goes on without a renewal (default 10s)");
+  add_duration(command, "--leader-elect-retry-period", options.retry_period,
+               "Between attempts at the lease (default 2s)");
+  command.add_option("--leader-elect-resource-name", options.lease_name, "The Lease (default kube-scheduler)")
+      ->type_name("NAME");
+  command
+      .add_option("--leader-elect-resource-namespace", options.lease_namespace, "Its namespace (default kube-system)")
+      ->type_name("NAME");
+  command.add_option("--leader-elect-resource-lock")->check(CLI::IsMember({"leases"}))->group("");
+}
+
+inline void add_https_flags(CLI::App& command, ServeOptions& options) {
+  Listener& listener = options.listener;
+  command.add_option("--bind-address", listener.address, "Where to serve HTTPS")
+      ->type_name("IP")
+      ->capture_default_str();
+  command.add_option("--secure-port", listener.port, "The port for HTTPS, or 0 for none (default 10259)")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  CLI::Option* certificate =
+      command.add_option("--tls-cert-file", listener.certificate_file, "Without it, the certificate is self-signed")
+          ->type_name("FILE");
+  certificate->needs(command.add_option("--tls-private-key-file", listener.key_file, "The certificate's key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
+  command
+      .add_option_function<std::string>(
+          "--tls-min-version",
+          [&listener](const std::string& version) { listener.needs_tls_1_3 = version == "VersionTLS13"; },
+          "VersionTLS12, which is also the least, or VersionTLS13")
+      ->check(CLI::IsMember({"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}).description(""))
+      ->type_name("VERSION");
+  command.add_option("--tls-cipher-suites", listener.cipher_suites, "For TLS 1.2, by their IANA names")
+      ->delimiter(',')
+      ->take_all()
+      ->type_name("NAMES");
+  command
+      .add_option("--client-ca-file", options.client_authority_file,
+                  "Signs callers' certificates; by default the cluster's is looked up")
+      ->type_name("FILE");
+  command.add_flag("--authentication-skip-lookup", options.skips_lookup, "Do not look it up");
+  command
+      .add_option("--authentication-kubeconfig", options.authentication_kubeconfig,
+                  "For TokenReviews; by default the scheduler's own")
+      ->type_name("FILE");
+  command
+      .add_option("--authorization-kubeconfig", options.authorization_kubeconfig, "For SubjectAccessReviews; likewise")
+      ->type_name("FILE");
+  command
+      .add_option("--authorization-always-allow-paths", options.open_paths, "The HTTPS paths that are open to anyone")
+      ->delimiter(',')
+      ->take_all()
+      ->type_name("PATHS")
+      ->capture_default_str();
+}
+
+inline void add_operations_flags(CLI::App& command, ServeOptions& options) {
+  const auto share = CLI::Range(0.0, 1.0).description("");
+  CLI::Option* shadow =
+      command.add_flag("--shadow", options.is_shadow, "Write nothing, and judge the bindings of another scheduler");
+  add_duration(command, "--shadow-settle", options.settling_time,
+               "How long a refusal must last there to count (default 10s)");
+  command
+      .add_flag("--heal", options.healing.acts,
+                "Isolate the nodes that alerts name; without it, /alerts only says what it would do")
+      ->excludes(shadow);
+  command
+      .add_option("--heal-max-share", options.healing.most_share,
+                  "Refuse to have more of the nodes isolated (default 0.25)")
+      ->check(share)
+      ->type_name("SHARE");
+  command
+      .add_option("--heal-max-evictions", options.healing.most_evictions,
+                  "From isolated nodes, every five seconds (default 20)")
+      ->check(CLI::Range(1, 10'000).description(""))
+      ->type_name("N");
+  command.add_flag("--cronjob-metrics", options.follows_jobs,
+                   "Follow Jobs, for the run time and retries of each CronJob");
+  command
+      .add_option("--otlp-endpoint", options.tracing.endpoint,
+                  "Send each pod's stages as spans to this OTLP/HTTP collector")
+      ->type_name("URL");
+  command.add_option("--otlp-sample", options.tracing.share, "The share of the pods that are traced (default 1)")
+      ->check(share)
+      ->type_name("SHARE");
+}
+
+inline void add_serve_flags(CLI::App& command, ServeOptions& options) {
+  command.option_defaults()->take_last();  // As with kube-scheduler, a flag that is repeated is no error.
+  add_cluster_flags(command, options.cluster);
+  add_engine_flags(command, options.config, options.seed);
+  command.add_option("--master", options.master, "The API server's address, instead of the kubeconfig's")
+      ->type_name("URL");
+  command.add_option("--kube-api-qps", options.qps, "Writes a second; by default the API server sets the pace")
+      ->type_name("N");
+  command.add_option("--kube-api-burst", options.burst, "Writes at once, above that rate")->type_name("N");
+  add_duration(command, "--pod-max-in-unschedulable-pods-duration", options.flush_interval,
+               "Between retries of every Pending pod (default 5m)");
+  add_election_flags(command, options);
+  add_https_flags(command, options);
+  add_operations_flags(command, options);
+  add_logging_flag(command, options.logging_format);
+  command.add_option("-v,--v", options.verbosity, "From 2 up, each binding is logged")->type_name("LEVEL");
+  for (const ForeignFlag& flag : foreign_flags()) {
+    const std::string name(flag.name);
+    const auto keep = [&options, name](const std::string& value) { options.foreign_flags.emplace_back(name, value); };
+    (flag.takes_value ? command.add_option_function<std::string>("--" + name, keep)->trigger_on_parse()
+                      : command.add_flag_function("--" + name, [keep](std::int64_t) { keep(""); }))
+        ->group("");
+  }
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,49 @@
+#include "advice/simulation/simulate.h"
+
+#include <iostream>
+
+#include "cli/autoscalers.h"
+#include "cli/workspace.h"
+#include "input/documents.h"
+#include "report/html_report.h"
+#include "report/simulation_report.h"
+
+namespace berth::cli {
+
+Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file) {
+  const Result<sizing::NodePools> pools = load_node_pools(options.node_pools);
+  BERTH_TRY(pools);
+  const Result<api::Document> document = read_document(load_file);
+  BERTH_TRY(document);
+  AutoscalerList list;
+  const auto opened = Workspace::open(options, {.observer = std::ref(list), .needs_nodes = pools->pools.empty()});
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  Intake& intake = workspace.intake();
+  const auto autoscalers = list.all();
+  BERTH_TRY(autoscalers);
+  const Result<simulation::Load> load = simulation::read_load(*document, load_file, intake.namespace_name);
+  BERTH_TRY(load);
+
+  // It begins at rest, with the nodes that the first pods need.
+  sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);
+  workspace.plan(std::bind_front(&sizing::Sizer::provide, &sizer));
+  sizing::Fleet fleet(workspace.cluster(), *pools);
+  const Result<simulation::Outcome> outcome = [&] {
+    ProgressBar bar("ticks");
+    return simulation::simulate(workspace.cluster(), workspace.scheduler(), fleet, *load, *autoscalers,
+                                [&](std::size_t done, std::size_t total) { bar.show(done, total); });
+  }();
+  BERTH_TRY(outcome);
+  intake.timings.end_stage("simulate");
+  if (options.output == "json") {
+    report::write_json(std::cout, *outcome);
+  } else if (options.output == "html") {
+    report::write_page(std::cout, *outcome, workspace.cluster().state());
+  } else {
+    report::write_table(intake.page(), *outcome);
+  }
+  return outcome->pending_at_end == 0 ? Outcome::fine : Outcome::pending;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,133 @@
+#include "cli/survey.h"
+
+#include <thread>
+
+#include "kube/eviction.h"
+#include "workloads/budgets.h"
+
+namespace berth::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using report::Step;
+
+bool is_short_of_budget(const ClusterState& cluster, const std::string& pod) {
+  const std::optional<PodId> id = cluster.find_pod(pod);
+  return id && std::ranges::any_of(budgets_of(cluster, cluster.pod(*id).object.meta),
+                                   [](const api::DisruptionBudget* budget) { return budget->disruptions_allowed < 1; });
+}
+
+api::Selector siblings_of(const OfflineCluster& offline, const api::Meta& pod) {
+  const api::Workload* owner = offline.find_workload({pod.namespace_name, *pod.owner});
+  return owner != nullptr ? owner->selector : api::Selector();
+}
+
+/// Makes the first move of a survey. Nothing if the API server would not have it.
+std::optional<Step> make_move(const Survey& survey, std::chrono::milliseconds patience) {
+  const rebalance::Move& move = survey.proposal.moves.front();
+  const api::Meta& pod = survey.pods.at(move.pod);
+  const auto made = [&]() -> Result<std::optional<Replacement>> {
+    const Result<ClusterAccess> access = find_cluster(survey.workspace->intake().options.cluster);
+    BERTH_TRY(access);
+    ApiClient client(*access);
+    return evict_and_follow(client, pod, siblings_of(survey.workspace->cluster(), pod), patience);
+  }();
+  if (!made) {
+    return Step{.pod = move.pod, .end = Step::End::failed, .detail = made.error().message};
+  }
+  const std::optional<Replacement>& replacement = *made;
+  if (!replacement) {
+    return std::nullopt;
+  }
+  Step step{.pod = move.pod, .replacement = replacement->pod, .node = replacement->node};
+  const NodeTable& nodes = survey.cluster().nodes();
+  if (const std::optional<NodeId> node = nodes.find(step.node);
+      !node || (node != move.to && !move.ties.contains(*node))) {
+    step.end = Step::End::elsewhere;
+    step.detail = fmt::format("its replacement went to {}, and not to {}; is --config what the scheduler runs?",
+                              step.node, nodes.name(move.to));
+  }
+  return step;
+}
+
+/// Plans again for the pods that are yet to move, and makes the first move. Nothing if none of them should now.
+std::optional<Step> next_step(const Survey& plan, const std::multiset<std::string>& remaining,
+                              std::chrono::milliseconds patience, std::set<WorkloadName>& distrusted) {
+  OfflineOptions options = plan.workspace->intake().options;
+  options.is_quiet = true;
+  rebalance::Wishes wishes = plan.wishes;
+  wishes.only = remaining;
+  // A budget's status lags behind the last replacement's becoming Ready.
+  constexpr int most_tries = 10;
+  for (int tries = 0; tries < most_tries; ++tries) {
+    const Result<Survey> now = Survey::take(options, [&](Workspace&) { return wishes; });
+    if (!now) {
+      return Step{.pod = *remaining.begin(), .end = Step::End::failed, .detail = now.error().message};
+    }
+    if (now->proposal.moves.empty() && !now->is_short_of_budget) {
+      break;
+    }
+    if (std::optional<Step> step = now->proposal.moves.empty() ? std::nullopt : make_move(*now, patience)) {
+      if (step->end != Step::End::as_planned) {
+        distrusted.insert(workload_of(now->pods.at(step->pod)));
+      }
+      return step;
+    }
+    std::this_thread::sleep_for(1s);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<Survey> Survey::take(const OfflineOptions& options,
+                            const std::function<Result<rebalance::Wishes>(Workspace&)>& wishes) {
+  auto opened = Workspace::open(options);
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  auto wished = wishes(workspace);
+  BERTH_TRY(wished);
+  wished->now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  Survey survey{.workspace = std::move(*opened), .wishes = std::move(*wished)};
+  const ClusterState& cluster = survey.cluster();
+  for (const std::string& pod : survey.wishes.only.value_or(std::multiset<std::string>())) {
+    survey.is_short_of_budget = survey.is_short_of_budget || cli::is_short_of_budget(cluster, pod);
+    if (const std::optional<PodId> id = cluster.find_pod(pod)) {
+      survey.pods[pod] = cluster.pod(*id).object.meta;
+    }
+  }
+  workspace.plan();
+  auto proposal = rebalance::propose(workspace.cluster(), workspace.scheduler(), survey.wishes);
+  BERTH_TRY(proposal);
+  survey.proposal = std::move(*proposal);
+  workspace.intake().timings.end_stage("rebalance");
+  return survey;
+}
+
+std::vector<Step> carry_out(const Survey& plan, std::chrono::milliseconds patience, std::set<WorkloadName>& distrusted,
+                            const std::function<void(const Step&)>& tell) {
+  std::multiset<std::string> remaining;
+  for (const rebalance::Move& move : plan.proposal.moves) {
+    remaining.insert(move.pod);
+  }
+  std::vector<Step> steps;
+  std::string why_not = "not moved, since the cluster has changed or a budget does not allow it";
+  while (const std::optional<Step> step =
+             remaining.empty() ? std::nullopt : next_step(plan, remaining, patience, distrusted)) {
+    tell(steps.emplace_back(*step));
+    const std::size_t moves = remaining.erase(step->pod);
+    if (step->end != Step::End::as_planned) {
+      why_not = "not moved, since an earlier step did not end as planned";
+      break;
+    }
+    for (std::size_t later = 1; later < moves; ++later) {
+      remaining.insert(step->replacement);
+    }
+  }
+  for (const std::string& pod : remaining) {
+    tell(steps.emplace_back(Step{.pod = pod, .end = Step::End::dropped, .detail = why_not}));
+  }
+  return steps;
+}
+
+}  // namespace berth::cli

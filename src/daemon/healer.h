@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "daemon/metrics.h"
+#include "daemon/settings.h"
+#include "kube/event_requests.h"
+#include "kube/isolation.h"
+#include "net/http_server.h"
+
+namespace berth {
+
+/// Isolates the nodes that Alertmanager reports as not ready, drains them on a thread of its own, and releases them.
+/// All that it must remember is on the Nodes, so a restart or a new leader goes on where the last left off.
+class Healer {
+ public:
+  /// It does nothing while `is_leading` says no.
+  Healer(const ClusterAccess& access, HealingSettings settings, std::string instance, Metrics& metrics,
+         std::function<bool()> is_leading);
+
+  /// Takes the body of a notification. Any thread may call this.
+  Reply take(std::string_view notification);
+
+ private:
+  using Verdicts = std::map<std::string, std::string>;  ///< By node.
+
+  /// Returns the HTTP status.
+  int answer(const std::map<std::string, bool>& firing, const std::vector<NodeHealth>& nodes, Verdicts& verdicts);
+  Result<> isolate(const NodeHealth& node);
+  Result<> release(const NodeHealth& node, std::string_view why);
+  Result<> write(const HttpRequest& request);
+  void announce(const NodeEvent& event);
+
+  Result<> tend();
+  Result<> drain(const NodeHealth& node, std::size_t& evictions_left, Metrics::Drains& drains);
+
+  HealingSettings settings_;
+  std::string instance_;
+  Metrics& metrics_;
+  std::function<bool()> is_leading_;
+  std::timed_mutex mutex_;  ///< Over all the rest.
+  ApiClient client_;
+  std::map<std::string, std::string_view> reported_;  ///< By uid: what was last said of a pod that has not left.
+  std::map<std::string, std::string_view> still_reported_;
+  std::stop_token stop_;
+  std::jthread thread_;
+};
+
+}  // namespace berth

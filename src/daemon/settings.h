@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace berth {
+
+struct HealingSettings {
+  bool acts = false;                ///< Otherwise it only says what it would do.
+  double most_share = 0.25;         ///< Of the nodes, that may be isolated at once.
+  std::size_t most_evictions = 20;  ///< In one round.
+};
+
+struct TracingSettings {
+  std::string endpoint;  ///< Empty for no tracing.
+  double share = 1;      ///< Of the pods.
+};
+
+}  // namespace berth

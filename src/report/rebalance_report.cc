@@ -1,0 +1,191 @@
+#include "report/rebalance_report.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+
+namespace berth::report {
+namespace {
+
+using rebalance::goal_names;
+using rebalance::Move;
+using rebalance::Proposal;
+using rebalance::Standing;
+
+constexpr std::size_t most_rows = 30;
+
+std::int64_t percent(double share) { return std::llround(std::min(share, 1e9) * 100); }
+
+std::string change(std::size_t before, std::size_t after, std::string_view unit = "") {
+  return before == after ? fmt::format("{}{}", after, unit) : fmt::format("{0}{2} -> {1}{2}", before, after, unit);
+}
+
+Cell share_change(double before, double after) {
+  return {.text = change(static_cast<std::size_t>(percent(before)), static_cast<std::size_t>(percent(after)), "%")};
+}
+
+std::string_view fate_of(const Standing::Node& before, const Standing::Node& after) {
+  if (before.is_in_use && !after.is_in_use) {
+    return "freed";
+  }
+  if (after.is_hot) {
+    return "hot";
+  }
+  return before.is_hot ? "relieved" : "";
+}
+
+void write_nodes(const Page& page, const Proposal& proposal, const ClusterState& cluster) {
+  NodeSet touched(cluster.nodes().capacity());
+  for (const Move& move : proposal.moves) {
+    touched.insert(move.from);
+    touched.insert(move.to);
+  }
+  std::vector<std::vector<Cell>> rows;
+  for (const NodeId node : touched) {
+    const Standing::Node& before = proposal.before.nodes[index(node)];
+    const Standing::Node& after = proposal.after.nodes[index(node)];
+    rows.push_back({{.text = cluster.nodes().name(node)},
+                    {.text = change(before.pods, after.pods)},
+                    share_change(before.cpu, after.cpu),
+                    share_change(before.memory, after.memory)});
+    if (const std::string_view fate = fate_of(before, after); !fate.empty()) {
+      rows.back().push_back({.text = std::string(fate), .tone = after.is_hot ? Tone::warning : Tone::good});
+    }
+  }
+  const std::string measure = proposal.by_load ? " USED" : " REQUESTED";
+  write_rows(page, {"NODE", "PODS", "CPU" + measure, "MEMORY" + measure}, std::move(rows), most_rows, "node");
+}
+
+void write_left(const Page& page, const Proposal& proposal) {
+  constexpr std::size_t most_of_a_goal = 5;
+  std::map<rebalance::Goal, std::vector<const rebalance::Leftover*>> by_goal;
+  for (const rebalance::Leftover& left : proposal.left) {
+    by_goal[left.goal].push_back(&left);
+  }
+  for (const auto& [goal, all] : by_goal) {
+    page.line("");
+    page.line(fmt::format("Left as it is ({}):", goal_names[index(goal)]), Tone::strong);
+    const std::size_t shown = page.shown(all.size(), most_of_a_goal);
+    for (const rebalance::Leftover* left : std::span(all).first(shown)) {
+      page.line(fmt::format("  {}: {}", left->subject, left->problem),
+                goal <= rebalance::Goal::fit ? Tone::bad : Tone::plain);
+      page.line("    " + left->obstacle, Tone::faint);
+    }
+    page.left_out(all.size() - shown, "case", "  ");
+  }
+}
+
+Json describe(const Standing& standing) {
+  return {{"misplaced", standing.misplaced},
+          {"hotNodes", standing.hot_nodes},
+          {"nodesInUse", standing.nodes_in_use},
+          {"pending", standing.pending}};
+}
+
+Json describe(const Standing::Node& node) {
+  return {{"pods", node.pods},
+          {"cpuPercent", percent(node.cpu)},
+          {"memoryPercent", percent(node.memory)},
+          {"inUse", node.is_in_use},
+          {"hot", node.is_hot}};
+}
+
+/// On a large cluster nearly every node may tie.
+Json describe(const Move& move, const ClusterState& cluster) {
+  constexpr std::size_t most_ties = 100;
+  Json ties = Json::array();
+  for (auto node = move.ties.begin(); node != NodeSet::end() && ties.size() < most_ties; ++node) {
+    ties.push_back(cluster.nodes().name(*node));
+  }
+  return {{"pod", move.pod},
+          {"from", cluster.nodes().name(move.from)},
+          {"to", cluster.nodes().name(move.to)},
+          {"goal", goal_names[index(move.goal)]},
+          {"why", move.why},
+          {"tieCount", move.ties.count()},
+          {"ties", std::move(ties)}};
+}
+
+}  // namespace
+
+void write_table(const Page& page, const Proposal& proposal, const ClusterState& cluster) {
+  page.line(
+      proposal.moves.empty() ? "No move would help." : counted(proposal.moves.size(), "move") + ", in this order.",
+      Tone::strong);
+  std::vector<std::vector<Cell>> rows;
+  for (const Move& move : proposal.moves) {
+    const std::size_t ties = move.ties.count();
+    rows.push_back({{.text = move.pod},
+                    {.text = cluster.nodes().name(move.from)},
+                    {.text = cluster.nodes().name(move.to) + (ties > 0 ? fmt::format(" (or {} like it)", ties) : "")},
+                    {.text = std::string(goal_names[index(move.goal)])},
+                    {.text = move.why, .tone = Tone::faint}});
+  }
+  write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_rows, "move");
+  write_nodes(page, proposal, cluster);
+  for (const auto& [title, count] :
+       {std::pair("Misplaced pods", &Standing::misplaced), std::pair("Hot nodes", &Standing::hot_nodes),
+        std::pair("Nodes in use", &Standing::nodes_in_use), std::pair("Pending pods", &Standing::pending)}) {
+    rows.push_back({{.text = title},
+                    {.text = std::to_string(proposal.before.*count)},
+                    {.text = std::to_string(proposal.after.*count)}});
+  }
+  write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_rows, "row");
+  write_left(page, proposal);
+}
+
+void write_step(const Page& page, const Step& step) {
+  if (step.end == Step::End::as_planned) {
+    page.line(fmt::format("{} is replaced by {} on {}.", step.pod, step.replacement, step.node), Tone::good);
+  } else {
+    page.line(fmt::format("{}: {}.", step.pod, step.detail),
+              step.end == Step::End::dropped ? Tone::warning : Tone::bad);
+  }
+  page.out.flush();
+}
+
+Json describe(const Proposal& proposal, const ClusterState& cluster) {
+  Json report = roomy_object();
+  for (const char* list : {"moves", "left", "nodes"}) {
+    report[list] = Json::array();
+  }
+  for (const Move& move : proposal.moves) {
+    report["moves"].push_back(describe(move, cluster));
+  }
+  for (const rebalance::Leftover& left : proposal.left) {
+    report["left"].push_back({{"goal", goal_names[index(left.goal)]},
+                              {"subject", left.subject},
+                              {"problem", left.problem},
+                              {"obstacle", left.obstacle}});
+  }
+  for (const NodeId node : cluster.nodes().present()) {
+    report["nodes"].push_back({{"name", cluster.nodes().name(node)},
+                               {"before", describe(proposal.before.nodes[index(node)])},
+                               {"after", describe(proposal.after.nodes[index(node)])}});
+  }
+  report["by"] = proposal.by_load ? "load" : "requests";
+  report["unsupported"] = proposal.unsupported;
+  report["summary"] = {
+      {"moves", proposal.moves.size()}, {"before", describe(proposal.before)}, {"after", describe(proposal.after)}};
+  return report;
+}
+
+void write_json(std::ostream& out, const Proposal& proposal, const ClusterState& cluster,
+                const std::vector<Step>* steps) {
+  static constexpr auto ends = std::to_array<std::string_view>({"asPlanned", "elsewhere", "dropped", "failed"});
+  Json report = describe(proposal, cluster);
+  if (steps != nullptr) {
+    report["applied"] = Json::array();
+    for (const Step& step : *steps) {
+      report["applied"].push_back({{"pod", step.pod},
+                                   {"result", ends[index(step.end)]},
+                                   {"replacement", step.replacement},
+                                   {"node", step.node},
+                                   {"detail", step.detail}});
+    }
+  }
+  print(out, report);
+}
+
+}  // namespace berth::report

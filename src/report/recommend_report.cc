@@ -1,0 +1,157 @@
+#include <nlohmann/json.hpp>
+
+#include "api/resources.h"
+#include "base/text.h"
+#include "report/sizing_report.h"
+
+namespace berth::report {
+namespace {
+
+using sizing::ContainerAdvice;
+using sizing::estimated_resources;
+using sizing::Recommendation;
+using sizing::WorkloadAdvice;
+
+std::string request_of(const api::Container& container, std::string_view resource) {
+  const api::Quantity* request = container.requests.find(resource);
+  return request != nullptr ? api::format_quantity(resource, *request) : "";
+}
+
+/// A strategic merge patch. Null where nothing changes.
+Json patch_of(const WorkloadAdvice& advice) {
+  Json spec;
+  for (const ContainerAdvice& container : advice.containers) {
+    Json resources;
+    for (const auto& [name, list] :
+         {std::pair("requests", &api::Container::requests), std::pair("limits", &api::Container::limits)}) {
+      for (const auto& [resource, quantity] : container.after.*list) {
+        if (const api::Quantity* before = (container.before.*list).find(resource);
+            before == nullptr || *before != quantity) {
+          resources[name][resource] = api::format_quantity(resource, quantity);
+        }
+      }
+    }
+    if (!resources.is_null()) {
+      spec[container.after.role == api::ContainerRole::main ? "containers" : "initContainers"].push_back(
+          {{"name", container.after.name}, {"resources", std::move(resources)}});
+    }
+  }
+  if (spec.is_null()) {
+    return spec;
+  }
+  Json patch;
+  Json& holder = advice.workload.owner.kind == api::WorkloadKind::cron_job ? patch["spec"]["jobTemplate"] : patch;
+  holder["spec"]["template"]["spec"] = std::move(spec);
+  return patch;
+}
+
+std::string command_for(const WorkloadName& name, const Json& patch, const Scene& scene) {
+  return patch.is_null()
+             ? ""
+             : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
+}
+
+std::int64_t nodes_saved(const Recommendation& advice) {
+  return static_cast<std::int64_t>(advice.nodes_needed_before) - static_cast<std::int64_t>(advice.nodes_needed_after);
+}
+
+void write_savings(const Page& page, const Recommendation& advice) {
+  page.line("");
+  for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+    const std::string_view resource = estimated_resources[slot];
+    page.line(fmt::format("Requested {}: {} -> {}.", resource,
+                          api::format_at_most(resource, advice.requested_before[slot]),
+                          api::format_at_most(resource, advice.requested_after[slot])));
+  }
+  if (!advice.unplaced.empty()) {
+    page.line(fmt::format("With these requests, {} would find no node: {}.", counted(advice.unplaced.size(), "pod"),
+                          page.abridged(advice.unplaced, 3)),
+              Tone::bad);
+  } else if (advice.nodes > 0) {
+    const std::int64_t saved = nodes_saved(advice);
+    page.line(fmt::format("That {} {}: of the {} there are, the pods need {} now, and {} then.",
+                          saved >= 0 ? "saves" : "costs", counted(static_cast<std::size_t>(std::abs(saved)), "node"),
+                          advice.nodes, advice.nodes_needed_before, advice.nodes_needed_after),
+              Tone::strong);
+  }
+}
+
+Json describe(const ContainerAdvice& container) {
+  Json json{{"name", container.after.name}, {"days", container.days}};
+  for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+    if (const std::optional<sizing::Estimate>& estimate = container.estimates[slot]) {
+      const std::string_view resource = estimated_resources[slot];
+      const std::string before = request_of(container.before, resource);
+      json[std::string(resource)] = {{"request", before.empty() ? Json() : Json(before)},
+                                     {"target", api::format_amount(resource, estimate->target)},
+                                     {"lowerBound", api::format_amount(resource, estimate->lower)},
+                                     {"upperBound", api::format_amount(resource, estimate->upper)}};
+    }
+  }
+  return json;
+}
+
+}  // namespace
+
+void write_table(const Page& page, const Recommendation& advice, const Scene& scene) {
+  constexpr std::size_t most_rows = 30;
+  page.line(fmt::format("Requests for {}, from their usage.", counted(advice.workloads.size(), "workload")),
+            Tone::strong);
+  std::vector<std::vector<Cell>> rows;
+  for (const WorkloadAdvice& workload : advice.workloads) {
+    for (const ContainerAdvice& container : workload.containers) {
+      rows.push_back({{.text = workload.workload.to_string()},
+                      {.text = container.after.name},
+                      {.text = std::to_string(workload.pods)}});
+      for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+        const std::string before = request_of(container.before, estimated_resources[slot]);
+        rows.back().push_back({.text = container.estimates[slot]
+                                           ? fmt::format("{} -> {}", before.empty() ? "none" : before,
+                                                         request_of(container.after, estimated_resources[slot]))
+                                           : "no samples"});
+      }
+      rows.back().push_back({.text = fmt::format("{:.1f}", container.days)});
+    }
+  }
+  write_rows(page, {"WORKLOAD", "CONTAINER", "PODS", "CPU", "MEMORY", "DAYS"}, std::move(rows), most_rows, "container");
+  write_savings(page, advice);
+  const std::size_t shown = page.shown(advice.workloads.size(), most_rows);
+  for (const WorkloadAdvice& workload : std::span(advice.workloads).first(shown)) {
+    if (const std::string command = command_for(workload.workload, patch_of(workload), scene); !command.empty()) {
+      page.line("");
+      page.line(command);
+      std::ranges::for_each(workload.notes, [&](const std::string& note) { page.line("  # " + note, Tone::warning); });
+    }
+  }
+  page.left_out(advice.workloads.size() - shown, "workload");
+}
+
+void write_json(std::ostream& out, const Recommendation& advice, const Scene& scene) {
+  Json report = roomy_object();
+  Json& workloads = report["workloads"] = Json::array();
+  for (const WorkloadAdvice& workload : advice.workloads) {
+    const Json patch = patch_of(workload);
+    workloads.push_back({{"workload", workload.workload.to_string()},
+                         {"pods", workload.pods},
+                         {"containers", Json::array()},
+                         {"patch", patch},
+                         {"command", command_for(workload.workload, patch, scene)},
+                         {"notes", workload.notes}});
+    for (const ContainerAdvice& container : workload.containers) {
+      workloads.back()["containers"].push_back(describe(container));
+    }
+  }
+  report["unplaced"] = advice.unplaced;
+  report["summary"] = {{"nodes", advice.nodes},
+                       {"nodesNeededBefore", advice.nodes_needed_before},
+                       {"nodesNeededAfter", advice.nodes_needed_after},
+                       {"nodesSaved", nodes_saved(advice)}};
+  for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+    const std::string_view resource = estimated_resources[slot];
+    report["summary"][std::string(resource)] = {{"before", api::format_amount(resource, advice.requested_before[slot])},
+                                                {"after", api::format_amount(resource, advice.requested_after[slot])}};
+  }
+  print(out, report);
+}
+
+}  // namespace berth::report

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "advice/sizing/recommend.h"
+#include "advice/sizing/sizer.h"
+#include "report/fix_report.h"
+
+namespace berth::report {
+
+/// It follows the table of a plan.
+void write_table(const Page& page, const sizing::Sizing& sizing);
+Json describe(const sizing::Sizing& sizing);
+
+void write_table(const Page& page, const sizing::Recommendation& advice, const Scene& scene);
+void write_json(std::ostream& out, const sizing::Recommendation& advice, const Scene& scene);
+
+}  // namespace berth::report

@@ -1,0 +1,42 @@
+"""The real Prometheus and Alertmanager, on loopback."""
+
+import json
+import urllib.parse
+import urllib.request
+
+from control_plane import Process, free_port, wait_until
+
+
+class Monitor(Process):
+    def __init__(self, program, folder, configuration, *flags):
+        self.address = f"127.0.0.1:{free_port()}"
+        (folder / f"{program}.yml").write_text(json.dumps(configuration))
+        usual = [f"--config.file={folder}/{program}.yml", f"--web.listen-address={self.address}"]
+        super().__init__([program, *usual, *flags], folder / f"{program}.log")
+
+    def __enter__(self):
+        try:
+            wait_until(lambda: self.get("/-/ready"), f"{self.child.args[0]} to be ready")
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def get(self, path):
+        with urllib.request.urlopen(f"http://{self.address}{path}") as response:
+            return response.read()
+
+
+class Prometheus(Monitor):
+    def __init__(self, folder, **configuration):
+        super().__init__("prometheus", folder, configuration, f"--storage.tsdb.path={folder}/data")
+
+    def values(self, expression):
+        answer = json.loads(self.get("/api/v1/query?query=" + urllib.parse.quote(expression)))
+        return [series["value"][1] for series in answer["data"]["result"] if series["value"][1] != "NaN"]
+
+
+class Alertmanager(Monitor):
+    def __init__(self, folder, configuration):
+        flags = [f"--storage.path={folder}/alerts", "--cluster.listen-address="]
+        super().__init__("prometheus-alertmanager", folder, configuration, *flags)

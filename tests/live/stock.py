@@ -1,0 +1,75 @@
+"""Kubernetes' own scheduler and controllers, and stand-ins for the parts that would need real nodes."""
+
+import contextlib
+import json
+import threading
+
+from control_plane import ApiError, Process, kubernetes_program, path_of, wait_until
+from policy_kinds import timestamp
+
+
+def kube_scheduler(plane, folder, *flags):
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    client = {"kubeconfig": str(plane.kubeconfig()), "qps": 2000, "burst": 2000}
+    (folder / "kube-scheduler.json").write_text(json.dumps(header | {"clientConnection": client}))
+    usual = [f"--config={folder}/kube-scheduler.json", "--leader-elect=false", "--bind-address=127.0.0.1"]
+    return Process([kubernetes_program("kube-scheduler"), *usual, "--secure-port=0", *flags], folder / "scheduler.log")
+
+
+def controllers(plane, folder, names, *flags):
+    usual = [f"--kubeconfig={plane.kubeconfig()}", "--secure-port=0", "--leader-elect=false", f"--controllers={names}"]
+    return Process([kubernetes_program("kube-controller-manager"), *usual, *flags], folder / "controllers.log")
+
+
+def ready_status(since=None):
+    since = since or timestamp()
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": since}
+    return {"phase": "Running", "startTime": since, "conditions": [ready]}
+
+
+@contextlib.contextmanager
+def kubelets(plane):
+    """Bound pods become ready, and terminating ones go."""
+    stop = threading.Event()
+
+    def play():
+        while not stop.wait(0.1):
+            for item in plane.items("v1", "Pod", "fieldSelector=spec.nodeName!="):
+                with contextlib.suppress(ApiError):
+                    if "deletionTimestamp" in item["metadata"]:
+                        plane.delete(item)
+                    elif item["status"]["phase"] == "Pending":
+                        status = ready_status()
+                        status["conditions"] += item["status"].get("conditions", [])
+                        plane.request("PATCH", path_of(item) + "/status", {"status": status})
+
+    thread = threading.Thread(target=play)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@contextlib.contextmanager
+def metrics_api(plane, kind, plural, scope):
+    """metrics-server needs kubelets, so the API server itself serves its path, from a definition."""
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.metrics.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}},
+        "spec": {
+            "group": "metrics.k8s.io",
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1beta1", "served": True, "storage": True, "schema": schema}],
+        },
+    }
+    plane.create(definition)
+    try:
+        wait_until(lambda: plane.serves(f"/apis/metrics.k8s.io/v1beta1/{plural}"), "the metrics API")
+        yield
+    finally:
+        plane.delete(definition)

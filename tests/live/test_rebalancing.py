@@ -1,0 +1,90 @@
+"""rebalance --apply, with Kubernetes' own scheduler and controllers."""
+
+import json
+from collections import Counter
+
+import pytest
+from control_plane import ROOT, Process, wait_until
+from objects import BERTH, ZONE, berth, budget, deployment, node, spread
+from observations import placements
+from stock import controllers, kube_scheduler, kubelets
+
+
+@pytest.fixture
+def cluster(plane, tmp_path):
+    with (
+        kube_scheduler(plane, tmp_path),
+        controllers(plane, tmp_path, "deployment,replicaset,disruption"),
+        kubelets(plane),
+    ):
+        yield plane
+
+
+def add_zones(plane, zones):
+    plane.create_all(node(f"{zone}{i}", labels={ZONE: zone}) for zone in zones for i in (1, 2))
+
+
+def skew(plane, **allowance):
+    """Six pods in the zone a, and then two more zones."""
+    add_zones(plane, "a")
+    plane.create(deployment("web", 6, "100m", topologySpreadConstraints=[spread("web")]))
+    guard = plane.create(budget("web", **allowance))
+    wait_until(lambda: plane.get(guard)["status"]["currentHealthy"] == 6, "the pods to be Ready")
+    add_zones(plane, "bc")
+
+
+def by_zone(plane):
+    return Counter(where[0] for where in placements(plane).values() if where)
+
+
+def rebalance(plane, *flags):
+    done = berth("rebalance", f"--kubeconfig={plane.kubeconfig()}", "-o", "json", *flags)
+    assert done.returncode in (0, 1), done.stderr
+    return json.loads(done.stdout) | {"code": done.returncode}
+
+
+def test_each_pod_lands_where_the_plan_said_or_on_a_node_that_ties(cluster):
+    skew(cluster, maxUnavailable=1)
+    for _ in range(4):
+        before = placements(cluster)
+        (move,) = wait_until(lambda: rebalance(cluster, "--apply", "--max-moves=1")["moves"], "the budget to recover")
+        after = placements(cluster)
+        ((gone,), (new,)) = before.keys() - after.keys(), after.keys() - before.keys()
+        assert (f"default/{gone}", after[new] in [move["to"], *move["ties"]]) == (move["pod"], True)
+    assert by_zone(cluster) == {"a": 2, "b": 2, "c": 2}
+
+
+def test_a_skewed_deployment_is_repaired_only_with_apply_and_stays_so(cluster):
+    skew(cluster, maxUnavailable=1)
+    before = placements(cluster)
+    assert (len(rebalance(cluster, "--live")["moves"]), placements(cluster)) == (4, before)
+    done = rebalance(cluster, "--apply")
+    assert ([step["result"] for step in done["applied"]], done["code"]) == (["asPlanned"] * 4, 0)
+    assert by_zone(cluster) == {"a": 2, "b": 2, "c": 2}
+    assert rebalance(cluster, "--apply")["moves"] == []
+
+
+def test_a_budget_that_allows_nothing_stops_it(cluster):
+    skew(cluster, minAvailable=6)
+    done = rebalance(cluster, "--apply")
+    assert (done["moves"], done["code"], by_zone(cluster)) == ([], 1, {"a": 6})
+
+
+def test_it_stops_at_the_first_surprise(cluster):
+    """It is told that the scheduler packs, and the scheduler spreads."""
+    cluster.create_all(node(f"n{i}") for i in range(4))
+    guard = cluster.create(budget("web", maxUnavailable=1))
+    cluster.create(deployment("web", 4, "500m"))
+    wait_until(lambda: cluster.get(guard)["status"]["currentHealthy"] == 4, "the pods to be Ready")
+    cluster.create(node("roomy", "64"))
+    done = rebalance(cluster, "--apply", "--goal=empty", "--config", ROOT / "examples" / "packing.yaml")
+    assert ([step["result"] for step in done["applied"]], done["code"]) == (["elsewhere", "dropped", "dropped"], 1)
+
+
+def test_an_interval_takes_up_what_goes_wrong_later(cluster, tmp_path):
+    command = [BERTH, "rebalance", f"--kubeconfig={cluster.kubeconfig()}", "--apply", "--interval=1s", "--goal=spread"]
+    cluster.create(node("first", "0"))
+    with Process(command, tmp_path / "rebalance.log") as loop:
+        wait_until(loop.log.read_text, "the first round")
+        skew(cluster, maxUnavailable=1)
+        wait_until(lambda: by_zone(cluster) == {"a": 2, "b": 2, "c": 2}, "the repair")
