@@ -41,6 +41,13 @@ def pod(name, cpu="1", labels=None, **spec):
     }
 
 
+def ballast(node_name):
+    """A pod that fills half of a node's CPU and of its memory."""
+    made = pod(f"on-{node_name}", "2", nodeName=node_name)
+    made["spec"]["containers"][0]["resources"]["requests"]["memory"] = "8Gi"
+    return made
+
+
 def deployment(name, replicas, cpu="1", **spec):
     template = {"metadata": {"labels": {"app": name}}, "spec": pod(name, cpu, **spec)["spec"]}
     body = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}

@@ -1,11 +1,27 @@
-# One small node, a DaemonSet, and a service that must span two zones.
+# Four small nodes, a DaemonSet, and a service that must span two zones and asks for more than it uses.
 apiVersion: v1
-kind: Node
-metadata:
-  name: n1
-  labels: {berth.dev/node-pool: small, topology.kubernetes.io/zone: a}
-status:
-  allocatable: {cpu: "4", memory: 16Gi, pods: "110"}
+kind: List
+items:
+- apiVersion: v1
+  kind: Node
+  metadata: {name: a1, labels: {berth.dev/node-pool: small, topology.kubernetes.io/zone: a}}
+  status:
+    allocatable: {cpu: "5", memory: 16Gi, pods: "110"}
+- apiVersion: v1
+  kind: Node
+  metadata: {name: a2, labels: {berth.dev/node-pool: small, topology.kubernetes.io/zone: a}}
+  status:
+    allocatable: {cpu: "5", memory: 16Gi, pods: "110"}
+- apiVersion: v1
+  kind: Node
+  metadata: {name: b1, labels: {berth.dev/node-pool: small, topology.kubernetes.io/zone: b}}
+  status:
+    allocatable: {cpu: "5", memory: 16Gi, pods: "110"}
+- apiVersion: v1
+  kind: Node
+  metadata: {name: b2, labels: {berth.dev/node-pool: small, topology.kubernetes.io/zone: b}}
+  status:
+    allocatable: {cpu: "5", memory: 16Gi, pods: "110"}
 ---
 apiVersion: apps/v1
 kind: DaemonSet

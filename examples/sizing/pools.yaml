@@ -4,10 +4,10 @@ choose: price
 pools:
 - name: small
   zones: [a, b]
-  allocatable: {cpu: "4", memory: 16Gi}
+  allocatable: {cpu: "5", memory: 16Gi}
   pricePerHour: 0.2
 - name: large
   zones: [a, b]
-  allocatable: {cpu: "10", memory: 40Gi}
-  pricePerHour: 0.5
+  allocatable: {cpu: "16", memory: 64Gi}
+  pricePerHour: 0.6
   maxNodes: 10

@@ -86,6 +86,7 @@ class Planner {
     if (!provisioner(pods)) {
       return false;
     }
+    turn_of_.resize(std::max(turn_of_.size(), index(std::ranges::max(state_.all_pods())) + 1));  // For their daemons.
     queue_.notify(Changes::any);
     queue_.release(Instant::max());
     return queue_.active() > 0;

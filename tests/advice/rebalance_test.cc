@@ -2,7 +2,7 @@
 
 #include "advice/rebalance/rebalance.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <algorithm>
 
@@ -15,6 +15,17 @@ namespace berth::test {
 namespace {
 
 using rebalance::Goal;
+
+/// kube-scheduler reads such a term in one way while its pod is being placed, and in another afterwards.
+void drop_lopsided_terms(api::Pod& pod) {
+  revise(pod.spec, [](api::PodSpec& spec) {
+    revise(spec.pod_terms, [](api::PodTerms& terms) {
+      std::erase_if(terms, [](const api::PodTerm& term) {
+        return term.namespace_selector && !term.namespace_selector->empty() && term.namespace_selector->matches({});
+      });
+    });
+  });
+}
 
 /// Pods are put on nodes at random, so most clusters break some rules to begin with.
 struct Scenario {
@@ -31,6 +42,7 @@ struct Scenario {
     for (std::size_t i = 10 + random.below(20); i > 0; --i) {
       api::Pod pod = random.pod("pod-" + std::to_string(i));
       pod.node_name = random.node_name();
+      drop_lopsided_terms(pod);
       if (random.chance(90)) {
         using enum api::WorkloadKind;
         const auto kind = random.pick({replica_set, replica_set, replica_set, replica_set, stateful_set, daemon_set});
@@ -120,7 +132,7 @@ struct Scenario {
     }
     pod.node_name = step.to;
     model.pods[step.pod] = pod;
-    EXPECT_TRUE(std::ranges::includes(faults, against_affinity()));
+    EXPECT_THAT(against_affinity(), testing::IsSubsetOf(faults));
   }
 
   [[nodiscard]] std::set<std::string> best_for(const api::Pod& pod) const {

@@ -88,7 +88,7 @@ def test_a_rebalancing_shows_its_moves_and_the_nodes_before_and_after(show):
 
 def test_a_plan_shows_the_nodes_to_add(show):
     folder = ROOT / "examples" / "sizing"
-    page = show("plan", "-f", folder / "cluster.yaml", "--node-pools", folder / "pools.yaml")
+    page = show("plan", "-f", folder / "cluster.yaml", "--scale=deploy/web=22", "--node-pools", folder / "pools.yaml")
     assert "Nodes to add" in page.find("#findings").text
     assert page.tile("large-new-1").is_displayed()
 

@@ -83,7 +83,8 @@ def test_real_load_shows_a_hot_node_that_requests_do_not():
 
 def test_nodes_are_emptied_only_under_a_profile_that_packs():
     cluster = [*map(node, "abc"), *running(deployment("web", 4, "500m"), "aabc")]
-    assert rebalance(cluster, "--goal=empty")["moves"] == []
+    unpacked = rebalance(cluster, "--goal=empty")
+    assert (unpacked["moves"], [left["subject"] for left in unpacked["left"]]) == ([], ["3 nodes"])
     plan = rebalance(cluster, "--goal=empty", *PACKING)
     assert (routes(plan), plan["summary"]["after"]["nodesInUse"]) == ([("b", "a", "empty"), ("c", "a", "empty")], 1)
 
@@ -95,7 +96,7 @@ def test_a_node_is_emptied_wholly_or_not_at_all():
 
 
 def test_room_is_made_for_a_pending_pod():
-    cluster = [*map(node, "ab"), *running(deployment("web", 2), "ab"), pod("large", "4")]
+    cluster = [*map(node, "ab"), *running(deployment("web", 3), "abb"), pod("large", "4")]
     plan = rebalance(cluster, "--fit=large", *PACKING)
     assert ([move["goal"] for move in plan["moves"]], plan["summary"]["after"]["pending"], plan["code"]) == (
         ["fit"],

@@ -82,11 +82,11 @@ def test_load_goes_unserved_while_pods_start(simulate):
 @pytest.mark.parametrize(("scale_down", "cool_down"), [({}, 600), ({"coolDown": "2m"}, 120)])
 def test_nodes_come_after_their_delay_and_go_after_the_cool_down(simulate, scale_down, cool_down):
     given, pools = (
-        [deployment("web", 4), autoscaler("web", least=4, most=8)],
+        [deployment("web", 4), autoscaler("web", least=2, most=8)],
         {"pools": [POOL], "scaleDown": scale_down},
     )
-    outcome = simulate(given, steps(200, (10, 400), (30, 200)), pools)
-    assert replicas(outcome) == {600: 8, 2085: 4}
+    outcome = simulate(given, steps(200, (10, 400), (30, 100)), pools)
+    assert replicas(outcome) == {600: 8, 2085: 2}
     assert changes(outcome["series"]["pending"]) == {600: 4, 780: 0}
     assert (outcome["web"]["pendingSeconds"], outcome["web"]["longestPendingSeconds"]) == (720, 180)
     assert changes(outcome["series"]["nodes"]) == {780: 2, 2085 + cool_down: 1}

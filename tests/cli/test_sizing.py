@@ -35,7 +35,7 @@ def size(tmp_path):
         done = berth("plan", "-f", "-", "--node-pools", path, "-o", "json", *flags, given=given)
         assert done.returncode in (0, 1), done.stderr
         plan = json.loads(done.stdout)
-        return plan["nodePools"] | {"pending": len(plan["pending"])}
+        return plan["nodePools"] | plan["summary"]
 
     return run
 
@@ -55,13 +55,20 @@ def test_daemon_sets_take_their_part_of_each_new_node(size):
     daemon = deployment("logs", 1) | {"kind": "DaemonSet"}
     del daemon["spec"]["replicas"]
     assert added(size([deployment("web", 12)], pool("a", 4))) == {"a": 3}
-    assert added(size([deployment("web", 12), daemon], pool("a", 4))) == {"a": 4}
+    sizing = size([deployment("web", 12), daemon], pool("a", 4))
+    assert (added(sizing), sizing["placed"]) == ({"a": 4}, 12)
 
 
 def test_nodes_go_to_the_zones_that_a_spread_needs(size):
     web = deployment("web", 6, topologySpreadConstraints=[spread("web", minDomains=3)])
     sizing = size([node("old", labels={ZONE: "x"}), web], pool("a", 4, zones=["x", "y", "z"]))
     assert (added(sizing, "zone"), sizing["pending"]) == ({"y": 1, "z": 1}, 0)
+
+
+def test_a_spread_does_not_hide_that_large_nodes_are_cheaper(size):
+    web = deployment("web", 8, "2", topologySpreadConstraints=[spread("web", minDomains=2)])
+    pools = [pool("small", 2, zones=["x", "y"], pricePerHour=2), pool("large", 8, zones=["x", "y"], pricePerHour=5)]
+    assert added(size([web], *pools, choose="price")) == {"large": 2}
 
 
 def test_taints_labels_and_bounds_hold(size):

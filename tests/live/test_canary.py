@@ -5,7 +5,7 @@ import random
 
 import pytest
 from control_plane import ROOT, https_call, path_of, wait_until
-from objects import HOST, ZONE, apart, node, pod, spread, taint, write_config
+from objects import HOST, ZONE, apart, ballast, node, pod, spread, taint, write_config
 from observations import assert_crowd_settles, crowd, node_of, placements, wait_until_bound
 from proxy import FaultyProxy
 from stock import kube_scheduler
@@ -82,7 +82,7 @@ def test_a_refusal_counts_only_if_it_outlasts_the_settling_time(plane, serve):
 
 @pytest.mark.parametrize("election", ["--leader-elect=false", "--leader-elect"])
 def test_a_changed_configuration_is_taken_up_and_a_bad_one_is_not(plane, serve, tmp_path, election):
-    plane.create_all([node("n1"), node("n2"), pod("resident", nodeName="n1")])
+    plane.create_all([node("n1"), node("n2"), ballast("n1")])
     flags = write_config(tmp_path)
     server, path = serve(*flags, election), tmp_path / "config.json"
     assert node_of(plane, plane.create(pod("spread", "100m"))) == "n2"

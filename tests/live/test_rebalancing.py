@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 from control_plane import ROOT, Process, wait_until
-from objects import BERTH, ZONE, berth, budget, deployment, node, spread
+from objects import BERTH, ZONE, ballast, berth, budget, deployment, node, spread
 from observations import placements
 from stock import controllers, kube_scheduler, kubelets
 
@@ -72,11 +72,11 @@ def test_a_budget_that_allows_nothing_stops_it(cluster):
 
 def test_it_stops_at_the_first_surprise(cluster):
     """It is told that the scheduler packs, and the scheduler spreads."""
-    cluster.create_all(node(f"n{i}") for i in range(4))
+    cluster.create_all(node(f"n{i}") for i in range(3))
     guard = cluster.create(budget("web", maxUnavailable=1))
-    cluster.create(deployment("web", 4, "500m"))
-    wait_until(lambda: cluster.get(guard)["status"]["currentHealthy"] == 4, "the pods to be Ready")
-    cluster.create(node("roomy", "64"))
+    cluster.create(deployment("web", 3, "100m"))
+    wait_until(lambda: cluster.get(guard)["status"]["currentHealthy"] == 3, "the pods to be Ready")
+    cluster.create_all([node("roomy", "64"), node("busy"), ballast("busy")])
     done = rebalance(cluster, "--apply", "--goal=empty", "--config", ROOT / "examples" / "packing.yaml")
     assert ([step["result"] for step in done["applied"]], done["code"]) == (["elsewhere", "dropped", "dropped"], 1)
 

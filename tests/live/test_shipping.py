@@ -3,7 +3,8 @@ import subprocess
 
 import pytest
 import yaml
-from control_plane import ROOT, Process, path_of, wait_until
+from control_plane import ROOT, Process, https_call, path_of, wait_until
+from health import set_ready, terminating
 from objects import claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
 
@@ -55,8 +56,9 @@ def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, t
     helm = subprocess.run(
         [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
     ).stdout.strip()
+    chosen = ["--set=heal=true,cronJobMetrics=true", "--set=extraArgs={--heal-max-share=1}"]
     rendered = subprocess.run(
-        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default"], stdout=subprocess.PIPE, check=True
+        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default", *chosen], stdout=subprocess.PIPE, check=True
     )
     objects = {item["kind"]: plane.create(item) for item in yaml.safe_load_all(rendered.stdout)}
     request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
@@ -104,4 +106,8 @@ def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, t
     )
     wait_until(lambda: "claimRef" in plane.get(volume)["spec"], "the volume to be reserved")
     assert condition(plane, plane.create(pod("huge", "99", schedulerName="berth")))["reason"] == "Unschedulable"
+    set_ready(plane, packed, "Unknown")
+    alert = {"status": "firing", "labels": {"alertname": "NodeNotReady", "node": packed}}
+    assert https_call(server.port, "/alerts", "admin", json.dumps({"alerts": [alert]}))[0] == 200
+    wait_until(lambda: "urgent" in terminating(plane), "the drain")
     assert "forbidden" not in server.log.read_text()

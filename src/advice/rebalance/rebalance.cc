@@ -176,10 +176,14 @@ class Rebalancer {
                                [&](const Resident& one) { return occupies(cluster_.pod(one.pod).object.meta); });
   }
 
+  [[nodiscard]] bool is_packed(PodId pod) const {
+    const Profile* profile = mover_.scheduler().profile_of(cluster_.pod(pod).object);
+    return profile != nullptr && profile->leans(Leaning::packs);
+  }
+
   /// Where requests are packed on purpose, a full node is no hot one.
   [[nodiscard]] bool minds_heat(PodId pod, const Gauge::Limits& limits) const {
-    const Profile* profile = mover_.scheduler().profile_of(cluster_.pod(pod).object);
-    return limits.by_load || profile == nullptr || !profile->leans(Leaning::packs);
+    return limits.by_load || !is_packed(pod);
   }
 
   [[nodiscard]] bool is_hot(NodeId node, const Gauge::Limits& limits) const {
@@ -301,20 +305,30 @@ class Rebalancer {
     const std::vector<Gauge::Limits> all = ceilings();
     NodeSet receivers(cluster_.nodes().capacity());  // They wait a round, so that few pods are moved twice.
     std::size_t seen = mover_.moves().size();
+    std::size_t unpacked = 0;
     for (const NodeId node : sorted(little_used(strategy), low, 1)) {
       if (receivers.contains(node) || cluster_.nodes()[node].is_kept || !is_in_use(node)) {
         continue;
       }
       const Aim aim{.strategy = strategy, .why = describe_use(node, low)};
-      if (const Mover::Outcome emptied = vacate(node, aim, all); !emptied) {
+      if (const Mover::Outcome emptied = vacate(node, aim, all); emptied) {
+        for (; seen < mover_.moves().size(); ++seen) {
+          receivers.insert(mover_.moves()[seen].to);
+        }
+      } else if (std::ranges::none_of(cluster_.pods_on(node), [&](PodId pod) { return is_packed(pod); })) {
+        ++unpacked;
+      } else {
         proposal_.left.push_back({.goal = Goal::empty,
                                   .subject = cluster_.nodes().name(node),
                                   .problem = aim.why,
                                   .obstacle = emptied.error()});
       }
-      for (; seen < mover_.moves().size(); ++seen) {
-        receivers.insert(mover_.moves()[seen].to);
-      }
+    }
+    if (unpacked > 0) {
+      proposal_.left.push_back({.goal = Goal::empty,
+                                .subject = counted(unpacked, "node"),
+                                .problem = "little used",
+                                .obstacle = "emptying them takes a profile that packs"});
     }
   }
 

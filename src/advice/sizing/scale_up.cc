@@ -38,14 +38,18 @@ class Estimate {
       place(batch);
     }
     std::vector<Offer> needed;
-    while (const std::optional<Offer> offer = best_offer()) {
-      const std::size_t count = fill(*offer).nodes.size();
-      needed.insert(needed.end(), count, *offer);
+    for (Order order = best_order(); !order.empty(); order = best_order()) {
+      const std::size_t count = fill(order).nodes.size();
+      order.resize(count, order.front());
+      std::ranges::copy(order, std::back_inserter(needed));
     }
     return needed;
   }
 
  private:
+  /// Nodes of one pool that are judged together.
+  using Order = std::vector<Offer>;
+
   /// Pods that are alike, so that the first to be refused speaks for the rest.
   struct Batch {
     const PodShape* shape;
@@ -57,36 +61,67 @@ class Estimate {
     double work = 0;  ///< What was placed, as shares of all that is wanted of each resource.
   };
 
-  std::optional<Offer> best_offer() {
+  /// Each offer alone. A spread lets few pods onto one new node, so then also a pool's node in each of its zones.
+  [[nodiscard]] std::vector<Order> orders() const {
+    std::vector<Order> all;
+    std::map<std::size_t, Order> by_pool;
+    for (const Offer offer : batches_.empty() ? std::vector<Offer>() : fleet_.offers()) {
+      all.push_back({offer});
+      by_pool[offer.pool].push_back(offer);
+    }
+    const auto spreads = [](const Batch& batch) { return !batch.shape->spec->spread->empty(); };
+    if (by_pool.size() > 1 && std::ranges::any_of(batches_, spreads)) {
+      for (auto& [pool, row] : by_pool) {
+        if (row.size() > 1 && fleet_.size_of(pool) + row.size() <= fleet_.pools().pools[pool].most) {
+          all.push_back(std::move(row));
+        }
+      }
+    }
+    return all;
+  }
+
+  /// Empty if no node would help.
+  Order best_order() {
     for (Batch& batch : batches_) {
       while (!batch.pods.empty() && cluster_.pod(batch.pods.back()).node) {
         batch.pods.pop_back();
       }
     }
     std::erase_if(batches_, [](const Batch& batch) { return batch.pods.empty(); });
-    std::optional<Offer> best;
+    Order best;
     std::pair<double, double> least_cost;
-    for (const Offer offer : batches_.empty() ? std::vector<Offer>() : fleet_.offers()) {
+    for (const Order& order : orders()) {
       const Transaction undone(cluster_.journal());
-      const Filling filling = fill(offer);
-      if (filling.work <= 0) {
+      const Filling filling = fill(order);
+      if (filling.work <= 0 ||
+          (order.size() > 1 && std::ranges::any_of(filling.nodes, std::bind_front(&Estimate::is_idle, this)))) {
         continue;
       }
-      const double waste = waste_on(filling.nodes.back());
-      const double price =
-          fleet_.pools().pools[offer.pool].price.value_or(0) * static_cast<double>(filling.nodes.size()) / filling.work;
+      const auto count = static_cast<double>(filling.nodes.size());
+      double waste = 0;
+      for (const NodeId node : filling.nodes) {
+        waste += waste_on(node) / count;
+      }
+      const double price = fleet_.pools().pools[order.front().pool].price.value_or(0) * count / filling.work;
       const auto cost = fleet_.pools().chooses_by_price ? std::pair(price, waste) : std::pair(waste, price);
-      if (!best || cost < least_cost) {
-        best = offer;
+      if (best.empty() || cost < least_cost) {
+        best = order;
         least_cost = cost;
       }
     }
     return best;
   }
 
-  /// One node does, unless a gang needs several at once.
-  Filling fill(Offer offer) {
-    Filling filling{.nodes = {fleet_.add(offer)}};
+  [[nodiscard]] bool is_idle(NodeId node) const {
+    return std::ranges::all_of(cluster_.residents(node),
+                               [](const Resident& one) { return one.shape->owner->ties_to_node(); });
+  }
+
+  /// Adds more like the first only if a gang needs them.
+  Filling fill(const Order& order) {
+    const Offer offer = order.front();
+    Filling filling{.nodes = std::vector<NodeId>(order.size())};
+    std::ranges::transform(order, filling.nodes.begin(), [&](Offer one) { return fleet_.add(one); });
     std::vector<const Batch*> suited;
     std::size_t most_nodes = 1;
     for (const Batch& batch : batches_) {

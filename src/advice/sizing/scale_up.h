@@ -8,7 +8,7 @@
 namespace berth::sizing {
 
 /// The nodes to ask for so that Pending pods are placed, beyond those that are `on_order`. Each is chosen by having
-/// the engine fill one of every offer. The cluster is left as it was.
+/// the engine fill those on offer. The cluster is left as it was.
 std::vector<Offer> nodes_needed(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
                                 std::span<const PodId> pending, std::span<const Offer> on_order = {});
 
