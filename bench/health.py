@@ -26,8 +26,7 @@ def fewest_nodes(nodes: list[Object], pods: list[Object]) -> int:
     """A lower bound: for the resource that needs the most, the largest nodes that cover its total."""
     requested: dict[str, float] = {"pods": len(pods)}
     for container in (container for pod in pods for container in pod["spec"]["containers"]):
-        resources = container["resources"]
-        for name, amount in amounts(resources.get("limits", {}) | resources.get("requests", {})).items():
+        for name, amount in amounts(container["resources"]["requests"]).items():
             requested[name] = requested.get(name, 0) + amount
     sizes = [amounts(node["status"]["allocatable"]) for node in nodes]
     needed: Counter[str] = Counter()
@@ -39,10 +38,37 @@ def fewest_nodes(nodes: list[Object], pods: list[Object]) -> int:
 
 
 def as_owned(pod: Object, node: str) -> Object:
+    """As the API server would have stored it, with a request for each limit."""
+    for container in pod["spec"]["containers"]:
+        resources = container["resources"]
+        resources["requests"] = resources.get("limits", {}) | resources.get("requests", {})
     name = pod["metadata"]["name"]
     owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": True}
     metadata = pod["metadata"] | {"uid": name, "ownerReferences": [owner]}
     return pod | {"metadata": metadata, "spec": pod["spec"] | {"nodeName": node}}
+
+
+def compact(folder: Path, nodes: list[Object], pods: list[Object], below: int) -> tuple[list[Object], int]:
+    """The pods after one plan, and its moves."""
+    write_list(folder / "thinned.json", nodes + pods)
+    flags = ["--goal=empty", f"--empty-below={below}", "-o", "json", *PACKING]
+    moves = json.loads(berth("rebalance", "-f", folder / "thinned.json", *flags).stdout)["moves"]
+    moved = {move["pod"].split("/")[1]: move["to"] for move in moves}
+    return [as_owned(pod, moved.get(pod["metadata"]["name"], pod["spec"]["nodeName"])) for pod in pods], len(moves)
+
+
+def in_use(nodes: list[Object], pods: list[Object]) -> list[Object]:
+    names = {pod["spec"]["nodeName"] for pod in pods}
+    return [node for node in nodes if node["metadata"]["name"] in names]
+
+
+def compact_and_shrink(folder: Path, nodes: list[Object], pods: list[Object]) -> tuple[list[Object], int]:
+    """With an autoscaler that removes the empty nodes before each run, until one moves nothing."""
+    total, moves = 0, 1
+    while moves > 0:
+        pods, moves = compact(folder, in_use(nodes, pods), pods, 100)
+        total += moves
+    return pods, total
 
 
 def run_rebalance(folder: Path, trace: Path) -> None:
@@ -52,20 +78,17 @@ def run_rebalance(folder: Path, trace: Path) -> None:
     placements = json.loads(berth("plan", "-f", trace, "-o", "json", *PACKING).stdout)["placed"]
     placed = [as_owned(pods[one["pod"]], one["node"]) for one in placements]
     print(f"\n{trace.name}: {len(placed)} pods are packed, and 60% of them removed")
-    print(f"{'seed':<6}{'empty below':>12}{'in use':>8}{'after':>8}{'bound':>8}{'freed':>16}{'moves':>8}{'time':>9}")
-    for below in [50, 100]:
-        for seed in range(3):
-            kept = random.Random(seed).sample(placed, round(0.4 * len(placed)))
-            write_list(folder / "thinned.json", nodes + kept)
-            start = time.monotonic()
-            flags = ["--goal=empty", f"--empty-below={below}", "-o", "json", *PACKING]
-            summary = json.loads(berth("rebalance", "-f", folder / "thinned.json", *flags).stdout)["summary"]
-            seconds, bound = time.monotonic() - start, fewest_nodes(nodes, kept)
-            before, after = summary["before"]["nodesInUse"], summary["after"]["nodesInUse"]
-            freed = f"{before - after} of {before - bound}"
-            print(
-                f"{seed:<6}{below:>11}%{before:>8}{after:>8}{bound:>8}{freed:>16}{summary['moves']:>8}{seconds:>7.1f} s"
-            )
+    for seed in range(3):
+        kept = random.Random(seed).sample(placed, round(0.4 * len(placed)))
+        before, bound = len(in_use(nodes, kept)), fewest_nodes(nodes, kept)
+        print(f"seed {seed}: {before} nodes in use, and the lower bound is {bound}")
+        for title, (after, moves) in [
+            ("one run", compact(folder, nodes, kept, 50)),
+            ("--empty-below 100", compact(folder, nodes, kept, 100)),
+            ("and empty nodes removed", compact_and_shrink(folder, nodes, kept)),
+        ]:
+            freed = before - len(in_use(nodes, after))
+            print(f"  {title:<26}frees {freed} of {before - bound} ({freed / (before - bound):.0%}) in {moves} moves")
 
 
 def service(number: int) -> tuple[list[Object], Object]:

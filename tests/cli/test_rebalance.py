@@ -2,7 +2,7 @@ import json
 
 import pytest
 from control_plane import ROOT
-from objects import HOST, ZONE, apart, berth, budget, deployment, node, node_load, pod, running, spread, taint
+from objects import HOST, ZONE, apart, ballast, berth, budget, deployment, node, node_load, pod, running, spread, taint
 
 PACKING = ["--config", ROOT / "examples" / "packing.yaml"]
 TAINTED = [node("bad", taints=[taint("gpu")]), node("good")]
@@ -96,7 +96,7 @@ def test_a_node_is_emptied_wholly_or_not_at_all():
 
 
 def test_room_is_made_for_a_pending_pod():
-    cluster = [*map(node, "ab"), *running(deployment("web", 3), "abb"), pod("large", "4")]
+    cluster = [*map(node, "ab"), *running(deployment("web", 1), "a"), ballast("b"), pod("large", "4")]
     plan = rebalance(cluster, "--fit=large", *PACKING)
     assert ([move["goal"] for move in plan["moves"]], plan["summary"]["after"]["pending"], plan["code"]) == (
         ["fit"],

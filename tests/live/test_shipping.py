@@ -58,7 +58,9 @@ def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, t
     ).stdout.strip()
     chosen = ["--set=heal=true,cronJobMetrics=true", "--set=extraArgs={--heal-max-share=1}"]
     rendered = subprocess.run(
-        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default", *chosen], stdout=subprocess.PIPE, check=True
+        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default", *chosen],
+        stdout=subprocess.PIPE,
+        check=True,
     )
     objects = {item["kind"]: plane.create(item) for item in yaml.safe_load_all(rendered.stdout)}
     request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
