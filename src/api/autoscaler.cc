@@ -1,5 +1,7 @@
 #include "api/autoscaler.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 
@@ -57,6 +59,7 @@ ScalingRules decode_rules(const Field& field, ScalingRules rules) {
 }
 
 void decode_horizontal(const Field& spec, Autoscaler& scaler) {
+  spec.allow({"scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior", "targetCPUUtilizationPercentage"});
   scaler.min_replicas = spec["minReplicas"].int32(0).value_or(1);
   scaler.max_replicas = spec["maxReplicas"].required().int32(0).value_or(0);
   for (const Field metric : spec["metrics"].items()) {
@@ -78,6 +81,11 @@ void decode_horizontal(const Field& spec, Autoscaler& scaler) {
 
 void decode_vertical(const Field& spec, Autoscaler& scaler) {
   const std::string_view mode = spec["updatePolicy"]["updateMode"].text();
+  static constexpr auto modes =
+      std::to_array<std::string_view>({"Off", "Initial", "Recreate", "InPlaceOrRecreate", "InPlace", "Auto"});
+  if (!mode.empty() && std::ranges::count(modes, mode) == 0) {
+    spec["updatePolicy"]["updateMode"].refuse(fmt::format("expected one of {}", fmt::join(modes, ", ")));
+  }
   if (mode == "Off") {
     scaler.mode = UpdateMode::off;
     return;

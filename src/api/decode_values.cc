@@ -161,7 +161,7 @@ std::optional<std::chrono::milliseconds> parse_duration(const std::string& text)
 std::optional<std::chrono::milliseconds> decode_duration(const Field& field) {
   const auto duration = parse_duration(field.string());
   if (field && !duration) {
-    field.fail("expected a duration such as 15s or 1m30s");
+    field.fail("expected a duration such as 15s, 1m30s or 48h");
   }
   return duration;
 }

@@ -25,6 +25,7 @@ struct OfflineOptions {
   std::vector<Source> sources;
   bool live = false;
   ClusterChoice cluster;
+  std::optional<ClusterAccess> pinned;  ///< What that once led to. Someone may switch the kubeconfig's context since.
   std::string config;
   std::uint64_t seed = 0;
   std::string namespace_name;
@@ -36,6 +37,7 @@ struct OfflineOptions {
   std::string node_pools;
   bool is_quiet = false;  ///< For input that has been read before, and warned of then.
 
+  [[nodiscard]] Result<ClusterAccess> access() const { return pinned ? *pinned : find_cluster(cluster); }
   /// How many Pending cases are explained in full.
   [[nodiscard]] std::size_t most_explained() const { return all ? SIZE_MAX : 10; }
 };

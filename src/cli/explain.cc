@@ -17,7 +17,7 @@ api::Timeline timeline_of(const OfflineOptions& options, const api::Pod& pod) {
   if (!options.live || pod.node_name.empty() || pod.meta.uid.empty()) {
     return {};
   }
-  const Result<ClusterAccess> access = find_cluster(options.cluster);
+  const Result<ClusterAccess> access = options.access();
   return access ? read_timeline(*access,
                                 {.namespace_name = pod.meta.namespace_name, .name = pod.meta.name, .uid = pod.meta.uid})
                 : api::Timeline();

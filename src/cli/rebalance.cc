@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "advice/rebalance/policy.h"
+#include "advice/subject.h"
 #include "cli/survey.h"
 #include "input/documents.h"
 #include "report/html_report.h"
@@ -77,8 +78,8 @@ class Rebalancing {
                                 ? wishes_of_flags(choices_)
                                 : rebalance::read_policy(policy_, choices_.policy, workspace.cluster().admission());
     BERTH_TRY(wishes);
-    for (const std::string& what :
-         std::exchange(has_warned_, true) ? std::vector<std::string>() : wishes->unsupported) {
+    const bool is_first = !std::exchange(has_run_, true);
+    for (const std::string& what : is_first ? wishes->unsupported : std::vector<std::string>()) {
       print_warnings({fmt::format("{}: {} is not supported, and is left out", choices_.policy, what)}, true);
     }
     // Samples are smoothed. Any sooner, a node that has been relieved would still look hot.
@@ -86,12 +87,15 @@ class Rebalancing {
         std::ranges::any_of(wishes->strategies, &rebalance::Strategy::by_load)) {
       return fail("by load, --interval must be at least 3m, so that the last moves show in the samples");
     }
-    if (!choices_.to_fit.empty()) {
-      const rebalance::Reach reach = wishes->strategies.empty() ? rebalance::Reach() : wishes->strategies.front().reach;
-      wishes->strategies.push_back({.goal = Goal::fit, .reach = reach});
+    if (wishes->strategies.empty() && choices_.to_fit.empty()) {
+      return fail("{}: it enables no strategy that berth supports", choices_.policy);
     }
-    wishes->to_fit = choices_.to_fit;
     wishes->namespace_name = workspace.intake().namespace_name;
+    if (!choices_.to_fit.empty() &&
+        (is_first || find_subject(workspace.cluster(), choices_.to_fit, wishes->namespace_name))) {
+      wishes->strategies.push_back({.goal = Goal::fit, .reach = wishes->evictor});
+      wishes->to_fit = choices_.to_fit;
+    }
     wishes->distrusted = distrusted_;
     const bool is_unbounded = choices_.applies && wishes->most_moves == SIZE_MAX;
     wishes->most_moves =
@@ -103,7 +107,7 @@ class Rebalancing {
   const RebalanceOptions& choices_;
   const api::Document& policy_;
   std::set<WorkloadName> distrusted_;
-  bool has_warned_ = false;
+  bool has_run_ = false;
 };
 
 }  // namespace
@@ -123,6 +127,11 @@ Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& ch
   }
   const Result<api::Document> policy = choices.policy.empty() ? api::Document() : read_document(choices.policy);
   BERTH_TRY(policy);
+  if (options.live) {
+    const Result<ClusterAccess> access = options.access();
+    BERTH_TRY(access);
+    options.pinned = *access;
+  }
   Rebalancing rebalancing(options, choices, *policy);
   Result<Outcome> first = rebalancing.run();
   options.is_quiet = true;

@@ -72,10 +72,10 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   workspace.intake().timings.end_stage("history");
   const std::set<std::string>& strangers = history.strangers();
   const std::string unowned = strangers.empty() ? ""
-                                                : fmt::format("{} of no workload in the input, such as {}",
+                                                : fmt::format("{} that no workload of the input owns, such as {}",
                                                               counted(strangers.size(), "pod"), *strangers.begin());
   if (history.models().empty()) {
-    return fail("the usage has {}", unowned.empty() ? "no sample of any container" : "only " + unowned);
+    return unowned.empty() ? fail("the usage has no sample of any container") : fail("all the usage is of {}", unowned);
   }
   if (!unowned.empty()) {
     print_warnings({"left out the usage of " + unowned}, true);
@@ -83,6 +83,16 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   const sizing::Recommendation advice =
       sizing::recommend(workspace.cluster(), workspace.scheduler(), history, *autoscalers);
   workspace.intake().timings.end_stage("recommend");
+  std::vector<std::string> warnings;
+  warnings.reserve(advice.unused.size());
+  for (const std::string& container : advice.unused) {
+    warnings.push_back(
+        fmt::format("left out {}: it is not a running container of the template, or has no samples", container));
+  }
+  print_warnings(warnings, options.all);
+  if (advice.workloads.empty()) {
+    return fail("none of the usage is of a container that the input has");
+  }
   options.output == "json" ? report::write_json(std::cout, advice, workspace.scene())
                            : report::write_table(workspace.intake().page(), advice, workspace.scene());
   return advice.unplaced.empty() ? Outcome::fine : Outcome::pending;

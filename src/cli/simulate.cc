@@ -9,6 +9,22 @@
 #include "report/simulation_report.h"
 
 namespace berth::cli {
+namespace {
+
+void warn_of_idle(std::span<const api::Autoscaler> autoscalers, const simulation::Load& load, bool shows_all) {
+  std::vector<std::string> warnings;
+  for (const api::Autoscaler& scaler : autoscalers) {
+    if (std::ranges::none_of(load.demands,
+                             [&](const simulation::Demand& one) { return target_of(scaler) == one.workload; })) {
+      warnings.push_back(fmt::format("{}PodAutoscaler {} is not played: there is no load for {} {}/{}",
+                                     scaler.is_vertical ? "Vertical" : "Horizontal", scaler.meta.key(),
+                                     scaler.target_kind, scaler.meta.namespace_name, scaler.target_name));
+    }
+  }
+  print_warnings(warnings, shows_all);
+}
+
+}  // namespace
 
 Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file) {
   const Result<sizing::NodePools> pools = load_node_pools(options.node_pools);
@@ -24,6 +40,8 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   BERTH_TRY(autoscalers);
   const Result<simulation::Load> load = simulation::read_load(*document, load_file, intake.namespace_name);
   BERTH_TRY(load);
+
+  warn_of_idle(*autoscalers, *load, options.all);
 
   // It begins at rest, with the nodes that the first pods need.
   sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);

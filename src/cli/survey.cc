@@ -11,6 +11,8 @@ namespace {
 using namespace std::chrono_literals;
 using report::Step;
 
+bool is_surprise(const Step& step) { return step.end == Step::End::elsewhere || step.end == Step::End::failed; }
+
 bool is_short_of_budget(const ClusterState& cluster, const std::string& pod) {
   const std::optional<PodId> id = cluster.find_pod(pod);
   return id && std::ranges::any_of(budgets_of(cluster, cluster.pod(*id).object.meta),
@@ -22,12 +24,12 @@ api::Selector siblings_of(const OfflineCluster& offline, const api::Meta& pod) {
   return owner != nullptr ? owner->selector : api::Selector();
 }
 
-/// Makes the first move of a survey. Nothing if the API server would not have it.
-std::optional<Step> make_move(const Survey& survey, std::chrono::milliseconds patience) {
+/// Makes the first move of a survey.
+Step make_move(const Survey& survey, std::chrono::milliseconds patience) {
   const rebalance::Move& move = survey.proposal.moves.front();
   const api::Meta& pod = survey.pods.at(move.pod);
-  const auto made = [&]() -> Result<std::optional<Replacement>> {
-    const Result<ClusterAccess> access = find_cluster(survey.workspace->intake().options.cluster);
+  const auto made = [&]() -> Result<Replacement> {
+    const Result<ClusterAccess> access = survey.workspace->intake().options.access();
     BERTH_TRY(access);
     ApiClient client(*access);
     return evict_and_follow(client, pod, siblings_of(survey.workspace->cluster(), pod), patience);
@@ -35,11 +37,10 @@ std::optional<Step> make_move(const Survey& survey, std::chrono::milliseconds pa
   if (!made) {
     return Step{.pod = move.pod, .end = Step::End::failed, .detail = made.error().message};
   }
-  const std::optional<Replacement>& replacement = *made;
-  if (!replacement) {
-    return std::nullopt;
+  if (!made->refusal.empty()) {
+    return Step{.pod = move.pod, .end = Step::End::dropped, .detail = "not moved: " + made->refusal};
   }
-  Step step{.pod = move.pod, .replacement = replacement->pod, .node = replacement->node};
+  Step step{.pod = move.pod, .replacement = made->pod, .node = made->node};
   const NodeTable& nodes = survey.cluster().nodes();
   if (const std::optional<NodeId> node = nodes.find(step.node);
       !node || (node != move.to && !move.ties.contains(*node))) {
@@ -59,23 +60,22 @@ std::optional<Step> next_step(const Survey& plan, const std::multiset<std::strin
   wishes.only = remaining;
   // A budget's status lags behind the last replacement's becoming Ready.
   constexpr int most_tries = 10;
+  std::optional<Step> step;
   for (int tries = 0; tries < most_tries; ++tries) {
     const Result<Survey> now = Survey::take(options, [&](Workspace&) { return wishes; });
     if (!now) {
       return Step{.pod = *remaining.begin(), .end = Step::End::failed, .detail = now.error().message};
     }
-    if (now->proposal.moves.empty() && !now->is_short_of_budget) {
-      break;
+    step = now->proposal.moves.empty() ? std::nullopt : std::optional(make_move(*now, patience));
+    if (step && is_surprise(*step)) {
+      distrusted.insert(workload_of(now->pods.at(step->pod)));
     }
-    if (std::optional<Step> step = now->proposal.moves.empty() ? std::nullopt : make_move(*now, patience)) {
-      if (step->end != Step::End::as_planned) {
-        distrusted.insert(workload_of(now->pods.at(step->pod)));
-      }
-      return step;
+    if (step ? step->end != Step::End::dropped : !now->is_short_of_budget) {
+      break;
     }
     std::this_thread::sleep_for(1s);
   }
-  return std::nullopt;
+  return step;
 }
 
 }  // namespace
@@ -116,11 +116,11 @@ std::vector<Step> carry_out(const Survey& plan, std::chrono::milliseconds patien
              remaining.empty() ? std::nullopt : next_step(plan, remaining, patience, distrusted)) {
     tell(steps.emplace_back(*step));
     const std::size_t moves = remaining.erase(step->pod);
-    if (step->end != Step::End::as_planned) {
+    if (is_surprise(*step)) {
       why_not = "not moved, since an earlier step did not end as planned";
       break;
     }
-    for (std::size_t later = 1; later < moves; ++later) {
+    for (std::size_t later = 1; later < moves && step->end == Step::End::as_planned; ++later) {
       remaining.insert(step->replacement);
     }
   }

@@ -21,7 +21,7 @@ struct Survey {
   bool is_short_of_budget = false;  ///< A pod in Wishes::only has one that allows nothing just now.
 };
 
-/// Makes the moves on the live cluster, one at a time, and stops at the first that does not end as planned. Its
+/// Makes the moves on the live cluster, one at a time, and stops at the first that fails or ends elsewhere. Its
 /// workload is then added to `distrusted`.
 std::vector<report::Step> carry_out(const Survey& plan, std::chrono::milliseconds patience,
                                     std::set<WorkloadName>& distrusted,

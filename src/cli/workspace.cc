@@ -16,7 +16,7 @@ Result<> fill(Intake& intake) {
   const OfflineOptions& options = intake.options;
   std::string& namespace_name = intake.namespace_name;
   if (options.live) {
-    const auto access = find_cluster(options.cluster);
+    const auto access = options.access();
     BERTH_TRY(access);
     BERTH_TRY(read_cluster(*access, intake.pool, intake.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;

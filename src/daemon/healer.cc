@@ -14,6 +14,10 @@ using namespace std::chrono_literals;
 using Count = Metrics::Count;
 
 constexpr std::chrono::seconds round_time = 5s;
+/// Notifications wait for a round, and what it has read of the nodes grows old. It takes nodes and pods in a random
+/// order, so that all get their turn.
+constexpr std::chrono::seconds longest_round = 3s;
+constexpr std::string_view blocked = "EvictionBlocked";
 /// An alert's end can be missed, as when Alertmanager restarts.
 constexpr api::Time ready_long_enough = 600;
 
@@ -143,7 +147,7 @@ int Healer::answer(const std::map<std::string, bool>& firing, const std::vector<
 }
 
 Result<> Healer::write(const HttpRequest& request) {
-  if (!settings_.acts || !is_leading_() || stop_.stop_requested()) {
+  if (!may_write()) {
     return fail("no longer the leader");
   }
   const HttpResponse response = client_.call(request);
@@ -175,53 +179,68 @@ Result<> Healer::release(const NodeHealth& node, std::string_view why) {
 }
 
 Result<> Healer::tend() {
-  const auto nodes = list_health(client_, is_leading_() ? NodeChoice::labelled : NodeChoice::none);
+  auto nodes = list_health(client_, is_leading_() ? NodeChoice::labelled : NodeChoice::none);
   BERTH_TRY(nodes);
-  Metrics::Drains drains;
-  std::size_t evictions_left = settings_.most_evictions;
+  std::ranges::shuffle(*nodes, random_);
+  Round round{.evictions_left = settings_.most_evictions, .end = ApiClient::Clock::now() + longest_round};
   Result<> outcome;
   for (const NodeHealth& node : *nodes) {
-    drains.nodes += node.isolation ? 1 : 0;
+    round.drains.nodes += node.isolation ? 1 : 0;
     Result<> step;
     if (node.isolation && node.is_ready == true && node.since < time_of_day() - ready_long_enough) {
       spdlog::info("healing: {}: it has been Ready for ten minutes, and is released", node.name);
       step = release(node, "It has been Ready for ten minutes");
     } else if (node.isolation && node.is_ready == false && node.is_cordoned) {
-      step = drain(node, evictions_left, drains);
+      step = drain(node, round);
     }
     outcome = step ? outcome : step;
   }
   reported_ = std::exchange(still_reported_, {});
-  metrics_.record_drains(drains);
+  metrics_.record_drains(round.drains);
   return outcome;
 }
 
-// A pod on a node that is down stays Terminating. Deleting it by force could leave two of it running.
-Result<> Healer::drain(const NodeHealth& node, std::size_t& evictions_left, Metrics::Drains& drains) {
-  const auto pods = list_evictable(client_, node.name);
-  BERTH_TRY(pods);
-  const auto report = [&](const PodReference& pod, std::string_view reason, const std::string& why) {
-    still_reported_[pod.uid] = reason;
-    if (std::exchange(reported_[pod.uid], reason) != reason) {
-      const std::string note = fmt::format("{} {}", pod.key(), why);
-      spdlog::warn("healing: {}: {}", node.name, note);
-      announce({.node = node.name, .uid = node.uid, .reason = reason, .note = note});
+void Healer::report(const NodeHealth& node, const PodReference& pod, std::string_view reason, const std::string& why) {
+  still_reported_[pod.uid] = reason;
+  if (std::exchange(reported_[pod.uid], reason) != reason) {
+    const std::string note = fmt::format("{} {}", pod.key(), why);
+    spdlog::warn("healing: {}: {}", node.name, note);
+    announce({.node = node.name, .uid = node.uid, .reason = reason, .note = note});
+  }
+}
+
+void Healer::evict(const NodeHealth& node, const PodReference& pod, Round& round) {
+  if (round.evictions_left == 0 || ApiClient::Clock::now() > round.end || !may_write()) {
+    if (reported_.contains(pod.uid)) {
+      ++round.drains.blocked_pods;
+      still_reported_[pod.uid] = blocked;
     }
-  };
+    return;
+  }
+  const HttpResponse response = client_.call(evict_pod(pod));
+  // One that got no clear answer may have been made.
+  round.evictions_left -= response.ok() || !response.failure.empty() || response.status == 504 ? 1 : 0;
+  if (response.ok()) {
+    metrics_.count(Count::pod_drained);
+    spdlog::info("healing: {}: evicted {}", node.name, pod.key());
+  } else if (response.status != 404 && response.status != 409) {
+    ++round.drains.blocked_pods;
+    report(node, pod, blocked, "is blocked: " + describe_failure(response));
+  }
+}
+
+// A pod on a node that is down stays Terminating. Deleting it by force could leave two of it running.
+Result<> Healer::drain(const NodeHealth& node, Round& round) {
+  auto pods = list_evictable(client_, node.name);
+  BERTH_TRY(pods);
+  std::ranges::shuffle(*pods, random_);
   for (const auto& [pod, due] : *pods) {
     if (due < time_of_day()) {
-      ++drains.stuck_pods;
-      report(pod, "EvictionStuck",
+      ++round.drains.stuck_pods;
+      report(node, pod, "EvictionStuck",
              "is stuck: its grace period is over, and its node has not confirmed that it stopped");
-    } else if (due == api::not_yet && evictions_left > 0) {
-      if (const Result<> evicted = write(evict_pod(pod))) {
-        --evictions_left;
-        metrics_.count(Count::pod_drained);
-        spdlog::info("healing: {}: evicted {}", node.name, pod.key());
-      } else {
-        ++drains.blocked_pods;
-        report(pod, "EvictionBlocked", "is blocked: " + evicted.error().message);
-      }
+    } else if (due == api::not_yet) {
+      evict(node, pod, round);
     }
   }
   return {};

@@ -27,6 +27,13 @@ class Healer {
  private:
   using Verdicts = std::map<std::string, std::string>;  ///< By node.
 
+  struct Round {
+    std::size_t evictions_left;
+    ApiClient::Clock::time_point end;
+    Metrics::Drains drains;
+  };
+
+  [[nodiscard]] bool may_write() const { return settings_.acts && is_leading_() && !stop_.stop_requested(); }
   /// Returns the HTTP status.
   int answer(const std::map<std::string, bool>& firing, const std::vector<NodeHealth>& nodes, Verdicts& verdicts);
   Result<> isolate(const NodeHealth& node);
@@ -35,7 +42,10 @@ class Healer {
   void announce(const NodeEvent& event);
 
   Result<> tend();
-  Result<> drain(const NodeHealth& node, std::size_t& evictions_left, Metrics::Drains& drains);
+  Result<> drain(const NodeHealth& node, Round& round);
+  void evict(const NodeHealth& node, const PodReference& pod, Round& round);
+  /// Once, for as long as the reason stays the same.
+  void report(const NodeHealth& node, const PodReference& pod, std::string_view reason, const std::string& why);
 
   HealingSettings settings_;
   std::string instance_;
@@ -45,6 +55,7 @@ class Healer {
   ApiClient client_;
   std::map<std::string, std::string_view> reported_;  ///< By uid: what was last said of a pod that has not left.
   std::map<std::string, std::string_view> still_reported_;
+  std::minstd_rand random_{std::random_device()()};
   std::stop_token stop_;
   std::jthread thread_;
 };

@@ -36,7 +36,7 @@ void LiveConfiguration::follow(const std::stop_token& stop) {
     if (std::exchange(last, bytes) != bytes || std::exchange(judged, bytes) == bytes) {
       continue;
     }
-    const Result<> taken = take_up();
+    const Result<> taken = take_up(bytes);
     metrics_.count(taken ? Metrics::Count::reload_taken : Metrics::Count::reload_refused);
     if (taken) {
       spdlog::info("the configuration has changed, and is taken up");
@@ -48,9 +48,12 @@ void LiveConfiguration::follow(const std::stop_token& stop) {
   }
 }
 
-Result<> LiveConfiguration::take_up() {
+Result<> LiveConfiguration::take_up(const std::string& bytes) {
   Result<Edition> edition = source_.read();
   BERTH_TRY(edition);
+  if (edition->bytes != bytes || read_file(source_.path).value_or("") != bytes) {
+    return fail("it changed again while it was being read");
+  }
   const Configuration next = edition->configuration();
   const Configuration first = source_.first.configuration();
   const auto fixed_part = [](const Configuration& one) {

@@ -37,7 +37,7 @@ class LiveConfiguration {
 
  private:
   void follow(const std::stop_token& stop);
-  Result<> take_up();
+  Result<> take_up(const std::string& bytes);
 
   Source source_;
   ClusterAccess access_;

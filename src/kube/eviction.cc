@@ -43,14 +43,14 @@ std::string what_is_awaited(const api::Pod* replacement, bool is_old_there) {
 
 }  // namespace
 
-Result<std::optional<Replacement>> evict_and_follow(ApiClient& client, const api::Meta& pod,
-                                                    const api::Selector& siblings, std::chrono::milliseconds patience) {
+Result<Replacement> evict_and_follow(ApiClient& client, const api::Meta& pod, const api::Selector& siblings,
+                                     std::chrono::milliseconds patience) {
   const auto before = list_siblings(client, pod, siblings);
   BERTH_TRY(before);
   const HttpResponse response =
       client.call(evict_pod({.namespace_name = pod.namespace_name, .name = pod.name, .uid = pod.uid}));
   if (response.status == 429 || response.status == 404 || response.status == 409) {
-    return std::nullopt;
+    return Replacement{.refusal = describe_failure(response)};
   }
   if (!response.ok()) {
     return fail("cannot evict it: {}", describe_failure(response));

@@ -25,6 +25,23 @@ Json describe(const std::vector<Sizing::Node>& nodes) {
 
 }  // namespace
 
+void write_table(const Page& page, const std::vector<sizing::Unprovided>& unprovided) {
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(unprovided.size());
+  for (const sizing::Unprovided& one : unprovided) {
+    rows.push_back({{.text = one.pod}, {.text = one.pool}, {.text = one.reason}});
+  }
+  write_rows(page, {"STILL PENDING", "POOL", "WHY NOT"}, std::move(rows), most_rows, "row");
+}
+
+Json describe(const std::vector<sizing::Unprovided>& unprovided) {
+  Json all = Json::array();
+  for (const sizing::Unprovided& one : unprovided) {
+    all.push_back({{"pod", one.pod}, {"pool", one.pool}, {"reason", one.reason}});
+  }
+  return all;
+}
+
 void write_table(const Page& page, const Sizing& sizing) {
   const auto priced = [&](std::string_view verb, double price) {
     return sizing.has_prices ? fmt::format(", which {} {:.2f} an hour", verb, price) : "";
@@ -41,6 +58,7 @@ void write_table(const Page& page, const Sizing& sizing) {
     pods += node.pods;
   }
   std::vector<std::vector<Cell>> rows;
+  rows.reserve(groups.size());
   for (const auto& [where, counts] : groups) {
     rows.push_back({{.text = where.first},
                     {.text = or_dash(where.second)},
@@ -48,12 +66,18 @@ void write_table(const Page& page, const Sizing& sizing) {
                     {.text = std::to_string(counts.second)}});
   }
   write_rows(page, {"POOL", "ZONE", "NODES", "FOR PODS"}, std::exchange(rows, {}), most_rows, "row");
+  write_table(page, sizing.unprovided);
 
   page.line("");
   page.line(sizing.removable.empty() ? "No node of the pools could go."
                                      : fmt::format("{} could go{}.", counted(sizing.removable.size(), "node"),
                                                    priced("saves", sizing.price_removable)),
             Tone::strong);
+  if (sizing.unpooled > 0) {
+    page.line(fmt::format("{} in no pool, for want of a pool's labels or of {}.", counted(sizing.unpooled, "node"),
+                          sizing::pool_label),
+              Tone::faint);
+  }
   for (const Sizing::Node& node : sizing.removable) {
     rows.push_back(
         {{.text = node.name}, {.text = node.pool}, {.text = or_dash(node.zone)}, {.text = std::to_string(node.pods)}});
@@ -66,7 +90,11 @@ void write_table(const Page& page, const Sizing& sizing) {
 }
 
 Json describe(const Sizing& sizing) {
-  Json json{{"add", describe(sizing.added)}, {"remove", describe(sizing.removable)}, {"keep", describe(sizing.kept)}};
+  Json json{{"add", describe(sizing.added)},
+            {"remove", describe(sizing.removable)},
+            {"keep", describe(sizing.kept)},
+            {"unprovided", report::describe(sizing.unprovided)},
+            {"nodesInNoPool", sizing.unpooled}};
   if (sizing.has_prices) {
     json["pricePerHour"] = {
         {"before", sizing.price_before}, {"added", sizing.price_added}, {"removed", sizing.price_removable}};

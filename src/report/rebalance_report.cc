@@ -111,7 +111,7 @@ Json describe(const Move& move, const ClusterState& cluster) {
 
 void write_table(const Page& page, const Proposal& proposal, const ClusterState& cluster) {
   page.line(
-      proposal.moves.empty() ? "No move would help." : counted(proposal.moves.size(), "move") + ", in this order.",
+      proposal.moves.empty() ? "No move is proposed." : counted(proposal.moves.size(), "move") + ", in this order.",
       Tone::strong);
   std::vector<std::vector<Cell>> rows;
   for (const Move& move : proposal.moves) {
@@ -124,13 +124,19 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
   }
   write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_rows, "move");
   write_nodes(page, proposal, cluster);
-  for (const auto& [title, count] :
-       {std::pair("Misplaced pods", &Standing::misplaced), std::pair("Hot nodes", &Standing::hot_nodes),
-        std::pair("Nodes in use", &Standing::nodes_in_use), std::pair("Pending pods", &Standing::pending)}) {
-    rows.push_back({{.text = title},
+  const auto add_row = [&](std::string title, std::size_t Standing::* count) {
+    rows.push_back({{.text = std::move(title)},
                     {.text = std::to_string(proposal.before.*count)},
                     {.text = std::to_string(proposal.after.*count)}});
+  };
+  if (std::ranges::any_of(proposal.goals, rebalance::is_repair)) {
+    add_row("Misplaced pods", &Standing::misplaced);
   }
+  if (proposal.goals.contains(rebalance::Goal::relieve)) {
+    add_row("Hot nodes", &Standing::hot_nodes);
+  }
+  add_row("Nodes in use", &Standing::nodes_in_use);
+  add_row("Pending pods", &Standing::pending);
   write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_rows, "row");
   write_left(page, proposal);
 }

@@ -69,7 +69,7 @@ void write_savings(const Page& page, const Recommendation& advice) {
               Tone::bad);
   } else if (advice.nodes > 0) {
     const std::int64_t saved = nodes_saved(advice);
-    page.line(fmt::format("That {} {}: of the {} there are, the pods need {} now, and {} then.",
+    page.line(fmt::format("At today's replicas, that {} {}: of the {} there are, the pods need {} now, and {} then.",
                           saved >= 0 ? "saves" : "costs", counted(static_cast<std::size_t>(std::abs(saved)), "node"),
                           advice.nodes, advice.nodes_needed_before, advice.nodes_needed_after),
               Tone::strong);

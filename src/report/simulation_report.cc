@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/sizing_report.h"
 
 namespace berth::report {
 namespace {
@@ -57,8 +58,10 @@ void write_table(const Page& page, const Outcome& outcome) {
       Tone::strong);
   if (outcome.pending_at_end > 0) {
     page.line(fmt::format("At the end, {} Pending.", counted(outcome.pending_at_end, "pod")), Tone::bad);
+    write_table(page, outcome.unprovided);
   }
   std::vector<std::vector<Cell>> rows;
+  rows.reserve(outcome.workloads.size());
   for (const WorkloadOutcome& workload : outcome.workloads) {
     rows.push_back({{.text = workload.workload.to_string()},
                     {.text = fmt::format("{}-{}", workload.least_replicas, workload.most_replicas)},
@@ -101,6 +104,7 @@ Json describe(const Outcome& outcome) {
                        {"cost", outcome.cost ? Json(*outcome.cost) : Json()},
                        {"pendingSeconds", outcome.pending_time},
                        {"pendingAtEnd", outcome.pending_at_end}};
+  report["unprovided"] = report::describe(outcome.unprovided);
   report["stepSeconds"] = outcome.step;
   report["series"] = {{"nodes", describe(outcome.nodes)},
                       {"pending", describe(outcome.pending)},

@@ -7,6 +7,8 @@
 namespace berth::report {
 
 /// It follows the table of a plan.
+void write_table(const Page& page, const std::vector<sizing::Unprovided>& unprovided);
+Json describe(const std::vector<sizing::Unprovided>& unprovided);
 void write_table(const Page& page, const sizing::Sizing& sizing);
 Json describe(const sizing::Sizing& sizing);
 

@@ -107,6 +107,21 @@ def test_room_is_made_for_a_pending_pod():
     assert (hopeless["moves"], hopeless["code"]) == ([], 1)
 
 
+def test_what_protects_a_pod_in_the_way_holds_and_is_named(tmp_path):
+    cluster = [*map(node, "ab"), *running(deployment("web", 1), "a"), ballast("b"), pod("large", "4")]
+    blocked = rebalance([*cluster, budget("web", minAvailable=1)], "--fit=large", *PACKING)
+    assert blocked["left"][0]["obstacle"] == "default/web-old-0 is in the way, and its budget web allows no disruption"
+    cautious = policy(tmp_path, {"RemoveDuplicates": {}}, {"ignorePodsWithoutPDB": True})
+    assert rebalance(cluster, "--fit=large", *PACKING, *cautious)["moves"] == []
+
+
+def test_a_threshold_on_a_resource_that_no_node_has_empties_nothing(tmp_path):
+    cluster = [*map(node, "ab"), *running(deployment("web", 1, "100m"), "a"), ballast("b")]
+    for resource, moves in [("cpu", 1), ("nvidia.com/gpu", 0)]:
+        flags = policy(tmp_path, {"HighNodeUtilization": {"thresholds": {resource: 20}}})
+        assert len(rebalance(cluster, *PACKING, *flags)["moves"]) == moves
+
+
 def owned_by(kind, version="apps/v1"):
     return {"ownerReferences": [{"apiVersion": version, "kind": kind, "name": "it", "controller": True}]}
 
@@ -117,6 +132,8 @@ def owned_by(kind, version="apps/v1"):
         (owned_by("DaemonSet"), {}, None),
         (owned_by("Node", "v1"), {}, None),
         ({"ownerReferences": []}, {}, "no controller"),
+        (owned_by("Job", "batch/v1"), {}, "a Job's"),
+        (owned_by("DaemonSet", "apps.kruise.io/v1alpha1"), {}, "cannot tell"),
         ({}, {"priority": 2_000_000_000, "priorityClassName": "system-cluster-critical"}, "system-critical"),
         ({}, {"volumes": [{"name": "scratch", "emptyDir": {}}]}, "local storage"),
         ({}, {"schedulerName": "another"}, "could not be judged"),
@@ -171,6 +188,9 @@ def test_a_policys_thresholds(tmp_path):
         ({"apiVersion": "descheduler/v1alpha1"}, {}, "descheduler/v1alpha2"),
         ({}, {"HighNodeUtilization": {"threshold": {"cpu": 20}}}, 'did you mean "thresholds"'),
         ({}, {"HighNodeUtilization": {"thresholds": {"cpu": 120}}}, "thresholds.cpu"),
+        ({}, {"HighNodeUtilization": {"thresholds": {"CPU": 20}}}, 'did you mean "cpu"'),
+        ({}, {"LowNodeUtilisation": {}}, 'did you mean "LowNodeUtilization"'),
+        ({}, {"PodLifeTime": {}}, "enables no strategy"),
         ({}, {"LowNodeUtilization": {"thresholds": {"cpu": 60}, "targetThresholds": {"cpu": 50}}}, "is above"),
     ],
 )

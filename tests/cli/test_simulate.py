@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from objects import autoscaler, berth, budget, deployment, node, own_file
+from objects import autoscaler, berth, budget, deployment, node, own_file, running
 
 ROOMY = node("roomy", "1000")
 POOL = {"name": "a", "allocatable": {"cpu": "4", "memory": "16Gi"}, "pricePerHour": 2, "provisioningDelay": "3m"}
@@ -96,6 +96,18 @@ def test_nodes_come_after_their_delay_and_go_after_the_cool_down(simulate, scale
 def test_pods_stay_pending_at_a_pools_limit(run):
     done = run([deployment("web", 4), autoscaler("web", most=12)], steps(900), {"pools": [POOL | {"maxNodes": 2}]})
     assert (done.returncode, json.loads(done.stdout)["summary"]["pendingAtEnd"]) == (1, 4)
+    assert [one["reason"] for one in json.loads(done.stdout)["unprovided"]] == ["it has its maxNodes, 2"]
+
+
+def test_an_autoscaler_that_is_not_played_is_named(run):
+    assert "default/wbe is not played" in run([ROOMY, deployment("web", 1), autoscaler("wbe")], steps(1)).stderr
+
+
+def test_no_pod_takes_two_loads(tmp_path):
+    demands = [{"target": target, "load": steps(1), "capacity": 1} for target in ["deploy/web", "rs/web-old"]]
+    load = own_file(tmp_path, "Load", duration="1h", workloads=demands)
+    done = berth("simulate", "-f", "-", "--load", load, given=[ROOMY, *running(deployment("web", 1), ["roomy"])])
+    assert (done.returncode, "have a load already" in done.stderr) == (2, True)
 
 
 def vertical(mode):
@@ -139,6 +151,8 @@ def test_a_curve_repeats_and_a_long_run_has_few_steps(simulate):
         (autoscaler("web"), {"perUnit": {"memory": "1Mi"}}, "it scales on cpu"),
         (autoscaler("web", {"type": "External", "external": {}}), {}, "Object and External are not simulated"),
         (autoscaler("web"), {"target": "deploy/wbe"}, "wbe"),
+        (vertical("off"), {}, "updateMode: expected one of Off"),
+        (autoscaler("web", least=9, most=5), {}, "minReplicas is 9"),
         (autoscaler("web"), {"capacity": 0}, "capacity: must be above zero"),
         (autoscaler("web"), {"duration": "100000h"}, "duration"),
     ],

@@ -75,6 +75,8 @@ def test_taints_labels_and_bounds_hold(size):
     pools = [pool("kept", 4, taints=[taint("gpu")]), pool("ssd", 4, labels={"disk": "ssd"}, maxNodes=2)]
     sizing = size([deployment("web", 3, "4"), pod("picky", nodeSelector={"disk": "tape"})], *pools)
     assert (added(sizing), sizing["pending"]) == ({"ssd": 2}, 2)
+    reasons = {one["pool"]: one["reason"] for one in sizing["unprovided"] if "web" in one["pod"]}
+    assert ("taint" in reasons["kept"], reasons["ssd"]) == (True, "it has its maxNodes, 2")
     assert added(size([pod("web")], pool("a", 4, minNodes=3))) == {"a": 3}
 
 
@@ -149,6 +151,14 @@ def test_requests_are_a_percentile_with_a_margin_and_save_nodes(tmp_path):
     assert json.loads(shlex.split(workload["command"])[-1]) == workload["patch"]
 
 
+@pytest.mark.parametrize(
+    ("flag", "value", "cause"), [("--cpu-usage", -1, "negative"), ("--memory-usage", 0.5, "bytes")]
+)
+def test_usage_that_cannot_be_is_refused(tmp_path, flag, value, cause):
+    done = berth("recommend", "-f", "-", flag, usage(tmp_path / "usage", [value]), given=WASTEFUL)
+    assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
 def test_old_usage_decays(tmp_path):
     falling, rising = [2] * 96 + [0.5] * 96, [0.5] * 180 + [2] * 12
     assert millicores(recommend("--cpu-usage", usage(tmp_path / "cpu", falling))) < 600
@@ -163,7 +173,12 @@ def test_what_a_change_would_upset_is_said(tmp_path):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [({"pod_name": "other-0"}, "default/other-0"), ({"__name__": "container_cpu_usage_seconds_total"}, "is a counter")],
+    [
+        ({"pod_name": "other-0"}, "default/other-0"),
+        ({"pod_name": "web-migrate-x7k2p"}, "no workload of the input owns"),
+        ({"container": "app"}, "the container app of default/deployment/web"),
+        ({"__name__": "container_cpu_usage_seconds_total"}, "is a counter"),
+    ],
 )
 def test_usage_that_is_of_no_use_names_its_cause(tmp_path, labels, cause):
     done = berth("recommend", "-f", "-", "--cpu-usage", usage(tmp_path / "cpu", [1], **labels), given=WASTEFUL)

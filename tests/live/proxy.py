@@ -30,8 +30,8 @@ class FaultyProxy(ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         """Broken connections are the point here."""
 
-    def kubeconfig(self):
-        path = self.plane.kubeconfig("system:kube-scheduler", self.server_port)
+    def kubeconfig(self, user="system:kube-scheduler"):
+        path = self.plane.kubeconfig(user, self.server_port)
         path.write_text(path.read_text().replace("https://", "http://"))
         return path
 

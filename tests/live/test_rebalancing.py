@@ -7,6 +7,7 @@ import pytest
 from control_plane import ROOT, Process, wait_until
 from objects import BERTH, ZONE, ballast, berth, budget, deployment, node, spread
 from observations import placements
+from proxy import FaultyProxy
 from stock import controllers, kube_scheduler, kubelets
 
 
@@ -81,10 +82,23 @@ def test_it_stops_at_the_first_surprise(cluster):
     assert ([step["result"] for step in done["applied"]], done["code"]) == (["elsewhere", "dropped", "dropped"], 1)
 
 
-def test_an_interval_takes_up_what_goes_wrong_later(cluster, tmp_path):
-    command = [BERTH, "rebalance", f"--kubeconfig={cluster.kubeconfig()}", "--apply", "--interval=1s", "--goal=spread"]
+def test_an_eviction_that_is_refused_costs_that_move_alone(cluster):
+    skew(cluster, maxUnavailable=1)
+    first = rebalance(cluster, "--live")["moves"][0]["pod"].split("/")[1]
+    with FaultyProxy(cluster, lambda request: 429 if f"{first}/eviction" in request.path else None) as proxy:
+        kubeconfig = proxy.kubeconfig("admin")
+        done = json.loads(berth("rebalance", f"--kubeconfig={kubeconfig}", "--apply", "-o", "json").stdout)
+    assert [step["result"] for step in done["applied"]] == ["dropped", *["asPlanned"] * 3]
+    assert "429" in done["applied"][0]["detail"]
+
+
+def test_an_interval_takes_up_what_goes_wrong_later_in_the_cluster_that_it_began_with(cluster, tmp_path):
+    kubeconfig = tmp_path / "kubeconfig"
+    kubeconfig.write_text(cluster.kubeconfig().read_text())
+    command = [BERTH, "rebalance", f"--kubeconfig={kubeconfig}", "--apply", "--interval=1s", "--goal=spread"]
     cluster.create(node("first", "0"))
     with Process(command, tmp_path / "rebalance.log") as loop:
         wait_until(loop.log.read_text, "the first round")
+        kubeconfig.write_text(cluster.kubeconfig("guest").read_text())
         skew(cluster, maxUnavailable=1)
         wait_until(lambda: by_zone(cluster) == {"a": 2, "b": 2, "c": 2}, "the repair")

@@ -31,38 +31,39 @@ std::optional<std::string> affinity_fault(ClusterState& cluster, Scheduler& sche
   return std::nullopt;
 }
 
-/// The pods around `id` whose required affinity selects it, by the key of the domain that they share.
-std::map<std::string, std::set<PodId>> dependants_of(const ClusterState& cluster, PodId id, NodeId home) {
-  std::map<std::string, std::set<PodId>> dependants;
-  const PodShape& shape = *cluster.pod(id).shape;
-  const auto gather = [&](const HeldTerm& term) {
-    const Topology& topology = cluster.nodes().topology(term.topology_key);
-    const auto is_near = [&](const NodeCount& count) {
-      return topology.domain_of(home) && topology.domain_of(count.node) == topology.domain_of(home);
-    };
-    std::int32_t twins = -1;
-    for (const NodeCount& count : shape.placed) {
-      twins += is_near(count) ? count.live : 0;
-    }
-    if (twins >= 2) {
-      return;  // One of them would do for any other pod, and they do for each other.
-    }
-    const auto holds = [&](const PodShape::Term& own) { return &own.held() == &term; };
-    for (const NodeCount& count : term.holders) {
-      for (const Resident& other : is_near(count) ? cluster.residents(count.node) : std::span<const Resident>()) {
-        if (other.pod != id && std::ranges::any_of(other.shape->terms, holds)) {
-          dependants[term.topology_key].insert(other.pod);
-        }
-      }
-    }
-  };
-  for (const Tally* tally : shape.selected_by) {
-    for (const HeldTerm& term : tally->held) {
-      if (term.weight == 0 && !term.repels) {
-        gather(term);
+/// Adds those of the term's holders that share the pod's domain, unless others like the pod are there too.
+void add_dependants(const ClusterState& cluster, PodId id, const HeldTerm& term, std::set<PodId>& dependants) {
+  const Topology& topology = cluster.nodes().topology(term.topology_key);
+  const std::optional<Domain> home = topology.domain_of(cluster.pod(id).node.value_or(NodeId{}));
+  const auto is_near = [&](const NodeCount& count) { return home && topology.domain_of(count.node) == home; };
+  std::int32_t twins = -1;
+  for (const NodeCount& count : cluster.pod(id).shape->placed) {
+    twins += is_near(count) ? count.live : 0;
+  }
+  if (twins >= 2) {
+    return;  // One of them would do for any other pod, and they do for each other.
+  }
+  const auto holds = [&](const PodShape::Term& own) { return &own.held() == &term; };
+  for (const NodeCount& count : term.holders) {
+    for (const Resident& other : is_near(count) ? cluster.residents(count.node) : std::span<const Resident>()) {
+      if (other.pod != id && std::ranges::any_of(other.shape->terms, holds)) {
+        dependants.insert(other.pod);
       }
     }
   }
+}
+
+/// The pods around `id` whose required affinity selects it, by the key of the domain that they share.
+std::map<std::string, std::set<PodId>> dependants_of(const ClusterState& cluster, PodId id) {
+  std::map<std::string, std::set<PodId>> dependants;
+  for (const Tally* tally : cluster.pod(id).shape->selected_by) {
+    for (const HeldTerm& term : tally->held) {
+      if (term.weight == 0 && !term.repels) {
+        add_dependants(cluster, id, term, dependants[term.topology_key]);
+      }
+    }
+  }
+  std::erase_if(dependants, [](const auto& entry) { return entry.second.empty(); });
   return dependants;
 }
 
@@ -99,7 +100,7 @@ std::optional<std::string> fault_of(ClusterState& cluster, Scheduler& scheduler,
 NodeSet leash_of(ClusterState& cluster, Scheduler& scheduler, PodId id) {
   NodeSet allowed = cluster.nodes().present();
   const NodeId home = cluster.pod(id).node.value_or(NodeId{});
-  for (auto& [key, pods] : dependants_of(cluster, id, home)) {
+  for (auto& [key, pods] : dependants_of(cluster, id)) {
     const auto is_at_fault = [&](PodId pod) { return affinity_fault(cluster, scheduler, pod).has_value(); };
     std::erase_if(pods, is_at_fault);
     const Transaction undone(cluster.journal());

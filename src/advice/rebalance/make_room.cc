@@ -32,18 +32,35 @@ std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, c
   return needed;
 }
 
-/// The nodes that could be cleared, each with all its movable pods. Those that need the fewest moved come first.
-std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strategy& strategy) {
-  const ClusterState& cluster = mover.cluster();
-  NodeSet nodes = cluster.nodes().present();
+/// Those that refuse the pod for nothing but the pods on them.
+NodeSet curable_nodes(const Mover& mover, PodId pending) {
+  NodeSet nodes = mover.cluster().nodes().present();
   for (const Obstacle& obstacle : mover.scheduler().obstacles(pending)) {
     if (!obstacle.reads_pods) {
       nodes -= obstacle.nodes;
     }
   }
+  return nodes;
+}
+
+std::string why_hopeless(const Mover& mover, PodId pending, const Strategy& strategy) {
+  for (const NodeId node : curable_nodes(mover, pending)) {
+    const auto needed = needed_of(mover, pending, {.node = node, .pods = mover.cluster().pods_on(node)});
+    for (const PodId pod : needed.value_or(std::vector<PodId>())) {
+      if (const std::optional<std::string> held = mover.restraint(pod, strategy)) {
+        return fmt::format("{} is in the way, and {}", mover.cluster().pod(pod).object.meta.key(), *held);
+      }
+    }
+  }
+  return "it would fit on no node even if that were empty";
+}
+
+/// The nodes that could be cleared, each with all its movable pods. Those that need the fewest moved come first.
+std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strategy& strategy) {
+  const ClusterState& cluster = mover.cluster();
   const auto size_of = [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); };
   std::multimap<std::size_t, Clearing> by_cost;
-  for (const NodeId node : nodes) {
+  for (const NodeId node : curable_nodes(mover, pending)) {
     Clearing clearing{.node = node, .pods = cluster.pods_on(node)};
     std::erase_if(clearing.pods, [&](PodId pod) { return mover.restraint(pod, strategy).has_value(); });
     // Small pods stay, since one large one frees as much as several of them.
@@ -99,8 +116,7 @@ Mover::Outcome make_room(Mover& mover, PodId pending, const Strategy& strategy) 
     }
     first_obstacle = first_obstacle.empty() ? cleared.error() : first_obstacle;
   }
-  return std::unexpected(first_obstacle.empty() ? "it fits on no node, even without the pods that may be moved"
-                                                : first_obstacle);
+  return std::unexpected(first_obstacle.empty() ? why_hopeless(mover, pending, strategy) : first_obstacle);
 }
 
 }  // namespace berth::rebalance

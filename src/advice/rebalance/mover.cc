@@ -72,7 +72,7 @@ class Mover::Judge {
     if (std::ranges::any_of(mover_.wishes_.strategies, objects)) {
       return "whose taint it does not tolerate";
     }
-    return aim_.is_served_by && !aim_.is_served_by(node) ? "which is no better" : "";
+    return aim_.is_served_by && !aim_.is_served_by(node) ? aim_.otherwise : "";
   }
 
   const Mover& mover_;
@@ -143,7 +143,7 @@ Mover::Outcome Mover::move(PodId pod, const Aim& aim) {
 Mover::Outcome Mover::land(PodId pod, const api::Pod& evicted, const Judge& judge, Move& move) {
   move.ties = scheduler_.prospects(pod).best;
   if (move.ties.empty()) {
-    return std::unexpected("its replacement would fit nowhere");
+    return std::unexpected("its replacement would fit nowhere: " + scheduler_.decide(pod).message);
   }
   BERTH_TRY(judge.check(move.ties));
   std::optional<NodeId> landed;

@@ -15,6 +15,7 @@ struct Aim {
   const Strategy& strategy;
   std::string why;
   std::function<bool(NodeId)> is_served_by;  ///< Asked with the pod off its node. Without it, any other node serves.
+  std::string_view otherwise;                ///< What is wrong with a node that does not.
   const SpreadRule* mended = nullptr;        ///< A rule that must come closer to being kept.
 };
 

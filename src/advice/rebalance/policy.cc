@@ -1,10 +1,13 @@
 #include "advice/rebalance/policy.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "advice/strict_file.h"
 #include "api/decode_values.h"
+#include "api/resources.h"
 #include "base/string_map.h"
+#include "base/text.h"
 
 namespace berth::rebalance {
 namespace {
@@ -29,6 +32,9 @@ std::size_t decode_cap(const Field& field) {
 Thresholds decode_thresholds(const Field& field) {
   Thresholds shares;
   for (const Field entry : field.required().members()) {
+    if (entry.key() != api::pods && !api::is_schedulable(entry.key())) {
+      entry.fail("unknown resource" + did_you_mean(entry.key(), std::array{api::cpu, api::memory, api::pods}));
+    }
     shares[std::string(entry.key())] = api::decode_number(entry, 0, 100).value_or(0) / 100;
   }
   if (shares.empty()) {
@@ -62,9 +68,9 @@ class PolicyReader {
     wishes_.most_per_namespace = decode_cap(root["maxNoOfPodsToEvictPerNamespace"]);
     decline_if(root["evictionFailureEventNotification"].boolean(), "evictionFailureEventNotification");
     decline_if(static_cast<bool>(root["gracePeriodSeconds"]), "gracePeriodSeconds");
-    for (const Field profile : root["profiles"].required().items()) {
-      read_profile(profile);
-    }
+    const std::vector<Reach> reaches =
+        root["profiles"].required().list([this](const Field& profile) { return read_profile(profile); });
+    wishes_.evictor = reaches.empty() ? Reach() : reaches.front();
     return std::move(wishes_);
   }
 
@@ -75,7 +81,8 @@ class PolicyReader {
     }
   }
 
-  void read_profile(const Field& profile) {
+  /// Returns its evictor's reach.
+  Reach read_profile(const Field& profile) {
     profile.allow({"name", "pluginConfig", "plugins"});
     const auto args_of = [&](std::string_view plugin) {
       for (const Field config : profile["pluginConfig"].items()) {
@@ -86,19 +93,30 @@ class PolicyReader {
       }
       return profile["args"];  // Absent.
     };
-    const Reach reach = read_evictor(args_of(evictor));
+    Reach reach = read_evictor(args_of(evictor));
     const Field points = profile["plugins"];
     points.allow({"presort", "sort", "deschedule", "balance", "filter", "preevictionfilter", "preEvictionFilter"});
     for (const Field point : points.members()) {
       point.allow({"enabled", "disabled"});
       for (const std::string& name : point["enabled"].strings()) {
         const auto* known = std::ranges::find(supported, name, &std::pair<std::string_view, Goal>::first);
-        decline_if(known == supported.end() && name != evictor, name);
         if (known != supported.end()) {
           read_strategy(name, args_of(name), {.goal = known->second, .reach = reach});
+        } else if (name != evictor) {
+          decline_plugin(point["enabled"], name);
         }
       }
     }
+    return reach;
+  }
+
+  void decline_plugin(const Field& list, const std::string& name) {
+    std::array<std::string_view, supported.size()> names;
+    std::ranges::copy(std::views::keys(supported), names.begin());
+    if (const std::string hint = did_you_mean(name, names); !hint.empty()) {
+      list.fail(fmt::format("there is no plugin \"{:.64}\"{}", name, hint));
+    }
+    decline_if(true, name);
   }
 
   Reach read_evictor(const Field& args) {

@@ -24,6 +24,7 @@ class Rebalancer {
         to_fit_(std::move(to_fit)) {
     for (const Strategy& strategy : wishes.strategies) {
       strategies_.push_back(&strategy);
+      proposal_.goals.insert(strategy.goal);
       proposal_.by_load = proposal_.by_load || strategy.by_load;
     }
     std::ranges::stable_sort(strategies_, {}, &Strategy::goal);
@@ -214,7 +215,7 @@ class Rebalancer {
     const Gauge::Limits low = gauge_.low(strategy);
     NodeSet nodes(cluster_.nodes().capacity());
     for (const NodeId node : cluster_.nodes().present() - cluster_.nodes().cordoned()) {
-      nodes.set(node, gauge_.knows(node, strategy.by_load) && gauge_.overshoot(node, low) <= 0);
+      nodes.set(node, !low.shares.empty() && gauge_.knows(node, strategy.by_load) && gauge_.overshoot(node, low) <= 0);
     }
     return nodes.count() > strategy.tolerated_low_nodes ? nodes : NodeSet(nodes.capacity());
   }
@@ -265,7 +266,11 @@ class Rebalancer {
           break;
         }
         if (const Mover::Outcome moved =
-                mover_.move(pod, {.strategy = strategy, .why = describe_use(node, high), .is_served_by = suits});
+                mover_.move(pod, {.strategy = strategy,
+                                  .why = describe_use(node, high),
+                                  .is_served_by = suits,
+                                  .otherwise = receivers.count() > 0 ? "which is not little used, or would become hot"
+                                                                     : "and too few nodes are little used"});
             !moved) {
           obstacle = stuck(pod, moved);
         }
@@ -310,7 +315,9 @@ class Rebalancer {
       if (receivers.contains(node) || cluster_.nodes()[node].is_kept || !is_in_use(node)) {
         continue;
       }
-      const Aim aim{.strategy = strategy, .why = describe_use(node, low)};
+      const Aim aim{.strategy = strategy,
+                    .why = describe_use(node, low),
+                    .otherwise = "which is not in use, or would become hot"};
       if (const Mover::Outcome emptied = vacate(node, aim, all); emptied) {
         for (; seen < mover_.moves().size(); ++seen) {
           receivers.insert(mover_.moves()[seen].to);

@@ -42,6 +42,7 @@ struct Standing {
 };
 
 struct Proposal {
+  std::set<Goal> goals;     ///< A Standing counts only what these look for.
   std::vector<Move> moves;  ///< In the order in which they must be made.
   std::vector<Leftover> left;
   Standing before;

@@ -53,6 +53,13 @@ std::optional<std::string> Sparing::by_nature(const PodRecord& pod) const {
     case Fate::replaced:
       break;
   }
+  if (meta.owner->kind == api::WorkloadKind::job) {
+    return "it is a Job's, which may count an eviction as a failure";
+  }
+  if (meta.owner->kind == api::WorkloadKind::other) {
+    return fmt::format("berth cannot tell what its controller, a {:.64}, would make in its place",
+                       meta.owner->kind_name);
+  }
   if (pod.object.moorings.refuses_eviction) {
     return "its annotation forbids eviction";
   }

@@ -62,6 +62,7 @@ struct Strategy {
 
 struct Wishes {
   std::vector<Strategy> strategies;
+  Reach evictor;        ///< That of a policy's first profile, for a goal that the policy does not have.
   api::Selector nodes;  ///< Those that pods may be taken from.
   std::size_t most_moves = SIZE_MAX;
   std::size_t most_per_node = SIZE_MAX;

@@ -88,7 +88,8 @@ Result<> Service::attach(const api::Autoscaler& scaler) {
     return fail("metrics of the types Object and External are not simulated");
   }
   if (scaler.min_replicas < 1 || scaler.min_replicas > scaler.max_replicas || scaler.max_replicas > most_replicas) {
-    return fail("its replicas must run from at least 1 to at most {}", most_replicas);
+    return fail("minReplicas is {} and maxReplicas {}; they must be in order, and from 1 to {}", scaler.min_replicas,
+                scaler.max_replicas, most_replicas);
   }
   for (const api::ScalingMetric& metric : scaler.metrics) {
     if (!demand_.states(metric.name)) {

@@ -1,9 +1,11 @@
 #include "advice/simulation/simulate.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "advice/simulation/node_scaler.h"
 #include "advice/simulation/service.h"
+#include "advice/subject.h"
 
 namespace berth::simulation {
 namespace {
@@ -23,7 +25,13 @@ Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::
                          const std::function<void(std::size_t, std::size_t)>& progress) {
   Stage stage(offline.state(), scheduler);
   std::vector<std::unique_ptr<Service>> services;
+  std::set<PodId> loaded;
   for (const Demand& demand : load.demands) {
+    for (const PodId pod : pods_of(offline.state(), demand.workload)) {
+      if (!loaded.insert(pod).second) {
+        return fail("the pods of {} have a load already, under another name", demand.workload.to_string());
+      }
+    }
     auto service = Service::make(offline, stage, demand, autoscalers);
     BERTH_TRY(service);
     services.push_back(std::move(*service));
@@ -63,8 +71,12 @@ Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::
   stage.finish();
   outcome.nodes_added = nodes.added();
   outcome.nodes_removed = nodes.removed();
-  outcome.cost = fleet.pools().has_prices() ? std::optional(cost) : std::nullopt;
+  const auto rounded = [](double sum) { return std::round(sum * 1e6) / 1e6; };
+  outcome.node_hours = rounded(outcome.node_hours);
+  outcome.cost = fleet.pools().has_prices() ? std::optional(rounded(cost)) : std::nullopt;
   outcome.pending_at_end = stage.pending().size();
+  outcome.unprovided =
+      sizing::why_unprovided(offline.state(), scheduler, fleet, {stage.pending().begin(), stage.pending().end()});
   for (std::unique_ptr<Service>& service : services) {
     outcome.workloads.push_back(std::move(*service).finish());
   }

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "advice/simulation/load.h"
-#include "advice/sizing/fleet.h"
+#include "advice/sizing/scale_up.h"
 #include "api/autoscaler.h"
 #include "engine/scheduler.h"
 
@@ -48,6 +48,7 @@ struct Outcome {
   std::optional<double> cost;  ///< Missing where no pool has a price.
   Second pending_time = 0;     ///< Of all pods.
   std::size_t pending_at_end = 0;
+  std::vector<sizing::Unprovided> unprovided;  ///< For those.
 
   Series nodes;  ///< The most in each step, as are the next.
   Series pending;

@@ -22,11 +22,16 @@ History::History(const OfflineCluster& offline) : cluster_(offline.state()) {
 std::optional<WorkloadName> History::owner_of(const std::string& namespace_name, const std::string& pod) const {
   const auto stem_of = [](const std::string& name) { return name.substr(0, name.rfind('-')); };
   const std::string stem = stem_of(pod);
+  const std::string middle = stem.substr(std::min(stem_of(stem).size() + 1, stem.size()));
+  const bool is_hash = !middle.empty() && middle.find_first_of("aeiouy") == std::string::npos;
+  const WorkloadName cron_job{namespace_name, api::owner_reference(WorkloadKind::cron_job, stem_of(stem))};
+  const bool is_run = parse_integer(middle) && workloads_.contains(cron_job);
   if (const std::optional<PodId> id = cluster_.find_pod(namespace_name + "/" + pod)) {
     WorkloadName name = workload_of(cluster_.pod(*id).object.meta);
-    if (name.owner.kind != WorkloadKind::job) {
-      return name.owner.kind != WorkloadKind::other ? std::optional(name) : std::nullopt;
+    if (name.owner.kind == WorkloadKind::job) {
+      return is_run ? std::optional(cron_job) : std::nullopt;
     }
+    return name.owner.kind != WorkloadKind::other ? std::optional(name) : std::nullopt;
   }
   constexpr std::size_t random_length = 5;
   const std::string suffix = pod.substr(std::min(stem.size() + 1, pod.size()));
@@ -34,8 +39,8 @@ std::optional<WorkloadName> History::owner_of(const std::string& namespace_name,
   for (const auto& [kind, name, suits] :
        {std::tuple(WorkloadKind::stateful_set, stem, parse_integer(suffix).has_value()),
         std::tuple(WorkloadKind::daemon_set, stem, is_random),
-        std::tuple(WorkloadKind::deployment, stem_of(stem), is_random && stem.contains('-')),
-        std::tuple(WorkloadKind::cron_job, stem_of(stem), is_random && stem.contains('-')),
+        std::tuple(WorkloadKind::deployment, stem_of(stem), is_random && is_hash),
+        std::tuple(WorkloadKind::cron_job, stem_of(stem), is_random && is_run),
         std::tuple(WorkloadKind::replica_set, stem, is_random),
         std::tuple(WorkloadKind::replication_controller, stem, is_random)}) {
     if (WorkloadName found{namespace_name, api::owner_reference(kind, name)}; suits && workloads_.contains(found)) {
@@ -69,8 +74,11 @@ std::size_t History::take_series(const api::Field& series, Measure measure) {
     const std::optional<double> value = parts.size() == 2 ? parts.back() : std::nullopt;
     ++count;
     constexpr double most_cores = 10'000;
+    constexpr double least_bytes = 1000;
     if (!taken || *taken < 0 || *taken > static_cast<double>(api::last_time)) {
-      sample.fail("expected a time and a value");
+      sample.fail("expected a time in seconds, and a value");
+    } else if (value && (*value < 0 || (measure == Measure::memory && *value > 0 && *value < least_bytes))) {
+      sample.fail(*value < 0 ? "is negative" : "is too small to be a number of bytes");
     } else if (value && measure == Measure::memory) {
       model.add_memory(static_cast<api::Time>(*taken), stable_hash(0, pod), *value);
     } else if (value > most_cores) {

@@ -72,10 +72,8 @@ std::vector<ContainerAdvice> advise(const api::Containers& containers, const His
 std::size_t nodes_needed(OfflineCluster& offline, Scheduler& scheduler) {
   const Transaction undone(offline.state().journal());
   Drainer drainer(offline, scheduler);
-  for (const NodeId node : drainer.emptiest_first()) {
-    static_cast<void>(drainer.remove(node));
-  }
-  return offline.state().nodes().size();
+  const auto stays = [&](NodeId node) { return !drainer.remove(node); };
+  return static_cast<std::size_t>(std::ranges::count_if(drainer.emptiest_first(), stays));
 }
 
 std::array<Wide, 2> requested_in(const ClusterState& cluster) {
@@ -127,6 +125,12 @@ Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const Hi
         manifest != nullptr ? offline.pod_from_template(*manifest) : cluster.pod(youngest_of(cluster, pods)).object;
     WorkloadAdvice advice{.workload = name, .pods = pods.size()};
     advice.containers = sample ? advise(*sample->spec->containers, models) : advice.containers;
+    for (const auto& [container, model] : models) {
+      const auto is_it = [&, &wanted = container](const ContainerAdvice& one) { return one.after.name == wanted; };
+      if (std::ranges::none_of(advice.containers, is_it)) {
+        result.unused.push_back(fmt::format("the container {} of {}", container, name.to_string()));
+      }
+    }
     if (!advice.containers.empty()) {
       annotate(advice, *sample->spec->containers, offline.admission(), autoscalers);
       std::ranges::copy_if(pods, std::back_inserter(displaced),

@@ -30,6 +30,7 @@ struct Recommendation {
   /// The nodes that are left when all have been removed whose pods the engine can place elsewhere.
   std::size_t nodes_needed_before = 0;
   std::size_t nodes_needed_after = 0;
+  std::vector<std::string> unused;    ///< Containers with usage, but none that is a number, or that no template has.
   std::vector<std::string> unplaced;  ///< Pods that have a node, and with their new requests would find none.
 };
 

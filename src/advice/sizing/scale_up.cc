@@ -188,7 +188,39 @@ class Estimate {
   std::vector<Batch> batches_;
 };
 
+/// Empty if a new node would take the pod, or if no node could.
+std::string refusal_of(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet, PodId pod, std::size_t pool) {
+  const Transaction undone(cluster.journal());
+  const std::size_t most = fleet.pools().pools[pool].most;
+  const bool is_full = fleet.size_of(pool) >= most;
+  const std::vector<Refusal> refusals = scheduler.refusals(pod, fleet.add({.pool = pool}));
+  if (!refusals.empty()) {
+    return fmt::format("{}: {}", refusals.front().reason, refusals.front().detail);
+  }
+  return is_full && scheduler.fits(pod) ? fmt::format("it has its maxNodes, {}", most) : "";
+}
+
 }  // namespace
+
+std::vector<Unprovided> why_unprovided(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
+                                       const std::vector<PodId>& pending) {
+  constexpr std::size_t most_shapes = 10;
+  std::set<std::uint64_t> shapes;
+  std::vector<Unprovided> all;
+  for (const PodId pod : pending) {
+    if (shapes.size() == most_shapes || !shapes.insert(cluster.pod(pod).shape->serial).second) {
+      continue;
+    }
+    for (std::size_t pool = 0; pool < fleet.pools().pools.size(); ++pool) {
+      if (std::string reason = refusal_of(cluster, scheduler, fleet, pod, pool); !reason.empty()) {
+        all.push_back({.pod = cluster.pod(pod).object.meta.key(),
+                       .pool = fleet.pools().pools[pool].name,
+                       .reason = std::move(reason)});
+      }
+    }
+  }
+  return all;
+}
 
 std::vector<Offer> nodes_needed(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
                                 std::span<const PodId> pending, std::span<const Offer> on_order) {

@@ -12,4 +12,15 @@ namespace berth::sizing {
 std::vector<Offer> nodes_needed(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
                                 std::span<const PodId> pending, std::span<const Offer> on_order = {});
 
+/// Why a pool has no node for a Pending pod.
+struct Unprovided {
+  std::string pod;
+  std::string pool;
+  std::string reason;
+};
+
+/// For the first few pods that differ.
+std::vector<Unprovided> why_unprovided(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
+                                       const std::vector<PodId>& pending);
+
 }  // namespace berth::sizing

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "advice/sizing/scale_down.h"
-#include "advice/sizing/scale_up.h"
 
 namespace berth::sizing {
 
@@ -43,6 +42,10 @@ Sizing Sizer::finish() {
   const double price_after = fleet_.price_per_hour();
   Sizing sizing{
       .has_prices = pools.has_prices(), .price_before = price_before_, .price_added = price_after - price_before_};
+  std::vector<PodId> pending = cluster.all_pods();
+  std::erase_if(pending, [&](PodId pod) { return cluster.pod(pod).node.has_value(); });
+  sizing.unprovided = why_unprovided(cluster, scheduler_, fleet_, pending);
+  sizing.unpooled = cluster.nodes().size() - fleet_.members().size();
   NodeSet old = cluster.nodes().present();
   for (const NodeId node : added_) {
     sizing.added.push_back(describe(node));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "advice/plan.h"
-#include "advice/sizing/fleet.h"
+#include "advice/sizing/scale_up.h"
 
 namespace berth::sizing {
 
@@ -17,6 +17,8 @@ struct Sizing {
   std::vector<Node> added;
   std::vector<Node> removable;  ///< All at once, in this order.
   std::vector<Node> kept;
+  std::vector<Unprovided> unprovided;
+  std::size_t unpooled = 0;  ///< Nodes that are in no pool.
   bool has_prices = false;
   double price_before = 0;  ///< For an hour.
   double price_added = 0;

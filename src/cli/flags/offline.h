@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/text.h"
 #include "cli/flags/common.h"
 
 /// The flags of the commands that answer a question and end.
@@ -57,7 +58,10 @@ inline CLI::Option* add_node_pools_flag(CLI::App& command, OfflineOptions& optio
 inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, RebalanceOptions& choices) {
   add_offline_flags(command, options, {"table", "json", "html"});
   command.remove_option(command.get_option("--apply"));
-  const auto percentage = CLI::Range(0.0, 100.0).description("");
+  const auto percentage = [](const std::string& text) {
+    const std::optional<double> number = parse_number(text);
+    return number && (*number == 0 || *number >= 1) && *number <= 100 ? "" : "expected a percentage such as 80";
+  };
   CLI::Option* policy =
       command.add_option("--policy", choices.policy, "A DeschedulerPolicy, in place of the next four flags")
           ->type_name("FILE");
