@@ -22,6 +22,7 @@ test: all
 	@scripts/install-packages test deb
 	@scripts/find-kubernetes >/dev/null
 	@scripts/find-helm >/dev/null
+	@scripts/find-pipeline-tools >/dev/null
 	cmake --preset test --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	build/berth_tests --gtest_brief=1

@@ -117,16 +117,14 @@ def service(number: int) -> tuple[list[Object], Object]:
 def run_simulate(folder: Path) -> None:
     services = [service(number) for number in range(125)]
     write_list(folder / "services.json", (item for objects, _ in services for item in objects))
-    pool = {
+    pool: Object = {
         "name": "main",
         "zones": ["a", "b", "c"],
         "allocatable": {"cpu": "32", "memory": "128Gi"},
         "pricePerHour": 1,
     }
-    for kind, fields in [
-        ("Load", {"duration": "168h", "workloads": [demand for _, demand in services]}),
-        ("NodePools", {"pools": [pool]}),
-    ]:
+    load: Object = {"duration": "168h", "workloads": [demand for _, demand in services]}
+    for kind, fields in [("Load", load), ("NodePools", {"pools": [pool]})]:
         (folder / f"{kind}.json").write_text(json.dumps({"apiVersion": "berth.dev/v1alpha1", "kind": kind} | fields))
     start = time.monotonic()
     files = [f"--load={folder}/Load.json", f"--node-pools={folder}/NodePools.json"]

@@ -18,7 +18,7 @@ install(FILES ${staged}/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/ven
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
-install(FILES deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
+install(FILES deploy/scheduler-policy.yaml deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 
 set(CPACK_GENERATOR DEB)

@@ -5,7 +5,7 @@ kind: ClusterRole
 metadata:
   name: berth:policies
 rules:
-- {apiGroups: [berth.dev], resources: [nodeloads], verbs: [list, watch]}
+- {apiGroups: [berth.dev], resources: [imagetrusts, nodeloads, schedulingpolicies], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}

@@ -22,7 +22,8 @@ USERS = {"admin": "system:masters", "system:kube-scheduler": "schedulers", "read
 CLUSTER_SCOPED = {
     "ClusterRole", "ClusterRoleBinding", "CSIDriver", "CSINode", "Namespace", "Node", "PersistentVolume",
     "PriorityClass", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
-    "VolumeAttachment", "CustomResourceDefinition", "NodeLoad",
+    "VolumeAttachment", "CustomResourceDefinition", "NodeLoad", "SchedulingPolicy", "Repository", "ImageTrust",
+    "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
 }  # fmt: skip
 
 

@@ -173,3 +173,28 @@ def autoscaler(name, *metrics, least=1, most=100, **spec):
     spec |= {"minReplicas": least, "maxReplicas": most, "metrics": list(metrics) or [half]}
     spec["scaleTargetRef"] = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
     return {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}
+
+
+def own_object(kind, name, **spec):
+    return {"apiVersion": "berth.dev/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def with_image(item, image):
+    """A pod or a workload."""
+    item["spec"].get("template", item)["spec"]["containers"][0]["image"] = image
+    return item
+
+
+def binding(branch, policy, environment, **fields):
+    names = {"repository": "acme/web", "images": ["registry.example/acme/web"], "namespaces": ["default"]}
+    return names | {"branch": branch, "policy": policy, "environment": environment} | fields
+
+
+def pools():
+    """A node for each of the templates' two pools."""
+    gpu = node("gpu", labels={"nodepool": "prod-gpu"}, taints=[taint("nodepool=prod-gpu")])
+    return [gpu, node("dev", labels={"nodepool": "dev-cpu"})]
+
+
+def trust_groups():
+    return [node(name, labels={"berth.dev/node-group": f"{name}-node-group"}) for name in ["prod", "sandbox"]]

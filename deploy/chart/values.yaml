@@ -45,3 +45,18 @@ agent:
   nodeSelector: {kubernetes.io/os: linux}
   tolerations:
   - operator: Exists
+
+# Applies SchedulingPolicies at admission. See docs/policies.md. Pods of kube-system and of the release's own namespace
+# never go to it, so give berth a namespace to itself.
+webhook:
+  enabled: false
+  replicas: 2  # While none answers, no other pod can be made.
+  imageTrust: false  # Also holds pods to their images' tier, whoever chose the node. See docs/trust.md.
+  githubSecret: ""  # The name of a Secret with the key "secret". Route GitHub to the port "github" of the Service.
+  skippedNamespaces: []
+  extraArgs: []
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []

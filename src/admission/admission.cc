@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admission/apply_policy.h"
 #include "admission/container_defaults.h"
 #include "base/overloaded.h"
 #include "base/string_map.h"
@@ -57,15 +58,9 @@ api::PodTerms fold_label_keys(api::PodTerms terms, const api::Labels& labels) {
 
 }  // namespace
 
-Admission::Admission(api::Pool& pool) : pool_(pool) {
-  constexpr std::int32_t system_critical = 2'000'000'000;
-  learn(api::PriorityClass{.meta = {.name = "system-cluster-critical"}, .value = system_critical});
-  learn(api::PriorityClass{.meta = {.name = "system-node-critical"}, .value = system_critical + 1000});
-}
-
 void Admission::learn(const api::Object& object) {
+  book_.learn(object);
   std::visit(Overloaded{
-                 [&](const api::PriorityClass& found) { priority_classes_[found.meta.name] = found; },
                  [&](const api::RuntimeClass& found) { runtime_classes_[found.meta.name] = found; },
                  [&](const api::LimitRange& found) {
                    limit_ranges_[found.meta.namespace_name][found.meta.name] = completed(found);
@@ -78,7 +73,7 @@ void Admission::learn(const api::Object& object) {
 // Of several global defaults the API server takes the lowest.
 const api::PriorityClass* Admission::default_class() const {
   const api::PriorityClass* chosen = nullptr;
-  for (const auto& [name, candidate] : priority_classes_) {
+  for (const auto& [name, candidate] : book_.classes) {
     if (candidate.global_default && (chosen == nullptr || candidate.value < chosen->value)) {
       chosen = &candidate;
     }
@@ -94,8 +89,8 @@ Admission::Outcome Admission::resolve_priority(api::Handling& handling, bool is_
   const bool names_class = !handling.priority_class.empty();
   const api::PriorityClass* chosen = class_of(handling);
   if (chosen == nullptr && names_class) {
-    return std::unexpected(missing_class("PriorityClass", handling.priority_class, priority_classes_,
-                                         "priorityClassName", origin.priority_class_line));
+    return std::unexpected(missing_class("PriorityClass", handling.priority_class, book_.classes, "priorityClassName",
+                                         origin.priority_class_line));
   }
   const std::int32_t value = chosen != nullptr ? chosen->value : 0;
   const bool overridden = handling.priority && *handling.priority != value;
@@ -166,7 +161,25 @@ Admission::Outcome Admission::check_limits(const std::string& namespace_name, co
 }
 
 const api::PriorityClass* Admission::class_of(const api::Handling& handling) const {
-  return handling.priority_class.empty() ? default_class() : find_in(priority_classes_, handling.priority_class);
+  return handling.priority_class.empty() ? default_class() : find_in(book_.classes, handling.priority_class);
+}
+
+Admission::Outcome Admission::apply_policies(api::Pod& pod, api::PodSpec& spec, const api::Origin& origin,
+                                             std::vector<api::Complaint>& warnings) const {
+  if (book_.dossier.policies.empty() && !spec.directives) {
+    return {};
+  }
+  pod.spec = Shared(spec);
+  const Result<Ruling> ruling = apply_policy(pod, book_, origin.is_compose);
+  if (!ruling) {
+    return std::unexpected(api::Complaint{.cause = ruling.error().message});
+  }
+  for (const std::string& warning : ruling->warnings) {
+    warnings.push_back({.cause = warning});
+  }
+  pod.meta.labels = pool_.labels(*ruling->pod.meta.labels);
+  spec = *ruling->pod.spec;
+  return {};
 }
 
 Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
@@ -192,13 +205,16 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
                                          origin.runtime_class_line));
   }
 
+  spec.containers = pool_.containers(std::move(containers));
+  spec.handling = pool_.handling(std::move(handling));
+  if (!is_bound) {
+    BERTH_TRY(apply_policies(pod, spec, origin, warnings));
+  }
   if (std::ranges::any_of(*spec.pod_terms, [](const api::PodTerm& t) {
         return !t.match_label_keys.empty() || !t.mismatch_label_keys.empty();
       })) {
     spec.pod_terms = pool_.pod_terms(fold_label_keys(*spec.pod_terms, *pod.meta.labels));
   }
-  spec.containers = pool_.containers(std::move(containers));
-  spec.handling = pool_.handling(std::move(handling));
   pod.spec = pool_.specs(std::move(spec));
   return {};
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "admission/policy_book.h"
 #include "api/manifest.h"
 #include "api/pool.h"
 
@@ -16,7 +17,7 @@ class Admission {
   /// A complaint's field is relative to the pod's spec.
   using Outcome = std::expected<void, api::Complaint>;
 
-  explicit Admission(api::Pool& pool);
+  explicit Admission(api::Pool& pool) : pool_(pool) {}
 
   /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
   void learn(const api::Object& object);
@@ -28,6 +29,7 @@ class Admission {
   // Single steps of that, for a caller that cannot expect all the objects that a pod refers to.
   [[nodiscard]] api::Containers with_defaults(const std::string& namespace_name, api::Containers containers) const;
   [[nodiscard]] Outcome check_limits(const std::string& namespace_name, const api::Containers& containers) const;
+  [[nodiscard]] const PolicyBook& book() const { return book_; }
   /// The class that the pod names, or the default if it names none. Null if that is missing.
   [[nodiscard]] const api::PriorityClass* class_of(const api::Handling& handling) const;
 
@@ -37,12 +39,14 @@ class Admission {
   [[nodiscard]] const LimitRanges& ranges_in(const std::string& namespace_name) const;
   Outcome resolve_priority(api::Handling& handling, bool is_bound, const api::Origin& origin,
                            std::vector<api::Complaint>& warnings) const;
+  Outcome apply_policies(api::Pod& pod, api::PodSpec& spec, const api::Origin& origin,
+                         std::vector<api::Complaint>& warnings) const;
   [[nodiscard]] const api::PriorityClass* default_class() const;
   Outcome apply_runtime_class(const api::RuntimeClass& runtime, api::PodSpec& spec, api::Containers& containers,
                               bool is_bound) const;
 
   api::Pool& pool_;
-  std::map<std::string, api::PriorityClass> priority_classes_;
+  PolicyBook book_;
   std::map<std::string, api::RuntimeClass> runtime_classes_;
   std::map<std::string, LimitRanges> limit_ranges_;  ///< By namespace.
 };

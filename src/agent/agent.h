@@ -16,7 +16,8 @@ struct Settings {
   Roots roots;
   Seconds interval{5};
   Pace pace;
-  Listener listener{.address = "0.0.0.0", .port = 10261, .is_plain = true};  ///< Port zero for none.
+  Listener listener{
+      .address = "0.0.0.0", .port = 10261, .port_flag = "--metrics-port", .is_plain = true};  ///< Port zero for none.
 };
 
 /// Measures the node and publishes its load until it is told to stop.

@@ -5,6 +5,7 @@
 
 #include "api/decode_add_ons.h"
 #include "api/decode_pod.h"
+#include "api/decode_policy.h"
 #include "api/decode_storage.h"
 #include "api/decode_values.h"
 #include "api/decode_workload.h"
@@ -171,6 +172,9 @@ std::span<const Kind> kinds() {
       {"NodeMetrics", "metrics.k8s.io/v1beta1", "nodes", false, decode_node_metrics, extension},
       {"ElasticQuota", "scheduling.x-k8s.io/v1alpha1", "elasticquotas", true, decode_elastic_quota, definition},
       {"PodGroup", "scheduling.x-k8s.io/v1alpha1", "podgroups", true, decode_pod_group, definition},
+      {"SchedulingPolicy", "berth.dev/v1alpha1", "schedulingpolicies", false, decode_scheduling_policy, definition},
+      {"Repository", "berth.dev/v1alpha1", "repositories", false, decode_repository, definition},
+      {"ImageTrust", "berth.dev/v1alpha1", "imagetrusts", false, decode_image_trust, definition},
   });
   return all;
 }

@@ -121,10 +121,13 @@ Directives decode_directives(const Field& annotations) {
       }
     }
   }
-  return {.require = annotations[annotation::require].string(),
-          .prefer = annotations[annotation::prefer].string(),
-          .topology = annotations[annotation::topology].string(),
-          .near = annotations[annotation::near].string()};
+  Directives directives{.require = annotations[annotation::require].string(),
+                        .prefer = annotations[annotation::prefer].string(),
+                        .topology = annotations[annotation::topology].string(),
+                        .near = annotations[annotation::near].string()};
+  std::ranges::transform(hint_annotations, directives.hints.begin(),
+                         [&](std::string_view key) { return annotations[key].string(); });
+  return directives;
 }
 
 }  // namespace berth::api

@@ -142,6 +142,10 @@ std::optional<Time> parse_time(const std::string& text) {
   return is_time && seconds >= -last_time && seconds <= last_time ? std::optional(seconds) : std::nullopt;
 }
 
+std::string format_time(Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time), absl::UTCTimeZone());
+}
+
 Time decode_time(const Field& field) {
   const std::string text = field.string();
   const std::optional<Time> time = text.empty() ? not_yet : parse_time(text);

@@ -20,6 +20,7 @@ std::optional<Selector> decode_selector(const Field& field);
 Quantity decode_quantity(const Field& field);
 ResourceList decode_resource_list(const Field& field);
 std::optional<Time> parse_time(const std::string& text);
+std::string format_time(Time time);
 Time decode_time(const Field& field);
 /// A duration as Go writes it: "15s", "1m30s".
 std::optional<std::chrono::milliseconds> parse_duration(const std::string& text);

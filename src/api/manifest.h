@@ -21,6 +21,7 @@ struct Origin {
   std::uint32_t line = 0;
   std::uint32_t priority_class_line = 0;
   std::uint32_t runtime_class_line = 0;
+  bool is_compose = false;  ///< It was made from a service of a Compose file.
 };
 
 /// "file:line: Kind name: field: cause". A complaint without a line is put at the start of its object.

@@ -32,7 +32,10 @@ std::string_view kind_name(const Object& object) {
                                                                                        "VolumeAttachment",
                                                                                        "NodeLoad",
                                                                                        "ElasticQuota",
-                                                                                       "PodGroup"};
+                                                                                       "PodGroup",
+                                                                                       "SchedulingPolicy",
+                                                                                       "Repository",
+                                                                                       "ImageTrust"};
   if (const auto* load = std::get_if<NodeLoad>(&object); load != nullptr && load->source == LoadSource::metrics_api) {
     return "NodeMetrics";
   }

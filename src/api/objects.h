@@ -9,6 +9,7 @@
 #include "api/load.h"
 #include "api/meta.h"
 #include "api/pod.h"
+#include "api/policy.h"
 
 /// The Kubernetes objects that bear on scheduling, each with only the fields that berth reads.
 namespace berth::api {
@@ -161,9 +162,10 @@ struct PodGroup {
   bool operator==(const PodGroup&) const = default;
 };
 
-using Object = std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget,
-                            Claim, PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity,
-                            VolumeAttachment, NodeLoad, ElasticQuota, PodGroup, Workload>;
+using Object =
+    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Claim,
+                 PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeLoad,
+                 ElasticQuota, PodGroup, SchedulingPolicy, Repository, ImageTrust, Workload>;
 
 const Meta& meta_of(const Object& object);
 std::string_view kind_name(WorkloadKind kind);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -94,18 +95,25 @@ inline constexpr std::string_view topology = "berth.dev/topology";
 inline constexpr std::string_view near = "berth.dev/near";
 }  // namespace annotation
 
+/// The annotations that a SchedulingPolicy may let a pod use in place of fields.
+enum class Hint : std::uint8_t { affinity, taints, priority, topology };
+inline constexpr auto hint_annotations =
+    std::to_array<std::string_view>({"io.kubernetes.cri-o.scheduler/affinity", "io.kubernetes.cri-o.scheduler/taints",
+                                     "io.containerd.scheduler/priority", "io.containerd.scheduler/topology"});
+
 /// What a pod asks for in those annotations, as it was written. The plugins make sense of it.
 struct Directives {
   std::string require;
   std::string prefer;
   std::string topology;
   std::string near;
+  std::array<std::string, hint_annotations.size()> hints;  ///< These are for admission alone.
 
   bool operator==(const Directives&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H state, const Directives& d) {
-    return H::combine(std::move(state), d.require, d.prefer, d.topology, d.near);
+    return H::combine(std::move(state), d.require, d.prefer, d.topology, d.near, d.hints);
   }
 };
 

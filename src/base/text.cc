@@ -4,6 +4,8 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -62,8 +64,27 @@ bool equal_but_for_case(std::string_view a, std::string_view b) { return std::ra
 
 std::string lower_case(std::string_view text) { return absl::AsciiStrToLower({text.data(), text.size()}); }
 
+bool is_lower_hex(std::string_view text) {
+  return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+bool matches_pattern(const std::string& pattern, const std::string& text) {
+  return !pattern.contains('\0') && !text.contains('\0') && fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool matches_any(std::span<const std::string> patterns, const std::string& text) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) { return matches_pattern(pattern, text); });
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
 std::vector<std::string> split(std::string_view text, std::string_view separator) {
-  return absl::StrSplit(absl::string_view(text.data(), text.size()), std::string(separator));
+  // Abseil gives no parts at all for a view of null.
+  return absl::StrSplit(absl::string_view(text.empty() ? "" : text.data(), text.size()), std::string(separator));
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {

@@ -19,6 +19,15 @@ bool equal_but_for_case(std::string_view a, std::string_view b);
 
 std::string lower_case(std::string_view text);
 
+bool is_lower_hex(std::string_view text);
+
+/// Whether `text` matches a shell's pattern, in which * stands for anything, slashes included.
+bool matches_pattern(const std::string& pattern, const std::string& text);
+bool matches_any(std::span<const std::string> patterns, const std::string& text);
+
+/// Without the white space at its ends.
+std::string_view trimmed(std::string_view text);
+
 /// Always at least one part.
 std::vector<std::string> split(std::string_view text, std::string_view separator);
 

@@ -10,6 +10,7 @@
 #include "daemon/settings.h"
 #include "kube/kubeconfig.h"
 #include "net/http_server.h"
+#include "webhook/webhook.h"
 
 /// The commands, and their options as the command line gave them. An Error is bad input or usage, and exit code 2.
 namespace berth::cli {
@@ -116,6 +117,24 @@ struct AgentOptions {
   std::string logging_format = "text";
 };
 
+struct WebhookOptions {
+  ClusterChoice cluster;
+  webhook::Settings settings;
+  std::string logging_format = "text";
+};
+
+struct TrustOptions {
+  std::string image;
+  std::string sbom;
+  std::string scan;
+  std::string bundle;
+  std::string payload;
+  std::string signature;
+  std::string certificate;
+  std::string chain;
+  std::optional<std::chrono::milliseconds> lifetime;
+};
+
 Result<Outcome> plan(const OfflineOptions& options);
 /// With no name, everything that is Pending.
 Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
@@ -126,6 +145,9 @@ Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& ch
 Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions& choices);
 Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file);
 Result<Outcome> snapshot(OfflineOptions options);
+Result<Outcome> convert(const OfflineOptions& options);
+Result<Outcome> grade_image(const OfflineOptions& options, const TrustOptions& choices);
+Result<Outcome> run_webhook(const WebhookOptions& options);
 Result<Outcome> serve(const ServeOptions& options);
 Result<Outcome> run_agent(const AgentOptions& options);
 

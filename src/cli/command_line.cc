@@ -43,7 +43,10 @@ class Commands {
     add_recommend();
     add_simulate();
     add_snapshot();
+    add_convert();
+    add_trust();
     add_serve();
+    add_webhook();
     add_agent();
     add_completion();
   }
@@ -155,6 +158,29 @@ class Commands {
                     offline_);
   }
 
+  void add_convert() {
+    add_convert_flags(
+        add("convert", "Print the Kubernetes manifests for a Compose file",
+            "Example:\n  berth convert -f compose.yaml | kubectl apply -f -", [this] { return convert(offline_); }),
+        offline_);
+  }
+
+  void add_trust() {
+    add_trust_flags(add("trust", "Grade an image from its SBOM, scan and signature, and print an ImageTrust",
+                        "Example:\n  berth trust registry.example/web@sha256:... --sbom sbom.json --scan trivy.json "
+                        "--bundle web.sigstore.json --live",
+                        [this] { return grade_image(offline_, trust_); }),
+                    offline_, trust_);
+  }
+
+  void add_webhook() {
+    add_webhook_flags(add("webhook", "Apply scheduling policies at admission, and record GitHub's pushes",
+                          "Example:\n  berth webhook --tls-cert-file tls.crt --tls-private-key-file tls.key "
+                          "--github-secret-file secret",
+                          [this] { return run_webhook(webhook_); }),
+                      webhook_);
+  }
+
   void add_serve() {
     add_serve_flags(
         add("serve", "Be the scheduler of a live cluster",
@@ -191,6 +217,8 @@ class Commands {
   RecommendOptions recommending_;
   ServeOptions serving_;
   AgentOptions agent_;
+  WebhookOptions webhook_;
+  TrustOptions trust_;
   std::string name_;
   std::string by_ = "node";
   std::optional<std::size_t> most_copies_;

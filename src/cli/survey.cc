@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "base/clock.h"
 #include "kube/eviction.h"
 #include "workloads/budgets.h"
 
@@ -87,7 +88,7 @@ Result<Survey> Survey::take(const OfflineOptions& options,
   Workspace& workspace = **opened;
   auto wished = wishes(workspace);
   BERTH_TRY(wished);
-  wished->now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  wished->now = time_of_day();
   Survey survey{.workspace = std::move(*opened), .wishes = std::move(*wished)};
   const ClusterState& cluster = survey.cluster();
   for (const std::string& pod : survey.wishes.only.value_or(std::multiset<std::string>())) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/clock.h"
 #include "daemon/prometheus_load.h"
 #include "input/loader.h"
 #include "kube/live_input.h"
@@ -31,8 +32,8 @@ Result<> fill(Intake& intake) {
 }
 
 void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
-  for (const auto& [name, plugin] :
-       {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling")}) {
+  for (const auto& [name, plugin] : {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
+                                     std::pair("ImageTrust", "ImageTrust")}) {
     const std::string_view kind = name;
     const auto found =
         std::ranges::find(input.manifests, kind, [](const api::Manifest& one) { return api::kind_name(one.object); });
@@ -117,12 +118,13 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
       scheduler_(cluster_.state(), std::move(configuration.profiles), intake_->options.seed,
                  configuration.extender_roles()),
       upheaval_(intake_->options.what_if, cluster_) {
+  ClusterState& state = cluster_.state();
+  state.set_date(time_of_day());
   if (!intake_->options.live) {
     return;
   }
   // So that the load is what serve would go by.
-  ClusterState& state = cluster_.state();
-  state.set_time(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  state.set_time(time_of_day());
   const auto loads = configuration.prometheus ? query_load(*configuration.prometheus) : std::vector<api::NodeLoad>();
   if (!loads) {
     intake_->input.warnings.push_back(loads.error().message + "; going on without it");

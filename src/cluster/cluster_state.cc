@@ -305,6 +305,18 @@ void ClusterState::set_group(const std::string& key, std::optional<api::PodGroup
   journal_.record([this, key, before = groups_.exchange(key, std::move(group))] { set_group(key, before); });
 }
 
+void ClusterState::set_policy(const std::string& name, std::optional<api::SchedulingPolicy> policy) {
+  ++dossier_.version;
+  journal_.record(
+      [this, name, before = exchange_entry(dossier_.policies, name, std::move(policy))] { set_policy(name, before); });
+}
+
+void ClusterState::set_grade(const std::string& name, std::optional<api::ImageTrust> grade) {
+  ++dossier_.version;
+  journal_.record(
+      [this, name, before = exchange_entry(dossier_.grades, name, std::move(grade))] { set_grade(name, before); });
+}
+
 void store(ClusterState& cluster, api::Object object, bool exists) {
   const api::Meta meta = api::meta_of(object);
   const Catalog::Name name{meta.namespace_name, meta.name};
@@ -324,6 +336,8 @@ void store(ClusterState& cluster, api::Object object, bool exists) {
           [&](api::NodeLoad& load) { cluster.set_load(meta.name, load.source, if_exists(std::move(load.sample))); },
           [&](api::ElasticQuota& quota) { cluster.set_quota(meta, if_exists(std::move(quota))); },
           [&](api::PodGroup& group) { cluster.set_group(meta.key(), if_exists(std::move(group))); },
+          [&](api::SchedulingPolicy& policy) { cluster.set_policy(meta.name, if_exists(std::move(policy))); },
+          [&](api::ImageTrust& grade) { cluster.set_grade(meta.name, if_exists(std::move(grade))); },
           [&](api::Workload& workload) {
             cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
                               if_exists(std::move(workload.selector)));

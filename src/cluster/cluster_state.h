@@ -61,6 +61,7 @@ class ClusterState {
   [[nodiscard]] const LoadTable& loads() const { return loads_; }
   [[nodiscard]] const Tenants& tenants() const { return tenants_; }
   [[nodiscard]] const PodGroups& groups() const { return groups_; }
+  [[nodiscard]] const api::Dossier& dossier() const { return dossier_; }
   [[nodiscard]] const Contest& contest() const { return contest_; }
   [[nodiscard]] Contest& contest() { return contest_; }
   [[nodiscard]] NodeMatcher& matcher() const { return matcher_; }
@@ -108,7 +109,12 @@ class ClusterState {
   void nominate(PodId id, std::optional<NodeId> node);
 
   /// The time of day, by which load samples age. No transaction undoes this.
-  void set_time(api::Time now) { loads_.set_time(now); }
+  void set_time(api::Time now) {
+    loads_.set_time(now);
+    set_date(now);
+  }
+  /// The same for grades alone. Samples in a file age by each other, but a grade that has expired must never count.
+  void set_date(api::Time now) { dossier_.now = now; }
 
   /// Each of these removes the entry when given nothing.
   void set_namespace(const std::string& name, std::optional<api::Labels> labels);
@@ -118,6 +124,8 @@ class ClusterState {
   void set_load(const std::string& node, api::LoadSource source, std::optional<api::LoadSample> sample);
   void set_quota(const api::Meta& name, std::optional<api::ElasticQuota> quota);
   void set_group(const std::string& key, std::optional<api::PodGroup> group);
+  void set_policy(const std::string& name, std::optional<api::SchedulingPolicy> policy);
+  void set_grade(const std::string& name, std::optional<api::ImageTrust> grade);
   template <StorageObject T>
   void set_storage(const std::string& key, std::optional<T> object) {
     journal_.record([this, key, before = storage_.exchange(key, std::move(object))] { set_storage(key, before); });
@@ -145,6 +153,7 @@ class ClusterState {
   Tenants tenants_;
   PodGroups groups_;
   Contest contest_;
+  api::Dossier dossier_;
   mutable NodeMatcher matcher_{nodes_};
   std::unique_ptr<PodIndex> pod_index_;
   Journal journal_;

@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "base/clock.h"
 #include "daemon/endpoints.h"
 #include "daemon/healer.h"
 #include "daemon/session.h"
@@ -36,10 +37,12 @@ Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, c
     }
     listener.client_authority = published.value_or("");
   }
-  return HttpServer::start(listener, endpoints,
-                           {.path = "/alerts",  // No flag opens it to everyone.
-                            .refusal = std::bind_front(&Authorizer::refusal, &endpoints.authorizer),
-                            .take = std::bind_front(&Healer::take, &healer)});
+  const Inbox alerts{
+      .path = "/alerts",  // No flag opens it to everyone.
+      .refusal = [&authorizer = endpoints.authorizer](const IncomingRequest& request,
+                                                      const Headers&) { return authorizer.refusal(request); },
+      .take = [&healer](std::string_view body, const Headers&) { return healer.take(body); }};
+  return HttpServer::start(listener, endpoints, {alerts});
 }
 
 }  // namespace
@@ -56,7 +59,7 @@ Result<> run_daemon(const DaemonOptions& options) {
   });
 
   Metrics metrics(election.name);
-  JobWatch jobs(metrics, std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+  JobWatch jobs(metrics, time_of_day());
   const auto tracer = Tracer::start(options.tracing, options.tracing_headers, host_name(), metrics);
   BERTH_TRY(tracer);
   const LiveConfiguration configuration(options.configuration, options.access, metrics, [&] { mailbox.interrupt(); });

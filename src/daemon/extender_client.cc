@@ -7,6 +7,7 @@
 
 #include "base/string_map.h"
 #include "base/text.h"
+#include "input/byte_stream.h"
 #include "kube/json_text.h"
 
 namespace berth {

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "base/clock.h"
 #include "base/pause.h"
 #include "base/text.h"
 #include "kube/answer.h"
@@ -20,8 +21,6 @@ constexpr std::chrono::seconds longest_round = 3s;
 constexpr std::string_view blocked = "EvictionBlocked";
 /// An alert's end can be missed, as when Alertmanager restarts.
 constexpr api::Time ready_long_enough = 600;
-
-api::Time time_of_day() { return std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()); }
 
 /// Whether each node that the notification names is firing.
 Result<std::map<std::string, bool>> read_alerts(std::string_view notification) {

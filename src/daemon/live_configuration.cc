@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/extender_client.h"
 #include "daemon/metrics.h"
+#include "input/byte_stream.h"
 
 namespace berth {
 

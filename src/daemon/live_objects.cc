@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "api/decode_policy.h"
 #include "api/resources.h"
 #include "base/overloaded.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@ void quarantine(api::Object& object, const api::Complaint& problem) {
   if (auto* node = std::get_if<api::Node>(&object)) {
     node->allocatable = {};
   }
+  api::distrust(object, problem);
   auto* pod = std::get_if<api::Pod>(&object);
   if (pod == nullptr) {
     return;
@@ -62,6 +64,8 @@ Changes changes_of(const api::Object& object) {
           [](const api::Namespace&) { return Changes::catalog; },
           [](const api::PodGroup&) { return Changes::catalog; },
           [](const api::ElasticQuota&) { return Changes::catalog | Changes::pod_left; },  // Room may now be taken back.
+          [](const api::SchedulingPolicy&) { return Changes::trust; },
+          [](const api::ImageTrust&) { return Changes::trust; },
           [](const api::NodeLoad&) { return Changes::load; },
           []<typename T>(const T&) { return StorageObject<T> ? Changes::storage : Changes::none; },
       },

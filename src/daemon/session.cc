@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "base/clock.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 
@@ -87,7 +88,7 @@ Result<bool> Session::run() {
     shared_.mailbox.receive(batch, can_decide()
                                        ? Clock::time_point()
                                        : std::min(scheduler_.next_deadline(), Clock::now() + std::chrono::seconds(1)));
-    scheduler_.set_time_of_day(std::chrono::system_clock::to_time_t(std::chrono::system_clock::now()));
+    scheduler_.set_time_of_day(time_of_day());
     for (News& news : batch) {
       take(std::move(news));
     }

@@ -13,6 +13,7 @@ enum class Changes : std::uint8_t {
   catalog = 1U << 3U,     ///< A namespace, Service, owner, budget, quota or PodGroup.
   storage = 1U << 4U,     ///< A claim, a volume, or an object that describes them.
   load = 1U << 5U,        ///< A sample came, or grew old.
+  trust = 1U << 6U,       ///< An image's grade, or the rules for it.
   any = 0xff,
 };
 

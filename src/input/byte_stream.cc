@@ -51,4 +51,20 @@ std::string_view ByteStream::peek(std::size_t wanted) {
   return status_ ? std::string_view(buffer_).substr(position_) : std::string_view();
 }
 
+Result<std::string> read_file(const std::string& path) {
+  constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+  auto stream = ByteStream::open(path);
+  BERTH_TRY(stream);
+  std::string text;
+  for (std::string_view bytes = stream->peek(); !bytes.empty(); bytes = stream->peek()) {
+    text += bytes;
+    stream->consume(bytes.size());
+    if (text.size() > most_bytes) {
+      return fail("{}: larger than {} MiB, which is the limit", path, most_bytes >> 20U);
+    }
+  }
+  BERTH_TRY(stream->status());
+  return text;
+}
+
 }  // namespace berth

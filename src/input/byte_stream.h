@@ -41,4 +41,7 @@ class ByteStream {
   Result<> status_;
 };
 
+/// A small file, whole.
+Result<std::string> read_file(const std::string& path);
+
 }  // namespace berth

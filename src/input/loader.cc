@@ -6,6 +6,7 @@
 #include "api/autoscaler.h"
 #include "api/decode.h"
 #include "api/decode_workload.h"
+#include "input/compose_input.h"
 #include "input/foreign_kinds.h"
 
 namespace berth {
@@ -92,6 +93,18 @@ Result<> Loader::take_items(const Document& document, Document::Index items, con
   return {};
 }
 
+Result<> Loader::take_translated(const Document& document, Document::Index root) {
+  const Result<compose::Translation> translation = translate_docker(document, root, *source_, input_.warnings);
+  BERTH_TRY(translation);
+  Result<> outcome;
+  is_translating_ = true;
+  for (auto made = translation->manifests.begin(); outcome && made != translation->manifests.end(); ++made) {
+    outcome = take(document_of(*made), 0, {});
+  }
+  is_translating_ = false;
+  return outcome;
+}
+
 api::Meta Loader::complete(api::Meta meta, const api::Field& object) {
   if (meta.name.empty()) {
     meta.name = fmt::format("{}{}", object["metadata"]["generateName"].text(), generated_names_++);
@@ -111,7 +124,7 @@ void Loader::keep(api::Reading& reading, const api::Kind& kind, const api::Origi
 }
 
 Result<> Loader::take(const Document& document, Document::Index root, const ListHeader& list) {
-  api::Origin origin{.source = source_, .line = document.line(root)};
+  api::Origin origin{.source = source_, .line = document.line(root), .is_compose = is_translating_};
   if (document.type(root) == Document::Type::array && root == 0) {
     return take_items(document, root, list);
   }
@@ -120,6 +133,9 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   }
   api::Reading reading{.document = document, .root = root};
   const api::Field object = reading.object();
+  if (compose::is_project(object) || compose::is_swarm_node(object)) {
+    return take_translated(document, root);
+  }
   // The items of a PodList, as the API server sends it, do not repeat their kind.
   const bool inherits = !object["kind"] && list.kind.size() > std::string_view("List").size();
   const std::string_view kind =

@@ -28,6 +28,7 @@ class Loader {
   Result<> load_file(const std::string& path);
   Result<> take(const api::Document& document, api::Document::Index root, const ListHeader& list);
   Result<> take_items(const api::Document& document, api::Document::Index items, const ListHeader& list);
+  Result<> take_translated(const api::Document& document, api::Document::Index root);
   api::Meta complete(api::Meta meta, const api::Field& object);
   void keep(api::Reading& reading, const api::Kind& kind, const api::Origin& origin);
 
@@ -36,6 +37,7 @@ class Loader {
   api::Input& input_;
   Treatment treatment_ = Treatment::by_uid;
   std::shared_ptr<const std::string> source_;
+  bool is_translating_ = false;
   std::size_t generated_names_ = 0;
 };
 

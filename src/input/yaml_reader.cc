@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/string_map.h"
+#include "base/text.h"
 #include "input/yaml_scalar.h"
 
 namespace berth {
@@ -84,6 +85,13 @@ class Builder {
                     : tag == YAML_INT_TAG || tag == YAML_FLOAT_TAG || tag == YAML_BOOL_TAG || tag == YAML_NULL_TAG;
     PlainScalar value =
         is_plain ? resolve_plain_scalar(text) : PlainScalar{.type = Type::string, .text = std::string(text)};
+    if (open_.size() == 1 && expects_key()) {
+      is_compose_ = header_.kind.empty() && header_.api_version.empty() &&
+                    (is_compose_ || text == "services" || text.starts_with("x-"));
+    }
+    if (is_compose_ && value.type == Type::boolean && !equal_but_for_case(value.text, text)) {
+      value = {.type = Type::string, .text = std::string(text)};
+    }
     ++written_;
     if (scalar.anchor != nullptr) {
       (anchors_[std::string(view(scalar.anchor))] = {}).add(value.type, {}, value.text, line_);
@@ -200,6 +208,7 @@ class Builder {
     document_.truncate(0);
     anchors_.clear();
     header_ = {};
+    is_compose_ = false;
     return {};
   }
 
@@ -209,6 +218,7 @@ class Builder {
   std::vector<Container> open_;
   Key in_list_;
   ListHeader header_;
+  bool is_compose_ = false;  ///< Compose reads YAML 1.2, in which `no` and `on` are words.
   StringMap<Document> anchors_;
   std::uint32_t line_ = 0;
   std::uint64_t written_ = 0;

@@ -13,6 +13,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/decode_values.h"
+#include "input/byte_stream.h"
 #include "kube/answer.h"
 
 namespace berth {

@@ -157,22 +157,6 @@ Result<ClusterAccess> in_cluster() {
 
 }  // namespace
 
-Result<std::string> read_file(const std::string& path) {
-  constexpr std::size_t most_bytes = std::size_t{4} << 20U;
-  auto stream = ByteStream::open(path);
-  BERTH_TRY(stream);
-  std::string text;
-  for (std::string_view bytes = stream->peek(); !bytes.empty(); bytes = stream->peek()) {
-    text += bytes;
-    stream->consume(bytes.size());
-    if (text.size() > most_bytes) {
-      return fail("{}: larger than {} MiB, which is the limit", path, most_bytes >> 20U);
-    }
-  }
-  BERTH_TRY(stream->status());
-  return text;
-}
-
 Result<ClusterAccess> find_cluster(const ClusterChoice& choice) {
   std::vector<std::string> paths{choice.kubeconfig};
   if (choice.kubeconfig.empty()) {

@@ -35,7 +35,4 @@ struct ClusterChoice {
 /// service account of the pod that this runs in.
 Result<ClusterAccess> find_cluster(const ClusterChoice& choice);
 
-/// The whole of a small file.
-Result<std::string> read_file(const std::string& path);
-
 }  // namespace berth

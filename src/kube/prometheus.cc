@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "kube/answer.h"
 
@@ -19,7 +20,7 @@ Result<> query_range(ApiClient& client, const RangeQuery& query,
   constexpr std::int64_t most_steps = 10'000;  // Prometheus refuses more than 11,000.
   constexpr std::int64_t growth = 4;
   const std::int64_t step = query.step.count();
-  std::int64_t end = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  std::int64_t end = time_of_day();
   api::JsonParser parser;
   api::Document document;
   for (std::int64_t left = (query.length / query.step) + 1, steps = 1; left > 0;) {

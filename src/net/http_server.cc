@@ -5,6 +5,7 @@
 #include <openssl/pem.h>
 #include <openssl/x509.h>
 
+#include <algorithm>
 #include <thread>
 
 namespace berth {
@@ -100,50 +101,54 @@ void send(const Reply& reply, httplib::Response& response) {
 
 // The library's own limit holds for neither a chunked body nor a compressed one.
 Reply deliver(const Inbox& inbox, const httplib::Request& request, const httplib::ContentReader& read) {
-  if (std::optional<Reply> refusal = inbox.refusal(describe(request))) {
+  const Headers headers = [&](const char* name) { return request.get_header_value(name); };
+  if (std::optional<Reply> refusal = inbox.refusal ? inbox.refusal(describe(request), headers) : std::nullopt) {
     return *refusal;
   }
   if (request.is_multipart_form_data()) {
     return {.status = 415, .body = "expected JSON\n"};
   }
+  const std::size_t most_bytes = inbox.most_mebibytes << 20U;
   std::string body;
   const bool is_whole =
-      read([&](const char* bytes, std::size_t count) { return body.append(bytes, count).size() <= Inbox::most_bytes; });
-  return is_whole ? inbox.take(body) : Reply{.status = 413, .body = "the body is cut short, or is over 4 MiB\n"};
+      request.get_header_value<std::uint64_t>("Content-Length") <= most_bytes &&
+      read([&](const char* bytes, std::size_t count) { return body.append(bytes, count).size() <= most_bytes; });
+  return is_whole ? inbox.take(body, headers)
+                  : Reply{.status = 413,
+                          .body = fmt::format("the body is cut short, or is over {} MiB\n", inbox.most_mebibytes)};
 }
 
 class RunningServer final : public HttpServer {
  public:
-  RunningServer(const Listener& listener, Handler handler, Inbox inbox)
+  RunningServer(const Listener& listener, Handler handler, const std::vector<Inbox>& inboxes)
       : server_(listener.is_plain ? std::make_unique<httplib::Server>()
                                   : std::make_unique<httplib::SSLServer>(
                                         [&](SSL_CTX& context) { return configure_tls(context, listener); })) {
     constexpr std::size_t threads = 8;
     server_->new_task_queue = [] { return new httplib::ThreadPool(threads); };
-    server_->set_tcp_nodelay(true)
-        .set_payload_max_length(Inbox::most_bytes)
-        .set_keep_alive_max_count(100)
-        .set_keep_alive_timeout(1);
+    server_->set_tcp_nodelay(true).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
     // The library's default is SO_REUSEPORT, under which a second scheduler would share the port without a word.
-    server_->set_socket_options([](int socket) {
+    server_->set_socket_options([this](int socket) {
+      socket_ = socket;
       const int on = 1;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     });
     server_->set_pre_routing_handler(
-        [handle = std::move(handler), path = inbox.path](const httplib::Request& request, httplib::Response& response) {
-          if (request.method == "POST" && !path.empty() && request.path == path) {
+        [handle = std::move(handler), inboxes](const httplib::Request& request, httplib::Response& response) {
+          if (request.method == "POST" && std::ranges::count(inboxes, request.path, &Inbox::path) > 0) {
             return httplib::Server::HandlerResponse::Unhandled;
           }
           const bool reads = request.method == "GET" || request.method == "HEAD";
           send(reads ? handle(describe(request)) : Reply{.status = 405, .body = "method not allowed\n"}, response);
           return httplib::Server::HandlerResponse::Handled;
         });
-    const std::string path = inbox.path;
-    server_->Post(path, [inbox = std::move(inbox)](const httplib::Request& request, httplib::Response& response,
-                                                   const httplib::ContentReader& read) {
-      send(deliver(inbox, request, read), response);
-      response.set_header("Connection", "close");  // Some of the body may be unread.
-    });
+    for (const Inbox& inbox : inboxes) {
+      server_->Post(inbox.path, [inbox](const httplib::Request& request, httplib::Response& response,
+                                        const httplib::ContentReader& read) {
+        send(deliver(inbox, request, read), response);
+        response.set_header("Connection", "close");  // Some of the body may be unread.
+      });
+    }
   }
 
   ~RunningServer() override { server_->stop(); }
@@ -155,8 +160,9 @@ class RunningServer final : public HttpServer {
     }
     if (!server_->bind_to_port(listener.address, listener.port)) {
       return fail("cannot listen on {}:{}; choose another {}, or 0 for none", listener.address, listener.port,
-                  listener.is_plain ? "--metrics-port" : "--secure-port");
+                  listener.port_flag);
     }
+    ::listen(socket_, SOMAXCONN);  // The library's backlog is five, and an API server's calls come in bursts.
     thread_ = std::jthread([this] { server_->listen_after_bind(); });
     while (!server_->is_running()) {  // stop() does nothing until then.
       std::this_thread::yield();
@@ -166,13 +172,15 @@ class RunningServer final : public HttpServer {
 
  private:
   std::unique_ptr<httplib::Server> server_;
+  int socket_ = -1;
   std::jthread thread_;
 };
 
 }  // namespace
 
-Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler, Inbox inbox) {
-  auto server = std::make_unique<RunningServer>(listener, std::move(handler), std::move(inbox));
+Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler,
+                                                      const std::vector<Inbox>& inboxes) {
+  auto server = std::make_unique<RunningServer>(listener, std::move(handler), inboxes);
   BERTH_TRY(server->listen(listener));
   return server;
 }

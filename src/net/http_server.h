@@ -14,7 +14,8 @@ namespace berth {
 struct Listener {
   std::string address;
   int port = 0;
-  bool is_plain = false;  ///< Without TLS, and so without the rest.
+  std::string_view port_flag = "--secure-port";  ///< For errors.
+  bool is_plain = false;                         ///< Without TLS, and so without the rest.
   /// PEM files. Without them, a self-signed certificate is made in memory.
   std::string certificate_file;
   std::string key_file;
@@ -41,23 +42,26 @@ struct Reply {
   std::string content_type = "text/plain; charset=utf-8";
 };
 
-/// The one path that takes POST requests.
-struct Inbox {
-  static constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+/// Gives the value of a request's header, or nothing.
+using Headers = std::function<std::string(const char* name)>;
 
+/// A path that takes POST requests.
+struct Inbox {
   std::string path;
-  /// Asked before the body is read. It gives the reply that refuses the request, or nothing.
-  std::function<std::optional<Reply>(const IncomingRequest&)> refusal;
-  std::function<Reply(std::string_view body)> take;
+  /// If set, it is asked before the body is read, and gives the reply that refuses the request, or nothing.
+  std::function<std::optional<Reply>(const IncomingRequest&, const Headers&)> refusal;
+  std::function<Reply(std::string_view body, const Headers&)> take;
+  std::size_t most_mebibytes = 4;
 };
 
 /// Answers requests, on threads of its own, until it is destroyed.
 class HttpServer {
  public:
-  /// For GET requests. Like the inbox, it is called from several threads at once.
+  /// For GET requests. Like the inboxes, it is called from several threads at once.
   using Handler = std::function<Reply(const IncomingRequest&)>;
 
-  static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler, Inbox inbox = {});
+  static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler,
+                                                   const std::vector<Inbox>& inboxes = {});
 
   HttpServer() = default;
   HttpServer(const HttpServer&) = delete;

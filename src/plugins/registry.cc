@@ -10,6 +10,7 @@
 #include "plugins/dtcl/dtcl.h"
 #include "plugins/dynamic_weight/dynamic_weight.h"
 #include "plugins/image_locality/image_locality.h"
+#include "plugins/image_trust/image_trust.h"
 #include "plugins/inter_pod_affinity/inter_pod_affinity.h"
 #include "plugins/node_affinity/node_affinity.h"
 #include "plugins/node_name/node_name.h"
@@ -80,6 +81,7 @@ std::span<const Registration> registry() {
        1,
        opt_in,
        {"PodGroup"}},
+      {"ImageTrust", {pre_filter, filter}, make_image_trust, 1, opt_in, {"ImageTrust", "SchedulingPolicy"}},
   });
   return all;
 }

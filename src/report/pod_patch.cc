@@ -5,30 +5,13 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "admission/pod_json.h"
 #include "api/resources.h"
 
 namespace berth::report {
 namespace {
 
 using Path = Json::json_pointer;
-
-constexpr const char* required_key = "requiredDuringSchedulingIgnoredDuringExecution";
-constexpr const char* preferred_key = "preferredDuringSchedulingIgnoredDuringExecution";
-
-Json encode(const api::Toleration& toleration) {
-  Json json = Json::object();
-  if (!toleration.key.empty()) {
-    json["key"] = toleration.key;
-  }
-  json[toleration.value ? "value" : "operator"] = toleration.value.value_or("Exists");
-  if (toleration.effect) {
-    json["effect"] = api::effect_name(*toleration.effect);
-  }
-  if (toleration.seconds) {
-    json["tolerationSeconds"] = *toleration.seconds;
-  }
-  return json;
-}
 
 /// The entries of `after` that differ from `before`.
 Json changed(const api::ResourceList& before, const api::ResourceList& after) {
@@ -115,11 +98,12 @@ class Patcher {
     const auto added = std::span(*after_.tolerations).subspan(before_.tolerations->size());
     if (written_.tolerations && !is_guess_) {
       for (const api::Toleration& toleration : added) {
-        add(root_ / "tolerations" / "-", encode(toleration));
+        add(root_ / "tolerations" / "-", encode_toleration(toleration));
       }
     } else if (!added.empty()) {
       Json all = Json::array();
-      std::ranges::transform(is_guess_ ? std::span(*after_.tolerations) : added, std::back_inserter(all), encode);
+      std::ranges::transform(is_guess_ ? std::span(*after_.tolerations) : added, std::back_inserter(all),
+                             encode_toleration);
       add(root_ / "tolerations", std::move(all));
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "admission/apply_policy.h"
 #include "api/decode_workload.h"
 #include "base/text.h"
 #include "workloads/budgets.h"
@@ -144,6 +145,11 @@ void OfflineCluster::ensure_namespace(const std::string& name) {
 void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& input) {
   api::Object object = manifest.object;
   admission_.learn(object);
+  if (const auto* policy = std::get_if<api::SchedulingPolicy>(&object)) {
+    if (const Result<> sound = check_policy(*policy); !sound) {
+      input.warnings.push_back(manifest.locate({.cause = sound.error().message}));
+    }
+  }
   if (auto* space = std::get_if<api::Namespace>(&object)) {
     api::Labels labels = *space->meta.labels;
     labels[api::namespace_name_label] = space->meta.name;
@@ -185,7 +191,9 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
 Result<> OfflineCluster::admit(api::Pod& pod, const api::Manifest& manifest, api::Input& input) const {
   const auto* workload = std::get_if<api::Workload>(&manifest.object);
   const auto locate = [&](api::Complaint complaint) {
-    complaint.field.insert(0, fmt::format("{}.", workload != nullptr ? api::pod_spec_path(workload->kind) : "spec"));
+    if (!complaint.field.empty()) {
+      complaint.field.insert(0, fmt::format("{}.", workload != nullptr ? api::pod_spec_path(workload->kind) : "spec"));
+    }
     return manifest.locate(complaint);
   };
   std::vector<api::Complaint> warnings;
@@ -261,9 +269,10 @@ Result<> OfflineCluster::start_controllers(api::Input& input) {
                   manifest.locate({.cause = fmt::format("the workloads ask for more than {} pods, which is the limit",
                                                         most_made_pods)}));
     }
-    api::Pod sample{.meta = {.namespace_name = name.namespace_name, .labels = workload.pod.labels},
-                    .spec = workload.pod.spec,
-                    .node_name = workload.pod.node_name};
+    api::Pod sample{
+        .meta = {.namespace_name = name.namespace_name, .labels = workload.pod.labels, .owner = Shared(name.owner)},
+        .spec = workload.pod.spec,
+        .node_name = workload.pod.node_name};
     BERTH_TRY(admit(sample, manifest, input));
     Controller& controller =
         *controllers_.emplace_back(controller_maker(workload.kind)(*this, workload, manifest.origin, position));

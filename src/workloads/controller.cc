@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admission/apply_policy.h"
 #include "base/stable_hash.h"
 
 namespace berth {
@@ -64,7 +65,7 @@ bool Controller::is_current(const api::Pod& pod) const {
     labels.erase(template_hash_label);
     return earlier->spec == workload_.pod.spec && labels == *workload_.pod.labels;
   }
-  return could_be(pod, admitted(draft(*pod.meta.labels, *pod.meta.owner)), workload_.pod);
+  return could_be(pod, admitted(draft(without_policy_labels(*pod.meta.labels), *pod.meta.owner)), workload_.pod);
 }
 
 void Controller::adopt(const std::vector<PodId>& pods) {

@@ -7,6 +7,9 @@ from control_plane import ROOT, collection, wait_until
 
 POLICY_KINDS = [
     ("berth.dev/v1alpha1", "NodeLoad"),
+    ("berth.dev/v1alpha1", "SchedulingPolicy"),
+    ("berth.dev/v1alpha1", "Repository"),
+    ("berth.dev/v1alpha1", "ImageTrust"),
     ("scheduling.x-k8s.io/v1alpha1", "ElasticQuota"),
     ("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
 ]

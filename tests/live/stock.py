@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import subprocess
 import threading
 
-from control_plane import ApiError, Process, kubernetes_program, path_of, wait_until
+import yaml
+from control_plane import ROOT, ApiError, Process, kubernetes_program, path_of, wait_until
 from policy_kinds import timestamp
 
 
@@ -19,6 +21,25 @@ def kube_scheduler(plane, folder, *flags):
 def controllers(plane, folder, names, *flags):
     usual = [f"--kubeconfig={plane.kubeconfig()}", "--secure-port=0", "--leader-elect=false", f"--controllers={names}"]
     return Process([kubernetes_program("kube-controller-manager"), *usual, *flags], folder / "controllers.log")
+
+
+def render_chart(namespace, *flags, release="berth"):
+    helm = subprocess.run(
+        [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
+    ).stdout.strip()
+    command = [helm, "template", release, ROOT / "deploy" / "chart", "-n", namespace, *flags]
+    return list(yaml.safe_load_all(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+
+def kubeconfig_of(plane, account, folder, **spec):
+    """With a token of that ServiceAccount."""
+    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": spec}
+    settings = json.loads(plane.kubeconfig().read_text())
+    settings["users"][0]["user"]["token"] = plane.request("POST", path_of(account) + "/token", request)["status"][
+        "token"
+    ]
+    (folder / "kubeconfig").write_text(json.dumps(settings))
+    return folder / "kubeconfig"
 
 
 def ready_status(since=None):

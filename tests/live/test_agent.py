@@ -1,15 +1,14 @@
 import contextlib
-import json
 import os
 import subprocess
 import sys
 import urllib.request
 
-import yaml
-from control_plane import ROOT, Process, collection, free_port, path_of, wait_until
+from control_plane import ROOT, Process, collection, free_port, wait_until
 from objects import BERTH, berth, node, node_load, pod
 from observations import node_of
 from policy_kinds import timestamp
+from stock import kubeconfig_of, render_chart
 
 USUAL = ["--config", str(ROOT / "examples" / "load" / "config.yaml")]
 
@@ -108,30 +107,12 @@ def test_container_metrics_for_each_cgroup_layout_and_missing_sources_are_absent
 
 def test_the_charts_agent_can_write_its_own_nodes_load_and_no_other(policy_plane, tmp_path):
     plane = policy_plane
-    helm = subprocess.run(
-        [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
-    ).stdout.strip()
-    command = [
-        helm,
-        "template",
-        "b",
-        ROOT / "deploy" / "chart",
-        "--set",
-        "agent.enabled=true",
-        "-s",
-        "templates/agent.yaml",
-    ]
-    rendered = subprocess.run([*command, "-n", "default"], stdout=subprocess.PIPE, check=True).stdout
-    objects = {item["kind"]: plane.create(item) for item in yaml.safe_load_all(rendered)}
+    rendered = render_chart("default", "--set=agent.enabled=true", "-s", "templates/agent.yaml", release="b")
+    objects = {item["kind"]: plane.create(item) for item in rendered}
     plane.create_all([node("own"), node("other")])
     agent_pod = plane.create(pod("agent", nodeName="own", serviceAccountName="b-agent"))["metadata"]
     bound = {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": "agent", "uid": agent_pod["uid"]}}
-    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": bound}
-    settings = json.loads(plane.kubeconfig().read_text())
-    settings["users"][0]["user"] = {
-        "token": plane.request("POST", path_of(objects["ServiceAccount"]) + "/token", request)["status"]["token"]
-    }
-    (tmp_path / "kubeconfig").write_text(json.dumps(settings))
+    kubeconfig_of(plane, objects["ServiceAccount"], tmp_path, **bound)
     with Agent("other", tmp_path / "kubeconfig", tmp_path) as liar:
         wait_until(lambda: "only the NodeLoad of its own node" in liar.log.read_text(), "the policy to refuse")
     with Agent("own", tmp_path / "kubeconfig", tmp_path):

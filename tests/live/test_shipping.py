@@ -3,10 +3,11 @@ import subprocess
 
 import pytest
 import yaml
-from control_plane import ROOT, Process, https_call, path_of, wait_until
+from control_plane import ROOT, Process, https_call, wait_until
 from health import set_ready, terminating
 from objects import claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
+from stock import kubeconfig_of, render_chart
 
 
 @pytest.fixture(scope="module")
@@ -53,22 +54,9 @@ def test_the_static_pods_command_runs_unchanged(plane, installed, tmp_path):
 
 
 def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, tmp_path):
-    helm = subprocess.run(
-        [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
-    ).stdout.strip()
     chosen = ["--set=heal=true,cronJobMetrics=true", "--set=extraArgs={--heal-max-share=1}"]
-    rendered = subprocess.run(
-        [helm, "template", "berth", ROOT / "deploy" / "chart", "-n", "default", *chosen],
-        stdout=subprocess.PIPE,
-        check=True,
-    )
-    objects = {item["kind"]: plane.create(item) for item in yaml.safe_load_all(rendered.stdout)}
-    request = {"apiVersion": "authentication.k8s.io/v1", "kind": "TokenRequest", "spec": {}}
-    settings = json.loads(plane.kubeconfig().read_text())
-    settings["users"][0]["user"]["token"] = plane.request(
-        "POST", path_of(objects["ServiceAccount"]) + "/token", request
-    )["status"]["token"]
-    (tmp_path / "kubeconfig").write_text(json.dumps(settings))
+    objects = {item["kind"]: plane.create(item) for item in render_chart("default", *chosen)}
+    kubeconfig_of(plane, objects["ServiceAccount"], tmp_path)
     (tmp_path / "config.yaml").write_text(objects["ConfigMap"]["data"]["config.yaml"])
     flags = [
         flag.replace("/etc/berth", str(tmp_path))

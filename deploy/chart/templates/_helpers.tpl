@@ -32,3 +32,15 @@ extenders: {{- toYaml .Values.extenders | nindent 2 }}
 {{- define "berth.image" -}}
 {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 {{- end }}
+
+{{- define "berth.hook" -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+failurePolicy: Fail
+clientConfig:
+  service: {name: {{ .name | quote }}, namespace: {{ .namespace | quote }}, path: {{ .path }}}
+  caBundle: {{ .authority }}
+namespaceSelector:
+  matchExpressions:
+  - {key: kubernetes.io/metadata.name, operator: NotIn, values: {{ .skipped }}}
+{{- end }}

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "admission/apply_policy.h"
 #include "workloads/claims.h"
 #include "workloads/displacement.h"
 
@@ -17,6 +18,13 @@ bool Trial::apply(std::span<const Move> moves) {
 }
 
 bool Trial::perform(const action::EditPod& action) {
+  // An edit is of no use if a policy would undo it, or refuse the pod for it.
+  const auto stands = [&] {
+    const api::Pod& pod = cluster_.pod(cast_.pod).object;
+    const Result<Ruling> ruling = apply_policy(pod, offline_.admission().book(), true);
+    return ruling && ruling->pod.spec == pod.spec;
+  };
+  const bool stood = stands();
   const Shared<api::Containers> before = cluster_.pod(cast_.pod).object.spec->containers;
   for (const PodId id : cast_.family) {
     api::Pod edited = cluster_.pod(id).object;
@@ -24,8 +32,8 @@ bool Trial::perform(const action::EditPod& action) {
     cluster_.update_pod(id, std::move(edited));
   }
   const api::Pod& pod = cluster_.pod(cast_.pod).object;
-  return pod.spec->containers == before ||
-         offline_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers);
+  return (!stood || stands()) && (pod.spec->containers == before ||
+                                  offline_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
 }
 
 bool Trial::perform(const action::ShapeNode& action) {

@@ -6,15 +6,19 @@
 /// The flags of the commands that answer a question and end.
 namespace berth::cli {
 
-inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
-  const auto add_source = [&](const std::string& names, bool applied, const std::string& help) {
-    const auto keep = [&options, applied](const std::string& path) {
-      options.sources.push_back({.path = path, .applied = applied});
-    };
-    command.add_option_function<std::string>(names, keep, help)->type_name("PATH")->trigger_on_parse();
+inline void add_source_flag(CLI::App& command, OfflineOptions& options, const std::string& names, bool applied,
+                            const std::string& help) {
+  const auto keep = [&options, applied](const std::string& path) {
+    options.sources.push_back({.path = path, .applied = applied});
   };
-  add_source("-f,--filename", false, "Manifests or a dump: a file, a folder, or - for standard input; repeatable");
-  add_source("--apply", true, "The same, but taken as being applied even where objects have a uid");
+  command.add_option_function<std::string>(names, keep, help)->type_name("PATH")->trigger_on_parse();
+}
+
+inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
+  add_source_flag(command, options, "-f,--filename", false,
+                  "Manifests, a dump or a Compose file: a file, a folder, or - for standard input; repeatable");
+  add_source_flag(command, options, "--apply", true,
+                  "The same, but taken as being applied even where objects have a uid");
   command.add_flag("--live", options.live, "Also read the cluster of the current kubeconfig, read-only");
   add_cluster_flags(command, options.cluster);
   command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
@@ -107,6 +111,39 @@ inline void add_recommend_flags(CLI::App& command, RecommendOptions& choices) {
   add_repeatable(command, "--cpu-usage", choices.cpu_files, "FILE",
                  "A saved answer to a range query, in CPUs by container");
   add_repeatable(command, "--memory-usage", choices.memory_files, "FILE", "The same, in bytes of memory");
+}
+
+inline void add_manifest_format_flag(CLI::App& command, OfflineOptions& options) {
+  command.add_option("-o,--output", options.output, "How to print the result (default yaml)")
+      ->check(CLI::IsMember({"yaml", "json"}).description(""))
+      ->type_name("yaml|json");
+}
+
+inline void add_convert_flags(CLI::App& command, OfflineOptions& options) {
+  add_source_flag(command, options, "-f,--filename", false, "A Compose file, or - for standard input; repeatable");
+  command.add_option("-n,--namespace", options.namespace_name, "Put the objects in this namespace")->type_name("NAME");
+  add_manifest_format_flag(command, options);
+}
+
+inline void add_trust_flags(CLI::App& command, OfflineOptions& options, TrustOptions& choices) {
+  const auto add_file = [&](const std::string& name, std::string& path, const std::string& help) {
+    return command.add_option(name, path, help)->type_name("FILE");
+  };
+  command.add_option("IMAGE", choices.image, "With its digest, as in repository:tag@sha256:...")
+      ->required()
+      ->type_name("");
+  add_file("--sbom", choices.sbom, "SPDX or CycloneDX, in JSON");
+  add_file("--scan", choices.scan, "Trivy's or Grype's report, in JSON");
+  CLI::Option* bundle = add_file("--bundle", choices.bundle, "What cosign writes with --bundle");
+  add_file("--signature", choices.signature, "Or the signature alone, in base64")->excludes(bundle);
+  add_file("--payload", choices.payload, "What was signed, unless the bundle holds it");
+  add_file("--certificate", choices.certificate, "The signer's, unless the bundle holds it");
+  add_file("--certificate-chain", choices.chain, "The authorities between that and a root");
+  add_duration(command, "--valid-for", choices.lifetime, "Until the grade expires (default 720h)");
+  add_source_flag(command, options, "-f,--filename", false, "The SchedulingPolicy that has the roots and the tiers");
+  command.add_flag("--live", options.live, "Read that from the cluster of the current kubeconfig");
+  add_cluster_flags(command, options.cluster);
+  add_manifest_format_flag(command, options);
 }
 
 }  // namespace berth::cli

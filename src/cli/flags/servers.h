@@ -3,7 +3,7 @@
 #include "cli/flags/common.h"
 #include "cli/serve_flags.h"
 
-/// The flags of serve and agent.
+/// The flags of serve, webhook and agent.
 namespace berth::cli {
 
 inline void add_logging_flag(CLI::App& command, std::string& format) {
@@ -68,17 +68,17 @@ inline void add_election_flags(CLI::App& command, ServeOptions& options) {
   command.add_option("--leader-elect-resource-lock")->check(CLI::IsMember({"leases"}))->group("");
 }
 
-inline void add_https_flags(CLI::App& command, ServeOptions& options) {
-  Listener& listener = options.listener;
+inline void add_tls_flags(CLI::App& command, Listener& listener, const std::string& certificate_help) {
   command.add_option("--bind-address", listener.address, "Where to serve HTTPS")
       ->type_name("IP")
       ->capture_default_str();
-  command.add_option("--secure-port", listener.port, "The port for HTTPS, or 0 for none (default 10259)")
+  command
+      .add_option("--secure-port", listener.port,
+                  fmt::format("The port for HTTPS, or 0 for none (default {})", listener.port))
       ->check(CLI::Range(0, 65535).description(""))
       ->type_name("PORT");
   CLI::Option* certificate =
-      command.add_option("--tls-cert-file", listener.certificate_file, "Without it, the certificate is self-signed")
-          ->type_name("FILE");
+      command.add_option("--tls-cert-file", listener.certificate_file, certificate_help)->type_name("FILE");
   certificate->needs(command.add_option("--tls-private-key-file", listener.key_file, "The certificate's key")
                          ->type_name("FILE")
                          ->needs(certificate));
@@ -93,6 +93,26 @@ inline void add_https_flags(CLI::App& command, ServeOptions& options) {
       ->delimiter(',')
       ->take_all()
       ->type_name("NAMES");
+}
+
+inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
+  webhook::Settings& settings = options.settings;
+  add_cluster_flags(command, options.cluster);
+  add_tls_flags(command, settings.admission, "A certificate that the API server trusts");
+  command.add_flag("--image-trust", settings.guards_trust,
+                   "Keep images off the nodes of higher tiers, whoever chose the node");
+  command
+      .add_option("--github-secret-file", settings.github_secret_file,
+                  "Take GitHub's deliveries, signed with this secret")
+      ->type_name("FILE");
+  command.add_option("--github-port", settings.github_port, "The port for them, in plain HTTP (default 10263)")
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  add_logging_flag(command, options.logging_format);
+}
+
+inline void add_https_flags(CLI::App& command, ServeOptions& options) {
+  add_tls_flags(command, options.listener, "Without it, the certificate is self-signed");
   command
       .add_option("--client-ca-file", options.client_authority_file,
                   "Signs callers' certificates; by default the cluster's is looked up")

@@ -1,0 +1,236 @@
+#include "admission/apply_policy.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "admission/hints.h"
+#include "admission/merge_placement.h"
+#include "admission/provenance.h"
+#include "api/label_value.h"
+#include "base/string_map.h"
+#include "base/text.h"
+#include "expr/syntax.h"
+
+namespace berth {
+namespace {
+
+constexpr auto policy_labels = std::to_array<std::string_view>({"git-repo", "commit-sha", "env-type", "schedule"});
+
+api::Labels labels_for(const Provenance& provenance) {
+  const api::RepositoryBinding* binding = provenance.binding;
+  if (binding == nullptr) {
+    return {};
+  }
+  return {{"git-repo", api::label_value(binding->repository)},
+          {"commit-sha", provenance.commit.substr(0, 63)},
+          {"env-type", binding->environment},
+          {"schedule", api::label_value(fmt::to_string(fmt::join(binding->policies, ".")))}};
+}
+
+/// Elsewhere those labels may mean anything.
+bool owns_labels_in(const std::string& namespace_name, const PolicyBook& book) {
+  const auto lists = [&](const api::RepositoryBinding& one) { return matches_any(one.namespaces, namespace_name); };
+  return std::ranges::any_of(book.dossier.policies,
+                             [&](const auto& entry) { return std::ranges::any_of(entry.second.bindings, lists); });
+}
+
+// A controller that selects on a label which is then changed would make pods without end.
+Result<> relabel(const api::Labels& wanted, Ruling& ruling) {
+  for (const std::string_view key : policy_labels) {
+    const std::string* own = ruling.pod.meta.labels->find(key);
+    if (own == nullptr || (wanted.contains(key) && wanted.value_or(key, "") == *own)) {
+      continue;
+    }
+    if (ruling.pod.meta.owner) {
+      return fail("the label {} is for berth to set in this namespace; take it off the pod's template", key);
+    }
+    ruling.warnings.push_back(fmt::format("its own label {} is dropped, since that is for berth to set", key));
+  }
+  api::Labels labels = without_policy_labels(*ruling.pod.meta.labels);
+  labels.fill_from(wanted);
+  ruling.pod.meta.labels = Shared(std::move(labels));
+  return {};
+}
+
+/// Kubernetes itself has pods tolerate the taints of node.kubernetes.io, so no policy can reserve those.
+bool overlap(const api::Toleration& own, const api::Toleration& reserved) {
+  return !reserved.key.starts_with("node.kubernetes.io/") && (own.key.empty() || own.key == reserved.key) &&
+         (!own.value || !reserved.value || own.value == reserved.value) &&
+         (!own.effect || !reserved.effect || own.effect == reserved.effect);
+}
+
+/// `granted` are the pod's own policies, whose tolerations and class it may have.
+Result<> check_reserved(const api::Tolerations& tolerations, const std::string& priority_class,
+                        std::span<const api::Placement* const> granted, const api::Placement& exclusive) {
+  const auto is_granted = [&](const auto& has) { return std::ranges::any_of(granted, has); };
+  if (!priority_class.empty() && priority_class == exclusive.priority_class &&
+      !is_granted([&](const api::Placement* one) { return one->priority_class == priority_class; })) {
+    return fail("the PriorityClass {} is only for pods under the policy {}", priority_class, exclusive.name);
+  }
+  for (const api::Toleration& reserved : exclusive.tolerations) {
+    if (std::ranges::any_of(tolerations, [&](const api::Toleration& own) { return overlap(own, reserved); }) &&
+        !is_granted([&](const api::Placement* one) { return std::ranges::count(one->tolerations, reserved) > 0; })) {
+      return fail("it tolerates the taint {}{}{}, which is only for pods under the policy {} and for exemptNamespaces",
+                  reserved.key, reserved.value ? "=" : "", reserved.value.value_or(""), exclusive.name);
+    }
+  }
+  return {};
+}
+
+Result<> check_all_reserved(const api::Tolerations& tolerations, const std::string& priority_class,
+                            std::span<const api::Placement* const> granted, const PolicyBook& book) {
+  for (const auto& [name, policy] : book.dossier.policies) {
+    for (const api::Placement& placement : policy.policies) {
+      BERTH_TRY(placement.is_exclusive ? check_reserved(tolerations, priority_class, granted, placement) : Result<>());
+    }
+  }
+  return {};
+}
+
+/// A pod that names its node meets no scheduler, and so no NoSchedule taint.
+Result<> check_named_node(const std::string& node, std::span<const api::Placement* const> granted,
+                          const PolicyBook& book) {
+  const Shared<api::Labels>* labels = find_in(book.nodes, node);
+  const auto selects = [&](const api::Placement* one) {
+    return labels != nullptr && !one->node_rules.selector.empty() &&
+           api::Selector(one->node_rules.selector).matches(**labels);
+  };
+  for (const auto& [name, policy] : book.dossier.policies) {
+    for (const api::Placement& placement : policy.policies) {
+      if (placement.is_exclusive && selects(&placement) && std::ranges::none_of(granted, selects)) {
+        return fail("it names the node {}, which is only for pods under the policy {}", node, placement.name);
+      }
+    }
+  }
+  return {};
+}
+
+Result<std::vector<const api::Placement*>> placements_of(const Provenance& provenance, const PolicyBook& book) {
+  std::vector<const api::Placement*> placements;
+  for (const std::string& name :
+       provenance.binding != nullptr ? provenance.binding->policies : std::vector<std::string>()) {
+    placements.push_back(book.find_placement(name, *provenance.policy));
+    if (placements.back() == nullptr) {
+      return fail("the SchedulingPolicy {} binds it to the policy {}, and there is none of that name",
+                  provenance.policy->meta.name, name);
+    }
+  }
+  return placements;
+}
+
+/// Without policies, a Compose file should need nothing beside it.
+Result<> set_class(const std::string& name, const PolicyBook& book, api::Pod& pod) {
+  const api::PriorityClass* chosen = find_in(book.classes, name);
+  if (chosen == nullptr && !book.dossier.policies.empty()) {
+    return fail("its policy gives it the PriorityClass {}, and there is none of that name", name);
+  }
+  const api::PriorityClass& known = chosen != nullptr ? *chosen : usual_high_class;
+  revise(pod.spec, [&](api::PodSpec& spec) {
+    revise(spec.handling, [&](api::Handling& handling) {
+      handling.priority_class = name;
+      handling.priority = known.value;
+      handling.may_preempt = known.may_preempt;
+    });
+  });
+  return {};
+}
+
+Result<Ruling> rule(const api::Pod& pod, const PolicyBook& book) {
+  const Result<api::Placement> hinted = placement_of_hints(pod, book);
+  BERTH_TRY(hinted);
+  const Provenance provenance = trace(pod, book);
+  auto placements = placements_of(provenance, book);
+  BERTH_TRY(placements);
+  Ruling ruling{.pod = pod, .warnings = provenance.doubts};
+  BERTH_TRY(owns_labels_in(pod.meta.namespace_name, book) ? relabel(labels_for(provenance), ruling) : Result<>());
+
+  // What comes later overrides, and a policy must have the last word.
+  std::vector<const api::Placement*> all{&*hinted};
+  all.insert(all.end(), placements->begin(), placements->end());
+  BERTH_TRY(merge_placements(all, ruling.pod, ruling.warnings));
+  std::string priority_class;
+  for (const api::Placement* placement : all) {
+    priority_class = placement->priority_class.empty() ? priority_class : placement->priority_class;
+  }
+  BERTH_TRY(priority_class.empty() ? Result<>() : set_class(priority_class, book, ruling.pod));
+
+  const api::Placement allowed_class{.priority_class = hinted->priority_class};
+  placements->push_back(&allowed_class);
+  const api::PodSpec& spec = *ruling.pod.spec;
+  BERTH_TRY(check_all_reserved(*spec.tolerations, spec.handling->priority_class, *placements, book));
+  BERTH_TRY(check_named_node(pod.node_name, *placements, book));
+  return ruling;
+}
+
+}  // namespace
+
+api::Labels without_policy_labels(api::Labels labels) {
+  std::ranges::for_each(policy_labels, [&](std::string_view key) { labels.erase(key); });
+  return labels;
+}
+
+Result<Ruling> apply_policy(const api::Pod& pod, const PolicyBook& book, bool is_compose) {
+  const api::SchedulingPolicies& policies = book.dossier.policies;
+  if (api::is_exempt(policies, pod.meta.namespace_name)) {
+    return Ruling{.pod = pod};
+  }
+  for (const auto& [name, policy] : policies) {
+    if (!policy.flaw.empty()) {
+      return fail("the SchedulingPolicy {} cannot be understood: {}", name, policy.flaw);
+    }
+  }
+  Result<Ruling> ruling = rule(pod, book);
+  if (!policies.empty() || is_compose) {
+    return ruling;
+  }
+  Ruling untouched{.pod = pod};
+  if (!ruling || ruling->pod.spec != pod.spec) {
+    untouched.warnings.emplace_back(
+        "its scheduling annotations have no effect without a SchedulingPolicy that allows them");
+  }
+  return untouched;
+}
+
+Result<> check_change(const api::Pod& before, const api::Pod& after, const PolicyBook& book) {
+  const std::string& namespace_name = after.meta.namespace_name;
+  if (api::is_exempt(book.dossier.policies, namespace_name)) {
+    return {};
+  }
+  const bool owns_labels = owns_labels_in(namespace_name, book);
+  for (const std::string_view key : policy_labels) {
+    if (const std::string* value = after.meta.labels->find(key);
+        owns_labels && value != nullptr && *value != before.meta.labels->value_or(key, "")) {
+      return fail("the label {} is for berth to set in this namespace", key);
+    }
+  }
+  const Provenance provenance = trace(before, book);
+  const auto placements = placements_of(provenance, book).value_or(std::vector<const api::Placement*>());
+  const bool has_rule =
+      std::ranges::any_of(placements, [](const api::Placement* one) { return !one->require.empty(); });
+  if (has_rule && before.node_name.empty() && after.spec->directives->require != before.spec->directives->require) {
+    return fail("{} is from its policy, and cannot change until the pod has a node", api::annotation::require);
+  }
+  const Provenance later = trace(after, book);
+  if (provenance.binding != nullptr &&
+      (later.binding == nullptr || later.binding->environment != provenance.binding->environment)) {
+    return fail("it was placed as {}, and its new images are not bound to that", provenance.binding->environment);
+  }
+  api::Tolerations added = *after.spec->tolerations;
+  std::erase_if(added,
+                [&](const api::Toleration& one) { return std::ranges::count(*before.spec->tolerations, one) > 0; });
+  return check_all_reserved(added, "", placements, book);
+}
+
+Result<> check_policy(const api::SchedulingPolicy& policy) {
+  for (const api::Placement& placement : policy.policies) {
+    for (const std::string& source : {placement.require, placement.prefer}) {
+      if (const auto tree = expr::parse(source); !source.empty() && !tree) {
+        return fail("the policy {}: {}", placement.name, tree.error().locate(source));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace berth

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "admission/policy_book.h"
+
+namespace berth {
+
+struct Ruling {
+  api::Pod pod;
+  std::vector<std::string> warnings;
+};
+
+/// Gives a new pod the policies that it is bound to, and what its scheduling annotations ask for. An error refuses
+/// the pod. It reads nothing else, and applying it to its own result changes nothing.
+/// Where there is no SchedulingPolicy at all, those annotations count only for a pod that `is_compose`.
+Result<Ruling> apply_policy(const api::Pod& pod, const PolicyBook& book, bool is_compose = false);
+
+/// Refuses a change by which a pod that exists would get what apply_policy() withholds, or shed what it gave.
+Result<> check_change(const api::Pod& before, const api::Pod& after, const PolicyBook& book);
+
+/// What the webhook would refuse a SchedulingPolicy for, beyond what decoding it does.
+Result<> check_policy(const api::SchedulingPolicy& policy);
+
+api::Labels without_policy_labels(api::Labels labels);
+
+}  // namespace berth

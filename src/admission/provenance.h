@@ -1,0 +1,19 @@
+#pragma once
+
+#include "admission/policy_book.h"
+
+namespace berth {
+
+/// The commit that a pod runs, and the binding that it comes under.
+struct Provenance {
+  const api::SchedulingPolicy* policy = nullptr;  ///< Null, as is the binding, for a pod that comes under none.
+  const api::RepositoryBinding* binding = nullptr;
+  std::string commit;
+  std::vector<std::string> doubts;   ///< Why an image that some binding names has not brought the pod under it.
+  std::set<std::string> unrecorded;  ///< The repositories in which a newer record might have the commit.
+};
+
+/// It goes by the pod's namespace and its images, and by nothing else that it says.
+Provenance trace(const api::Pod& pod, const PolicyBook& book);
+
+}  // namespace berth

@@ -1,0 +1,120 @@
+#include "admission/apply_policy.h"
+#include "admission/hints.h"
+#include "admission/pod_json.h"
+#include "api/decode.h"
+#include "api/manifest.h"
+#include "cli/command.h"
+#include "cli/manifests.h"
+#include "cli/terminal.h"
+#include "input/compose_input.h"
+#include "input/documents.h"
+
+namespace berth::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+/// Scheduling annotations become the fields that they stand for, so that they count on any cluster.
+Result<> lower_annotations(const api::Workload& workload, Json& pod_template) {
+  const api::Pod pod{.meta = {.namespace_name = "default", .labels = workload.pod.labels}, .spec = workload.pod.spec};
+  const Result<Ruling> ruling = apply_policy(pod, PolicyBook(), true);
+  BERTH_TRY(ruling);
+  nlohmann::ordered_json changed = pod_template;
+  write_changes(pod, ruling->pod, changed);
+  pod_template = changed;
+  pod_template["spec"].erase("priority");  // The API server looks these up.
+  pod_template["spec"].erase("preemptionPolicy");
+  Json& metadata = pod_template["metadata"];
+  Json annotations = metadata.value("annotations", Json::object());
+  for (const std::string_view key : api::hint_annotations) {
+    annotations.erase(std::string(key));
+  }
+  metadata.erase("annotations");
+  if (!annotations.empty()) {
+    metadata["annotations"] = std::move(annotations);
+  }
+  return {};
+}
+
+class Conversion {
+ public:
+  explicit Conversion(std::string namespace_name) : namespace_name_(std::move(namespace_name)) {}
+
+  Result<> add_file(const std::string& path) {
+    const Result<api::Document> document = read_document(path);
+    BERTH_TRY(document);
+    const auto source = std::make_shared<const std::string>(path == "-" ? "<stdin>" : path);
+    if (api::Reading reading{.document = *document}; !compose::is_project(reading.object())) {
+      return fail("{}: expected a Compose file, with services", *source);
+    }
+    Result<compose::Translation> translation = translate_docker(*document, 0, *source, warnings_);
+    BERTH_TRY(translation);
+    for (const api::Complaint& dropped : translation->dropped) {
+      warnings_.push_back(api::locate({.source = source}, "", "", dropped));
+    }
+    for (compose::Translation::Made& made : translation->manifests) {
+      BERTH_TRY(add(made, {.source = source, .line = made.line}));
+    }
+    return {};
+  }
+
+  [[nodiscard]] const std::vector<Json>& manifests() const { return manifests_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  Result<> add(compose::Translation::Made& made, const api::Origin& origin) {
+    Json& manifest = made.manifest;
+    const std::string kind = manifest["kind"];
+    const std::string name = manifest["metadata"]["name"];
+    const auto refuse = [&](const api::Complaint& why) { return fail("{}", api::locate(origin, kind, name, why)); };
+    if (!namespace_name_.empty()) {
+      manifest["metadata"]["namespace"] = namespace_name_;
+    }
+    const api::Document document = document_of(made);
+    api::Reading reading{.document = document, .scrutiny = api::Scrutiny::applied};
+    const api::Object object = api::decode(reading.object(), *api::find_kind(kind, ""), "default", pool_);
+    if (reading.error || !names_.emplace(kind, name).second) {
+      return refuse(reading.error.value_or(
+          api::Complaint{.cause = "is in an earlier file too; merge the files with docker compose config"}));
+    }
+    if (const auto* workload = std::get_if<api::Workload>(&object)) {
+      Json& pod = manifest["spec"]["template"];
+      if (const Result<> lowered = lower_annotations(*workload, pod); !lowered) {
+        return refuse({.cause = lowered.error().message});
+      }
+      if (pod["spec"].contains("priorityClassName") && names_.emplace("PriorityClass", "").second) {
+        manifests_.insert(manifests_.begin(), Json{{"apiVersion", "scheduling.k8s.io/v1"},
+                                                   {"kind", "PriorityClass"},
+                                                   {"metadata", {{"name", usual_high_class.meta.name}}},
+                                                   {"value", usual_high_class.value}});
+      }
+    }
+    manifests_.push_back(std::move(manifest));
+    return {};
+  }
+
+  std::string namespace_name_;
+  api::Pool pool_;
+  std::set<std::pair<std::string, std::string>> names_;
+  std::vector<Json> manifests_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace
+
+Result<Outcome> convert(const OfflineOptions& options) {
+  if (options.sources.empty()) {
+    return fail("there is no input; give -f with a Compose file, or -");
+  }
+  Conversion conversion(options.namespace_name);
+  Result<> outcome;
+  for (auto source = options.sources.begin(); outcome && source != options.sources.end(); ++source) {
+    outcome = conversion.add_file(source->path);
+  }
+  print_warnings(conversion.warnings(), true);
+  BERTH_TRY(outcome);
+  BERTH_TRY(print_manifests(conversion.manifests(), options.output));
+  return Outcome::fine;
+}
+
+}  // namespace berth::cli

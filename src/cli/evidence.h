@@ -1,0 +1,11 @@
+#pragma once
+
+#include "api/image_trust.h"
+#include "cli/command.h"
+
+namespace berth::cli {
+
+/// Reads the files of `berth trust` into a grade. Evidence about another image is an error.
+Result<api::ImageTrust> gather_evidence(const TrustOptions& options, std::vector<std::string>& warnings);
+
+}  // namespace berth::cli

@@ -1,0 +1,22 @@
+#include "webhook/webhook.h"
+
+#include "cli/command.h"
+#include "daemon/logging.h"
+#include "daemon/signals.h"
+
+namespace berth::cli {
+
+Result<Outcome> run_webhook(const WebhookOptions& options) {
+  start_logging(options.logging_format == "json", 0);
+  if (options.settings.admission.port != 0 && options.settings.admission.certificate_file.empty()) {
+    return fail("the API server must be able to verify a webhook; give --tls-cert-file and --tls-private-key-file");
+  }
+  const Result<ClusterAccess> access = find_cluster(options.cluster);
+  BERTH_TRY(access);
+  std::stop_source stop;
+  const StopSignal signal([&] { stop.request_stop(); });
+  BERTH_TRY(webhook::run(options.settings, *access, stop.get_token()));
+  return Outcome::fine;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,140 @@
+#include <fmt/format.h>
+
+#include "api/label_value.h"
+#include "api/pod.h"
+#include "base/text.h"
+#include "compose/service.h"
+#include "compose/swarm_names.h"
+
+namespace berth::compose {
+namespace {
+
+/// The node's label for one of Swarm's attributes.
+std::string label_for(std::string_view attribute, const Field& field) {
+  const std::string name = lower_case(attribute);
+  const std::map<std::string_view, std::string_view> fixed{{"node.id", id_label},
+                                                           {"node.hostname", api::hostname_label},
+                                                           {"node.role", manager_label},
+                                                           {"node.platform.os", os_label},
+                                                           {"node.platform.arch", architecture_label}};
+  if (const auto found = fixed.find(name); found != fixed.end()) {
+    return std::string(found->second);
+  }
+  for (const auto& [start, prefix] :
+       {std::pair<std::string_view, std::string>("node.labels.", ""), {"engine.labels.", engine_label_prefix}}) {
+    if (name.starts_with(start)) {
+      const std::string key = prefix + std::string(attribute.substr(start.size()));
+      if (!api::is_label_key(key)) {
+        field.fail(fmt::format("\"{:.64}\" cannot be the key of a Kubernetes label", key));
+      }
+      return key;
+    }
+  }
+  field.fail(
+      fmt::format("\"{:.64}\" is not node.id, node.hostname, node.role, node.platform.os, node.platform.arch, "
+                  "node.labels.NAME or engine.labels.NAME",
+                  attribute));
+  return "";
+}
+
+Json requirement_of(const Field& constraint) {
+  const std::string_view text = constraint.required().text();
+  const std::size_t at = std::min(text.find("=="), text.find("!="));
+  if (at == std::string_view::npos || trimmed(text.substr(at + 2)).empty()) {
+    constraint.fail("expected one such as node.labels.zone == a, with == or !=");
+    return {};
+  }
+  const bool is_equal = text[at] == '=';
+  const std::string key = label_for(trimmed(text.substr(0, at)), constraint);
+  std::string value(trimmed(text.substr(at + 2)));
+  if (key == manager_label) {
+    const std::string role = lower_case(value);
+    if (role != "manager" && role != "worker") {
+      constraint.fail("a node's role is manager or worker");
+    }
+    return {{"key", key}, {"operator", is_equal == (role == "manager") ? "Exists" : "DoesNotExist"}};
+  }
+  if (key.starts_with("kubernetes.io/")) {
+    value = key == architecture_label ? architecture_name(lower_case(value)) : lower_case(value);
+  }
+  if (!api::is_label_value(value)) {
+    constraint.warn(
+        fmt::format("a Kubernetes label cannot have that value, so it is taken as \"{}\"", api::label_value(value)));
+  }
+  return {{"key", key}, {"operator", is_equal ? "In" : "NotIn"}, {"values", {api::label_value(value)}}};
+}
+
+void write_constraints(const Field& service, Json& spec) {
+  Json requirements = service["deploy"]["placement"]["constraints"].list(requirement_of);
+  if (!requirements.empty()) {
+    spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"][0]
+        ["matchExpressions"] = std::move(requirements);
+  }
+  if (const std::vector<std::string> platform = split(service["platform"].text(), "/"); !platform.front().empty()) {
+    put(spec["nodeSelector"], os_label, platform.front());
+    put(spec["nodeSelector"], architecture_label, platform.size() > 1 ? architecture_name(platform[1]) : "");
+  }
+}
+
+void write_spread(const Field& placement, const Json& selector, Json& spec) {
+  std::set<std::string> keys;
+  for (const Field preference : placement["preferences"].items()) {
+    const Field attribute = preference["spread"].required();
+    if (const std::string key = label_for(attribute.text(), attribute); keys.insert(key).second) {
+      spec["topologySpreadConstraints"].push_back(
+          {{"maxSkew", 1}, {"topologyKey", key}, {"whenUnsatisfiable", "ScheduleAnyway"}, {"labelSelector", selector}});
+    }
+  }
+  const std::int64_t most = read_count(placement["max_replicas_per_node"]).value_or(0);
+  const Json by_node{{"topologyKey", api::hostname_label}, {"labelSelector", selector}};
+  if (most == 1) {
+    spec["affinity"]["podAntiAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"].push_back(by_node);
+  } else if (most > 1) {
+    // With fewer domains than minDomains, skew is counted from zero, and so becomes a cap.
+    Json cap{{"maxSkew", most}, {"minDomains", INT32_MAX}, {"whenUnsatisfiable", "DoNotSchedule"}};
+    cap.update(by_node);
+    spec["topologySpreadConstraints"].push_back(std::move(cap));
+  }
+}
+
+void write_expressions(const Field& dtcl, Json& annotations) {
+  const std::string require(api::annotation::require);
+  std::vector<std::string> clauses;
+  if (annotations.contains(require)) {
+    clauses.push_back(annotations[require]);
+  }
+  for (const Field& clause : one_or_many(is_mapping(dtcl) ? dtcl["require"] : dtcl)) {
+    clauses.push_back(clause.required().string());
+  }
+  for (std::string& clause : clauses) {
+    clause = clauses.size() > 1 ? fmt::format("({}{})", clause, clause.contains("//") ? "\n" : "") : clause;
+  }
+  put(annotations, require, fmt::to_string(fmt::join(clauses, " && ")));
+  if (is_mapping(dtcl)) {
+    put(annotations, std::string(api::annotation::prefer), dtcl["prefer"].text());
+    put(annotations, std::string(api::annotation::topology), dtcl["topology"].text());
+    put(annotations, std::string(api::annotation::near), dtcl["near"].text());
+  }
+}
+
+}  // namespace
+
+void write_placement(const Field& service, const Json& own, Json& pod) {
+  const Field placement = service["deploy"]["placement"];
+  write_constraints(service, pod["spec"]);
+  write_spread(placement, {{"matchLabels", own}}, pod["spec"]);
+  Json annotations = Json::object();
+  for (const Field& field : {service["deploy"]["labels"], service["labels"], service["annotations"]}) {
+    for (const auto& [key, value] : read_pairs(field)) {
+      if (api::is_label_key(key)) {
+        annotations[key] = value.value_or("");
+      } else {
+        field.warn(fmt::format("\"{:.64}\" is dropped: it cannot be the key of an annotation", key));
+      }
+    }
+  }
+  write_expressions(placement["dtcl"], annotations);
+  put(pod["metadata"], "annotations", annotations);
+}
+
+}  // namespace berth::compose

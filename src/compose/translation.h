@@ -1,0 +1,29 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "api/field.h"
+#include "compose/variables.h"
+
+/// Docker's files, as the Kubernetes objects that mean the same. docs/compose.md has the correspondence.
+/// Errors and warnings go to the Reading.
+namespace berth::compose {
+
+struct Translation {
+  struct Made {
+    nlohmann::json manifest;
+    std::uint32_t line = 0;  ///< Of what it was made from.
+  };
+
+  std::vector<Made> manifests;
+  std::vector<api::Complaint> dropped;  ///< The keys that have no counterpart, and no bearing on placement.
+};
+
+bool is_project(const api::Field& root);
+Translation translate_project(api::Reading& reading, const Variables& variables);
+
+/// Whether it is one of the nodes that `docker node inspect` prints.
+bool is_swarm_node(const api::Field& root);
+Translation translate_swarm_node(const api::Field& root);
+
+}  // namespace berth::compose

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "api/field.h"
+
+/// Readers for Compose's small values. They are all strings by now, as any may have come from a variable.
+/// Errors go to the field's Reading.
+namespace berth::compose {
+
+using api::Field;
+using Json = nlohmann::json;
+
+bool is_mapping(const Field& field);
+/// The items of a list, or else the field itself if it is there.
+std::vector<Field> one_or_many(const Field& field);
+/// A mapping, or a list of "key=value". A key may come without a value.
+std::map<std::string, std::optional<std::string>> read_pairs(const Field& field);
+bool read_flag(const Field& field);
+std::optional<std::int64_t> read_count(const Field& field);
+/// "512m" is 512 MiB. As a Kubernetes quantity, or empty for none or zero.
+std::string read_bytes(const Field& field);
+std::string read_cpus(const Field& field);
+/// A list, or a string that is split as a shell would.
+std::vector<std::string> read_words(const Field& field);
+
+/// Leaves an empty value out.
+void put(Json& object, const std::string& key, const Json& value);
+
+/// `text` as the name of an object: at most 63 letters, digits and dashes.
+std::string object_name(std::string_view text);
+
+}  // namespace berth::compose

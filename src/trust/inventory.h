@@ -1,0 +1,32 @@
+#pragma once
+
+#include <set>
+
+#include "api/field.h"
+#include "api/image_trust.h"
+
+/// Reads what a pipeline says of an image's contents. Errors go to the field's Reading.
+namespace berth::trust {
+
+struct Package {
+  std::string name;
+  std::string version;
+  std::string purl;
+  bool has_identifier = false;  ///< A purl, a CPE or a SWID tag.
+};
+
+struct Inventory {
+  std::set<std::string> digests;  ///< By which it names its image. It may name none.
+  std::vector<Package> packages;
+  api::Findings findings{};  ///< Of a scan.
+};
+
+/// SPDX 2 or CycloneDX.
+Inventory read_sbom(const api::Field& root);
+/// Trivy's or Grype's.
+Inventory read_scan(const api::Field& root);
+
+/// Of the packages that either lists, those that the SBOM gives with a name, a version and an identifier.
+api::Coverage coverage_of(const Inventory& sbom, const Inventory& scan);
+
+}  // namespace berth::trust

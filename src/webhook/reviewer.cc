@@ -1,0 +1,234 @@
+#include "webhook/reviewer.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+#include <spdlog/spdlog.h>
+
+#include "admission/apply_policy.h"
+#include "admission/pod_json.h"
+#include "admission/provenance.h"
+#include "base/text.h"
+#include "kube/answer.h"
+#include "kube/json_text.h"
+#include "kube/pod_requests.h"
+#include "webhook/ledger.h"
+
+namespace berth::webhook {
+namespace {
+
+using Manifest = nlohmann::ordered_json;
+
+/// A controller shows nobody the warnings that it gets.
+constexpr const char* warnings_annotation = "berth.dev/admission-warnings";
+
+/// It replaces whole fields, each made from the one in the request.
+Json patch_for(std::string_view review, const api::Pod& before, const Ruling& ruling) {
+  const Json whole = Json::parse(review, nullptr, false);
+  Manifest old = Manifest::object();
+  for (const char* path : {"/metadata/annotations", "/spec/affinity", "/spec/tolerations"}) {
+    if (const Json::json_pointer place(fmt::format("/request/object{}", path)); whole.contains(place)) {
+      old[Manifest::json_pointer(path)] = whole[place];
+    }
+  }
+  Manifest changed = old;
+  write_changes(before, ruling.pod, changed);
+  if (!ruling.warnings.empty()) {
+    changed["metadata"]["annotations"][warnings_annotation] =
+        fmt::format("{:.2000}", fmt::to_string(fmt::join(ruling.warnings, "; ")));
+  }
+  Json patch = Json::array();
+  for (const char* part : {"metadata", "spec"}) {
+    for (const auto& [key, value] : changed[part].items()) {
+      if (old[part][key] != value) {
+        patch.push_back({{"op", "add"}, {"path", fmt::format("/{}/{}", part, key)}, {"value", value}});
+      }
+    }
+  }
+  return patch;
+}
+
+/// Not its spread and its pod affinity, which the API server rewrites between the two phases.
+bool has_same_place(const api::Pod& one, const api::Pod& other) {
+  const auto place = [](const api::Pod& pod) {
+    return std::tie(*pod.meta.labels, *pod.spec->node_rules, *pod.spec->tolerations, *pod.spec->handling,
+                    *pod.spec->directives);
+  };
+  return place(one) == place(other);
+}
+
+}  // namespace
+
+struct Reviewer::Consent {
+  Json patch = Json::array();
+  std::vector<std::string> warnings;
+};
+
+struct Reviewer::Request {
+  std::string_view body;
+  const api::Document& document;
+  api::Field field;
+  api::Pool pool;
+
+  [[nodiscard]] std::string namespace_name() const { return field["namespace"].string(); }
+
+  Result<api::Object> decode(std::string_view member, const api::Kind& kind, api::Scrutiny scrutiny) {
+    if (!field[member]) {
+      return fail("the review has no {}", member);
+    }
+    api::Reading reading{.document = document, .root = field[member].index(), .scrutiny = scrutiny};
+    api::Object object = api::decode(reading.object(), kind, namespace_name(), pool);
+    return reading.error ? fail("{}", reading.error->to_string()) : Result<api::Object>(std::move(object));
+  }
+
+  Result<api::Pod> pod(std::string_view member) {
+    Result<api::Object> object = decode(member, *api::find_kind("Pod", ""), api::Scrutiny::stored);
+    BERTH_TRY(object);
+    return std::get<api::Pod>(std::move(*object));
+  }
+};
+
+Result<> Reviewer::consult(const api::Pod* pod, const std::string& node,
+                           const std::function<Result<>(const PolicyBook&)>& check) {
+  std::set<std::string> unrecorded;
+  bool lacks_node = false;
+  book_.consult([&](const PolicyBook& book) {
+    unrecorded = pod != nullptr ? trace(*pod, book).unrecorded : std::set<std::string>();
+    lacks_node = !node.empty() && !book.nodes.contains(node);
+  });
+  WatchedBook::Fresh fresh;
+  for (const std::string& repository : unrecorded) {
+    const auto stored = book_.fetch("Repository", object_name(repository));
+    BERTH_TRY(stored);
+    if (const std::optional<api::Object>& object = *stored) {
+      fresh.repositories.push_back(std::get<api::Repository>(*object));
+    }
+  }
+  const auto stored = lacks_node ? book_.fetch("Node", node) : std::nullopt;
+  BERTH_TRY(stored);
+  if (const std::optional<api::Object>& object = *stored) {
+    fresh.node = std::get<api::Node>(*object);
+  }
+  Result<> outcome;
+  book_.consult([&](const PolicyBook& book) { outcome = check(book); }, fresh);
+  return outcome;
+}
+
+Result<Reviewer::Consent> Reviewer::admit(Request& request, Phase phase) {
+  const Result<api::Pod> pod = request.pod("object");
+  BERTH_TRY(pod);
+  // A kubelet's static pod runs whatever is said here. Refusing its mirror would only hide it.
+  if (!pod->node_name.empty() && request.field["userInfo"]["username"].text() == "system:node:" + pod->node_name) {
+    return {};
+  }
+  Result<Ruling> ruling;
+  const auto check = [&](const PolicyBook& book) {
+    ruling = apply_policy(*pod, book);
+    return phase == Phase::validating && !pod->node_name.empty() && guards(request.namespace_name(), book)
+               ? guard_.check_arrival(images_of(request.field["object"]), pod->node_name, book)
+               : Result<>();
+  };
+  BERTH_TRY(consult(&*pod, pod->node_name, check));
+  BERTH_TRY(ruling);
+  if (phase == Phase::mutating) {
+    return ruling->pod == *pod && ruling->warnings.empty()
+               ? Consent()
+               : Consent{.patch = patch_for(request.body, *pod, *ruling), .warnings = ruling->warnings};
+  }
+  if (!has_same_place(*pod, ruling->pod)) {
+    return fail("it lacks what its policy gives it; the policy has just changed, or another webhook has undone it");
+  }
+  return {};
+}
+
+Result<> Reviewer::check_update(Request& request) {
+  const Result<api::Pod> before = request.pod("oldObject");
+  const Result<api::Pod> after = request.pod("object");
+  BERTH_TRY(before);
+  BERTH_TRY(after);
+  const Images old_images = images_of(request.field["oldObject"]);
+  const Images new_images = images_of(request.field["object"]);
+  const bool changes_images = old_images != new_images;
+  const auto check = [&](const PolicyBook& book) -> Result<> {
+    BERTH_TRY(check_change(*before, *after, book));
+    return changes_images && guards(request.namespace_name(), book)
+               ? guard_.check_change(old_images, new_images, after->node_name, book)
+               : Result<>();
+  };
+  return changes_images ? consult(&*after, after->node_name, check) : consult(nullptr, "", check);
+}
+
+Result<> Reviewer::check_binding(Request& request) {
+  const api::Field binding = request.field["object"];
+  const PodReference pod{.namespace_name = request.namespace_name(), .name = binding["metadata"]["name"].string()};
+  bool is_guarded = false;
+  book_.consult([&](const PolicyBook& book) { is_guarded = guards(pod.namespace_name, book); });
+  if (!is_guarded) {
+    return {};
+  }
+  const HttpResponse response = book_.call(get_pod(pod));
+  if (!response.ok()) {
+    return fail("cannot read the pod: {}", describe_failure(response));
+  }
+  const Images images = images_of(Answer(response.body).root());
+  const std::string node = binding["target"]["name"].string();
+  return consult(nullptr, node, [&](const PolicyBook& book) { return guard_.check_arrival(images, node, book); });
+}
+
+Result<Reviewer::Consent> Reviewer::decide(Request& request, Phase phase) {
+  const std::string_view kind = request.field["kind"]["kind"].text();
+  const std::string_view operation = request.field["operation"].text();
+  if (kind == "Pod" && operation == "CREATE") {
+    return admit(request, phase);
+  }
+  if (phase == Phase::mutating || (operation != "CREATE" && operation != "UPDATE")) {
+    return {};
+  }
+  if (kind == "Pod" || kind == "Binding") {
+    BERTH_TRY(kind == "Pod" ? check_update(request) : check_binding(request));
+  } else if (kind == "SchedulingPolicy" || kind == "ImageTrust") {
+    const Result<api::Object> object = request.decode("object", *api::find_kind(kind, ""), api::Scrutiny::strict);
+    BERTH_TRY(object);
+    const auto* policy = std::get_if<api::SchedulingPolicy>(&*object);
+    BERTH_TRY(policy != nullptr ? check_policy(*policy) : Result<>());
+  }
+  return {};
+}
+
+Reply Reviewer::review(std::string_view body, Phase phase) {
+  api::Document document;
+  if (const auto parsed = api::JsonParser().parse(body, 1, document); !parsed) {
+    return {.status = 400, .body = fmt::format("expected an AdmissionReview: {}\n", parsed.error().cause)};
+  }
+  api::Reading reading{.document = document};
+  Request request{.body = body, .document = document, .field = reading.object()["request"]};
+  Json response{{"uid", request.field["uid"].required().text()}};
+  if (reading.error) {
+    return {.status = 400, .body = fmt::format("expected an AdmissionReview: {}\n", reading.error->to_string())};
+  }
+  const Result<Consent> consent =
+      book_.is_ready() ? decide(request, phase) : fail("the policies have not been read yet");
+  const api::Field metadata = request.field["object"]["metadata"];
+  const std::string subject =
+      fmt::format("{:.64} {:.63}/{:.253}", request.field["kind"]["kind"].text(), request.namespace_name(),
+                  (metadata["name"] ? metadata["name"] : metadata["generateName"]).text());
+  response["allowed"] = consent.has_value();
+  if (!consent) {
+    spdlog::warn("refused {}: {}", printable(subject), printable(consent.error().message));
+    response["status"] = {{"code", 403}, {"reason", "Forbidden"}, {"message", consent.error().message}};
+    on_verdict_("refused");
+  } else {
+    for (const std::string& warning : consent->warnings) {
+      spdlog::warn("{}: {}", printable(subject), printable(warning));
+      response["warnings"].push_back(printable(warning));
+    }
+    if (!consent->patch.empty()) {
+      response["patchType"] = "JSONPatch";
+      response["patch"] = absl::Base64Escape(text_of(consent->patch));
+    }
+    on_verdict_(consent->patch.empty() ? "allowed" : "changed");
+  }
+  return {.body = text_of({{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", response}}),
+          .content_type = "application/json"};
+}
+
+}  // namespace berth::webhook

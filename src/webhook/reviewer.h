@@ -1,0 +1,41 @@
+#pragma once
+
+#include "net/http_server.h"
+#include "webhook/trust_guard.h"
+#include "webhook/watched_book.h"
+
+namespace berth::webhook {
+
+/// Answers the API server's AdmissionReviews, from several threads at once.
+class Reviewer {
+ public:
+  enum class Phase : std::uint8_t { mutating, validating };
+
+  /// `on_verdict` is told "allowed", "changed" or "refused" for each.
+  Reviewer(WatchedBook& book, bool guards_trust, std::function<void(std::string_view)> on_verdict)
+      : book_(book), guards_trust_(guards_trust), on_verdict_(std::move(on_verdict)) {}
+
+  Reply review(std::string_view body, Phase phase);
+
+ private:
+  struct Request;
+  struct Consent;
+
+  Result<Consent> decide(Request& request, Phase phase);
+  Result<Consent> admit(Request& request, Phase phase);
+  Result<> check_update(Request& request);
+  Result<> check_binding(Request& request);
+  /// Has `check` look at the book, with whatever the watches may not yet know of the pod's commits and of the node.
+  Result<> consult(const api::Pod* pod, const std::string& node,
+                   const std::function<Result<>(const PolicyBook&)>& check);
+  [[nodiscard]] bool guards(const std::string& namespace_name, const PolicyBook& book) const {
+    return guards_trust_ && !api::is_exempt(book.dossier.policies, namespace_name);
+  }
+
+  WatchedBook& book_;
+  bool guards_trust_;
+  std::function<void(std::string_view)> on_verdict_;
+  TrustGuard guard_;  ///< For use while the book is consulted, which is one thread at a time.
+};
+
+}  // namespace berth::webhook

@@ -1,0 +1,55 @@
+#include "webhook/trust_guard.h"
+
+#include <algorithm>
+
+#include "base/string_map.h"
+
+namespace berth::webhook {
+
+Images images_of(const api::Field& pod) {
+  Images images;
+  for (const std::string_view list : {"initContainers", "containers", "ephemeralContainers"}) {
+    for (const api::Field container : pod["spec"][list].items()) {
+      images[container["name"].string()] = container["image"].string();
+    }
+  }
+  return images;
+}
+
+trust::Verdict TrustGuard::worst_of(const Images& images, const PolicyBook& book) {
+  std::vector<std::string> all(images.size());
+  std::ranges::transform(images, all.begin(), &Images::value_type::second);
+  return judge_.of_images(book.dossier, all);
+}
+
+Result<> TrustGuard::check_arrival(const Images& images, const std::string& node, const PolicyBook& book) {
+  const api::TrustRules& rules = trust::rules_in(book.dossier);
+  const trust::Verdict verdict = worst_of(images, book);
+  if (verdict.is_refused) {
+    return fail("the image {}", trust::describe(verdict, rules));
+  }
+  const Shared<api::Labels>* labels = find_in(book.nodes, node);
+  const std::size_t tier = labels != nullptr ? trust::tier_of(**labels, rules).value_or(verdict.tier) : 0;
+  if (tier < verdict.tier) {
+    return fail("the node {} {} {}, and the image {}", node, labels != nullptr ? "is in" : "is unknown and may be in",
+                rules.tiers[tier].node_group, trust::describe(verdict, rules));
+  }
+  return {};
+}
+
+Result<> TrustGuard::check_change(const Images& before, const Images& after, const std::string& node,
+                                  const PolicyBook& book) {
+  Images changed;
+  std::ranges::set_difference(after, before, std::inserter(changed, changed.end()));
+  if (!node.empty()) {
+    return check_arrival(changed, node, book);
+  }
+  // A binding that was allowed for the old images may be on its way.
+  if (const trust::Verdict verdict = worst_of(changed, book); verdict.is_worse_than(worst_of(before, book))) {
+    return fail("a pod that awaits its node cannot take a less trusted image; make a new pod: the image {}",
+                trust::describe(verdict, trust::rules_in(book.dossier)));
+  }
+  return {};
+}
+
+}  // namespace berth::webhook

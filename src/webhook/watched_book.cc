@@ -1,0 +1,105 @@
+#include "webhook/watched_book.h"
+
+#include <spdlog/spdlog.h>
+
+#include <future>
+
+#include "api/decode_policy.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "kube/answer.h"
+
+namespace berth::webhook {
+
+Result<std::unique_ptr<WatchedBook>> WatchedBook::open(const ClusterAccess& access) {
+  auto book = std::make_unique<WatchedBook>(access);
+  ApiClient& client = book->client_;
+  BERTH_TRY(client.authenticate());
+  for (const std::string_view name : {"SchedulingPolicy", "Repository", "ImageTrust", "PriorityClass", "Node"}) {
+    const api::Kind& kind = *api::find_kind(name, "");
+    if (const HttpResponse first = client.call({.path = collection_url(kind) + "limit=1"}); !first.ok()) {
+      return fail("cannot list {} at {}: {}", kind.resource, client.server(),
+                  first.status == 404 ? "apply the definitions in the chart's crds folder" : describe_failure(first));
+    }
+    book->follow(kind);
+  }
+  book->thread_ = std::jthread([&client, &reflectors = book->reflectors_](const std::stop_token& stop) {
+    std::ranges::for_each(reflectors, &Reflector::start);
+    client.keep_probing();
+    client.run_until([&] { return stop.stop_requested(); });
+  });
+  return book;
+}
+
+WatchedBook::~WatchedBook() {
+  thread_.request_stop();
+  client_.post([] {});
+}
+
+void WatchedBook::follow(const api::Kind& kind) {
+  const auto changed = [this, &kind](StoredObject stored) {
+    if (stored.problem && stored.exists) {
+      spdlog::error("{} {}: {}", kind.name, printable(api::meta_of(stored.object).name),
+                    printable(stored.problem->to_string()));
+      api::distrust(stored.object, *stored.problem);
+    }
+    const std::scoped_lock lock(mutex_);
+    book_.learn(stored.object, stored.exists);
+  };
+  ++unlisted_;
+  reflectors_.emplace_back(client_, decoder_, kind, changed,
+                           [this, is_first = true] mutable { unlisted_ -= std::exchange(is_first, false) ? 1 : 0; });
+}
+
+void WatchedBook::consult(const std::function<void(const PolicyBook&)>& reader, const Fresh& fresh) {
+  std::map<std::string, std::optional<api::Repository>> repositories;
+  std::map<std::string, std::optional<Shared<api::Labels>>> nodes;
+  for (const api::Repository& repository : fresh.repositories) {
+    repositories[repository.meta.name] = repository;
+  }
+  if (fresh.node) {
+    nodes[fresh.node->meta.name] = fresh.node->meta.labels;
+  }
+  const auto swap = [](auto& entries, auto& kept) {
+    for (auto& [name, entry] : entries) {
+      entry = exchange_entry(kept, name, std::move(entry));
+    }
+  };
+  const std::scoped_lock lock(mutex_);
+  book_.dossier.now = time_of_day();
+  swap(repositories, book_.repositories);
+  swap(nodes, book_.nodes);
+  reader(book_);
+  swap(repositories, book_.repositories);
+  swap(nodes, book_.nodes);
+}
+
+HttpResponse WatchedBook::call(HttpRequest request) {
+  request.timeout = std::chrono::seconds(4);  // The API server and GitHub both wait ten.
+  const auto answer = std::make_shared<std::promise<HttpResponse>>();
+  std::future<HttpResponse> awaited = answer->get_future();
+  client_.post([this, answer, request = std::move(request)] {
+    client_.send(request, [answer](HttpResponse response) { answer->set_value(std::move(response)); });
+  });
+  return awaited.get();
+}
+
+Result<std::optional<api::Object>> WatchedBook::fetch(std::string_view kind, const std::string& name) {
+  const api::Kind& known = *api::find_kind(kind, "");
+  const std::string collection = collection_url(known);
+  const HttpResponse response =
+      call({.path = fmt::format("{}/{}", collection.substr(0, collection.find('?')), url_escape(name))});
+  if (response.status == 404) {
+    return std::nullopt;
+  }
+  Answer answer(response.body);
+  api::Pool pool;
+  api::Object object = api::decode(answer.root(), known, "", pool);
+  if (!response.ok() || !answer.is_sound()) {
+    return fail("cannot read the {} {}: {}", kind, name,
+                response.ok() ? "it is malformed" : describe_failure(response));
+  }
+  return object;
+}
+
+}  // namespace berth::webhook
