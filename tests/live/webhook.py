@@ -35,6 +35,7 @@ class Webhook:
         values = "webhook.enabled=true,webhook.imageTrust=true,webhook.githubSecret=github"
         rendered = render_chart("kube-public", f"--set={values}")
         self.objects = {item["kind"]: item for item in rendered if "webhook" in str(item["metadata"]["labels"])}
+        self.deployment = self.dry_run(self.objects.pop("Deployment"))
         for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]:
             self.dry_run(self.objects[kind])
             for hook in self.objects[kind]["webhooks"]:
@@ -60,7 +61,7 @@ class Webhook:
         paths = {"/tls/tls.crt": self.certificate.path, "/tls/tls.key": self.certificate.key}
         paths["/github/secret"] = self.folder / "secret"
         flags = []
-        for flag in self.objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"]:
+        for flag in self.deployment["spec"]["template"]["spec"]["containers"][0]["args"]:
             name, _, value = flag.partition("=")
             flags.append(f"{name}={paths[value]}" if value else name)
         flags += ["--bind-address=127.0.0.1", f"--secure-port={self.port}", f"--github-port={self.github_port}"]
