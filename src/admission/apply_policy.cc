@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "admission/exclusive.h"
 #include "admission/hints.h"
 #include "admission/merge_placement.h"
 #include "admission/provenance.h"
@@ -50,59 +51,6 @@ Result<> relabel(const api::Labels& wanted, Ruling& ruling) {
   api::Labels labels = without_policy_labels(*ruling.pod.meta.labels);
   labels.fill_from(wanted);
   ruling.pod.meta.labels = Shared(std::move(labels));
-  return {};
-}
-
-/// Kubernetes itself has pods tolerate the taints of node.kubernetes.io, so no policy can reserve those.
-bool overlap(const api::Toleration& own, const api::Toleration& reserved) {
-  return !reserved.key.starts_with("node.kubernetes.io/") && (own.key.empty() || own.key == reserved.key) &&
-         (!own.value || !reserved.value || own.value == reserved.value) &&
-         (!own.effect || !reserved.effect || own.effect == reserved.effect);
-}
-
-/// `granted` are the pod's own policies, whose tolerations and class it may have.
-Result<> check_reserved(const api::Tolerations& tolerations, const std::string& priority_class,
-                        std::span<const api::Placement* const> granted, const api::Placement& exclusive) {
-  const auto is_granted = [&](const auto& has) { return std::ranges::any_of(granted, has); };
-  if (!priority_class.empty() && priority_class == exclusive.priority_class &&
-      !is_granted([&](const api::Placement* one) { return one->priority_class == priority_class; })) {
-    return fail("the PriorityClass {} is only for pods under the policy {}", priority_class, exclusive.name);
-  }
-  for (const api::Toleration& reserved : exclusive.tolerations) {
-    if (std::ranges::any_of(tolerations, [&](const api::Toleration& own) { return overlap(own, reserved); }) &&
-        !is_granted([&](const api::Placement* one) { return std::ranges::count(one->tolerations, reserved) > 0; })) {
-      return fail("it tolerates the taint {}{}{}, which is only for pods under the policy {} and for exemptNamespaces",
-                  reserved.key, reserved.value ? "=" : "", reserved.value.value_or(""), exclusive.name);
-    }
-  }
-  return {};
-}
-
-Result<> check_all_reserved(const api::Tolerations& tolerations, const std::string& priority_class,
-                            std::span<const api::Placement* const> granted, const PolicyBook& book) {
-  for (const auto& [name, policy] : book.dossier.policies) {
-    for (const api::Placement& placement : policy.policies) {
-      BERTH_TRY(placement.is_exclusive ? check_reserved(tolerations, priority_class, granted, placement) : Result<>());
-    }
-  }
-  return {};
-}
-
-/// A pod that names its node meets no scheduler, and so no NoSchedule taint.
-Result<> check_named_node(const std::string& node, std::span<const api::Placement* const> granted,
-                          const PolicyBook& book) {
-  const Shared<api::Labels>* labels = find_in(book.nodes, node);
-  const auto selects = [&](const api::Placement* one) {
-    return labels != nullptr && !one->node_rules.selector.empty() &&
-           api::Selector(one->node_rules.selector).matches(**labels);
-  };
-  for (const auto& [name, policy] : book.dossier.policies) {
-    for (const api::Placement& placement : policy.policies) {
-      if (placement.is_exclusive && selects(&placement) && std::ranges::none_of(granted, selects)) {
-        return fail("it names the node {}, which is only for pods under the policy {}", node, placement.name);
-      }
-    }
-  }
   return {};
 }
 
@@ -158,8 +106,11 @@ Result<Ruling> rule(const api::Pod& pod, const PolicyBook& book) {
   const api::Placement allowed_class{.priority_class = hinted->priority_class};
   placements->push_back(&allowed_class);
   const api::PodSpec& spec = *ruling.pod.spec;
-  BERTH_TRY(check_all_reserved(*spec.tolerations, spec.handling->priority_class, *placements, book));
-  BERTH_TRY(check_named_node(pod.node_name, *placements, book));
+  const Pretensions pretensions{.tolerations = *spec.tolerations,
+                                .priority_class = spec.handling->priority_class,
+                                .node_selector = spec.node_rules->selector,
+                                .node_name = pod.node_name};
+  BERTH_TRY(check_exclusive(pretensions, *placements, book));
   return ruling;
 }
 
@@ -198,9 +149,13 @@ Result<> check_change(const api::Pod& before, const api::Pod& after, const Polic
     return {};
   }
   const bool owns_labels = owns_labels_in(namespace_name, book);
+  // The labels are the record of how it was placed. Its commit may since have been forgotten.
+  const bool was_bound = owns_labels && std::ranges::all_of(policy_labels, [&](std::string_view key) {
+                           return before.meta.labels->contains(key);
+                         });
   for (const std::string_view key : policy_labels) {
     if (const std::string* value = after.meta.labels->find(key);
-        owns_labels && value != nullptr && *value != before.meta.labels->value_or(key, "")) {
+        value != nullptr ? owns_labels && *value != before.meta.labels->value_or(key, "") : was_bound) {
       return fail("the label {} is for berth to set in this namespace", key);
     }
   }
@@ -211,15 +166,22 @@ Result<> check_change(const api::Pod& before, const api::Pod& after, const Polic
   if (has_rule && before.node_name.empty() && after.spec->directives->require != before.spec->directives->require) {
     return fail("{} is from its policy, and cannot change until the pod has a node", api::annotation::require);
   }
-  const Provenance later = trace(after, book);
-  if (provenance.binding != nullptr &&
-      (later.binding == nullptr || later.binding->environment != provenance.binding->environment)) {
-    return fail("it was placed as {}, and its new images are not bound to that", provenance.binding->environment);
+  if (was_bound && !std::ranges::equal(before.spec->containers->list, after.spec->containers->list, {},
+                                       &api::Container::image, &api::Container::image)) {
+    const std::string environment = before.meta.labels->value_or("env-type", "");
+    if (const Provenance later = trace(after, book);
+        later.binding == nullptr || later.binding->environment != environment) {
+      return fail("it was placed as {}, and its new images are not all bound to that", environment);
+    }
   }
   api::Tolerations added = *after.spec->tolerations;
   std::erase_if(added,
                 [&](const api::Toleration& one) { return std::ranges::count(*before.spec->tolerations, one) > 0; });
-  return check_all_reserved(added, "", placements, book);
+  return check_exclusive({.tolerations = added,
+                          .node_selector = after.spec->node_rules->selector,
+                          .node_name = after.node_name,
+                          .is_placed = true},
+                         placements, book);
 }
 
 Result<> check_policy(const api::SchedulingPolicy& policy) {

@@ -21,8 +21,10 @@ void add_missing(const std::vector<T>& wanted, std::vector<T>& list) {
 }
 
 /// The pod's labels, less those that set it apart from its replicas.
-api::Selector siblings_of(const api::Pod& pod) {
+api::Selector siblings_of(const api::Pod& pod, const api::SpreadConstraint& constraint) {
   api::Labels labels = without_policy_labels(*pod.meta.labels);
+  // The API server adds these itself, and refuses to have one twice.
+  std::ranges::for_each(constraint.match_label_keys, [&](const std::string& key) { labels.erase(key); });
   for (const std::string_view key : {"statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index",
                                      "batch.kubernetes.io/job-completion-index"}) {
     labels.erase(key);
@@ -32,7 +34,7 @@ api::Selector siblings_of(const api::Pod& pod) {
 
 /// The API server allows one constraint of each key and strength.
 void add_spread(api::SpreadConstraint wanted, const api::Pod& pod, api::SpreadConstraints& all) {
-  wanted.selector = wanted.selector ? wanted.selector : siblings_of(pod);
+  wanted.selector = wanted.selector ? wanted.selector : siblings_of(pod, wanted);
   const auto rival = std::ranges::find_if(all, [&](const api::SpreadConstraint& one) {
     return one.hard == wanted.hard && one.topology_key == wanted.topology_key;
   });

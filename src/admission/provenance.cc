@@ -93,23 +93,38 @@ Provenance trace_image(const std::string& text, const std::string& namespace_nam
 }  // namespace
 
 // One container must not carry the others to a place that they would not get. Images that no binding names, such as a
-// mesh's sidecar, are for image trust to judge.
+// mesh's sidecar, are for otherImages and image trust to judge.
 Provenance trace(const api::Pod& pod, const PolicyBook& book) {
   Provenance all;
   std::set<std::string_view> environments;
-  for (const api::Container& container : pod.spec->containers->list) {
-    Provenance own = trace_image(container.image, pod.meta.namespace_name, book);
+  std::vector<std::string> others;
+  const auto add = [&](const std::string& image, bool is_main) {
+    Provenance own = trace_image(image, pod.meta.namespace_name, book);
     all.unrecorded.merge(own.unrecorded);
     std::ranges::move(own.doubts, std::back_inserter(all.doubts));
     if (own.binding != nullptr) {
       environments.insert(own.binding->environment);
+    } else {
+      others.push_back(api::ImageReference(image).repository);
     }
-    if (all.binding == nullptr && container.role == api::ContainerRole::main) {
+    if (all.binding == nullptr && is_main) {
       std::tie(all.policy, all.binding, all.commit) = std::tie(own.policy, own.binding, own.commit);
     }
+  };
+  for (const api::Container& container : pod.spec->containers->list) {
+    add(container.image, container.role == api::ContainerRole::main);
+  }
+  for (const std::string& image : pod.spec->containers->mounted_images) {
+    add(image, false);
   }
   if (environments.size() > 1) {
     all.doubts.emplace_back("it comes under no policy: its images are bound to different environments");
+  }
+  for (const std::string& image : others) {
+    if (all.binding != nullptr && all.binding->other_images && !matches_any(*all.binding->other_images, image)) {
+      all.doubts.push_back(
+          fmt::format("it comes under no policy: {:.300} is not among its binding's otherImages", image));
+    }
   }
   if (!all.doubts.empty()) {
     return {.doubts = std::move(all.doubts), .unrecorded = std::move(all.unrecorded)};

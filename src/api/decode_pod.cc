@@ -130,6 +130,11 @@ Containers decode_containers(const Field& spec, const Field& status) {
   for (const Field item : spec["containers"].items()) {
     containers.list.push_back(decode_container(item, ContainerRole::main, containers.host_network));
   }
+  for (const Field volume : spec["volumes"].items()) {
+    if (const Field image = volume["image"]) {
+      containers.mounted_images.push_back(image["reference"].string());
+    }
+  }
   note_granted(status["initContainerStatuses"], containers);
   note_granted(status["containerStatuses"], containers);
   return containers;

@@ -40,8 +40,8 @@ Placement decode_placement(const Field& field) {
 }
 
 RepositoryBinding decode_binding(const Field& field) {
-  field.allow({"repository", "branch", "tag", "policy", "policies", "environment", "images", "namespaces", "private",
-               "requireGradedTag"});
+  field.allow({"repository", "branch", "tag", "policy", "policies", "environment", "images", "namespaces",
+               "otherImages", "private", "requireGradedTag"});
   for (const auto& [one, other] : {std::pair("branch", "tag"), std::pair("policy", "policies")}) {
     if (static_cast<bool>(field[one]) == static_cast<bool>(field[other])) {
       field.fail(fmt::format("needs either {} or {}", one, other));
@@ -49,6 +49,9 @@ RepositoryBinding decode_binding(const Field& field) {
   }
   if (split(field["repository"].required().text(), "/").size() != 2 || field["repository"].text().contains('*')) {
     field["repository"].fail("expected one repository, as owner/name");
+  }
+  if (const Field name = field["tag"] ? field["tag"] : field["branch"]; name.text().starts_with("refs/")) {
+    name.fail("expected the name alone, such as main");
   }
   if (!is_label_value(field["environment"].required().text())) {
     field["environment"].fail("must be a valid label value");
@@ -64,6 +67,7 @@ RepositoryBinding decode_binding(const Field& field) {
           .environment = field["environment"].string(),
           .images = decode_patterns(field["images"]),
           .namespaces = decode_patterns(field["namespaces"]),
+          .other_images = field["otherImages"] ? std::optional(field["otherImages"].strings()) : std::nullopt,
           .is_private = field["private"] ? std::optional(field["private"].boolean()) : std::nullopt,
           .needs_graded_tag = field["requireGradedTag"].boolean()};
 }

@@ -60,6 +60,7 @@ struct Containers {
   ResourceList overhead;
   bool host_network = false;
   bool resize_infeasible = false;
+  std::vector<std::string> mounted_images;  ///< Those of its image volumes.
 
   bool operator==(const Containers&) const = default;
 

@@ -34,6 +34,7 @@ struct RepositoryBinding {
   std::string environment;
   std::vector<std::string> images;
   std::vector<std::string> namespaces;
+  std::optional<std::vector<std::string>> other_images;  ///< If given, a pod may have no others beside those.
   std::optional<bool> is_private;
   bool needs_graded_tag = false;
 };

@@ -32,9 +32,9 @@ class FlatMap {
     return found != entries_.end() && found->first == key ? &found->second : nullptr;
   }
 
-  [[nodiscard]] Value value_or(std::string_view key, Value otherwise) const {
+  [[nodiscard]] Value value_or(std::string_view key, const Value& otherwise) const {
     const Value* found = find(key);
-    return found != nullptr ? *found : std::move(otherwise);
+    return found != nullptr ? *found : otherwise;
   }
 
   [[nodiscard]] bool contains(std::string_view key) const { return find(key) != nullptr; }

@@ -1,3 +1,4 @@
+#include "admission/admission.h"
 #include "admission/apply_policy.h"
 #include "admission/hints.h"
 #include "admission/pod_json.h"
@@ -6,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/manifests.h"
 #include "cli/terminal.h"
+#include "expr/syntax.h"
 #include "input/compose_input.h"
 #include "input/documents.h"
 
@@ -62,6 +64,25 @@ class Conversion {
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  /// As plan would.
+  Result<> check(const api::Workload& workload, api::Origin origin) {
+    const auto refuse = [&](const api::Complaint& why) {
+      return fail("{}", api::locate(origin, "service", workload.meta.name, why));
+    };
+    origin.is_compose = true;
+    api::Pod pod{.meta = workload.meta, .spec = workload.pod.spec};
+    std::vector<api::Complaint> unused;
+    if (const Admission::Outcome admitted = Admission(pool_).admit(pod, origin, unused); !admitted) {
+      return refuse(admitted.error());
+    }
+    for (const std::string& source : {pod.spec->directives->require, pod.spec->directives->prefer}) {
+      if (const auto tree = expr::parse(source); !source.empty() && !tree) {
+        return refuse({.field = "dtcl", .cause = tree.error().locate(source)});
+      }
+    }
+    return {};
+  }
+
   Result<> add(compose::Translation::Made& made, const api::Origin& origin) {
     Json& manifest = made.manifest;
     const std::string kind = manifest["kind"];
@@ -78,6 +99,7 @@ class Conversion {
           api::Complaint{.cause = "is in an earlier file too; merge the files with docker compose config"}));
     }
     if (const auto* workload = std::get_if<api::Workload>(&object)) {
+      BERTH_TRY(check(*workload, origin));
       Json& pod = manifest["spec"]["template"];
       if (const Result<> lowered = lower_annotations(*workload, pod); !lowered) {
         return refuse({.cause = lowered.error().message});

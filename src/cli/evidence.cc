@@ -29,14 +29,20 @@ Result<T> read_with(const std::string& path, T (*decode)(const api::Field&)) {
 }
 
 Result<trust::Inventory> read_inventory(const std::string& path, trust::Inventory (*decode)(const api::Field&),
-                                        const std::string& digest, std::vector<std::string>& warnings) {
+                                        const api::ImageReference& image, std::vector<std::string>& warnings) {
   Result<trust::Inventory> inventory = read_with(path, decode);
-  if (!inventory || path.empty() || inventory->digests.contains(digest)) {
+  if (inventory && !inventory->caveat.empty()) {
+    warnings.push_back(fmt::format("{}: {}", path, inventory->caveat));
+  }
+  if (!inventory || path.empty() || inventory->digests.contains(image.digest)) {
     return inventory;
   }
-  if (!inventory->digests.empty()) {
-    return fail("{}: it is about another image, {}; make it from the image by its digest", path,
-                *inventory->digests.begin());
+  // One image is often copied between registries, so only the last part of a name tells.
+  const auto last_part = [](const std::string& name) { return name.substr(name.find_last_of("/:") + 1); };
+  const std::string& named = inventory->repository;
+  if (!inventory->digests.empty() || (!named.empty() && last_part(named) != last_part(image.repository))) {
+    return fail("{}: it is about another image, {:.300}; make it from {}@{}, with no tag", path,
+                inventory->digests.empty() ? named : *inventory->digests.begin(), image.repository, image.digest);
   }
   warnings.push_back(path + ": it names no digest, so it is only on your word that it is about this image");
   return inventory;
@@ -101,9 +107,9 @@ Result<api::ImageTrust> gather_evidence(const TrustOptions& options, std::vector
   api::ImageTrust grade{.meta = {.name = api::grade_name(image.digest)},
                         .digest = image.digest,
                         .image = options.image.substr(0, options.image.find('@'))};
-  const Result<trust::Inventory> sbom = read_inventory(options.sbom, trust::read_sbom, image.digest, warnings);
+  const Result<trust::Inventory> sbom = read_inventory(options.sbom, trust::read_sbom, image, warnings);
   BERTH_TRY(sbom);
-  const Result<trust::Inventory> scan = read_inventory(options.scan, trust::read_scan, image.digest, warnings);
+  const Result<trust::Inventory> scan = read_inventory(options.scan, trust::read_scan, image, warnings);
   BERTH_TRY(scan);
   if (!options.sbom.empty()) {
     grade.sbom = trust::coverage_of(*sbom, *scan);

@@ -11,6 +11,9 @@ std::string literal(const std::string& text) { return absl::StrReplaceAll(text, 
 
 Json words_of(const Field& field) {
   Json words = Json::array();
+  if (field && read_words(field).empty()) {
+    field.warn("dropped: Kubernetes cannot clear the image's own");
+  }
   for (const std::string& word : read_words(field)) {
     words.push_back(literal(word));
   }
@@ -21,6 +24,9 @@ Json environment_of(const Field& field, const Variables& variables) {
   Json all = Json::array();
   for (const auto& [name, written] : read_pairs(field)) {
     if (const std::optional<std::string> value = written ? written : variables.find(name)) {
+      if (value->contains("{{.")) {
+        field.warn(fmt::format("{:.64} has a template of Swarm's, which Kubernetes does not fill in", name));
+      }
       all.push_back({{"name", name}, {"value", literal(*value)}});
     }
   }
@@ -38,7 +44,7 @@ Json security_of(const Field& service) {
   }
   const std::vector<std::string> ids = split(service["user"].text(), ":");
   for (std::size_t position = 0; service["user"] && position < ids.size(); ++position) {
-    if (const std::optional<std::int64_t> id = parse_integer(ids[position])) {
+    if (const std::optional<std::int64_t> id = parse_integer(ids[position]); id && *id >= 0 && *id <= INT32_MAX) {
       context[position == 0 ? "runAsUser" : "runAsGroup"] = *id;
     } else {
       service["user"].warn("dropped: Kubernetes takes a user or a group only by its number");
@@ -54,8 +60,9 @@ std::string image_of(const Field& service, const std::string& name) {
   if (!service["build"]) {
     service.fail(
         "has neither image nor build; for files that override one another, give the output of docker compose config");
+  } else {
+    service.warn(fmt::format("has no image, and berth builds none; it is taken to be {}", name));
   }
-  service.warn(fmt::format("has no image, and berth builds none; it is taken to be {}", name));
   return name;
 }
 
@@ -73,7 +80,11 @@ void write_container(const Field& service, const std::string& name, const Variab
   put(container, "resources", resources_of(service));
   spec["containers"].push_back(std::move(container));
 
-  put(spec, "hostname", object_name(service["hostname"].text()));
+  if (const std::string_view hostname = service["hostname"].text(); object_name(hostname) == lower_case(hostname)) {
+    put(spec, "hostname", lower_case(hostname));
+  } else {
+    service["hostname"].warn("dropped: Kubernetes takes only letters, digits and dashes");
+  }
   for (const auto& [key, field] :
        {std::pair("network_mode", "hostNetwork"), std::pair("pid", "hostPID"), std::pair("ipc", "hostIPC")}) {
     const std::string_view mode = service[key].text();

@@ -70,10 +70,14 @@ void write_constraints(const Field& service, Json& spec) {
     spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]["nodeSelectorTerms"][0]
         ["matchExpressions"] = std::move(requirements);
   }
-  if (const std::vector<std::string> platform = split(service["platform"].text(), "/"); !platform.front().empty()) {
-    put(spec["nodeSelector"], os_label, platform.front());
-    put(spec["nodeSelector"], architecture_label, platform.size() > 1 ? architecture_name(platform[1]) : "");
+  std::vector<std::string> platform = split(service["platform"].text(), "/");
+  if (platform.size() == 1 && platform.front() != "linux" && platform.front() != "windows") {
+    platform.insert(platform.begin(), "");
   }
+  Json selector;
+  put(selector, os_label, platform.front());
+  put(selector, architecture_label, platform.size() > 1 ? architecture_name(platform[1]) : "");
+  put(spec, "nodeSelector", selector);
 }
 
 void write_spread(const Field& placement, const Json& selector, Json& spec) {

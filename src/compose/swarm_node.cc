@@ -45,6 +45,10 @@ bool is_swarm_node(const Field& root) { return !root["kind"] && root["Spec"] && 
 
 Translation translate_swarm_node(const Field& root) {
   const Field description = root["Description"];
+  if (!description["Hostname"] && root["ID"]) {
+    root.warn("left out: this node has not described itself yet");
+    return {};
+  }
   const std::string hostname = lower_case(description["Hostname"].required().text());
   Json labels{{api::hostname_label, api::label_value(hostname)}};
   add_labels(root["Spec"]["Labels"], "", labels);

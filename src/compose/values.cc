@@ -63,7 +63,7 @@ std::string read_bytes(const Field& field) {
   unit.remove_prefix(power > 0 ? 1 : 0);
   const double bytes = std::ldexp(parse_number(text.substr(0, digits)).value_or(-1), 10 * static_cast<int>(power));
   if (!field || bytes < 0 || bytes > 0x1p62 || (!unit.empty() && unit != "b" && (unit != "ib" || power == 0))) {
-    if (field) {
+    if (field && text != "-1") {
       field.fail("expected a size such as 512m or 2gb");
     }
     return "";

@@ -127,7 +127,7 @@ std::optional<std::string> take_value(std::string_view& rest) {
                    {{"\\n", "\n"}, {"\\r", "\r"}, {"\\t", "\t"}, {"\\\\", "\\"}, {"\\\"", "\""}, {"\\$", "$$"}});
 }
 
-/// What `<<` has merged in is from earlier lines than the mapping, and gives way to the mapping's own keys.
+/// The last of each key. What `<<` has merged in is from earlier lines than the mapping, and is meant to give way.
 std::vector<api::Field> members_that_stand(const api::Field& mapping) {
   std::vector<api::Field> members;
   std::map<std::string_view, std::size_t> positions;
@@ -135,11 +135,8 @@ std::vector<api::Field> members_that_stand(const api::Field& mapping) {
     const auto [entry, is_new] = positions.try_emplace(member.key(), members.size());
     if (is_new) {
       members.push_back(member);
-    } else if (api::Field& earlier = members[entry->second]; earlier.line() < mapping.line()) {
-      earlier = member;
-    } else if (member.line() >= mapping.line()) {
+    } else if (std::exchange(members[entry->second], member).line() >= mapping.line()) {
       member.warn("is given twice, and the later stands");
-      earlier = member;
     }
   }
   return members;

@@ -94,8 +94,24 @@ Result<> Loader::take_items(const Document& document, Document::Index items, con
 }
 
 Result<> Loader::take_translated(const Document& document, Document::Index root) {
-  const Result<compose::Translation> translation = translate_docker(document, root, *source_, input_.warnings);
+  Result<compose::Translation> translation = translate_docker(document, root, *source_, input_.warnings);
   BERTH_TRY(translation);
+  for (auto& [manifest, line] : translation->manifests) {
+    const std::string kind = manifest["kind"];
+    const std::string name = manifest["metadata"]["name"];
+    if (translated_.insert(fmt::format("{} {}", kind, name)).second) {
+      continue;
+    }
+    if (kind != "Node") {
+      return fail("{}:{}: the service {} is in an earlier file too; merge the files with docker compose config",
+                  *source_, line, name);
+    }
+    // A node that leaves a swarm and joins it again is listed twice.
+    const std::string distinct = fmt::format("{}.{}", name, generated_names_++);
+    input_.warnings.push_back(
+        fmt::format("{}:{}: another node has this hostname, so this one is called {}", *source_, line, distinct));
+    manifest["metadata"]["name"] = distinct;
+  }
   Result<> outcome;
   is_translating_ = true;
   for (auto made = translation->manifests.begin(); outcome && made != translation->manifests.end(); ++made) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 
 #include "api/manifest.h"
@@ -37,6 +38,7 @@ class Loader {
   api::Input& input_;
   Treatment treatment_ = Treatment::by_uid;
   std::shared_ptr<const std::string> source_;
+  std::set<std::string> translated_;  ///< As "Kind name".
   bool is_translating_ = false;
   std::size_t generated_names_ = 0;
 };

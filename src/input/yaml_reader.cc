@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/string_map.h"
@@ -190,12 +191,19 @@ class Builder {
       mappings.push_back(item);
     }
     std::ranges::reverse(mappings);
+    std::set<std::string, std::less<>> own;  // In Compose, a mapping's own keys stand wherever they are.
+    for (Document::Index member = open_.back().value + 1; is_compose_ && member < value;
+         member = document_.end(member)) {
+      own.emplace(document_.key(member));
+    }
     for (const Document::Index mapping : mappings) {
       if (merged.type(mapping) != Type::object) {
         return refuse("<< takes a mapping or a list of mappings");
       }
       for (Document::Index member = mapping + 1; member < merged.end(mapping); member = merged.end(member)) {
-        document_.copy(merged, member, merged.key(member));
+        if (!own.contains(merged.key(member))) {
+          document_.copy(merged, member, merged.key(member));
+        }
       }
     }
     return {};

@@ -23,6 +23,12 @@ void note_digest(std::string_view text, Inventory& inventory) {
   }
 }
 
+void note_tagged(const std::string& reference, Inventory& inventory) {
+  if (const api::ImageReference image(reference); api::is_label_value(image.tag) && !image.tag.empty()) {
+    inventory.repository = image.repository;
+  }
+}
+
 std::string stated(const Field& field) {
   const std::string_view text = field.scalar();
   return text == "NOASSERTION" || text == "NONE" || equal_but_for_case(text, "unknown") ? "" : std::string(text);
@@ -39,7 +45,15 @@ Package spdx_package(const Field& field) {
   return package;
 }
 
-// Trivy lists each lock file as an application.
+/// SPDX lists as packages also what they were found in: a folder, a lock file, the operating system.
+bool is_holder(std::string_view purpose, std::string_view id, const Package& package) {
+  const auto has_role = [&](std::string_view role) { return id.starts_with(fmt::format("SPDXRef-{}-", role)); };
+  return purpose.starts_with("OPERATING") ||
+         std::ranges::any_of(std::array{"DocumentRoot", "Application", "ContainerImage", "OperatingSystem"},
+                             has_role) ||
+         ((purpose == "SOURCE" || purpose == "APPLICATION") && package.version.empty() && !package.has_identifier);
+}
+
 Inventory read_spdx(const Field& root) {
   Inventory inventory;
   note_digest(root["name"].text(), inventory);
@@ -51,8 +65,8 @@ Inventory read_spdx(const Field& root) {
       for (const std::string& text : {package.name, package.version, package.purl}) {
         note_digest(text, inventory);
       }
-    } else if (!purpose.starts_with("OPERATING") && !id.starts_with("SPDXRef-DocumentRoot-") &&
-               !id.starts_with("SPDXRef-Application-")) {
+      note_tagged(package.name + (package.version.empty() ? "" : ":") + package.version, inventory);
+    } else if (!is_holder(purpose, id, package)) {
       inventory.packages.push_back(package);
     }
   }
@@ -92,6 +106,7 @@ Inventory read_cyclonedx(const Field& root) {
          {image["name"], image["version"], image["purl"], property(image, "aquasecurity:trivy:RepoDigest")}) {
       note_digest(field.text(), inventory);
     }
+    note_tagged(image["name"].string() + (image["version"] ? ":" : "") + image["version"].string(), inventory);
   }
   add_components(root, inventory);
   return inventory;
@@ -126,7 +141,10 @@ Inventory read_trivy(const Field& root) {
   for (const Field digest : root["Metadata"]["RepoDigests"].items()) {
     note_digest(digest.text(), inventory);
   }
+  note_tagged(root["ArtifactName"].string(), inventory);
+  bool has_packages = false;
   for (const Field result : root["Results"].items()) {
+    has_packages = has_packages || result["Class"].text().ends_with("-pkgs") || result["Vulnerabilities"];
     for (const Field package : result["Packages"].items()) {
       const std::string_view epoch = package["Epoch"].scalar();
       const std::string_view release = package["Release"].text();
@@ -143,6 +161,10 @@ Inventory read_trivy(const Field& root) {
                    .purl = found["PkgIdentifier"]["PURL"].string()});
     }
   }
+  if (!has_packages && root["ArtifactType"].text() != "container_image") {
+    root.fail("this is no scan of an image for vulnerabilities; use trivy image");
+  }
+  inventory.caveat = has_packages ? "" : "it has no result for any packages; was the vuln scanner on?";
   return inventory;
 }
 
@@ -151,10 +173,14 @@ Inventory read_grype(const Field& root) {
   FindingCounter counter(inventory);
   if (const Field target = root["source"]["target"]; target.type() == api::Document::Type::object) {
     note_digest(target["userInput"].text(), inventory);
+    note_tagged(target["userInput"].string(), inventory);
     note_digest(target["manifestDigest"].text(), inventory);
     for (const Field digest : target["repoDigests"].items()) {
       note_digest(digest.text(), inventory);
     }
+  }
+  if (const std::size_t ignored = root["ignoredMatches"].items().size(); ignored > 0) {
+    inventory.caveat = fmt::format("Grype was told to ignore {}, and so does berth", counted(ignored, "finding"));
   }
   for (const Field match : root["matches"].items()) {
     const Field artifact = match["artifact"];

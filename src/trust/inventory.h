@@ -17,6 +17,8 @@ struct Package {
 
 struct Inventory {
   std::set<std::string> digests;  ///< By which it names its image. It may name none.
+  std::string repository;         ///< Of its image, where it names one by a tag.
+  std::string caveat;             ///< Why it may say less than it seems to.
   std::vector<Package> packages;
   api::Findings findings{};  ///< Of a scan.
 };

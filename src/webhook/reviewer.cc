@@ -83,7 +83,16 @@ struct Reviewer::Request {
   Result<api::Pod> pod(std::string_view member) {
     Result<api::Object> object = decode(member, *api::find_kind("Pod", ""), api::Scrutiny::stored);
     BERTH_TRY(object);
-    return std::get<api::Pod>(std::move(*object));
+    auto& pod = std::get<api::Pod>(*object);
+    // They take nothing from a node, so no decoder reads them, but a policy has a say in what they run.
+    for (const api::Field extra : field[member]["spec"]["ephemeralContainers"].items()) {
+      revise(pod.spec, [&](api::PodSpec& spec) {
+        revise(spec.containers, [&](api::Containers& all) {
+          all.list.push_back({.role = api::ContainerRole::init, .image = extra["image"].string()});
+        });
+      });
+    }
+    return std::move(pod);
   }
 };
 

@@ -13,6 +13,11 @@ Images images_of(const api::Field& pod) {
       images[container["name"].string()] = container["image"].string();
     }
   }
+  for (const api::Field volume : pod["spec"]["volumes"].items()) {
+    if (const api::Field image = volume["image"]) {
+      images["volume " + volume["name"].string()] = image["reference"].string();
+    }
+  }
   return images;
 }
 

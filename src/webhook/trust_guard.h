@@ -6,7 +6,7 @@
 
 namespace berth::webhook {
 
-/// The images of a pod's containers of all three kinds, by the container's name.
+/// The images of a pod's containers of all three kinds, and of its volumes, by name.
 using Images = std::map<std::string, std::string>;
 Images images_of(const api::Field& pod);
 

@@ -160,6 +160,28 @@ def test_a_node_that_is_drained_or_down_takes_nothing(project):
     assert placed(project({"mode": "global"}), nodes) == {"worker-2": 1}
 
 
+def test_a_node_that_has_joined_again_is_not_lost(project):
+    nodes = json.loads(NODES.read_text())
+    nodes[2]["Description"]["Hostname"], nodes[2]["Status"]["State"] = "worker-1", "down"
+    assert placed(project({"mode": "global"}), nodes) == {"manager": 1, "worker-1": 1}
+
+
+def test_an_override_file_is_not_taken_for_a_replacement(project):
+    assert "merge the files" in berth("plan", "-f", NODES, "-f", project(), "-f", project()).stderr
+
+
+def test_own_keys_stand_against_merged_ones_at_any_depth():
+    text = "x-a: &a\n  image: a\nx-b: &b\n  image: b\n  <<: *a\nservices:\n  web:\n    <<: *b\n"
+    assert "image: b\n" in berth("convert", "-f", "-", given=text).stdout
+
+
+def test_what_kubernetes_cannot_say_gets_a_warning(project):
+    path = project(entrypoint=[], hostname="{{.Node.Hostname}}", environment={"A": "{{.Task.Slot}}"}, platform="amd64")
+    warnings = berth("convert", "-f", path).stderr
+    assert all(part in warnings for part in ["entrypoint: dropped", "hostname: dropped", "A has a template"])
+    assert placed(path)[None] == 0
+
+
 def test_explain_and_lint_point_at_the_service(project):
     path = project({"resources": {"reservations": {"cpus": "64"}}})
     assert "Insufficient cpu" in berth("explain", "deploy/web", "-f", path, "-f", NODES).stdout
@@ -218,6 +240,7 @@ def test_variables_are_expanded_as_compose_does(project, tmp_path):
         ({"deploy": {"placement": {"constraints": ["node.zone == a"]}}}, '"node.zone" is not node.id'),
         ({"deploy": {"placement": {"constraints": ["node.role = worker"]}}}, "with == or !="),
         ({"deploy": {"resources": {"reservations": {"devices": [{"capabilities": ["tpu"]}]}}}}, "no device but a gpu"),
+        ({"cpus": 1, "deploy": {"resources": {"reservations": {"cpus": "2"}}}}, "limit"),
         ({"labels": {"io.kubernetes.cri-o.scheduler/affinity": "zone"}}, "expected pairs such as"),
     ],
 )

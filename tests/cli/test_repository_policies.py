@@ -70,10 +70,21 @@ def test_one_container_does_not_carry_another():
         {"tolerations": [{"operator": "Exists"}]},
         {"tolerations": [taint("nodepool=prod-gpu")]},
         {"priorityClassName": "high-priority"},
+        {"priorityClassName": "system-node-critical"},
     ],
 )
 def test_a_pod_cannot_help_itself_to_what_is_exclusive(spec):
-    assert "is only for pods under the policy" in explain(built_from(DEVELOP, **spec))
+    assert "is only for pods under the policy" in explain(built_from(FEATURE, **spec))
+
+
+def test_a_pod_that_keeps_out_of_the_pool_may_tolerate_anything():
+    assert "goes to dev." in explain(built_from(DEVELOP, tolerations=[{"operator": "Exists"}]))
+
+
+def test_other_images_can_be_limited():
+    subject = built_from(MAIN, initContainers=[{"name": "init", "image": "mesh.example/proxy:1"}])
+    assert "goes to gpu." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": ["mesh.example/*"]}])
+    assert "goes to dev." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": []}])
 
 
 def test_the_policy_has_the_last_word():

@@ -111,6 +111,19 @@ def test_evidence_about_another_image_is_an_error(cluster, image, other_image, s
         assert f"it is about another image, {other_image.digest}" in done.stderr
 
 
+def test_a_report_with_no_digest_is_held_to_its_name_and_must_be_of_packages(cluster, image, tmp_path):
+    report = json.loads(image.trivy().read_text()) | {"Metadata": {}}
+    for change, code, phrase in [
+        ({}, 0, "names no digest"),
+        ({"ArtifactName": "nginx:1.27"}, 2, "it is about another image, nginx"),
+        ({"Results": []}, 0, "no result for any packages"),
+        ({"Results": [{"Class": "config"}], "ArtifactType": "repository"}, 2, "no scan of an image"),
+    ]:
+        (tmp_path / "scan").write_text(json.dumps(report | change))
+        done = cluster.grade(image, "--scan", tmp_path / "scan")
+        assert (done.returncode, phrase in done.stderr) == (code, True)
+
+
 def test_a_signature_that_is_copied_into_another_grade_counts_for_nothing(cluster, image, other_image, evidence):
     grade = yaml.safe_load(cluster.grade(other_image, *other_image.clean()[:2], "--scan", other_image.grype()).stdout)
     grade["spec"]["signature"] = yaml.safe_load(cluster.grade(image, *evidence).stdout)["spec"]["signature"]
@@ -175,6 +188,7 @@ def test_the_plugin_fails_closed(cluster, image, other_image, evidence):
         (with_image(pod("web"), REPOSITORY + ":1"), grade, "names no sha256 digest"),
         (with_image(pod("web"), other_image.reference), grade, "has no ImageTrust"),
         (with_image(pod("web", initContainers=helper), image.reference), grade, "has no ImageTrust"),
+        (with_image(pod("web", volumes=[{"name": "v", "image": {"reference": "x:1"}}]), image.reference), grade, "x:1"),
         (with_image(pod("web"), image.reference), expired, "expired at 2020"),
     ]:
         told = cluster.explain(subject, known)

@@ -102,6 +102,8 @@ def test_all_that_a_policy_carries_shows_in_the_pod(start):
     term = {"matchExpressions": [{"key": "disk", "operator": "In", "values": ["ssd"]}]}
     on_ssd = {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}}
     night = {"name": "night", "affinity": on_ssd | apart("db"), "priorityClassName": "batch-low", "require": "a == 1"}
+    by_rack = {"maxSkew": 1, "topologyKey": "rack", "whenUnsatisfiable": "ScheduleAnyway", "matchLabelKeys": ["app"]}
+    night["topologySpreadConstraints"] = [by_rack]
     grants = [{"namespaces": ["default"], "allow": ["taints", "topology"]}]
     webhook = start(policies=[night], bindings=[binding("*", "night", "batch")], annotations=grants)
     webhook.deliver(push("heads/x/y", MAIN))
@@ -127,7 +129,7 @@ def test_nothing_that_a_pod_says_wins_it_a_better_place(plane, start):
         {"priorityClassName": "high-priority"},
         {"nodeName": "gpu"},
     ]:
-        assert "only for pods under the policy" in refusal(plane.create, built_from(DEVELOP, **spec))
+        assert "only for pods under the policy" in refusal(plane.create, built_from("latest", **spec))
     forged = plane.create(built_from("latest", "forged", labels={"env-type": "prod", "commit-sha": MAIN}))
     assert "labels" not in forged["metadata"]
     assert "not a commit" in forged["metadata"]["annotations"]["berth.dev/admission-warnings"]
@@ -139,7 +141,14 @@ def test_nothing_that_a_pod_says_wins_it_a_better_place(plane, start):
     )
     assert webhook.edit(forged, "", lambda it: it["metadata"].update(labels={"team": "a"})) is None
     web = plane.create(built_from(MAIN))
+    assert "is for berth to set" in webhook.edit(web, "", lambda it: it["metadata"]["labels"].pop("env-type"))
+    shell = [{"name": "shell", "image": f"{REPOSITORY}:{DEVELOP}"}]
+    told = webhook.edit(web, "/ephemeralcontainers", lambda it: it["spec"].update(ephemeralContainers=shell))
+    assert "it was placed as prod" in told
+    webhook.deliver(push("heads/main", MAIN, deleted=True))
+    wait_until(lambda: "labels" not in webhook.dry_run(built_from(MAIN, "late"))["metadata"], "the deletion to count")
     assert "it was placed as prod" in webhook.edit(web, "", lambda it: with_image(it, f"{REPOSITORY}:{DEVELOP}"))
+    assert webhook.edit(web, "", lambda it: it["metadata"]["labels"].update(team="a")) is None
 
 
 def test_a_policy_with_a_mistake_is_refused(plane, start):
@@ -199,7 +208,7 @@ def test_no_way_round_the_scheduler_leads_to_production(plane, start, root_ca, i
     webhook = start(*trust_groups(), grade, bindings=[], trust=trust_rules(root_ca))
     cause = "the node prod is in prod-node-group"
     assert cause in refusal(plane.create, pod("direct", nodeName="prod"))
-    assert "is unknown and may be in" in refusal(plane.create, pod("early", nodeName="not-yet"))
+    assert "is unknown and may be" in refusal(plane.create, pod("early", nodeName="not-yet"))
     plane.create(pod("harmless", nodeName="sandbox"))
 
     other = plane.create(pod("other", schedulerName="mine"))

@@ -49,6 +49,7 @@ spec:
                     policies: &texts {type: array, items: *text}
                     environment: *text
                     images: *texts
+                    otherImages: *texts
                     namespaces: *texts
                     private: &flag {type: boolean}
                     requireGradedTag: *flag

@@ -18,7 +18,7 @@ class ImageTrust final : public Filter, public Commentator {
     verdict_ = judge_.of_images(dossier, images_of(cycle));
     NodeSet& passing = sieve.add({});
     const std::vector<NodeSet>& groups = groups_of(cycle.cluster);
-    // A pod that is made for one node has no other to go to. Claiming so can only win it a worse place.
+    // A pod that is made for one node has no other to go to.  Claiming so never wins it a higher tier.
     if (cycle.shape.owner->ties_to_node() && !verdict_.is_refused) {
       std::ranges::for_each(std::span(groups).first(verdict_.tier), [&](const NodeSet& above) { passing -= above; });
       return;
@@ -59,9 +59,10 @@ class ImageTrust final : public Filter, public Commentator {
 
  private:
   static std::vector<std::string> images_of(const Cycle& cycle) {
-    const std::vector<api::Container>& containers = cycle.shape.spec->containers->list;
-    std::vector<std::string> images(containers.size());
-    std::ranges::transform(containers, images.begin(), &api::Container::image);
+    const api::Containers& containers = *cycle.shape.spec->containers;
+    std::vector<std::string> images;
+    std::ranges::transform(containers.list, std::back_inserter(images), &api::Container::image);
+    std::ranges::copy(containers.mounted_images, std::back_inserter(images));
     return images;
   }
 
