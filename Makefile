@@ -72,6 +72,7 @@ SEED ?= 1
 differential: all
 	@scripts/install-packages test
 	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED)
+	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --devices
 
 clean:
 	rm -rf build

@@ -15,14 +15,15 @@ NAMES = ["kube-scheduler", "berth"]
 
 
 class Contender(Process):
-    def __init__(self, name: str, plane: ControlPlane) -> None:
+    def __init__(self, name: str, plane: ControlPlane, profile: Object | None = None) -> None:
         self.port = free_port()
         # kube-scheduler's client is capped at 50 requests a second unless told otherwise.
         client: Object = {"kubeconfig": str(plane.kubeconfig())} | (
             {} if name == "berth" else {"qps": 5000, "burst": 5000}
         )
         configuration = plane.folder / "scheduler.json"
-        header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+        header: Object = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+        header |= {"profiles": [profile]} if profile else {}
         configuration.write_text(
             json.dumps(header | {"clientConnection": client, "leaderElection": {"leaderElect": False}})
         )

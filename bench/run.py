@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import devices
 import health
 import offline
 import policies
@@ -14,7 +15,7 @@ from shapes import SHAPES
 import advice
 
 RACES = [*SHAPES, "trickle"]
-USUAL = [*RACES, "offline", "advice", "policies", "simulate", "live"]
+USUAL = [*RACES, "offline", "advice", "policies", "simulate", "claims", "numa", "live"]
 
 
 def main() -> None:
@@ -38,6 +39,10 @@ def main() -> None:
             policies.run(Path(scratch), arguments.nodes)
         if "simulate" in arguments.only:
             health.run_simulate(Path(scratch))
+        if "claims" in arguments.only:
+            devices.run_claims(Path(scratch), arguments.nodes // 5, arguments.pods)
+        if "numa" in arguments.only:
+            devices.run_numa(Path(scratch), arguments.nodes // 25)
         if "live" in arguments.only:
             throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
         if "hopeless" in arguments.only:

@@ -6,6 +6,7 @@ metadata:
   name: berth:policies
 rules:
 - {apiGroups: [berth.dev], resources: [imagetrusts, nodeloads, schedulingpolicies], verbs: [list, watch]}
+- {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}

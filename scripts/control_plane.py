@@ -23,7 +23,8 @@ CLUSTER_SCOPED = {
     "ClusterRole", "ClusterRoleBinding", "CSIDriver", "CSINode", "Namespace", "Node", "PersistentVolume",
     "PriorityClass", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
     "VolumeAttachment", "CustomResourceDefinition", "NodeLoad", "SchedulingPolicy", "Repository", "ImageTrust",
-    "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
+    "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "DeviceClass", "ResourceSlice",
+    "NodeResourceTopology",
 }  # fmt: skip
 
 

@@ -36,7 +36,10 @@ tolerations: []
 # The DaemonSet that measures each node's real load. See docs/agent.md.
 agent:
   enabled: false
-  metricsPort: 10261  # With 0 it serves no metrics, and is not given the right to list pods.
+  metricsPort: 10261  # With 0 it serves no metrics.
+  topology: false  # Reports NUMA zones. It then runs as root, to read the kubelet's checkpoints. See docs/numa.md.
+  kubeletRoot: /var/lib/kubelet
+  cacheWays: "off"  # Or advertise, or enforce, for which it is privileged. Its nodes must all have /sys/fs/resctrl.
   extraArgs: []
   env: []
   resources:

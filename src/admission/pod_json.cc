@@ -48,13 +48,6 @@ void put_selector(Json& object, const char* key, const std::optional<api::Select
   }
 }
 
-Json encode_node_term(const api::NodeTerm& term) {
-  Json json = Json::object();
-  put(json, "matchExpressions", encode_requirements(term.labels));
-  put(json, "matchFields", encode_requirements(term.name));
-  return json;
-}
-
 Json encode_pod_term(const api::PodTerm& term) {
   Json json{{"topologyKey", term.topology_key}};
   put_selector(json, "labelSelector", term.selector);
@@ -104,6 +97,13 @@ void write_handling(const api::Handling& before, const api::Handling& after, Jso
 }
 
 }  // namespace
+
+Json encode_node_term(const api::NodeTerm& term) {
+  Json json = Json::object();
+  put(json, "matchExpressions", encode_requirements(term.labels));
+  put(json, "matchFields", encode_requirements(term.name));
+  return json;
+}
 
 Json encode_toleration(const api::Toleration& toleration) {
   Json json = Json::object();

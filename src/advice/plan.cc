@@ -1,5 +1,7 @@
 #include "advice/plan.h"
 
+#include "workloads/claims.h"
+
 #include <algorithm>
 #include <map>
 #include <unordered_map>
@@ -105,12 +107,16 @@ class Planner {
     return changed;
   }
 
-  /// Returns whether it evicted any pod.
+  /// Returns whether it evicted any pod, or freed a claim.
   bool carry_out(PodId pod, const Decision& decision) {
     bool evicted = false;
     for (const Write& write : decision.writes) {
       if (const auto* eviction = std::get_if<EvictPod>(&write)) {
         evict(eviction->pod, pod);
+        evicted = true;
+      } else if (const auto* freeing = std::get_if<FreeClaim>(&write)) {
+        free_claim(state_, freeing->claim);
+        queue_.notify(Changes::hardware);
         evicted = true;
       } else if (std::holds_alternative<NominatePod>(write)) {
         queue_.notify(Changes::pod_left);

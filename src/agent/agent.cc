@@ -8,33 +8,18 @@
 #include <random>
 #include <set>
 
-#include "agent/node_link.h"
+#include "agent/hardware.h"
 #include "base/pause.h"
 
 namespace berth::agent {
 namespace {
-
-/// Logs a failure once, however long it lasts.
-class Trouble {
- public:
-  template <typename T>
-  bool is_fine(const Result<T>& outcome) {
-    const std::string now = outcome ? "" : outcome.error().message;
-    if (std::exchange(last_, now) != now && !outcome) {
-      spdlog::warn("{}", now);
-    }
-    return outcome.has_value();
-  }
-
- private:
-  std::string last_;
-};
 
 class Agent {
  public:
   Agent(const Settings& settings, ApiClient& client, const std::stop_token& stop)
       : settings_(settings),
         link_(client, settings.node, [stop] { return !stop.stop_requested(); }),
+        hardware_(settings, link_),
         probe_(settings.roots),
         pacer_(settings.pace, random_phase()),
         names_{.node_id = settings.node_id.empty() ? settings.node : settings.node_id, .role = settings.role} {}
@@ -49,7 +34,11 @@ class Agent {
       pacer_.note_write(now, publishing_.is_fine(link_.publish(pacer_.smoothed())));
     }
     log_absences();
-    std::optional<std::map<std::string, PodNames>> pods = look_up_pods(now, containers);
+    std::optional<std::map<std::string, PodNames>> pods = look_up_pods(now, containers, hardware_.look());
+    if (pods) {
+      hardware_.note_pods(*pods);
+    }
+    hardware_.act(now, containers);
     const std::scoped_lock lock(mutex_);
     names_.role = settings_.role.empty() ? link_.role() : settings_.role;
     if (pods) {
@@ -90,21 +79,24 @@ class Agent {
   }
 
   /// There is no watch: pods are listed when a container appears, and once more when the kubelet has had time to name
-  /// it.
+  /// it. For the hardware's sake they are also listed when one goes, and at each heartbeat while any holds some.
   std::optional<std::map<std::string, PodNames>> look_up_pods(Seconds now,
-                                                              const std::vector<ContainerGroup>& containers) {
-    constexpr Seconds gap{15};
-    std::set<std::string> ids;
+                                                              const std::vector<ContainerGroup>& containers,
+                                                              std::set<std::string> ids) {
+    const Seconds gap = std::min(Seconds(15), 3 * settings_.interval);
+    const bool is_due = !ids.empty() && now >= next_list_ + settings_.pace.heartbeat;
     for (const ContainerGroup& container : containers) {
       if (!container.pod_uid.empty()) {
         ids.insert(container.id);
       }
     }
-    if (!std::ranges::includes(seen_ids_, ids)) {
+    if (hardware_.needs_pods() ? ids != seen_ids_ || next_list_ == Seconds::min()
+                               : !std::ranges::includes(seen_ids_, ids)) {
       lists_owed_ = 2;
     }
+    lists_owed_ = std::max(lists_owed_, is_due ? 1 : 0);
     seen_ids_ = std::move(ids);
-    if (lists_owed_ == 0 || settings_.listener.port == 0 || now < next_list_) {
+    if (lists_owed_ == 0 || (settings_.listener.port == 0 && !hardware_.needs_pods()) || now < next_list_) {
       return std::nullopt;
     }
     auto pods = link_.list_pods();
@@ -115,6 +107,7 @@ class Agent {
 
   const Settings& settings_;
   NodeLink link_;
+  Hardware hardware_;
   Probe probe_;
   Pacer pacer_;
   bool has_looked_ = false;

@@ -14,6 +14,10 @@ struct Settings {
   std::string node_id;  ///< For the metrics. Empty for the node's name.
   std::string role;     ///< Likewise. Empty for what the node's labels say.
   Roots roots;
+  bool reports_topology = false;
+  std::filesystem::path kubelet_root = "/var/lib/kubelet";
+  std::filesystem::path kubelet_config;  ///< Empty for config.yaml in that folder.
+  bool enforces_cache_ways = false;
   Seconds interval{5};
   Pace pace;
   Listener listener{

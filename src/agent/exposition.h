@@ -13,6 +13,8 @@ struct PodNames {
   std::string namespace_name;
   std::string name;
   std::map<std::string, std::string> containers;  ///< By id.
+  bool is_finished = false;
+  std::int64_t cache_ways = 0;
 };
 
 /// What the metrics' labels say.

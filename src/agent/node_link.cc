@@ -4,6 +4,10 @@
 
 #include <cmath>
 
+#include "agent/resctrl.h"
+#include "api/decode.h"
+#include "api/decode_pod.h"
+#include "api/resources.h"
 #include "kube/answer.h"
 #include "kube/json_text.h"
 
@@ -18,6 +22,10 @@ PodNames names_of(const api::Field& pod) {
       names.containers[id.substr(id.rfind('/') + 1)] = container["name"].string();
     }
   }
+  api::Pool pool;
+  names.is_finished = api::decode_pod_status(pod["status"]).finished;
+  names.cache_ways =
+      api::total_requests(*api::decode_pod_spec(pod, pool).containers, {}).value_or(cache_ways_resource, {}).units();
   return names;
 }
 
@@ -47,34 +55,48 @@ Result<> NodeLink::read_node() {
   return {};
 }
 
-Result<> NodeLink::publish(const api::Signals& signals) {
+Result<> NodeLink::apply(std::string_view kind, Json object) {
   BERTH_TRY(uid_.empty() ? read_node() : Result<>());
+  const api::Kind& known = *api::find_kind(kind, "");
   const Json owner{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node_}, {"uid", uid_}};
-  Json load{{"apiVersion", "berth.dev/v1alpha1"},
-            {"kind", "NodeLoad"},
-            {"metadata", {{"name", node_}, {"ownerReferences", Json::array({owner})}}},
-            {"timestamp", timestamp()}};
-  for (std::size_t signal = 0; signal < signals.size(); ++signal) {
-    if (const std::optional<double> share = signals[signal]) {
-      const std::string path(api::signal_names[signal]);
-      load[path.substr(0, path.find('.'))][path.substr(path.find('.') + 1)] = std::round(*share * 1000) / 1000;
-    }
-  }
-  // Applying it removes a signal that has gone absent, which a merge would keep.
-  const HttpResponse response =
-      call({.method = "PATCH",
-            .path = fmt::format("/apis/berth.dev/v1alpha1/nodeloads/{}?fieldManager=berth-agent&force=true",
-                                url_escape(node_)),
-            .headers = {"Content-Type: application/apply-patch+yaml"},
-            .body = text_of(load)});
+  object.update(Json{{"apiVersion", known.api_version},
+                     {"kind", kind},
+                     {"metadata", {{"name", node_}, {"ownerReferences", Json::array({owner})}}}});
+  // Applying it removes a field that has gone absent, which a merge would keep.
+  const HttpResponse response = call({.method = "PATCH",
+                                      .path = fmt::format("/apis/{}/{}/{}?fieldManager=berth-agent&force=true",
+                                                          known.api_version, known.resource, url_escape(node_)),
+                                      .headers = {"Content-Type: application/apply-patch+yaml"},
+                                      .body = text_of(object)});
   if (response.status != 200) {
     uid_.clear();  // If it had to be made anew, the Node may have been too.
   }
   if (response.ok()) {
     return {};
   }
-  return fail("cannot publish the NodeLoad: {}",
+  return fail("cannot publish the {}: {}", kind,
               response.status == 404 ? "its CustomResourceDefinition is not installed" : describe_failure(response));
+}
+
+Result<> NodeLink::publish(const api::Signals& signals) {
+  Json load{{"timestamp", timestamp()}};
+  for (std::size_t signal = 0; signal < signals.size(); ++signal) {
+    if (const std::optional<double> share = signals[signal]) {
+      const std::string path(api::signal_names[signal]);
+      load[path.substr(0, path.find('.'))][path.substr(path.find('.') + 1)] = std::round(*share * 1000) / 1000;
+    }
+  }
+  return apply("NodeLoad", std::move(load));
+}
+
+Result<> NodeLink::advertise(const std::string& resource, int amount) {
+  const Json amounts{{resource, std::to_string(amount)}};
+  const HttpResponse response =
+      call({.method = "PATCH",
+            .path = fmt::format("/api/v1/nodes/{}/status", url_escape(node_)),
+            .headers = {"Content-Type: application/merge-patch+json"},
+            .body = text_of({{"status", {{"capacity", amounts}, {"allocatable", amounts}}}})});
+  return response.ok() ? Result<>() : fail("cannot advertise {}: {}", resource, describe_failure(response));
 }
 
 Result<std::map<std::string, PodNames>> NodeLink::list_pods() {
@@ -82,7 +104,7 @@ Result<std::map<std::string, PodNames>> NodeLink::list_pods() {
   const HttpResponse response =
       call({.path = "/api/v1/pods?resourceVersion=0&fieldSelector=" + url_escape("spec.nodeName=" + node_)});
   if (!response.ok()) {
-    return fail("cannot list the node's pods, so their metrics lack names: {}", describe_failure(response));
+    return fail("cannot list the node's pods: {}", describe_failure(response));
   }
   std::map<std::string, PodNames> pods;
   Answer list(response.body);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <nlohmann/json_fwd.hpp>
 #include <string>
 
 #include "agent/exposition.h"
@@ -15,11 +16,15 @@ class NodeLink {
   NodeLink(ApiClient& client, std::string node, std::function<bool()> is_wanted)
       : client_(client), node_(std::move(node)), is_wanted_(std::move(is_wanted)) {}
 
-  /// Makes or replaces the NodeLoad. The Node owns it, so that it goes when the Node does.
+  /// Makes or replaces this node's object of a kind. The Node owns it, so that it goes when the Node does.
+  Result<> apply(std::string_view kind, nlohmann::json object);
+  /// The same for the NodeLoad.
   Result<> publish(const api::Signals& signals);
+  /// Sets an extended resource of the Node.
+  Result<> advertise(const std::string& resource, int amount);
   /// By the uid in their cgroups' names.
   Result<std::map<std::string, PodNames>> list_pods();
-  /// From the Node's labels, as they were when publish() last had to read it.
+  /// From the Node's labels, as they were when apply() last had to read it.
   [[nodiscard]] const std::string& role() const { return role_; }
 
  private:

@@ -4,6 +4,8 @@
 #include <array>
 
 #include "api/decode_add_ons.h"
+#include "api/decode_devices.h"
+#include "api/decode_numa.h"
 #include "api/decode_pod.h"
 #include "api/decode_policy.h"
 #include "api/decode_storage.h"
@@ -175,6 +177,13 @@ std::span<const Kind> kinds() {
       {"SchedulingPolicy", "berth.dev/v1alpha1", "schedulingpolicies", false, decode_scheduling_policy, definition},
       {"Repository", "berth.dev/v1alpha1", "repositories", false, decode_repository, definition},
       {"ImageTrust", "berth.dev/v1alpha1", "imagetrusts", false, decode_image_trust, definition},
+      {"DeviceClass", "resource.k8s.io/v1", "deviceclasses", false, decode_device_class, definition},
+      {"ResourceSlice", "resource.k8s.io/v1", "resourceslices", false, decode_resource_slice, definition},
+      {"ResourceClaim", "resource.k8s.io/v1", "resourceclaims", true, decode_resource_claim, definition},
+      {"ResourceClaimTemplate", "resource.k8s.io/v1", "resourceclaimtemplates", true, decode_resource_claim_template,
+       definition},
+      {"NodeResourceTopology", "topology.node.k8s.io/v1alpha2", "noderesourcetopologies", false, decode_node_topology,
+       definition},
   });
   return all;
 }

@@ -14,7 +14,7 @@ namespace berth::api {
 struct Kind {
   enum class Provider : std::uint8_t {
     kubernetes,
-    definition,  ///< A CustomResourceDefinition, which a cluster need not have.
+    definition,  ///< A CustomResourceDefinition, or a recent API, which a cluster need not have.
     extension,   ///< A server of its own, which a cluster need not have either. It cannot be watched.
   };
 

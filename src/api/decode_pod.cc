@@ -6,6 +6,7 @@
 #include <array>
 
 #include "api/decode_add_ons.h"
+#include "api/decode_devices.h"
 #include "api/decode_placement.h"
 #include "api/decode_storage.h"
 #include "api/decode_values.h"
@@ -158,8 +159,7 @@ Handling decode_handling(const Field& spec) {
           .priority = spec["priority"].int32(),
           .may_preempt = decode_preemption_policy(spec["preemptionPolicy"]),
           .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].required().string(); }),
-          .unsupported_needs = spec["resourceClaims"].list(
-              [](const Field& claim) { return fmt::format("resource claim \"{}\"", claim["name"].text()); })};
+          .claims = decode_pod_claims(spec["resourceClaims"])};
 }
 
 }  // namespace
@@ -260,7 +260,11 @@ PodStatus decode_pod_status(const Field& status) {
   const Field ready = condition(status, "Ready");
   const Field disruption = condition(status, "DisruptionTarget");
   const Time started = decode_time(status["startTime"]);
+  const auto decode_claim_name = [](const Field& one) {
+    return Labels::Entry(one["name"].string(), one["resourceClaimName"].string());
+  };
   return {.nominated_node = status["nominatedNodeName"].string(),
+          .claim_names = Shared(Labels(status["resourceClaimStatuses"].list(decode_claim_name))),
           .started = started,
           .running_since = phase == "Pending" ? not_yet : last_start(status, started),
           .verdict = scheduled["status"].text() == "False"

@@ -35,7 +35,12 @@ std::string_view kind_name(const Object& object) {
                                                                                        "PodGroup",
                                                                                        "SchedulingPolicy",
                                                                                        "Repository",
-                                                                                       "ImageTrust"};
+                                                                                       "ImageTrust",
+                                                                                       "DeviceClass",
+                                                                                       "ResourceSlice",
+                                                                                       "ResourceClaim",
+                                                                                       "ResourceClaimTemplate",
+                                                                                       "NodeResourceTopology"};
   if (const auto* load = std::get_if<NodeLoad>(&object); load != nullptr && load->source == LoadSource::metrics_api) {
     return "NodeMetrics";
   }

@@ -8,6 +8,7 @@
 
 #include "api/load.h"
 #include "api/meta.h"
+#include "api/numa.h"
 #include "api/pod.h"
 #include "api/policy.h"
 
@@ -165,7 +166,8 @@ struct PodGroup {
 using Object =
     std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Claim,
                  PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeLoad,
-                 ElasticQuota, PodGroup, SchedulingPolicy, Repository, ImageTrust, Workload>;
+                 ElasticQuota, PodGroup, SchedulingPolicy, Repository, ImageTrust, DeviceClass, ResourceSlice,
+                 ResourceClaim, ResourceClaimTemplate, NodeTopology, Workload>;
 
 const Meta& meta_of(const Object& object);
 std::string_view kind_name(WorkloadKind kind);

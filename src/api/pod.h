@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/devices.h"
 #include "api/meta.h"
 #include "api/placement.h"
 #include "api/quantity.h"
@@ -78,7 +79,8 @@ struct Handling {
   std::optional<std::int32_t> priority;
   std::optional<bool> may_preempt;
   std::vector<std::string> gates;
-  /// Needs that berth cannot judge, in words, such as a resource claim. They keep the pod Pending.
+  std::vector<PodClaim> claims;
+  /// Needs that berth cannot judge, in words. They keep the pod Pending.
   std::vector<std::string> unsupported_needs;
 
   bool operator==(const Handling&) const = default;
@@ -145,6 +147,7 @@ constexpr std::uint64_t verdict_digest(std::string_view reason, std::string_view
 
 struct PodStatus {
   std::string nominated_node;
+  Shared<Labels> claim_names;  ///< Of the claims that were made from templates. Empty for one that is not needed.
   Time started = not_yet;
   /// When its last container began to run. It is not_yet while the pod is Pending, and long ago if nothing is said.
   Time running_since = -last_time;

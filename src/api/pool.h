@@ -19,6 +19,7 @@ struct Pool {
   Interner<Directives> directives;
   Interner<PodSpec> specs;
   Interner<Image> images;
+  Interner<DeviceWishes> wishes;
 };
 
 }  // namespace berth::api

@@ -23,6 +23,7 @@ class Quantity {
   static Result<Quantity> parse(std::string_view text);
 
   [[nodiscard]] std::int64_t millis() const { return saturate(millis_); }
+  [[nodiscard]] Wide exact_millis() const { return millis_; }
   /// Rounded up.
   [[nodiscard]] std::int64_t units() const { return saturate((millis_ + 999) / 1000); }
 

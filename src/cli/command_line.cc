@@ -191,7 +191,7 @@ class Commands {
   }
 
   void add_agent() {
-    add_agent_flags(add("agent", "Measure this node's real load, and publish it for the scheduler",
+    add_agent_flags(add("agent", "Publish this node's real load, NUMA zones and cache ways for the scheduler",
                         "Example:\n  berth agent --node-name worker-1 --kubeconfig agent.conf",
                         [this] { return run_agent(agent_); }),
                     agent_);

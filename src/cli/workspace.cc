@@ -32,8 +32,9 @@ Result<> fill(Intake& intake) {
 }
 
 void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
-  for (const auto& [name, plugin] : {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
-                                     std::pair("ImageTrust", "ImageTrust")}) {
+  for (const auto& [name, plugin] :
+       {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
+        std::pair("ImageTrust", "ImageTrust"), std::pair("NodeResourceTopology", "NodeResourceTopologyMatch")}) {
     const std::string_view kind = name;
     const auto found =
         std::ranges::find(input.manifests, kind, [](const api::Manifest& one) { return api::kind_name(one.object); });

@@ -173,6 +173,8 @@ void ClusterState::replace_object(PodId id, api::Pod object) {
   } else if (record.node && object.on_node_since() != record.object.on_node_since() &&
              loads_.has_sample(nodes_[*record.node])) {
     touch(*record.node);  // Whether the sample can have seen this pod may have changed.
+  } else if (record.node && object.node_name != record.object.node_name && !zone_reports_.empty()) {
+    ++revisions_[index(*record.node)];  // Likewise for a report of zones.
   }
   journal_.record([this, id, before = std::move(object)]() mutable { replace_object(id, std::move(before)); });
 }
@@ -230,6 +232,7 @@ void ClusterState::account(PodId id, NodeId node, std::int32_t sign) {
 void ClusterState::place(PodId id, NodeId node) {
   invariant(!pod(id).node, "a pod is placed once");
   rebook(id, &PodRecord::node, node);
+  pods_[index(id)].assumption = pod(id).object.node_name.empty() ? ++assumptions_ : 0;
   account(id, node, 1);
   journal_.record([this, id] { unplace(id); });
   nominate(id, std::nullopt);
@@ -241,7 +244,11 @@ void ClusterState::unplace(PodId id) {
     return;
   }
   account(id, *node, -1);
-  journal_.record([this, id, name = nodes_.name(*node)] { place(id, slot(name)); });
+  journal_.record([this, id, name = nodes_.name(*node), assumption = pod(id).assumption] {
+    place(id, slot(name));
+    pods_[index(id)].assumption = assumption;
+  });
+  release_hardware(pod(id), *node);
   release_if_unused(*node);
 }
 
@@ -338,6 +345,7 @@ void store(ClusterState& cluster, api::Object object, bool exists) {
           [&](api::PodGroup& group) { cluster.set_group(meta.key(), if_exists(std::move(group))); },
           [&](api::SchedulingPolicy& policy) { cluster.set_policy(meta.name, if_exists(std::move(policy))); },
           [&](api::ImageTrust& grade) { cluster.set_grade(meta.name, if_exists(std::move(grade))); },
+          [&](api::NodeTopology& zones) { cluster.set_zones(meta.name, if_exists(std::move(zones))); },
           [&](api::Workload& workload) {
             cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
                               if_exists(std::move(workload.selector)));
@@ -345,6 +353,8 @@ void store(ClusterState& cluster, api::Object object, bool exists) {
           [&]<typename T>(T& other) {
             if constexpr (StorageObject<T>) {
               cluster.set_storage(meta.key(), if_exists(std::move(other)));
+            } else if constexpr (DeviceObject<T>) {
+              cluster.set_devices(meta.key(), if_exists(std::move(other)));
             }
           },
       },

@@ -12,6 +12,7 @@
 
 #include "api/objects.h"
 #include "cluster/catalog.h"
+#include "cluster/device_table.h"
 #include "cluster/journal.h"
 #include "cluster/load_table.h"
 #include "cluster/node_matcher.h"
@@ -34,6 +35,18 @@ struct PodRecord {
   std::optional<NodeId> node;       ///< Where it is bound, or assumed to be.
   std::optional<NodeId> nominated;  ///< Where room is being made for it.
   std::uint64_t arrival = 0;        ///< Orders pods that are otherwise equal.
+  std::uint64_t assumption = 0;  ///< Counts up with each pod that is assumed on a node. Zero for one that came bound.
+};
+
+/// A node's NodeResourceTopology, and what has happened since it came.
+struct ZoneReport {
+  api::NodeTopology topology;
+  std::uint64_t last_assumption = 0;  ///< It cannot know of a pod with a later one.
+  api::ResourceList departed;         ///< The aligned requests of earlier pods that have left.
+
+  [[nodiscard]] bool may_know_of(const PodRecord& pod) const {
+    return pod.assumption <= last_assumption && (pod.assumption == 0 || !pod.object.node_name.empty());
+  }
 };
 
 /// A pod on a node, with what preemption needs to know close at hand.
@@ -58,6 +71,9 @@ class ClusterState {
   [[nodiscard]] const PortIndex& ports() const { return ports_; }
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] const Storage& storage() const { return storage_; }
+  [[nodiscard]] const DeviceTable& devices() const { return devices_; }
+  /// By the node's name.
+  [[nodiscard]] const StringMap<ZoneReport>& zone_reports() const { return zone_reports_; }
   [[nodiscard]] const LoadTable& loads() const { return loads_; }
   [[nodiscard]] const Tenants& tenants() const { return tenants_; }
   [[nodiscard]] const PodGroups& groups() const { return groups_; }
@@ -84,7 +100,8 @@ class ClusterState {
   }
   /// By node; the largest number there is for an empty one.
   [[nodiscard]] std::span<const std::int64_t> lowest_priorities() const { return lowest_priorities_; }
-  /// Changes when the node, its pods or its load samples do. Its block then counts as changed in resources().
+  /// Changes when the node, its pods, its zones or its load samples do. Its block then counts as changed in
+  /// resources().
   [[nodiscard]] std::uint64_t revision(NodeId node) const { return revisions_[index(node)]; }
   /// Nominated pods are in no count or column.
   [[nodiscard]] const std::map<NodeId, std::vector<PodId>>& nominees() const { return nominees_; }
@@ -130,6 +147,13 @@ class ClusterState {
   void set_storage(const std::string& key, std::optional<T> object) {
     journal_.record([this, key, before = storage_.exchange(key, std::move(object))] { set_storage(key, before); });
   }
+  template <DeviceObject T>
+  void set_devices(const std::string& key, std::optional<T> object) {
+    journal_.record([this, key, before = devices_.exchange(key, std::move(object))] { set_devices(key, before); });
+  }
+  void set_zones(const std::string& node, std::optional<api::NodeTopology> topology);
+  /// See DeviceTable::plays_controller().
+  void play_claim_controller() { devices_.play_controller(); }
 
  private:
   NodeId slot(std::string_view name);
@@ -144,11 +168,19 @@ class ClusterState {
   std::optional<NodeId> rebook(PodId id, std::optional<NodeId> PodRecord::* member, std::optional<NodeId> node);
   void touch(NodeId node);
 
+  // cluster_hardware.cc
+  void exchange_zones(const std::string& node, std::optional<ZoneReport> report);
+  /// For a pod that has just left this node.
+  void release_hardware(const PodRecord& pod, NodeId node);
+
   NodeTable nodes_;
   ResourceTable resources_;
   Catalog catalog_;
   PortIndex ports_;
   Storage storage_;
+  DeviceTable devices_;
+  StringMap<ZoneReport> zone_reports_;
+  std::uint64_t assumptions_ = 0;
   LoadTable loads_;
   Tenants tenants_;
   PodGroups groups_;

@@ -12,6 +12,8 @@ class Journal {
   /// Whether record() would keep its argument. Ask first where making one costs a copy.
   [[nodiscard]] bool is_recording() const { return depth_ > 0 && !undoing_; }
 
+  [[nodiscard]] bool is_undoing() const { return undoing_; }
+
   /// `undo` may itself make changes that record; those are not kept.
   template <typename Undo>
   void record(Undo&& undo) {

@@ -86,7 +86,7 @@ class ProfileBuilder {
 
   Plugin* instance(const Registration& plugin) {
     const auto [entry, added] = instances_.try_emplace(plugin.name);
-    if (added && plugin.make != nullptr) {
+    if (added) {
       entry->second = profile_.owned.emplace_back(make(plugin)).get();
     }
     return entry->second;
@@ -114,12 +114,14 @@ class ProfileBuilder {
 
   void note_needs() {
     for (const Registration& plugin : plugins::registry()) {
-      const auto is_among = [&](const auto& enabled) {
-        return std::ranges::any_of(enabled, [&](const auto& one) { return one.name == plugin.name; });
+      const auto is_missing = [&](Point point) {
+        return plugin.points.contains(point) &&
+               std::ranges::none_of(sets_.at(point), [&](const auto& one) { return one.plugin == &plugin; });
       };
-      if (plugin.need.text != nullptr && !(is_among(profile_.filter) && is_among(profile_.pre_enqueue))) {
-        profile_.unmet_needs.push_back(
-            {.annotation = plugin.need.annotation, .text = plugin.need.text, .plugin = plugin.name});
+      if (plugin.need.is_in != nullptr &&
+          std::ranges::any_of(std::array{Point::pre_enqueue, Point::filter, Point::reserve, Point::pre_bind},
+                              is_missing)) {
+        profile_.unmet_needs.push_back({.name = plugin.need.name, .is_in = plugin.need.is_in, .plugin = plugin.name});
       }
       if (!in_use_.contains(&plugin)) {
         if (const api::Field* arguments = find_in(arguments_, plugin.name);

@@ -12,7 +12,7 @@ namespace {
 constexpr auto followed_kinds = std::to_array<std::string_view>(
     {"Node", "Namespace", "Service", "ReplicationController", "ReplicaSet", "StatefulSet", "PodDisruptionBudget",
      "PersistentVolume", "PersistentVolumeClaim", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity",
-     "VolumeAttachment", "Pod"});
+     "VolumeAttachment", "DeviceClass", "ResourceSlice", "ResourceClaim", "Pod"});
 
 /// It stands among the kinds that are yet to be listed.
 constexpr std::string_view prometheus = "Prometheus";
@@ -63,8 +63,8 @@ Result<> ApiLink::start() {
   client_.keep_probing();
   thread_ = std::jthread([this] {
     client_.run_until([this] {
-      return give_up_at_ &&
-             ((dispatcher_.is_idle() && writer_.open_bindings() == 0) || ApiClient::Clock::now() >= *give_up_at_);
+      return give_up_at_ && ((dispatcher_.is_idle() && writer_.open_bindings() == 0 && claim_writer_.is_idle()) ||
+                             ApiClient::Clock::now() >= *give_up_at_);
     });
   });
   return {};
@@ -102,7 +102,7 @@ bool ApiLink::finish(std::chrono::seconds patience) {
   extender_thread_.request_stop();
   extender_jobs_.interrupt();
   extender_thread_ = {};
-  return writer_.open_bindings() == 0;
+  return writer_.open_bindings() == 0 && claim_writer_.is_idle();
 }
 
 void ApiLink::submit(std::vector<Command> commands) {
@@ -129,6 +129,7 @@ void ApiLink::carry_out(Command command) {
                  [&](command::Evict& eviction) { writer_.evict(eviction); },
                  [&](command::SetStatus& status) { writer_.set_status(std::move(status)); },
                  [&](command::PrepareVolume& write) { writer_.prepare_volume(std::move(write)); },
+                 [&](command::ChangeClaim& change) { claim_writer_.submit(std::move(change)); },
                  [&](command::Consult& question) {
                    extender_jobs_.send([this, question] { settings_.tell(extenders_->consult(question)); });
                  },

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "daemon/claim_writer.h"
 #include "daemon/extender_client.h"
 #include "daemon/mailbox.h"
 #include "daemon/writer.h"
@@ -60,6 +61,7 @@ class ApiLink {
   Dispatcher dispatcher_;
   EventRecorder events_;
   Writer writer_;
+  ClaimWriter claim_writer_{client_, dispatcher_, settings_.tell};
   std::optional<ApiClient::Clock::time_point> give_up_at_;
 
   std::unique_ptr<ExtenderClient> extenders_;

@@ -118,7 +118,7 @@ void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Inst
     enqueue(id);
     return;
   }
-  constexpr std::string_view reason = "Unschedulable";
+  const std::string_view reason = decision.is_error ? "SchedulerError" : "Unschedulable";
   const std::string& why_not = decision.remedy.why_not;
   std::string message = why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not;
   if (!is_companion || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
@@ -133,11 +133,9 @@ void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Inst
 
 void LiveScheduler::carry_out(const Write& write, PodId cause, Instant now) {
   std::visit(Overloaded{
-                 [&](const BindPod& binding) {
-                   if (!volume_waits_.contains(cause)) {
-                     bind(binding.pod, binding.node);
-                   }
-                 },
+                 [&](const BindPod& binding) { bind_if_ready(binding.pod); },
+                 [&](const ReserveClaim& reservation) { prepare_claim(reservation, cause); },
+                 [&](const FreeClaim& freeing) { free_claim(freeing, cause); },
                  [&](const NominatePod& nominate) {
                    write_nomination(nominate.pod, nominate.node);
                    queue_.notify(nominate.node ? Changes::none : Changes::pod_left);
@@ -157,13 +155,19 @@ void LiveScheduler::write_nomination(PodId id, std::optional<NodeId> node) {
                                             .change = {.nominated_node = node ? cluster_.nodes().name(*node) : ""}});
 }
 
-void LiveScheduler::bind(PodId id, NodeId node) {
+void LiveScheduler::bind_if_ready(PodId id) {
+  if (volume_waits_.contains(id) || claim_waits_.contains(id)) {
+    return;
+  }
+  const NodeId node = cluster_.pod(id).node.value_or(NodeId{});
   const api::Pod& pod = cluster_.pod(id).object;
   command::Bind binding{.pod = reference_to(id),
                         .version = pod.version,
                         .node = cluster_.nodes().name(node),
                         .scheduler_name = scheduler_name_of(id),
                         .journey = journeys_[id]};
+  const ZoneReport* zones = find_in(cluster_.zone_reports(), binding.node);
+  binding.keeps_order = zones != nullptr && zones->topology.rejects_pods();
   for (std::size_t position = 0; position < scheduler_.extenders().size(); ++position) {
     if (const Extender& extender = scheduler_.extenders()[position];
         !extender.bind.empty() && extender.is_interested_in(pod)) {
@@ -191,6 +195,7 @@ void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
 
 void LiveScheduler::withdraw(PodId id, std::string failure, Instant now) {
   end_volume_wait(id);
+  unreserve_claims(id);
   cluster_.unplace(id);
   queue_.notify(Changes::pod_left);
   if (cluster_.pod(id).object.meta.terminating) {

@@ -16,6 +16,15 @@ void quarantine(api::Object& object, const api::Complaint& problem) {
   if (auto* node = std::get_if<api::Node>(&object)) {
     node->allocatable = {};
   }
+  if (auto* slice = std::get_if<api::ResourceSlice>(&object)) {
+    slice->devices.clear();
+  } else if (auto* device_class = std::get_if<api::DeviceClass>(&object)) {
+    device_class->selectors = {"false"};
+  } else if (auto* claim = std::get_if<api::ResourceClaim>(&object)) {
+    claim->wishes = Shared(api::DeviceWishes{.flaw = problem.to_string()});
+  } else if (auto* zones = std::get_if<api::NodeTopology>(&object)) {
+    zones->is_sound = false;
+  }
   api::distrust(object, problem);
   auto* pod = std::get_if<api::Pod>(&object);
   if (pod == nullptr) {
@@ -55,6 +64,10 @@ bool is_unchanged(const ClusterState& cluster, const api::Object& object) {
     const PodGroups::Entry* entry = cluster.groups().find(group->meta.key());
     return entry != nullptr && entry->group == *group;
   }
+  if (const auto* zones = std::get_if<api::NodeTopology>(&object)) {
+    const ZoneReport* report = find_in(cluster.zone_reports(), zones->meta.name);
+    return report != nullptr && report->topology.version == zones->version;
+  }
   return is_known<api::Claim>(cluster, object) || is_known<api::PersistentVolume>(cluster, object);
 }
 
@@ -67,6 +80,9 @@ Changes changes_of(const api::Object& object) {
           [](const api::SchedulingPolicy&) { return Changes::trust; },
           [](const api::ImageTrust&) { return Changes::trust; },
           [](const api::NodeLoad&) { return Changes::load; },
+          [](const api::DeviceClass&) { return Changes::hardware; },
+          [](const api::ResourceSlice&) { return Changes::hardware; },
+          [](const api::NodeTopology&) { return Changes::hardware; },
           []<typename T>(const T&) { return StorageObject<T> ? Changes::storage : Changes::none; },
       },
       object);
@@ -104,6 +120,8 @@ void LiveScheduler::take(StoredObject stored, Instant now) {
     take_pod(std::move(*pod), stored.exists);
   } else if (auto* node = std::get_if<api::Node>(&stored.object)) {
     take_node(std::move(*node), stored.exists);
+  } else if (auto* claim = std::get_if<api::ResourceClaim>(&stored.object)) {
+    take_claim(std::move(*claim), stored.exists);
   } else {
     take_other(std::move(stored));
   }
@@ -186,7 +204,8 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
     pod.status.preempted = true;
   }
   const PodRecord& record = cluster_.pod(id);
-  const bool changed = pod.spec != record.object.spec || pod.meta != record.object.meta;
+  const bool changed = pod.spec != record.object.spec || pod.meta != record.object.meta ||
+                       pod.status.claim_names != record.object.status.claim_names;
   if (queue_.attempts(id) == 0) {  // Until we have tried it, whatever its condition says was written by another.
     doings_[index(id)].verdict = pod.status.verdict;
   }
@@ -195,6 +214,8 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
   cluster_.update_pod(id, std::move(pod));
   if (!record.object.node_name.empty()) {
     end_volume_wait(id);
+    claim_waits_.erase(id);
+    await_claim(id, "");
     queue_.remove(id);
     refusals_.erase(id);
   } else if (record.node) {
@@ -215,6 +236,8 @@ void LiveScheduler::remove_pod(PodId id) {
     queue_.notify(Changes::pod_left);
   }
   end_volume_wait(id);
+  claim_waits_.erase(id);
+  await_claim(id, "");
   queue_.remove(id);
   if (const PodRecord& pod = cluster_.pod(id); pod.node && pod.object.status.preempted) {
     hasten_nominees(*pod.node);
@@ -238,11 +261,13 @@ void LiveScheduler::hasten_nominees(NodeId node) {
 
 void LiveScheduler::enqueue(PodId id) {
   const api::Pod& pod = cluster_.pod(id).object;
+  const std::optional<Awaited> awaited = scheduler_.awaited(pod);
+  await_claim(id, awaited ? awaited->key : "");
   if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_) {
     queue_.remove(id);
     refusals_.erase(id);
-  } else if (!pod.spec->handling->gates.empty()) {
-    queue_.gate(id);  // The API server itself marks such a pod, and a change to its gates brings it here again.
+  } else if (!pod.spec->handling->gates.empty() || awaited) {
+    queue_.gate(id);  // It gets no condition from us, and a change to its gates or its claims brings it here again.
   } else {
     queue_.push(id, scheduler_.rank(id));
   }

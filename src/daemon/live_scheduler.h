@@ -21,8 +21,8 @@ namespace berth {
 /// A pod is assumed on its node from the moment of the decision. It stays so until the watch shows it bound, or
 /// news comes that it certainly is not.
 ///
-/// The functions are in four files: live_objects.cc follows the cluster, live_decisions.cc decides and binds,
-/// live_volumes.cc waits for volumes, and live_extenders.cc waits for extenders.
+/// The functions are in five files: live_objects.cc follows the cluster, live_decisions.cc decides and binds,
+/// and live_volumes.cc, live_claims.cc and live_extenders.cc wait for what they are named after.
 class LiveScheduler {
  public:
   using Attempt = Metrics::Decided;
@@ -47,6 +47,7 @@ class LiveScheduler {
   void take(const news::EvictionFailed& failed, Instant now);
   void take(const news::StatusFailed& failed, Instant now);
   void take(const news::VolumeFailed& failed, Instant now);
+  void take(const news::ClaimChanged& changed, Instant now);
   void take(news::Consulted answer, Instant now);
 
   /// Load samples age by this clock, where all else goes by the steady one.
@@ -63,6 +64,7 @@ class LiveScheduler {
   std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
   std::vector<Start> take_starts() { return std::exchange(starts_, {}); }
 
+  /// With the reservations that come before them.
   [[nodiscard]] std::size_t open_bindings() const { return open_bindings_; }
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
@@ -77,12 +79,23 @@ class LiveScheduler {
     bool owes_nomination = false;
     bool evicting = false;
     bool is_terminating = false;  ///< While it is being evicted: what the API server itself last said.
+    std::string awaited;          ///< The claim that it is gated for.
   };
 
   /// A pod that is assumed on its node and waits for its volumes.
   struct VolumeWait {
     Instant deadline = Instant::max();
     std::vector<api::Object> unassumed;  ///< Its volumes and claims as the API server had them.
+  };
+
+  /// A resource claim that is assumed to have devices, until its writes have ended and the watch has caught up with
+  /// them.
+  struct ClaimHold {
+    api::ResourceClaim stored;  ///< As the watch last had it.
+    api::Allocation allocation;
+    std::vector<api::Consumer> consumers;
+    std::set<std::uint64_t> open;  ///< Tickets.
+    std::string until;             ///< A resourceVersion.
   };
 
   /// The one pod that is before the extenders. They keep accounts of their own, so they see pods one by one.
@@ -116,7 +129,8 @@ class LiveScheduler {
   const Journey& note_attempt(PodId id, Instant now);
   void carry_out(const Write& write, PodId cause, Instant now);
   void write_nomination(PodId id, std::optional<NodeId> node);
-  void bind(PodId id, NodeId node);
+  /// Unless it waits for volumes or claims.
+  void bind_if_ready(PodId id);
   void evict(PodId victim, PodId preemptor);
   /// Takes back a pod's assumption, and has it tried again after its back-off.
   void withdraw(PodId id, std::string failure, Instant now);
@@ -126,6 +140,14 @@ class LiveScheduler {
   void prepare_volume(const ProvisionClaim& write, PodId pod);
   void check_volume_waits(Instant now);
   void end_volume_wait(PodId id);
+
+  command::ChangeClaim& change_claim(command::ChangeClaim::Action action, const api::ResourceClaim& claim, PodId pod);
+  void prepare_claim(const ReserveClaim& write, PodId pod);
+  void free_claim(const FreeClaim& write, PodId pod);
+  void unreserve_claims(PodId id);
+  void take_claim(api::ResourceClaim claim, bool exists);
+  /// With no key, it awaits none.
+  void await_claim(PodId id, std::string key);
 
   [[nodiscard]] std::vector<std::size_t> extenders_of(PodId id) const;
   std::optional<Attempt> schedule_with_extenders(PodId id, Instant now);
@@ -154,6 +176,11 @@ class LiveScheduler {
 
   std::map<PodId, VolumeWait> volume_waits_;
   Instant next_volume_check_ = Instant::max();
+
+  std::map<std::string, ClaimHold> claim_holds_;
+  std::map<PodId, std::set<std::uint64_t>> claim_waits_;  ///< The tickets of each assumed pod's reservations.
+  std::map<std::string, std::set<PodId>> awaiting_claims_;
+  std::uint64_t tickets_ = 0;
 
   std::optional<Consultation> consultation_;
   std::set<std::pair<Rank, PodId>> awaiting_extenders_;

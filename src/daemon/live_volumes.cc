@@ -52,7 +52,7 @@ void LiveScheduler::check_volume_waits(Instant now) {
       withdraw(id, "binding volumes: " + (ready ? "timed out" : ready.error()), now);
     } else if (*ready) {
       volume_waits_.erase(id);
-      bind(id, node);
+      bind_if_ready(id);
     } else {
       next_volume_check_ = std::min(next_volume_check_, deadline);
     }

@@ -28,6 +28,7 @@ struct Bind {
   std::string scheduler_name;
   std::optional<std::size_t> extender;  ///< The one that binds this pod, if any does.
   Journey journey;
+  bool keeps_order = false;  ///< It follows the earlier ones to its node, whose kubelet gives out zones as pods come.
 };
 
 struct Evict {
@@ -48,6 +49,22 @@ struct PrepareVolume {
   HttpRequest request;
 };
 
+/// A write to a resource claim, on behalf of a pod. Those to one claim are made in order.
+struct ChangeClaim {
+  enum class Action : std::uint8_t {
+    reserve,    ///< It is given the allocation, unless it has that already.
+    unreserve,  ///< It keeps its allocation.
+    free,       ///< Unless it is reserved for another.
+  };
+
+  Action action;
+  PodReference pod;
+  PodReference claim;
+  api::Allocation allocation;
+  std::vector<std::string> configured_classes;  ///< Those of its classes that have a configuration to pass on.
+  std::uint64_t ticket = 0;
+};
+
 /// Asks these extenders about the nodes or, if there are any, about the preemptions.
 struct Consult {
   PodReference pod;
@@ -58,8 +75,8 @@ struct Consult {
 
 }  // namespace command
 
-using Command =
-    std::variant<command::Bind, command::Evict, command::SetStatus, command::PrepareVolume, command::Consult, Event>;
+using Command = std::variant<command::Bind, command::Evict, command::SetStatus, command::PrepareVolume,
+                             command::ChangeClaim, command::Consult, Event>;
 
 namespace news {
 
@@ -95,6 +112,13 @@ struct VolumeFailed {
   std::string reason;
 };
 
+/// Each ChangeClaim gets one.
+struct ClaimChanged {
+  command::ChangeClaim change;
+  std::string version;  ///< Of the claim, when it was last read or written.
+  std::string failure;
+};
+
 /// Each Consult gets one.
 struct Consulted {
   std::string failure;  ///< Of an extender that is not ignorable.
@@ -105,6 +129,6 @@ struct Consulted {
 }  // namespace news
 
 using News = std::variant<StoredObject, news::Synchronised, news::BindEnded, news::EvictionFailed, news::StatusFailed,
-                          news::VolumeFailed, news::Consulted>;
+                          news::VolumeFailed, news::ClaimChanged, news::Consulted>;
 
 }  // namespace berth

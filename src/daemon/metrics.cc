@@ -71,7 +71,7 @@ std::string event_of(Changes changes) {
   for (const auto& [change, name] :
        {std::pair(Changes::node, "NodeUpdate"), std::pair(Changes::pod_left, "AssignedPodDelete"),
         std::pair(Changes::pod_placed, "AssignedPodAdd"), std::pair(Changes::storage, "PersistentVolumeClaimUpdate"),
-        std::pair(Changes::load, "NodeLoadUpdate")}) {
+        std::pair(Changes::load, "NodeLoadUpdate"), std::pair(Changes::hardware, "ResourceClaimUpdate")}) {
     if (overlap(changes, change)) {
       return name;
     }

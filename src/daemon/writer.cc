@@ -30,6 +30,18 @@ Outcome outcome_shown_by(const HttpResponse& response, const command::Bind& bind
 
 void Writer::bind(command::Bind bind, std::function<void(const command::Bind&)> extender) {
   ++open_bindings_;
+  if (!bind.keeps_order) {
+    begin_binding(std::move(bind), std::move(extender));
+    return;
+  }
+  auto& turns = turns_[bind.node];
+  turns.emplace_back([this, bind = std::move(bind), extender = std::move(extender)] { begin_binding(bind, extender); });
+  if (turns.size() == 1) {
+    turns.front()();
+  }
+}
+
+void Writer::begin_binding(command::Bind bind, std::function<void(const command::Bind&)> extender) {
   StatusSlot* slot = find_in(statuses_, bind.pod.uid);
   auto go = [this, bind = std::move(bind), extender = std::move(extender)] {
     extender ? extender(bind) : post_binding(bind, 0);
@@ -97,6 +109,10 @@ void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string
                     .timings = timings});
   }
   tell_(news::BindEnded{.bind = bind, .outcome = outcome, .reason = std::move(reason)});
+  if (auto* turns = bind.keeps_order ? find_in(turns_, bind.node) : nullptr) {
+    turns->pop_front();
+    turns->empty() ? void(turns_.erase(bind.node)) : turns->front()();
+  }
 }
 
 void Writer::evict(const command::Evict& eviction) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -35,6 +36,7 @@ class Writer {
     std::function<void()> then_bind;
   };
 
+  void begin_binding(command::Bind bind, std::function<void(const command::Bind&)> extender);
   void post_binding(const command::Bind& bind, unsigned failures);
   void read_back(const command::Bind& bind, const std::string& refusal, unsigned failures);
   void end_binding(const command::Bind& bind, news::BindEnded::Outcome outcome, std::string reason = "");
@@ -46,6 +48,8 @@ class Writer {
   EventRecorder& events_;
   std::function<void(News)> tell_;
   std::map<std::string, StatusSlot> statuses_;  ///< By uid.
+  /// By node, the bindings that keep their order. The first is under way.
+  std::map<std::string, std::deque<std::function<void()>>> turns_;
   std::size_t open_bindings_ = 0;
 };
 

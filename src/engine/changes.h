@@ -14,6 +14,7 @@ enum class Changes : std::uint8_t {
   storage = 1U << 4U,     ///< A claim, a volume, or an object that describes them.
   load = 1U << 5U,        ///< A sample came, or grew old.
   trust = 1U << 6U,       ///< An image's grade, or the rules for it.
+  hardware = 1U << 7U,    ///< A resource claim, a slice, a device class, or a report of zones.
   any = 0xff,
 };
 

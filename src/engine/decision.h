@@ -46,8 +46,21 @@ struct AwaitVolumes {
   std::chrono::seconds timeout;
 };
 
+/// Reserves a resource claim for the pod, before its binding. The state already assumes it.
+struct ReserveClaim {
+  std::string claim;
+  bool allocates = false;  ///< It had no devices before.
+  bool adds_consumer = false;
+};
+
+/// Takes a claim's devices back, since its pod cannot go where they are.
+struct FreeClaim {
+  std::string claim;
+};
+
 /// What must happen outside the engine for a decision to hold. `plan` plays these out; `serve` sends them.
-using Write = std::variant<BindPod, NominatePod, EvictPod, BindVolume, ProvisionClaim, AwaitVolumes>;
+using Write =
+    std::variant<BindPod, NominatePod, EvictPod, BindVolume, ProvisionClaim, AwaitVolumes, ReserveClaim, FreeClaim>;
 
 struct Preemption {
   NodeId node;
@@ -61,6 +74,7 @@ struct Remedy {
   std::string why_not;                 ///< Where there is none: the text that follows "preemption: ".
   bool drop_nomination = false;        ///< The room that the pod was waiting for will not do any more.
   bool waits = false;                  ///< Its victims have yet to go, and no more may be evicted for it meanwhile.
+  std::string freed_claim;  ///< A resource claim that is to be allocated afresh. It goes with any of the others.
 
   /// Whether any later post-filter is to be spared the question.
   [[nodiscard]] bool is_final() const { return preemption || !candidates.empty() || waits; }
@@ -76,6 +90,7 @@ struct Decision {
   std::vector<std::string_view> refused_by;  ///< The plugins behind it, the one that refused most nodes first.
   Remedy remedy;
   Changes helped_by = Changes::none;
+  bool is_error = false;     ///< A plugin could not judge it. More nodes would not help.
   bool is_deferred = false;  ///< It was not refused: its gang has started without it, and it is to be tried by itself.
 
   std::vector<Write> writes;          ///< In order.

@@ -37,8 +37,17 @@ class Plugin {
   virtual ~Plugin() = default;
 };
 
+/// An object that a pod cannot be tried without.
+struct Awaited {
+  std::string reason;
+  std::string key;  ///< Empty if the pod has yet to name it.
+};
+
 class PreEnqueue : public virtual Plugin {
  public:
+  [[nodiscard]] virtual std::optional<Awaited> awaited(const ClusterState& /*cluster*/, const api::Pod& /*pod*/) const {
+    return std::nullopt;
+  }
   /// Why the pod may not be tried yet, if so.
   [[nodiscard]] virtual std::optional<std::string> hold(const api::Pod& pod) const = 0;
 };
@@ -171,7 +180,9 @@ class Commentator : public virtual Plugin {
  public:
   /// Appends sentences on what the verdicts on single nodes do not show; empty and repeated ones are dropped.
   /// Called after the filters, and only to explain.
-  virtual void comment(const Cycle& cycle, std::vector<std::string>& notes) = 0;
+  virtual void comment(const Cycle& /*cycle*/, std::vector<std::string>& /*notes*/) {}
+  /// The same on what the pod would get on the node that was chosen.
+  virtual void comment_on_choice(const Cycle& /*cycle*/, NodeId /*node*/, std::vector<std::string>& /*notes*/) {}
 };
 
 // The rest run once the pod is assumed on its node, in one Transaction. Where one of them gives a reason to refuse,

@@ -22,10 +22,10 @@ struct Enabled {
 /// The weights of a profile add up to no more than this, so that a node's total fits 32 bits.
 inline constexpr std::int64_t most_total_weight = 20'000'000;
 
-/// An annotation that is a hard rule, and the plugin that would keep it.
+/// A field or an annotation that is a hard rule, and the plugin that would keep it.
 struct Need {
-  std::string_view annotation;
-  std::string api::Directives::* text = nullptr;
+  std::string_view name;
+  bool (*is_in)(const api::PodSpec&) = nullptr;
   std::string_view plugin;
 };
 

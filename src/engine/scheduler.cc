@@ -10,10 +10,13 @@
 namespace berth {
 namespace {
 
-std::vector<std::string> comments_on(const Cycle& cycle, const Profile& profile) {
+std::vector<std::string> comments_on(const Cycle& cycle, const Profile& profile, std::optional<NodeId> chosen) {
   std::vector<std::string> all;
   for (Commentator* commentator : profile.commentators) {
     commentator->comment(cycle, all);
+    if (chosen) {
+      commentator->comment_on_choice(cycle, *chosen, all);
+    }
   }
   std::vector<std::string> distinct;
   for (std::string& note : all) {
@@ -56,12 +59,22 @@ std::optional<std::string> Scheduler::hold(const api::Pod& pod) const {
     return fmt::format("needs {}, which berth does not support yet", fmt::join(handling.unsupported_needs, " and "));
   }
   for (const Need& need : profile->unmet_needs) {
-    if (!((*pod.spec->directives).*need.text).empty()) {
-      return fmt::format("{} needs the {} plugin, which the profile {} does not enable", need.annotation, need.plugin,
+    if (need.is_in(*pod.spec)) {
+      return fmt::format("{} needs the {} plugin, which the profile {} does not enable", need.name, need.plugin,
                          profile->scheduler_name);
     }
   }
   return std::nullopt;
+}
+
+std::optional<Awaited> Scheduler::awaited(const api::Pod& pod) const {
+  std::optional<Awaited> found;
+  if (const Profile* profile = profile_of(pod)) {
+    for (const Enabled<PreEnqueue>& entry : profile->pre_enqueue) {
+      found = found ? found : entry.plugin->awaited(cluster_, pod);
+    }
+  }
+  return found;
 }
 
 Sharing Scheduler::sharing() {
@@ -126,12 +139,17 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
   }
   sieve_.diagnose();
   decision.message = sieve_.message();
+  decision.is_error = sieve_.is_aborted();
   decision.refused_by = sieve_.refused_by();
   decision.helped_by = sieve_.helped_by();
   // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
   for (const Enabled<PostFilter>& entry : profile->post_filter) {
     if (remedies == Remedies::sought && !decision.remedy.is_final() && sieve_.veto().empty()) {
+      std::string freed = std::move(decision.remedy.freed_claim);
       decision.remedy = entry.plugin->remedy(cycle, sieve_);
+      if (!freed.empty()) {
+        decision.remedy.freed_claim = std::move(freed);
+      }
       end_phase(Phase::post_filter);
     }
   }
@@ -336,6 +354,9 @@ void Scheduler::nominate(PodId pod, std::optional<NodeId> node, Decision& decisi
 }
 
 void Scheduler::make_room(const Cycle& cycle, Decision& decision) {
+  if (!decision.remedy.freed_claim.empty()) {
+    decision.writes.emplace_back(FreeClaim{decision.remedy.freed_claim});
+  }
   const std::optional<Preemption>& preemption = decision.remedy.preemption;
   if (!preemption) {
     if (decision.remedy.drop_nomination && cycle.pod.nominated) {
@@ -420,7 +441,7 @@ Explanation Scheduler::explain_alone(PodId id) {
   explanation.was_tried = profile != nullptr;
   if (profile != nullptr) {
     sieve_.diagnose();
-    explanation.notes = comments_on(cycle, *profile);
+    explanation.notes = comments_on(cycle, *profile, explanation.decision.node);
   }
   if (explanation.decision.node) {
     score(cycle, *profile);  // Choosing skips this where the outcome is already certain.

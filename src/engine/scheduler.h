@@ -40,6 +40,8 @@ class Scheduler {
   [[nodiscard]] const Profile* profile_of(const api::Pod& pod) const;
   /// Why the pod may not be tried at all, if so: no profile serves it, it is gated, or berth cannot judge a need.
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const;
+  /// What the pod must wait for before it is tried, if anything.
+  [[nodiscard]] std::optional<Awaited> awaited(const api::Pod& pod) const;
   [[nodiscard]] Rank rank(PodId id) const;
   /// For the Queue. It must not outlive the scheduler.
   [[nodiscard]] Sharing sharing();

@@ -143,7 +143,8 @@ Decision Scheduler::schedule_gang(PodId id, const Gang& gang, Remedies remedies)
   for (auto& [pod, decision] : members) {
     const std::optional<NodeId> node = makes_room ? decision.node : std::nullopt;
     Remedy remedy{.preemption = node ? std::move(decision.remedy.preemption) : std::nullopt,
-                  .drop_nomination = makes_room || !waits};
+                  .drop_nomination = makes_room || !waits,
+                  .freed_claim = std::move(decision.remedy.freed_claim)};
     decision = {.message = message, .refused_by = {gang.plugin}, .remedy = std::move(remedy), .helped_by = helped_by};
     if (node && !decision.remedy.preemption) {
       nominate(pod, node, decision);

@@ -43,6 +43,7 @@ void Sieve::pre_filter(const Profile& profile) {
   narrowed_by_.clear();
   veto_plugin_ = {};
   veto_.clear();
+  is_aborted_ = false;
   narrowing_helped_by_ = Changes::none;
   for (const Enabled<PreFilter>& entry : profile.pre_filter) {
     Narrowing narrowing = entry.plugin->narrow(*cycle_);
@@ -71,6 +72,22 @@ NodeSet& Sieve::add(Test test) {
     reading_pods_.push_back(running_.plugin);
   }
   return check.passing;
+}
+
+NodeSet Sieve::survivors() const {
+  NodeSet nodes = considered_;
+  for (const Check* check : active_) {
+    nodes &= check->passing;
+  }
+  return nodes;
+}
+
+void Sieve::abort(std::string_view error) {
+  is_aborted_ = true;
+  veto_plugin_ = running_.name;
+  veto_ = fmt::format("running \"{}\" filter plugin: {}", running_.name, error);
+  considered_.reset(considered_.capacity());
+  narrowing_helped_by_ = Changes::any;
 }
 
 // A node must do both with its nominees and without. Where it fails with them, that verdict is the one reported.
@@ -132,7 +149,7 @@ std::string Sieve::narrowing_reason() const {
 std::string Sieve::message() const {
   const std::size_t nodes = cycle_->cluster.nodes().size();
   if (!veto_.empty()) {
-    return fmt::format("0/{} nodes are available: {}.", nodes, veto_);
+    return is_aborted_ ? veto_ : fmt::format("0/{} nodes are available: {}.", nodes, veto_);
   }
   ReasonCounts reasons;
   if (!narrowed_by_.empty()) {

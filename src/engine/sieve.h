@@ -39,6 +39,13 @@ class Sieve {
   /// For filters: has Filter::shield() called in this cycle.
   void add_shield() { shields_.push_back(running_.plugin); }
 
+  /// For filters: the nodes that every test so far has let through, which are those that kube-scheduler would ask
+  /// about.
+  [[nodiscard]] NodeSet survivors() const;
+  /// For filters: ends the cycle with an error, which refuses every node.
+  void abort(std::string_view error);
+
+  [[nodiscard]] bool is_aborted() const { return is_aborted_; }
   [[nodiscard]] const NodeSet& feasible() const { return feasible_; }
   [[nodiscard]] std::span<Check* const> checks() const { return active_; }
   /// The pre-filter that refused the pod outright, and its reason. Both are empty if none did.
@@ -94,6 +101,7 @@ class Sieve {
   std::vector<std::string_view> narrowed_by_;
   std::string_view veto_plugin_;
   std::string veto_;
+  bool is_aborted_ = false;
   Changes narrowing_helped_by_ = Changes::none;
 
   NodeId focus_{};

@@ -18,6 +18,9 @@ using Input = peg::memory_input<peg::tracking_mode::lazy>;
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; }
 
 std::string unescaped(std::string_view quoted) {
+  if (quoted.starts_with('r')) {
+    return std::string(quoted.substr(2, quoted.size() - 3));
+  }
   constexpr std::string_view letters = "nrt";
   std::string text;
   for (std::size_t at = 1; at + 1 < quoted.size(); ++at) {
@@ -55,7 +58,8 @@ class Builder {
     if (op == Op::number) {
       const std::optional<double> number = parse_number(written);
       node.number = number ? *number : throw Flaw{.offset = begin, .cause = "this number is out of range"};
-    } else if (op == Op::text || op == Op::name || op == Op::boolean) {
+    }
+    if (op == Op::text || op == Op::name || op == Op::boolean || op == Op::number) {
       node.text = op == Op::text ? unescaped(written) : std::string(written);
     }
     stack_.push_back(std::move(node));
@@ -188,19 +192,24 @@ struct Escape : peg::seq<peg::one<'\\'>, Expect<an_escape, peg::one<'\\', '\'', 
 template <char quote>
 struct Quoted : peg::seq<peg::one<quote>, peg::star<peg::sor<Escape, peg::not_one<quote, '\n', '\r'>>>,
                          Expect<a_quote, peg::one<quote>>> {};
+template <char quote>
+struct Raw
+    : peg::seq<peg::string<'r', quote>, peg::star<peg::not_one<quote, '\n', '\r'>>, Expect<a_quote, peg::one<quote>>> {
+};
 struct Truth : peg::sor<peg::keyword<'t', 'r', 'u', 'e'>, peg::keyword<'f', 'a', 'l', 's', 'e'>> {};
 struct Name : Make<Op::name, 0, Token<peg::identifier>> {};
 
 struct Expression;
 struct Value : Expect<a_value, Expression> {};
 struct Values : peg::opt<Expression, peg::star<Sign<','>, Expression>, peg::opt<Sign<','>>> {};
-struct Primary
-    : peg::sor<Make<Op::number, 0, Token<Numeral>>, Make<Op::text, 0, Token<peg::sor<Quoted<'\''>, Quoted<'"'>>>>,
-               Make<Op::boolean, 0, Token<Truth>>, Name,
-               Make<Op::list, 0, Sign<'['>, Values, Expect<a_bracket, Sign<']'>>>,
-               Around<Widen, Sign<'('>, Value, Expect<a_parenthesis, Sign<')'>>>> {};
+struct Primary : peg::sor<Make<Op::number, 0, Token<Numeral>>,
+                          Make<Op::text, 0, Token<peg::sor<Quoted<'\''>, Quoted<'"'>, Raw<'\''>, Raw<'"'>>>>,
+                          Make<Op::boolean, 0, Token<Truth>>, Name,
+                          Make<Op::list, 0, Sign<'['>, Values, Expect<a_bracket, Sign<']'>>>,
+                          Around<Widen, Sign<'('>, Value, Expect<a_parenthesis, Sign<')'>>>> {};
 struct Member
-    : peg::seq<Primary, peg::star<peg::sor<Make<Op::select, 1, Sign<'.'>, Expect<a_name, Name>>,
+    : peg::seq<Primary, peg::star<peg::sor<Make<Op::maybe_select, 1, Sign<'.', '?'>, Expect<a_name, Name>>,
+                                           Make<Op::select, 1, Sign<'.'>, Expect<a_name, Name>>,
                                            Make<Op::index, 1, Sign<'['>, Value, Expect<a_bracket, Sign<']'>>>,
                                            Make<Op::call, 1, Sign<'('>, Values, Expect<a_parenthesis, Sign<')'>>>>>> {};
 struct Unary : peg::sor<Make<Op::logical_not, 0, Sign<'!'>, Around<Nest, Expect<a_value, Unary>>>,
@@ -212,8 +221,8 @@ template <Op op, typename Operator, typename Part>
 using Chain = peg::seq<Part, peg::opt<Make<op, 1, peg::plus<Operator, Expect<a_value, Part>>>>>;
 
 struct Product
-    : peg::seq<Unary, peg::star<peg::sor<Infix<Op::multiply, Sign<'*'>, Unary>, Infix<Op::divide, Sign<'/'>, Unary>>>> {
-};
+    : peg::seq<Unary, peg::star<peg::sor<Infix<Op::multiply, Sign<'*'>, Unary>, Infix<Op::divide, Sign<'/'>, Unary>,
+                                         Infix<Op::remainder, Sign<'%'>, Unary>>>> {};
 struct Sum
     : peg::seq<Product,
                peg::star<peg::sor<Infix<Op::add, Sign<'+'>, Product>, Infix<Op::subtract, Sign<'-'>, Product>>>> {};
@@ -239,10 +248,10 @@ std::string Flaw::locate(std::string_view source) const {
                      column, cause);
 }
 
-std::expected<Node, Flaw> parse(std::string_view source) {
-  if (source.size() > longest_source) {
-    return std::unexpected(Flaw{.offset = longest_source,
-                                .cause = fmt::format("longer than {} bytes, which is the limit", longest_source)});
+std::expected<Node, Flaw> parse(std::string_view source, std::size_t longest) {
+  if (source.size() > longest) {
+    return std::unexpected(
+        Flaw{.offset = longest, .cause = fmt::format("longer than {} bytes, which is the limit", longest)});
   }
   // A block in YAML ends in a line break, and a flaw at the end is not to be put on the line after.
   source = source.substr(0, source.find_last_not_of(" \t\r\n") + 1);

@@ -18,13 +18,15 @@ enum class Op : std::uint8_t {
   text,
   name,
   list,
-  select,  ///< An object and a name.
+  select,        ///< An object and a name.
+  maybe_select,  ///< The same with .? between them.
   index,
   call,  ///< A name or a select, then the arguments.
   negate,
   logical_not,
   multiply,
   divide,
+  remainder,
   add,
   subtract,
   less,
@@ -44,7 +46,7 @@ struct Node {
   std::size_t begin = 0;  ///< In bytes of the source.
   std::size_t end = 0;
   std::size_t depth = 1;
-  std::string text;   ///< Of a name, a boolean, or a text without its quotes and escapes.
+  std::string text;   ///< Of a name, a boolean or a number, or a text without its quotes and escapes.
   double number = 0;  ///< Finite.
   std::vector<Node> operands;
 };
@@ -59,6 +61,6 @@ struct Flaw {
 };
 
 /// The tree is no deeper than `deepest`, so it is safe to walk by recursion.
-std::expected<Node, Flaw> parse(std::string_view source);
+std::expected<Node, Flaw> parse(std::string_view source, std::size_t longest = longest_source);
 
 }  // namespace berth::expr

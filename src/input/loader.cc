@@ -167,7 +167,9 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
     return take_items(document, object["items"].index(),
                       {.kind = std::string(kind), .api_version = std::string(api_version)});
   }
-  if (const api::Kind* known = api::find_kind(kind, api_version)) {
+  if (api_version.starts_with("resource.k8s.io/v1alpha") || api_version == "resource.k8s.io/v1beta1") {
+    object["apiVersion"].warn("passed over: its fields differ from those of resource.k8s.io/v1");
+  } else if (const api::Kind* known = api::find_kind(kind, api_version)) {
     if (!api_version.empty() && api_version != known->api_version) {
       object["apiVersion"].warn(
           fmt::format("Kubernetes 1.34 does not serve {:.64}; read as {}", api_version, known->api_version));

@@ -8,6 +8,7 @@
 #include "plugins/default_binder/default_binder.h"
 #include "plugins/default_preemption/default_preemption.h"
 #include "plugins/dtcl/dtcl.h"
+#include "plugins/dynamic_resources/dynamic_resources.h"
 #include "plugins/dynamic_weight/dynamic_weight.h"
 #include "plugins/image_locality/image_locality.h"
 #include "plugins/image_trust/image_trust.h"
@@ -15,6 +16,7 @@
 #include "plugins/node_affinity/node_affinity.h"
 #include "plugins/node_name/node_name.h"
 #include "plugins/node_ports/node_ports.h"
+#include "plugins/node_resource_topology/node_resource_topology.h"
 #include "plugins/node_resources_fit/node_resources_fit.h"
 #include "plugins/node_unschedulable/node_unschedulable.h"
 #include "plugins/node_volume_limits/node_volume_limits.h"
@@ -36,8 +38,12 @@ std::span<const Registration> registry() {
   using enum Point;
   using enum Origin;
   constexpr std::array<std::string_view, 2> load{"NodeLoad", "NodeMetrics"};
-  constexpr Need expression{.annotation = api::annotation::require, .text = &api::Directives::require};
-  constexpr Need pin{.annotation = api::annotation::topology, .text = &api::Directives::topology};
+  constexpr Need expression{.name = api::annotation::require,
+                            .is_in = [](const api::PodSpec& pod) { return !pod.directives->require.empty(); }};
+  constexpr Need pin{.name = api::annotation::topology,
+                     .is_in = [](const api::PodSpec& pod) { return !pod.directives->topology.empty(); }};
+  constexpr Need claim{.name = "a resource claim",
+                       .is_in = [](const api::PodSpec& pod) { return !pod.handling->claims.empty(); }};
   static constexpr auto all = std::to_array<Registration>({
       {"SchedulingGates", {pre_enqueue}, make_scheduling_gates},
       {"PrioritySort", {queue_sort}, make_priority_sort},
@@ -53,7 +59,13 @@ std::span<const Registration> registry() {
       {"VolumeZone", {pre_filter, filter}, make_volume_zone},
       {"PodTopologySpread", {pre_filter, filter, pre_score, score}, make_pod_topology_spread, 2},
       {"InterPodAffinity", {pre_filter, filter, pre_score, score}, make_inter_pod_affinity, 2},
-      {"DynamicResources", {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind}, nullptr},
+      {"DynamicResources",
+       {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind},
+       make_dynamic_resources,
+       1,
+       kubernetes,
+       {},
+       claim},
       {"DefaultPreemption", {pre_enqueue, post_filter}, make_default_preemption},
       {"NodeResourcesBalancedAllocation", {pre_score, score}, make_balanced_allocation},
       {"ImageLocality", {score}, make_image_locality},
@@ -82,6 +94,12 @@ std::span<const Registration> registry() {
        opt_in,
        {"PodGroup"}},
       {"ImageTrust", {pre_filter, filter}, make_image_trust, 1, opt_in, {"ImageTrust", "SchedulingPolicy"}},
+      {"NodeResourceTopologyMatch",
+       {filter, score, reserve, post_bind},
+       make_node_resource_topology,
+       1,
+       opt_in,
+       {"NodeResourceTopology"}},
   });
   return all;
 }

@@ -54,8 +54,7 @@ struct Registration {
   /// Where kube-scheduler lets a configuration enable it. Enabling it at a point whose contract the plugin does not
   /// implement, such as preScore, changes nothing.
   Points points;
-  /// Errors in the arguments go to their Reading. Null for a plugin that berth knows by name only: pods that need
-  /// it are held by the scheduler, whatever the configuration says.
+  /// Errors in the arguments go to their Reading.
   std::unique_ptr<Plugin> (*make)(const api::Field& args);
   std::int32_t default_weight = 1;
   Origin origin = Origin::kubernetes;

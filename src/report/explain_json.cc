@@ -63,6 +63,9 @@ void add_answer(const PodExplanation& answer, const Scene& scene, bool with_node
     report["message"] = decision.message;
     report["fixes"] = describe_fixes(answer, scene);
   }
+  if (!decision.remedy.freed_claim.empty()) {
+    report["freedClaim"] = decision.remedy.freed_claim;
+  }
   if (const std::optional<Preemption>& preemption = decision.remedy.preemption) {
     report["preemption"]["node"] = cluster.nodes().name(preemption->node);
     for (const PodId victim : preemption->victims) {

@@ -52,6 +52,9 @@ void write_scores(const Page& page, const PodExplanation& answer, const ClusterS
 }
 
 void write_remedy(const Page& page, const Remedy& remedy, const ClusterState& cluster) {
+  if (!remedy.freed_claim.empty()) {
+    page.line(fmt::format("The claim {} would give up its devices, and the pod be tried again.", remedy.freed_claim));
+  }
   if (remedy.preemption) {
     std::vector<std::string> victims;
     for (const PodId victim : remedy.preemption->victims) {

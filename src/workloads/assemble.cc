@@ -122,6 +122,7 @@ Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<
       store_object(manifest, input);
     }
   }
+  state_.play_claim_controller();  // Not sooner: a running pod that is applied again keeps its devices.
   if (state_.nodes().size() == 0 && needs_nodes_) {
     return fail(
         "the input holds no nodes; save the cluster's with \"kubectl get nodes,pods -A -o yaml > cluster.yaml\" and "
@@ -168,6 +169,10 @@ void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& inp
   } else if (const auto* volume = std::get_if<api::PersistentVolume>(&object)) {
     if (state_.storage().find<api::PersistentVolume>(volume->meta.name) != nullptr) {
       return;  // Applying a volume again does not free it.
+    }
+  } else if (std::holds_alternative<api::ResourceClaim>(object)) {
+    if (state_.devices().find<api::ResourceClaim>(api::meta_of(object).key()) != nullptr) {
+      return;  // Its spec cannot change, and its devices stay.
     }
   } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
     const WorkloadName name = name_of(*workload);

@@ -117,4 +117,13 @@ void release_claims(ClusterState& cluster, const api::Pod& pod) {
   }
 }
 
+void free_claim(ClusterState& cluster, const std::string& key) {
+  if (const auto* stored = cluster.devices().find<api::ResourceClaim>(key)) {
+    api::ResourceClaim freed = *stored;
+    freed.allocation.reset();
+    freed.consumers.clear();
+    store(cluster, std::move(freed));
+  }
+}
+
 }  // namespace berth

@@ -20,4 +20,7 @@ void apply_claim_templates(ClusterState& cluster, const api::Workload& workload,
 /// been, as a volume of that node's zone.
 void release_claims(ClusterState& cluster, const api::Pod& pod);
 
+/// Carries out a FreeClaim.
+void free_claim(ClusterState& cluster, const std::string& key);
+
 }  // namespace berth

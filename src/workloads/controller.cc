@@ -39,8 +39,7 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
       have.node_rules->selector == want.node_rules->selector && (is_pinned || have.node_rules == want.node_rules);
   return has_same_needs && has_same_rules && api::Selector(*wanted.labels).matches(*pod.meta.labels) &&
          pod.priority() == made.priority() && have.handling->scheduler_name == want.handling->scheduler_name &&
-         have.handling->runtime_class == want.handling->runtime_class &&
-         have.handling->unsupported_needs == want.handling->unsupported_needs;
+         have.handling->runtime_class == want.handling->runtime_class && have.handling->claims == want.handling->claims;
 }
 
 }  // namespace

@@ -5,6 +5,34 @@
 #include "workloads/claims.h"
 
 namespace berth {
+namespace {
+
+/// The same devices and zones, all free.
+void copy_hardware(ClusterState& cluster, const std::string& model, const std::string& name) {
+  std::vector<api::Object> copies;
+  for (const auto& [key, slice] : cluster.devices().all<api::ResourceSlice>()) {
+    if (slice.node_name == model) {
+      auto& copy = std::get<api::ResourceSlice>(copies.emplace_back(slice));
+      copy.meta = {.name = fmt::format("{}/{}", name, key)};
+      copy.pool = fmt::format("{}/{}", name, slice.pool);
+      copy.node_name = name;
+    }
+  }
+  if (const ZoneReport* report = find_in(cluster.zone_reports(), model)) {
+    auto& copy = std::get<api::NodeTopology>(copies.emplace_back(report->topology));
+    copy.meta = {.name = name};
+    for (api::NumaZone& zone : copy.zones) {
+      for (const auto& [resource, amounts] : zone.resources) {
+        zone.resources[resource].available = amounts.allocatable;
+      }
+    }
+  }
+  for (api::Object& copy : copies) {
+    store(cluster, std::move(copy));
+  }
+}
+
+}  // namespace
 
 Fate fate_of(const api::Meta& pod) {
   if (pod.terminating) {
@@ -62,6 +90,7 @@ NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
     same.meta = {.name = name};
     store(cluster, std::move(same));
   }
+  copy_hardware(cluster, model_name, name);
   for (const PodId id : cluster.pods_on(model)) {
     const PodRecord& pod = cluster.pod(id);
     if (fate_of(pod.object.meta) != Fate::tied) {

@@ -12,8 +12,10 @@ from collections import defaultdict
 
 from control_plane import kubernetes_program
 
-# Two leftovers in kube-scheduler's text, which berth does not print.
-LEFTOVERS = re.compile(r"no new claims to deallocate,? ?|,? not found$")
+# Leftovers in kube-scheduler's text, which berth does not print.
+LEFTOVERS = re.compile(r"(no new claims to deallocate|still not schedulable),? ?|,? not found$")
+# It names whichever node's error came first.
+PARTICULARS = re.compile(r"(?<=pool )\S+|(?<=add device )\S+|(?<=devices )\d+")
 
 
 class Oracle:
@@ -83,9 +85,11 @@ class Oracle:
                 target = node
             elif message.startswith("Error scheduling"):
                 if bound_to is None and not scores:
-                    return {"error": entry["err"]}
+                    return {"error": PARTICULARS.sub("", entry["err"])}
                 return {"scores": dict(scores)} if scores else {"only": bound_to}
             elif message.startswith("Unable to schedule"):
+                if refused := re.search(r' resourceclaims\S* "\S+" is forbidden', entry["err"]):
+                    return {"message": entry["err"][: refused.start()], "freesClaim": True}
                 text, _, why_not = LEFTOVERS.sub("", entry["err"]).partition(" preemption: ")
                 verdict = {"message": text.strip()}
                 if why_not.strip():
@@ -103,6 +107,10 @@ def summarise(explanation):
     if feasible:
         assert feasible[explanation["node"]]["total"] == max(node["total"] for node in feasible.values())
         return {"scores": {name: {p: s for p, s in node["scores"].items() if s} for name, node in feasible.items()}}
+    if explanation["message"].startswith("running "):
+        return {"error": PARTICULARS.sub("", explanation["message"])}
+    if "freedClaim" in explanation:
+        return {"message": explanation["message"], "freesClaim": True}
     verdict = {key: explanation[key] for key in ["message", "noPreemption"] if key in explanation}
     if preemption := explanation.get("preemption"):
         verdict["preemption"] = {"node": preemption["node"], "victims": sorted(preemption["victims"])}

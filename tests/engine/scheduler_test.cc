@@ -97,7 +97,8 @@ TEST(Scheduler, APreemptorWaitsForItsVictimsInsteadOfEvictingMore) {
 TEST(Scheduler, NoConfigurationPlacesAPodByIgnoringANeed) {
   World world(node_yaml("n1") + pod_yaml("claim", "", "resourceClaims: [{name: gpu, resourceClaimName: x}]"),
               "profiles: [{plugins: {filter: {disabled: [{name: '*'}]}, preEnqueue: {disabled: [{name: '*'}]}}}]");
-  EXPECT_EQ(world.outcome("claim"), "needs resource claim \"gpu\", which berth does not support yet");
+  EXPECT_EQ(world.outcome("claim"),
+            "a resource claim needs the DynamicResources plugin, which the profile default-scheduler does not enable");
 }
 
 TEST(Scheduler, EachRefusalNamesWhatDecided) {

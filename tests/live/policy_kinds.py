@@ -10,6 +10,7 @@ POLICY_KINDS = [
     ("berth.dev/v1alpha1", "SchedulingPolicy"),
     ("berth.dev/v1alpha1", "Repository"),
     ("berth.dev/v1alpha1", "ImageTrust"),
+    ("topology.node.k8s.io/v1alpha2", "NodeResourceTopology"),
     ("scheduling.x-k8s.io/v1alpha1", "ElasticQuota"),
     ("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
 ]

@@ -3,6 +3,13 @@
 {{- $clusterName := printf "%s:%s" .Release.Namespace $name }}
 {{- $policyName := printf "%s.%s.berth.dev" $name .Release.Namespace }}
 {{- $labels := dict "app.kubernetes.io/name" "berth-agent" "app.kubernetes.io/instance" .Release.Name | toJson }}
+{{- $topology := .Values.agent.topology }}
+{{- $ways := .Values.agent.cacheWays | default "off" }}
+{{- if not (has $ways (list "off" "advertise" "enforce")) }}{{ fail "agent.cacheWays must be off, advertise or enforce" }}{{ end }}
+{{- $enforces := eq $ways "enforce" }}
+{{- $args := list "agent" "--cgroup-root=/host/cgroup" (printf "--metrics-port=%d" (int .Values.agent.metricsPort)) }}
+{{- if $topology }}{{ $args = concat $args (list "--topology" "--kubelet-root=/host/kubelet") }}{{ end }}
+{{- if $enforces }}{{ $args = append $args "--enforce-cache-ways" }}{{ end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: {{ $name | quote }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
@@ -13,8 +20,14 @@ metadata: {name: {{ $clusterName | quote }}, labels: {{ $labels }}}
 rules:
 - {apiGroups: [berth.dev], resources: [nodeloads], verbs: [create, patch]}
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
-{{- if .Values.agent.metricsPort }}
-# To name the containers in the metrics.
+{{- if $topology }}
+- {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [create, patch]}
+{{- end }}
+{{- if ne $ways "off" }}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+{{- end }}
+{{- if or .Values.agent.metricsPort $topology $enforces }}
+# To name the containers in the metrics, and to know which pods hold hardware.
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
 ---
@@ -33,12 +46,16 @@ spec:
   matchConstraints:
     resourceRules:
     - {apiGroups: [berth.dev], apiVersions: ["*"], resources: [nodeloads], operations: [CREATE, UPDATE]}
+    - {apiGroups: [topology.node.k8s.io], apiVersions: ["*"], resources: [noderesourcetopologies], operations: [CREATE, UPDATE]}
+    - {apiGroups: [""], apiVersions: [v1], resources: [nodes/status], operations: [UPDATE]}
   matchConditions:
   - name: agent
     expression: request.userInfo.username == "system:serviceaccount:{{ $clusterName }}"
   validations:
   - expression: object.metadata.name in request.userInfo.extra[?"authentication.kubernetes.io/node-name"].orValue([])
-    message: an agent may write only the NodeLoad of its own node
+    message: an agent may write only the NodeLoad of its own node, and likewise its other objects
+  - expression: request.kind.kind != "Node" || object.metadata.?labels == oldObject.metadata.?labels
+    message: an agent may not change its node's labels
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -62,16 +79,17 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.agent.nodeSelector }}
       tolerations: {{ toJson .Values.agent.tolerations }}
+      hostPID: {{ $enforces }}
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 65534
+        runAsNonRoot: {{ not (or $topology $enforces) }}
+        runAsUser: {{ if or $topology $enforces }}0{{ else }}65534{{ end }}
         seccompProfile: {type: RuntimeDefault}
       containers:
       - name: agent
         image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         # The files that it reads in /proc and /sys are the host's in any container. Only the cgroup tree is not.
-        args: {{ concat (list "agent" "--cgroup-root=/host/cgroup" (printf "--metrics-port=%d" (int .Values.agent.metricsPort))) .Values.agent.extraArgs | toJson }}
+        args: {{ concat $args .Values.agent.extraArgs | toJson }}
         env:
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -87,12 +105,33 @@ spec:
         {{- end }}
         resources: {{ toJson .Values.agent.resources }}
         securityContext:
-          allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
+          {{- if $enforces }}
+          privileged: true
+          {{- else }}
+          allowPrivilegeEscalation: false
           capabilities: {drop: [ALL]}
+          {{- end }}
         volumeMounts:
         - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+        {{- if $topology }}
+        - {name: kubelet, mountPath: /host/kubelet, readOnly: true}
+        # The checkpoints are replaced by renaming, so their folder is mounted. These hide its keys and the pods' secrets.
+        - {name: nothing, mountPath: /host/kubelet/pki, readOnly: true}
+        - {name: nothing, mountPath: /host/kubelet/plugins, readOnly: true}
+        - {name: nothing, mountPath: /host/kubelet/pods, readOnly: true}
+        {{- end }}
+        {{- if ne $ways "off" }}
+        - {name: resctrl, mountPath: /sys/fs/resctrl, readOnly: {{ not $enforces }}}
+        {{- end }}
       volumes:
+      {{- if $topology }}
+      - {name: kubelet, hostPath: {path: {{ .Values.agent.kubeletRoot | quote }}, type: Directory}}
+      - {name: nothing, emptyDir: {}}
+      {{- end }}
+      {{- if ne $ways "off" }}
+      - {name: resctrl, hostPath: {path: /sys/fs/resctrl, type: Directory}}
+      {{- end }}
       - name: cgroup
         hostPath: {path: /sys/fs/cgroup, type: Directory}
 {{- end }}

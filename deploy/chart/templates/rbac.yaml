@@ -18,6 +18,9 @@ rules:
   resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
   verbs: [list, watch]
 - {apiGroups: [berth.dev], resources: [imagetrusts, nodeloads, schedulingpolicies], verbs: [list, watch]}
+- {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/status], verbs: [update]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}

@@ -34,6 +34,18 @@ inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
         ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
         ->type_name("PATH");
   }
+  CLI::Option* topology =
+      command.add_flag("--topology", settings.reports_topology, "Publish a NodeResourceTopology too");
+  for (const auto& [name, target, help] :
+       {std::tuple("--kubelet-root", &settings.kubelet_root, "Where its checkpoints are (default /var/lib/kubelet)"),
+        std::tuple("--kubelet-config", &settings.kubelet_config, "Its configuration (default config.yaml there)")}) {
+    command.add_option_function<std::string>(
+               name, [path = target](const std::string& given) { *path = given; }, help)
+        ->needs(topology)
+        ->type_name("PATH");
+  }
+  command.add_flag("--enforce-cache-ways", settings.enforces_cache_ways,
+                   "Give each pod that asks for ways of the L3 cache a resctrl group");
   add_duration(command, "--interval", options.interval, "Between measurements (default 5s)");
   add_duration(command, "--smoothing", options.smoothing, "The time constant of their moving average (default 30s)");
   add_duration(command, "--heartbeat", options.heartbeat, "Between writes while little changes (default 1m)");

@@ -163,6 +163,9 @@ class Compiler {
         return constant(node, node.number);
       case Op::text:
         refuse(node, "text can only be compared with a label; an amount is written quantity('4Gi')");
+      case Op::maybe_select:
+      case Op::remainder:
+        refuse(node, ".? and % are only for the selectors of devices");
       case Op::list:
         refuse(node, "a list can only follow \"in\"");
       case Op::name:

@@ -1,0 +1,288 @@
+#include "plugins/dynamic_resources/dynamic_resources.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "api/decode_values.h"
+#include "engine/sieve.h"
+#include "plugins/dynamic_resources/search.h"
+
+namespace berth::plugins {
+namespace {
+
+using devices::OpenClaim;
+using devices::Search;
+using Outcome = Search::Outcome;
+
+enum class Fault : std::uint8_t { refused, no_devices, gave_up, out_of_reach };
+
+constexpr auto reasons = std::to_array<std::string_view>({"cannot allocate all claims", "cannot allocate all claims",
+                                                          "timed out trying to allocate devices",
+                                                          "resourceclaim not available on the node"});
+
+/// A pod's claims, by how far they have got.
+struct Claims {
+  std::vector<const api::ResourceClaim*> allocated;
+  std::vector<OpenClaim> open;
+  std::optional<Awaited> missing;
+
+  Claims() = default;
+  Claims(const DeviceTable& table, const api::Pod& pod) {
+    for (const api::PodClaim& entry : pod.spec->handling->claims) {
+      DeviceTable::Reference found = table.look_up(pod, entry);
+      const api::ResourceClaim* claim = found.claim;
+      if (!found.obstacle.empty()) {
+        missing = {.reason = std::move(found.obstacle), .key = std::move(found.key)};
+        return;
+      }
+      if (claim != nullptr && claim->allocation) {
+        allocated.push_back(claim);
+      } else if ((claim != nullptr || found.model != nullptr) &&
+                 std::ranges::count(open, found.key, &OpenClaim::key) == 0) {
+        open.push_back({.key = std::move(found.key), .wishes = claim != nullptr ? claim->wishes : found.model->wishes});
+      }
+    }
+  }
+};
+
+NodeSet nodes_reaching(const api::ResourceClaim& claim, const ClusterState& cluster) {
+  return claim.allocation && !claim.allocation->node_terms.empty()
+             ? cluster.matcher().select(claim.allocation->node_terms)
+             : cluster.nodes().present();
+}
+
+std::string describe(const std::string& key, const api::Allocation& allocation) {
+  std::vector<std::string> devices(allocation.devices.size());
+  std::ranges::transform(allocation.devices, devices.begin(), [](const api::AllocatedDevice& one) {
+    return fmt::format("{}/{}/{} for {}", one.driver, one.pool, one.device, one.request);
+  });
+  return fmt::format("The claim {} has {}.", key,
+                     devices.empty() ? "no devices" : fmt::to_string(fmt::join(devices, ", ")));
+}
+
+class DynamicResources final : public PreEnqueue,
+                               public PreFilter,
+                               public Filter,
+                               public PostFilter,
+                               public Commentator,
+                               public Reserver,
+                               public PreBinder {
+ public:
+  [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const override {
+    constexpr std::size_t most_claims = 64;
+    return pod.spec->handling->claims.size() > most_claims
+               ? std::optional(fmt::format("has more than {} resource claims, which is the limit", most_claims))
+               : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Awaited> awaited(const ClusterState& cluster, const api::Pod& pod) const override {
+    return Claims(cluster.devices(), pod).missing;
+  }
+
+  Narrowing narrow(const Cycle& cycle) override {
+    return has_claims(cycle) ? Narrowing{.refusal = prepare(cycle), .helped_by = Changes::hardware} : Narrowing();
+  }
+
+  void filter(const Cycle& cycle, Sieve& sieve) override {
+    if (!has_claims(cycle) || !sieve.veto().empty()) {
+      return;
+    }
+    refusal_ = prepare(cycle);
+    if (!refusal_.empty()) {  // The pre-filter is off.
+      sieve.add({.tag = index(Fault::refused)}) -= cycle.cluster.nodes().present();
+      return;
+    }
+    update(cycle.cluster);
+    if (const NodeSet broken = sieve.survivors() & survey_->by_outcome[index(Outcome::error)]; !broken.empty()) {
+      Search search = search_on(cycle.cluster, *broken.begin());
+      search.run();
+      sieve.abort(search.error());
+      return;
+    }
+    NodeSet& with_devices = sieve.add({.tag = index(Fault::no_devices)});
+    with_devices -= survey_->by_outcome[index(Outcome::none)];
+    with_devices -= survey_->by_outcome[index(Outcome::error)];
+    sieve.add({.tag = index(Fault::gave_up)}) -= survey_->by_outcome[index(Outcome::gave_up)];
+    NodeSet& in_reach = sieve.add({.tag = index(Fault::out_of_reach)});
+    for (const api::ResourceClaim* claim : claims_.allocated) {
+      in_reach &= nodes_reaching(*claim, cycle.cluster);
+    }
+  }
+
+  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+    return std::string(reasons.at(tag));
+  }
+
+  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+    if (tag == index(Fault::refused) || tag == index(Fault::gave_up)) {
+      return tag == index(Fault::refused) ? refusal_ : "there are too many ways to choose its devices";
+    }
+    if (tag == index(Fault::no_devices)) {
+      Search search = search_on(cycle.cluster, node);
+      return search.run() == Outcome::error ? search.error() : search.shortfall();
+    }
+    for (const api::ResourceClaim* claim : claims_.allocated) {
+      if (claim->allocation && !nodes_reaching(*claim, cycle.cluster).contains(node)) {
+        return fmt::format("the devices of the claim {} need {}", claim->meta.name,
+                           api::to_string(claim->allocation->node_terms));
+      }
+    }
+    return "";
+  }
+
+  [[nodiscard]] Changes helped_by() const override { return Changes::hardware; }
+
+  Remedy remedy(const Cycle& cycle, Sieve& sieve) override {
+    const auto is_own = [&](const api::Consumer& one) { return one.is(cycle.pod.object.meta); };
+    for (const Check* check : sieve.checks()) {
+      if (check->filter.plugin != this || check->test.tag != index(Fault::out_of_reach)) {
+        continue;
+      }
+      for (const api::ResourceClaim* claim : claims_.allocated) {
+        if (std::ranges::all_of(claim->consumers, is_own) &&
+            !check->refused.is_subset_of(nodes_reaching(*claim, cycle.cluster))) {
+          return {.freed_claim = claim->meta.key()};
+        }
+      }
+    }
+    return {};
+  }
+
+  void comment_on_choice(const Cycle& cycle, NodeId node, std::vector<std::string>& notes) override {
+    if (!has_claims(cycle)) {
+      return;
+    }
+    for (const api::ResourceClaim& claim : settle(cycle, node).value_or(std::vector<api::ResourceClaim>())) {
+      notes.push_back(describe(claim.meta.key(), claim.allocation.value_or(api::Allocation())));
+    }
+  }
+
+  std::optional<std::string> reserve(const Cycle& cycle, NodeId node, ClusterState& cluster) override {
+    writes_.clear();
+    if (!has_claims(cycle)) {
+      return std::nullopt;
+    }
+    Result<std::vector<api::ResourceClaim>> settled = settle(cycle, node);
+    if (!settled) {
+      return settled.error().message;
+    }
+    const api::Meta& pod = cycle.pod.object.meta;
+    for (api::ResourceClaim& claim : *settled) {
+      constexpr std::size_t most_consumers = 256;
+      const std::string key = claim.meta.key();
+      const bool is_new = std::ranges::none_of(claim.consumers, [&](const api::Consumer& one) { return one.is(pod); });
+      if (is_new && claim.consumers.size() >= most_consumers) {
+        return fmt::format("the claim {} is reserved for {} pods, which is the limit", key, most_consumers);
+      }
+      claim.consumers.insert(claim.consumers.end(), is_new ? 1 : 0, {.name = pod.name, .uid = pod.uid});
+      writes_.emplace_back(ReserveClaim{.claim = key,
+                                        .allocates = std::ranges::count(claims_.open, key, &OpenClaim::key) > 0,
+                                        .adds_consumer = is_new});
+      cluster.set_devices(key, std::optional(std::move(claim)));
+    }
+    return std::nullopt;
+  }
+
+  void pre_bind(const Cycle& /*cycle*/, NodeId /*node*/, std::vector<Write>& writes) override {
+    writes.insert(writes.end(), writes_.begin(), writes_.end());
+  }
+
+ private:
+  /// The outcome on every node for claims with some wishes. A node is searched again only when its devices change
+  /// hands.
+  struct Survey {
+    std::optional<devices::Order> order;
+    std::vector<std::uint64_t> revisions;
+    std::array<NodeSet, 4> by_outcome;
+    std::vector<Shared<api::DeviceWishes>> wishes;  ///< Which the order points into.
+  };
+
+  static bool has_claims(const Cycle& cycle) { return !cycle.shape.spec->handling->claims.empty(); }
+
+  /// Sets the claims and their survey, or else says why the pod can go nowhere.
+  std::string prepare(const Cycle& cycle) {
+    const ClusterState& cluster = cycle.cluster;
+    claims_ = Claims(cluster.devices(), cycle.pod.object);
+    if (claims_.missing) {
+      return claims_.missing->reason;
+    }
+    inventory_.refresh(cluster);
+    std::vector<Shared<api::DeviceWishes>> wishes(claims_.open.size());
+    std::ranges::transform(claims_.open, wishes.begin(), &OpenClaim::wishes);
+    auto [survey, hit] = surveys_.lookup(wishes, inventory_.version());
+    survey_ = &survey;
+    if (hit && survey.order) {
+      return "";
+    }
+    survey = {.revisions = std::vector<std::uint64_t>(cluster.nodes().capacity()), .wishes = std::move(wishes)};
+    survey.by_outcome.fill(NodeSet(cluster.nodes().capacity()));
+    Result<devices::Order> order = devices::make_order(claims_.open, cluster.devices(), inventory_);
+    if (!order) {
+      return order.error().message;
+    }
+    survey.order = std::move(*order);
+    return "";
+  }
+
+  [[nodiscard]] Search search_on(const ClusterState& cluster, NodeId node) const {
+    static const devices::Order nothing;
+    return {survey_->order ? *survey_->order : nothing, claims_.open, inventory_.of(node), cluster.devices()};
+  }
+
+  void update(const ClusterState& cluster) {
+    for (const NodeId node : cluster.nodes().present()) {
+      if (const std::uint64_t now = inventory_.of(node).revision();
+          std::exchange(survey_->revisions[index(node)], now) != now) {
+        const Outcome outcome = search_on(cluster, node).run();
+        std::ranges::for_each(survey_->by_outcome, [&](NodeSet& nodes) { nodes.erase(node); });
+        survey_->by_outcome[index(outcome)].insert(node);
+      }
+    }
+  }
+
+  /// All the pod's claims, as they would be with it on that node.
+  Result<std::vector<api::ResourceClaim>> settle(const Cycle& cycle, NodeId node) {
+    const std::string refusal = prepare(cycle);
+    if (!refusal.empty()) {
+      return fail("{}", refusal);
+    }
+    Search search = search_on(cycle.cluster, node);
+    if (search.run() != Outcome::found) {
+      return fail("{}", reasons[index(Fault::no_devices)]);
+    }
+    std::vector<api::ResourceClaim> settled;
+    std::vector<api::Allocation> allocations = search.allocations();
+    for (std::size_t position = 0; position < allocations.size(); ++position) {
+      const auto& [key, wishes] = claims_.open[position];
+      const auto* stored = cycle.cluster.devices().find<api::ResourceClaim>(key);
+      const std::string& namespace_name = cycle.shape.namespace_name;
+      settled.push_back(stored != nullptr ? *stored
+                                          : api::ResourceClaim{.meta = {.name = key.substr(namespace_name.size() + 1),
+                                                                        .namespace_name = namespace_name},
+                                                               .wishes = wishes});
+      settled.back().allocation = std::move(allocations[position]);
+    }
+    std::ranges::transform(claims_.allocated, std::back_inserter(settled),
+                           [](const api::ResourceClaim* one) { return *one; });
+    return settled;
+  }
+
+  devices::Inventory inventory_;
+  SlotCache<std::vector<Shared<api::DeviceWishes>>, Survey> surveys_{256};
+  Claims claims_;
+  Survey* survey_ = nullptr;
+  std::string refusal_;
+  std::vector<Write> writes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args) {
+  args.allow({"apiVersion", "kind", "filterTimeout"});
+  api::decode_duration(
+      args["filterTimeout"]);  // The search is bounded by its steps, so that no answer depends on a clock.
+  return std::make_unique<DynamicResources>();
+}
+
+}  // namespace berth::plugins

@@ -1,0 +1,177 @@
+import json
+from collections import Counter
+
+import pytest
+from hardware import (
+    GPU,
+    NIC,
+    PCIE_ROOT,
+    claim_template,
+    device,
+    device_class,
+    request,
+    resource_claim,
+    resource_slice,
+    uses,
+)
+from objects import berth, deployment, gang, node, pod, running, write_config
+
+CLASSES = [device_class("gpu", GPU), device_class("nic", NIC)]
+EACH = uses("own", key="resourceClaimTemplateName")
+
+
+def host(name, gpus, nics=()):
+    """The devices are given by their PCIe roots."""
+    own = {"name": {"string": "Tesla T4"}, "driver": {"version": "1.2.3"}}
+    yield node(name, "64")
+    yield resource_slice(name, GPU, (device(f"gpu{i}", root, **own) for i, root in enumerate(gpus)))
+    yield resource_slice(name, NIC, (device(f"nic{i}", root) for i, root in enumerate(nics)))
+
+
+def ask(*arguments, given):
+    done = berth(*arguments, "-f", "-", "-o", "json", given=[*CLASSES, *given])
+    assert done.returncode < 2, done.stderr
+    return json.loads(done.stdout)
+
+
+def counts(*given, flags=()):
+    plan = ask("plan", *flags, given=given)
+    return Counter([one["node"] for one in plan["placed"]] + len(plan["pending"]) * [None])
+
+
+def explain(*given):
+    return berth("explain", "web", "-f", "-", given=[*CLASSES, *given]).stdout
+
+
+def allocated(claim, node_name, *consumers):
+    result = {"request": "gpu", "driver": GPU, "pool": node_name, "device": "gpu0"}
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node_name]}]}
+    allocation = {"devices": {"results": [result]}, "nodeSelector": {"nodeSelectorTerms": [term]}}
+    return claim | {"status": {"allocation": allocation, "reservedFor": [{"name": n, "uid": n} for n in consumers]}}
+
+
+def test_each_replica_gets_devices_of_its_own():
+    given = [*host("a", 4 * [0]), *host("b", 3 * [0]), claim_template("own", request("gpu", count=2))]
+    assert counts(*given, deployment("web", 5, **EACH)) == {"a": 2, "b": 1, None: 2}
+    assert counts(*given, deployment("web", 5, **EACH), flags=["--add-node", "a"]) == {"a": 2, "b": 1, "a-copy-1": 2}
+    assert (
+        "3 more"
+        in berth("capacity", "deploy/web", "-f", "-", given=[*CLASSES, *given, deployment("web", 0, **EACH)]).stdout
+    )
+
+
+def test_a_shared_claim_keeps_its_pods_together():
+    given = [*host("a", [0]), *host("b", [0]), resource_claim("shared", request("gpu"))]
+    assert list(counts(*given, deployment("web", 4, **uses("shared"))).values()) == [4]
+
+
+def test_a_gpu_and_a_nic_on_one_root():
+    claim = resource_claim("c", request("gpu"), request("nic"), constraints=[{"matchAttribute": PCIE_ROOT}])
+    told = explain(
+        *host("apart", [0], [1]), *host("near", [0, 1], [1]), *host("bare", []), claim, pod("web", **uses("c"))
+    )
+    assert f"The claim default/c has {GPU}/near/gpu1 for gpu, {NIC}/near/nic0 for nic." in told
+    assert f"not for all with one {PCIE_ROOT}" in told
+    assert "gpu needs 1 of gpu, and 0 of the 0 that match are free" in told
+
+
+def test_a_claim_whose_devices_are_out_of_reach_is_allocated_afresh_unless_another_pod_has_it():
+    given = [*host("a", [0]), *host("b", [0]), pod("web", nodeSelector={"kubernetes.io/hostname": "b"}, **uses("c"))]
+    claim = resource_claim("c", request("gpu"))
+    assert counts(*given, allocated(claim, "a")) == {"b": 1}
+    assert counts(*given, allocated(claim, "a", "other")) == {None: 1}
+
+
+def test_a_pod_that_leaves_frees_its_devices():
+    workload, old = running(deployment("web", 1, **EACH), ["a"])
+    name, uid = old["metadata"]["name"], old["metadata"]["uid"]
+    old["status"] = {"resourceClaimStatuses": [{"name": "claim-0", "resourceClaimName": "made"}]}
+    claim = allocated(resource_claim("made", request("gpu")), "a")
+    claim["status"]["reservedFor"] = [{"name": name, "uid": uid}]
+    claim["metadata"] |= {
+        "uid": "made",
+        "ownerReferences": [{"kind": "Pod", "name": name, "uid": uid, "controller": True}],
+    }
+    given = [*host("a", [0]), claim_template("own", request("gpu")), claim, workload, old]
+    assert counts(*given, pod("late", **EACH)) == {None: 1}
+    assert counts(*given, pod("late", **EACH), flags=["--scale", "deploy/web=0"]) == {"a": 1}
+    assert counts(*given, *host("b", [0]), flags=["--drain", "a"]) == {"b": 1}
+    saved = berth("snapshot", "-f", "-", given=[*CLASSES, *given, pod("late", **EACH)]).stdout
+    assert "cannot allocate all claims" in berth("explain", "late", "-f", "-", given=saved).stdout
+
+
+def test_a_gang_that_cannot_start_holds_no_devices(tmp_path):
+    given = [
+        *host("a", [0, 0]),
+        claim_template("own", request("gpu")),
+        *gang("job", 3, **EACH),
+        deployment("web", 2, **EACH),
+    ]
+    assert counts(*given, flags=write_config(tmp_path, Coscheduling={})) == {"a": 2, None: 3}
+
+
+def test_the_search_ends_quickly_where_there_are_too_few_and_is_bounded_where_it_cannot():
+    plain = resource_claim("c", request("gpu", count=16), request("more", deviceClassName="gpu", count=16))
+    assert "cannot allocate all claims" in explain(*host("a", 31 * [0]), plain, pod("web", **uses("c")))
+    devices = [device(f"d{i}", i) for i in range(31)]
+    rule = [{"matchAttribute": PCIE_ROOT, "requests": ["last"]}]
+    hard = resource_claim(
+        "c", request("gpu", count=16), request("last", deviceClassName="gpu", count=2), constraints=rule
+    )
+    assert "timed out trying to allocate devices" in explain(
+        node("a"), resource_slice("a", GPU, devices), hard, pod("web", **uses("c"))
+    )
+
+
+def test_a_pool_with_a_device_twice_is_an_error():
+    twice = resource_slice("a", GPU, 2 * [device("d")])
+    told = explain(node("a"), twice, resource_claim("c", request("gpu")), pod("web", **uses("c")))
+    assert 'running "DynamicResources" filter plugin: pool a is invalid: duplicate device name d' in told
+
+
+BOMB = "cel.bind(a, 'xxxxxxxx', " + 25 * "cel.bind(a, a + a + a + a, " + "a == ''" + 26 * ")"
+
+
+@pytest.mark.parametrize(
+    ("expression", "outcome"),
+    [
+        (f"device.attributes['{GPU}'].name.lowerAscii().find('t[0-9]') == 't4'", "goes to a"),
+        ("' a '.trim().charAt(0) + ['b', 'c'].join('-') == 'ab-c' && 'abab'.lastIndexOf('a') == 2", "goes to a"),
+        ("-7 / 2 == -3 && -7 % 2 == -1 && int(2.9) == 2 && double(1) / 2.0 == 0.5 && int('3') == 3", "goes to a"),
+        (
+            "isSemver('1.2.3-rc.1') && !isSemver('1.02.3') && isQuantity('1Gi') && !quantity('1.5').isInteger()",
+            "goes to a",
+        ),
+        ("9223372036854775807 + 1 > 0", "CEL runtime error: integer overflow"),
+        ("[1][1] == 1", "index out of bounds"),
+        ("device.driver.matches('(')", "error parsing regexp"),
+        ("sets.contains([1], [1])", "selector #0 cannot be evaluated: column 1: berth does not know the name sets"),
+        ("device.driver.reverse() == ''", "column 15: berth does not know reverse() with 0 arguments"),
+        ("{'a': 1}.a == 1", "cannot be evaluated: column 1"),
+        ("0x10 == 16", "cannot be evaluated"),
+        (BOMB, "more work than berth allows"),
+        (12 * "[1,2,3,4,5,6,7,8].all(i, " + "true" + 12 * ")", "more work than berth allows"),
+    ],
+)
+def test_an_expression_is_evaluated_or_refused_but_never_guessed(expression, outcome):
+    assert outcome in explain(*host("a", [0]), resource_claim("c", request("gpu", expression)), pod("web", **uses("c")))
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ([], 'could not find ResourceClaim "default/c"'),
+        ([resource_claim("c", request("tpu"))], "request tpu: device class tpu does not exist"),
+        ([resource_claim("c", request("gpu", capacity={"requests": {"memory": "1Gi"}}))], "berth cannot allocate"),
+        (
+            [resource_claim("c", request("gpu"), constraints=[{"distinctAttribute": PCIE_ROOT}])],
+            "berth cannot allocate",
+        ),
+        (
+            [resource_claim("c", request("gpu")), resource_slice("a", GPU, [device("d") | {"taints": [{"key": "x"}]}])],
+            "cannot allocate all",
+        ),
+    ],
+)
+def test_what_is_missing_or_not_understood_keeps_the_pod_pending(given, cause):
+    assert cause in explain(*host("a", [0]), *given, pod("web", **uses("c")))
