@@ -1,6 +1,8 @@
 #include "daemon/claim_requests.h"
 
 #include <algorithm>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
 
 #include "admission/pod_json.h"
 #include "api/decode_devices.h"
@@ -11,7 +13,7 @@ namespace berth {
 namespace {
 
 using Action = command::ChangeClaim::Action;
-using Next = std::optional<HttpRequest>;
+using Next = std::optional<ClaimWrite>;
 
 constexpr const char* finalizer = "resource.kubernetes.io/delete-protection";
 
@@ -83,8 +85,44 @@ Json encode(const api::Allocation& allocation, Json configuration) {
   return encoded;
 }
 
-HttpRequest put(const command::ChangeClaim& change, const char* part, const Json& claim) {
-  return {.method = "PUT", .path = get_claim(change.claim).path + part, .body = text_of(claim)};
+ClaimWrite put_status(const command::ChangeClaim& change, const Json& claim) {
+  return {.request = {.method = "PUT", .path = get_claim(change.claim).path + "/status", .body = text_of(claim)}};
+}
+
+/// The numbers of Kubernetes' generated.proto.
+namespace field {
+constexpr protozero::pbf_tag_type raw = 2;
+constexpr protozero::pbf_tag_type metadata = 1;
+constexpr protozero::pbf_tag_type resource_version = 6;
+constexpr protozero::pbf_tag_type finalizers = 14;
+constexpr protozero::pbf_tag_type status = 3;
+constexpr protozero::pbf_tag_type reserved_for = 2;
+constexpr protozero::pbf_tag_type resource = 3;
+constexpr protozero::pbf_tag_type name = 4;
+constexpr protozero::pbf_tag_type uid = 5;
+}  // namespace field
+
+/// Of the pod as a consumer, or else of the finalizer.
+ClaimWrite addition_of(const command::ChangeClaim& change, const std::string& version, bool is_consumer) {
+  ClaimWrite write{.request = {.method = "PUT",
+                               .path = get_claim(change.claim).path + (is_consumer ? "/status" : ""),
+                               .headers = {"Content-Type: application/vnd.kubernetes.protobuf"}}};
+  protozero::pbf_writer claim(write.addition);
+  {
+    protozero::pbf_writer metadata(claim, field::metadata);
+    metadata.add_string(field::resource_version, version);
+    if (!is_consumer) {
+      metadata.add_string(field::finalizers, finalizer);
+    }
+  }
+  if (is_consumer) {
+    protozero::pbf_writer status(claim, field::status);
+    protozero::pbf_writer consumer(status, field::reserved_for);
+    consumer.add_string(field::resource, "pods");
+    consumer.add_string(field::name, change.pod.name);
+    consumer.add_string(field::uid, change.pod.uid);
+  }
+  return write;
 }
 
 Result<Next> next_to_reserve(const command::ChangeClaim& change, Json& claim, Answer& read,
@@ -100,17 +138,13 @@ Result<Next> next_to_reserve(const command::ChangeClaim& change, Json& claim, An
   if (read["metadata"]["deletionTimestamp"]) {
     return fail("the claim {} is being deleted", change.claim.key());
   }
-  if (Json& finalizers = claim["metadata"]["finalizers"];
-      !present && std::ranges::count(finalizers, Json(finalizer)) == 0) {
-    finalizers.push_back(finalizer);
-    return put(change, "", claim);
+  if (present || std::ranges::count(read["metadata"]["finalizers"].strings(), finalizer) == 0) {
+    return addition_of(change, read["metadata"]["resourceVersion"].string(), present.has_value());
   }
   consumers.push_back({{"resource", "pods"}, {"name", change.pod.name}, {"uid", change.pod.uid}});
-  if (!present) {
-    claim["status"]["allocation"] = encode(
-        change.allocation, configuration_for(member(member(claim, "spec"), "devices"), change.allocation, classes));
-  }
-  return put(change, "/status", claim);
+  claim["status"]["allocation"] = encode(
+      change.allocation, configuration_for(member(member(claim, "spec"), "devices"), change.allocation, classes));
+  return put_status(change, claim);
 }
 
 Next next_to_release(const command::ChangeClaim& change, Json& claim) {
@@ -126,7 +160,7 @@ Next next_to_release(const command::ChangeClaim& change, Json& claim) {
     claim["status"] = Json::object();
   }
   claim["status"]["reservedFor"] = std::move(others);
-  return put(change, "/status", claim);
+  return put_status(change, claim);
 }
 
 }  // namespace
@@ -134,6 +168,27 @@ Next next_to_release(const command::ChangeClaim& change, Json& claim) {
 HttpRequest get_claim(const PodReference& claim) {
   return {.path = fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims/{}",
                               url_escape(claim.namespace_name), url_escape(claim.name))};
+}
+
+HttpRequest get_claim_as_protobuf(const PodReference& claim) {
+  return {.path = get_claim(claim).path, .headers = {"Accept: application/vnd.kubernetes.protobuf"}};
+}
+
+// One message after another reads as the two merged. Of the envelope's two bodies, the later stands.
+std::string with_addition(std::string_view protobuf, const std::string& addition) {
+  constexpr std::string_view magic("k8s\0", 4);
+  const std::string_view message = protobuf.starts_with(magic) ? protobuf.substr(magic.size()) : "";
+  protozero::pbf_reader envelope(message.data(), message.size());
+  try {
+    if (!envelope.next(field::raw, protozero::pbf_wire_type::length_delimited)) {
+      return "";
+    }
+    std::string whole(protobuf);
+    protozero::pbf_writer(whole).add_bytes(field::raw, envelope.get_bytes() + addition);
+    return whole;
+  } catch (const protozero::exception&) {
+    return "";
+  }
 }
 
 HttpRequest get_device_class(const std::string& name) {

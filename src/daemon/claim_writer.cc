@@ -39,30 +39,40 @@ void ClaimWriter::read(const std::string& key) {
 }
 
 void ClaimWriter::write(const std::string& key, const std::string& claim) {
-  constexpr unsigned most_failures = 5;
   Task& task = queues_.at(key).front();
   task.news.version = Answer(claim)["metadata"]["resourceVersion"].string();
   const auto next = next_write(task.news.change, claim, task.classes);
-  const std::optional<HttpRequest> request = next.value_or(std::nullopt);
-  if (!request || task.gives_up) {
-    const std::string failure = request ? task.news.failure : "";
+  const std::optional<ClaimWrite> wanted = next.value_or(std::nullopt);
+  const auto done = [this, key](const HttpResponse& response) { after_write(key, response); };
+  if (!wanted || task.gives_up) {
+    const std::string failure = wanted ? task.news.failure : "";
     end(key, next ? failure : next.error().message);
+  } else if (wanted->addition.empty()) {
+    send(wanted->request, done);
+  } else {
+    send(get_claim_as_protobuf(task.news.change.claim), [this, done, write = *wanted](const HttpResponse& response) {
+      HttpRequest request = write.request;
+      request.body = with_addition(response.body, write.addition);
+      response.ok() ? send(std::move(request), done) : done(response);
+    });
+  }
+}
+
+void ClaimWriter::after_write(const std::string& key, const HttpResponse& response) {
+  constexpr unsigned most_failures = 5;
+  Task& task = queues_.at(key).front();
+  if (response.ok()) {
+    // A mutating webhook could undo each write, for ever.
+    task.gives_up = Answer(response.body)["metadata"]["resourceVersion"].text() == task.news.version;
+    task.news.failure = "the write had no effect";
+    write(key, response.body);
     return;
   }
-  send(*request, [this, key, &task, version = task.news.version](const HttpResponse& response) {
-    if (response.ok()) {
-      // A mutating webhook could undo each write, for ever.
-      task.gives_up = Answer(response.body)["metadata"]["resourceVersion"].text() == version;
-      task.news.failure = "the write had no effect";
-      write(key, response.body);
-      return;
-    }
-    const bool is_unanswered = !response.failure.empty() || response.status == 504;
-    task.news.failure = describe_failure(response);
-    task.gives_up =
-        !is_unanswered && (task.failures >= most_failures || (!is_transient(response) && response.status != 409));
-    client_.retry(response, task.failures++, [this, key] { read(key); });
-  });
+  const bool is_unanswered = !response.failure.empty() || response.status == 504;
+  task.news.failure = fmt::format("{:.500}", describe_failure(response));
+  task.gives_up =
+      !is_unanswered && (task.failures >= most_failures || (!is_transient(response) && response.status != 409));
+  client_.retry(response, task.failures++, [this, key] { read(key); });
 }
 
 void ClaimWriter::end(const std::string& key, std::string failure) {

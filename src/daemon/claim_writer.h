@@ -29,6 +29,7 @@ class ClaimWriter {
   // Each is about the first task for that claim.
   void read(const std::string& key);
   void write(const std::string& key, const std::string& claim);
+  void after_write(const std::string& key, const HttpResponse& response);
   void end(const std::string& key, std::string failure);
   void send(HttpRequest request, HttpClient::Callback done);
 

@@ -34,7 +34,9 @@ void ApiClient::send(HttpRequest request, HttpClient::Callback done) {
   if (!request.body.empty() && request.headers.empty()) {
     request.headers.emplace_back("Content-Type: application/json");
   }
-  request.headers.emplace_back("Accept: application/json");
+  if (std::ranges::none_of(request.headers, [](const std::string& header) { return header.starts_with("Accept:"); })) {
+    request.headers.emplace_back("Accept: application/json");
+  }
   request.headers.emplace_back("User-Agent: berth");
   if (!credentials_.token().empty()) {
     request.headers.push_back("Authorization: Bearer " + printable(credentials_.token()));

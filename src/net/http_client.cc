@@ -106,6 +106,7 @@ class HttpClient::Implementation {
     if (transfer.request.body.empty()) {
       curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L);
     } else {
+      curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(transfer.request.body.size()));
       curl_easy_setopt(easy, CURLOPT_POSTFIELDS, transfer.request.body.c_str());
     }
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, transfer.request.method.c_str());

@@ -22,7 +22,7 @@ EACH = uses("own", key="resourceClaimTemplateName")
 
 def host(name, gpus, nics=()):
     """The devices are given by their PCIe roots."""
-    own = {"name": {"string": "Tesla T4"}, "driver": {"version": "1.2.3"}}
+    own = {"model": {"string": "Tesla T4"}, "driver": {"version": "1.2.3"}}
     yield node(name, "64")
     yield resource_slice(name, GPU, (device(f"gpu{i}", root, **own) for i, root in enumerate(gpus)))
     yield resource_slice(name, NIC, (device(f"nic{i}", root) for i, root in enumerate(nics)))
@@ -135,7 +135,7 @@ BOMB = "cel.bind(a, 'xxxxxxxx', " + 25 * "cel.bind(a, a + a + a + a, " + "a == '
 @pytest.mark.parametrize(
     ("expression", "outcome"),
     [
-        (f"device.attributes['{GPU}'].name.lowerAscii().find('t[0-9]') == 't4'", "goes to a"),
+        (f"device.attributes['{GPU}'].model.lowerAscii().find('t[0-9]') == 't4'", "goes to a"),
         ("' a '.trim().charAt(0) + ['b', 'c'].join('-') == 'ab-c' && 'abab'.lastIndexOf('a') == 2", "goes to a"),
         ("-7 / 2 == -3 && -7 % 2 == -1 && int(2.9) == 2 && double(1) / 2.0 == 0.5 && int('3') == 3", "goes to a"),
         (

@@ -25,6 +25,10 @@ from test_faults import ELECT, SLOW
 EACH = uses("own", key="resourceClaimTemplateName")
 
 
+# Their parameters are sent with spaces, so no JSON client can change them again, even to take off the finalizer.
+CONFIGURED = ["by-berth", "by-peer"]
+
+
 def claims(plane):
     return plane.items(RESOURCE, "ResourceClaim")
 
@@ -38,8 +42,11 @@ def hardware(plane):
         plane.create_all([node(name, "64"), resource_slice(name, GPU, gpus), resource_slice(name, NIC, nics)])
     yield
     for claim in claims(plane):
-        plane.request("PATCH", path_of(claim), {"metadata": {"finalizers": None}})
-    plane.delete_all(RESOURCE, "ResourceClaim")
+        if claim["metadata"]["name"] not in CONFIGURED:
+            plane.request("PATCH", path_of(claim), {"metadata": {"finalizers": None}})
+            plane.delete(claim)
+        elif claim["status"]:
+            plane.request("PATCH", path_of(claim) + "/status", {"status": {"allocation": None, "reservedFor": None}})
 
 
 def version_now(plane):
@@ -86,7 +93,7 @@ def test_faults_in_writing_claims_lose_no_device_and_give_none_twice(plane, serv
         serve(kubeconfig=proxy.kubeconfig())
         plane.create_all(resource_claim(f"c{i}", request("gpu", count=2)) for i in range(8))
         plane.create_all(pod(f"p{i}", **uses(f"c{i}")) for i in range(8))
-        wait_until(lambda: sum(one.startswith("PUT") for one in proxy.requests) > 30, "some faults")
+        wait_until(lambda: sum(one.startswith("PUT") for one in proxy.requests) > 18, "some faults")
         proxy.fault = lambda _: None
         wait_until_bound(plane, 8)
     assert_sound(plane, since)
@@ -98,20 +105,19 @@ def test_what_is_written_is_what_kube_scheduler_writes(plane, serve, tmp_path):
 
     plane.create(device_class("tuned", GPU, config=[opaque(sharing="off")]))
     options = [{"name": "many", "deviceClassName": "gpu", "count": 9}, {"name": "one", "deviceClassName": "tuned"}]
-    config = [opaque(a=1), opaque(b=2) | {"requests": ["gpu/many"]}, opaque(c=3) | {"requests": ["gpu/one"]}]
+    config = [opaque(z="<", a=1), opaque(b=2) | {"requests": ["gpu/many"]}, opaque(c=3) | {"requests": ["gpu/one"]}]
     wishes = {"constraints": [{"matchAttribute": PCIE_ROOT}], "config": config}
     written = []
-    for start in [serve, lambda: kube_scheduler(plane, tmp_path)]:
+    for name, start in zip(CONFIGURED, [serve, lambda: kube_scheduler(plane, tmp_path)], strict=True):
         with start():
             claim = plane.create(
-                resource_claim("c", request("nic"), {"name": "gpu", "firstAvailable": options}, **wishes)
+                resource_claim(name, request("nic"), {"name": "gpu", "firstAvailable": options}, **wishes)
             )
-            web = plane.create(pod("web", nodeSelector={HOST: "a"}, **uses("c")))
-            node_of(plane, web)
+            node_of(plane, plane.create(pod(name, nodeSelector={HOST: "a"}, **uses(name))))
+        with serve():
+            assert node_of(plane, plane.create(pod(f"with-{name}", **uses(name)))) == "a"
         written.append(plane.get(claim)["status"]["allocation"])
-        plane.request("PATCH", path_of(claim), {"metadata": {"finalizers": None}})
-        plane.delete(claim)
-        plane.delete(web)
+        plane.request("PATCH", path_of(claim) + "/status", {"status": {"allocation": None, "reservedFor": None}})
     assert written[0] == written[1]
     assert len(written[0]["devices"]["config"]) == 3
 

@@ -70,14 +70,14 @@ class Checker {
       names_.pop_back();
       return;
     }
+    if (is_method) {
+      check(*form.receiver);
+    }
     if (form.kind == Form::Kind::function &&
         !is_function(form.name, is_method, form.arguments.size() + (is_method ? 1 : 0))) {
       refuse(
           is_method ? node.operands.front().operands[1] : node,
           fmt::format("berth does not know {:.64}() with {}", form.name, counted(form.arguments.size(), "argument")));
-    }
-    if (is_method) {
-      check(*form.receiver);
     }
     std::ranges::for_each(form.arguments, [&](const Node& argument) { check(argument); });
   }
