@@ -76,7 +76,7 @@ class Kubelet:
             if all(hint == (choice[0][0], True) for hint in choice)
             and (self.policy == "restricted" or len(choice[0][0]) == 1)
         ]
-        return min(preferred, key=lambda zones: sum(1 << z for z in zones), default=None)
+        return min(preferred, key=lambda zones: zones[::-1]) if preferred else None
 
     def admit(self, spec: Object) -> bool:
         parts = aligned_requests(spec)

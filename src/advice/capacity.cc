@@ -22,6 +22,14 @@ std::string what_runs_out(const Capacity& capacity) {
   return found != capacity.causes.end() ? found->reason : capacity.message;
 }
 
+/// A claim whose devices are where the pod cannot go is given others.
+std::optional<NodeId> place_afresh(ClusterState& cluster, Scheduler& scheduler, PodId pod) {
+  const std::optional<NodeId> node = scheduler.place_alone(pod);
+  const std::string freed = node ? "" : scheduler.decide(pod).remedy.freed_claim;
+  free_claim(cluster, freed);
+  return freed.empty() ? node : place_afresh(cluster, scheduler, pod);
+}
+
 }  // namespace
 
 PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods) {
@@ -70,7 +78,7 @@ Result<Capacity> find_capacity(OfflineCluster& offline, Scheduler& scheduler, co
     if (capacity.fits == 0) {
       gang = scheduler.gang_of(id);
     }
-    if (const auto node = scheduler.place_alone(id)) {
+    if (const auto node = place_afresh(cluster, scheduler, id)) {
       ++capacity.fits;
       ++capacity.by_node[index(*node)];
       continue;

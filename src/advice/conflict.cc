@@ -114,6 +114,12 @@ void add_needs(const ClusterState& cluster, const PodShape& pod, Constraints& co
   if (!pod.host_ports.empty()) {
     constraints.push_back({"its host ports", [](api::PodSpec& spec) { revise(spec.containers, drop_ports); }});
   }
+  for (const api::PodClaim& claim : pod.spec->handling->claims) {
+    constraints.push_back({"its resource claim " + claim.name, [claim](api::PodSpec& spec) {
+                             revise(spec.handling,
+                                    [&](api::Handling& handling) { std::erase(handling.claims, claim); });
+                           }});
+  }
   for (const api::PodVolume& volume : *pod.spec->volumes) {
     constraints.push_back({"its volume " + volume.name, [volume](api::PodSpec& spec) {
                              revise(spec.volumes, [&](api::PodVolumes& volumes) { std::erase(volumes, volume); });

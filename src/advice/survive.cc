@@ -1,5 +1,7 @@
 #include "advice/survive.h"
 
+#include "workloads/claims.h"
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -136,7 +138,9 @@ class OutagePlayer {
         strand(victim, std::string(evicted_for_ever));
       }
     }
-    return victims.empty() && !decision.is_deferred ? decision : attempt(pod, outage);
+    free_claim(cluster_, decision.remedy.freed_claim);
+    return victims.empty() && !decision.is_deferred && decision.remedy.freed_claim.empty() ? decision
+                                                                                           : attempt(pod, outage);
   }
 
   void reschedule(Outage& outage) {

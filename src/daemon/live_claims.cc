@@ -126,7 +126,7 @@ void LiveScheduler::take_claim(api::ResourceClaim claim, bool exists) {
     }
   }
   if (const auto* before = cluster_.devices().find<api::ResourceClaim>(key);
-      before == nullptr ? !claim.meta.owner : !only_takes(before, exists ? &claim : nullptr)) {
+      before == nullptr ? claim.meta.owner->kind_name != "Pod" : !only_takes(before, exists ? &claim : nullptr)) {
     queue_.notify(Changes::hardware);
   }
   cluster_.set_devices(key, exists ? std::optional(std::move(claim)) : std::nullopt);

@@ -142,9 +142,11 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
   decision.is_error = sieve_.is_aborted();
   decision.refused_by = sieve_.refused_by();
   decision.helped_by = sieve_.helped_by();
-  // After a pre-filter's refusal, kube-scheduler's post-filters fail before they get to preemption.
+  // After a pre-filter's refusal, kube-scheduler's first post-filter fails, unless that was its own pre-filter.
+  const bool goes_on = sieve_.veto().empty() || (!decision.is_error && !profile->post_filter.empty() &&
+                                                 profile->post_filter.front().name == sieve_.veto_plugin());
   for (const Enabled<PostFilter>& entry : profile->post_filter) {
-    if (remedies == Remedies::sought && !decision.remedy.is_final() && sieve_.veto().empty()) {
+    if (remedies == Remedies::sought && !decision.remedy.is_final() && goes_on) {
       std::string freed = std::move(decision.remedy.freed_claim);
       decision.remedy = entry.plugin->remedy(cycle, sieve_);
       if (!freed.empty()) {

@@ -67,6 +67,22 @@ void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& 
   }
 }
 
+void warn_of_unknown_devices(const ClusterState& state, std::vector<std::string>& warnings) {
+  for (const PodId id : state.devices().all<api::ResourceSlice>().empty() ? std::vector<PodId>() : state.all_pods()) {
+    const PodRecord& pod = state.pod(id);
+    const auto is_unknown = [&](const api::PodClaim& entry) {
+      const DeviceTable::Reference found = state.devices().look_up(pod.object, entry);
+      return !found.key.empty() && (found.claim == nullptr || !found.claim->allocation);
+    };
+    if (pod.node && std::ranges::any_of(pod.object.spec->handling->claims, is_unknown)) {
+      warnings.push_back(fmt::format(
+          "the input has no allocated ResourceClaim for some pods on nodes, such as {}, so their devices count as free",
+          pod.object.meta.key()));
+      return;
+    }
+  }
+}
+
 /// What the API server would refuse to change of a workload that exists.
 Result<> check_update(const api::Manifest& manifest, const std::map<WorkloadName, api::Manifest>& known) {
   const auto* after = std::get_if<api::Workload>(&manifest.object);
@@ -133,6 +149,7 @@ Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<
   BERTH_TRY(before_controllers ? before_controllers() : Result<>());
   BERTH_TRY(start_controllers(input));
   warn_of_overfilled_nodes(state_, input.warnings);
+  warn_of_unknown_devices(state_, input.warnings);
   input.manifests = {};
   return {};
 }

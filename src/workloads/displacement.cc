@@ -7,6 +7,28 @@
 namespace berth {
 namespace {
 
+std::string pool_of_copy(const std::string& node, const std::string& pool) { return fmt::format("{}/{}", node, pool); }
+
+/// The twin holds on its node the devices that the pod holds on its own.
+void copy_claims(ClusterState& cluster, const api::Pod& pod, const api::Pod& twin) {
+  for (const api::PodClaim& entry : pod.spec->handling->claims) {
+    const api::ResourceClaim* own = entry.claim.empty() ? cluster.devices().look_up(pod, entry).claim : nullptr;
+    if (own == nullptr || !own->allocation) {
+      continue;
+    }
+    api::Allocation allocation{.devices = own->allocation->devices};
+    for (api::AllocatedDevice& device : allocation.devices) {
+      device.pool = pool_of_copy(twin.node_name, device.pool);
+    }
+    const std::string key = cluster.devices().look_up(twin, entry).key;
+    store(cluster, api::ResourceClaim{
+                       .meta = {.name = key.substr(key.find('/') + 1), .namespace_name = twin.meta.namespace_name},
+                       .wishes = own->wishes,
+                       .allocation = std::move(allocation),
+                       .consumers = {{.name = twin.meta.name}}});
+  }
+}
+
 /// The same devices and zones, all free.
 void copy_hardware(ClusterState& cluster, const std::string& model, const std::string& name) {
   std::vector<api::Object> copies;
@@ -14,7 +36,7 @@ void copy_hardware(ClusterState& cluster, const std::string& model, const std::s
     if (slice.node_name == model) {
       auto& copy = std::get<api::ResourceSlice>(copies.emplace_back(slice));
       copy.meta = {.name = fmt::format("{}/{}", name, key)};
-      copy.pool = fmt::format("{}/{}", name, slice.pool);
+      copy.pool = pool_of_copy(name, slice.pool);
       copy.node_name = name;
     }
   }
@@ -101,6 +123,7 @@ NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
     while (cluster.find_pod(twin.meta.key())) {
       twin.meta.name += "-1";
     }
+    copy_claims(cluster, pod.object, twin);
     cluster.add_pod(std::move(twin), pod.arrival);
   }
   return added;

@@ -72,32 +72,73 @@ def test_a_gpu_and_a_nic_on_one_root():
     )
     assert f"The claim default/c has {GPU}/near/gpu1 for gpu, {NIC}/near/nic0 for nic." in told
     assert f"not for all with one {PCIE_ROOT}" in told
-    assert "gpu needs 1 of gpu, and 0 of the 0 that match are free" in told
+    assert "no device of the class gpu matches the request gpu" in told
 
 
 def test_a_claim_whose_devices_are_out_of_reach_is_allocated_afresh_unless_another_pod_has_it():
     given = [*host("a", [0]), *host("b", [0]), pod("web", nodeSelector={"kubernetes.io/hostname": "b"}, **uses("c"))]
     claim = resource_claim("c", request("gpu"))
     assert counts(*given, allocated(claim, "a")) == {"b": 1}
+    assert ask("capacity", "web", "--limit=1", given=[*given, allocated(claim, "a")])["fits"] == 1
     assert counts(*given, allocated(claim, "a", "other")) == {None: 1}
 
 
+def holding(workload, *node_names):
+    """A running workload whose pods each have the first GPU of their node."""
+    workload, *pods = running(workload, node_names)
+    yield from [workload, claim_template("own", request("gpu"))]
+    for one, where in zip(pods, node_names, strict=True):
+        name, uid = one["metadata"]["name"], one["metadata"]["uid"]
+        claim = allocated(resource_claim(name, request("gpu")), where)
+        claim["status"]["reservedFor"] = [{"name": name, "uid": uid}]
+        claim["metadata"] |= {
+            "uid": name,
+            "ownerReferences": [{"kind": "Pod", "name": name, "uid": uid, "controller": True}],
+        }
+        yield from [
+            claim,
+            one | {"status": {"resourceClaimStatuses": [{"name": "claim-0", "resourceClaimName": name}]}},
+        ]
+
+
 def test_a_pod_that_leaves_frees_its_devices():
-    workload, old = running(deployment("web", 1, **EACH), ["a"])
-    name, uid = old["metadata"]["name"], old["metadata"]["uid"]
-    old["status"] = {"resourceClaimStatuses": [{"name": "claim-0", "resourceClaimName": "made"}]}
-    claim = allocated(resource_claim("made", request("gpu")), "a")
-    claim["status"]["reservedFor"] = [{"name": name, "uid": uid}]
-    claim["metadata"] |= {
-        "uid": "made",
-        "ownerReferences": [{"kind": "Pod", "name": name, "uid": uid, "controller": True}],
-    }
-    given = [*host("a", [0]), claim_template("own", request("gpu")), claim, workload, old]
+    given = [*host("a", [0]), *holding(deployment("web", 1, **EACH), "a")]
     assert counts(*given, pod("late", **EACH)) == {None: 1}
     assert counts(*given, pod("late", **EACH), flags=["--scale", "deploy/web=0"]) == {"a": 1}
     assert counts(*given, *host("b", [0]), flags=["--drain", "a"]) == {"b": 1}
     saved = berth("snapshot", "-f", "-", given=[*CLASSES, *given, pod("late", **EACH)]).stdout
-    assert "cannot allocate all claims" in berth("explain", "late", "-f", "-", given=saved).stdout
+    assert "rules out every node: its resource claim claim-0" in berth("explain", "late", "-f", "-", given=saved).stdout
+    unclaimed = [one for one in given if one["kind"] != "ResourceClaim"]
+    assert "their devices count as free" in berth("plan", "-f", "-", given=unclaimed).stderr
+
+
+def test_a_daemon_sets_pod_holds_its_device_on_a_copy_of_its_node():
+    given = [*host("a", [0, 0]), *holding(deployment("monitor", 1, **EACH) | {"kind": "DaemonSet"}, "a")]
+    assert counts(*given, deployment("web", 3, **EACH), flags=["--add-node", "a"]) == {"a": 1, "a-copy-1": 1, None: 1}
+
+
+def test_rebalancing_makes_room_for_a_claim_and_spares_claims_if_told_to(tmp_path):
+    given = [*host("a", [0, 0]), *host("b", [0, 0]), *holding(deployment("web", 2, **EACH), "a", "b")]
+    big = [resource_claim("c", request("gpu", count=2)), pod("big", **uses("c"))]
+    given[0]["spec"]["taints"] = [{"key": "x", "effect": "PreferNoSchedule"}]
+    assert len(ask("rebalance", "--fit", "big", given=[*given, *big])["moves"]) == 1
+    given[0]["spec"]["taints"] = [{"key": "x", "effect": "NoSchedule"}]
+    for protections, moves in [([], 1), (["PodsWithResourceClaims"], 0)]:
+        evictor = {"name": "DefaultEvictor", "args": {"podProtections": {"extraEnabled": protections}}}
+        profile = {
+            "name": "p",
+            "pluginConfig": [evictor],
+            "plugins": {"deschedule": {"enabled": ["RemovePodsViolatingNodeTaints"]}},
+        }
+        (tmp_path / "policy").write_text(
+            json.dumps({"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy", "profiles": [profile]})
+        )
+        assert len(ask("rebalance", "--policy", tmp_path / "policy", given=given)["moves"]) == moves
+
+
+def test_a_claim_is_for_at_most_256_pods():
+    given = [*host("a", [0]), allocated(resource_claim("c", request("gpu")), "a", *map(str, range(256)))]
+    assert "reserved for 256 pods, which is the limit" in explain(*given, pod("web", **uses("c")))
 
 
 def test_a_gang_that_cannot_start_holds_no_devices(tmp_path):

@@ -127,6 +127,31 @@ def test_a_full_cluster_is_not_overfilled_and_its_table_stays_short():
     assert max(map(len, table.stdout.splitlines())) <= 120
 
 
+@pytest.mark.parametrize(
+    ("arguments", "given", "expected"),
+    [
+        (["plan"], None, "there is no input"),
+        (["plan", "-f", "absent.yaml"], None, "absent.yaml: No such file or directory"),
+        (["plan", "-f", "-"], [pod("web")], "the input holds no nodes; save the cluster's with"),
+        (
+            ["plan", "-f", "-"],
+            [pod("web", "lots")],
+            '<stdin>:1: Pod web: spec.containers[0].resources.requests.cpu: "lots"',
+        ),
+        (["plan", "-f", "-", "-f", "-"], "", "only once"),
+        (["plan", "-f", "-", "-o", "yaml"], "", "yaml not in {table,json,html}"),
+        (["explain", "wbe-0", *EXAMPLE], None, 'did you mean "web-0"?'),
+        (["explain", "web", *EXAMPLE], None, "web is a workload; name it as deployment/web"),
+        (["explain", "db-1", *EXAMPLE], None, "db-1 is not made until earlier pods of db are ready"),
+        (["serve", "--kubeconfig", "absent"], None, "absent: No such file or directory"),
+    ],
+)
+def test_bad_input_exits_with_two_and_names_the_cause(arguments, given, expected):
+    done = berth(*arguments, given=given)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert expected in done.stderr
+
+
 def test_pods_that_overfill_a_node_by_naming_it_get_a_warning():
     done = berth("plan", "-f", "-", given=[node("n1"), deployment("web", 2, "3", nodeName="n1")])
     assert "ask for more cpu than it has" in done.stderr

@@ -83,7 +83,9 @@ class DeviceGenerator:
         stated = count + random.chance(0.02)
         for number, (generation, start) in enumerate(shapes):
             pool = {"name": name, "generation": generation, "resourceSliceCount": stated}
-            made = resource_slice(name, driver, self.devices(driver, start, random.randint(0, 3)), pool=pool, **reach)
+            made = resource_slice(
+                name, driver, self.devices(driver, start, random.choice([0, 2, 3, 4, 6])), pool=pool, **reach
+            )
             yield made | {"metadata": {"name": f"{name}.{driver}.{number}"}}
 
     def near(self, key, values):
@@ -103,7 +105,7 @@ class DeviceGenerator:
         for name, (driver, *more) in CLASSES.items():
             yield device_class(name, driver, selectors=selectors(f"device.driver == '{driver}'", *more))
         for name in random.node_names:
-            self.slices += [one for driver in [GPU, NIC] if random.chance(0.8) for one in self.pool(name, driver)]
+            self.slices += [one for driver in [GPU, NIC] if random.chance(0.9) for one in self.pool(name, driver)]
         if random.chance(0.4):
             reach = random.choice([{"allNodes": True}, {"nodeSelector": self.near(ZONE, random.subset("abc"))}])
             self.slices += self.pool("network", random.choice([GPU, NIC]), **reach)
@@ -121,7 +123,7 @@ class DeviceGenerator:
         tests = [*ANY_TESTS, *(GPU_TESTS if name != "nic" else [])]
         option = {
             "deviceClassName": name,
-            "selectors": selectors(*random.sample(tests, random.choice([0, 0, 1, 1, 2]))),
+            "selectors": selectors(*random.sample(tests, random.choice([0, 0, 1, 1, 1, 2]))),
         }
         if may_take_all and random.chance(0.12):
             return option | {"allocationMode": "All"}
@@ -137,13 +139,13 @@ class DeviceGenerator:
     def claim(self, name):
         """kube-scheduler tries pools in no fixed order, so no error here may depend on which it tries first."""
         random = self.random
-        is_constrained = random.chance(0.4)
-        names = [f"r{i}" for i in range(random.choice([1, 1, 2, 2, 3]))]
+        is_constrained = random.chance(0.3)
+        names = [f"r{i}" for i in range(random.choice([1, 1, 1, 2, 2, 3]))]
         requests = [self.request(one, not is_constrained or len(names) == 1) for one in names]
         options = [f"{one['name']}/{sub['name']}" for one in requests for sub in one.get("firstAvailable", [])]
 
         def constraint():
-            attribute = random.choice([PCIE_ROOT, PCIE_ROOT, f"{GPU}/model", f"{GPU}/driver", f"{GPU}/mig"])
+            attribute = random.choice([*5 * [PCIE_ROOT], f"{GPU}/model", f"{GPU}/driver", f"{GPU}/mig"])
             return {"matchAttribute": attribute} | random.some(0.4, requests=lambda: random.subset(names + options))
 
         return resource_claim(name, *requests, constraints=random.several(constraint) if is_constrained else [])
@@ -151,11 +153,11 @@ class DeviceGenerator:
     def equip(self, pod):
         """Gives the pod claims, and returns those that are new."""
         random, name = self.random, pod["metadata"]["name"]
-        if random.chance(0.7):
+        if is_plain := random.chance(0.75):
             pod["spec"] = {"containers": [{"name": "main", "image": "main"}], "tolerations": [{"operator": "Exists"}]}
         pod["metadata"]["namespace"] = "default"
-        new = [self.claim(f"{name}-{i}") for i in range(random.choice([0, 1, 1, 1, 1, 2]))]
-        if random.chance(0.03):
+        new = [self.claim(f"{name}-{i}") for i in range(random.choice([0, *7 * [1], 2]))]
+        if is_plain and random.chance(0.04):
             broken = {"deviceClassName": "gpu", "selectors": selectors(random.choice(ERRORS))}
             new = [resource_claim(f"{name}-0", {"name": "r0", "exactly": broken})]
         old = random.subset(list(self.claims)) if self.claims and (not new or random.chance(0.1)) else []

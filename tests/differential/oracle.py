@@ -47,7 +47,7 @@ class Oracle:
     def _read(self):
         wanted = re.compile(
             rb'"msg":"(Plugin scored node|Calculated node|Attempting to bind|Error scheduling|Unable to schedule'
-            rb"|Pod is a potential preemption|the target node|Attempting to schedule|AssumePodVolumes\")"
+            rb"|Pod is a potential preemption|the target node|Attempting to schedule|Plugin failed|AssumePodVolumes\")"
         )
         line = b""
         for line in self._child.stdout:
@@ -77,7 +77,7 @@ class Oracle:
                 scores[node] |= {entry["plugin"]: entry["score"]} if entry["score"] else {}
             elif message.startswith("Calculated"):
                 scores[node] |= {}
-            elif message.startswith(("Attempting to bind", "AssumePodVolumes")):
+            elif message.startswith(("Attempting to bind", "AssumePodVolumes", "Plugin failed")):
                 bound_to = node
             elif message.startswith("Pod is a potential"):
                 victims[node].add(f"{entry['pod']['namespace']}/{entry['pod']['name']}")
@@ -97,6 +97,15 @@ class Oracle:
                 return verdict | (
                     {"preemption": {"node": target, "victims": sorted(victims[target])}} if target else {}
                 )
+
+
+def comparable(expected, got):
+    """Both answers, less an error met only in trying to preempt, which berth does not report, and what is left to chance."""
+    if expected.get("noPreemption", "").startswith("running ") and "noPreemption" in got:
+        got = got | {"noPreemption": expected["noPreemption"]}
+    if "error" in expected and "error" in got:  # Nodes may fail in different ways for one request.
+        expected, got = (one | {"error": re.sub(r"(, request \S+):.*", r"\1", one["error"])} for one in (expected, got))
+    return expected, got
 
 
 def summarise(explanation):

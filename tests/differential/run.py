@@ -13,7 +13,7 @@ from device_generator import KINDS as DEVICE_KINDS
 from device_generator import DeviceGenerator
 from generator import Generator, fixed_objects
 from objects import BERTH
-from oracle import Oracle, summarise
+from oracle import Oracle, comparable, summarise
 from storage_generator import KINDS, StorageGenerator
 
 CASES_PER_CLUSTER = 50
@@ -110,9 +110,12 @@ def compare_cluster(plane, seed, tally, with_devices):
                 continue
             expected = oracle.answer(pod["metadata"]["name"])
             plane.delete(pod)
+            if "timed out trying to allocate" in str(expected):  # It tries every order of the same devices.
+                print(f"kube-scheduler timed out on a case of seed {seed}, which is left out", flush=True)
+                continue
             tally[list(expected)[-1]] += 1
             explanation = ask_berth(plane.folder, pod, claims)
-            got = summarise(explanation)
+            expected, got = comparable(expected, summarise(explanation))
             if claims and explanation.get("node"):
                 flaws = list(devices.flaws(claims, explanation, labels[explanation["node"]]))
                 got |= {"flaws": flaws} if flaws else {}

@@ -15,7 +15,14 @@ struct Clearing {
 std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, const Clearing& all) {
   ClusterState& cluster = mover.cluster();
   const Transaction undone(cluster.journal());
+  std::multimap<PodId, api::ResourceClaim> claims;  // Which a pod loses with its node.
   for (const PodId pod : all.pods) {
+    const api::Pod& object = cluster.pod(pod).object;
+    for (const api::PodClaim& entry : object.spec->handling->claims) {
+      if (const api::ResourceClaim* claim = cluster.devices().look_up(object, entry).claim) {
+        claims.emplace(pod, *claim);
+      }
+    }
     cluster.unplace(pod);
   }
   if (all.pods.empty() || !mover.scheduler().fits(pending)) {
@@ -24,6 +31,8 @@ std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, c
   std::vector<PodId> needed;
   for (const PodId pod : all.pods) {
     cluster.place(pod, all.node);
+    std::for_each(claims.lower_bound(pod), claims.upper_bound(pod),
+                  [&](const auto& one) { store(cluster, one.second); });
     if (!mover.scheduler().fits(pending)) {
       cluster.unplace(pod);
       needed.push_back(pod);

@@ -133,7 +133,6 @@ class PolicyReader {
       return args[flag].boolean() || lists("defaultDisabled", protection);
     };
     for (const Field protection : protections["extraEnabled"].items()) {
-      // A pod with a resource claim is spared in any case, since berth could not place it.
       static_cast<void>(
           protection.choice<bool>({{"PodsWithPVC", true}, {"PodsWithoutPDB", true}, {"PodsWithResourceClaims", true}}));
     }
@@ -147,6 +146,7 @@ class PolicyReader {
             .spares_local_storage = !lifts("evictLocalStoragePods", "PodsWithLocalStorage"),
             .spares_critical = !lifts("evictSystemCriticalPods", "SystemCriticalPods"),
             .spares_claims = args["ignorePvcPods"].boolean() || lists("extraEnabled", "PodsWithPVC"),
+            .spares_devices = lists("extraEnabled", "PodsWithResourceClaims"),
             .spares_unbudgeted = args["ignorePodsWithoutPDB"].boolean() || lists("extraEnabled", "PodsWithoutPDB"),
             .spared_priority = read_priority(args["priorityThreshold"]),
             .least_replicas = args["minReplicas"].int32(0).value_or(0),

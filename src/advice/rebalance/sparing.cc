@@ -102,6 +102,9 @@ std::optional<std::string> Sparing::by_reach(const api::Pod& pod, const Reach& r
   if (reach.spares_claims && has_claim(pod)) {
     return "it has a volume claim";
   }
+  if (reach.spares_devices && !pod.spec->handling->claims.empty()) {
+    return "it has a resource claim";
+  }
   if (const std::int64_t* replicas = find_in(replicas_, workload_of(pod.meta));
       replicas != nullptr && *replicas < reach.least_replicas) {
     return "its workload has fewer pods than minReplicas";

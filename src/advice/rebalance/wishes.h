@@ -31,6 +31,7 @@ struct Reach {
   bool spares_local_storage = true;
   bool spares_critical = true;
   bool spares_claims = false;
+  bool spares_devices = false;
   bool spares_unbudgeted = false;
   std::optional<std::int32_t> spared_priority;  ///< And above.
   std::int64_t least_replicas = 0;

@@ -46,6 +46,10 @@ struct Claims {
   }
 };
 
+bool is_reserved(const api::ResourceClaim& claim, const api::Meta& pod) {
+  return std::ranges::any_of(claim.consumers, [&](const api::Consumer& one) { return one.is(pod); });
+}
+
 NodeSet nodes_reaching(const api::ResourceClaim& claim, const ClusterState& cluster) {
   return claim.allocation && !claim.allocation->node_terms.empty()
              ? cluster.matcher().select(claim.allocation->node_terms)
@@ -100,7 +104,7 @@ class DynamicResources final : public PreEnqueue,
       sieve.abort(search.error());
       return;
     }
-    NodeSet& with_devices = sieve.add({.tag = index(Fault::no_devices)});
+    NodeSet& with_devices = sieve.add({.tag = index(Fault::no_devices), .reads_pods = true});
     with_devices -= survey_->by_outcome[index(Outcome::none)];
     with_devices -= survey_->by_outcome[index(Outcome::error)];
     sieve.add({.tag = index(Fault::gave_up)}) -= survey_->by_outcome[index(Outcome::gave_up)];
@@ -132,6 +136,13 @@ class DynamicResources final : public PreEnqueue,
   }
 
   [[nodiscard]] Changes helped_by() const override { return Changes::hardware; }
+
+  // Moving pods can free devices. Preemption cannot: a claim is freed only after its pod has gone.
+  void focus(const Cycle& /*cycle*/, NodeId node) override { focus_ = node; }
+  [[nodiscard]] bool passes(std::size_t /*tag*/) const override {
+    return !survey_->by_outcome[index(Outcome::none)].contains(focus_) &&
+           !survey_->by_outcome[index(Outcome::error)].contains(focus_);
+  }
 
   Remedy remedy(const Cycle& cycle, Sieve& sieve) override {
     const auto is_own = [&](const api::Consumer& one) { return one.is(cycle.pod.object.meta); };
@@ -169,12 +180,9 @@ class DynamicResources final : public PreEnqueue,
     }
     const api::Meta& pod = cycle.pod.object.meta;
     for (api::ResourceClaim& claim : *settled) {
-      constexpr std::size_t most_consumers = 256;
       const std::string key = claim.meta.key();
-      const bool is_new = std::ranges::none_of(claim.consumers, [&](const api::Consumer& one) { return one.is(pod); });
-      if (is_new && claim.consumers.size() >= most_consumers) {
-        return fmt::format("the claim {} is reserved for {} pods, which is the limit", key, most_consumers);
-      }
+      const bool is_new = !is_reserved(claim, pod);
+
       claim.consumers.insert(claim.consumers.end(), is_new ? 1 : 0, {.name = pod.name, .uid = pod.uid});
       writes_.emplace_back(ReserveClaim{.claim = key,
                                         .allocates = std::ranges::count(claims_.open, key, &OpenClaim::key) > 0,
@@ -206,6 +214,13 @@ class DynamicResources final : public PreEnqueue,
     claims_ = Claims(cluster.devices(), cycle.pod.object);
     if (claims_.missing) {
       return claims_.missing->reason;
+    }
+    for (const api::ResourceClaim* claim : claims_.allocated) {
+      constexpr std::size_t most_consumers = 256;
+      if (claim->consumers.size() >= most_consumers && !is_reserved(*claim, cycle.pod.object.meta)) {
+        return fmt::format("the claim {} is reserved for {} pods, which is the limit", claim->meta.key(),
+                           most_consumers);
+      }
     }
     inventory_.refresh(cluster);
     std::vector<Shared<api::DeviceWishes>> wishes(claims_.open.size());
@@ -272,6 +287,7 @@ class DynamicResources final : public PreEnqueue,
   SlotCache<std::vector<Shared<api::DeviceWishes>>, Survey> surveys_{256};
   Claims claims_;
   Survey* survey_ = nullptr;
+  NodeId focus_{};
   std::string refusal_;
   std::vector<Write> writes_;
 };

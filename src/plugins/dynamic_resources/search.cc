@@ -219,27 +219,35 @@ std::vector<api::Allocation> Search::allocations() const {
   return all;
 }
 
+std::string Search::lack_of(const Option& option) {
+  std::int64_t matching = 0;
+  std::int64_t free = 0;
+  for (std::size_t offer = 0; offer < stock_.offers.size(); ++offer) {
+    if (option.matches(stock_.offers[offer]) == true) {
+      ++matching;
+      free += is_free(option, offer) ? 1 : 0;
+    }
+  }
+  const api::DeviceOption& wish = *option.wish;
+  if (matching == 0) {
+    return fmt::format("no device of the class {} matches the request {}", wish.class_name, wish.name);
+  }
+  const std::int64_t needed = wish.count > 0 ? wish.count : matching;
+  return free >= needed
+             ? ""
+             : fmt::format("the request {} needs {}, and has {} free of {}", wish.name, needed, free, matching);
+}
+
 std::string Search::shortfall() {
   std::set<std::string_view> attributes;
   for (const std::vector<Option>& options : order_) {
     std::vector<std::string> lacks;
     for (const Option& option : options) {
-      std::int64_t matching = 0;
-      std::int64_t free = 0;
-      for (std::size_t offer = 0; offer < stock_.offers.size(); ++offer) {
-        const bool is_match = option.matches(stock_.offers[offer]) == true;
-        matching += is_match ? 1 : 0;
-        free += is_match && is_free(option, offer) ? 1 : 0;
-      }
-      if (const std::int64_t count = option.wish->count;
-          free < std::max<std::int64_t>(count > 0 ? count : matching, 1)) {
-        lacks.push_back(fmt::format("{} needs {} of {}, and {} of the {} that match are free", option.wish->name,
-                                    count > 0 ? std::to_string(count) : "all", option.wish->class_name, free,
-                                    matching));
-      }
+      lacks.push_back(lack_of(option));
       std::ranges::for_each(option.constraints,
                             [&](const api::DeviceConstraint* one) { attributes.insert(one->attribute); });
     }
+    std::erase(lacks, "");
     if (lacks.size() == options.size()) {
       return fmt::to_string(fmt::join(lacks, "; "));
     }

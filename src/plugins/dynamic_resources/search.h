@@ -45,6 +45,8 @@ class Search {
   [[nodiscard]] bool has_room(const Option& option, std::int64_t count) const;
   /// Whether the order cannot tell them apart, so that one will not do where the other has not.
   bool are_twins(std::size_t one, std::size_t other);
+  /// Empty if there are devices enough for it alone.
+  std::string lack_of(const Option& option);
   [[nodiscard]] bool is_over() const;
   [[nodiscard]] std::string name_of(const Option& option) const;
 

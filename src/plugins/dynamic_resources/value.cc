@@ -62,7 +62,7 @@ std::optional<std::partial_ordering> order_of(const Value& left, const Value& ri
     return *left.as<std::string>() <=> *right.as<std::string>();
   }
   if (left.as<bool>() != nullptr && right.as<bool>() != nullptr) {
-    return *left.as<bool>() <=> *right.as<bool>();
+    return static_cast<int>(*left.as<bool>()) <=> static_cast<int>(*right.as<bool>());
   }
   return std::nullopt;
 }

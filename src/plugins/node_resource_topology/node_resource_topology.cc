@@ -79,9 +79,10 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
       return api::to_amount(stock.name, part->requests.value_or(stock.name, {}));
     };
     return fmt::format(
-        "{} needs {} in {}; {}", name_of(*part), list_amounts(zones, part->requests, wanted),
+        "{} needs {} in {}; {}{}", name_of(*part), list_amounts(zones, part->requests, wanted),
         report->topology.policy == api::NumaPolicy::single_node ? "one zone" : "as few zones as could hold each",
-        describe_room(zones, report->topology, part->requests));
+        describe_room(zones, report->topology, part->requests),
+        report->departed.empty() ? "" : "; its next report may show more, since pods have left");
   }
 
   [[nodiscard]] Changes helped_by() const override { return Changes::hardware | Changes::pod_left; }
@@ -123,9 +124,9 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
       }
       if (!names.empty()) {
         notes.push_back(fmt::format("Of its NUMA zones, {}.", room));
-        notes.push_back(fmt::format("Its kubelet would align {} to {}.",
-                                    name_of(report->topology.is_by_pod ? needs.whole : needs.parts[part]),
-                                    fmt::join(names, " and ")));
+        notes.push_back(fmt::format(
+            "Its kubelet {} align {} to {}.", report->topology.rejects_pods() ? "would" : "could",
+            name_of(report->topology.is_by_pod ? needs.whole : needs.parts[part]), fmt::join(names, " and ")));
       }
     }
   }
