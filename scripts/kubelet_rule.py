@@ -70,13 +70,13 @@ class Kubelet:
     def merge(self, amounts: Amounts, reusable: dict[str, list[float]]) -> Zones | None:
         groups = [{name: n} for name, n in amounts.items() if not is_memory(name)]
         groups += filter(None, [{name: n for name, n in amounts.items() if is_memory(name)}])
-        preferred = [
+        preferred: list[Zones] = [
             choice[0][0]
             for choice in itertools.product(*(self.hints(group, reusable) for group in groups))
             if all(hint == (choice[0][0], True) for hint in choice)
             and (self.policy == "restricted" or len(choice[0][0]) == 1)
         ]
-        return min(preferred, key=lambda zones: zones[::-1]) if preferred else None
+        return min(zones[::-1] for zones in preferred)[::-1] if preferred else None
 
     def admit(self, spec: Object) -> bool:
         parts = aligned_requests(spec)

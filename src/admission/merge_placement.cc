@@ -74,7 +74,7 @@ std::string enclosed(const std::string& source) {
 Result<std::string> joined(const std::vector<std::string>& rules, std::string own) {
   std::vector<std::string> parts(rules.size());
   std::ranges::transform(rules, parts.begin(), enclosed);
-  const std::string alone = rules.size() == 1 ? rules.front() : fmt::to_string(fmt::join(parts, " && "));
+  std::string alone = rules.size() == 1 ? rules.front() : fmt::to_string(fmt::join(parts, " && "));
   const std::string start = fmt::format("{} && (", fmt::join(parts, " && "));
   if (own.empty() || own == alone) {
     return alone;

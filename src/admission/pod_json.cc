@@ -12,7 +12,7 @@ using Json = nlohmann::ordered_json;
 
 /// Leaves an empty value out.
 void put(Json& object, const char* key, const Json& value) {
-  if (!value.empty() && value != "") {
+  if (value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.empty()) {
     object[key] = value;
   }
 }

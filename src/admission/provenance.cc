@@ -74,7 +74,7 @@ Provenance trace_image(const std::string& text, const std::string& namespace_nam
         continue;
       }
       if (!matches_any(binding.namespaces, namespace_name)) {
-        doubt = doubt.empty() ? "no binding for it lists the namespace " + namespace_name : doubt;
+        doubt = doubt.empty() ? fmt::format("no binding for it lists the namespace {}", namespace_name) : doubt;
         continue;
       }
       const Result<std::string> commit = commit_under(binding, image, book, found.unrecorded);

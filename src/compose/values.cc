@@ -112,7 +112,7 @@ std::vector<std::string> read_words(const Field& field) {
 }
 
 void put(Json& object, const std::string& key, const Json& value) {
-  if (!value.empty() && value != "" && value != false) {
+  if (value.is_string() ? !value.get_ref<const std::string&>().empty() : !value.empty() && value != false) {
     object[key] = value;
   }
 }

@@ -67,6 +67,13 @@ void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& 
   }
 }
 
+void warn_of_flawed_policy(const api::Manifest& manifest, std::vector<std::string>& warnings) {
+  const auto* policy = std::get_if<api::SchedulingPolicy>(&manifest.object);
+  if (const Result<> sound = policy != nullptr ? check_policy(*policy) : Result<>(); !sound) {
+    warnings.push_back(manifest.locate({.cause = sound.error().message}));
+  }
+}
+
 void warn_of_unknown_devices(const ClusterState& state, std::vector<std::string>& warnings) {
   for (const PodId id : state.devices().all<api::ResourceSlice>().empty() ? std::vector<PodId>() : state.all_pods()) {
     const PodRecord& pod = state.pod(id);
@@ -163,11 +170,7 @@ void OfflineCluster::ensure_namespace(const std::string& name) {
 void OfflineCluster::store_object(const api::Manifest& manifest, api::Input& input) {
   api::Object object = manifest.object;
   admission_.learn(object);
-  if (const auto* policy = std::get_if<api::SchedulingPolicy>(&object)) {
-    if (const Result<> sound = check_policy(*policy); !sound) {
-      input.warnings.push_back(manifest.locate({.cause = sound.error().message}));
-    }
-  }
+  warn_of_flawed_policy(manifest, input.warnings);
   if (auto* space = std::get_if<api::Namespace>(&object)) {
     api::Labels labels = *space->meta.labels;
     labels[api::namespace_name_label] = space->meta.name;

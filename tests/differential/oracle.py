@@ -100,7 +100,7 @@ class Oracle:
 
 
 def comparable(expected, got):
-    """Both answers, less an error met only in trying to preempt, which berth does not report, and what is left to chance."""
+    """Both answers, less what is left to chance, and any error that is met only in trying to preempt."""
     if expected.get("noPreemption", "").startswith("running ") and "noPreemption" in got:
         got = got | {"noPreemption": expected["noPreemption"]}
     if "error" in expected and "error" in got:  # Nodes may fail in different ways for one request.
