@@ -46,6 +46,13 @@ std::string_view why_ignored(const NodeHealth& node) {
   return node.is_ready == false ? "" : "its Ready condition does not agree with the alert";
 }
 
+std::string verdict_on(const Result<>& outcome, std::string_view done, bool acts) {
+  if (!outcome) {
+    return outcome.error().message;
+  }
+  return fmt::format("{}{}", acts ? "" : "with --heal, it would be ", done);
+}
+
 }  // namespace
 
 Healer::Healer(const ClusterAccess& access, HealingSettings settings, std::string instance, Metrics& metrics,
@@ -104,8 +111,7 @@ int Healer::answer(const std::map<std::string, bool>& firing, const std::vector<
   const auto act = [&](const NodeHealth& node, std::string_view done, const auto& action) {
     const Result<> outcome = settings_.acts ? action() : Result<>();
     status = outcome ? status : 500;
-    verdicts[node.name] = !outcome ? outcome.error().message
-                                   : fmt::format("{}{}", settings_.acts ? "" : "with --heal, it would be ", done);
+    verdicts[node.name] = verdict_on(outcome, done, settings_.acts);
   };
   for (const auto& [node, is_firing] : firing) {
     verdicts[node] = "there is no such node";
