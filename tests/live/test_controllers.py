@@ -31,6 +31,10 @@ def test_a_stateful_set_takes_the_smallest_local_volumes_that_do(cluster):
     cluster.create_all(
         [*(local_volume(f"on-{name}", name, size) for name, size in sizes.items()), local_volume("huge", "n1", "1Ti")]
     )
+    wait_until(
+        lambda: all(one["status"]["phase"] == "Available" for one in cluster.items("v1", "PersistentVolume")),
+        "the controller to offer every volume",
+    )
     db = deployment("db", 3, affinity=apart("db")) | {"kind": "StatefulSet"}
     db["spec"]["volumeClaimTemplates"] = [claim("data", "local", "5Gi")]
     cluster.create(db)
