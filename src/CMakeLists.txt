@@ -52,6 +52,7 @@ layer(cli ON agent daemon report webhook USES CLI11::CLI11)
 
 # SSSE3 adds nothing that the kernels use over the baseline, and each target costs compile time.
 target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
+set_source_files_properties(base/node_set.cc PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 
 # The HTML report is compiled in, with its style and script.

@@ -41,19 +41,33 @@ std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank) {
   abort_on_bug("the rank is below the count");
 }
 
+/// One bit for each of eight values.
+HWY_INLINE std::uint64_t eight_below(const std::int64_t* values, std::int64_t threshold) {
+  const Tag<std::int64_t> d;
+  std::uint64_t below = 0;
+  for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(d)) {
+    below |= bits_of(d, hn::Lt(hn::LoadU(d, values + lane), hn::Set(d, threshold))) << lane;
+  }
+  return below;
+}
+
 void select_at_least(std::span<const std::int64_t> column, std::int64_t threshold, Blocks blocks, NodeSet& out,
                      std::span<const std::int64_t> least) {
   static_assert(std::endian::native == std::endian::little && block_size == 8, "a block is one byte of a set");
-  const Tag<std::int64_t> d;
-  const auto wanted = hn::Set(d, threshold);
   const std::span<std::byte> bytes = std::as_writable_bytes(out.words());
-  for (const std::uint32_t block : blocks) {
-    std::uint64_t below = 0;
-    const bool all_pass = !least.empty() && least[block] >= threshold;
-    for (std::size_t lane = 0; lane < block_size && !all_pass; lane += hn::Lanes(d)) {
-      below |= bits_of(d, hn::Lt(hn::LoadU(d, &column[(block * block_size) + lane]), wanted)) << lane;
+  if (blocks.size() != least.size()) {
+    for (const std::size_t block : blocks) {
+      const bool all_pass = !least.empty() && least[block] >= threshold;
+      bytes[block] = static_cast<std::byte>(all_pass ? 0xff : ~eight_below(&column[block * block_size], threshold));
     }
-    bytes[block] = static_cast<std::byte>(~below);
+    return;
+  }
+  for (std::size_t first = 0; first < least.size(); first += block_size) {  // Every block is asked for.
+    out.words()[first / block_size] = ~std::uint64_t{0};
+    for (std::uint64_t mixed = eight_below(&least[first], threshold); mixed != 0; mixed &= mixed - 1) {
+      const std::size_t block = first + hwy::Num0BitsBelowLS1Bit_Nonzero64(mixed);
+      bytes[block] = static_cast<std::byte>(~eight_below(&column[block * block_size], threshold));
+    }
   }
 }
 
@@ -159,67 +173,104 @@ Range range_of(std::span<const double> column, std::span<const std::uint64_t> wo
   return {.min = hn::GetLane(hn::MinOfLanes(d, min)), .max = hn::GetLane(hn::MaxOfLanes(d, max))};
 }
 
+HWY_INLINE void rescale_lanes(hn::Vec<Tag<double>> raw, const Scale& scale, std::uint8_t* out) {
+  const Tag<double> d;
+  const auto whole = hn::Floor(hn::Add(raw, hn::Set(d, 0.5)));
+  const auto shifted = hn::Add(hn::Mul(whole, hn::Set(d, scale.slope)), hn::Set(d, scale.offset));
+  const auto score = hn::Floor(hn::Mul(hn::Set(d, scale.factor), hn::Div(shifted, hn::Set(d, scale.divisor))));
+  store_scores(d, scale.reversed ? hn::Sub(hn::Set(d, 100), score) : score, out);
+}
+
+// Where scores come from a few pods, most nodes have none, and are spared the division.
 void rescale(std::span<const double> column, Scale scale, std::span<std::uint8_t> out) {
   const Tag<double> d;
+  std::array<std::uint8_t, block_size> of_zero{};
+  rescale_lanes(hn::Zero(d), scale, of_zero.data());
+  std::ranges::fill(out.first(column.size()), of_zero.front());
   for (std::size_t node = 0; node < column.size(); node += hn::Lanes(d)) {
-    const auto whole = hn::Floor(hn::Add(hn::LoadU(d, &column[node]), hn::Set(d, 0.5)));
-    const auto shifted = hn::Add(hn::Mul(whole, hn::Set(d, scale.slope)), hn::Set(d, scale.offset));
-    const auto score = hn::Floor(hn::Mul(hn::Set(d, scale.factor), hn::Div(shifted, hn::Set(d, scale.divisor))));
-    store_scores(d, scale.reversed ? hn::Sub(hn::Set(d, 100), score) : score, &out[node]);
+    if (const auto raw = hn::LoadU(d, &column[node]); !hn::AllTrue(d, hn::Eq(raw, hn::Zero(d)))) {
+      rescale_lanes(raw, scale, &out[node]);
+    }
   }
 }
 
+/// The weighted sums of the nodes of one word, which stay in registers.
+template <typename Total>
+class Sums {
+ public:
+  HWY_INLINE Sums(std::span<const WeightedScores> columns, std::size_t first_node) {
+    const hn::Rebind<std::uint8_t, D> bytes;
+    parts_.fill(hn::Zero(D()));
+    for (const auto [scores, weight] : columns) {
+      const auto factor = hn::Set(D(), static_cast<Total>(weight));
+      HWY_UNROLL(8)
+      for (std::size_t part = 0; part < parts_.size(); ++part) {
+        const auto widened = hn::PromoteTo(D(), hn::LoadU(bytes, scores + first_node + (part * lanes)));
+        parts_[part] = hn::Add(parts_[part], hn::Mul(widened, factor));
+      }
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE std::uint64_t above(int bound) const {
+    const auto limit = hn::Set(D(), static_cast<Total>(bound));
+    std::uint64_t bits = 0;
+    HWY_UNROLL(8)
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      bits |= bits_of(D(), hn::Gt(parts_[part], limit)) << (part * lanes);
+    }
+    return bits;
+  }
+
+  [[nodiscard]] HWY_INLINE int highest_among(std::uint64_t members) const {
+    std::array<Total, word_size> sums{};
+    HWY_UNROLL(8)
+    for (std::size_t part = 0; part < parts_.size(); ++part) {
+      hn::StoreU(parts_[part], D(), &sums[part * lanes]);
+    }
+    Total highest = 0;
+    for (; members != 0; members &= members - 1) {
+      highest = std::max(highest, sums[hwy::Num0BitsBelowLS1Bit_Nonzero64(members)]);
+    }
+    return highest;
+  }
+
+ private:
+  using D = hn::CappedTag<Total, 32>;
+  static constexpr std::size_t lanes = hn::MaxLanes(D());
+  std::array<hn::Vec<D>, word_size / lanes> parts_;
+};
+
+// One pass. Each word is held to the highest sum so far, and the words before the last rise are cleared at the end.
 template <typename Total>
 HWY_INLINE void select_best_as(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
-                               Total* HWY_RESTRICT totals, std::span<std::uint64_t> best) {
-  const hn::CappedTag<Total, 16> d;
-  const hn::Rebind<std::uint8_t, decltype(d)> bytes;
-  const std::size_t count = words.size() * word_size;
-  for (std::size_t node = 0; node < count; node += hn::Lanes(d)) {
-    hn::StoreU(hn::Zero(d), d, totals + node);
-  }
-  for (const auto [scores, weight] : columns) {
-    const auto factor = hn::Set(d, static_cast<Total>(weight));
-    HWY_UNROLL(4)
-    for (std::size_t node = 0; node < count; node += hn::Lanes(d)) {
-      hn::StoreU(
-          hn::Add(hn::LoadU(d, totals + node), hn::Mul(hn::PromoteTo(d, hn::LoadU(bytes, scores + node)), factor)), d,
-          totals + node);
-    }
-  }
-  auto highest = hn::Zero(d);
+                               std::span<std::uint64_t> best) {
+  int highest = 0;
+  std::size_t last_rise = 0;
   for (std::size_t position = 0; position < words.size(); ++position) {
-    HWY_UNROLL(4)
-    for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
-      highest = hn::Max(highest, hn::IfThenElseZero(mask_of(d, words[position] >> lane),
-                                                    hn::LoadU(d, totals + (position * word_size) + lane)));
+    best[position] = 0;
+    if (words[position] == 0) {
+      continue;
     }
-  }
-  std::array<Total, 16> lanes{};
-  hn::StoreU(highest, d, lanes.data());
-  highest = hn::Set(d, std::ranges::max(lanes));
-  for (std::size_t position = 0; position < words.size(); ++position) {
-    std::uint64_t bits = 0;
-    HWY_UNROLL(4)
-    for (std::size_t lane = 0; lane < word_size; lane += hn::Lanes(d)) {
-      bits |= bits_of(d, hn::Eq(hn::LoadU(d, totals + (position * word_size) + lane), highest)) << lane;
+    const Sums<Total> sums(columns, position * word_size);
+    if (const std::uint64_t higher = sums.above(highest) & words[position]; higher != 0) {
+      highest = sums.highest_among(higher);
+      last_rise = position;
     }
-    best[position] = bits & words[position];
+    best[position] = sums.above(highest - 1) & words[position];
   }
+  std::ranges::fill(best.first(last_rise), 0);
 }
 
-void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words, Totals& totals,
+void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
                  std::span<std::uint64_t> best) {
   std::int64_t most = 0;
   for (const WeightedScores& column : columns) {
     most += std::int64_t{column.weight} * std::numeric_limits<std::uint8_t>::max();
   }
-  if (most <= std::numeric_limits<std::uint16_t>::max()) {
-    totals.narrow.resize(words.size() * word_size);
-    select_best_as(columns, words, totals.narrow.data(), best);
+  if (most <= std::numeric_limits<std::int16_t>::max()) {
+    select_best_as<std::int16_t>(columns, words, best);
   } else {
-    totals.wide.resize(words.size() * word_size);
-    select_best_as(columns, words, totals.wide.data(), best);
+    select_best_as<std::int32_t>(columns, words, best);
   }
 }
 
@@ -281,9 +332,9 @@ void rescale(std::span<const double> column, const Scale& scale, std::span<std::
   HWY_DYNAMIC_DISPATCH(rescale)(column, scale, out);
 }
 
-void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, Totals& totals, NodeSet& best) {
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, NodeSet& best) {
   best.grow(nodes.capacity());
-  HWY_DYNAMIC_DISPATCH(select_best)(columns, nodes.words(), totals, best.words());
+  HWY_DYNAMIC_DISPATCH(select_best)(columns, nodes.words(), best.words());
 }
 
 }  // namespace berth::kernels

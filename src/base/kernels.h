@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "base/node_set.h"
 
@@ -69,13 +68,7 @@ struct WeightedScores {
   std::int32_t weight;
 };
 
-/// Scratch space. Sums are taken in 16 bits where the weights allow.
-struct Totals {
-  std::vector<std::uint16_t> narrow;
-  std::vector<std::int32_t> wide;
-};
-
 /// Makes `best` those of `nodes` whose weighted sum is the highest.
-void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, Totals& totals, NodeSet& best);
+void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, NodeSet& best);
 
 }  // namespace berth::kernels

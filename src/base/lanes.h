@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <type_traits>
 
@@ -34,7 +35,7 @@ template <typename D>
 HWY_INLINE std::uint64_t bits_of(D d, hn::Mask<D> mask) {
   std::array<std::uint8_t, 8> bytes{};
   hn::StoreMaskBits(d, mask, bytes.data());
-  return bytes[0] | (hn::Lanes(d) > 8 ? std::uint64_t{bytes[1]} << 8U : 0);
+  return std::bit_cast<std::uint64_t>(bytes);
 }
 
 /// Scores are first estimated in floats, twice as many at a time and without dividing. For percentages up to a

@@ -12,7 +12,10 @@ namespace {
 template <typename Operation>
 void combine(std::span<std::uint64_t> words, std::span<const std::uint64_t> other, Operation operation) {
   invariant(words.size() == other.size(), "combined node sets have one capacity");
-  std::transform(words.begin(), words.end(), other.begin(), words.begin(), operation);
+#pragma omp simd
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    words[position] = operation(words[position], other[position]);
+  }
 }
 
 }  // namespace

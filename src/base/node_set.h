@@ -87,6 +87,17 @@ class NodeSet {
   /// The member with `rank` members before it. Requires rank < count().
   [[nodiscard]] NodeId nth(std::size_t rank) const;
 
+  /// The next member, going round from the last to the first. Requires that there is one.
+  [[nodiscard]] NodeId after(NodeId node) const {
+    std::size_t position = index(node) / word_size;
+    std::uint64_t bits = words_[position] & ~(bit(node) | (bit(node) - 1));
+    while (bits == 0) {
+      position = position + 1 < words_.size() ? position + 1 : 0;
+      bits = words_[position];
+    }
+    return static_cast<NodeId>((position * word_size) + static_cast<std::size_t>(std::countr_zero(bits)));
+  }
+
   [[nodiscard]] Iterator begin() const { return Iterator(words_); }
   [[nodiscard]] static std::default_sentinel_t end() { return {}; }
   [[nodiscard]] std::span<const std::uint64_t> words() const { return words_; }

@@ -94,7 +94,7 @@ std::optional<NodeId> ClusterState::rebook(PodId id, std::optional<NodeId> PodRe
 }
 
 void ClusterState::release_if_unused(NodeId node) {
-  if (!nodes_.present().contains(node) && residents(node).empty() && !nominees_.contains(node)) {
+  if (!nodes_.present().contains(node) && residents(node).empty() && !nominees_.any_on(node)) {
     nodes_.release(node);
   }
 }
@@ -168,6 +168,10 @@ void ClusterState::replace_object(PodId id, api::Pod object) {
   pod_index_->release(*std::exchange(record.shape, &pod_index_->acquire(object)));
   std::swap(record.object, object);
   book(id, 1);
+  if (record.nominated) {
+    nominees_.remove(*record.nominated, id);
+    nominees_.add({.node = *record.nominated, .pod = id, .shape = record.shape});
+  }
   if (recount) {
     account(id, *record.node, 1);
   } else if (record.node && object.on_node_since() != record.object.on_node_since() &&
@@ -258,16 +262,13 @@ void ClusterState::nominate(PodId id, std::optional<NodeId> node) {
     return;
   }
   if (node) {
-    std::vector<PodId>& waiting = nominees_[*node];
-    waiting.insert(std::ranges::lower_bound(waiting, id), id);
+    nominees_.add({.node = *node, .pod = id, .shape = pod(id).shape});
   }
   if (!before) {
     journal_.record([this, id] { nominate(id, std::nullopt); });
     return;
   }
-  if (std::vector<PodId>& waiting = nominees_[*before]; std::erase(waiting, id) > 0 && waiting.empty()) {
-    nominees_.erase(*before);
-  }
+  nominees_.remove(*before, id);
   journal_.record([this, id, name = nodes_.name(*before)] { nominate(id, slot(name)); });
   release_if_unused(*before);
 }

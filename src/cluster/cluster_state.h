@@ -17,6 +17,7 @@
 #include "cluster/load_table.h"
 #include "cluster/node_matcher.h"
 #include "cluster/node_table.h"
+#include "cluster/nominees.h"
 #include "cluster/pod_groups.h"
 #include "cluster/pod_shape.h"
 #include "cluster/port_index.h"
@@ -104,7 +105,7 @@ class ClusterState {
   /// resources().
   [[nodiscard]] std::uint64_t revision(NodeId node) const { return revisions_[index(node)]; }
   /// Nominated pods are in no count or column.
-  [[nodiscard]] const std::map<NodeId, std::vector<PodId>>& nominees() const { return nominees_; }
+  [[nodiscard]] const Nominees& nominees() const { return nominees_; }
 
   /// Where the selected pods are, kept up to date for as long as the result is held.
   [[nodiscard]] std::shared_ptr<const Tally> tally(const Selection& selection) const;
@@ -196,7 +197,7 @@ class ClusterState {
   std::vector<std::vector<Resident>> residents_;
   std::vector<std::int64_t> lowest_priorities_;
   std::vector<std::uint64_t> revisions_;
-  std::map<NodeId, std::vector<PodId>> nominees_;
+  Nominees nominees_;
 };
 
 /// Stores an object of any kind but Pod, or with `exists` false removes it. Kinds that the state does not keep, such

@@ -252,10 +252,8 @@ void LiveScheduler::remove_pod(PodId id) {
 
 // Room that was made by evicting pods is not left idle.
 void LiveScheduler::hasten_nominees(NodeId node) {
-  if (const std::vector<PodId>* nominees = find_in(cluster_.nominees(), node)) {
-    for (const PodId nominee : *nominees) {
-      enqueue(nominee);
-    }
+  for (const PodId nominee : cluster_.nominees().pods_on(node)) {
+    enqueue(nominee);
   }
 }
 

@@ -86,7 +86,7 @@ Cycle Scheduler::begin(PodId id, const Opinion* opinion) const {
           .opinion = opinion};
 }
 
-const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
+const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision, Sieve::Extent extent) {
   if (auto reason = hold(cycle.pod.object)) {
     decision.message = std::move(*reason);
     return nullptr;
@@ -103,13 +103,13 @@ const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision) {
     return nullptr;
   }
   const Profile& profile = *profile_of(cycle.pod.object);
-  sieve_.run(cycle, profile);
+  sieve_.run(cycle, profile, extent);
   end_phase(Phase::filter);
   return &profile;
 }
 
-const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies remedies) {
-  const Profile* profile = sift(cycle, decision);
+const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies remedies, Sieve::Extent extent) {
+  const Profile* profile = sift(cycle, decision, extent);
   if (profile == nullptr) {
     return nullptr;
   }
@@ -171,7 +171,7 @@ void Scheduler::find_best(const Cycle& cycle, const Profile& profile) {
   if (cycle.opinion != nullptr) {
     add_rankings(*cycle.opinion);
   }
-  kernels::select_best(columns_, feasible, totals_, best_);
+  kernels::select_best(columns_, feasible, best_);
   end_phase(Phase::score);
 }
 
@@ -219,7 +219,7 @@ Decision Scheduler::schedule(PodId id, const Opinion* opinion) {
   }
   const Cycle cycle = begin(id, opinion);
   Decision decision;
-  const Profile* profile = judge(cycle, decision);
+  const Profile* profile = judge(cycle, decision, Remedies::sought, Sieve::Extent::decision);
   if (decision.node) {
     assume(cycle, *profile, *decision.node, decision);
   } else {
@@ -320,7 +320,7 @@ void Scheduler::make_room(const Cycle& cycle, Decision& decision) {
   }
   nominate(cycle.id, preemption->node, decision);
   // Less important pods that were waiting for room on this node may no longer get it.
-  for (const PodId rival : std::vector(cluster_.nominees().at(preemption->node))) {
+  for (const PodId rival : cluster_.nominees().pods_on(preemption->node)) {
     if (cluster_.pod(rival).shape->priority < cycle.shape.priority) {
       nominate(rival, std::nullopt, decision);
     }

@@ -88,9 +88,10 @@ class Scheduler {
 
   [[nodiscard]] Cycle begin(PodId id, const Opinion* opinion = nullptr) const;
   /// Runs the filters. Returns the profile that they are of, or null if the pod was held.
-  const Profile* sift(const Cycle& cycle, Decision& decision);
+  const Profile* sift(const Cycle& cycle, Decision& decision, Sieve::Extent extent = Sieve::Extent::all);
   /// The same, and then chooses a node or looks for a remedy.
-  const Profile* judge(const Cycle& cycle, Decision& decision, Remedies remedies = Remedies::sought);
+  const Profile* judge(const Cycle& cycle, Decision& decision, Remedies remedies = Remedies::sought,
+                       Sieve::Extent extent = Sieve::Extent::all);
   NodeId choose(const Cycle& cycle, const Profile& profile);
   /// Fills best_. Requires a feasible node.
   void find_best(const Cycle& cycle, const Profile& profile);
@@ -122,7 +123,6 @@ class Scheduler {
   Sieve sieve_;
   std::vector<Scored> scored_;
   std::vector<kernels::WeightedScores> columns_;
-  kernels::Totals totals_;
   std::vector<std::vector<std::uint8_t>> rankings_;
   NodeSet best_;
   std::function<void(Phase)> on_phase_;

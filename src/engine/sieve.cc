@@ -17,7 +17,7 @@ std::string unavailable_message(std::size_t nodes, const ReasonCounts& reasons) 
   return fmt::format("0/{} nodes are available: {}.", nodes, fmt::join(parts, ", "));
 }
 
-void Sieve::run(const Cycle& cycle, const Profile& profile) {
+void Sieve::run(const Cycle& cycle, const Profile& profile, Extent extent) {
   cycle_ = &cycle;
   active_.clear();
   reading_pods_.clear();
@@ -32,10 +32,16 @@ void Sieve::run(const Cycle& cycle, const Profile& profile) {
     opinion_filter_.filter(cycle, *this);
   }
   feasible_ = considered_;
+  passing_the_rest_ = cycle.cluster.nodes().present();
+  tests_on_pods_.clear();
   for (const Check* check : active_) {
-    feasible_ &= check->passing;
+    (check->test.reads_pods ? feasible_ : passing_the_rest_) &= check->passing;
+    if (check->test.reads_pods) {
+      tests_on_pods_.emplace_back(check->filter.plugin, check->test.tag);
+    }
   }
-  account_for_nominees();
+  feasible_ &= passing_the_rest_;
+  account_for_nominees(extent);
 }
 
 void Sieve::pre_filter(const Profile& profile) {
@@ -90,24 +96,45 @@ void Sieve::abort(std::string_view error) {
   narrowing_helped_by_ = Changes::any;
 }
 
-// A node must do both with its nominees and without. Where it fails with them, that verdict is the one reported.
-void Sieve::account_for_nominees() {
+void Sieve::account_for_nominees(Extent extent) {
   held_for_nominees_.reset(feasible_.capacity());
-  for (const auto& [node, waiting] : cycle_->cluster.nominees()) {
-    if (!considered_.contains(node)) {
-      continue;
+  const Nominees& nominees = cycle_->cluster.nominees();
+  const std::optional<NodeId> own = extent == Extent::decision ? cycle_->pod.nominated : std::nullopt;
+  if (own) {
+    account_for(*own, nominees.on(*own));
+    if (feasible_.contains(*own)) {
+      feasible_.reset(feasible_.capacity());
+      feasible_.insert(*own);
+      return;
     }
-    focus(node);
-    adjust_nominees(1);
-    if (nominees_.empty() || passes_all()) {
-      continue;
-    }
-    for (Check* check : active_) {
-      check->passing.set(node, passes(*check));
-    }
-    held_for_nominees_.set(node, feasible_.contains(node));
-    feasible_.erase(node);
   }
+  for (std::span<const Nominee> rest = nominees.all(); !rest.empty();) {
+    const NodeId node = rest.front().node;
+    const auto others = std::ranges::find_if(rest, [&](const Nominee& nominee) { return nominee.node != node; });
+    if (node != own) {
+      account_for(node, {rest.begin(), others});
+    }
+    rest = {others, rest.end()};
+  }
+}
+
+// A node must do both with its nominees and without. Where it fails with them, that verdict is the one reported.
+void Sieve::account_for(NodeId node, std::span<const Nominee> nominees) {
+  if (!considered_.contains(node)) {
+    return;
+  }
+  focus(node, nominees);
+  adjust_nominees(1);
+  if (nominees_.empty() || passes_all()) {
+    return;
+  }
+  for (Check* check : active_) {
+    if (check->test.reads_pods) {
+      check->passing.set(node, check->filter.plugin->passes(check->test.tag));
+    }
+  }
+  held_for_nominees_.set(node, feasible_.contains(node));
+  feasible_.erase(node);
 }
 
 void Sieve::diagnose() {
@@ -196,30 +223,26 @@ NodeSet Sieve::curable() const {
   return nodes;
 }
 
-void Sieve::focus(NodeId node) {
+bool Sieve::must_yield_to(const Nominee& nominee) const {
+  return nominee.pod != cycle_->id && nominee.shape->priority >= cycle_->shape.priority;
+}
+
+void Sieve::focus(NodeId node) { focus(node, cycle_->cluster.nominees().on(node)); }
+
+void Sieve::focus(NodeId node, std::span<const Nominee> nominees) {
   focus_ = node;
   for (Filter* filter : reading_pods_) {
     filter->focus(*cycle_, node);
   }
-  nominees_.clear();
-  if (const auto* waiting = find_in(cycle_->cluster.nominees(), node)) {
-    for (const PodId id : *waiting) {
-      if (id != cycle_->id && cycle_->cluster.pod(id).shape->priority >= cycle_->shape.priority) {
-        nominees_.push_back(id);
-      }
-    }
-  }
-}
-
-void Sieve::adjust(const Adjustment& change) {
-  for (Filter* filter : reading_pods_) {
-    filter->adjust(*cycle_, change);
-  }
+  const auto first = std::ranges::find_if(nominees, [&](const Nominee& nominee) { return must_yield_to(nominee); });
+  nominees_ = {first, nominees.end()};
 }
 
 void Sieve::adjust_nominees(int sign) {
-  for (const PodId nominee : nominees_) {
-    adjust({.id = nominee, .pod = *cycle_->cluster.pod(nominee).shape, .sign = sign, .is_nominee = true});
+  for (const Nominee& nominee : nominees_) {
+    if (must_yield_to(nominee)) {
+      adjust({.id = nominee.pod, .pod = *nominee.shape, .sign = sign, .is_nominee = true});
+    }
   }
 }
 
@@ -228,7 +251,8 @@ bool Sieve::passes(const Check& check) const {
 }
 
 bool Sieve::passes_all() const {
-  return std::ranges::all_of(active_, [&](const Check* check) { return passes(*check); });
+  return passing_the_rest_.contains(focus_) &&
+         std::ranges::all_of(tests_on_pods_, [](const auto& test) { return test.first->passes(test.second); });
 }
 
 bool Sieve::fits() {

@@ -32,7 +32,12 @@ std::string unavailable_message(std::size_t nodes, const ReasonCounts& reasons);
 /// preemption may help and the explanation all come from the same bits. All of it is valid until the next run().
 class Sieve {
  public:
-  void run(const Cycle& cycle, const Profile& profile);
+  enum class Extent : std::uint8_t {
+    all,
+    decision,  ///< If the pod's nominated node passes, feasible() is that node alone.
+  };
+
+  void run(const Cycle& cycle, const Profile& profile, Extent extent = Extent::all);
 
   /// For filters: adds a test that all nodes pass, and returns them for the filter to narrow.
   NodeSet& add(Test test);
@@ -76,14 +81,21 @@ class Sieve {
 
   // Judging one node with some of its pods gone. The state is not touched.
   void focus(NodeId node);
-  void adjust(const Adjustment& change);
+  void adjust(const Adjustment& change) {
+    for (Filter* filter : reading_pods_) {
+      filter->adjust(*cycle_, change);
+    }
+  }
   [[nodiscard]] bool fits();
   /// For a node that does not fit: adds one to `counts`, which is indexed as checks() is, for its first refusal.
   void count_refusal(std::vector<std::size_t>& counts);
 
  private:
   void pre_filter(const Profile& profile);
-  void account_for_nominees();
+  void account_for_nominees(Extent extent);
+  void account_for(NodeId node, std::span<const Nominee> nominees);
+  void focus(NodeId node, std::span<const Nominee> nominees);
+  [[nodiscard]] bool must_yield_to(const Nominee& nominee) const;
   void adjust_nominees(int sign);
   [[nodiscard]] bool passes(const Check& check) const;
   [[nodiscard]] bool passes_all() const;
@@ -94,6 +106,8 @@ class Sieve {
   std::deque<Check> storage_;  ///< Kept between cycles for its buffers.
   std::vector<Check*> active_;
   std::vector<Filter*> reading_pods_;
+  std::vector<std::pair<const Filter*, std::size_t>> tests_on_pods_;  ///< Each with its tag.
+  NodeSet passing_the_rest_;
   std::vector<Filter*> shields_;
   NodeSet considered_;
   NodeSet feasible_;
@@ -105,7 +119,7 @@ class Sieve {
   Changes narrowing_helped_by_ = Changes::none;
 
   NodeId focus_{};
-  std::vector<PodId> nominees_;  ///< Those on the node in focus that this pod must leave room for.
+  std::span<const Nominee> nominees_;  ///< Those on the node in focus. Empty if the pod yields to none of them.
 };
 
 }  // namespace berth

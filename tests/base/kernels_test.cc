@@ -91,6 +91,34 @@ TEST_P(Kernels, SelectAtLeastTouchesOnlyItsBlocks) {
   }
 }
 
+TEST_P(Kernels, SelectAtLeastSkipsBlocksByTheirLeast) {
+  std::vector<std::int64_t> column(capacity);
+  std::ranges::generate(column, [&] { return below(30); });
+  std::vector<std::int64_t> least;
+  std::vector<std::uint32_t> blocks;
+  for (std::uint32_t block = 0; block < capacity / 8; ++block) {
+    least.push_back(std::ranges::min(std::span(column).subspan(std::size_t{block} * 8, 8)));
+    blocks.push_back(block);
+  }
+  NodeSet selected = some_nodes(50);
+  kernels::select_at_least(column, 2, blocks, selected, least);
+  for (const NodeId node : all) {
+    EXPECT_EQ(selected.contains(node), column[index(node)] >= 2);
+  }
+}
+
+TEST_P(Kernels, SelectBestDropsWhatALaterNodeBeats) {
+  std::ranges::generate(scores, [rank = 0]() mutable { return rank++ / 4; });
+  NodeSet nodes = all;
+  nodes.erase(static_cast<NodeId>(capacity - 1));
+  NodeSet best = all;
+  kernels::select_best(std::array{kernels::WeightedScores{scores.data(), 2}}, nodes, best);
+  EXPECT_EQ(best.count(), 3U);
+  EXPECT_EQ(index(*best.begin()), capacity - 4);
+  kernels::select_best({}, nodes, best);
+  EXPECT_EQ(best, nodes);
+}
+
 TEST_P(Kernels, SelectByRelationAndFill) {
   std::vector<double> column(capacity);
   std::ranges::generate(column, [&] { return below(5) == 0 ? std::nan("") : static_cast<double>(below(3)); });
@@ -130,11 +158,9 @@ TEST_P(Kernels, SelectBestFindsEveryTie) {
   std::ranges::generate(scores, [&] { return 97 + below(4); });
   std::ranges::generate(other, [&] { return below(4); });
   const NodeSet nodes = some_nodes(60);
-  kernels::Totals totals;
   for (const std::int32_t weight : {4, 10'000'000}) {
     NodeSet best;
-    kernels::select_best(std::vector<kernels::WeightedScores>{{scores.data(), weight}, {other.data(), 1}}, nodes,
-                         totals, best);
+    kernels::select_best(std::vector<kernels::WeightedScores>{{scores.data(), weight}, {other.data(), 1}}, nodes, best);
     EXPECT_GT(best.count(), 1U);
     for (const NodeId node : all) {
       EXPECT_EQ(best.contains(node), nodes.contains(node) && scores[index(node)] == 100 && other[index(node)] == 3);

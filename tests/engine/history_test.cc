@@ -175,7 +175,7 @@ class History {
     };
     if (!pod.spec->containers->list.front().ports.empty() ||
         std::ranges::any_of(state_.residents(preemption.node), is_terminating) ||
-        state_.nominees().contains(preemption.node)) {
+        state_.nominees().any_on(preemption.node)) {
       return;
     }
     Model after = model_;

@@ -6,6 +6,8 @@
 
 namespace berth::plugins {
 
+constexpr std::size_t look_ahead = 6;
+
 const Residents& Preemptor::candidates_on(const Cycle& cycle, const Sieve& sieve, NodeId node) {
   candidates_.clear();
   add_candidates(cycle, node, candidates_);
@@ -78,26 +80,30 @@ Remedy Preemptor::least_harmful(const Cycle& cycle, const Sieve& sieve, const st
 }
 
 Remedy Preemptor::search(const Cycle& cycle, Sieve& sieve, const NodeSet& nodes, std::size_t wanted) {
-  order_.clear();
-  for (const NodeId node : nodes) {
-    order_.push_back(node);
+  const std::size_t count = nodes.count();
+  if (count == 0) {
+    return {};
   }
-  if (!order_.empty()) {
-    std::ranges::rotate(order_, order_.begin() + static_cast<std::ptrdiff_t>(cycle.seed % order_.size()));
-  }
+  NodeId node = nodes.nth(cycle.seed % count);
+  NodeId ahead = nodes.nth(((cycle.seed % count) + look_ahead) % count);
   Remedy remedy;
   Harm least_harm;
   std::size_t harmless = 0;
   std::size_t breaking = 0;
   // Candidates that break a budget do not end the search while there is none that does not.
-  for (std::size_t step = 0; step < order_.size() && (harmless == 0 || harmless + breaking < wanted); ++step) {
-    const NodeId node = order_[step];
-    constexpr std::size_t look_ahead = 6;
-    __builtin_prefetch(cycle.cluster.residents(order_[std::min(step + look_ahead, order_.size() - 1)]).data());
-    if (!finder_.find(cycle, sieve, node, candidates_on(cycle, sieve, node))) {
+  for (std::size_t step = 0; step < count && (harmless == 0 || harmless + breaking < wanted);
+       ++step, node = nodes.after(node), ahead = nodes.after(ahead)) {
+    __builtin_prefetch(cycle.cluster.residents(ahead).data());
+    const Residents& candidates = candidates_on(cycle, sieve, node);
+    if (!VictimFinder::clear(sieve, node, candidates)) {
       sieve.count_refusal(refusals_);
       continue;
     }
+    if (remedy.preemption && finder_.cannot_beat(cycle, candidates, least_harm)) {
+      ++harmless;
+      continue;
+    }
+    finder_.spare(cycle, sieve, candidates);
     if (finder_.victims().empty()) {
       continue;
     }

@@ -36,7 +36,6 @@ class Preemptor : public PostFilter {
   SearchWidth width_;
   VictimFinder finder_;
   Residents candidates_;
-  std::vector<NodeId> order_;
   std::vector<std::size_t> refusals_;  ///< By check, on the nodes where evicting every candidate would not do.
 };
 

@@ -6,6 +6,20 @@
 #include "engine/sieve.h"
 
 namespace berth::plugins {
+namespace {
+
+Harm harm_of(std::span<const Resident* const> victims, std::size_t broken_budgets) {
+  Harm harm{.broken_budgets = broken_budgets,
+            .highest_priority = victims.front()->priority,
+            .victims = victims.size(),
+            .running_for = -victims.front()->started};
+  for (const Resident* victim : victims) {
+    harm.priority_sum += std::int64_t{victim->priority} - std::numeric_limits<std::int32_t>::min();
+  }
+  return harm;
+}
+
+}  // namespace
 
 const VictimFinder::Budgets& VictimFinder::budgets_of(const Catalog& catalog, const PodShape& shape) {
   auto [budgets, hit] = budgets_.lookup(shape.serial, catalog.budget_version());
@@ -44,14 +58,23 @@ bool VictimFinder::breaks_budget(const ClusterState& cluster, const Resident& re
   return breaks;
 }
 
-bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node, const Residents& candidates) {
+bool VictimFinder::clear(Sieve& sieve, NodeId node, const Residents& candidates) {
   sieve.focus(node);
   for (const Resident* resident : candidates) {
     sieve.adjust({.id = resident->pod, .pod = *resident->shape, .sign = -1});
   }
-  if (!sieve.fits()) {
-    return false;
-  }
+  return sieve.fits();
+}
+
+// No set of victims does less harm than the least important candidate alone.
+bool VictimFinder::cannot_beat(const Cycle& cycle, const Residents& candidates, const Harm& other) {
+  const Catalog& catalog = cycle.cluster.catalog();
+  const auto has_budget = [&](const Resident* one) { return !budgets_of(catalog, *one->shape).empty(); };
+  return !candidates.empty() && harm_of(std::span(candidates).last(1), 0) >= other &&
+         (catalog.budgets().empty() || std::ranges::none_of(candidates, has_budget));
+}
+
+void VictimFinder::spare(const Cycle& cycle, Sieve& sieve, const Residents& candidates) {
   const auto try_to_spare = [&](const Resident& resident) {
     sieve.adjust({.id = resident.pod, .pod = *resident.shape, .sign = 1});
     if (!sieve.fits()) {
@@ -76,7 +99,6 @@ bool VictimFinder::find(const Cycle& cycle, Sieve& sieve, NodeId node, const Res
   if (broken_budgets_ > 0) {
     std::ranges::sort(victims_);  // They point into one array that is in order of importance.
   }
-  return true;
 }
 
 bool VictimFinder::adopt(const Cycle& cycle, const Preemption& preemption, const Residents& candidates) {
@@ -92,15 +114,6 @@ bool VictimFinder::adopt(const Cycle& cycle, const Preemption& preemption, const
   return !victims_.empty() && victims_.size() == preemption.victims.size();
 }
 
-Harm VictimFinder::harm() const {
-  Harm harm{.broken_budgets = broken_budgets_,
-            .highest_priority = victims_.front()->priority,
-            .victims = victims_.size(),
-            .running_for = -victims_.front()->started};
-  for (const Resident* victim : victims_) {
-    harm.priority_sum += std::int64_t{victim->priority} - std::numeric_limits<std::int32_t>::min();
-  }
-  return harm;
-}
+Harm VictimFinder::harm() const { return harm_of(victims_, broken_budgets_); }
 
 }  // namespace berth::plugins

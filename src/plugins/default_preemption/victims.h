@@ -28,8 +28,12 @@ using Residents = std::vector<const Resident*>;
 /// starting with those that a disruption budget protects, and with the most important.
 class VictimFinder {
  public:
-  /// False if evicting them all would not do. The sieve is then left on the node without them.
-  bool find(const Cycle& cycle, Sieve& sieve, NodeId node, const Residents& candidates);
+  /// Leaves the sieve on the node without its candidates. False if the pod does not fit even so.
+  static bool clear(Sieve& sieve, NodeId node, const Residents& candidates);
+  /// After clear(), finds the victims.
+  void spare(const Cycle& cycle, Sieve& sieve, const Residents& candidates);
+  /// Whether it is plain without that work that they would break no budget, and do no less harm than `other`.
+  bool cannot_beat(const Cycle& cycle, const Residents& candidates, const Harm& other);
 
   /// Takes the victims as given. False if one of them is no longer there, or may not be evicted.
   bool adopt(const Cycle& cycle, const Preemption& preemption, const Residents& candidates);

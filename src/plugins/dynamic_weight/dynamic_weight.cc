@@ -199,8 +199,8 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
              is_entitled(nominee);
     };
     NodeSet* passing = nullptr;
-    for (const auto& [node, nominees] : cycle.cluster.nominees()) {
-      if (node != cycle.pod.nominated && std::ranges::any_of(nominees, is_reclaiming)) {
+    for (const auto& [node, nominee, shape] : cycle.cluster.nominees().all()) {
+      if (node != cycle.pod.nominated && is_reclaiming(nominee)) {
         passing = passing != nullptr ? passing : &sieve.add({.tag = reclaimed});
         passing->erase(node);
       }

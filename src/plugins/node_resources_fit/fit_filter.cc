@@ -14,6 +14,15 @@ bool FitFilter::is_ignored(std::string_view name) const {
                                     std::ranges::count(ignored_.groups, name.substr(0, name.find('/'))) > 0);
 }
 
+const NodeSet& FitFilter::at_least(Rooms& cache, const ClusterState& cluster, const Need& need,
+                                   std::span<const std::int64_t> column, std::span<const std::int64_t> least) {
+  auto [room, hit] = cache.lookup({need.resource, need.amount});
+  room.seen = hit ? room.seen : 0;
+  room.nodes.grow(cluster.nodes().capacity());
+  kernels::select_at_least(column, need.amount, cluster.resources().catch_up(room.seen), room.nodes, least);
+  return room.nodes;
+}
+
 void FitFilter::filter(const Cycle& cycle, Sieve& sieve) {
   const ResourceTable& table = cycle.cluster.resources();
   needs_.clear();
@@ -21,14 +30,10 @@ void FitFilter::filter(const Cycle& cycle, Sieve& sieve) {
     if (demand.asked == 0 || (resource::is_scalar(demand.resource) && is_ignored(table.name(demand.resource)))) {
       continue;
     }
-    const ResourceColumns& columns = table[demand.resource];
-    auto [room, hit] = rooms_.lookup({demand.resource, demand.asked});
-    room.seen = hit ? room.seen : 0;
-    room.nodes.grow(cycle.cluster.nodes().capacity());
-    kernels::select_at_least(columns.free, demand.asked, table.catch_up(room.seen), room.nodes, columns.least_free);
+    const Need need{.resource = demand.resource, .amount = demand.asked, .columns = &table[demand.resource]};
     sieve.add({.tag = needs_.size(), .reads_pods = true, .curable = true, .with_previous = !needs_.empty()}) &=
-        room.nodes;
-    needs_.push_back({.resource = demand.resource, .amount = demand.asked, .columns = &columns, .spare = 0});
+        at_least(rooms_, cycle.cluster, need, need.columns->free, need.columns->least_free);
+    needs_.push_back(need);
   }
 }
 
@@ -62,22 +67,22 @@ void FitFilter::drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& node
   if (need.resource == resource::pods) {  // kube-scheduler tries preemption even where no pod is allowed at all.
     return;
   }
-  NodeSet large_enough(nodes.capacity());
-  kernels::select_at_least(need.columns->allocatable, need.amount, cycle.cluster.resources().all_blocks(),
-                           large_enough);
-  nodes &= large_enough;
+  nodes &= at_least(sizes_, cycle.cluster, need, need.columns->allocatable, {});
 }
 
 void FitFilter::focus(const Cycle& /*cycle*/, NodeId node) {
   for (Need& need : needs_) {
-    need.spare = need.columns->allocatable[index(node)] - need.columns->requested[index(node)] - need.amount;
+    const ResourceColumns& columns = *need.columns;
+    const std::int64_t free = columns.free[index(node)];  // One that is below zero may have been cut off.
+    need.spare = (free >= 0 ? free : columns.allocatable[index(node)] - columns.requested[index(node)]) - need.amount;
   }
 }
 
 void FitFilter::adjust(const Cycle& /*cycle*/, const Adjustment& change) {
   const auto& [id, other, sign, is_nominee] = change;
   for (Need& need : needs_) {
-    need.spare -= Wide{sign} * demand_for(other.demands, need.resource).held;
+    const std::int64_t held = demand_for(other.demands, need.resource).held;
+    need.spare += sign > 0 ? -held : held;
   }
 }
 

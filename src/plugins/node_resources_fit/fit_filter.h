@@ -39,7 +39,7 @@ class FitFilter : public Filter {
     ResourceId resource;
     std::int64_t amount;
     const ResourceColumns* columns;
-    Wide spare;  ///< On the node in focus, once the pod is there.
+    Wide spare = 0;  ///< On the node in focus, once the pod is there.
   };
 
   struct Room {
@@ -47,11 +47,17 @@ class FitFilter : public Filter {
     NodeSet nodes;
   };
 
+  using Rooms = SlotCache<std::pair<ResourceId, std::int64_t>, Room>;
+
+  /// The nodes that have the amount in this column, of which `cache` must always be given the same kind.
+  static const NodeSet& at_least(Rooms& cache, const ClusterState& cluster, const Need& need,
+                                 std::span<const std::int64_t> column, std::span<const std::int64_t> least);
   [[nodiscard]] bool is_ignored(std::string_view name) const;
 
   Ignored ignored_;
   std::vector<Need> needs_;
-  SlotCache<std::pair<ResourceId, std::int64_t>, Room> rooms_{1024};
+  Rooms rooms_{1024};
+  mutable Rooms sizes_{256};
 };
 
 }  // namespace berth::plugins
