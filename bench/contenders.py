@@ -3,8 +3,9 @@
 import json
 import os
 import re
+import shutil
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,8 +15,23 @@ BERTH = ROOT / "build" / "berth"
 NAMES = ["kube-scheduler", "berth"]
 
 
+def copy_of(prepared: Path) -> Path:
+    folder = prepared.with_name("copy")
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(prepared, folder)
+    return folder
+
+
 class Contender(Process):
-    def __init__(self, name: str, plane: ControlPlane, profile: Object | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        plane: ControlPlane,
+        profile: Object | None = None,
+        flags: Iterable[str] = (),
+        awaits_readiness: bool = True,
+    ) -> None:
+        self.awaits_readiness = awaits_readiness
         self.port = free_port()
         # kube-scheduler's client is capped at 50 requests a second unless told otherwise.
         client: Object = {"kubeconfig": str(plane.kubeconfig())} | (
@@ -28,14 +44,14 @@ class Contender(Process):
             json.dumps(header | {"clientConnection": client, "leaderElection": {"leaderElect": False}})
         )
         program = [str(BERTH), "serve"] if name == "berth" else [kubernetes_program(name)]
-        flags = [f"--config={configuration}", "--bind-address=127.0.0.1", f"--secure-port={self.port}"]
-        super().__init__(
-            [*program, *flags, "--authorization-always-allow-paths=/metrics,/readyz"], plane.folder / f"{name}.log"
-        )
+        common = [f"--config={configuration}", "--bind-address=127.0.0.1", f"--secure-port={self.port}"]
+        common += ["--authorization-always-allow-paths=/metrics,/readyz"]
+        super().__init__([*program, *common, *flags], plane.folder / f"{name}-{self.port}.log")
 
     def __enter__(self) -> "Contender":
         try:
-            wait_until(lambda: https_call(self.port, "/readyz")[0] == 200, "the scheduler to be ready", 300, 0.2)
+            if self.awaits_readiness:
+                wait_until(lambda: https_call(self.port, "/readyz")[0] == 200, "the scheduler to be ready", 300, 0.2)
         except BaseException:
             self.kill()
             raise

@@ -1,10 +1,9 @@
 """Races berth against the real kube-scheduler: each gets its own copy of one cluster, and the same burst of pods."""
 
-import shutil
 from pathlib import Path
 
 import shapes
-from contenders import NAMES, Contender
+from contenders import NAMES, Contender, copy_of
 from control_plane import ControlPlane, Object, wait_until
 
 
@@ -16,9 +15,7 @@ def prepare(folder: Path, node_count: int) -> None:
 
 
 def seconds_per_pod(name: str, prepared: Path, pods: list[Object], in_one_burst: bool) -> float:
-    folder = prepared.with_name("copy")
-    shutil.copytree(prepared, folder)
-    with ControlPlane(folder) as plane, Contender(name, plane) as scheduler:
+    with ControlPlane(copy_of(prepared)) as plane, Contender(name, plane) as scheduler:
         before = scheduler.deciding_seconds()
         if in_one_burst:
             with scheduler.paused():
@@ -29,7 +26,6 @@ def seconds_per_pod(name: str, prepared: Path, pods: list[Object], in_one_burst:
         wait_until(lambda: scheduler.scheduled() >= len(pods), f"{name} to schedule every pod", 1800, 1)
         wait_until(lambda: not plane.items("v1", "Pod", "fieldSelector=spec.nodeName="), "the last binding", 300, 1)
         seconds = scheduler.deciding_seconds() - before
-    shutil.rmtree(folder)
     return seconds / len(pods)
 
 

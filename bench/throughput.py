@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import statistics
 import subprocess
 import time
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import shapes
-from contenders import NAMES, Contender
+from contenders import NAMES, Contender, copy_of
 from control_plane import ControlPlane, Object, wait_until
 
 
@@ -25,13 +24,6 @@ class Run:
 def has_events(plane: ControlPlane, count: int) -> bool:
     page = plane.request("GET", "/apis/events.k8s.io/v1/namespaces/default/events?limit=1")
     return bool(len(page["items"]) + page["metadata"].get("remainingItemCount", 0) >= count)
-
-
-def copy_of(prepared: Path) -> Path:
-    folder = prepared.with_name("copy")
-    shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(prepared, folder)
-    return folder
 
 
 def schedule_backlog(name: str, prepared: Path, count: int) -> Run:

@@ -1,0 +1,51 @@
+"""When each pod was created and bound, by one watch and one clock."""
+
+import contextlib
+import http.client
+import itertools
+import json
+import socket
+import ssl
+import threading
+import time
+
+from control_plane import ControlPlane, wait_until
+
+
+class PodWatch:
+    """Covers the pods that are created or bound within its `with` block, by name. The times are time.monotonic()'s."""
+
+    def __init__(self, plane: ControlPlane) -> None:
+        self.created: dict[str, float] = {}
+        self.bound: dict[str, float] = {}
+        since = plane.request("GET", "/api/v1/pods?limit=1")["metadata"]["resourceVersion"]
+        context = ssl.create_default_context(cafile=plane.authority)
+        self._connection = http.client.HTTPSConnection("127.0.0.1", plane.port, context=context)
+        path = f"/api/v1/pods?watch=true&resourceVersion={since}"
+        self._connection.request("GET", path, headers={"Authorization": "Bearer admin"})
+        self._reader = threading.Thread(target=self._read, args=[self._connection.getresponse()])
+
+    def __enter__(self) -> "PodWatch":
+        self._reader.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        socket.socket.shutdown(self._connection.sock, socket.SHUT_RDWR)
+        self._reader.join()
+        self._connection.close()
+
+    def _read(self, response: http.client.HTTPResponse) -> None:
+        with contextlib.suppress(OSError, http.client.HTTPException):  # That is how __exit__ ends it.
+            for line in response:
+                now, pod = time.monotonic(), json.loads(line)["object"]
+                self.created.setdefault(pod["metadata"]["name"], now)
+                if pod["spec"].get("nodeName"):
+                    self.bound.setdefault(pod["metadata"]["name"], now)
+
+    def wait_until_bound(self, count: int) -> None:
+        wait_until(lambda: len(self.bound) >= count, f"{count} pods to be bound", 600, 0.1)
+
+    def longest_pause(self, prefix: str = "") -> float:
+        """Between two bindings of the pods whose names begin so."""
+        times = sorted(when for name, when in self.bound.copy().items() if name.startswith(prefix))
+        return max(later - earlier for earlier, later in itertools.pairwise(times))
