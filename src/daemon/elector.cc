@@ -2,8 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
-
+#include "base/pause.h"
 #include "base/text.h"
 
 namespace berth {
@@ -22,59 +21,55 @@ Result<> check(const LeaderElection& settings) {
   return {};
 }
 
-Elector::Elector(const ClusterAccess& access, const LeaderElection& settings, std::string identity,
+Elector::Elector(const ClusterAccess& access, const LeaderElection& settings, std::string identity, Fence& fence,
                  std::function<void()> changed)
     : settings_(settings),
+      identity_(std::move(identity)),
+      fence_(fence),
       changed_(std::move(changed)),
-      client_(access),
-      lock_(client_, {.namespace_name = settings.namespace_name,
-                      .name = settings.name,
-                      .identity = std::move(identity),
-                      .duration = std::chrono::floor<std::chrono::seconds>(settings.lease_duration)}),
+      leases_(access, settings.namespace_name, settings.renew_deadline / 2),
+      lock_(leases_, settings.name, std::chrono::floor<std::chrono::seconds>(settings.lease_duration), Clock::now),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Elector::set_term(Term term) {
-  term_ = term;
-  has_tried_ = true;
+void Elector::set_term(Fence::Term term) {
+  fence_.set_term(term);
   changed_();
 }
 
 void Elector::attempt() {
   const Clock::time_point start = Clock::now();
   const std::string holder_before = lock_.holder();
-  const Result<bool> held = lock_.try_hold(settings_.renew_deadline / 2);
+  const Result<bool> held = lock_.try_hold(identity_);
   if (!held) {
     spdlog::warn("cannot hold the lease {}/{}: {}", settings_.namespace_name, settings_.name, held.error().message);
   }
-  if (term_ != not_leading && (Clock::now() >= valid_until_.load() || (held && !*held))) {
+  if (is_leading() && (!fence_.may_write(fence_.term()) || (held && !*held))) {
     spdlog::warn("no longer the leader: the lease was not renewed in time");
-    set_term(not_leading);
+    set_term(Fence::no_term);
   }
   if (held.value_or(false) && Clock::now() < start + settings_.renew_deadline) {
-    valid_until_ = start + settings_.renew_deadline;  // From before the request, since others count from after it.
-    if (term_ == not_leading) {
+    fence_.extend(start + settings_.renew_deadline);
+    if (!is_leading()) {
       spdlog::info("leading, under the lease {}/{}", settings_.namespace_name, settings_.name);
       set_term(++terms_);
     }
   } else if (held && lock_.holder() != holder_before) {
     spdlog::info("standing by: {} leads", printable(lock_.holder()));
   }
-  if (!has_tried_) {
-    set_term(not_leading);
+  if (!fence_.has_tried()) {
+    set_term(Fence::no_term);
   }
 }
 
 void Elector::run(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any never_notified;
   while (!stop.stop_requested()) {
     attempt();
-    std::unique_lock lock(mutex);
-    never_notified.wait_for(lock, stop, client_.jittered(settings_.retry_period, term_ == not_leading ? 0.2 : 0),
-                            [] { return false; });
+    pause(leases_.client().jittered(settings_.retry_period, is_leading() ? 0 : 0.2), stop);
   }
-  if (term_.exchange(not_leading) != not_leading && releases_) {
-    const Result<> released = lock_.release(settings_.renew_deadline / 2);
+  const bool was_leading = is_leading();
+  fence_.set_term(Fence::no_term);
+  if (was_leading && releases_) {
+    const Result<> released = lock_.release(identity_);
     spdlog::info("{}", released ? "released the lease" : "cannot release the lease: " + released.error().message);
   }
 }

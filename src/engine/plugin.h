@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -114,6 +115,13 @@ struct Adjustment {
   bool is_nominee = false;  ///< Nominees are always taken off again before anything else changes.
 };
 
+/// Pods on other nodes, on which a filter's verdict on one node depends. Peers need to know: see daemon/peers/reach.h.
+struct Dependence {
+  std::shared_ptr<const Tally> pods;
+  std::string topology_key;  ///< Where only those count that share the node's value of this label.
+  bool only_repels = false;  ///< A node that passes would also pass with fewer of them.
+};
+
 /// After filter(), and until the next cycle, the other functions speak of the same pod and its tests.
 class Filter : public virtual Plugin {
  public:
@@ -139,6 +147,8 @@ class Filter : public virtual Plugin {
   }
   /// What could turn this filter's refusal around.
   [[nodiscard]] virtual Changes helped_by() const { return Changes::node; }
+  /// Appends those of the pod's own rules. It needs no filter() before it.
+  virtual void depends_on(const Cycle& /*cycle*/, std::vector<Dependence>& /*dependences*/) {}
 
   /// Removes from `nodes` those that would fail a curable test even if they were empty.
   virtual void drop_hopeless(const Cycle& /*cycle*/, std::size_t /*tag*/, NodeSet& /*nodes*/) const {}

@@ -267,6 +267,17 @@ Prospects Scheduler::prospects(PodId id) {
   return {.feasible = sieve_.feasible(), .best = best_};
 }
 
+std::vector<Dependence> Scheduler::dependences(PodId id) {
+  const Cycle cycle = begin(id);
+  std::vector<Dependence> all;
+  if (!hold(cycle.pod.object)) {
+    for (const Enabled<Filter>& entry : profile_of(cycle.pod.object)->filter) {
+      entry.plugin->depends_on(cycle, all);
+    }
+  }
+  return all;
+}
+
 void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision) {
   Transaction transaction(cluster_.journal());
   cluster_.place(cycle.id, node);

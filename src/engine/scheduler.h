@@ -71,6 +71,8 @@ class Scheduler {
   std::vector<Refusal> refusals(PodId id, NodeId node);
   /// On the nodes that pre-filters leave in.
   std::vector<Obstacle> obstacles(PodId id);
+  /// Those of all its filters.
+  std::vector<Dependence> dependences(PodId id);
 
   [[nodiscard]] const std::vector<Profile>& profiles() const { return profiles_; }
   /// Without an Opinion, a pod that an extender has a say in stays Pending, unless the extender is ignorable.

@@ -1,51 +1,40 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 
-#include "kube/api_client.h"
+#include "kube/leases.h"
 
 namespace berth {
 
 /// A Lease, taken and renewed by client-go's rules, so that berth and kube-scheduler can contend for one lock.
-/// No clocks are compared: a lease has expired when it has not changed for its duration, as seen from here.
 class LeaseLock {
  public:
-  struct Terms {
-    std::string namespace_name;
-    std::string name;
-    std::string identity;
-    std::chrono::seconds duration;
-  };
+  using Now = std::function<LeaseAge::Clock::time_point()>;
 
-  LeaseLock(ApiClient& client, Terms terms) : client_(client), terms_(std::move(terms)) {}
+  LeaseLock(Leases& leases, std::string name, std::chrono::seconds duration, Now now)
+      : leases_(leases), name_(std::move(name)), duration_(duration), now_(std::move(now)) {}
 
-  /// Takes or renews the lease, blocking for up to `timeout` a request. False if another holds it.
-  Result<bool> try_hold(std::chrono::milliseconds timeout);
-  /// Lets the next holder in at once.
-  Result<> release(std::chrono::milliseconds timeout);
+  /// Takes or renews the lease. False if another holds it.
+  Result<bool> try_hold(const std::string& identity);
+  /// Lets the next holder in at once, if the lease is this one's.
+  Result<> release(const std::string& identity);
 
-  [[nodiscard]] const std::string& holder() const { return record_.holder; }
+  /// As it was last read or written.
+  [[nodiscard]] const std::string& holder() const { return lease_.holder; }
 
  private:
-  struct Record {
-    std::string body;  ///< Empty if there is no lease, or it must be read again.
-    std::string holder;
-    std::string renewed;
-    std::chrono::seconds duration{};
-  };
+  Result<> write(const std::string& holder, std::chrono::seconds duration);
+  void observe(Lease lease);
 
-  [[nodiscard]] std::string collection() const;
-  void observe(std::string body);
-  HttpResponse write(const std::string& holder, std::chrono::seconds duration, std::chrono::milliseconds timeout);
-
-  ApiClient& client_;
-  Terms terms_;
-  Record record_;
-  ApiClient::Clock::time_point changed_;
+  Leases& leases_;
+  std::string name_;
+  std::chrono::seconds duration_;
+  Now now_;
+  Lease lease_;
+  bool is_current_ = false;  ///< No write has failed since the lease was read.
+  LeaseAge age_;
 };
 
 }  // namespace berth

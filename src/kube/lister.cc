@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "kube/pod_requests.h"
+
 namespace berth {
 namespace {
 
@@ -59,7 +61,8 @@ void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& posi
 StoredObject Decoder::decode(const api::Kind& kind, api::Document::Index value) {
   api::Reading reading{.document = document, .root = value};
   api::Object object = api::decode(reading.object(), kind, "", pool);
-  return {.object = std::move(object), .problem = std::move(reading.error)};
+  std::string proposal = kind.name == "Pod" ? reading.object()["metadata"]["annotations"][proposal_annotation].string() : "";
+  return {.object = std::move(object), .problem = std::move(reading.error), .proposal = std::move(proposal)};
 }
 
 std::string collection_url(const api::Kind& kind, const ListFilter& filter) {

@@ -16,6 +16,7 @@ struct StoredObject {
   bool exists = true;
   /// Set where part of it could not be understood. The rest is filled in.
   std::optional<api::Complaint> problem;
+  std::string proposal;  ///< A pod's annotation of that name. It is between peers, and no part of the pod's needs.
 };
 
 /// Decodes what the API server sends. Belongs to the I/O thread.

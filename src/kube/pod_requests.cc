@@ -35,6 +35,14 @@ HttpRequest bind_pod(const PodReference& pod, const std::string& version, const 
            {"target", {{"kind", "Node"}, {"name", node}}}})};
 }
 
+HttpRequest annotate_proposal(const PodReference& pod, const std::string& version, const std::string& proposal) {
+  const Json meta{{"uid", pod.uid}, {"resourceVersion", version}, {"annotations", {{proposal_annotation, proposal}}}};
+  return {.method = "PATCH",
+          .path = path_of(pod, "/status"),
+          .headers = {"Content-Type: application/merge-patch+json"},
+          .body = text_of({{"metadata", meta}})};
+}
+
 HttpRequest change_status(const PodReference& pod, const StatusChange& change) {
   Json status = Json::object();
   if (change.condition) {

@@ -2,12 +2,15 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "net/http_client.h"
 
 /// The requests that a scheduler makes about pods. Each write carries the pod's uid as a precondition, so none can
 /// reach another pod that has since taken the name.
 namespace berth {
+
+inline constexpr std::string_view proposal_annotation = "berth.dev/proposal";
 
 struct PodReference {
   std::string namespace_name;
@@ -33,6 +36,8 @@ struct StatusChange {
 HttpRequest get_pod(const PodReference& pod);
 /// Refused with 409 if the pod is no longer at `version`.
 HttpRequest bind_pod(const PodReference& pod, const std::string& version, const std::string& node);
+/// Likewise. It goes through pods/status, which a scheduler may write, and which takes annotations too.
+HttpRequest annotate_proposal(const PodReference& pod, const std::string& version, const std::string& proposal);
 HttpRequest change_status(const PodReference& pod, const StatusChange& change);
 /// Sets DisruptionTarget, by which controllers tell preemption from failure.
 HttpRequest mark_as_victim(const PodReference& pod, const std::string& scheduler_name);

@@ -73,6 +73,18 @@ class Dtcl final : public LoadReader, public PreEnqueue, public Filter, public S
     return changes;
   }
 
+  void depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) override {
+    const PodShape& shape = cycle.shape;
+    if (shape.spec->directives->require.empty()) {
+      return;
+    }
+    for (const Step& step : compiled(shape.spec->directives, shape.namespace_name).require.program.steps) {
+      if (step.kind == Step::Kind::pods) {
+        dependences.push_back({.pods = cycle.cluster.tally({dtcl::scope_of(step, shape.namespace_name)})});
+      }
+    }
+  }
+
   // No eviction is counted on to lower a measured load.
   void drop_hopeless(const Cycle& /*cycle*/, std::size_t tag, NodeSet& nodes) const override {
     if (!outcome_of(tag).reads_load) {

@@ -33,9 +33,7 @@ void Evaluator::run(const Cycle& cycle, Instance& instance) {
     } else if (step.kind == Kind::pods) {
       std::shared_ptr<const Tally>& tally = instance.tallies[position];
       if (!tally) {
-        tally = cluster_->tally(
-            {{.selector = step.selector,
-              .namespaces = step.texts.empty() ? std::vector{cycle.shape.namespace_name} : step.texts}});
+        tally = cluster_->tally({scope_of(step, cycle.shape.namespace_name)});
       }
       slots_[position].counts.count_all(surroundings_.domains(cluster_->nodes(), step.place), tally->pods);
     } else if (step.is_truth() && !(step.is_fixed && has_fixed)) {

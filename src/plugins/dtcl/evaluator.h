@@ -13,6 +13,11 @@
 
 namespace berth::dtcl {
 
+/// The pods that a `pods` step counts for a pod of this namespace.
+inline Scope scope_of(const Step& step, const std::string& own_namespace) {
+  return {.selector = step.selector, .namespaces = step.texts.empty() ? std::vector{own_namespace} : step.texts};
+}
+
 /// A program for the pods of one namespace, with what is kept of it from one cycle to the next.
 struct Instance {
   Program program;

@@ -168,6 +168,16 @@ std::optional<PodId> AffinityFilter::blocker(const Cycle& cycle, std::size_t tag
   });
 }
 
+// Affinity has no topology here: the first pod of its kind depends on there being none anywhere.
+void AffinityFilter::depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) {
+  for (const PodShape::Term& term : cycle.shape.terms) {
+    if (const HeldTerm& held = term.held(); held.weight == 0) {
+      dependences.push_back(
+          {.pods = term.tally, .topology_key = held.repels ? held.topology_key : "", .only_repels = held.repels});
+    }
+  }
+}
+
 void AffinityFilter::focus(const Cycle& /*cycle*/, NodeId node) {
   focus_ = node;
   attracting_.focus(node);

@@ -80,6 +80,14 @@ std::string SpreadFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId
       counted(static_cast<std::size_t>(skew.counts.in(*domain)), "matching pod"), baseline, constraint.max_skew);
 }
 
+void SpreadFilter::depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) {
+  for (const SpreadRule& rule : book_.rules_of(cycle).hard) {
+    if (rule.tally) {
+      dependences.push_back({.pods = rule.tally});
+    }
+  }
+}
+
 void SpreadFilter::focus(const Cycle& /*cycle*/, NodeId node) {
   for (Skew& skew : std::span(skews_).first(active_)) {
     skew.is_labelled = skew.counts.topology().labelled().contains(node);

@@ -19,6 +19,7 @@ class SpreadFilter : public Filter {
   [[nodiscard]] Changes helped_by() const override {
     return Changes::pod_placed | Changes::pod_left | Changes::catalog;
   }
+  void depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) override;
 
   void focus(const Cycle& cycle, NodeId node) override;
   void adjust(const Cycle& cycle, const Adjustment& change) override;

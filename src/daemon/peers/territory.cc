@@ -1,0 +1,112 @@
+#include "daemon/peers/territory.h"
+
+#include <spdlog/spdlog.h>
+
+namespace berth::peers {
+
+class Territory::Steering final : public Scorer {
+ public:
+  explicit Steering(const Territory& territory) : territory_(territory) {}
+
+  Scores score(const Cycle& cycle, const NodeSet& /*feasible*/) override {
+    constexpr std::uint8_t full = 100;
+    if (territory_.silent_.empty() && territory_.quarantined_.empty()) {
+      return {};
+    }
+    const NodeTable& nodes = cycle.cluster.nodes();
+    if (const std::pair version(territory_.version_, nodes.version()); std::exchange(version_, version) != version) {
+      scores_.assign(nodes.capacity(), 0);
+      for (const NodeId node : nodes.present()) {
+        const Duty* partition = territory_.partition_of(nodes.name(node));
+        const bool is_avoided =
+            partition == nullptr || territory_.is_silent(*partition) || territory_.quarantined_.contains(nodes.name(node));
+        scores_[index(node)] = is_avoided ? 0 : full;
+      }
+    }
+    return {.by_node = scores_};
+  }
+
+ private:
+  const Territory& territory_;
+  std::pair<std::uint64_t, std::uint64_t> version_;
+  std::vector<std::uint8_t> scores_;
+};
+
+void Territory::steer(std::vector<Profile>& profiles) const {
+  for (Profile& profile : profiles) {
+    std::int64_t total = 0;
+    for (const Enabled<Scorer>& entry : profile.score) {
+      total += entry.weight;
+    }
+    auto steering = std::make_unique<Steering>(*this);
+    profile.score.push_back({.name = "Peers",
+                             .plugin = steering.get(),
+                             .weight = static_cast<std::int32_t>(std::min(total + 1, most_total_weight - total))});
+    profile.owned.push_back(std::move(steering));
+  }
+}
+
+bool Territory::may_bind_to(const std::string& node) const {
+  const Duty* partition = partition_of(node);
+  return partition != nullptr && duties_.contains(*partition) && !quarantined_.contains(node);
+}
+
+Duties Territory::partitions() const {
+  Duties all;
+  for (const auto& [partition, size] : sizes_) {
+    all.insert(partition);
+  }
+  return all;
+}
+
+bool Territory::take(const api::Node& node, bool exists, Instant now) {
+  const std::string* value = node.meta.labels->find(settings_.partition_label);
+  const Duty partition = partition_named(value != nullptr ? *value : "");
+  if (const Duty* before = partition_of(node.meta.name)) {
+    if (exists && *before == partition) {
+      return false;
+    }
+    if (exists && !(duties_.contains(*before) && duties_.contains(partition))) {
+      quarantined_[node.meta.name] = now + settings_.lease_duration;
+    }
+    if (--sizes_[*before] == 0) {
+      sizes_.erase(*before);
+      answers_.erase(*before);
+    }
+    by_node_.erase(node.meta.name);
+  }
+  if (exists) {
+    by_node_[node.meta.name] = partition;
+    ++sizes_[partition];
+  }
+  ++version_;
+  return true;
+}
+
+void Territory::note_silence(const Duty& partition, Instant now) {
+  if (silent_.try_emplace(partition, now + settings_.lease_duration).second) {
+    spdlog::warn("no peer answers for the partition \"{}\"; pods go elsewhere where they can", partition.name);
+    ++version_;
+  }
+}
+
+void Territory::note_answer(const Duty& partition, Instant now) {
+  answers_[partition] = now;
+  version_ += silent_.erase(partition);
+}
+
+Instant Territory::last_answer(const Duty& partition) const {
+  const auto found = answers_.find(partition);
+  return found == answers_.end() ? Instant() : found->second;
+}
+
+bool Territory::advance(Instant now) {
+  const auto is_over = [&](const auto& entry) { return now >= entry.second; };
+  const std::size_t released = std::erase_if(quarantined_, is_over);
+  version_ += released + std::erase_if(silent_, [&](const auto& entry) {
+                return is_over(entry) || duties_.contains(entry.first);
+              });
+  return released > 0;
+}
+
+}  // namespace berth::peers
