@@ -89,6 +89,8 @@ struct ServeOptions {
   std::optional<std::chrono::milliseconds> retry_period;
   std::string lease_name;
   std::string lease_namespace;
+  bool has_peers = false;
+  std::string partition_label{api::zone_label};
 
   Listener listener{.address = "0.0.0.0", .port = 10259};
   std::string client_authority_file;

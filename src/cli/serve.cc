@@ -34,6 +34,29 @@ void apply_flags(const ServeOptions& options, Configuration& configuration) {
   }
 }
 
+Result<> check_peers(const ServeOptions& options, const Configuration& configuration) {
+  if (!options.has_peers) {
+    return {};
+  }
+  if (options.is_shadow) {
+    return fail("--peers and --shadow do not go together: a shadow binds nothing, so it has nothing to share out");
+  }
+  if (!configuration.election.enabled) {
+    return fail("--peers needs Leases, but leader election is turned off");
+  }
+  if (!configuration.extenders.empty()) {
+    return fail("--peers does not work with extenders, which keep accounts that expect one scheduler");
+  }
+  if (!api::is_label_key(options.partition_label)) {
+    return fail("--partition-label: \"{}\" is not a label key", printable(options.partition_label));
+  }
+  if (!api::is_label_value(configuration.election.name)) {
+    return fail("--peers labels its Leases with the name \"{}\", so that must be a label value of at most 63 characters",
+                printable(configuration.election.name));
+  }
+  return {};
+}
+
 Result<Edition> read_edition(const ServeOptions& options) {
   std::error_code unused;
   std::string bytes =
@@ -50,6 +73,7 @@ Result<Edition> read_edition(const ServeOptions& options) {
   };
   const Result<Configuration> configuration = make();
   BERTH_TRY(configuration);
+  BERTH_TRY(check_peers(options, *configuration));
   for (const std::string& warning : configuration->warnings) {
     spdlog::warn("{}", printable(warning));
   }
@@ -103,6 +127,7 @@ Result<Outcome> serve(const ServeOptions& options) {
       .open_paths = options.open_paths,
       .shadow =
           options.is_shadow ? std::optional(options.settling_time.value_or(std::chrono::seconds(10))) : std::nullopt,
+      .partition_label = options.has_peers ? std::optional(options.partition_label) : std::nullopt,
       .healing = options.healing,
       .tracing = options.tracing,
       .tracing_headers = headers != nullptr ? headers : "",

@@ -128,6 +128,7 @@ void ApiLink::carry_out(Command command) {
                  },
                  [&](command::Evict& eviction) { writer_.evict(eviction); },
                  [&](command::SetStatus& status) { writer_.set_status(std::move(status)); },
+                 [&](command::DropStatus& drop) { writer_.drop_status(drop.pod); },
                  [&](command::PrepareVolume& write) { writer_.prepare_volume(std::move(write)); },
                  [&](command::ChangeClaim& change) { claim_writer_.submit(std::move(change)); },
                  [&](command::Consult& question) {

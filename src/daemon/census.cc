@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "daemon/live_scheduler.h"
+#include "daemon/peers/peering.h"
 
 namespace berth {
 namespace {
@@ -50,6 +51,13 @@ Census take_census(const LiveScheduler& live) {
     for (const std::string_view plugin : plugins) {
       ++census.refused[{plugin, cluster.pod(pod).shape->spec->handling->scheduler_name}];
     }
+  }
+  if (const LiveScheduler::Peering* peering = live.peering()) {
+    using enum peers::Duty::Kind;
+    census.pending_by_reason["Peers"] = peering->set_aside();
+    census.duties = {{"partition", peers::count_of(partition, peering->duties())},
+                     {"home", peers::count_of(home, peering->duties())},
+                     {"global", peers::count_of(global, peering->duties())}};
   }
   census.nodes_ready.reserve(cluster.nodes().size());
   for (const NodeId node : cluster.nodes().present()) {

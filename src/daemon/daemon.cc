@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "daemon/elector.h"
 #include "daemon/endpoints.h"
 #include "daemon/healer.h"
 #include "daemon/session.h"
@@ -45,6 +46,30 @@ Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, c
   return HttpServer::start(listener, endpoints, {alerts});
 }
 
+peers::Settings peer_settings(const LeaderElection& election, const std::string& partition_label) {
+  return {.partition_label = partition_label,
+          .lease_name = election.name,
+          .lease_duration = std::chrono::floor<std::chrono::seconds>(election.lease_duration),
+          .renew_deadline = election.renew_deadline,
+          .retry_period = election.retry_period};
+}
+
+/// True if no binding can still be on its way.
+Result<bool> run_sessions(const Session::Shared& shared, const LeaderElection& election) {
+  bool has_settled = true;
+  while (!shared.is_stopping) {
+    const Result<bool> ended = Session(shared).run();
+    BERTH_TRY(ended);
+    has_settled = *ended;
+    // The lease may still name us and come back at once. Our old bindings get the time that a rival would give them.
+    const auto margin_end = std::chrono::steady_clock::now() + election.lease_duration - election.renew_deadline;
+    while (!has_settled && !shared.is_stopping && std::chrono::steady_clock::now() < margin_end) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+  return has_settled;
+}
+
 }  // namespace
 
 Result<> run_daemon(const DaemonOptions& options) {
@@ -65,11 +90,14 @@ Result<> run_daemon(const DaemonOptions& options) {
   const LiveConfiguration configuration(options.configuration, options.access, metrics, [&] { mailbox.interrupt(); });
 
   // The lease is not asked for until the port is ours, and is held until the healer has stopped.
+  Fence fence;
   std::optional<Elector> elector;
-  std::atomic<const Elector*> contender = nullptr;
+  std::optional<peers::Membership> membership;
+  std::atomic<peers::Membership*> member = nullptr;
   Healer healer(options.access, options.healing, host_name(), metrics, [&] {
-    const Elector* known = contender;
-    return !is_stopping && (!has_election || (known != nullptr && known->may_write(known->term())));
+    const peers::Membership* known = member;
+    return !is_stopping && (!has_election || fence.may_write(fence.term())) &&
+           (!options.partition_label || (known != nullptr && known->holds_global_lease()));
   });
   std::atomic<bool> is_ready = false;
   Authorizer authorizer(options.authentication, options.authorization);
@@ -81,11 +109,13 @@ Result<> run_daemon(const DaemonOptions& options) {
                                     .is_ready = is_ready},
                                    healer);
   BERTH_TRY(server);
-  if (has_election) {
-    std::random_device random;
-    contender = &elector.emplace(options.access, election,
-                                 fmt::format("{}_berth-{:08x}{:08x}", host_name(), random(), random()),
-                                 [&] { mailbox.interrupt(); });
+  std::random_device random;
+  const std::string identity = fmt::format("{}_berth-{:08x}{:08x}", host_name(), random(), random());
+  if (options.partition_label) {
+    member = &membership.emplace(options.access, election.namespace_name, peer_settings(election, *options.partition_label),
+                                 identity, fence, [&] { mailbox.interrupt(); });
+  } else if (has_election) {
+    elector.emplace(options.access, election, identity, fence, [&] { mailbox.interrupt(); });
   }
   const Session::Shared shared{.options = options,
                                .configuration = configuration,
@@ -94,23 +124,17 @@ Result<> run_daemon(const DaemonOptions& options) {
                                .metrics = metrics,
                                .jobs = jobs,
                                .tracer = tracer->get(),
-                               .elector = contender,
+                               .fence = has_election ? &fence : nullptr,
+.membership = member,
                                .is_ready = is_ready,
                                .is_stopping = is_stopping};
-  bool has_settled = true;
-  while (!is_stopping) {
-    const Result<bool> ended = Session(shared).run();
-    BERTH_TRY(ended);
-    has_settled = *ended;
-    // The lease may still name us and come back at once. Our old bindings get the time that a rival would give them.
-    const auto margin_end = std::chrono::steady_clock::now() + election.lease_duration - election.renew_deadline;
-    while (!has_settled && !is_stopping && std::chrono::steady_clock::now() < margin_end) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    }
-  }
-  spdlog::info("{}", has_settled ? "stopping" : "stopping with bindings unanswered; any lease is left to expire");
-  if (elector && has_settled) {
+  const Result<bool> has_settled = run_sessions(shared, election);
+  BERTH_TRY(has_settled);
+  spdlog::info("{}", *has_settled ? "stopping" : "stopping with bindings unanswered; any lease is left to expire");
+  if (elector && *has_settled) {
     elector->release_at_end();
+  } else if (membership && *has_settled) {
+    membership->release_at_end();
   }
   return {};
 }

@@ -75,7 +75,6 @@ void LiveScheduler::free_claim(const FreeClaim& write, PodId pod) {
 
 // Two pods that each kept a shared claim's reservation could neither of them free it.
 void LiveScheduler::unreserve_claims(PodId id) {
-  claim_waits_.erase(id);
   const api::Pod& pod = cluster_.pod(id).object;
   for (const api::PodClaim& entry : pod.spec->handling->claims) {
     if (const api::ResourceClaim* claim = cluster_.devices().look_up(pod, entry).claim) {

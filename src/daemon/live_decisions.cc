@@ -5,13 +5,18 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "daemon/live_scheduler.h"
+#include "daemon/peers/peering.h"
 
 namespace berth {
 
-LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval)
-    : scheduler_(cluster_, std::move(configuration.profiles), seed, configuration.extender_roles()),
+LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval,
+                             const peers::Settings* peers)
+    : peering_(peers != nullptr ? std::make_unique<Peering>(*this, *peers, configuration.profiles) : nullptr),
+      scheduler_(cluster_, std::move(configuration.profiles), seed, configuration.extender_roles()),
       queue_(configuration.backoff, scheduler_.sharing()),
       flush_interval_(flush_interval) {}
+
+LiveScheduler::~LiveScheduler() = default;
 
 void LiveScheduler::time_phases(Instant (*clock)()) {
   scheduler_.watch_phases([this, clock](Phase phase) {
@@ -54,6 +59,9 @@ void LiveScheduler::advance(Instant now) {
   if (std::exchange(have_quotas_changed_, false)) {
     queue_.reassign_lanes();
   }
+  if (peering_) {
+    peering_->advance();
+  }
   queue_.release(now);
   admit_to_extenders();
 }
@@ -62,7 +70,8 @@ Instant LiveScheduler::next_deadline() const {
   if (!consultation_ && !awaiting_extenders_.empty()) {
     return {};
   }
-  return std::min({next_flush_, next_volume_check_, queue_.next_release().value_or(Instant::max())});
+  return std::min({next_flush_, next_volume_check_, queue_.next_release().value_or(Instant::max()),
+ peering_ ? peering_->next_deadline() : Instant::max()});
 }
 
 std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) {
@@ -73,6 +82,9 @@ std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) 
   set_time(now);
   phase_began_ = now;
   phases_ = {};
+  if (peering_) {
+    return peering_->schedule(*id);
+  }
   const bool needs_extenders = !extenders_of(*id).empty() && !scheduler_.gang_of(*id);
   return needs_extenders ? schedule_with_extenders(*id, now) : conclude(*id, scheduler_.schedule(*id), now);
 }
@@ -156,9 +168,13 @@ void LiveScheduler::write_nomination(PodId id, std::optional<NodeId> node) {
 }
 
 void LiveScheduler::bind_if_ready(PodId id) {
-  if (volume_waits_.contains(id) || claim_waits_.contains(id)) {
+  if (volume_waits_.contains(id) || claim_waits_.contains(id) || (peering_ && peering_->propose(id))) {
     return;
   }
+  doings_[index(id)].ticket = send(binding_of(id));
+}
+
+command::Bind LiveScheduler::binding_of(PodId id) {
   const NodeId node = cluster_.pod(id).node.value_or(NodeId{});
   const api::Pod& pod = cluster_.pod(id).object;
   command::Bind binding{.pod = reference_to(id),
@@ -174,17 +190,29 @@ void LiveScheduler::bind_if_ready(PodId id) {
       binding.extender = position;
     }
   }
+  return binding;
+}
+
+std::uint64_t LiveScheduler::send(command::Bind bind) {
   ++open_bindings_;
-  commands_.emplace_back(std::move(binding));
+  bind.ticket = ++tickets_;
+  if (peering_) {
+    peering_->open_tickets_.insert(bind.ticket);
+  }
+  commands_.emplace_back(std::move(bind));
+  return tickets_;
 }
 
 void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
   using Outcome = news::BindEnded::Outcome;
   --open_bindings_;
   set_time(now);
+  if (peering_) {
+    peering_->note_ended(ended);
+  }
   const auto id =
       ended.outcome == Outcome::bound || ended.outcome == Outcome::overtaken ? std::nullopt : find(ended.bind.pod);
-  if (!id || !cluster_.pod(*id).object.node_name.empty()) {
+  if (!id || !cluster_.pod(*id).object.node_name.empty() || doings_[index(*id)].ticket != ended.bind.ticket) {
     return;
   }
   withdraw(*id, ended.outcome == Outcome::refused ? "binding rejected: " + ended.reason : "", now);
@@ -193,16 +221,26 @@ void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
   }
 }
 
-void LiveScheduler::withdraw(PodId id, std::string failure, Instant now) {
+void LiveScheduler::unassume(PodId id) {
   end_volume_wait(id);
-  unreserve_claims(id);
+  claim_waits_.erase(id);
   cluster_.unplace(id);
   queue_.notify(Changes::pod_left);
+  // A preemptor keeps its claim on the room that was made for it.
+  if (const api::Pod& pod = cluster_.pod(id).object; !pod.meta.terminating) {
+    cluster_.nominate(id, cluster_.nodes().find(pod.status.nominated_node));
+  }
+}
+
+void LiveScheduler::withdraw(PodId id, std::string failure, Instant now) {
+  unreserve_claims(id);
+  unassume(id);
+  if (peering_) {
+    peering_->note_withdrawn(id);
+  }
   if (cluster_.pod(id).object.meta.terminating) {
     return;
   }
-  // A preemptor keeps its claim on the room that was made for it.
-  cluster_.nominate(id, cluster_.nodes().find(cluster_.pod(id).object.status.nominated_node));
   if (!failure.empty()) {
     spdlog::warn("{}: {}", cluster_.pod(id).object.meta.key(), printable(failure));
     report_failure(id, "SchedulerError", std::move(failure));

@@ -7,6 +7,7 @@
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "daemon/live_scheduler.h"
+#include "daemon/peers/peering.h"
 
 namespace berth {
 namespace {
@@ -117,7 +118,9 @@ void LiveScheduler::take(StoredObject stored, Instant now) {
     quarantine(stored.object, *stored.problem);
   }
   if (auto* pod = std::get_if<api::Pod>(&stored.object)) {
-    take_pod(std::move(*pod), stored.exists);
+    if (const std::optional<PodId> id = take_pod(std::move(*pod), stored.exists); id && peering_) {
+      peering_->take_pod(*id, stored.proposal);
+    }
   } else if (auto* node = std::get_if<api::Node>(&stored.object)) {
     take_node(std::move(*node), stored.exists);
   } else if (auto* claim = std::get_if<api::ResourceClaim>(&stored.object)) {
@@ -151,6 +154,9 @@ void LiveScheduler::take_node(api::Node node, bool exists) {
       before != nullptr && std::tie(before->meta, before->unschedulable, before->taints, before->allocatable) ==
                                std::tie(node.meta, node.unschedulable, node.taints, node.allocatable);
   const bool has_new_load = before != nullptr && before->load != node.load;
+  if (peering_) {
+    peering_->take_node(node, exists);
+  }
   store(cluster_, std::move(node), exists);
   if (!offers_the_same) {
     queue_.notify(Changes::node);
@@ -160,7 +166,7 @@ void LiveScheduler::take_node(api::Node node, bool exists) {
   }
 }
 
-void LiveScheduler::take_pod(api::Pod pod, bool exists) {
+std::optional<PodId> LiveScheduler::take_pod(api::Pod pod, bool exists) {
   auto id = cluster_.find_pod(pod.meta.key());
   const bool is_gone = !exists || pod.status.finished;
   if (id && (is_gone || cluster_.pod(*id).object.meta.uid != pod.meta.uid)) {
@@ -175,7 +181,9 @@ void LiveScheduler::take_pod(api::Pod pod, bool exists) {
     doings_.resize(std::max(doings_.size(), index(added) + 1));
     doings_[index(added)] = {.verdict = cluster_.pod(added).object.status.verdict};
     cluster_.pod(added).node ? queue_.notify(Changes::pod_placed) : enqueue(added);
+    id = added;
   }
+  return id;
 }
 
 void LiveScheduler::note_progress(PodId id, const api::Pod& pod) {
@@ -247,6 +255,9 @@ void LiveScheduler::remove_pod(PodId id) {
   if (shadow_) {
     shadow_->forget(id);
   }
+  if (peering_) {
+    peering_->forget(id);
+  }
   cluster_.remove_pod(id);
 }
 
@@ -261,7 +272,7 @@ void LiveScheduler::enqueue(PodId id) {
   const api::Pod& pod = cluster_.pod(id).object;
   const std::optional<Awaited> awaited = scheduler_.awaited(pod);
   await_claim(id, awaited ? awaited->key : "");
-  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_) {
+  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_ || (peering_ && !peering_->is_home_to(id))) {
     queue_.remove(id);
     refusals_.erase(id);
   } else if (!pod.spec->handling->gates.empty() || awaited) {

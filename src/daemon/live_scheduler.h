@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
@@ -10,6 +11,7 @@
 
 #include "config/configuration.h"
 #include "daemon/messages.h"
+#include "daemon/peers/duty.h"
 #include "daemon/shadow.h"
 #include "engine/queue.h"
 #include "engine/scheduler.h"
@@ -25,6 +27,7 @@ namespace berth {
 /// and live_volumes.cc, live_claims.cc and live_extenders.cc wait for what they are named after.
 class LiveScheduler {
  public:
+  class Peering;
   using Attempt = Metrics::Decided;
 
   /// A pod that we bound has begun to run.
@@ -35,7 +38,12 @@ class LiveScheduler {
   };
 
   /// Parked pods are tried every `flush_interval` whatever happens, in case a change that could help went unnoticed.
-  LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval);
+  /// With `peers`, it decides and binds nothing until peering() is given a mandate.
+  LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval,
+                const peers::Settings* peers = nullptr);
+  ~LiveScheduler();
+  LiveScheduler(const LiveScheduler&) = delete;
+  LiveScheduler& operator=(const LiveScheduler&) = delete;
 
   /// Has the phases of each attempt timed by this clock, which the times that it is told must be from.
   void time_phases(Instant (*clock)());
@@ -58,7 +66,7 @@ class LiveScheduler {
   /// When advance() next has something to do.
   [[nodiscard]] Instant next_deadline() const;
 
-  /// Decides the first active pod. Nothing if there is none, or it has been set aside for its extenders.
+  /// Decides the first active pod. Nothing if there is none, or it has been set aside for its extenders or peers.
   std::optional<Attempt> schedule_next(Instant now);
   /// The commands that the decisions so far call for.
   std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
@@ -66,6 +74,8 @@ class LiveScheduler {
 
   /// With the reservations that come before them.
   [[nodiscard]] std::size_t open_bindings() const { return open_bindings_; }
+  /// Null unless it is a peer.
+  [[nodiscard]] Peering* peering() const { return peering_.get(); }
   [[nodiscard]] const Queue& queue() const { return queue_; }
   [[nodiscard]] const ClusterState& cluster() const { return cluster_; }
   [[nodiscard]] const Scheduler& engine() const { return scheduler_; }
@@ -76,6 +86,7 @@ class LiveScheduler {
   /// What we have done about a pod that its object may not show yet.
   struct Doings {
     std::uint64_t verdict = 0;
+    std::uint64_t ticket = 0;  ///< Of the binding whose failure would end its assumption.
     bool owes_nomination = false;
     bool evicting = false;
     bool is_terminating = false;  ///< While it is being evicted: what the API server itself last said.
@@ -107,7 +118,8 @@ class LiveScheduler {
   };
 
   void set_time(Instant now);
-  void take_pod(api::Pod pod, bool exists);
+  /// Nothing if the pod is gone.
+  std::optional<PodId> take_pod(api::Pod pod, bool exists);
   /// Call before the pod's object is replaced with this one.
   void note_progress(PodId id, const api::Pod& pod);
   void update_pod(PodId id, api::Pod pod);
@@ -131,8 +143,13 @@ class LiveScheduler {
   void write_nomination(PodId id, std::optional<NodeId> node);
   /// Unless it waits for volumes or claims.
   void bind_if_ready(PodId id);
+  command::Bind binding_of(PodId id);
+  /// Returns its ticket.
+  std::uint64_t send(command::Bind bind);
   void evict(PodId victim, PodId preemptor);
-  /// Takes back a pod's assumption, and has it tried again after its back-off.
+  /// Takes back a pod's assumption.
+  void unassume(PodId id);
+  /// The same, and releases its claims and has it tried again after its back-off.
   void withdraw(PodId id, std::string failure, Instant now);
   void report_failure(PodId id, std::string_view reason, std::string message);
 
@@ -155,6 +172,7 @@ class LiveScheduler {
   void admit_to_extenders();
 
   ClusterState cluster_;
+  std::unique_ptr<Peering> peering_;  ///< It has a say in the profiles, so it is made before the scheduler.
   Scheduler scheduler_;
   Queue queue_;
   std::vector<Doings> doings_;  ///< By pod.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/journey.h"
+#include "daemon/peers/proposal.h"
 #include "engine/extender.h"
 #include "kube/event_requests.h"
 #include "kube/lister.h"
@@ -29,6 +30,10 @@ struct Bind {
   std::optional<std::size_t> extender;  ///< The one that binds this pod, if any does.
   Journey journey;
   bool keeps_order = false;  ///< It follows the earlier ones to its node, whose kubelet gives out zones as pods come.
+  std::uint64_t ticket = 0;
+  /// Among peers: if not empty, this annotation is written in place of the binding, and `bound` means that it is.
+  std::string proposal;
+  peers::Proposal::Stage stage{};
 };
 
 struct Evict {
@@ -41,6 +46,11 @@ struct Evict {
 struct SetStatus {
   PodReference pod;
   StatusChange change;
+};
+
+/// Forgets any SetStatus for the pod that has yet to be sent.
+struct DropStatus {
+  PodReference pod;
 };
 
 /// A write to a volume or a claim, on behalf of a pod.
@@ -75,7 +85,7 @@ struct Consult {
 
 }  // namespace command
 
-using Command = std::variant<command::Bind, command::Evict, command::SetStatus, command::PrepareVolume,
+using Command = std::variant<command::Bind, command::Evict, command::SetStatus, command::DropStatus, command::PrepareVolume,
                              command::ChangeClaim, command::Consult, Event>;
 
 namespace news {

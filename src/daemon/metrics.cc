@@ -60,7 +60,11 @@ std::vector<CountedSeries> counted_series() {
       {"berth_healing_actions_total",
        "What was done about alerts.",
        "action",
-       {"isolated", "released", "refused", "evicted"}}};
+       {"isolated", "released", "refused", "evicted"}},
+      {"berth_peer_proposals_total",
+       "What this peer has written in proposals.",
+       "stage",
+       {"proposed", "accepted", "refused", "retracted"}}};
 }
 
 /// kube-scheduler's name for what brought parked pods back, where it has one.
@@ -102,6 +106,10 @@ void add_census(const Census& census, std::vector<prometheus::MetricFamily>& fam
   begin("berth_tenant_weight", "The weight by which a tenant's pods take their turns.");
   for (const auto& [tenant, weight] : census.tenant_weights) {
     add({{"tenant", tenant}}, weight);
+  }
+  begin("berth_peer_duties", "The leases that this peer acts under.");
+  for (const auto& [kind, count] : census.duties) {
+    add({{"kind", std::string(kind)}}, count);
   }
   begin("berth_fragmentation_ratio", "The share of what is free that pods of the mean size could not use.");
   add({{"resource", "cpu"}}, census.fragmentation[0]);

@@ -29,6 +29,10 @@ class Metrics {
     node_released,
     isolation_refused,
     pod_drained,
+    peer_proposed,  ///< This and the next three are in the order of a proposal's stages.
+    peer_accepted,
+    peer_refused,
+    peer_retracted,
   };
 
   /// One attempt, as far as the engine takes it.

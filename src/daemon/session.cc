@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "daemon/peers/peering.h"
 
 namespace berth {
 namespace {
@@ -50,7 +51,7 @@ Session::Session(const Shared& shared, Setting setting)
              .metrics = shared.metrics,
              .tell = [&mailbox = shared.mailbox](News news) { mailbox.send(std::move(news)); },
              .may_write = [this] { return may_write(); }}),
-      scheduler_(std::move(setting.configuration), shared.options.seed, shared.options.flush_interval) {
+      scheduler_(std::move(setting.configuration), shared.options.seed, shared.options.flush_interval, shared.membership != nullptr ? &shared.membership->settings() : nullptr) {
   shared.metrics.begin_session();
   scheduler_.time_phases([] { return Clock::now(); });
   if (shared.options.shadow) {
@@ -59,19 +60,47 @@ Session::Session(const Shared& shared, Setting setting)
 }
 
 bool Session::may_write() const {
-  return !shared_.options.shadow && (shared_.elector == nullptr || shared_.elector->may_write(term_));
+  return !shared_.options.shadow && (shared_.fence == nullptr || shared_.fence->may_write(term_));
+}
+
+bool Session::is_leading() const {
+  const LiveScheduler::Peering* peering = scheduler_.peering();
+  return term_ != Fence::no_term && !shared_.options.shadow &&
+         (peering == nullptr || peering->duties().contains(peers::global_duty()));
 }
 
 // A new leader lists everything again before it decides: its watches may lag behind the last leader's bindings.
 bool Session::follow_election() {
-  const Elector::Term term = shared_.elector != nullptr ? shared_.elector->term() : 1;
-  if (term_ != Elector::not_leading) {
+  const Fence::Term term = shared_.fence != nullptr ? shared_.fence->term() : 1;
+  if (term_ != Fence::no_term) {
     return term == term_;
   }
-  if (term != Elector::not_leading || (!has_asked_for_lists_ && shared_.elector->has_tried())) {
+  if (term != Fence::no_term || (!has_asked_for_lists_ && shared_.fence->has_tried())) {
     term_ = term;
     has_asked_for_lists_ = true;
     link_.synchronise(term);
+  }
+  return true;
+}
+
+// So does a peer for each new duty, and meanwhile it goes on with its old ones.
+bool Session::follow_peers() {
+  const std::optional<peers::Mandate> mandate = shared_.membership->mandate_after(mandate_serial_);
+  if (mandate && term_ != Fence::no_term && term_ != mandate->term) {
+    return false;
+  }
+  bool has_gained = false;
+  if (mandate) {
+    term_ = mandate->term;
+    mandate_serial_ = mandate->serial;
+    const std::size_t before = scheduler_.peering()->duties().size();
+    has_gained = scheduler_.peering()->take(*mandate);
+    if (scheduler_.peering()->duties().size() != before) {
+      spdlog::info("a peer with {}", peers::describe(scheduler_.peering()->duties()));
+    }
+  }
+  if (!std::exchange(has_asked_for_lists_, true) || has_gained) {
+    link_.synchronise(mandate_serial_);
   }
   return true;
 }
@@ -84,7 +113,7 @@ Result<bool> Session::run() {
   shared_.mailbox.reopen();
   BERTH_TRY(link_.start());
   std::vector<News> batch;
-  while (!shared_.is_stopping && version_ == shared_.configuration.version() && follow_election()) {
+  while (!shared_.is_stopping && version_ == shared_.configuration.version() && (shared_.membership != nullptr ? follow_peers() : follow_election())) {
     shared_.mailbox.receive(batch, can_decide()
                                        ? Clock::time_point()
                                        : std::min(scheduler_.next_deadline(), Clock::now() + std::chrono::seconds(1)));
@@ -105,26 +134,39 @@ void Session::take(News news) {
   const Clock::time_point start = Clock::now();
   std::visit(Overloaded{
                  [&](StoredObject& stored) { take(std::move(stored), start); },
-                 [&](news::Synchronised& lists) {
-                   shared_.is_ready = has_listed_ = true;
-                   has_caught_up_ = lists.round != Elector::not_leading;
-                   const char* role = has_caught_up_ ? "scheduling" : "ready to take over";
-                   role = shared_.options.shadow ? "watching as a shadow" : role;
-                   spdlog::info("{}: {}, and {} to schedule", role,
-                                counted(scheduler_.cluster().nodes().size(), "node"),
-                                counted(scheduler_.queue().active(), "pod"));
-                 },
-                 [&](news::BindEnded& ended) {
-                   const bool is_bound = ended.outcome == news::BindEnded::Outcome::bound;
-                   shared_.metrics.record_binding(ended.bind.scheduler_name, ended.bind.journey, is_bound, start);
-                   if (is_bound && shared_.tracer != nullptr) {
-                     shared_.tracer->record_binding(ended.bind, start);
-                   }
-                   scheduler_.take(ended, start);
-                 },
+                 [&](news::Synchronised& lists) { take(lists); },
+                 [&](news::BindEnded& ended) { take(ended, start); },
                  [&](auto& other) { scheduler_.take(std::move(other), start); },
              },
              news);
+}
+
+void Session::take(const news::Synchronised& lists) {
+  shared_.is_ready = has_listed_ = true;
+  has_caught_up_ = lists.round != Fence::no_term;
+  std::string role = has_caught_up_ ? "scheduling" : "ready to take over";
+  if (LiveScheduler::Peering* peering = scheduler_.peering()) {
+    peering->note_listed(lists.round);
+    role = peering->duties().empty() ? "ready to join its peers" : "a peer with " + peers::describe(peering->duties());
+  } else if (shared_.options.shadow) {
+    role = "watching as a shadow";
+  }
+  spdlog::info("{}: {}, and {} to schedule", role, counted(scheduler_.cluster().nodes().size(), "node"),
+               counted(scheduler_.queue().active(), "pod"));
+}
+
+void Session::take(const news::BindEnded& ended, Instant now) {
+  const bool is_bound = ended.outcome == news::BindEnded::Outcome::bound;
+  if (!ended.bind.proposal.empty()) {
+    shared_.metrics.count(static_cast<Metrics::Count>(index(Metrics::Count::peer_proposed) + index(ended.bind.stage)),
+                          is_bound ? 1 : 0);
+  } else {
+    shared_.metrics.record_binding(ended.bind.scheduler_name, ended.bind.journey, is_bound, now);
+    if (is_bound && shared_.tracer != nullptr) {
+      shared_.tracer->record_binding(ended.bind, now);
+    }
+  }
+  scheduler_.take(ended, now);
 }
 
 void Session::take(StoredObject stored, Instant now) {
@@ -148,6 +190,10 @@ void Session::report() {
     if (shared_.tracer != nullptr) {
       shared_.tracer->record_start(start.pod, start.bound, now);
     }
+  }
+  if (std::optional<peers::Report> report =
+          has_listed_ && shared_.membership != nullptr ? scheduler_.peering()->take_report() : std::nullopt) {
+    shared_.membership->report(std::move(*report));
   }
   // Until the lists are in, the last session's census is the better one: a node that is missing would end its alert.
   if (has_listed_ && now >= next_census_) {

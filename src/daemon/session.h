@@ -4,15 +4,15 @@
 
 #include "daemon/api_link.h"
 #include "daemon/daemon.h"
-#include "daemon/elector.h"
+#include "daemon/fence.h"
 #include "daemon/job_watch.h"
 #include "daemon/live_scheduler.h"
+#include "daemon/peers/membership.h"
 #include "daemon/tracer.h"
 
 namespace berth {
 
-/// One view of the cluster, from a first list through standing by to the end of at most one term as leader, or of the
-/// edition of the configuration that it began with. What a deposed leader had assumed or queued is not unpicked: it
+/// One view of the cluster, from a first list through standing by to the end of at most one term as leader or peer, or of the edition of the configuration that it began with. What a deposed leader had assumed or queued is not unpicked: it
 /// goes with its session.
 class Session {
  public:
@@ -24,7 +24,8 @@ class Session {
     Metrics& metrics;
     JobWatch& jobs;
     Tracer* tracer;          ///< Null where there is no tracing.
-    const Elector* elector;  ///< Null where there is no election.
+    const Fence* fence;  ///< Null where there is no election.
+    peers::Membership* membership;  ///< Null unless it is a peer.
     std::atomic<bool>& is_ready;
     const std::atomic<bool>& is_stopping;
   };
@@ -50,11 +51,14 @@ class Session {
 
   /// False once the term is over.
   bool follow_election();
+  bool follow_peers();
   [[nodiscard]] bool may_write() const;
-  [[nodiscard]] bool is_leading() const { return term_ != Elector::not_leading && !shared_.options.shadow; }
+  [[nodiscard]] bool is_leading() const;
   [[nodiscard]] bool can_decide() const;
   void take(News news);
   void take(StoredObject stored, Instant now);
+  void take(const news::Synchronised& lists);
+  void take(const news::BindEnded& ended, Instant now);
   void decide();
   void report();
 
@@ -62,7 +66,8 @@ class Session {
   std::uint64_t version_;
   std::size_t most_open_bindings_;
   Instant next_census_;
-  std::atomic<Elector::Term> term_ = Elector::not_leading;
+  std::atomic<Fence::Term> term_ = Fence::no_term;
+  std::uint64_t mandate_serial_ = 0;
   bool has_asked_for_lists_ = false;
   bool has_listed_ = false;
   bool has_caught_up_ = false;

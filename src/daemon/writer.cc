@@ -42,15 +42,13 @@ void Writer::bind(command::Bind bind, std::function<void(const command::Bind&)> 
 }
 
 void Writer::begin_binding(command::Bind bind, std::function<void(const command::Bind&)> extender) {
+  drop_status(bind.pod);
   StatusSlot* slot = find_in(statuses_, bind.pod.uid);
   auto go = [this, bind = std::move(bind), extender = std::move(extender)] {
     extender ? extender(bind) : post_binding(bind, 0);
   };
-  if (slot != nullptr) {
-    slot->waiting.reset();
-  }
   if (slot != nullptr && slot->in_flight) {
-    slot->then_bind = std::move(go);
+    slot->then_bind.emplace_back(std::move(go));
   } else {
     go();
   }
@@ -79,8 +77,11 @@ void Writer::post_binding(const command::Bind& bind, unsigned failures) {
       read_back(bind, describe_failure(response), 0);
     }
   };
-  dispatcher_.submit(Dispatcher::Lane::urgent,
-                     {.request = [bind] { return bind_pod(bind.pod, bind.version, bind.node); }, .done = done});
+  const auto request = [bind] {
+    return bind.proposal.empty() ? bind_pod(bind.pod, bind.version, bind.node)
+                                 : annotate_proposal(bind.pod, bind.version, bind.proposal);
+  };
+  dispatcher_.submit(Dispatcher::Lane::urgent, {.request = request, .done = done});
 }
 
 // A refusal may mean that an earlier try got through.
@@ -97,7 +98,7 @@ void Writer::read_back(const command::Bind& bind, const std::string& refusal, un
 
 void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string reason) {
   --open_bindings_;
-  if (outcome == Outcome::bound) {
+  if (outcome == Outcome::bound && bind.proposal.empty()) {
     spdlog::debug("bound {} to {}", bind.pod.key(), bind.node);
     std::array<double, api::scheduling_legs.size()> timings{};
     std::ranges::transform(bind.journey.legs(ApiClient::Clock::now()), timings.begin(),
@@ -169,6 +170,12 @@ void Writer::set_status(command::SetStatus status) {
   }
 }
 
+void Writer::drop_status(const PodReference& pod) {
+  if (StatusSlot* slot = find_in(statuses_, pod.uid)) {
+    slot->waiting.reset();
+  }
+}
+
 void Writer::submit_status(const PodReference& pod) {
   const auto request = [this, uid = pod.uid]() -> std::optional<HttpRequest> {
     StatusSlot& slot = statuses_.at(uid);
@@ -191,9 +198,10 @@ void Writer::end_status(const PodReference& pod, const HttpResponse& response) {
     spdlog::warn("cannot update the status of {}: {}", pod.key(), describe_failure(response));
     tell_(news::StatusFailed{pod});
   }
-  if (slot.then_bind) {
-    slot.then_bind();
-  } else if (slot.waiting) {
+  for (const std::function<void()>& bind : slot.then_bind) {
+    bind();
+  }
+  if (slot.then_bind.empty() && slot.waiting) {
     set_status(std::move(*slot.waiting));
   }
 }

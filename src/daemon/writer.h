@@ -23,6 +23,7 @@ class Writer {
   void after_extender(const command::Bind& bind, const Result<bool>& outcome);
   void evict(const command::Evict& eviction);
   void set_status(command::SetStatus status);
+  void drop_status(const PodReference& pod);
   void prepare_volume(command::PrepareVolume write);
 
   [[nodiscard]] std::size_t open_bindings() const { return open_bindings_; }
@@ -33,7 +34,7 @@ class Writer {
   struct StatusSlot {
     std::optional<command::SetStatus> waiting;
     bool in_flight = false;
-    std::function<void()> then_bind;
+    std::vector<std::function<void()>> then_bind;
   };
 
   void begin_binding(command::Bind bind, std::function<void(const command::Bind&)> extender);

@@ -78,6 +78,12 @@ inline void add_election_flags(CLI::App& command, ServeOptions& options) {
       .add_option("--leader-elect-resource-namespace", options.lease_namespace, "Its namespace (default kube-system)")
       ->type_name("NAME");
   command.add_option("--leader-elect-resource-lock")->check(CLI::IsMember({"leases"}))->group("");
+  CLI::Option* peers =
+      command.add_flag("--peers", options.has_peers, "Schedule together with the other replicas, with no leader");
+  command.add_option("--partition-label", options.partition_label, "The node label by which peers share the nodes out")
+      ->type_name("KEY")
+      ->capture_default_str()
+      ->needs(peers);
 }
 
 inline void add_tls_flags(CLI::App& command, Listener& listener, const std::string& certificate_help) {

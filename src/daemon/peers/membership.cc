@@ -21,6 +21,11 @@ std::optional<Mandate> Membership::mandate_after(std::uint64_t serial) const {
   return mandate_.serial == serial ? std::nullopt : std::optional(mandate_);
 }
 
+bool Membership::holds_global_lease() const {
+  const std::scoped_lock lock(mutex_);
+  return mandate_.duties.contains(global_duty());
+}
+
 void Membership::report(Report report) {
   const std::scoped_lock lock(mutex_);
   report_ = std::move(report);

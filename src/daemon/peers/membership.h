@@ -20,6 +20,7 @@ class Membership {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   /// Nothing if it still has this serial.
   [[nodiscard]] std::optional<Mandate> mandate_after(std::uint64_t serial) const;
+  [[nodiscard]] bool holds_global_lease() const;
   void report(Report report);
   /// Has it leave when it ends. Only safe if no write of ours can still be on its way.
   void release_at_end() { releases_ = true; }

@@ -17,10 +17,7 @@ class Territory::Steering final : public Scorer {
     if (const std::pair version(territory_.version_, nodes.version()); std::exchange(version_, version) != version) {
       scores_.assign(nodes.capacity(), 0);
       for (const NodeId node : nodes.present()) {
-        const Duty* partition = territory_.partition_of(nodes.name(node));
-        const bool is_avoided =
-            partition == nullptr || territory_.is_silent(*partition) || territory_.quarantined_.contains(nodes.name(node));
-        scores_[index(node)] = is_avoided ? 0 : full;
+        scores_[index(node)] = territory_.is_avoided(nodes.name(node)) ? 0 : full;
       }
     }
     return {.by_node = scores_};
@@ -49,6 +46,11 @@ void Territory::steer(std::vector<Profile>& profiles) const {
 bool Territory::may_bind_to(const std::string& node) const {
   const Duty* partition = partition_of(node);
   return partition != nullptr && duties_.contains(*partition) && !quarantined_.contains(node);
+}
+
+bool Territory::is_avoided(const std::string& node) const {
+  const Duty* partition = partition_of(node);
+  return partition == nullptr || silent_.contains(*partition) || quarantined_.contains(node);
 }
 
 Duties Territory::partitions() const {
@@ -100,13 +102,9 @@ Instant Territory::last_answer(const Duty& partition) const {
   return found == answers_.end() ? Instant() : found->second;
 }
 
-bool Territory::advance(Instant now) {
-  const auto is_over = [&](const auto& entry) { return now >= entry.second; };
-  const std::size_t released = std::erase_if(quarantined_, is_over);
-  version_ += released + std::erase_if(silent_, [&](const auto& entry) {
-                return is_over(entry) || duties_.contains(entry.first);
-              });
-  return released > 0;
+void Territory::advance(Instant now) {
+  version_ += std::erase_if(quarantined_, [&](const auto& entry) { return now >= entry.second; });
+  version_ += std::erase_if(silent_, [&](const auto& entry) { return now >= entry.second || duties_.contains(entry.first); });
 }
 
 }  // namespace berth::peers

@@ -32,13 +32,14 @@ class Territory {
   /// True if a node has come, gone or moved.
   bool take(const api::Node& node, bool exists, Instant now);
 
-  [[nodiscard]] bool is_silent(const Duty& partition) const { return silent_.contains(partition); }
+  /// Whether a proposal of this node is likely to go unanswered.
+  [[nodiscard]] bool is_avoided(const std::string& node) const;
   /// For a partition whose holder does not answer. It lasts until another must have taken over.
   void note_silence(const Duty& partition, Instant now);
   void note_answer(const Duty& partition, Instant now);
   [[nodiscard]] Instant last_answer(const Duty& partition) const;
-  /// Ends what has run its time. True if that was a node's quarantine.
-  bool advance(Instant now);
+  /// Ends the silences and quarantines that have run their time.
+  void advance(Instant now);
 
  private:
   class Steering;
