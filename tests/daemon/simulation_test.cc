@@ -7,21 +7,27 @@
 #include <deque>
 #include <memory>
 
-#include "base/overloaded.h"
 #include "daemon/live_scheduler.h"
+#include "daemon/simulated_server.h"
 #include "support/random_objects.h"
-#include "support/reference.h"
 
 namespace berth::test {
 namespace {
 
 using namespace std::chrono_literals;
-using Outcome = news::BindEnded::Outcome;
 
 class Simulation {
  public:
   explicit Simulation(std::uint64_t seed) : random_(seed, 6) {
     spdlog::set_level(spdlog::level::off);
+    server.watch = [this](const StoredObject& change) {
+      (std::holds_alternative<api::Pod>(change.object) ? pod_watch_ : node_watch_).emplace_back(change);
+    };
+    // Pods on a node that is away still hold its resources. Anti-affinity is owed only among nodes that were seen.
+    server.check = [this](const api::Pod& pod, const std::string& node) {
+      const Model bound{.nodes = {{node, all_nodes_.nodes.at(node)}}, .pods = server.bound().pods};
+      EXPECT_EQ(refusals_on(bound, pod, bound.nodes.at(node)), std::set<std::string>()) << pod.meta.key();
+    };
     for (int i = 0; i < 5; ++i) {
       add_node();
     }
@@ -40,32 +46,25 @@ class Simulation {
       turn(false);
     }
     EXPECT_EQ(scheduler_->open_bindings(), 0U);
-    EXPECT_EQ(scheduler_->cluster().pod_count(), server_.pods.size());
-    for (const auto& [key, pod] : server_.pods) {
+    EXPECT_EQ(scheduler_->cluster().pod_count(), server.model.pods.size());
+    for (const auto& [key, pod] : server.model.pods) {
       const PodRecord& seen = scheduler_->cluster().pod(scheduler_->cluster().find_pod(key).value());
       EXPECT_EQ(seen.node ? scheduler_->cluster().nodes().name(*seen.node) : "", pod.node_name) << key;
       if (pod.node_name.empty()) {
-        EXPECT_TRUE(judge(server_, pod).scores.empty()) << key << " fits, and is not bound";
+        EXPECT_TRUE(judge(server.model, pod).scores.empty()) << key << " fits, and is not bound";
         EXPECT_NE(pod.status.verdict, 0U) << key << " has no condition";
       }
     }
   }
 
-  std::size_t bindings = 0;
-  std::size_t evictions = 0;
+  SimulatedServer server;
   std::size_t takeovers = 0;
 
  private:
-  void publish(api::Pod& pod, bool exists = true) {
-    pod.version = std::to_string(++revision_);
-    pod_watch_.push_back({.object = pod, .exists = exists});
-  }
-
   /// A name always stands for the same node, which may go and come back.
   void add_node() {
     const std::string name = random_.node_name();
-    const api::Node& node = all_nodes_.nodes.try_emplace(name, random_.node(name)).first->second;
-    node_watch_.push_back({.object = server_.nodes[name] = node});
+    server.add(all_nodes_.nodes.try_emplace(name, random_.node(name)).first->second);
   }
 
   void add_pod(const std::string& name) {
@@ -80,28 +79,22 @@ class Simulation {
     spec.spread = {};
     pod.spec = Shared(std::move(spec));
     pod.meta.namespace_name = "default";
-    pod.meta.uid = std::to_string(++revision_);
-    publish(server_.pods[pod.meta.key()] = pod);
-  }
-
-  void delete_pod(const std::string& key) {
-    publish(server_.pods.at(key), false);
-    server_.pods.erase(key);
+    server.add(std::move(pod));
   }
 
   void disturb() {
     const std::size_t kind = random_.below(100);
     const std::string name = "pod-" + std::to_string(random_.below(40));
-    api::Pod* pod = find_in(server_.pods, "default/" + name);
+    api::Pod* pod = find_in(server.model.pods, "default/" + name);
     if (kind < 50 && pod == nullptr) {
       add_pod(name);
     } else if (kind < 25 && pod != nullptr) {
-      delete_pod(pod->meta.key());
+      server.remove_pod(pod->meta.key());
       if (kind < 10) {
         add_pod(name);
       }
     } else if (kind < 50) {
-      publish(*pod);  // Someone else has touched it.
+      server.touch(*pod);  // Someone else has touched it.
     } else if (kind < 54) {
       add_node();
     } else if (kind < 55) {
@@ -113,8 +106,8 @@ class Simulation {
 
   void remove_node() {
     const std::string name = random_.node_name();
-    if (server_.nodes.contains(name) && server_.nodes.size() > 1) {
-      node_watch_.push_back({.object = server_.nodes.extract(name).mapped(), .exists = false});
+    if (server.model.nodes.contains(name) && server.model.nodes.size() > 1) {
+      server.remove_node(name);
     }
   }
 
@@ -126,69 +119,9 @@ class Simulation {
     writes_.clear();
     replies_.clear();
     scheduler_ = std::make_unique<LiveScheduler>(default_configuration(), takeovers, 1h);
-    for (const auto& [key, pod] : server_.pods) {
-      scheduler_->take(StoredObject{.object = pod}, now_);
+    for (StoredObject& listed : server.list()) {
+      scheduler_->take(std::move(listed), now_);
     }
-    for (const auto& [name, node] : server_.nodes) {
-      scheduler_->take(StoredObject{.object = node}, now_);
-    }
-  }
-
-  api::Pod* stored(const PodReference& reference) {
-    api::Pod* pod = find_in(server_.pods, reference.key());
-    return pod != nullptr && pod->meta.uid == reference.uid ? pod : nullptr;
-  }
-
-  Outcome bind(const command::Bind& binding, bool fails) {
-    api::Pod* pod = stored(binding.pod);
-    if (pod == nullptr || !pod->node_name.empty()) {
-      return Outcome::overtaken;
-    }
-    if (pod->version != binding.version || fails) {
-      return fails ? Outcome::refused : Outcome::stale;
-    }
-    // Pods on a node that is away still hold its resources. Anti-affinity is owed only among nodes that were seen.
-    Model bound{.nodes = {{binding.node, all_nodes_.nodes.at(binding.node)}}, .pods = server_.pods};
-    std::erase_if(bound.pods, [](const auto& entry) { return entry.second.node_name.empty(); });
-    EXPECT_EQ(refusals_on(bound, *pod, bound.nodes.at(binding.node)), std::set<std::string>()) << binding.pod.key();
-    pod->node_name = binding.node;
-    pod->status = {};
-    publish(*pod);
-    ++bindings;
-    return Outcome::bound;
-  }
-
-  void set_status(const command::SetStatus& status, bool fails) {
-    api::Pod* pod = stored(status.pod);
-    if (fails) {
-      replies_.emplace_back(news::StatusFailed{status.pod});
-    } else if (pod != nullptr && pod->node_name.empty()) {
-      const auto& [condition, nominated] = status.change;
-      pod->status.verdict =
-          condition ? api::verdict_digest(condition->reason, condition->message) : pod->status.verdict;
-      pod->status.nominated_node = nominated.value_or(pod->status.nominated_node);
-      publish(*pod);
-    }
-  }
-
-  void apply(const Command& write, bool fails) {
-    std::visit(Overloaded{
-                   [&](const command::Bind& binding) {
-                     replies_.emplace_back(
-                         news::BindEnded{.bind = binding, .outcome = bind(binding, fails), .reason = "fault"});
-                   },
-                   [&](const command::Evict& eviction) {
-                     if (fails) {
-                       replies_.emplace_back(news::EvictionFailed{eviction.pod});
-                     } else if (stored(eviction.pod) != nullptr) {
-                       delete_pod(eviction.pod.key());
-                       ++evictions;
-                     }
-                   },
-                   [&](const command::SetStatus& status) { set_status(status, fails); },
-                   [](const auto&) {},
-               },
-               write);
   }
 
   /// In a storm each channel moves at its own pace, so that replies, the two watches and writes overtake each other.
@@ -198,27 +131,24 @@ class Simulation {
         deliver(channel.front());
       }
     };
-    const auto tell = [&](auto& item) {
-      if constexpr (!std::is_same_v<decltype(item), news::Synchronised&>) {
-        scheduler_->take(item, now_);
-      }
-    };
-    drain(pod_watch_, tell);
-    drain(node_watch_, tell);
-    drain(replies_, [&](News& reply) { std::visit(tell, reply); });
+    for (std::deque<News>* channel : {&pod_watch_, &node_watch_, &replies_}) {
+      drain(*channel, [&](const News& news) { tell(*scheduler_, news, now_); });
+    }
     scheduler_->advance(now_ += 300ms);
     while (scheduler_->schedule_next(now_)) {
     }
     std::ranges::move(scheduler_->take_commands(), std::back_inserter(writes_));
-    drain(writes_, [&](const Command& write) { apply(write, is_stormy && random_.chance(15)); });
+    drain(writes_, [&](const Command& write) {
+      if (std::optional<News> reply = server.apply(write, is_stormy && random_.chance(15))) {
+        replies_.push_back(std::move(*reply));
+      }
+    });
   }
 
   RandomObjects random_;
-  Model server_;
   Model all_nodes_;
-  std::uint64_t revision_ = 0;
-  std::deque<StoredObject> pod_watch_;
-  std::deque<StoredObject> node_watch_;
+  std::deque<News> pod_watch_;
+  std::deque<News> node_watch_;
   std::deque<Command> writes_;
   std::deque<News> replies_;
   std::unique_ptr<LiveScheduler> scheduler_;
@@ -234,8 +164,8 @@ TEST(Simulation, NothingIsLostOrOverfilledUnderFaults) {
     Simulation simulation(seed);
     simulation.storm(300);
     simulation.calm();
-    bindings += simulation.bindings;
-    evictions += simulation.evictions;
+    bindings += simulation.server.bindings;
+    evictions += simulation.server.evictions;
     takeovers += simulation.takeovers;
   }
   EXPECT_GT(bindings, 1000U);

@@ -287,19 +287,22 @@ void LiveScheduler::Peering::answer(PodId id, Case& its, Proposal proposal, Stan
 }
 
 // Of two proposals that do not fit together, the one that is judged first is refused. It is taken off the node there
-// and then, so the other is not.
+// and then, so that the other is not, unless we are its home and must count it until the refusal has landed.
 std::optional<std::string> LiveScheduler::Peering::vet(PodId id) {
   ClusterState& cluster = live_.cluster_;
   const NodeId node = cluster.pod(id).node.value_or(NodeId{});
   cluster.unplace(id);
   cluster.nominate(id, node);
-  if (live_.scheduler_.prospects(id).feasible.contains(node)) {
-    cluster.place(id, node);
-    return std::nullopt;
+  std::optional<std::string> refusal;
+  if (!live_.scheduler_.prospects(id).feasible.contains(node)) {
+    const std::vector<Refusal> refusals = live_.scheduler_.refusals(id, node);
+    refusal = refusals.empty() ? "the pod cannot be tried" : refusals.front().reason;
   }
-  const std::vector<Refusal> refusals = live_.scheduler_.refusals(id, node);
   cluster.nominate(id, std::nullopt);
-  return refusals.empty() ? "the pod cannot be tried" : refusals.front().reason;
+  if (!refusal || is_home_to(id)) {
+    cluster.place(id, node);
+  }
+  return refusal;
 }
 
 void LiveScheduler::Peering::write(PodId id, Case& its, Proposal proposal, Stage stage, std::string reason) {

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <memory>
+
+#include "daemon/peers/peering.h"
+#include "daemon/peers/roster.h"
+#include "daemon/simulated_leases.h"
+#include "daemon/simulated_server.h"
+#include "support/random_objects.h"
+
+namespace berth::test {
+
+/// Peers around one SimulatedServer. Each turn checks that no two of them act under one duty.
+class SimulatedPeers {
+ public:
+  /// In percent.
+  struct Weather {
+    std::size_t delay = 0;  ///< That a channel stops for this turn, at each item.
+    std::size_t failed_writes = 0;
+    std::size_t failed_lease_calls = 0;
+  };
+
+  struct Peer {
+    Peer(SimulatedPeers& all, const std::string& name);
+
+    SimulatedLeases leases;
+    Fence fence;
+    peers::Roster roster;
+    Instant frozen_until;
+    Instant cut_off_until;
+    Instant next_step;
+    bool is_stepping = false;
+    std::optional<peers::Report> report;
+
+    // Of its present session.
+    std::unique_ptr<LiveScheduler> scheduler;
+    peers::Mandate mandate;
+    std::optional<std::uint64_t> listing;
+    bool has_listed = false;
+    std::deque<News> watch;
+    std::deque<News> replies;
+    std::deque<Command> writes;
+  };
+
+  /// `configuration` is the body of a KubeSchedulerConfiguration. There are three peers.
+  explicit SimulatedPeers(std::uint64_t seed, std::string configuration = "");
+
+  /// Kills a peer, stops one, cuts one off, or has one join.
+  void strike();
+  void turn(const Weather& weather);
+  /// Turns without faults, for long enough that every lease has expired and every back-off has ended.
+  void calm();
+
+  RandomObjects random;
+  SimulatedServer server;
+  std::vector<api::Object> fixtures;  ///< Of other kinds than pods and nodes. They never change.
+  std::list<Peer> members;
+  Instant now = Instant() + std::chrono::hours(1);
+
+ private:
+  void join();
+  void begin_session(Peer& peer);
+  void step(Peer& peer);
+  void list(Peer& peer) const;
+  void run(Peer& peer);
+  void check_duties() const;
+
+  std::string configuration_;
+  LeaseStore store_;
+  Weather weather_;
+  std::uint64_t sessions_ = 0;
+};
+
+}  // namespace berth::test
