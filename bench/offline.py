@@ -32,21 +32,24 @@ def plan(path: Path, flags: Iterable[str] = ()) -> Run:
 
 
 def write_list(path: Path, items: Iterable[Object]) -> None:
-    path.write_text(json.dumps({"apiVersion": "v1", "items": list(items), "kind": "List"}))
+    with path.open("w") as file:
+        file.write('{"apiVersion": "v1", "items": [')
+        file.writelines((", " if number else "") + json.dumps(item) for number, item in enumerate(items))
+        file.write('], "kind": "List"}')
 
 
 def run_scaling(folder: Path, node_count: int) -> None:
-    print(f"\nberth plan -o json on {node_count} nodes, from one file of Pods; the median of three runs")
-    print(
-        f"{'shape':<20}{'pods':>8}{'placed':>8}{'CPU':>9}{'a pod':>11}{'scheduling':>13}{'peak memory':>13}", flush=True
-    )
+    print("\nberth plan -o json, from one file of Nodes and Pods; the median of three runs")
+    print(f"{'shape':<16}{'nodes':>7}{'pods':>9}{'placed':>9}{'CPU':>9}{'a pod':>11}{'scheduling':>13}{'memory':>11}")
     for name, make in [("mixed", shapes.mixed), ("all-different", shapes.all_different)]:
-        for count in [3 * node_count, 30 * node_count]:
-            write_list(folder / "input.json", itertools.chain(shapes.nodes(node_count), make(count)))
+        for nodes in [node_count, 10 * node_count]:
+            count = 20 * nodes
+            write_list(folder / "input.json", itertools.chain(shapes.nodes(nodes), make(count)))
             run = sorted((plan(folder / "input.json") for _ in range(3)), key=lambda r: r.cpu_seconds)[1]
             print(
-                f"{name:<20}{count:>8}{run.placed:>8}{run.cpu_seconds:>7.2f} s{run.cpu_seconds / count * 1e6:>8.1f} µs"
-                f"{run.schedule_seconds / count * 1e6:>10.1f} µs{run.mebibytes:>9.0f} MiB",
+                f"{name:<16}{nodes:>7}{count:>9}{run.placed:>9}{run.cpu_seconds:>7.1f} s"
+                f"{run.cpu_seconds / count * 1e6:>8.1f} µs{run.schedule_seconds / count * 1e6:>10.1f} µs"
+                f"{run.mebibytes:>7.0f} MiB",
                 flush=True,
             )
 

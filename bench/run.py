@@ -2,25 +2,44 @@
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import availability
 import devices
 import health
+import latency
 import offline
 import policies
 import race
 import throughput
+import upstream
 from shapes import SHAPES
 
 import advice
 
 RACES = [*SHAPES, "trickle"]
-USUAL = [*RACES, "offline", "advice", "policies", "simulate", "claims", "numa", "live"]
+PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
+    "offline": lambda folder, given: offline.run_scaling(folder, given.nodes),
+    "advice": lambda folder, given: advice.run(folder, given.nodes),
+    "policies": lambda folder, given: policies.run(folder, given.nodes),
+    "simulate": lambda folder, _: health.run_simulate(folder),
+    "claims": lambda folder, given: devices.run_claims(folder, given.nodes // 5, given.pods),
+    "numa": lambda folder, given: devices.run_numa(folder, given.nodes // 25),
+    "live": lambda folder, given: throughput.run(folder, given.nodes, given.backlog),
+    "steady": lambda folder, given: latency.run_steady(folder, given.nodes // 10, 50, 60),
+    "start": lambda folder, given: latency.run_start(folder, given.nodes, 10 * given.nodes),
+    "peers": lambda folder, given: availability.run(folder, given.nodes // 10, 3 * given.pods),
+    "upstream": lambda folder, given: upstream.run(folder, given.nodes),
+    "hopeless": lambda folder, given: throughput.run_hopeless(folder, given.nodes, 20_000, given.pods),
+    "churn": lambda folder, given: throughput.run_churn(folder, given.churn),
+}
+USUAL = [name for name in [*RACES, *PARTS] if name not in ("hopeless", "churn")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="*", choices=[*USUAL, "hopeless", "churn"], default=USUAL)
+    parser.add_argument("--only", nargs="*", choices=[*RACES, *PARTS], default=USUAL)
     parser.add_argument("--nodes", type=int, default=5000)
     parser.add_argument("--pods", type=int, default=2000, help="in each race")
     parser.add_argument("--backlog", type=int, default=10_000, help="pods in the live run")
@@ -31,24 +50,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if races := [name for name in arguments.only if name in RACES]:
             race.run(Path(scratch), arguments.nodes, arguments.pods, races)
-        if "offline" in arguments.only:
-            offline.run_scaling(Path(scratch), arguments.nodes)
-        if "advice" in arguments.only:
-            advice.run(Path(scratch), arguments.nodes)
-        if "policies" in arguments.only:
-            policies.run(Path(scratch), arguments.nodes)
-        if "simulate" in arguments.only:
-            health.run_simulate(Path(scratch))
-        if "claims" in arguments.only:
-            devices.run_claims(Path(scratch), arguments.nodes // 5, arguments.pods)
-        if "numa" in arguments.only:
-            devices.run_numa(Path(scratch), arguments.nodes // 25)
-        if "live" in arguments.only:
-            throughput.run(Path(scratch), arguments.nodes, arguments.backlog)
-        if "hopeless" in arguments.only:
-            throughput.run_hopeless(Path(scratch), arguments.nodes, 20_000, arguments.pods)
-        if "churn" in arguments.only:
-            throughput.run_churn(Path(scratch), arguments.churn)
+        for name in arguments.only:
+            if name in PARTS:
+                PARTS[name](Path(scratch), arguments)
         if arguments.trace:
             offline.run_trace(Path(scratch), arguments.trace)
         if arguments.rebalance:

@@ -35,10 +35,16 @@ def nodes(count: int) -> Iterator[Object]:
         }
 
 
-def pod(name: str, labels: dict[str, str], millicores: int, mebibytes: int, spec: Object) -> Object:
+def namespace(name: str, labels: dict[str, str] | None = None) -> Object:
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels or {}}}
+
+
+def pod(
+    name: str, labels: dict[str, str], millicores: int, mebibytes: int, spec: Object, where: str = "default"
+) -> Object:
     requests = {"cpu": f"{millicores}m", "memory": f"{mebibytes}Mi"}
     containers = [{"name": "main", "image": "example.com/main:1", "resources": {"requests": requests}}]
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default", "labels": labels},
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": where, "labels": labels},
             "spec": {"containers": containers, "terminationGracePeriodSeconds": 0} | spec}  # fmt: skip
 
 

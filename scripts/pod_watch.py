@@ -45,7 +45,6 @@ class PodWatch:
     def wait_until_bound(self, count: int) -> None:
         wait_until(lambda: len(self.bound) >= count, f"{count} pods to be bound", 600, 0.1)
 
-    def longest_pause(self, prefix: str = "") -> float:
-        """Between two bindings of the pods whose names begin so."""
-        times = sorted(when for name, when in self.bound.copy().items() if name.startswith(prefix))
-        return max(later - earlier for earlier, later in itertools.pairwise(times))
+    def longest_pause(self) -> float:
+        """Between two bindings."""
+        return max(later - earlier for earlier, later in itertools.pairwise(sorted(self.bound.values())))

@@ -5,8 +5,12 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# One leads, and the other stands by.
+# One leads, and the others stand by.
 replicas: 2
+# Or they all schedule at once. See docs/peers.md.
+peers:
+  enabled: false
+  partitionLabel: topology.kubernetes.io/zone
 
 # The profiles of a KubeSchedulerConfiguration. None may be default-scheduler: the cluster's own scheduler has that name.
 profiles:

@@ -53,6 +53,9 @@ metadata: {{- include "berth.metadata" . | nindent 2 }}
 rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ .Release.Name | quote }}], verbs: [get, update]}
+{{- if (.Values.peers).enabled }}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, update, delete]}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -37,6 +37,9 @@ spec:
         image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         {{- $chosen := list (and .Values.heal "--heal") (and .Values.cronJobMetrics "--cronjob-metrics") | compact }}
+        {{- if (.Values.peers).enabled }}
+        {{- $chosen = concat $chosen (list "--peers" (print "--partition-label=" .Values.peers.partitionLabel)) }}
+        {{- end }}
         args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $chosen .Values.extraArgs | toJson }}
         ports:
         - {name: https, containerPort: 10259}

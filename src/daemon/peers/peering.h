@@ -49,6 +49,7 @@ class LiveScheduler::Peering {
     std::string round;  ///< Its key in rounds_.
     Instant since;      ///< When it could first have been answered.
     bool is_last_resort = false;  ///< Its node was one to avoid, so there is no better one to retract it for.
+    std::pair<std::string, std::string> vetted;  ///< The round and the node for which we have checked it.
     unsigned refusals = 0;
 
     [[nodiscard]] bool is_preparing() const { return intent && written_at.empty(); }

@@ -100,6 +100,7 @@ void LiveScheduler::Peering::forget(PodId id) {
 void LiveScheduler::Peering::close(PodId id) {
   may_lines_move_ = held_.erase(id) > 0 || may_lines_move_;
   if (Case* its = find_in(cases_, id)) {
+    its->vetted = {};
     file(id, *its, "");
   }
 }
@@ -268,18 +269,17 @@ bool LiveScheduler::Peering::has_gone_unanswered(Case& its, const Proposal& prop
 }
 
 void LiveScheduler::Peering::answer(PodId id, Case& its, Proposal proposal, Standing standing) {
-  const bool is_alone = proposal.round.empty();
-  if (is_alone || proposal.stage == Stage::proposed) {
+  // One that reads as accepted is checked too, if not by us: the word may be a user's, or the last holder's.
+  if (its.vetted != std::pair(proposal.round, proposal.node) || proposal.stage == Stage::proposed) {
     if (std::optional<std::string> refusal = vet(id)) {
       write(id, its, std::move(proposal), Stage::refused, std::move(*refusal));
       return;
     }
-    if (!is_alone) {
-      write(id, its, std::move(proposal), Stage::accepted);
-      return;
-    }
+    its.vetted = {proposal.round, proposal.node};
   }
-  if (standing.is_agreed) {
+  if (proposal.stage == Stage::proposed && !proposal.round.empty()) {
+    write(id, its, std::move(proposal), Stage::accepted);
+  } else if (standing.is_agreed) {
     const Instant now = live_.now_;
     live_.journeys_.try_emplace(id, Journey{.attempts = 1, .first_tried = now, .active = now, .tried = now});
     send(its, live_.binding_of(id));
