@@ -55,13 +55,15 @@ format:
 	scripts/lint --fix-format
 
 FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?= quantity selector expression yaml
 fuzz:
 	@scripts/install-packages build fuzz
-	@mkdir -p build/fuzz/corpus
-	clang++-19 -std=c++23 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -Isrc -Itests \
-	  tests/fuzz/expression.cc src/expr/syntax.cc src/base/error.cc src/base/text.cc \
-	  $$(pkg-config --libs absl_strings fmt) -o build/fuzz/expression
-	cd build/fuzz && ./expression -max_total_time=$(FUZZ_SECONDS) -max_len=5000 corpus
+	cmake --preset fuzz --log-level=WARNING
+	cmake --build build/fuzz --target berth_fuzz -j $(JOBS)
+	mkdir -p $(addprefix build/fuzz/corpus/,$(FUZZ_TARGETS) yaml)
+	cp --backup=numbered examples/*.yaml examples/*/*.yaml build/fuzz/corpus/yaml
+	cd build/fuzz && for target in $(FUZZ_TARGETS); do \
+	  BERTH_FUZZ_TARGET=$$target ./berth_fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=5000 corpus/$$target || exit; done
 
 bench: all
 	@scripts/install-packages test bench

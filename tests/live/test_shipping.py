@@ -53,6 +53,23 @@ def test_the_static_pods_command_runs_unchanged(plane, installed, tmp_path):
         assert node_of(plane, plane.create(pod("web"))) == "n1"
 
 
+def test_the_chart_grants_what_peers_need(plane, serve, tmp_path):
+    chosen = "--set=peers.enabled=true,peers.partitionLabel=rack"
+    objects = {item["kind"]: plane.create(item) for item in render_chart("default", chosen)}
+    kubeconfig_of(plane, objects["ServiceAccount"], tmp_path)
+    (tmp_path / "config.yaml").write_text(objects["ConfigMap"]["data"]["config.yaml"])
+    arguments = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"][1:]
+    flags = [flag.replace("/etc/berth", str(tmp_path)) for flag in arguments]
+    plane.create_all(node(f"n{i}", labels={"rack": str(i)}) for i in range(2))
+    for count in [1, 2]:
+        serve(*flags, "--leader-elect", kubeconfig=tmp_path / "kubeconfig")
+        wait_until_shared(plane, count, 2)
+    plane.create_all(pod(f"web-{i}", "4", schedulerName="berth") for i in range(2))
+    assert set(wait_until_bound(plane, 2).values()) == {"n0", "n1"}
+    for item in objects.values():
+        plane.delete(item)
+
+
 def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, tmp_path):
     chosen = ["--set=heal=true,cronJobMetrics=true", "--set=extraArgs={--heal-max-share=1}"]
     objects = {item["kind"]: plane.create(item) for item in render_chart("default", *chosen)}

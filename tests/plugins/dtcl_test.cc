@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "fuzz/expression.h"
+#include "fuzz/targets.h"
 #include "plugins/dtcl/evaluator.h"
 #include "support/manifests.h"
 
@@ -110,7 +110,7 @@ TEST(Dtcl, MangledSourceCompilesOrNamesItsColumn) {
     source.replace(
         at, length,
         writer.pick({"", "(", ")", "'", "\\", "[", "]", ".", ",", "-", "?", " in ", "\xc3", "\n", "1e999", "//", "x"}));
-    LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(source.data()), source.size());
+    fuzz::expression(source);
     const Result<dtcl::Program> program = dtcl::compile(source, dtcl::Purpose::require);
     compiled += program ? 1U : 0U;
     ASSERT_TRUE(program || program.error().message.contains("column ")) << source;

@@ -1,0 +1,75 @@
+#include "fuzz/targets.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "api/quantity.h"
+#include "api/selector.h"
+#include "expr/syntax.h"
+#include "input/loader.h"
+
+namespace berth::fuzz {
+namespace {
+
+void check(const expr::Node& node, std::size_t begin, std::size_t end, std::size_t depth) {
+  invariant(depth <= expr::deepest, "a tree is no deeper than the limit");
+  invariant(begin <= node.begin && node.begin < node.end && node.end <= end, "a node lies within its parent");
+  invariant(std::isfinite(node.number), "a number is finite");
+  std::size_t from = node.begin;
+  for (const expr::Node& operand : node.operands) {
+    check(operand, from, node.end, depth + 1);
+    from = operand.end;
+  }
+}
+
+}  // namespace
+
+bool quantity(std::string_view text) {
+  const Result<api::Quantity> read = api::Quantity::parse(text);
+  if (!read) {
+    return false;
+  }
+  invariant(read->exact_millis() >= 0, "a quantity is not negative");
+  for (const bool binary : {false, true}) {
+    const Result<api::Quantity> again = api::Quantity::parse(read->to_string(binary));
+    invariant(again && *again == *read, "a quantity reads back as it was written");
+  }
+  return true;
+}
+
+bool selector(std::string_view text) {
+  const Result<api::Selector> read = api::parse_selector(text);
+  if (!read) {
+    return false;
+  }
+  const Result<api::Selector> again = api::parse_selector(read->to_string());
+  invariant(again && *again == *read, "a selector reads back as it was written");
+  return true;
+}
+
+bool expression(std::string_view text) {
+  const auto tree = expr::parse(text);
+  if (tree) {
+    check(*tree, 0, text.size(), 1);
+  } else {
+    invariant(tree.error().offset <= text.size() && tree.error().locate(text).contains("column "),
+              "a flaw has its place");
+  }
+  return tree.has_value();
+}
+
+bool yaml(std::string_view text) {
+  const int file = memfd_create("manifests", 0);
+  invariant(write(file, text.data(), text.size()) == std::ssize(text), "there is memory for the file");
+  const std::string path = fmt::format("/proc/self/fd/{}", file);
+  api::Pool pool;
+  api::Input input;
+  const Result<> loaded = Loader("default", pool, input).load(path, Loader::Treatment::by_uid);
+  close(file);
+  invariant(loaded || loaded.error().message.contains(path), "an error names the file");
+  return loaded.has_value();
+}
+
+}  // namespace berth::fuzz

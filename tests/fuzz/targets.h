@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+/// Each aborts if berth breaks one of its promises on this input, and says whether the input was accepted.
+/// `make fuzz` gives them to libFuzzer, and the tests give them seeded mutations.
+namespace berth::fuzz {
+
+bool quantity(std::string_view text);
+bool selector(std::string_view text);
+bool expression(std::string_view text);
+/// A file of manifests, through the readers and the decoders.
+bool yaml(std::string_view text);
+
+}  // namespace berth::fuzz
