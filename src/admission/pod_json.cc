@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "api/directive_fields.h"
 #include "base/ids.h"
 
 namespace berth {
@@ -122,8 +123,7 @@ void write_changes(const api::Pod& before, const api::Pod& after, Json& manifest
   if (after.meta.labels != before.meta.labels) {
     manifest["metadata"]["labels"] = encode_labels(*after.meta.labels);
   }
-  for (const auto& [key, text] : {std::pair(api::annotation::require, &api::Directives::require),
-                                  std::pair(api::annotation::prefer, &api::Directives::prefer)}) {
+  for (const auto& [key, text] : api::directive_fields) {
     if (const std::string& value = (*after.spec->directives).*text; value != (*before.spec->directives).*text) {
       manifest["metadata"]["annotations"][std::string(key)] = value;
     }

@@ -3,7 +3,7 @@
 #include "agent/agent.h"
 #include "agent/kubelet.h"
 #include "agent/node_link.h"
-#include "agent/trouble.h"
+#include "kube/trouble.h"
 
 namespace berth::agent {
 

@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include "api/decode_values.h"
+#include "api/directive_fields.h"
 #include "api/resources.h"
 #include "base/ids.h"
 #include "base/text.h"
@@ -107,13 +108,13 @@ std::optional<LoadSample> decode_load_annotation(const Field& annotations) {
 }
 
 Directives decode_directives(const Field& annotations) {
-  constexpr std::array known{annotation::require, annotation::prefer, annotation::topology, annotation::near};
   constexpr std::string_view prefix = "berth.dev/";
   if (annotations.is_applied()) {
-    std::array<std::string_view, known.size()> names;
-    std::ranges::transform(known, names.begin(), [&](std::string_view key) { return key.substr(prefix.size()); });
+    std::array<std::string_view, directive_fields.size()> names;
+    std::ranges::transform(directive_fields, names.begin(),
+                           [&](const auto& field) { return field.first.substr(prefix.size()); });
     for (const Field member : annotations.members()) {
-      if (!member.key().starts_with(prefix) || std::ranges::count(known, member.key()) > 0) {
+      if (!member.key().starts_with(prefix) || std::ranges::count(names, member.key().substr(prefix.size())) > 0) {
         continue;
       }
       if (const auto meant = nearest(member.key().substr(prefix.size()), names)) {
@@ -121,10 +122,10 @@ Directives decode_directives(const Field& annotations) {
       }
     }
   }
-  Directives directives{.require = annotations[annotation::require].string(),
-                        .prefer = annotations[annotation::prefer].string(),
-                        .topology = annotations[annotation::topology].string(),
-                        .near = annotations[annotation::near].string()};
+  Directives directives;
+  for (const auto& [key, text] : directive_fields) {
+    directives.*text = annotations[key].string();
+  }
   std::ranges::transform(hint_annotations, directives.hints.begin(),
                          [&](std::string_view key) { return annotations[key].string(); });
   return directives;

@@ -51,8 +51,9 @@ Result<> check_peers(const ServeOptions& options, const Configuration& configura
     return fail("--partition-label: \"{}\" is not a label key", printable(options.partition_label));
   }
   if (!api::is_label_value(configuration.election.name)) {
-    return fail("--peers labels its Leases with the name \"{}\", so that must be a label value of at most 63 characters",
-                printable(configuration.election.name));
+    return fail(
+        "--peers labels its Leases with the name \"{}\", so that must be a label value of at most 63 characters",
+        printable(configuration.election.name));
   }
   return {};
 }

@@ -26,26 +26,27 @@ ApiLink::ApiLink(Settings settings)
       client_(settings_.access),
       dispatcher_(client_, settings_.limit, settings_.may_write),
       events_(client_, dispatcher_, settings_.metrics, settings_.instance),
-      writer_(client_, dispatcher_, events_, settings_.tell) {}
+      writer_(client_, dispatcher_, events_, tell_) {}
 
 Result<> ApiLink::start() {
   BERTH_TRY(client_.authenticate());
   kinds_.assign(settings_.add_on_kinds.begin(), settings_.add_on_kinds.end());
   kinds_.insert(kinds_.end(), followed_kinds.begin(), followed_kinds.end());
   for (const std::string_view kind : kinds_) {
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), settings_.tell,
-                             [this, kind] { note_listed(kind); });
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), tell_, [this, kind] { note_listed(kind); });
   }
   if (settings_.follows_jobs) {  // They are only for metrics, so nothing waits for their list.
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind("Job", ""), settings_.tell, [] {});
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind("Job", ""), tell_, [] {});
   }
   if (settings_.prometheus) {
-    prometheus_thread_ = follow_load(*settings_.prometheus, settings_.tell, [this] {
-      client_.post([this] {
-        has_asked_prometheus_ = true;
-        note_listed(prometheus);
-      });
-    });
+    prometheus_thread_ = follow_load(
+        *settings_.prometheus, [this](News news) { settings_.mailbox.send(std::move(news)); },
+        [this] {
+          client_.post([this] {
+            has_asked_prometheus_ = true;
+            note_listed(prometheus);
+          });
+        });
   }
   if (!settings_.extenders.empty()) {
     auto extenders = ExtenderClient::make(settings_.access, settings_.extenders);
@@ -63,6 +64,7 @@ Result<> ApiLink::start() {
   client_.keep_probing();
   thread_ = std::jthread([this] {
     client_.run_until([this] {
+      send_news();
       return give_up_at_ && ((dispatcher_.is_idle() && writer_.open_bindings() == 0 && claim_writer_.is_idle()) ||
                              ApiClient::Clock::now() >= *give_up_at_);
     });
@@ -70,9 +72,24 @@ Result<> ApiLink::start() {
   return {};
 }
 
+void ApiLink::tell(News news) {
+  constexpr std::size_t largest_batch = 256;
+  news_.push_back(std::move(news));
+  if (news_.size() >= largest_batch) {
+    send_news();
+  }
+}
+
+void ApiLink::send_news() {
+  if (!news_.empty()) {
+    settings_.mailbox.send_all(news_);
+    news_.clear();
+  }
+}
+
 void ApiLink::note_listed(std::string_view kind) {
   if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
-    settings_.tell(news::Synchronised{round_});
+    tell(news::Synchronised{round_});
   }
 }
 
@@ -132,7 +149,7 @@ void ApiLink::carry_out(Command command) {
                  [&](command::PrepareVolume& write) { writer_.prepare_volume(std::move(write)); },
                  [&](command::ChangeClaim& change) { claim_writer_.submit(std::move(change)); },
                  [&](command::Consult& question) {
-                   extender_jobs_.send([this, question] { settings_.tell(extenders_->consult(question)); });
+                   extender_jobs_.send([this, question] { settings_.mailbox.send(extenders_->consult(question)); });
                  },
                  [&](Event& event) { events_.record(std::move(event)); },
              },

@@ -28,7 +28,7 @@ class ApiLink {
     std::optional<PrometheusSource> prometheus;
     std::string instance;
     Metrics& metrics;
-    std::function<void(News)> tell;  ///< Called on the link's threads. It may block.
+    Mailbox<News>& mailbox;
     std::function<bool()> may_write;
   };
 
@@ -45,11 +45,17 @@ class ApiLink {
   bool finish(std::chrono::seconds patience);
 
  private:
+  /// For the I/O thread, whose news goes out at the end of each turn of its loop: to wake the reader for each piece
+  /// would cost more than the piece does.
+  void tell(News news);
+  void send_news();
   void note_listed(std::string_view kind);
   void carry_out(Command command);
   void bind_through_extender(const command::Bind& bind);
 
   Settings settings_;
+  std::vector<News> news_;
+  std::function<void(News)> tell_ = std::bind_front(&ApiLink::tell, this);
   ApiClient client_;
   api::Pool pool_;
   Decoder decoder_{.pool = pool_};
@@ -61,7 +67,7 @@ class ApiLink {
   Dispatcher dispatcher_;
   EventRecorder events_;
   Writer writer_;
-  ClaimWriter claim_writer_{client_, dispatcher_, settings_.tell};
+  ClaimWriter claim_writer_{client_, dispatcher_, tell_};
   std::optional<ApiClient::Clock::time_point> give_up_at_;
 
   std::unique_ptr<ExtenderClient> extenders_;

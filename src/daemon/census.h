@@ -15,7 +15,7 @@ struct Census {
   std::map<std::pair<std::string_view, std::string>, std::size_t> refused;  ///< By plugin and profile.
   std::vector<std::pair<std::string, bool>> nodes_ready;
   std::vector<std::pair<std::string, double>> tenant_weights;  ///< The heaviest, if there are many.
-  std::map<std::string_view, std::size_t> duties;  ///< A peer's, by kind.
+  std::map<std::string_view, std::size_t> duties;              ///< A peer's, by kind.
   /// Of CPU, then memory: the share of what is free that pods of the mean size could not use.
   std::array<double, 2> fragmentation{};
 };

@@ -15,7 +15,7 @@ void ClaimWriter::submit(command::ChangeClaim change) {
 }
 
 void ClaimWriter::send(HttpRequest request, HttpClient::Callback done) {
-  dispatcher_.submit(Dispatcher::Lane::urgent,
+  dispatcher_.submit(Dispatcher::Urgency::urgent,
                      {.request = [request = std::move(request)] { return request; }, .done = std::move(done)});
 }
 

@@ -112,8 +112,9 @@ Result<> run_daemon(const DaemonOptions& options) {
   std::random_device random;
   const std::string identity = fmt::format("{}_berth-{:08x}{:08x}", host_name(), random(), random());
   if (options.partition_label) {
-    member = &membership.emplace(options.access, election.namespace_name, peer_settings(election, *options.partition_label),
-                                 identity, fence, [&] { mailbox.interrupt(); });
+    member =
+        &membership.emplace(options.access, election.namespace_name, peer_settings(election, *options.partition_label),
+                            identity, fence, [&] { mailbox.interrupt(); });
   } else if (has_election) {
     elector.emplace(options.access, election, identity, fence, [&] { mailbox.interrupt(); });
   }
@@ -125,7 +126,7 @@ Result<> run_daemon(const DaemonOptions& options) {
                                .jobs = jobs,
                                .tracer = tracer->get(),
                                .fence = has_election ? &fence : nullptr,
-.membership = member,
+                               .membership = member,
                                .is_ready = is_ready,
                                .is_stopping = is_stopping};
   const Result<bool> has_settled = run_sessions(shared, election);

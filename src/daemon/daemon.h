@@ -23,7 +23,7 @@ struct DaemonOptions {
   Listener listener;  ///< Port zero for none.
   std::vector<std::string> open_paths;
   std::optional<std::chrono::milliseconds> shadow;  ///< The settling time, if it is only to judge another scheduler.
-  std::optional<std::string> partition_label;  ///< If it is one of several peers.
+  std::optional<std::string> partition_label;       ///< If it is one of several peers.
   HealingSettings healing;
   TracingSettings tracing;
   std::string tracing_headers;  ///< They hold secrets.

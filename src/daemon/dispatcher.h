@@ -19,7 +19,7 @@ struct RateLimit {
 /// A write that is answered 429 keeps its place in flight while it waits, which slows all the others too.
 class Dispatcher {
  public:
-  enum class Lane : std::uint8_t { urgent, status, events };
+  enum class Urgency : std::uint8_t { urgent, status, events };
 
   struct Job {
     /// Called when the job's turn has come. It returns nothing if the write is no longer wanted.
@@ -30,14 +30,14 @@ class Dispatcher {
   /// Nothing is sent while `may_write` says no.
   Dispatcher(ApiClient& client, RateLimit limit, std::function<bool()> may_write);
 
-  void submit(Lane lane, Job job);
+  void submit(Urgency urgency, Job job);
   [[nodiscard]] bool is_idle() const;
 
  private:
   void pump();
   bool take_token();
-  [[nodiscard]] bool has_room(Lane lane) const;
-  void send(Lane lane, const HttpRequest& request, HttpClient::Callback done, unsigned refusals);
+  [[nodiscard]] bool has_room(Urgency urgency) const;
+  void send(Urgency urgency, const HttpRequest& request, HttpClient::Callback done, unsigned refusals);
 
   ApiClient& client_;
   RateLimit limit_;
@@ -45,7 +45,7 @@ class Dispatcher {
   double tokens_;
   ApiClient::Clock::time_point refilled_;
   bool awaits_token_ = false;
-  std::array<std::deque<Job>, 3> lanes_;
+  std::array<std::deque<Job>, 3> queues_;
   std::size_t urgent_in_flight_ = 0;
   std::size_t lesser_in_flight_ = 0;
 };

@@ -77,7 +77,7 @@ void EventRecorder::create(Event event, std::string name, const std::optional<Ke
     }
   };
   dispatcher_.submit(
-      Dispatcher::Lane::events,
+      Dispatcher::Urgency::events,
       {.request = [this, shared] { return create_event(shared->first, shared->second, instance_); }, .done = done});
 }
 
@@ -97,7 +97,7 @@ void EventRecorder::update(const Key& key) {
       series_.erase(key);
     }
   };
-  dispatcher_.submit(Dispatcher::Lane::events, {.request = request, .done = done});
+  dispatcher_.submit(Dispatcher::Urgency::events, {.request = request, .done = done});
 }
 
 void EventRecorder::sweep() {

@@ -71,7 +71,7 @@ Instant LiveScheduler::next_deadline() const {
     return {};
   }
   return std::min({next_flush_, next_volume_check_, queue_.next_release().value_or(Instant::max()),
- peering_ ? peering_->next_deadline() : Instant::max()});
+                   peering_ ? peering_->next_deadline() : Instant::max()});
 }
 
 std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) {

@@ -272,7 +272,8 @@ void LiveScheduler::enqueue(PodId id) {
   const api::Pod& pod = cluster_.pod(id).object;
   const std::optional<Awaited> awaited = scheduler_.awaited(pod);
   await_claim(id, awaited ? awaited->key : "");
-  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_ || (peering_ && !peering_->is_home_to(id))) {
+  if (scheduler_.profile_of(pod) == nullptr || pod.meta.terminating || shadow_ ||
+      (peering_ && !peering_->is_home_to(id))) {
     queue_.remove(id);
     refusals_.erase(id);
   } else if (!pod.spec->handling->gates.empty() || awaited) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -16,11 +18,14 @@ class Mailbox {
   explicit Mailbox(std::size_t capacity) : capacity_(capacity) {}
 
   /// Drops the item if the mailbox is closed.
-  void send(T item) {
+  void send(T item) { send_all({&item, 1}); }
+
+  /// The same for several, which are moved from. They wake the reader once, and may overfill the mailbox.
+  void send_all(std::span<T> items) {
     std::unique_lock lock(mutex_);
     has_room_.wait(lock, [&] { return items_.size() < capacity_ || closed_; });
     if (!closed_) {
-      items_.push_back(std::move(item));
+      std::ranges::move(items, std::back_inserter(items_));
     }
     lock.unlock();
     has_items_.notify_one();

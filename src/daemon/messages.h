@@ -85,8 +85,8 @@ struct Consult {
 
 }  // namespace command
 
-using Command = std::variant<command::Bind, command::Evict, command::SetStatus, command::DropStatus, command::PrepareVolume,
-                             command::ChangeClaim, command::Consult, Event>;
+using Command = std::variant<command::Bind, command::Evict, command::SetStatus, command::DropStatus,
+                             command::PrepareVolume, command::ChangeClaim, command::Consult, Event>;
 
 namespace news {
 

@@ -49,9 +49,10 @@ Session::Session(const Shared& shared, Setting setting)
              .prometheus = setting.configuration.prometheus,
              .instance = shared.instance,
              .metrics = shared.metrics,
-             .tell = [&mailbox = shared.mailbox](News news) { mailbox.send(std::move(news)); },
+             .mailbox = shared.mailbox,
              .may_write = [this] { return may_write(); }}),
-      scheduler_(std::move(setting.configuration), shared.options.seed, shared.options.flush_interval, shared.membership != nullptr ? &shared.membership->settings() : nullptr) {
+      scheduler_(std::move(setting.configuration), shared.options.seed, shared.options.flush_interval,
+                 shared.membership != nullptr ? &shared.membership->settings() : nullptr) {
   shared.metrics.begin_session();
   scheduler_.time_phases([] { return Clock::now(); });
   if (shared.options.shadow) {
@@ -113,7 +114,8 @@ Result<bool> Session::run() {
   shared_.mailbox.reopen();
   BERTH_TRY(link_.start());
   std::vector<News> batch;
-  while (!shared_.is_stopping && version_ == shared_.configuration.version() && (shared_.membership != nullptr ? follow_peers() : follow_election())) {
+  while (!shared_.is_stopping && version_ == shared_.configuration.version() &&
+         (shared_.membership != nullptr ? follow_peers() : follow_election())) {
     shared_.mailbox.receive(batch, can_decide()
                                        ? Clock::time_point()
                                        : std::min(scheduler_.next_deadline(), Clock::now() + std::chrono::seconds(1)));

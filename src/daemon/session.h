@@ -12,8 +12,9 @@
 
 namespace berth {
 
-/// One view of the cluster, from a first list through standing by to the end of at most one term as leader or peer, or of the edition of the configuration that it began with. What a deposed leader had assumed or queued is not unpicked: it
-/// goes with its session.
+/// One view of the cluster, from a first list through standing by to the end of at most one term as leader or peer, or
+/// of the edition of the configuration that it began with. What a deposed leader had assumed or queued is not unpicked:
+/// it goes with its session.
 class Session {
  public:
   struct Shared {
@@ -23,8 +24,8 @@ class Session {
     Mailbox<News>& mailbox;
     Metrics& metrics;
     JobWatch& jobs;
-    Tracer* tracer;          ///< Null where there is no tracing.
-    const Fence* fence;  ///< Null where there is no election.
+    Tracer* tracer;                 ///< Null where there is no tracing.
+    const Fence* fence;             ///< Null where there is no election.
     peers::Membership* membership;  ///< Null unless it is a peer.
     std::atomic<bool>& is_ready;
     const std::atomic<bool>& is_stopping;

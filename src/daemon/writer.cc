@@ -81,7 +81,7 @@ void Writer::post_binding(const command::Bind& bind, unsigned failures) {
     return bind.proposal.empty() ? bind_pod(bind.pod, bind.version, bind.node)
                                  : annotate_proposal(bind.pod, bind.version, bind.proposal);
   };
-  dispatcher_.submit(Dispatcher::Lane::urgent, {.request = request, .done = done});
+  dispatcher_.submit(Dispatcher::Urgency::urgent, {.request = request, .done = done});
 }
 
 // A refusal may mean that an earlier try got through.
@@ -93,7 +93,7 @@ void Writer::read_back(const command::Bind& bind, const std::string& refusal, un
       end_binding(bind, outcome_shown_by(response, bind), refusal);
     }
   };
-  dispatcher_.submit(Dispatcher::Lane::urgent, {.request = [pod = bind.pod] { return get_pod(pod); }, .done = done});
+  dispatcher_.submit(Dispatcher::Urgency::urgent, {.request = [pod = bind.pod] { return get_pod(pod); }, .done = done});
 }
 
 void Writer::end_binding(const command::Bind& bind, Outcome outcome, std::string reason) {
@@ -135,11 +135,11 @@ void Writer::evict(const command::Evict& eviction) {
   };
   const auto marked = [this, pod = eviction.pod, succeeded, deleted](const HttpResponse& response) {
     if (succeeded(response)) {
-      dispatcher_.submit(Dispatcher::Lane::urgent, {.request = [pod] { return delete_pod(pod); }, .done = deleted});
+      dispatcher_.submit(Dispatcher::Urgency::urgent, {.request = [pod] { return delete_pod(pod); }, .done = deleted});
     }
   };
   dispatcher_.submit(
-      Dispatcher::Lane::urgent,
+      Dispatcher::Urgency::urgent,
       {.request = [eviction] { return mark_as_victim(eviction.pod, eviction.scheduler_name); }, .done = marked});
 }
 
@@ -149,7 +149,7 @@ void Writer::prepare_volume(command::PrepareVolume write) {
       tell_(news::VolumeFailed{.pod = pod, .reason = describe_failure(response)});
     }
   };
-  dispatcher_.submit(Dispatcher::Lane::urgent,
+  dispatcher_.submit(Dispatcher::Urgency::urgent,
                      {.request = [request = std::move(write.request)] { return request; }, .done = done});
 }
 
@@ -187,9 +187,9 @@ void Writer::submit_status(const PodReference& pod) {
     slot.in_flight = true;
     return change_status(status->pod, status->change);
   };
-  dispatcher_.submit(Dispatcher::Lane::status, {.request = request, .done = [this, pod](const HttpResponse& response) {
-                                                  end_status(pod, response);
-                                                }});
+  dispatcher_.submit(
+      Dispatcher::Urgency::status,
+      {.request = request, .done = [this, pod](const HttpResponse& response) { end_status(pod, response); }});
 }
 
 void Writer::end_status(const PodReference& pod, const HttpResponse& response) {

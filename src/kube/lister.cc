@@ -61,7 +61,8 @@ void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& posi
 StoredObject Decoder::decode(const api::Kind& kind, api::Document::Index value) {
   api::Reading reading{.document = document, .root = value};
   api::Object object = api::decode(reading.object(), kind, "", pool);
-  std::string proposal = kind.name == "Pod" ? reading.object()["metadata"]["annotations"][proposal_annotation].string() : "";
+  std::string proposal =
+      kind.name == "Pod" ? reading.object()["metadata"]["annotations"][proposal_annotation].string() : "";
   return {.object = std::move(object), .problem = std::move(reading.error), .proposal = std::move(proposal)};
 }
 

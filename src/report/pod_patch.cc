@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "admission/pod_json.h"
+#include "api/directive_fields.h"
 #include "api/resources.h"
 
 namespace berth::report {
@@ -151,10 +152,7 @@ class Patcher {
 
   // A fix changes these only on a pod that has one of them, so the annotations are there.
   void patch_directives() {
-    using api::Directives;
-    for (const auto& [key, text] : {std::pair(api::annotation::require, &Directives::require),
-                                    std::pair(api::annotation::prefer, &Directives::prefer),
-                                    std::pair(api::annotation::topology, &Directives::topology)}) {
+    for (const auto& [key, text] : api::directive_fields) {
       if (const std::string& after = (*after_.directives).*text; after != (*before_.directives).*text) {
         const Path path = root_.parent_pointer() / "metadata" / "annotations" / std::string(key);
         after.empty() ? remove(path) : add(path, after);

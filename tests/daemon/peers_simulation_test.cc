@@ -178,11 +178,14 @@ TEST(PeersSimulation, GangsOfSeveralHomesStartWholeOrNotAtAll) {
   std::size_t retractions = 0;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     SCOPED_TRACE(seed);
-    Zones world(seed, "profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}], disabled: [{name: PrioritySort}]}}}]");
+    Zones world(
+        seed,
+        "profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}], disabled: [{name: PrioritySort}]}}}]");
     for (const std::string& team : teams()) {
-      world.create(fmt::format("{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, "
-                               "metadata: {{name: job, namespace: {}}}, spec: {{minMember: 5}}}}",
-                               team));
+      world.create(
+          fmt::format("{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, "
+                      "metadata: {{name: job, namespace: {}}}, spec: {{minMember: 5}}}}",
+                      team));
       for (int member = 0; member < 5; ++member) {
         world.create(pod_yaml(fmt::format("job-{}", member), "cpu: 2", "", "scheduling.x-k8s.io/pod-group: job"), team);
       }

@@ -91,7 +91,8 @@ void SimulatedPeers::list(Peer& peer) const {
   }
   std::ranges::move(server.list(), std::back_inserter(peer.watch));
   for (const PodId id : peer.scheduler->cluster().all_pods()) {
-    if (const api::Pod& known = peer.scheduler->cluster().pod(id).object; !server.model.pods.contains(known.meta.key())) {
+    if (const api::Pod& known = peer.scheduler->cluster().pod(id).object;
+        !server.model.pods.contains(known.meta.key())) {
       peer.watch.emplace_back(StoredObject{.object = known, .exists = false});
     }
   }
@@ -113,7 +114,8 @@ void SimulatedPeers::run(Peer& peer) {
   if (peer.listing && goes_on()) {
     list(peer);
   }
-  for (; !peer.listing && !peer.watch.empty() && (goes_on() || random.chance(80)) && is_connected; peer.watch.pop_front()) {
+  for (; !peer.listing && !peer.watch.empty() && (goes_on() || random.chance(80)) && is_connected;
+       peer.watch.pop_front()) {
     tell(scheduler, peer.watch.front(), now);
     if (const auto* lists = std::get_if<news::Synchronised>(&peer.watch.front())) {
       peer.has_listed = true;

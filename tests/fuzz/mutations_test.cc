@@ -26,7 +26,9 @@ void mutate(bool (*target)(std::string_view), const std::vector<std::string>& sa
   EXPECT_LT(accepted, rounds - (rounds / 20));
 }
 
-TEST(Mutations, OfQuantities) { mutate(fuzz::quantity, {"1.5Gi", "129e6", "500m", "+.1E-3", "9223372036854775807", "8Ei"}); }
+TEST(Mutations, OfQuantities) {
+  mutate(fuzz::quantity, {"1.5Gi", "129e6", "500m", "+.1E-3", "9223372036854775807", "8Ei"});
+}
 
 TEST(Mutations, OfSelectors) {
   mutate(fuzz::selector, {"tier=web,!spot", "zone in (a, b)", "a.io/b notin (c),d!=", "size>3,x==y"});

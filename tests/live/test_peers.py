@@ -9,7 +9,20 @@ from collections import Counter
 import pytest
 import yaml
 from control_plane import ROOT, ApiError, path_of, wait_until
-from objects import ZONE, apart, berth, claim, gang, inside, local_volume, node, pod, spread, storage_class, write_config
+from objects import (
+    ZONE,
+    apart,
+    berth,
+    claim,
+    gang,
+    inside,
+    local_volume,
+    node,
+    pod,
+    spread,
+    storage_class,
+    write_config,
+)
 from observations import condition, events, node_of, placements, wait_until_bound
 from peer_leases import holders, home_of, wait_until_shared
 from proxy import FaultyProxy

@@ -7,6 +7,7 @@ from control_plane import ROOT, Process, https_call, wait_until
 from health import set_ready, terminating
 from objects import claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
+from peer_leases import wait_until_shared
 from stock import kubeconfig_of, render_chart
 
 

@@ -92,13 +92,29 @@ struct Setback {
   const Refusal& refusal;
 };
 
+inline constexpr std::int32_t strongest_preference = 100;
+
+inline const api::Node& node_of(const Setback& setback) { return setback.cluster.nodes()[setback.node]; }
+/// Whether it is the taint of a control-plane node, or of one in trouble.
+bool guards_the_cluster(const api::Taint& taint);
+
 /// The moves that may lift this one refusal. None is known to help until it has been tried.
 std::vector<Move> moves_against(const Setback& setback);
+std::vector<Move> moves_against_cordon(const Setback& setback);
+std::vector<Move> moves_against_taint(const Setback& setback);
+std::vector<Move> moves_against_node_rules(const Setback& setback);
+std::vector<Move> moves_against_spread(const Setback& setback);
+std::vector<Move> moves_against_pod_terms(const Setback& setback);
+std::vector<Move> moves_against_ports(const Setback& setback);
+std::vector<Move> moves_against_volume_users(const Setback& setback);
 std::vector<Move> moves_against_shortfall(const Setback& setback);
 std::vector<Move> moves_against_volumes(const Setback& setback);
 std::vector<Move> moves_against_expression(const Setback& setback);
 std::vector<Move> moves_against_pin(const Setback& setback);
 
+/// Appends the move that gives the node this label or, with no value, takes it off, where that can be done.
+void add_label_move(const Setback& setback, const std::string& key, const std::optional<std::string>& value,
+                    std::vector<Move>& moves);
 /// Appends, for each term that the refusal would take, a label that brings the node a step nearer to it.
 void add_wanted_labels(const Setback& setback, std::vector<Move>& moves);
 

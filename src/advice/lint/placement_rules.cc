@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "advice/lint/rules.h"
+#include "api/directive_fields.h"
 #include "base/text.h"
 
 namespace berth::lint {
@@ -200,10 +201,7 @@ void bad_annotation(Review& review) {
   using api::Directives;
   const Scheduler& scheduler = review.material.scheduler;
   for (const Template& found : review.templates()) {
-    for (const auto& [key, text] : {std::pair(api::annotation::require, &Directives::require),
-                                    std::pair(api::annotation::prefer, &Directives::prefer),
-                                    std::pair(api::annotation::topology, &Directives::topology),
-                                    std::pair(api::annotation::near, &Directives::near)}) {
+    for (const auto& [key, text] : api::directive_fields) {
       // The engine is asked about a pod with this one annotation, and nothing else that could hold it.
       Directives alone;
       alone.*text = (*found.spec().directives).*text;

@@ -33,10 +33,7 @@ void Membership::report(Report report) {
 
 void Membership::step(const Report& report) {
   const Result<> stepped = roster_.step(report);
-  const std::string trouble = stepped ? "" : stepped.error().message;
-  if (std::exchange(trouble_, trouble) != trouble && !stepped) {
-    spdlog::warn("cannot take its part among the peers: {}", trouble);
-  }
+  trouble_.is_fine(stepped ? stepped : fail("cannot take its part among the peers: {}", stepped.error().message));
   if (std::unique_lock lock(mutex_); mandate_.serial != roster_.mandate().serial) {
     mandate_ = roster_.mandate();
     lock.unlock();
@@ -52,7 +49,8 @@ void Membership::run(const std::stop_token& stop) {
     const std::optional<Report> report = report_;
     lock.unlock();
     if (report && (Clock::now() >= due || roster_.is_busy() || *report != last)) {
-      due = Clock::now() + leases_.client().jittered(settings_.retry_period * (glances_per_period - 2) / glances_per_period, 0.1);
+      due = Clock::now() +
+            leases_.client().jittered(settings_.retry_period * (glances_per_period - 2) / glances_per_period, 0.1);
       last = *report;
       step(last);
     }

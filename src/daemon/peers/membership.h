@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "daemon/peers/roster.h"
+#include "kube/trouble.h"
 
 namespace berth::peers {
 
@@ -33,7 +34,7 @@ class Membership {
   std::function<void()> changed_;
   ApiLeases leases_;
   Roster roster_;
-  std::string trouble_;
+  Trouble trouble_;
 
   mutable std::mutex mutex_;
   Mandate mandate_;

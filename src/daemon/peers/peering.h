@@ -46,8 +46,8 @@ class LiveScheduler::Peering {
     /// write has landed or never will.
     std::string written_at;
     std::uint64_t ticket = 0;
-    std::string round;  ///< Its key in rounds_.
-    Instant since;      ///< When it could first have been answered.
+    std::string round;            ///< Its key in rounds_.
+    Instant since;                ///< When it could first have been answered.
     bool is_last_resort = false;  ///< Its node was one to avoid, so there is no better one to retract it for.
     std::pair<std::string, std::string> vetted;  ///< The round and the node for which we have checked it.
     unsigned refusals = 0;

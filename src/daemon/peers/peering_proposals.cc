@@ -68,7 +68,8 @@ void LiveScheduler::Peering::take_pod(PodId id, std::string_view annotation) {
   if (before != nullptr && before->stated && before->stated->stage == Stage::proposed) {
     const bool is_answered =
         !pod.node_name.empty() || (stated && (stated->stage == Stage::accepted || stated->stage == Stage::refused));
-    if (const peers::Duty* partition = territory_.partition_of(before->stated->node); partition != nullptr && is_answered) {
+    if (const peers::Duty* partition = territory_.partition_of(before->stated->node);
+        partition != nullptr && is_answered) {
       territory_.note_answer(*partition, live_.now_);
     }
   }
@@ -258,7 +259,8 @@ void LiveScheduler::Peering::review(PodId id, Standing standing) {
 // An accepted proposal is never retracted for being slow: by then another holder may be binding the rest of its gang.
 bool LiveScheduler::Peering::has_gone_unanswered(Case& its, const Proposal& proposal, Standing standing) {
   const peers::Duty& partition = *territory_.partition_of(proposal.node);
-  if (!standing.is_complete || proposal.stage != Stage::proposed || its.is_last_resort || duties().contains(partition)) {
+  if (!standing.is_complete || proposal.stage != Stage::proposed || its.is_last_resort ||
+      duties().contains(partition)) {
     its.since = live_.now_;
     return false;
   }
@@ -309,13 +311,12 @@ void LiveScheduler::Peering::write(PodId id, Case& its, Proposal proposal, Stage
   const api::Pod& pod = live_.cluster_.pod(id).object;
   proposal.stage = stage;
   proposal.reason = std::move(reason);
-  send(its,
-       {.pod = live_.reference_to(id),
-        .version = pod.version,
-        .node = proposal.node,
-        .scheduler_name = live_.scheduler_name_of(id),
-        .proposal = peers::write_proposal(proposal, pod.meta.uid),
-        .stage = stage});
+  send(its, {.pod = live_.reference_to(id),
+             .version = pod.version,
+             .node = proposal.node,
+             .scheduler_name = live_.scheduler_name_of(id),
+             .proposal = peers::write_proposal(proposal, pod.meta.uid),
+             .stage = stage});
   its.intent = std::move(proposal);
 }
 

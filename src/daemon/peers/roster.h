@@ -56,7 +56,7 @@ class Roster {
   std::string identity_ = identity_of(instance_, terms_);
   Mandate mandate_;
   Instant renewed_;
-  std::map<std::string, LeaseAge> ages_;  ///< Of the members.
+  std::map<std::string, LeaseAge> ages_;   ///< Of the members.
   std::map<Duty, std::uint64_t> dropped_;  ///< With the serial of the first mandate that lacks it.
   bool is_busy_ = false;
 };

@@ -104,7 +104,8 @@ Instant Territory::last_answer(const Duty& partition) const {
 
 void Territory::advance(Instant now) {
   version_ += std::erase_if(quarantined_, [&](const auto& entry) { return now >= entry.second; });
-  version_ += std::erase_if(silent_, [&](const auto& entry) { return now >= entry.second || duties_.contains(entry.first); });
+  version_ +=
+      std::erase_if(silent_, [&](const auto& entry) { return now >= entry.second || duties_.contains(entry.first); });
 }
 
 }  // namespace berth::peers

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace berth::agent {
+namespace berth {
 
 /// Logs a failure once, however long it lasts.
 class Trouble {
@@ -22,4 +22,4 @@ class Trouble {
   std::string last_;
 };
 
-}  // namespace berth::agent
+}  // namespace berth

@@ -1,0 +1,144 @@
+// The moves against the other pods: spread, affinity, host ports and shared volumes.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/conflict.h"
+#include "advice/diagnosis.h"
+#include "advice/fixes/move.h"
+#include "advice/subject.h"
+#include "workloads/displacement.h"
+
+namespace berth {
+namespace {
+
+using api::PodSpec;
+using Moves = std::vector<Move>;
+
+void add_deletion(const Setback& setback, Moves& moves) {
+  if (!setback.refusal.blocker) {
+    return;
+  }
+  // A pod that does not run yet cannot be deleted, and a DaemonSet's would be back at once.
+  const api::Pod& other = setback.cluster.pod(*setback.refusal.blocker).object;
+  if (!other.node_name.empty() && fate_of(other.meta) != Fate::tied &&
+      workload_of(other.meta) != workload_of(setback.pod.object.meta)) {
+    moves.push_back({.kind = "delete",
+                     .cost = Move::harmful,
+                     .words = "delete pod " + other.meta.key(),
+                     .action = action::DeletePod{other.meta.namespace_name, other.meta.name},
+                     .caveat = "That pod is running, and any replacement has to find another place."});
+  }
+}
+
+void add_spread_moves(const Setback& setback, std::size_t position, Moves& moves) {
+  const api::SpreadConstraints& all = *setback.pod.shape->spec->spread;
+  const api::SpreadConstraint& constraint = all[position];
+  const std::string& key = constraint.topology_key;
+  const SpreadCounts counts = count_spread(setback.cluster, *setback.pod.shape, constraint);
+  const auto emptiest =
+      std::ranges::min_element(counts.by_domain, {}, [](const auto& domain) { return domain.second; });
+  const std::string* here = node_of(setback).meta.labels->find(key);
+  if (key == api::hostname_label) {
+    add_label_move(setback, key, node_of(setback).meta.name, moves);
+  } else if (emptiest != counts.by_domain.end() && (here == nullptr || setback.is_node_new)) {
+    add_label_move(setback, key, emptiest->first, moves);
+  }
+  const api::SpreadConstraints& written = *setback.written.spread;  // The template may have changed since.
+  if (position >= written.size() || written[position].topology_key != key || !written[position].hard) {
+    return;
+  }
+  const auto add = [&](std::string_view kind, int cost, std::string_view words, const auto& edit) {
+    moves.push_back({.kind = kind,
+                     .cost = cost,
+                     .words = fmt::format("{} on the spread over {}", words, key),
+                     .action = editing(&PodSpec::spread,
+                                       [position, edit](api::SpreadConstraints& edited) { edit(edited[position]); })});
+  };
+  add("spread policy", 1, "set nodeTaintsPolicy: Honor",
+      [](api::SpreadConstraint& edited) { edited.honor_taints = true; });
+  add("spread policy", 1, "set nodeAffinityPolicy: Honor",
+      [](api::SpreadConstraint& edited) { edited.honor_node_affinity = true; });
+  add("spread policy", 3, "drop minDomains", [](api::SpreadConstraint& edited) { edited.min_domains = 1; });
+  // Two constraints cannot have both the key and whenUnsatisfiable in common.
+  if (std::ranges::count(all, key, &api::SpreadConstraint::topology_key) == 1) {
+    add("spread", 4, "set whenUnsatisfiable: ScheduleAnyway", [](api::SpreadConstraint& edited) {
+      edited.hard = false;
+      edited.min_domains = 1;
+    });
+  }
+  if (const std::int64_t* count = here != nullptr ? find_in(counts.by_domain, *here) : nullptr) {
+    const auto skew = static_cast<std::int32_t>(*count + 1 - emptiest->second);
+    add("spread", 3, fmt::format("raise maxSkew to {}", skew),
+        [skew](api::SpreadConstraint& edited) { edited.max_skew = std::max(edited.max_skew, skew); });
+  }
+}
+
+}  // namespace
+
+Moves moves_against_spread(const Setback& setback) {
+  Moves moves;
+  const api::SpreadConstraints& all = *setback.pod.shape->spec->spread;
+  for (std::size_t position = 0; position < all.size(); ++position) {
+    if (all[position].hard) {
+      add_spread_moves(setback, position, moves);
+    }
+  }
+  return moves;
+}
+
+Moves moves_against_pod_terms(const Setback& setback) {
+  Moves moves;
+  const api::PodTerms& terms = *setback.pod.shape->spec->pod_terms;
+  const auto outline = [](const api::PodTerm& term) { return std::tie(term.repels, term.topology_key); };
+  const bool is_as_written = std::ranges::equal(terms, *setback.written.pod_terms, {}, outline, outline);
+  for (std::size_t position = 0; position < terms.size() && is_as_written; ++position) {
+    if (terms[position].required()) {
+      moves.push_back(
+          {.kind = "pod affinity",
+           .cost = 4,
+           .words = fmt::format("make the {} a preference", describe(terms[position])),
+           .action = editing(&PodSpec::pod_terms, [words = describe(terms[position])](api::PodTerms& edited) {
+             for (api::PodTerm& term : edited) {
+               term.weight = term.required() && describe(term) == words ? strongest_preference : term.weight;
+             }
+           })});
+    }
+  }
+  add_deletion(setback, moves);
+  return moves;
+}
+
+Moves moves_against_ports(const Setback& setback) {
+  Moves moves;
+  add_deletion(setback, moves);
+  const api::Containers& containers = *setback.written.containers;
+  if (containers.host_network || !setback.refusal.blocker) {
+    return moves;
+  }
+  const std::vector<api::Port>& taken = setback.cluster.pod(*setback.refusal.blocker).shape->host_ports;
+  for (const api::Container& container : containers.list) {
+    if (const auto port = std::ranges::find_first_of(container.ports, taken, collide); port != container.ports.end()) {
+      moves.push_back({.kind = "host port",
+                       .cost = 6,
+                       .words = fmt::format("give up host port {}", port->host_port),
+                       .action = editing(&PodSpec::containers,
+                                         [unwanted = *port](api::Containers& edited) {
+                                           for (api::Container& one : edited.list) {
+                                             std::erase(one.ports, unwanted);
+                                           }
+                                         }),
+                       .caveat = "Its clients then need a Service to reach it."});
+    }
+  }
+  return moves;
+}
+
+Moves moves_against_volume_users(const Setback& setback) {
+  Moves moves = moves_against_volumes(setback);
+  add_deletion(setback, moves);
+  return moves;
+}
+
+}  // namespace berth
