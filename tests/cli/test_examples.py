@@ -17,6 +17,22 @@ def test_each_page_shows_what_its_example_prints(topic):
         assert (f"examples/{topic}" in command, done.stdout, done.stderr) == (True, shown, "")
 
 
+def test_the_page_on_plugins_shows_the_example_that_is_compiled():
+    (shown,) = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs" / "plugins.md").read_text(), re.S)
+    assert shown == (ROOT / "examples" / "plugin.cc").read_text()
+
+
+def test_every_link_between_the_pages_has_its_target():
+    def anchors(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists() and (not anchor or anchor in anchors(target)), (page.name, path, anchor)
+
+
 @pytest.mark.parametrize("policy", ["load", "topology", "tenants", "gangs"])
 def test_a_snapshot_keeps_all_that_a_policy_reads(policy):
     cluster, flags = (

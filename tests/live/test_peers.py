@@ -25,6 +25,7 @@ from objects import (
 )
 from observations import condition, events, node_of, placements, wait_until_bound
 from peer_leases import holders, home_of, wait_until_shared
+from manual import commands_of, run
 from proxy import FaultyProxy
 
 PEERS = [
@@ -234,6 +235,13 @@ def test_peers_stand_by_until_a_leader_has_gone(plane, serve, zones):
     leader.child.send_signal(signal.SIGTERM)
     wait_until_shared(plane, 1, 3)
     node_of(plane, plane.create(pod("after")))
+
+
+def test_the_manuals_command_shows_who_has_what(plane, start_peers):
+    start_peers()
+    (command,) = commands_of("peers.md")
+    shown = dict(line.split() for line in run(plane, command).stdout.splitlines())
+    assert shown["partition/b"] == holders(plane)["partition/b"]
 
 
 def test_a_peer_without_the_rights_says_so(serve):
