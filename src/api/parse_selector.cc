@@ -12,6 +12,15 @@ std::string trimmed(std::string_view text) {
   return std::string(text.substr(0, text.find_last_not_of(' ') + 1));
 }
 
+/// berth writes an empty value in quotes, so it reads one so too.
+std::string value_of(std::string_view text) { return trimmed(text) == "\"\"" ? "" : trimmed(text); }
+
+bool is_valid(const Requirement& requirement) {
+  const bool compares = requirement.op == Operator::greater_than || requirement.op == Operator::less_than;
+  return is_label_key(requirement.key) && std::ranges::all_of(requirement.values, is_label_value) &&
+         (!compares || parse_integer(requirement.values.front()));
+}
+
 /// An operator that is not understood ends up in the key or a value, where it is not valid.
 Requirement read_requirement(const std::string& text) {
   using enum Operator;
@@ -24,14 +33,14 @@ Requirement read_requirement(const std::string& text) {
     if (open != std::string::npos && text.ends_with(')') && head.ends_with(word)) {
       Requirement requirement{.key = trimmed(head.substr(0, head.size() - word.size())), .op = op};
       std::ranges::transform(split(text.substr(open + 1, text.size() - open - 2), ","),
-                             std::back_inserter(requirement.values), trimmed);
+                             std::back_inserter(requirement.values), value_of);
       std::ranges::sort(requirement.values);
       return requirement;
     }
   }
   for (const auto& [sign, op] : signs) {
     if (const std::size_t at = text.find(sign); at != std::string::npos) {
-      return {.key = trimmed(text.substr(0, at)), .op = op, .values = {trimmed(text.substr(at + sign.size()))}};
+      return {.key = trimmed(text.substr(0, at)), .op = op, .values = {value_of(text.substr(at + sign.size()))}};
     }
   }
   return text.starts_with('!') ? Requirement{.key = trimmed(text.substr(1)), .op = does_not_exist}
@@ -59,7 +68,7 @@ Result<Selector> parse_selector(std::string_view text) {
   Selector selector;
   for (const std::string& part : parts) {
     Requirement requirement = read_requirement(trimmed(part));
-    if (!is_label_key(requirement.key) || !std::ranges::all_of(requirement.values, is_label_value)) {
+    if (!is_valid(requirement)) {
       return fail("\"{:.320}\" is not a requirement such as tier=web, zone in (a,b) or !spot", part);
     }
     selector.add(std::move(requirement));

@@ -41,6 +41,7 @@ class Script {
     for (const Command& next : scheduler_.take_commands()) {
       if (const auto* bind = std::get_if<command::Bind>(&next)) {
         lines.push_back(fmt::format("bind {} {}", bind->pod.name, bind->node));
+        last_binding = *bind;
       } else if (const auto* evict = std::get_if<command::Evict>(&next)) {
         lines.push_back("evict " + evict->pod.name);
       } else if (const auto* consult = std::get_if<command::Consult>(&next)) {
@@ -52,6 +53,8 @@ class Script {
     }
     return lines;
   }
+
+  command::Bind last_binding;
 
  private:
   api::Pool pool_;
@@ -75,7 +78,7 @@ TEST(LiveScheduler, APreemptorKeepsItsRoomWhenItsBindingIsRefused) {
   script.watch(node_yaml("n1") + whole("high", "priority: 9", "", "nominatedNodeName: n1") + whole("low", ""));
   EXPECT_THAT(script.after(0s), ElementsAre("bind high n1"));
   script.watch(whole("late", ""));
-  script.hear(news::BindEnded{.bind = {.pod = named("high")}, .outcome = news::BindEnded::Outcome::refused});
+  script.hear(news::BindEnded{.bind = script.last_binding, .outcome = news::BindEnded::Outcome::refused});
   EXPECT_THAT(script.after(0s), IsEmpty());
   EXPECT_THAT(script.after(60s), ElementsAre("bind high n1"));
 }

@@ -34,6 +34,11 @@ TEST(Mutations, OfSelectors) {
   mutate(fuzz::selector, {"tier=web,!spot", "zone in (a, b)", "a.io/b notin (c),d!=", "size>3,x==y"});
 }
 
+TEST(Mutations, AnEmptyValueInQuotesIsReadAndAComparisonNeedsANumber) {
+  EXPECT_EQ(must(api::parse_selector("role=\"\"")), must(api::parse_selector("role=")));
+  EXPECT_FALSE(api::parse_selector("size>big"));
+}
+
 TEST(Mutations, OfManifests) {
   mutate(fuzz::yaml, {node_yaml("n1"), pod_yaml("p", "cpu: 1", "priority: 3, nodeSelector: &a {b: c}", "<<: {d: e}"),
                       R"({"kind": "List", "items": [{"kind": "Namespace", "metadata": {"name": "a"}}]})"});

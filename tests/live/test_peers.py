@@ -233,6 +233,7 @@ def test_peers_stand_by_until_a_leader_has_gone(plane, serve, zones):
     serve(*PEERS).wait_for_log("leads alone")
     assert list(holders(plane)) == ["global"]
     leader.child.send_signal(signal.SIGTERM)
+    assert leader.child.wait(30) == 0
     wait_until_shared(plane, 1, 3)
     node_of(plane, plane.create(pod("after")))
 
