@@ -12,7 +12,14 @@ Result<NodeSet> find_nodes(const ClusterState& cluster, const std::string& text)
     const auto selector = api::parse_selector(text);
     BERTH_TRY(selector);
     NodeSet selected = cluster.matcher().select(*selector);
-    return selected.empty() ? fail("no node has the labels {}", text) : Result<NodeSet>(std::move(selected));
+    if (!selected.empty()) {
+      return selected;
+    }
+    const std::string& key = selector->requirements().front().key;
+    const std::vector<std::string_view> keys = nodes.label_keys();
+    const auto in_full = std::ranges::find_if(keys, [&](std::string_view known) { return known.ends_with("/" + key); });
+    return fail("no node has the labels {}{}", text,
+                in_full != keys.end() ? fmt::format("; did you mean \"{}\"?", *in_full) : "");
   }
   NodeSet named(nodes.capacity());
   for (const std::string& word : split(text, ",")) {

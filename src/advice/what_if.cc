@@ -37,6 +37,18 @@ api::Workload* applied_workload(api::Input& input, const WorkloadName& name) {
   return &workload;
 }
 
+std::vector<std::string_view> neighbours_of(const api::Input& input, const WorkloadName& name) {
+  std::vector<std::string_view> names;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* other = std::get_if<api::Workload>(&manifest.object);
+    if (other != nullptr && other->meta.namespace_name == name.namespace_name &&
+        name_of(*other).owner.kind == name.owner.kind) {
+      names.push_back(other->meta.name);
+    }
+  }
+  return names;
+}
+
 Result<> scale(api::Input& input, const std::string& text, const std::string& default_namespace) {
   const auto [target, count] = with_count(text, std::nullopt);
   const auto name = parse_workload_name(target, default_namespace);
@@ -48,7 +60,8 @@ Result<> scale(api::Input& input, const std::string& text, const std::string& de
   }
   api::Workload* workload = applied_workload(input, *name);
   if (workload == nullptr) {
-    return fail("--scale: no {} is in the input", name->to_string());
+    return fail("--scale: no {} is in the input{}", name->to_string(),
+                did_you_mean(name->owner.name, neighbours_of(input, *name)));
   }
   workload->replicas = *count;
   workload->states_replicas = true;

@@ -165,7 +165,7 @@ std::optional<std::chrono::milliseconds> parse_duration(const std::string& text)
 std::optional<std::chrono::milliseconds> decode_duration(const Field& field) {
   const auto duration = parse_duration(field.string());
   if (field && !duration) {
-    field.fail("expected a duration such as 15s, 1m30s or 48h");
+    field.fail("expected a duration such as 15s, 1m30s or, for two days, 48h");
   }
   return duration;
 }

@@ -15,8 +15,7 @@ using Type = Document::Type;
 class JsonParser::Implementation {
  public:
   std::expected<void, SyntaxError> parse(std::string_view json, std::uint32_t first_line, Document& out) {
-    padded_.reserve(json.size() + simdjson::SIMDJSON_PADDING);
-    padded_.assign(json);
+    pad(json);
     end_ = padded_.data() + json.size();
     line_ = first_line;
     line_end_ = find_newline(padded_.data());
@@ -44,7 +43,21 @@ class JsonParser::Implementation {
     return std::unexpected(describe(error == simdjson::SUCCESS ? simdjson::TAPE_ERROR : error));
   }
 
+  std::string peek(std::string_view json, std::string_view pointer) {
+    pad(json);
+    ondemand::document document;
+    std::string_view text;
+    const bool is_found = parser_.iterate(padded_).get(document) == simdjson::SUCCESS &&
+                          document.at_pointer(pointer).get_string().get(text) == simdjson::SUCCESS;
+    return is_found ? std::string(text) : "";
+  }
+
  private:
+  void pad(std::string_view json) {
+    padded_.reserve(json.size() + simdjson::SIMDJSON_PADDING);
+    padded_.assign(json);
+  }
+
   [[nodiscard]] SyntaxError describe(error_code error) const {
     switch (error) {
       case simdjson::DEPTH_ERROR:
@@ -148,6 +161,10 @@ JsonParser::~JsonParser() = default;
 
 std::expected<void, SyntaxError> JsonParser::parse(std::string_view json, std::uint32_t first_line, Document& out) {
   return implementation_->parse(json, first_line, out);
+}
+
+std::string JsonParser::peek(std::string_view json, std::string_view pointer) {
+  return implementation_->peek(json, pointer);
 }
 
 }  // namespace berth::api

@@ -26,6 +26,8 @@ class JsonParser {
   /// Replaces the content of `out` with the object in `json`, whose first line has the number `first_line`.
   /// `managedFields`, often half of a stored object, is left out.
   std::expected<void, SyntaxError> parse(std::string_view json, std::uint32_t first_line, Document& out);
+  /// The string at a JSON pointer, or nothing, for much less than parsing takes. It does not tell that `json` is valid.
+  std::string peek(std::string_view json, std::string_view pointer);
 
  private:
   class Implementation;

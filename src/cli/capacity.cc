@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "base/text.h"
 #include "cli/workspace.h"
 #include "report/capacity_report.h"
 
@@ -12,13 +13,21 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   Intake& intake = workspace.intake();
   const auto subject = find_subject(workspace.cluster(), name, intake.namespace_name);
   BERTH_TRY(subject);
+  const ClusterState& cluster = workspace.cluster().state();
+  if (const auto waiting = std::ranges::count_if(cluster.all_pods(), [&](PodId id) { return !cluster.pod(id).node; });
+      waiting > 0) {
+    print_warnings(
+        {fmt::format("the count leaves out {} of the input with no node yet; berth plan --scale places all together",
+                     counted(static_cast<std::size_t>(waiting), "pod"))},
+        true);
+  }
   const auto answer = find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
   BERTH_TRY(answer);
   intake.timings.end_stage("count");
   if (options.output == "json") {
-    report::write_json(std::cout, *answer, workspace.cluster().state());
+    report::write_json(std::cout, *answer, cluster);
   } else {
-    report::write_table(intake.page(), *answer, workspace.cluster().state());
+    report::write_table(intake.page(), *answer, cluster);
   }
   return answer->fits > 0 ? Outcome::fine : Outcome::pending;
 }

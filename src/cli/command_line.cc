@@ -11,6 +11,7 @@
 #include "cli/flags/offline.h"
 #include "cli/flags/servers.h"
 #include "cli/terminal.h"
+#include "cli/usage_hint.h"
 
 namespace berth::cli {
 namespace {
@@ -224,33 +225,16 @@ class Commands {
   std::optional<std::size_t> most_copies_;
 };
 
-/// For a misspelt command or flag. Empty if there is none, or nothing is like it.
-std::string hint_for(const CLI::App& app) {
-  const std::vector<CLI::App*> parsed = app.get_subcommands();
-  const std::vector<CommandWords> commands = words_of(app);
-  std::vector<std::string_view> known;
-  for (const CommandWords& command : commands) {
-    if (parsed.empty()) {
-      known.push_back(command.name);
-    } else if (parsed.front()->get_name() == command.name) {
-      known.assign(command.flags.begin(), command.flags.end());
-    }
-  }
-  for (const std::string& word : app.remaining(true)) {
-    if (const std::string hint = did_you_mean(word.substr(0, word.find('=')), known); !hint.empty()) {
-      return fmt::format("there is no {} {}{}", parsed.empty() ? "command" : "flag", word.substr(0, word.find('=')),
-                         hint);
-    }
-  }
-  return "";
-}
-
 /// In reverse, as the parser wants them. Under the name kube-scheduler, the program is `berth serve`.
 std::vector<std::string> arguments_of(std::span<const char* const> words) {
   std::vector<std::string> arguments(words.rbegin(), words.rend() - (words.empty() ? 0 : 1));
   if (!words.empty() && std::string_view(words[0]).ends_with("kube-scheduler") &&
       std::ranges::count(arguments, "--version") == 0) {
     arguments.emplace_back("serve");
+  } else if (!arguments.empty() && (arguments.back() == "help" || arguments.back() == "version")) {  // As with kubectl.
+    std::string flag = "--" + arguments.back();
+    arguments.pop_back();
+    arguments.insert(arguments.begin(), std::move(flag));
   }
   return arguments;
 }
@@ -269,7 +253,9 @@ int run(int argc, const char* const* argv) {
   } catch (const CLI::Success& help_or_version) {
     return app.exit(help_or_version);
   } catch (const CLI::ParseError& error) {
-    const std::string hint = hint_for(app);
+    const std::vector<CLI::App*> parsed = app.get_subcommands();
+    const std::string hint =
+        usage_hint(words_of(app), parsed.empty() ? "" : parsed.front()->get_name(), app.remaining(true));
     print_error(hint.empty() ? std::string(error.what()) + "; see --help" : hint);
     return bad_usage;
   }

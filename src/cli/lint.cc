@@ -27,7 +27,7 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
     BERTH_TRY(workspace.assemble((*intake)->input));
     workspace.plan();
   }
-  (*intake)->flush_warnings();
+  BERTH_TRY((*intake)->flush_warnings());
   const berth::lint::Report result = berth::lint::review({.inventory = inventory,
                                                           .scheduler = workspace.scheduler(),
                                                           .cluster = has_nodes ? &workspace.cluster() : nullptr,

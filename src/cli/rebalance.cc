@@ -53,7 +53,7 @@ class Rebalancing {
       if (!proposal.moves.empty()) {
         page.line("");
         page.line(choices_.applies ? "Evicting, one pod at a time:"
-                                   : "Nothing was evicted. With --apply, the moves are made on the live cluster.");
+                                   : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
       }
       page.out.flush();
     }
@@ -114,12 +114,12 @@ class Rebalancing {
 
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices) {
   if (choices.applies && !options.sources.empty()) {
-    return fail("--apply evicts pods from the live cluster, and so takes no -f");
+    return fail("--evict evicts pods from the live cluster, and so takes no -f");
   }
   options.live = options.live || choices.applies;
   if ((choices.applies || choices.interval) && (options.output == "html" || options.config == "-" || !options.live)) {
     return fail(
-        "--apply and --interval read the live cluster again and again; they need --live, a --config that is "
+        "--evict and --interval read the live cluster again and again; they need --live, a --config that is "
         "a file, and -o table or json");
   }
   if (choices.interval && *choices.interval < 1s) {

@@ -11,7 +11,7 @@ Result<Outcome> snapshot(OfflineOptions options) {
   report::Snapshot saved;
   const auto intake = Intake::read(options, [&](const api::Sighting& sighting) { saved.observe(sighting); });
   BERTH_TRY(intake);
-  (*intake)->flush_warnings();
+  BERTH_TRY((*intake)->flush_warnings());
   saved.write(std::cout);
   return Outcome::fine;
 }

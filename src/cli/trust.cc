@@ -44,7 +44,7 @@ Result<PolicyBook> read_policies(const OfflineOptions& options) {
   if (options.live || !options.sources.empty()) {
     const auto intake = Intake::read(options);
     BERTH_TRY(intake);
-    (*intake)->flush_warnings();
+    BERTH_TRY((*intake)->flush_warnings());
     for (const api::Manifest& manifest : (*intake)->input.manifests) {
       book.learn(manifest.object);
     }

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "daemon/prometheus_load.h"
 #include "input/loader.h"
 #include "kube/live_input.h"
@@ -21,6 +22,8 @@ Result<> fill(Intake& intake) {
     BERTH_TRY(access);
     BERTH_TRY(read_cluster(*access, intake.pool, intake.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
+  } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
+    intake.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
   }
   namespace_name = namespace_name.empty() ? "default" : namespace_name;
   Loader loader(namespace_name, intake.pool, intake.input);
@@ -61,16 +64,21 @@ Result<std::shared_ptr<Intake>> Intake::read(const OfflineOptions& options,
   auto intake = std::make_shared<Intake>(options, Timings(options.timings), options.namespace_name);
   intake->input.observer = std::move(observer);
   if (const Result<> outcome = fill(*intake); !outcome) {
-    intake->flush_warnings();  // Before the error, which a misspelt field may explain.
+    std::ignore = intake->flush_warnings();  // Before the error, which a misspelt field may explain.
     return std::unexpected(outcome.error());
   }
   return intake;
 }
 
-void Intake::flush_warnings() {
-  if (const std::vector<std::string> warnings = std::exchange(input.warnings, {}); !options.is_quiet) {
+Result<> Intake::flush_warnings() {
+  const std::vector<std::string> warnings = std::exchange(input.warnings, {});
+  if (!options.is_quiet) {
     print_warnings(warnings, options.all);
   }
+  if (options.is_strict && !warnings.empty()) {
+    return fail("the input has {}, and --strict allows none", counted(warnings.size(), "warning"));
+  }
+  return {};
 }
 
 report::Page Intake::page() const {
@@ -142,9 +150,9 @@ Result<> Workspace::assemble(api::Input& input) {
   if (outcome) {
     outcome = cluster_.assemble(input, [this] { return upheaval_.begin(); });
   }
-  intake_->flush_warnings();
+  const Result<> warned = intake_->flush_warnings();
   intake_->timings.end_stage("assemble");
-  return outcome;
+  return outcome ? warned : outcome;
 }
 
 Plan Workspace::plan(const Provisioner& provisioner) {

@@ -24,8 +24,8 @@ struct Intake {
   api::Pool pool;
   api::Input input;
 
-  /// Prints those that are new.
-  void flush_warnings();
+  /// Prints those that are new. Under --strict, there must be none.
+  Result<> flush_warnings();
   /// Standard output.
   [[nodiscard]] report::Page page() const;
 };

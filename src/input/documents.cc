@@ -28,7 +28,9 @@ Result<api::Document> read_document(const std::string& path) {
   BERTH_TRY(read_documents(
       *stream, [&](const api::Document& document, api::Document::Index root, const ListHeader&) -> Result<> {
         if (only.size() > 0) {
-          return fail("{}:{}: expected one document, and here is a second", stream->name(), document.line(root));
+          return fail(
+              "{}:{}: expected one document, and here is a second; manifests go with -f, in any command but convert",
+              stream->name(), document.line(root));
         }
         only.copy(document, root, {});
         return {};

@@ -154,6 +154,10 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   }
   // The items of a PodList, as the API server sends it, do not repeat their kind.
   const bool inherits = !object["kind"] && list.kind.size() > std::string_view("List").size();
+  if (!inherits && !object["kind"] && (object["resources"] || object["appVersion"] || object["dependencies"])) {
+    object["kind"].fail(
+        "is required; give berth what kubectl kustomize or helm template prints, and not their own files");
+  }
   const std::string_view kind =
       inherits ? std::string_view(list.kind).substr(0, list.kind.rfind("List")) : object["kind"].required().text();
   const std::string_view api_version = inherits ? list.api_version : object["apiVersion"].text();

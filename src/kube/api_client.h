@@ -27,6 +27,8 @@ class ApiClient {
 
   /// Sends once; retrying is the caller's business. A body is JSON unless a header says otherwise.
   void send(HttpRequest request, HttpClient::Callback done);
+  /// So that the server works on what was sent while this thread is busy. See HttpClient::flush().
+  void flush() { http_.flush(); }
   /// Sends, and runs the loop until the answer is there. Not for use from within the loop.
   HttpResponse call(HttpRequest request);
   void after(Clock::duration delay, Task task) { timers_.emplace(Clock::now() + delay, std::move(task)); }

@@ -68,7 +68,7 @@ Result<std::optional<Lease>> ApiLeases::get(const std::string& name) {
 
 Result<std::vector<Lease>> ApiLeases::list(const std::string& label, const std::string& value) {
   const std::string path = fmt::format("{}?labelSelector={}", collection_, url_escape(label + "=" + value));
-  return read_answer(client_.call({.path = path, .timeout = timeout_}), [](const Json& json) {
+  return read_answer(client_.call({.path = path, .timeout = timeout_, .is_bulky = true}), [](const Json& json) {
     std::vector<Lease> leases;
     std::ranges::transform(json.at("items"), std::back_inserter(leases), lease_of);
     return leases;

@@ -14,46 +14,63 @@ struct Listing {
   std::function<void(api::Document::Index)> each;
   std::function<void(ListOutcome)> done;
   unsigned page_size = 500;
+  bool is_over = false;
+
+  void end(ListOutcome outcome) {
+    is_over = true;
+    done(std::move(outcome));
+  }
 };
 
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals);
 
 void take_page(const std::shared_ptr<Listing>& listing, const HttpResponse& response) {
   Decoder& decoder = listing->decoder;
+  // The server writes the next page while we read this one.
+  const std::string position = decoder.parser.peek(response.body, "/metadata/continue");
+  if (!position.empty()) {
+    fetch_page(listing, position, 0);
+    listing->client.flush();
+  }
   if (const auto parsed = decoder.parser.parse(response.body, 1, decoder.document); !parsed) {
-    listing->done(std::unexpected(HttpResponse{.failure = parsed.error().cause}));
+    listing->end(std::unexpected(HttpResponse{.failure = parsed.error().cause}));
     return;
   }
   api::Reading reading{.document = decoder.document};
   const api::Field page = reading.object();
   const std::string version = page["metadata"]["resourceVersion"].string();
-  const std::string position = page["metadata"]["continue"].string();
   if (version.empty() && !page["kind"].text().ends_with("MetricsList")) {
-    listing->done(std::unexpected(HttpResponse{.failure = "the answer is not a Kubernetes list"}));
+    listing->end(std::unexpected(HttpResponse{.failure = "the answer is not a Kubernetes list"}));
     return;
   }
   for (const api::Field item : page["items"].items()) {
     listing->each(item.index());
   }
-  position.empty() ? listing->done(version) : fetch_page(listing, position, 0);
+  if (position.empty()) {
+    listing->end(version);
+  }
 }
 
 void fetch_page(const std::shared_ptr<Listing>& listing, const std::string& position, unsigned refusals) {
   constexpr unsigned most_refusals = 10;
   const std::string path =
       fmt::format("{}limit={}&continue={}", listing->url, listing->page_size, url_escape(position));
-  listing->client.send({.path = path, .timeout = std::chrono::seconds(70)}, [=](HttpResponse response) {
-    if (response.ok()) {
-      take_page(listing, response);
-    } else if (response.body.size() > api::limits::object_bytes && listing->page_size > 1) {
-      listing->page_size /= 2;
-      fetch_page(listing, position, refusals);
-    } else if (response.status == 429 && refusals < most_refusals) {
-      listing->client.retry(response, refusals, [=] { fetch_page(listing, position, refusals + 1); });
-    } else {
-      listing->done(std::unexpected(std::move(response)));
-    }
-  });
+  listing->client.send(
+      {.path = path, .timeout = std::chrono::seconds(70), .is_bulky = true}, [=](HttpResponse response) {
+        if (listing->is_over) {
+          return;
+        }
+        if (response.ok()) {
+          take_page(listing, response);
+        } else if (response.body.size() > api::limits::object_bytes && listing->page_size > 1) {
+          listing->page_size /= 2;
+          fetch_page(listing, position, refusals);
+        } else if (response.status == 429 && refusals < most_refusals) {
+          listing->client.retry(response, refusals, [=] { fetch_page(listing, position, refusals + 1); });
+        } else {
+          listing->end(std::unexpected(std::move(response)));
+        }
+      });
 }
 
 }  // namespace

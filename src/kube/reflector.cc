@@ -104,6 +104,7 @@ void Reflector::watch() {
       .path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                           collection_url(kind_), duration.count(), url_escape(version_)),
       .timeout = duration + 30s,
+      .is_bulky = true,
       .on_data = [this, number = lists_](std::string_view bytes) { return number == lists_ && take_bytes(bytes); }};
   client_.send(std::move(request), [this, number = lists_](const HttpResponse& response) {
     if (number != lists_) {

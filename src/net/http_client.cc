@@ -109,6 +109,10 @@ class HttpClient::Implementation {
       curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(transfer.request.body.size()));
       curl_easy_setopt(easy, CURLOPT_POSTFIELDS, transfer.request.body.c_str());
     }
+    // Over HTTP/2, libcurl 7.88 can leave the end of a response that has filled its buffer undelivered until the
+    // connection next stirs, which on a quiet cluster is seconds later. Only what is used of the buffer takes memory.
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE,
+                     transfer.request.is_bulky ? long{CURL_MAX_READ_SIZE} : long{CURL_MAX_WRITE_SIZE});
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, transfer.request.method.c_str());
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.get());
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, static_cast<long>(transfer.request.timeout.count()));
@@ -117,11 +121,16 @@ class HttpClient::Implementation {
     curl_multi_add_handle(multi_.get(), easy);
   }
 
+  void flush() {
+    abandon_unwanted();
+    int running = 0;
+    curl_multi_perform(multi_.get(), &running);
+  }
+
   void poll(std::chrono::milliseconds longest) {
     curl_multi_poll(multi_.get(), nullptr, 0, static_cast<int>(longest.count()), nullptr);
-    abandon_unwanted();
+    flush();
     int count = 0;
-    curl_multi_perform(multi_.get(), &count);
     while (const CURLMsg* message = curl_multi_info_read(multi_.get(), &count)) {
       finish(message->easy_handle, message->data.result);
     }
@@ -241,6 +250,7 @@ HttpClient::~HttpClient() {
 void HttpClient::send(HttpRequest request, Callback done) {
   implementation_->send(std::move(request), std::move(done));
 }
+void HttpClient::flush() { implementation_->flush(); }
 void HttpClient::poll(std::chrono::milliseconds longest) { implementation_->poll(longest); }
 void HttpClient::wake() { implementation_->wake(); }
 

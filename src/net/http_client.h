@@ -27,6 +27,7 @@ struct HttpRequest {
   std::vector<std::string> headers;
   std::string body;
   std::chrono::milliseconds timeout{30'000};
+  bool is_bulky = false;  ///< The response may come in megabytes at a time.
   /// If set, it takes the body of a 200 response as it arrives, and returns false to end the request.
   std::function<bool(std::string_view)> on_data;
   /// If set, it is asked each time before bytes move, and the request fails once it says no.
@@ -53,8 +54,10 @@ class HttpClient {
   HttpClient(const HttpClient&) = delete;
   HttpClient& operator=(const HttpClient&) = delete;
 
-  /// `done` is called once, from poll(), unless the client is destroyed first. Not to be called from `on_data`.
+  /// `done` is called once, and later, unless the client is destroyed first. Not to be called from `on_data`.
   void send(HttpRequest request, Callback done);
+  /// Starts what was sent without waiting for poll(). The callbacks of other requests may run meanwhile.
+  void flush();
   /// Waits up to `longest` for something to happen, and runs the callbacks that are due.
   void poll(std::chrono::milliseconds longest);
   /// Ends the wait in poll(). Any thread may call this.

@@ -47,7 +47,8 @@ void write_table(const Page& page, const Survival& survival) {
   const std::size_t tried = survival.outages.size();
   const std::string what = survival.key.empty() ? "node" : survival.key;
   const std::size_t harmful = tried - survival.survived();
-  page.line(harmful == 0 ? fmt::format("Every workload survives the loss of any one {}; {} were tried.", what, tried)
+  page.line(harmful == 0 ? fmt::format("Every workload that has a node survives the loss of any one {}, in {}.", what,
+                                       counted(tried, "case"))
                          : fmt::format("The loss of one {} hurts a workload in {} of {}.", what, harmful,
                                        counted(tried, "case")),
             harmful == 0 ? Tone::good : Tone::bad);

@@ -144,6 +144,16 @@ class Zones : public SimulatedPeers {
   api::Pool pool_;
 };
 
+constexpr const char* with_gangs =
+    "profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}], disabled: [{name: PrioritySort}]}}}]";
+
+std::string group_yaml(const std::string& team, int members) {
+  return fmt::format(
+      "{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {{name: job, namespace: {}}}, spec: "
+      "{{minMember: {}}}}}",
+      team, members);
+}
+
 std::vector<std::string> teams() { return {"t0", "t1", "t2", "t3", "t4", "t5"}; }
 
 TEST(PeersSimulation, AHardSpreadHoldsThoughItsProposalsAreRefused) {
@@ -178,14 +188,9 @@ TEST(PeersSimulation, GangsOfSeveralHomesStartWholeOrNotAtAll) {
   std::size_t retractions = 0;
   for (std::uint64_t seed = 1; seed <= 8; ++seed) {
     SCOPED_TRACE(seed);
-    Zones world(
-        seed,
-        "profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}], disabled: [{name: PrioritySort}]}}}]");
+    Zones world(seed, with_gangs);
     for (const std::string& team : teams()) {
-      world.create(
-          fmt::format("{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, "
-                      "metadata: {{name: job, namespace: {}}}, spec: {{minMember: 5}}}}",
-                      team));
+      world.create(group_yaml(team, 5));
       for (int member = 0; member < 5; ++member) {
         world.create(pod_yaml(fmt::format("job-{}", member), "cpu: 2", "", "scheduling.x-k8s.io/pod-group: job"), team);
       }
@@ -203,6 +208,78 @@ TEST(PeersSimulation, GangsOfSeveralHomesStartWholeOrNotAtAll) {
     retractions += world.server.proposals[Stage::retracted];
   }
   EXPECT_GT(retractions, 8U);
+}
+
+TEST(PeersSimulation, AGangIsCheckedInTheOrderInWhichItWasPlaced) {
+  Zones world(1, with_gangs);
+  const std::string labels = "app: job, scheduling.x-k8s.io/pod-group: job";
+  const std::string in_a = fmt::format("nodeSelector: {{{}: a}}", api::zone_label);
+  const std::string spread = fmt::format(
+      ", topologySpreadConstraints: [{{maxSkew: 1, topologyKey: {}, whenUnsatisfiable: DoNotSchedule, "
+      "nodeAffinityPolicy: Ignore, labelSelector: {{matchLabels: {{app: job}}}}}}]",
+      api::zone_label);
+  for (const std::string& team : teams()) {
+    world.create(group_yaml(team, 3));
+    world.create(pod_yaml("first", "", in_a + spread, labels) + pod_yaml("second", "", in_a, labels) +
+                     pod_yaml("third", "", in_a, labels),
+                 team);
+  }
+  world.calm();
+  EXPECT_EQ(world.server.bindings, 18U);
+  EXPECT_GT(world.server.proposals[Stage::accepted], 0U);
+}
+
+TEST(PeersSimulation, AGangThatIsAlwaysRefusedBacksOff) {
+  Zones world(1, with_gangs);
+  // Only the holder of the first zone has heard of these pods, which fill it.
+  for (SimulatedPeers::Peer& peer : world.members) {
+    if (peer.scheduler->peering()->duties().contains(peers::partition_named("a"))) {
+      api::Pool pool;
+      const std::string full = pod_yaml("x", "cpu: 4", "nodeName: a1") + pod_yaml("y", "cpu: 4", "nodeName: a2");
+      for (api::Manifest& manifest : must(read_manifests(full, pool)).manifests) {
+        peer.scheduler->take({.object = manifest.object}, world.now);
+      }
+    }
+  }
+  for (const std::string& team : teams()) {
+    world.create(group_yaml(team, 2));
+    for (const char* zone : {"a", "b"}) {
+      world.create(pod_yaml(zone, "cpu: 1", fmt::format("nodeSelector: {{{}: {}}}", api::zone_label, zone),
+                            "scheduling.x-k8s.io/pod-group: job"),
+                   team);
+    }
+  }
+  world.calm();
+  EXPECT_EQ(world.server.bindings, 0U);
+  EXPECT_GT(world.server.proposals[Stage::refused], 0U);
+  EXPECT_LT(world.server.proposals[Stage::refused], 15 * teams().size());
+}
+
+TEST(PeersSimulation, OfTwoProposalsForTheLastRoomTheMoreImportantIsBound) {
+  Zones world(1);
+  std::vector<std::string> remote;  // A namespace of each peer that does not hold the node.
+  for (const SimulatedPeers::Peer& peer : world.members) {
+    const peers::Duties& duties = peer.scheduler->peering()->duties();
+    std::string name = "t";
+    while (!duties.contains(peers::home_of(name))) {
+      name += "t";
+    }
+    if (!duties.contains(peers::partition_named("a"))) {
+      remote.push_back(name);
+    }
+  }
+  const std::string pinned = fmt::format("preemptionPolicy: Never, nodeSelector: {{{}: a1}}", api::hostname_label);
+  world.create(pod_yaml("low", "cpu: 4", pinned), remote.at(0));
+  world.create(pod_yaml("high", "cpu: 4", pinned + ", priority: 9"), remote.at(1));
+  for (SimulatedPeers::Peer& peer : world.members) {  // Both decide before either hears of the other's proposal.
+    for (; !peer.watch.empty(); peer.watch.pop_front()) {
+      tell(*peer.scheduler, peer.watch.front(), world.now);
+    }
+    peer.scheduler->schedule_next(world.now);
+  }
+  world.calm();
+  EXPECT_EQ(world.server.model.pods.at(remote.at(1) + "/high").node_name, "a1");
+  EXPECT_EQ(world.server.proposals[Stage::refused], 1U);
 }
 
 TEST(PeersSimulation, PodsOfTheLivingHomesGoAroundADeadPeersPartition) {

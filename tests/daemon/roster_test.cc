@@ -102,6 +102,17 @@ TEST_F(Rosters, ASilentPeerIsFencedBeforeItIsReplacedAndComesBackInANewTerm) {
   EXPECT_EQ(count_of(Duty::Kind::home, first.duties()), 16U);
 }
 
+TEST_F(Rosters, ASlowServerDelaysTheDutiesButNotTheRenewals) {
+  One& only = start("only");
+  only.leases.fate = [this] {
+    now += 700ms;
+    return SimulatedLeases::Fate::answered;
+  };
+  run(90s);
+  EXPECT_EQ(only.fence.term(), 1U);
+  EXPECT_EQ(count_of(Duty::Kind::home, only.duties()), 32U);
+}
+
 TEST_F(Rosters, OneThatLeavesIsReplacedAtOnce) {
   One& first = start("first");
   const One& second = start("second");

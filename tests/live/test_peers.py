@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 import yaml
 from control_plane import ROOT, ApiError, path_of, wait_until
+from manual import commands_of, run
 from objects import (
     ZONE,
     apart,
@@ -25,7 +26,6 @@ from objects import (
 )
 from observations import condition, events, node_of, placements, wait_until_bound
 from peer_leases import holders, home_of, wait_until_shared
-from manual import commands_of, run
 from proxy import FaultyProxy
 
 PEERS = [

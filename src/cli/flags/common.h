@@ -35,7 +35,7 @@ inline void add_duration(CLI::App& command, const std::string& name, std::option
       .add_option_function<std::string>(
           name, [&target](const std::string& text) { target = api::parse_duration(text); }, help)
       ->check([](const std::string& text) {
-        return api::parse_duration(text) ? "" : "expected a duration such as 15s or 1m30s";
+        return api::parse_duration(text) ? "" : "expected a duration such as 15s, 1m30s or, for a week, 168h";
       })
       ->type_name("DURATION");
 }

@@ -31,6 +31,7 @@ inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const 
   command.add_option("-o,--output", options.output, "How to print the result (default table)")
       ->check(CLI::IsMember(formats).description(""))
       ->type_name(fmt::to_string(fmt::join(formats, "|")));
+  command.add_flag("--strict", options.is_strict, "Take a warning about the input as an error");
   command.add_flag("--all", options.all, "Do not cut long tables and lists short");
   command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");
 }
@@ -94,10 +95,10 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
       ->type_name("NAME");
   command
       .add_option("--max-moves", choices.most_moves,
-                  "The most pods to move (default 50 with --apply, or else no limit)")
+                  "The most pods to move (default 50 with --evict, or else no limit)")
       ->check(CLI::Range(0, 10'000'000).description(""))
       ->type_name("N");
-  command.add_flag("--apply", choices.applies, "Evict the pods from the live cluster, one at a time");
+  command.add_flag("--evict,--apply", choices.applies, "Evict the pods from the live cluster, one at a time");
   add_duration(command, "--timeout", choices.timeout, "How long to wait for each replacement to be Ready (default 5m)");
   add_duration(command, "--interval", choices.interval, "Do it again and again, with this pause between");
 }

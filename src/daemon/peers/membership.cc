@@ -28,7 +28,9 @@ bool Membership::holds_global_lease() const {
 
 void Membership::report(Report report) {
   const std::scoped_lock lock(mutex_);
-  report_ = std::move(report);
+  if (report.settled >= term_ended_) {  // Or it is from a session that has yet to notice.
+    report_ = std::move(report);
+  }
 }
 
 void Membership::step(const Report& report) {
@@ -36,6 +38,10 @@ void Membership::step(const Report& report) {
   trouble_.is_fine(stepped ? stepped : fail("cannot take its part among the peers: {}", stepped.error().message));
   if (std::unique_lock lock(mutex_); mandate_.serial != roster_.mandate().serial) {
     mandate_ = roster_.mandate();
+    if (mandate_.term == Fence::no_term) {
+      term_ended_ = mandate_.serial;
+      report_.reset();
+    }
     lock.unlock();
     changed_();
   }

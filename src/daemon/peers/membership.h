@@ -11,7 +11,8 @@
 
 namespace berth::peers {
 
-/// Runs a Roster on a thread of its own. It joins at the first report, so it is given no duty before it can do it.
+/// Runs a Roster on a thread of its own. For each term it joins at a session's first report, so it is given no duty
+/// before it can do it.
 class Membership {
  public:
   /// `changed` is called, on that thread, when the mandate has changed.
@@ -39,6 +40,7 @@ class Membership {
   mutable std::mutex mutex_;
   Mandate mandate_;
   std::optional<Report> report_;
+  std::uint64_t term_ended_ = 0;  ///< The serial of the mandate that ended the last term.
   std::atomic<bool> releases_ = false;
   std::jthread thread_;
 };

@@ -16,8 +16,8 @@ namespace berth {
 
 /// What a LiveScheduler does differently as one of several peers. Every decision is still its engine's.
 ///
-/// peering.cc follows the mandate and decides the pods of this peer's homes. peering_proposals.cc sees each proposal
-/// through, as home, as holder of the node, or as onlooker.
+/// peering.cc follows the mandate and decides the pods of this peer's homes. peering_proposals.cc follows each
+/// proposal, whoever's it is, and peering_answers.cc has what the holder and the home say to one.
 class LiveScheduler::Peering {
  public:
   Peering(LiveScheduler& live, const peers::Settings& settings, std::vector<Profile>& profiles);
@@ -37,6 +37,7 @@ class LiveScheduler::Peering {
   friend class LiveScheduler;
   using Proposal = peers::Proposal;
   using Stage = Proposal::Stage;
+  using Refusals = std::map<PodId, std::string>;
 
   /// A pod that has a proposal, or is about to.
   struct Case {
@@ -50,7 +51,7 @@ class LiveScheduler::Peering {
     Instant since;                ///< When it could first have been answered.
     bool is_last_resort = false;  ///< Its node was one to avoid, so there is no better one to retract it for.
     std::pair<std::string, std::string> vetted;  ///< The round and the node for which we have checked it.
-    unsigned refusals = 0;
+    unsigned setbacks = 0;
 
     [[nodiscard]] bool is_preparing() const { return intent && written_at.empty(); }
   };
@@ -98,16 +99,21 @@ class LiveScheduler::Peering {
   void release(PodId id, std::string failure);
   void close(PodId id);
   void file(PodId id, Case& its, const std::string& round);
-  void review_later(PodId id);
-  void review();
-  [[nodiscard]] Standing standing_of(const std::set<PodId>& members) const;
-  void review(PodId id, Standing standing);
-  void answer(PodId id, Case& its, Proposal proposal, Standing standing);
-  bool has_gone_unanswered(Case& its, const Proposal& proposal, Standing standing);
-  /// Why the pod may not go to the node that it is assumed on, if it may not.
-  std::optional<std::string> vet(PodId id);
   void write(PodId id, Case& its, Proposal proposal, Stage stage, std::string reason = "");
   void send(Case& its, command::Bind bind);
+
+  // peering_answers.cc
+  void review_later(PodId id);
+  void review();
+  void review_round(std::vector<PodId> members);
+  void review(PodId id, Standing standing, const Refusals& refusals);
+  [[nodiscard]] Standing standing_of(const std::vector<PodId>& members) const;
+  /// Whether its proposal is open, and no write of ours is due or on its way.
+  [[nodiscard]] bool is_idle(PodId id) const;
+  [[nodiscard]] bool needs_vetting(PodId id) const;
+  /// Runs the filters for those that need it, as if the pods came to their nodes in this order.
+  Refusals vet(const std::vector<PodId>& pods);
+  bool has_gone_unanswered(Case& its, const Proposal& proposal, Standing standing);
 
   LiveScheduler& live_;
   peers::Settings settings_;

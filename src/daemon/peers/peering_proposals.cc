@@ -1,4 +1,4 @@
-// How a peer makes proposals, answers them, and counts those of others.
+// How a peer makes proposals, and counts every open one as a pod on its node.
 
 #include <algorithm>
 
@@ -9,7 +9,7 @@ namespace berth {
 namespace {
 
 /// Two homes often choose the same node at the same moment, which is no reason to back off.
-constexpr unsigned refusals_without_delay = 4;
+constexpr unsigned setbacks_without_delay = 4;
 
 bool needs_preparing(const Decision& decision) {
   return std::ranges::any_of(decision.writes, [](const Write& write) {
@@ -39,9 +39,12 @@ void LiveScheduler::Peering::open_cases(PodId id, const Decision& decision) {
   if (is_direct) {
     return;
   }
-  for (const auto& [pod, node] : placed) {
-    const Proposal proposal{
-        .node = node, .round = placed.size() > 1 ? fmt::format("{:016x}", round) : "", .of = placed.size()};
+  std::ranges::sort(placed, {}, [&](const auto& one) { return live_.cluster_.pod(one.first).assumption; });
+  for (std::size_t position = 0; const auto& [pod, node] : placed) {
+    const Proposal proposal{.node = node,
+                            .round = placed.size() > 1 ? fmt::format("{:016x}", round) : "",
+                            .of = placed.size(),
+                            .position = position++};
     Case& its = cases_[pod];
     its.intent = proposal;
     its.written_at.clear();
@@ -139,12 +142,19 @@ void LiveScheduler::Peering::follow(PodId id, Case& its) {
     its.written_at.clear();
     its.intent.reset();
   }
-  if (its.stated && its.stated->is_open() && !pod.meta.terminating) {
+  // An eviction of ours may yet fail.
+  const Doings& doings = live_.doings_[index(id)];
+  const bool is_terminating = doings.evicting ? doings.is_terminating : pod.meta.terminating;
+  if (its.stated && its.stated->is_open() && !is_terminating) {
     hold(id, its, *its.stated);
   } else if (held_.contains(id) && !its.is_preparing()) {
-    const bool is_refused = its.stated && its.stated->stage == Stage::refused;
-    const bool gives_up = is_refused && ++its.refusals > refusals_without_delay;
-    release(id, gives_up ? fmt::format("the peer for {} refused: {}", its.stated->node, its.stated->reason) : "");
+    const Proposal ended = its.stated.value_or(Proposal());
+    // The rest of a gang backs off with the one that was refused, or each of them would have it tried again.
+    const bool is_setback = ended.stage == Stage::refused || (ended.stage == Stage::retracted && !ended.round.empty());
+    const std::string cause = ended.stage == Stage::refused
+                                  ? fmt::format("the peer for {} refused: {}", ended.node, ended.reason)
+                                  : "another pod of its gang was not accepted";
+    release(id, is_setback && ++its.setbacks > setbacks_without_delay ? cause : "");
   }
 }
 
@@ -196,115 +206,6 @@ void LiveScheduler::Peering::file(PodId id, Case& its, const std::string& round)
     rounds_[round].insert(id);
     rounds_to_review_.insert(round);
   }
-}
-
-void LiveScheduler::Peering::review_later(PodId id) {
-  if (const std::string& round = cases_.at(id).round; round.empty()) {
-    pods_to_review_.insert(id);
-  } else {
-    rounds_to_review_.insert(round);
-  }
-}
-
-void LiveScheduler::Peering::review() {
-  std::vector<PodId> pods(pods_to_review_.begin(), pods_to_review_.end());
-  pods_to_review_.clear();
-  std::ranges::sort(pods, {}, [&](PodId id) { return live_.scheduler_.rank(id); });
-  for (const PodId id : pods) {
-    if (cases_.at(id).round.empty()) {
-      review(id, {});
-    }
-  }
-  for (const std::string& round : std::exchange(rounds_to_review_, {})) {
-    if (const std::set<PodId>* members = find_in(rounds_, round)) {
-      const Standing standing = standing_of(*members);
-      std::ranges::for_each(*members, [&](PodId id) { review(id, standing); });
-    }
-  }
-}
-
-// Its members are the pods that are bound by it, open in it, or about to be proposed in it.
-LiveScheduler::Peering::Standing LiveScheduler::Peering::standing_of(const std::set<PodId>& members) const {
-  std::size_t of = 0;
-  std::size_t stated = 0;
-  std::size_t accepted = 0;
-  for (const PodId id : members) {
-    const Case& its = cases_.at(id);
-    if (!held_.contains(id)) {
-      return {};
-    }
-    if (its.stated && its.stated->is_open() && its.stated->round == its.round) {
-      of = its.stated->of;
-      ++stated;
-      accepted += its.stated->stage == Stage::accepted ? 1U : 0U;
-    }
-  }
-  return {.is_complete = stated >= of, .is_agreed = accepted >= of, .is_broken = members.size() < of};
-}
-
-void LiveScheduler::Peering::review(PodId id, Standing standing) {
-  Case& its = cases_.at(id);
-  if (!held_.contains(id) || !its.written_at.empty() || its.intent || !its.stated) {
-    return;
-  }
-  const Proposal proposal = *its.stated;
-  const bool is_lost = standing.is_broken || territory_.partition_of(proposal.node) == nullptr;
-  if (is_home_to(id) && (is_lost || has_gone_unanswered(its, proposal, standing))) {
-    write(id, its, proposal, Stage::retracted);
-  } else if (standing.is_complete && territory_.may_bind_to(proposal.node) && live_.cluster_.pod(id).node) {
-    answer(id, its, proposal, standing);
-  }
-}
-
-// An accepted proposal is never retracted for being slow: by then another holder may be binding the rest of its gang.
-bool LiveScheduler::Peering::has_gone_unanswered(Case& its, const Proposal& proposal, Standing standing) {
-  const peers::Duty& partition = *territory_.partition_of(proposal.node);
-  if (!standing.is_complete || proposal.stage != Stage::proposed || its.is_last_resort ||
-      duties().contains(partition)) {
-    its.since = live_.now_;
-    return false;
-  }
-  if (live_.now_ > std::max(its.since, territory_.last_answer(partition)) + settings_.retry_period) {
-    territory_.note_silence(partition, live_.now_);
-  }
-  return territory_.is_avoided(proposal.node);
-}
-
-void LiveScheduler::Peering::answer(PodId id, Case& its, Proposal proposal, Standing standing) {
-  // One that reads as accepted is checked too, if not by us: the word may be a user's, or the last holder's.
-  if (its.vetted != std::pair(proposal.round, proposal.node) || proposal.stage == Stage::proposed) {
-    if (std::optional<std::string> refusal = vet(id)) {
-      write(id, its, std::move(proposal), Stage::refused, std::move(*refusal));
-      return;
-    }
-    its.vetted = {proposal.round, proposal.node};
-  }
-  if (proposal.stage == Stage::proposed && !proposal.round.empty()) {
-    write(id, its, std::move(proposal), Stage::accepted);
-  } else if (standing.is_agreed) {
-    const Instant now = live_.now_;
-    live_.journeys_.try_emplace(id, Journey{.attempts = 1, .first_tried = now, .active = now, .tried = now});
-    send(its, live_.binding_of(id));
-  }
-}
-
-// Of two proposals that do not fit together, the one that is judged first is refused. It is taken off the node there
-// and then, so that the other is not, unless we are its home and must count it until the refusal has landed.
-std::optional<std::string> LiveScheduler::Peering::vet(PodId id) {
-  ClusterState& cluster = live_.cluster_;
-  const NodeId node = cluster.pod(id).node.value_or(NodeId{});
-  cluster.unplace(id);
-  cluster.nominate(id, node);
-  std::optional<std::string> refusal;
-  if (!live_.scheduler_.prospects(id).feasible.contains(node)) {
-    const std::vector<Refusal> refusals = live_.scheduler_.refusals(id, node);
-    refusal = refusals.empty() ? "the pod cannot be tried" : refusals.front().reason;
-  }
-  cluster.nominate(id, std::nullopt);
-  if (!refusal || is_home_to(id)) {
-    cluster.place(id, node);
-  }
-  return refusal;
 }
 
 void LiveScheduler::Peering::write(PodId id, Case& its, Proposal proposal, Stage stage, std::string reason) {

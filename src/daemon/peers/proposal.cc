@@ -18,7 +18,7 @@ std::string_view name_of(Proposal::Stage stage) { return stage_names.at(index(st
 std::string write_proposal(const Proposal& proposal, const std::string& uid) {
   Json json{{"uid", uid}, {"node", proposal.node}, {"stage", name_of(proposal.stage)}};
   if (!proposal.round.empty()) {
-    json.update({{"round", proposal.round}, {"of", proposal.of}});
+    json.update({{"round", proposal.round}, {"of", proposal.of}, {"position", proposal.position}});
   }
   if (!proposal.reason.empty()) {
     json["reason"] = proposal.reason;
@@ -39,6 +39,7 @@ std::optional<Proposal> read_proposal(std::string_view text, const std::string& 
                           .stage = static_cast<Proposal::Stage>(stage - stage_names.begin()),
                           .round = fields["round"].string(),
                           .of = static_cast<std::size_t>(fields["of"].int32(0).value_or(0)),
+                          .position = static_cast<std::size_t>(fields["position"].int32(0).value_or(0)),
                           .reason = fields["reason"].string()};
   return fields.is_sound() ? std::optional(proposal) : std::nullopt;
 }

@@ -19,9 +19,10 @@ struct Proposal {
 
   std::string node;
   Stage stage = Stage::proposed;
-  std::string round;   ///< The same for the pods of a gang that were proposed together. Empty for any other pod.
-  std::size_t of = 0;  ///< How many those are.
-  std::string reason;  ///< Of a refusal.
+  std::string round;         ///< The same for the pods of a gang that were proposed together. Empty for any other pod.
+  std::size_t of = 0;        ///< How many those are.
+  std::size_t position = 0;  ///< Among them, in the order of placing, which is the order in which their rules hold.
+  std::string reason;        ///< Of a refusal.
 
   /// Every peer counts the pod as being on the node while it is.
   [[nodiscard]] bool is_open() const { return stage == Stage::proposed || stage == Stage::accepted; }

@@ -33,10 +33,10 @@ Result<> Roster::step(const Report& report) {
   is_busy_ = false;
   const Instant start = now_();
   Result<Roll> roll = read_roll(leases_, settings_);
-  if (is_member() && !fence_.may_write(mandate_.term, now_())) {
-    resign("its lease was not renewed in time");
-  } else if (is_member() && roll && has_lost_a_lease(*roll)) {
-    resign("one of its leases was taken away");
+  if (const bool is_late = !fence_.may_write(mandate_.term, now_());
+      is_member() && (is_late || (roll && has_lost_a_lease(*roll)))) {
+    resign(is_late ? "its lease was not renewed in time" : "one of its leases was taken away");
+    return {};
   }
   BERTH_TRY(roll);
   remove_expired(*roll);
@@ -170,9 +170,9 @@ void Roster::hand_over(const Roll& roll, const Holders& planned, const Report& r
     const auto next = planned.find(duty);
     const bool is_obsolete = next == planned.end();
     if (lease.holder != identity_) {
-      std::ignore = is_obsolete && is_free(roll, duty) && leases_.remove(lease);
+      std::ignore = is_obsolete && is_free(roll, duty) && has_time() && leases_.remove(lease);
     } else if (const auto dropped = dropped_.find(duty); dropped != dropped_.end()) {
-      std::ignore = report.settled >= dropped->second && leases_.remove(lease);
+      std::ignore = report.settled >= dropped->second && has_time() && leases_.remove(lease);
     } else if (is_obsolete || (next->second != identity_ && awaits(roll, next->second, duty))) {
       mandate_.duties.erase(duty);
       dropped_[duty] = ++mandate_.serial;
@@ -189,9 +189,10 @@ void Roster::take_free(const Roll& roll, const Holders& planned) {
       continue;
     }
     const auto stored = roll.duties.find(duty);
-    if (!leases_.put(duty_lease(stored == roll.duties.end() ? Lease() : stored->second, settings_, identity_, duty))) {
+    if (!has_time() ||
+        !leases_.put(duty_lease(stored == roll.duties.end() ? Lease() : stored->second, settings_, identity_, duty))) {
       is_busy_ = true;
-      return;  // Each further one could take as long to fail, and the next renewal must not wait for that.
+      return;
     }
     gain(duty);
   }

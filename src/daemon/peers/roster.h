@@ -32,6 +32,8 @@ class Roster {
   using Instant = Fence::Clock::time_point;
 
   [[nodiscard]] bool is_member() const { return mandate_.term != Fence::no_term; }
+  /// For one more write, before the next renewal.
+  [[nodiscard]] bool has_time() const { return now_() < renewed_ + (settings_.renew_deadline / 2); }
   [[nodiscard]] bool holds(const Roll& roll, const Duty& duty) const;
   [[nodiscard]] bool has_lost_a_lease(const Roll& roll) const;
   void remove_expired(Roll& roll);
