@@ -45,7 +45,7 @@ def first_binding(name: str, prepared: Path, pod: Object) -> tuple[float, float]
         plane.create(pod)
         start = time.monotonic()
         with Contender(name, plane, awaits_readiness=False) as scheduler:
-            wait_until(lambda: plane.get(pod)["spec"].get("nodeName"), "the first binding", 600, 0.02)
+            wait_until(lambda: "nodeName" in plane.get(pod)["spec"], "the first binding", 600, 0.02)
             return time.monotonic() - start, scheduler.mebibytes("VmHWM")
 
 

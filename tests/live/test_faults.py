@@ -233,3 +233,19 @@ def test_an_object_that_cannot_be_decoded_holds_only_itself(plane, serve):
             node_of(plane, plane.create(pod("plain"))) == "n2"
         )  # What n1's pod holds is unknown, so n1 counts as full.
         assert placements(plane)["odd"] is None
+
+
+def test_a_list_with_a_garbled_page_is_not_taken_for_whole(plane, serve):
+    plane.create_all([node("a-roomy", "8"), *(node(f"n{i}", "1") for i in range(600))])
+    pages = itertools.count()
+
+    def garble_the_first(request):
+        if "/nodes?limit" in request.path and next(pages) == 0:
+            return lambda line: line.replace(b'"allocatable":', b'"allocatable"')
+
+    waiting = plane.create(pod("large", "4"))
+    with FaultyProxy(plane, garble_the_first) as proxy:
+        serve(kubeconfig=proxy.kubeconfig())
+        assert node_of(plane, waiting) == "a-roomy"
+        assert next(pages) == 4  # The second was asked for before the first was read.
+        assert not events(plane, waiting, "FailedScheduling")

@@ -9,4 +9,5 @@ def test_each_question_is_answered(plane):
     assert len(commands) >= 7
     for command in commands:
         done = run(plane, command)
-        assert done.returncode in (0, 1) and done.stdout, (command, done.stderr)
+        assert done.returncode in (0, 1), (command, done.stderr)
+        assert done.stdout, command
