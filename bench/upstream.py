@@ -155,8 +155,9 @@ def measure(name: str, prepared: Path, workload: Workload) -> tuple[float, float
         with scheduler.paused():
             plane.create_all(workload.measured)
         start = time.monotonic()
+        interval = 0.05 if name == "berth" else 0.25  # kube-scheduler's page of metrics costs it more.
         with disturbed(plane, workload):
-            wait_until(lambda: scheduler.scheduled() >= count, f"{name} to bind every pod", 1800, 0.1)
+            wait_until(lambda: scheduler.scheduled() >= count, f"{name} to bind every pod", 1800, interval)
             return count / (time.monotonic() - start), (scheduler.deciding_seconds() - before) / count
 
 
