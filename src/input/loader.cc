@@ -49,6 +49,14 @@ void check_for_missing_separator(const api::Field& object) {
   }
 }
 
+/// A kustomization.yaml or a Chart.yaml, which a folder of manifests often holds.
+void check_for_tool_file(const api::Field& object) {
+  if (!object["kind"] && (object["resources"] || object["appVersion"] || object["dependencies"])) {
+    object["kind"].fail(
+        "is required; give berth what kubectl kustomize or helm template prints, and not their own files");
+  }
+}
+
 /// Records where the pod or template in `object` refers to other objects.
 void note_references(const api::Field& object, const api::Object& decoded, api::Origin& origin) {
   const api::Field spec = api::pod_in(object, decoded)["spec"];
@@ -154,9 +162,8 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   }
   // The items of a PodList, as the API server sends it, do not repeat their kind.
   const bool inherits = !object["kind"] && list.kind.size() > std::string_view("List").size();
-  if (!inherits && !object["kind"] && (object["resources"] || object["appVersion"] || object["dependencies"])) {
-    object["kind"].fail(
-        "is required; give berth what kubectl kustomize or helm template prints, and not their own files");
+  if (!inherits) {
+    check_for_tool_file(object);
   }
   const std::string_view kind =
       inherits ? std::string_view(list.kind).substr(0, list.kind.rfind("List")) : object["kind"].required().text();

@@ -235,7 +235,7 @@ TEST(PeersSimulation, AGangThatIsAlwaysRefusedBacksOff) {
   for (SimulatedPeers::Peer& peer : world.members) {
     if (peer.scheduler->peering()->duties().contains(peers::partition_named("a"))) {
       api::Pool pool;
-      const std::string full = pod_yaml("x", "cpu: 4", "nodeName: a1") + pod_yaml("y", "cpu: 4", "nodeName: a2");
+      const std::string full = pod_yaml("x1", "cpu: 4", "nodeName: a1") + pod_yaml("x2", "cpu: 4", "nodeName: a2");
       for (api::Manifest& manifest : must(read_manifests(full, pool)).manifests) {
         peer.scheduler->take({.object = manifest.object}, world.now);
       }

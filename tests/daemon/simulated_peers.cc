@@ -76,7 +76,7 @@ void SimulatedPeers::strike() {
   }
 }
 
-void SimulatedPeers::step(Peer& peer) {
+void SimulatedPeers::step(Peer& peer) const {
   if (peer.report && now >= peer.frozen_until && !std::exchange(peer.is_stepping, true)) {
     std::ignore = peer.roster.step(*peer.report);
     peer.is_stepping = false;
@@ -108,7 +108,8 @@ void SimulatedPeers::run(Peer& peer) {
   }
   LiveScheduler& scheduler = *peer.scheduler;
   LiveScheduler::Peering& peering = *scheduler.peering();
-  if (peer.mandate.serial != peer.roster.mandate().serial && peering.take(peer.mandate = peer.roster.mandate())) {
+  const bool is_news = std::exchange(peer.mandate, peer.roster.mandate()).serial != peer.roster.mandate().serial;
+  if (is_news && peering.take(peer.mandate)) {
     peer.listing = peer.mandate.serial;
   }
   if (peer.listing && goes_on()) {

@@ -62,7 +62,7 @@ class SimulatedPeers {
  private:
   void join();
   void begin_session(Peer& peer);
-  void step(Peer& peer);
+  void step(Peer& peer) const;
   void list(Peer& peer) const;
   void run(Peer& peer);
   void check_duties() const;
