@@ -114,7 +114,7 @@ class Rebalancing {
 
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices) {
   if (choices.applies && !options.sources.empty()) {
-    return fail("--evict evicts pods from the live cluster, and so takes no -f");
+    return fail("--evict, also written --apply, acts on the live cluster, and so takes no -f");
   }
   options.live = options.live || choices.applies;
   if ((choices.applies || choices.interval) && (options.output == "html" || options.config == "-" || !options.live)) {

@@ -199,7 +199,7 @@ def test_a_bad_policy_names_its_cause(tmp_path, fields, strategies, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-@pytest.mark.parametrize("flag", ["--apply", "--interval=1m"])
+@pytest.mark.parametrize("flag", ["--evict", "--apply", "--interval=1m"])
 def test_files_cannot_be_acted_on(flag):
     done = berth("rebalance", "-f", "-", flag, given=TAINTED)
     assert (done.returncode, flag.split("=")[0] in done.stderr) == (2, True)
