@@ -240,7 +240,7 @@ def test_a_list_with_a_garbled_page_is_not_taken_for_whole(plane, serve):
     pages = itertools.count()
 
     def garble_the_first(request):
-        if "/nodes?limit" in request.path and next(pages) == 0:
+        if request.path.startswith("/api/v1/nodes?limit") and next(pages) == 0:
             return lambda line: line.replace(b'"allocatable":', b'"allocatable"')
 
     waiting = plane.create(pod("large", "4"))
