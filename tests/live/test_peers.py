@@ -88,8 +88,12 @@ def total(peers, stage):
 
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP", "cut off"])
 def test_a_peer_is_lost_in_the_middle_of_a_burst(plane, start_peers, fault):
-    cut_off = threading.Event()
-    with FaultyProxy(plane, lambda _: "hang" if cut_off.is_set() else None) as proxy:
+    cut_off, restored = threading.Event(), threading.Event()
+
+    def hold_while_cut_off(_):
+        return 503 if cut_off.is_set() and not restored.is_set() and restored.wait() else None
+
+    with FaultyProxy(plane, hold_while_cut_off) as proxy:
         lost, *others = start_peers("--kube-api-qps=30", "--kube-api-burst=2", first=proxy.kubeconfig())
         before = holders(plane)
         plane.create_all(wave("early"))
@@ -117,7 +121,7 @@ def test_a_peer_is_lost_in_the_middle_of_a_burst(plane, start_peers, fault):
         wait_until_shared(plane, 2, 3)
         sent = len(proxy.requests)
         if fault != "SIGKILL":
-            cut_off.clear()
+            restored.set()
             proxy.silenced.clear()
             lost.child.send_signal(signal.SIGCONT)
             lost.wait_for_log("no longer a peer")
@@ -245,8 +249,9 @@ def test_the_manuals_command_shows_who_has_what(plane, start_peers):
     assert shown["partition/b"] == holders(plane)["partition/b"]
 
 
-def test_a_peer_without_the_rights_says_so(serve):
-    serve(*PEERS).wait_for_log('cannot list resource "leases"')
+def test_a_peer_with_only_the_stock_rights_says_so_and_takes_no_lease(plane, serve):
+    serve(*PEERS).wait_for_log('cannot delete resource "leases"')
+    assert holders(plane) == {}
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,12 @@ bool awaits(const Roll& roll, const std::string& identity, const Duty& duty) {
   return found != roll.members.end() && found->second.member.awaits.contains(duty);
 }
 
+/// The stock role of kube-scheduler has every other right that a peer needs, and without this one all would seem well
+/// until a duty had to change hands. The lease that is asked for does not exist.
+Result<> check_right_to_delete(Leases& leases, const Settings& settings) {
+  return leases.remove({.name = settings.lease_name + "-rights-check"});
+}
+
 }  // namespace
 
 Roster::Roster(Leases& leases, Settings settings, std::string instance, Fence& fence, LeaseLock::Now now)
@@ -46,6 +52,7 @@ Result<> Roster::step(const Report& report) {
   }
   // It takes nothing before it has seen itself on the roll, so of two that disagree at least one sees the other.
   const bool is_enrolled = is_member();
+  BERTH_TRY(is_enrolled ? Result<>() : check_right_to_delete(leases_, settings_));
   const Member member{.partition_label = settings_.partition_label,
                       .awaits = is_enrolled ? awaited(*roll, plan(*roll, report)) : Duties(),
                       .to_gather = report.to_gather};
