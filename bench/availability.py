@@ -8,7 +8,7 @@ from pathlib import Path
 
 import shapes
 from contenders import Contender, copy_of
-from control_plane import ControlPlane, Object
+from control_plane import ControlPlane, Object, wait_until
 from latency import create_steadily
 from peer_leases import holders, home_of, wait_until_shared
 from pod_watch import PodWatch
@@ -40,15 +40,15 @@ def pods_per_second(prepared: Path, flags: list[str], count: int) -> float:
     """In bursts that are created within the renew deadline, while the replicas are stopped."""
     burst, seconds = 1500, 0.0
     waiting = list(pods(count))
-    with three_replicas(prepared, flags) as (plane, replicas), PodWatch(plane) as watch:
+    with three_replicas(prepared, flags) as (plane, replicas):
         for done in range(0, count, burst):
             with contextlib.ExitStack() as stack:
                 for replica in replicas:
                     stack.enter_context(replica.paused())
                 plane.create_all(waiting[done : done + burst])
             start = time.monotonic()
-            watch.wait_until_bound(min(count, done + burst))
-            seconds += max(watch.bound.values()) - start
+            wait_until(lambda: not plane.items("v1", "Pod", "fieldSelector=spec.nodeName=&limit=1"), "the last binding")
+            seconds += time.monotonic() - start
             time.sleep(4)  # For the events, and the next renewal.
     return count / seconds
 

@@ -1,9 +1,11 @@
 """Races berth against the real kube-scheduler: each gets its own copy of one cluster, and the same burst of pods."""
 
+import functools
+import statistics
 from pathlib import Path
 
 import shapes
-from contenders import NAMES, Contender, copy_of
+from contenders import Contender, copy_of
 from control_plane import ControlPlane, Object, wait_until
 
 
@@ -35,5 +37,9 @@ def run(folder: Path, node_count: int, pod_count: int, names: list[str]) -> None
     print(f"{'shape':<20}{'pods':>6}{'kube-scheduler':>17}{'berth':>12}{'ratio':>8}", flush=True)
     for name in names:
         pods = list(shapes.SHAPES["requests" if name == "trickle" else name](pod_count))
-        peer, own = (seconds_per_pod(who, folder / "prepared", pods, name != "trickle") for who in NAMES)
+        measure = functools.partial(
+            seconds_per_pod, prepared=folder / "prepared", pods=pods, in_one_burst=name != "trickle"
+        )
+        # berth's whole burst takes a few of the kernel's time slices, so one run is at the mercy of one of them.
+        peer, own = measure("kube-scheduler"), statistics.median(measure("berth") for _ in range(3))
         print(f"{name:<20}{len(pods):>6}{peer * 1e6:>14.0f} µs{own * 1e6:>9.1f} µs{peer / own:>8.0f}", flush=True)
