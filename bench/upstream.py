@@ -10,7 +10,7 @@ from pathlib import Path
 
 import shapes
 from contenders import NAMES, Contender, copy_of
-from control_plane import ControlPlane, Object, wait_until
+from control_plane import ControlPlane, Object, collection_of, wait_until
 from shapes import HOST, REQUIRED, ZONE
 
 HIGH: Object = shapes.URGENT | {"metadata": {"name": "high"}, "value": 10}
@@ -61,9 +61,10 @@ def basic(n: int) -> Workload:
 
 
 def daemon_set(n: int) -> Workload:
+    """With a tenth of upstream's pods. kube-scheduler posts all their bindings at once, and most would time out."""
     pinned = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["big"]}]}]}
     spec = {"affinity": {"nodeAffinity": {REQUIRED: pinned}}}
-    measured = [shapes.pod(f"daemon-{i}", {}, 0, 0, spec, "sched-1") for i in range(6 * n)]
+    measured = [shapes.pod(f"daemon-{i}", {}, 0, 0, spec, "sched-1") for i in range(6 * n // 10)]
     return Workload([node("big", {}, 90_000), *nodes(3 * n)], measured)
 
 
@@ -150,14 +151,14 @@ def disturbed(plane: ControlPlane, workload: Workload) -> Iterator[None]:
 def measure(name: str, prepared: Path, workload: Workload) -> tuple[float, float]:
     """Pods a second, and the seconds of deciding for each."""
     count = len(workload.measured)
+    unbound = collection_of(workload.measured[0]) + "?fieldSelector=spec.nodeName=&limit=1"
     with ControlPlane(copy_of(prepared)) as plane, Contender(name, plane) as scheduler:
         before = scheduler.deciding_seconds()
         with scheduler.paused():
             plane.create_all(workload.measured)
         start = time.monotonic()
-        interval = 0.05 if name == "berth" else 0.25  # kube-scheduler's page of metrics costs it more.
         with disturbed(plane, workload):
-            wait_until(lambda: scheduler.scheduled() >= count, f"{name} to bind every pod", 1800, interval)
+            wait_until(lambda: not plane.request("GET", unbound)["items"], f"{name} to bind every pod", 600)
             return count / (time.monotonic() - start), (scheduler.deciding_seconds() - before) / count
 
 
