@@ -1,10 +1,10 @@
 """Pods per second on a live control plane, and what each scheduler spends; berth's memory and queue under load."""
 
 import json
-import re
 import statistics
 import subprocess
 import time
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,14 +55,13 @@ def post_bindings(prepared: Path, count: int, node_count: int) -> float:
                 "json": json.dumps(body),
             }
             options |= {"header": "Authorization: Bearer admin", "cacert": str(plane.authority), "noproxy": "*"}
+            options |= {"output": "/dev/null", "write-out": "%{http_code} "}
             requests.append("".join(f"{key} = {json.dumps(value)}\n" for key, value in options.items()))
         start = time.monotonic()
-        command = ["curl", "--silent", "--parallel", "--parallel-max", "64", "--config", "-"]
-        answers = subprocess.run(
-            command, input="next\n".join(requests), capture_output=True, text=True, check=True
-        ).stdout
-        if len(re.findall("Success", answers)) != count:
-            raise RuntimeError(f"some bindings failed: {answers[:300]}")
+        command = ["curl", "--no-progress-meter", "--parallel", "--parallel-max", "64", "--config", "-"]
+        done = subprocess.run(command, input="next\n".join(requests), capture_output=True, text=True, check=True)
+        if (statuses := Counter(done.stdout.split())) != {"201": count}:
+            raise RuntimeError(f"some bindings failed: {statuses} {done.stderr[:300]}")
         return time.monotonic() - start
 
 
