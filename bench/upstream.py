@@ -61,7 +61,7 @@ def basic(n: int) -> Workload:
 
 
 def daemon_set(n: int) -> Workload:
-    """With a tenth of upstream's pods. kube-scheduler posts all their bindings at once, and most would time out."""
+    """With a tenth of upstream's pods. With all of them, most of kube-scheduler's attempts end in errors."""
     pinned = {"nodeSelectorTerms": [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["big"]}]}]}
     spec = {"affinity": {"nodeAffinity": {REQUIRED: pinned}}}
     measured = [shapes.pod(f"daemon-{i}", {}, 0, 0, spec, "sched-1") for i in range(6 * n // 10)]
