@@ -15,6 +15,12 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconver
                     -Wno-missing-field-initializers)
 # g++ 12 reports overlapping copies inside std::string that cannot happen (GCC bug 105329).
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# It also takes a .cc file that a unity build includes for a header, where this warning would be right.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+find_program(mold mold)
+if(mold)
+  add_link_options(-fuse-ld=mold)
+endif()
 if(BERTH_SANITIZERS)
   add_compile_options(-fsanitize=${BERTH_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

@@ -18,11 +18,20 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 
 # One target for each folder. A layer may include those that it is ON, and what they are on; scripts/check_layers.py
 # reads these lines and holds the includes to them.
+#
+# A file includes some 180,000 lines of other people's headers, so the presets compile each layer as one unit, and each
+# subfolder that it keeps APART as another. Names in unnamed namespaces must therefore differ within a unit.
 function(layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "ON;USES;APART")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
   add_library(berth_${name} STATIC ${sources})
+  set_target_properties(berth_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+  foreach(folder IN LISTS layer_APART)
+    file(GLOB_RECURSE sources ${name}/${folder}/*.cc)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
   list(TRANSFORM layer_ON PREPEND berth_)
   target_include_directories(berth_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(berth_${name} PUBLIC ${layer_ON} ${layer_USES})
@@ -34,24 +43,29 @@ layer(expr ON base USES taocpp::pegtl)
 layer(trust ON api USES OpenSSL::Crypto)
 layer(cluster ON api)
 layer(engine ON cluster)
-layer(plugins ON engine expr trust)
+layer(plugins ON engine expr trust APART dtcl dynamic_resources)
 target_link_libraries(berth_plugins PRIVATE PkgConfig::re2)
 layer(config ON plugins)
 layer(admission ON cluster expr USES nlohmann_json::nlohmann_json)
 layer(workloads ON admission)
 layer(compose ON api USES nlohmann_json::nlohmann_json)
 layer(input ON compose USES PkgConfig::yaml)
-layer(advice ON config workloads)
+layer(advice ON config workloads APART fixes lint rebalance simulation sizing)
 layer(report ON advice USES nlohmann_json::nlohmann_json)
 layer(net ON api USES CURL::libcurl OpenSSL::SSL PkgConfig::httplib Threads::Threads)
 layer(kube ON net input USES nlohmann_json::nlohmann_json spdlog::spdlog)
-layer(daemon ON admission config kube USES PkgConfig::prometheus)
+layer(daemon ON admission config kube USES PkgConfig::prometheus APART peers)
 layer(agent ON kube USES PkgConfig::hwloc PkgConfig::prometheus)
 layer(webhook ON admission kube trust USES PkgConfig::prometheus)
 layer(cli ON agent daemon report webhook USES CLI11::CLI11)
 
 # SSSE3 adds nothing that the kernels use over the baseline, and each target costs compile time.
 target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
+# Highway includes each of these files once for every instruction set, and CLI11 is as large as a layer.
+set_source_files_properties(
+  base/kernels.cc plugins/balanced_allocation/balance_kernel.cc plugins/node_resources_fit/strategy.cc
+  plugins/real_time_load_aware/load_curve.cc cli/command_line.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(base/node_set.cc PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}")
 

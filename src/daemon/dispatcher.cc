@@ -34,16 +34,17 @@ bool Dispatcher::take_token() {
   if (limit_.qps <= 0) {
     return true;
   }
-  using Seconds = std::chrono::duration<double>;
   const ApiClient::Clock::time_point now = ApiClient::Clock::now();
-  tokens_ =
-      std::min<double>(limit_.burst, tokens_ + (Seconds(now - std::exchange(refilled_, now)).count() * limit_.qps));
+  tokens_ = std::min<double>(
+      limit_.burst,
+      tokens_ + (std::chrono::duration<double>(now - std::exchange(refilled_, now)).count() * limit_.qps));
   if (tokens_ >= 1) {
     tokens_ -= 1;
     return true;
   }
   if (!std::exchange(awaits_token_, true)) {
-    client_.after(std::chrono::ceil<ApiClient::Clock::duration>(Seconds(std::min((1 - tokens_) / limit_.qps, 60.0))),
+    client_.after(std::chrono::ceil<ApiClient::Clock::duration>(
+                      std::chrono::duration<double>(std::min((1 - tokens_) / limit_.qps, 60.0))),
                   [this] {
                     awaits_token_ = false;
                     pump();

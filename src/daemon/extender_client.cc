@@ -25,7 +25,7 @@ Result<std::string> load(const PemSource& source) {
 }
 
 /// Go reads names without regard to case, so extenders spell them in either way. Null where there is no such member.
-const Json& member(const Json& object, std::string_view name) {
+const Json& member_ignoring_case(const Json& object, std::string_view name) {
   static const Json absent;
   for (const auto& [key, value] : object.items()) {
     if (object.is_object() && equal_but_for_case(key, name)) {
@@ -100,7 +100,8 @@ class Client final : public ExtenderClient {
     ApiClient& server = servers_[extender];
     Result<Json> answer = json_of(server.call(
         {.method = "POST", .path = "/" + verb, .body = text_of(arguments), .timeout = settings_[extender].timeout}));
-    if (const std::string error = answer ? text_in(member(*answer, "Error")) : answer.error().message; !error.empty()) {
+    if (const std::string error = answer ? text_in(member_ignoring_case(*answer, "Error")) : answer.error().message;
+        !error.empty()) {
       return fail("the extender {} failed to {}: {}", server.server(), verb, printable(error));
     }
     return answer;
@@ -125,10 +126,10 @@ class Client final : public ExtenderClient {
     do {
       const auto page = json_of(cluster_.call({.path = "/api/v1/nodes?limit=500&continue=" + url_escape(position)}));
       BERTH_TRY(page);
-      for (const Json& node : member(*page, "items")) {
-        nodes_[text_in(member(member(node, "metadata"), "name"))] = text_of(node);
+      for (const Json& node : member_ignoring_case(*page, "items")) {
+        nodes_[text_in(member_ignoring_case(member_ignoring_case(node, "metadata"), "name"))] = text_of(node);
       }
-      position = text_in(member(member(*page, "metadata"), "continue"));
+      position = text_in(member_ignoring_case(member_ignoring_case(*page, "metadata"), "continue"));
     } while (!position.empty());
     nodes_listed_ = ApiClient::Clock::now();
     return {};
@@ -153,18 +154,18 @@ class Client final : public ExtenderClient {
 
   static void take_verdicts(const Json& answer, std::set<std::string>& remaining, Opinion& opinion) {
     std::set<std::string> kept;
-    for (const Json& name : member(answer, "NodeNames")) {
+    for (const Json& name : member_ignoring_case(answer, "NodeNames")) {
       kept.insert(text_in(name));
     }
-    for (const Json& node : member(member(answer, "Nodes"), "items")) {
-      kept.insert(text_in(member(member(node, "metadata"), "name")));
+    for (const Json& node : member_ignoring_case(member_ignoring_case(answer, "Nodes"), "items")) {
+      kept.insert(text_in(member_ignoring_case(member_ignoring_case(node, "metadata"), "name")));
     }
     std::erase_if(remaining, [&](const std::string& name) {
       if (kept.contains(name)) {
         return false;
       }
-      const Json& incurable = member(answer, "FailedAndUnresolvableNodes");
-      const Json& reasons = incurable.contains(name) ? incurable : member(answer, "FailedNodes");
+      const Json& incurable = member_ignoring_case(answer, "FailedAndUnresolvableNodes");
+      const Json& reasons = incurable.contains(name) ? incurable : member_ignoring_case(answer, "FailedNodes");
       opinion.nodes[name] = {
           .message = reasons.contains(name) ? text_in(reasons[name]) : "node(s) were filtered out by an extender",
           .curable = reasons.contains(name) && !incurable.contains(name)};
@@ -200,8 +201,9 @@ class Client final : public ExtenderClient {
       return;
     }
     for (const Json& entry : *answer) {
-      const Json& score = member(entry, "Score");
-      ranking.scores[text_in(member(entry, "Host"))] = score.is_number_integer() ? score.get<std::int64_t>() : 0;
+      const Json& score = member_ignoring_case(entry, "Score");
+      ranking.scores[text_in(member_ignoring_case(entry, "Host"))] =
+          score.is_number_integer() ? score.get<std::int64_t>() : 0;
     }
   }
 
@@ -228,7 +230,7 @@ class Client final : public ExtenderClient {
       const auto answer = call_with_victims(extender, pod, preemptions);
       BERTH_TRY(unless_ignorable(extender, answer));
       if (answer) {
-        preemptions = victims_in(member(*answer, "NodeNameToMetaVictims"), preemptions);
+        preemptions = victims_in(member_ignoring_case(*answer, "NodeNameToMetaVictims"), preemptions);
       }
     }
     return {};
@@ -238,8 +240,8 @@ class Client final : public ExtenderClient {
   static VictimsByNode victims_in(const Json& by_node, const VictimsByNode& proposed) {
     VictimsByNode allowed;
     for (const auto& [node, known] : proposed) {
-      for (const Json& victim : by_node.contains(node) ? member(by_node[node], "Pods") : Json()) {
-        const std::string uid = text_in(member(victim, "UID"));
+      for (const Json& victim : by_node.contains(node) ? member_ignoring_case(by_node[node], "Pods") : Json()) {
+        const std::string uid = text_in(member_ignoring_case(victim, "UID"));
         const auto found = std::ranges::find(known, uid, &PodReference::uid);
         allowed[node].push_back(found != known.end() ? *found : PodReference{.uid = uid});
       }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr const char* label = "lifecycle";
 constexpr const char* isolated = "isolated";
-constexpr const char* annotation = "berth.dev/isolated";
+constexpr const char* isolated_annotation = "berth.dev/isolated";
 
 std::optional<std::string> text_if_any(const api::Field& field) {
   return field ? std::optional(field.string()) : std::nullopt;
@@ -29,7 +29,7 @@ NodeHealth health_of(const api::Field& node) {
                     .since = api::decode_time(ready["lastTransitionTime"]),
                     .is_cordoned = node["spec"]["unschedulable"].boolean(),
                     .lifecycle = text_if_any(meta["labels"][label])};
-  if (const api::Field note = meta["annotations"][annotation]) {
+  if (const api::Field note = meta["annotations"][isolated_annotation]) {
     Answer before(note.text());
     // A note that someone has spoilt is no licence to uncordon.
     health.isolation = {.was_cordoned = before["wasCordoned"].boolean(true), .lifecycle = text_if_any(before[label])};
@@ -84,7 +84,7 @@ HttpRequest isolate_node(const NodeHealth& node) {
   Json change;
   change["spec"]["unschedulable"] = true;
   change["metadata"]["labels"][label] = isolated;
-  change["metadata"]["annotations"][annotation] =
+  change["metadata"]["annotations"][isolated_annotation] =
       text_of({{"at", timestamp()}, {"wasCordoned", node.is_cordoned}, {label, json_of(node.lifecycle)}});
   return patch(node, std::move(change));
 }
@@ -92,7 +92,7 @@ HttpRequest isolate_node(const NodeHealth& node) {
 HttpRequest release_node(const NodeHealth& node) {
   const NodeHealth::Before before = node.isolation.value_or(NodeHealth::Before{.was_cordoned = true});
   Json change;
-  change["metadata"]["annotations"][annotation] = nullptr;
+  change["metadata"]["annotations"][isolated_annotation] = nullptr;
   if (node.lifecycle == isolated) {
     change["metadata"]["labels"][label] = json_of(before.lifecycle);
   }

@@ -8,7 +8,7 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_rows = 12;
+constexpr std::size_t most_affected_rows = 12;
 
 Cell destination(const Aftermath::Displaced& pod, const ClusterState& cluster) {
   if (pod.fate != Fate::replaced) {
@@ -44,7 +44,7 @@ void write_aftermath(const Page& page, const Aftermath& aftermath, const Cluster
   }
   std::ranges::stable_sort(rows, std::greater{},
                            [](const std::vector<Cell>& row) { return row.back().tone == Tone::bad; });
-  write_rows(page, {"DISPLACED", "FROM", "TO"}, std::move(rows), most_rows, "pod");
+  write_rows(page, {"DISPLACED", "FROM", "TO"}, std::move(rows), most_affected_rows, "pod");
 
   rows.clear();
   for (const Blocked& pod : aftermath.blocked) {
@@ -52,7 +52,7 @@ void write_aftermath(const Page& page, const Aftermath& aftermath, const Cluster
                     {.text = pod.node},
                     {.text = fmt::format("{}: {}", pod.budget, pod.reason), .tone = Tone::bad}});
   }
-  write_rows(page, {"BLOCKS THE DRAIN", "NODE", "DISRUPTION BUDGET"}, std::move(rows), most_rows, "pod");
+  write_rows(page, {"BLOCKS THE DRAIN", "NODE", "DISRUPTION BUDGET"}, std::move(rows), most_affected_rows, "pod");
 }
 
 }  // namespace berth::report

@@ -12,7 +12,7 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_rows = 20;
+constexpr std::size_t most_differences = 20;
 
 /// Where each plan puts each pod that either had to decide. Empty for Pending, or not made.
 using Fates = std::map<std::string, std::array<std::string, 2>>;
@@ -98,7 +98,8 @@ void write_comparison(const Page& page, const Contender& first, const Contender&
                     {.text = sides[1].to_string(), .tone = tone}});
   }
   std::ranges::stable_sort(rows, std::greater{}, [](const std::vector<Cell>& row) { return row.back().tone; });
-  write_rows(page, {"WORKLOAD", first.configuration, second.configuration}, std::move(rows), most_rows, "workload");
+  write_rows(page, {"WORKLOAD", first.configuration, second.configuration}, std::move(rows), most_differences,
+             "workload");
   page.line("");
   page.line(fmt::format("They differ on {}.", counted(differences(first, second).size(), "pod")));
 }

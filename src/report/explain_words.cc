@@ -11,7 +11,7 @@
 namespace berth::report {
 namespace {
 
-std::string describe(const Scarcity& scarcity) {
+std::string describe_scarcity(const Scarcity& scarcity) {
   const std::string& name = scarcity.resource;
   const std::string needs =
       fmt::format("It needs {} {}", api::format_amount(name, scarcity.needed), name == api::pods ? "pod slot" : name);
@@ -100,7 +100,7 @@ std::vector<std::string> findings_of(const Diagnosis& diagnosis) {
   for (const std::string& sentence : diagnosis.missing) {
     lines.push_back(sentence.ends_with('?') ? sentence : sentence + ".");
   }
-  std::ranges::transform(diagnosis.scarcities, std::back_inserter(lines), describe);
+  std::ranges::transform(diagnosis.scarcities, std::back_inserter(lines), describe_scarcity);
   for (const SpreadCounts& counts : diagnosis.spread) {
     if (!counts.by_domain.empty()) {
       lines.push_back(fmt::format("Its pods by {}: {}.", counts.constraint.topology_key, list_counts(counts)));

@@ -8,7 +8,7 @@ namespace {
 
 using sizing::Sizing;
 
-constexpr std::size_t most_rows = 12;
+constexpr std::size_t most_pool_rows = 12;
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
@@ -31,7 +31,7 @@ void write_table(const Page& page, const std::vector<sizing::Unprovided>& unprov
   for (const sizing::Unprovided& one : unprovided) {
     rows.push_back({{.text = one.pod}, {.text = one.pool}, {.text = one.reason}});
   }
-  write_rows(page, {"STILL PENDING", "POOL", "WHY NOT"}, std::move(rows), most_rows, "row");
+  write_rows(page, {"STILL PENDING", "POOL", "WHY NOT"}, std::move(rows), most_pool_rows, "row");
 }
 
 Json describe(const std::vector<sizing::Unprovided>& unprovided) {
@@ -65,7 +65,7 @@ void write_table(const Page& page, const Sizing& sizing) {
                     {.text = std::to_string(counts.first)},
                     {.text = std::to_string(counts.second)}});
   }
-  write_rows(page, {"POOL", "ZONE", "NODES", "FOR PODS"}, std::exchange(rows, {}), most_rows, "row");
+  write_rows(page, {"POOL", "ZONE", "NODES", "FOR PODS"}, std::exchange(rows, {}), most_pool_rows, "row");
   write_table(page, sizing.unprovided);
 
   page.line("");
@@ -82,11 +82,11 @@ void write_table(const Page& page, const Sizing& sizing) {
     rows.push_back(
         {{.text = node.name}, {.text = node.pool}, {.text = or_dash(node.zone)}, {.text = std::to_string(node.pods)}});
   }
-  write_rows(page, {"NODE", "POOL", "ZONE", "PODS TO MOVE"}, std::exchange(rows, {}), most_rows, "node");
+  write_rows(page, {"NODE", "POOL", "ZONE", "PODS TO MOVE"}, std::exchange(rows, {}), most_pool_rows, "node");
   for (const Sizing::Node& node : sizing.kept) {
     rows.push_back({{.text = node.name}, {.text = node.obstacle, .tone = Tone::faint}});
   }
-  write_rows(page, {"LITTLE USED", "KEPT BY"}, std::move(rows), most_rows, "node");
+  write_rows(page, {"LITTLE USED", "KEPT BY"}, std::move(rows), most_pool_rows, "node");
 }
 
 Json describe(const Sizing& sizing) {

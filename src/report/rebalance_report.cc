@@ -13,7 +13,7 @@ using rebalance::Move;
 using rebalance::Proposal;
 using rebalance::Standing;
 
-constexpr std::size_t most_rows = 30;
+constexpr std::size_t most_move_rows = 30;
 
 std::int64_t percent(double share) { return std::llround(std::min(share, 1e9) * 100); }
 
@@ -54,7 +54,7 @@ void write_nodes(const Page& page, const Proposal& proposal, const ClusterState&
     }
   }
   const std::string measure = proposal.by_load ? " USED" : " REQUESTED";
-  write_rows(page, {"NODE", "PODS", "CPU" + measure, "MEMORY" + measure}, std::move(rows), most_rows, "node");
+  write_rows(page, {"NODE", "PODS", "CPU" + measure, "MEMORY" + measure}, std::move(rows), most_move_rows, "node");
 }
 
 void write_left(const Page& page, const Proposal& proposal) {
@@ -122,7 +122,7 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
                     {.text = std::string(goal_names[index(move.goal)])},
                     {.text = move.why, .tone = Tone::faint}});
   }
-  write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_rows, "move");
+  write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_move_rows, "move");
   write_nodes(page, proposal, cluster);
   const auto add_row = [&](std::string title, std::size_t Standing::* count) {
     rows.push_back({{.text = std::move(title)},
@@ -137,7 +137,7 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
   }
   add_row("Nodes in use", &Standing::nodes_in_use);
   add_row("Pending pods", &Standing::pending);
-  write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_rows, "row");
+  write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_move_rows, "row");
   write_left(page, proposal);
 }
 

@@ -11,8 +11,8 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_workloads = 20;
-constexpr std::size_t most_names = 3;
+constexpr std::size_t most_failing_workloads = 20;
+constexpr std::size_t most_outage_names = 3;
 
 struct Weakness {
   std::size_t replicas = 0;
@@ -62,17 +62,18 @@ void write_table(const Page& page, const Survival& survival) {
     if (!weakness.fatal.empty()) {
       fatal.push_back({{.text = workload.to_string(), .tone = Tone::bad},
                        {.text = std::to_string(weakness.replicas)},
-                       {.text = page.abridged(weakness.fatal, most_names)}});
+                       {.text = page.abridged(weakness.fatal, most_outage_names)}});
     }
     if (!weakness.stranding.empty()) {
       stranded.push_back({{.text = workload.to_string(), .tone = Tone::warning},
                           {.text = fmt::format("{} of {}", weakness.most_stranded, weakness.replicas)},
-                          {.text = page.abridged(weakness.stranding, most_names)},
+                          {.text = page.abridged(weakness.stranding, most_outage_names)},
                           {.text = weakness.message, .tone = Tone::faint}});
     }
   }
-  write_rows(page, {"LOSES EVERY REPLICA", "PODS", "WITHOUT"}, std::move(fatal), most_workloads, "workload");
-  write_rows(page, {"NOT RESCHEDULED", "PODS", "WITHOUT", "WHY"}, std::move(stranded), most_workloads, "workload");
+  write_rows(page, {"LOSES EVERY REPLICA", "PODS", "WITHOUT"}, std::move(fatal), most_failing_workloads, "workload");
+  write_rows(page, {"NOT RESCHEDULED", "PODS", "WITHOUT", "WHY"}, std::move(stranded), most_failing_workloads,
+             "workload");
 }
 
 Json describe(const Survival& survival, const ClusterState& cluster) {

@@ -9,7 +9,7 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_rows = 24;
+constexpr std::size_t most_usage_rows = 24;
 constexpr std::size_t most_resources = 5;
 
 struct Use {
@@ -80,7 +80,7 @@ std::string zone_of(const ClusterState& cluster, NodeId node) {
 }
 
 void write_usage(const Page& page, const ClusterState& cluster, std::span<const std::size_t> arrivals) {
-  const bool by_node = page.complete || cluster.nodes().size() <= most_rows;
+  const bool by_node = page.complete || cluster.nodes().size() <= most_usage_rows;
   std::map<std::string, std::vector<NodeId>> groups;
   for (const NodeId node : cluster.nodes().present()) {
     groups[by_node ? cluster.nodes().name(node) : zone_of(cluster, node)].push_back(node);
@@ -92,7 +92,7 @@ void write_usage(const Page& page, const ClusterState& cluster, std::span<const 
   }
   Table table;
   table.header(titles);
-  const std::size_t shown = page.shown(groups.size(), most_rows);
+  const std::size_t shown = page.shown(groups.size(), most_usage_rows);
   for (const auto& [name, nodes] :
        std::ranges::subrange(groups.begin(), std::next(groups.begin(), static_cast<std::ptrdiff_t>(shown)))) {
     std::size_t added = 0;
@@ -110,7 +110,7 @@ void write_usage(const Page& page, const ClusterState& cluster, std::span<const 
   }
   table.print(page);
   page.left_out(groups.size() - shown, "zone");
-  if (cluster.nodes().size() > most_rows) {
+  if (cluster.nodes().size() > most_usage_rows) {
     write_fullness(page, cluster, resources);
   }
 }

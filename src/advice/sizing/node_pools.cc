@@ -11,7 +11,7 @@ namespace {
 
 using api::Field;
 
-constexpr std::int32_t most_nodes = 10'000;
+constexpr std::int32_t largest_pool = 10'000;
 constexpr std::size_t most_choices = 1000;
 
 std::int64_t decode_seconds(const Field& field, std::int64_t otherwise) {
@@ -37,8 +37,8 @@ NodePool decode_pool(const Field& field) {
                 .labels = api::decode_labels(field["labels"]),
                 .taints = field["taints"].list(api::decode_taint),
                 .allocatable = api::decode_resource_list(field["allocatable"].required()),
-                .least = static_cast<std::size_t>(field["minNodes"].int32(0, most_nodes).value_or(0)),
-                .most = static_cast<std::size_t>(field["maxNodes"].int32(0, most_nodes).value_or(usual_most)),
+                .least = static_cast<std::size_t>(field["minNodes"].int32(0, largest_pool).value_or(0)),
+                .most = static_cast<std::size_t>(field["maxNodes"].int32(0, largest_pool).value_or(usual_most)),
                 .price = api::decode_number(field["pricePerHour"], 0, 1e9),
                 .delay = decode_seconds(field["provisioningDelay"], usual_delay)};
   if (!pool.allocatable.contains(api::cpu) || !pool.allocatable.contains(api::memory)) {

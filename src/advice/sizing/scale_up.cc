@@ -7,9 +7,9 @@
 namespace berth::sizing {
 namespace {
 
-class Estimate {
+class ScaleUp {
  public:
-  Estimate(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet, std::span<const PodId> pending)
+  ScaleUp(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet, std::span<const PodId> pending)
       : cluster_(cluster), scheduler_(scheduler), fleet_(fleet), wanted_(cluster.resources().size()) {
     std::map<std::uint64_t, std::size_t> by_shape;
     for (const PodId pod : pending) {
@@ -94,7 +94,7 @@ class Estimate {
       const Transaction undone(cluster_.journal());
       const Filling filling = fill(order);
       if (filling.work <= 0 ||
-          (order.size() > 1 && std::ranges::any_of(filling.nodes, std::bind_front(&Estimate::is_idle, this)))) {
+          (order.size() > 1 && std::ranges::any_of(filling.nodes, std::bind_front(&ScaleUp::is_idle, this)))) {
         continue;
       }
       const auto count = static_cast<double>(filling.nodes.size());
@@ -224,7 +224,7 @@ std::vector<Unprovided> why_unprovided(ClusterState& cluster, Scheduler& schedul
 
 std::vector<Offer> nodes_needed(ClusterState& cluster, Scheduler& scheduler, Fleet& fleet,
                                 std::span<const PodId> pending, std::span<const Offer> on_order) {
-  return Estimate(cluster, scheduler, fleet, pending).run(on_order);
+  return ScaleUp(cluster, scheduler, fleet, pending).run(on_order);
 }
 
 }  // namespace berth::sizing

@@ -18,7 +18,7 @@ constexpr std::string_view term_mark = "_peer-";
 std::string_view prefix_of(Duty::Kind kind) { return kind == Duty::Kind::home ? "home/" : "partition/"; }
 
 /// "partition/a,home/07". A label's value holds no comma.
-std::string text_of(const Duties& duties) {
+std::string duties_text(const Duties& duties) {
   std::string text;
   for (const Duty& duty : duties) {
     text += fmt::format("{}{}{}", text.empty() ? "" : ",", prefix_of(duty.kind), duty.name);
@@ -91,15 +91,15 @@ Lease member_lease(Lease lease, const Settings& settings, const std::string& ide
   sign(lease, settings, identity);
   lease.name = name_of(settings, identity);
   lease.annotations[partition_label_annotation] = member.partition_label;
-  lease.annotations[awaits_annotation] = text_of(member.awaits);
-  lease.annotations[gather_annotation] = text_of(member.to_gather);
+  lease.annotations[awaits_annotation] = duties_text(member.awaits);
+  lease.annotations[gather_annotation] = duties_text(member.to_gather);
   return lease;
 }
 
 Lease duty_lease(Lease lease, const Settings& settings, const std::string& identity, const Duty& duty) {
   sign(lease, settings, identity);
   lease.name = name_of(settings, duty);
-  lease.annotations[duty_annotation] = text_of({duty});
+  lease.annotations[duty_annotation] = duties_text({duty});
   return lease;
 }
 

@@ -24,7 +24,7 @@ Wide held_by_lesser(const ClusterState& cluster, const PodShape& pod, ResourceId
 }
 
 /// Empty if the nodes have the group's minResources in sum, free or to be had by preemption.
-std::string find_shortage(const ClusterState& cluster, const PodShape& pod, const api::PodGroup& group) {
+std::string missing_resources(const ClusterState& cluster, const PodShape& pod, const api::PodGroup& group) {
   for (const auto& [name, quantity] : group.min_resources) {
     const std::optional<ResourceId> id = cluster.resources().find(name);
     const Wide free = id ? cluster.resources()[*id].total_free : 0;
@@ -54,7 +54,7 @@ class Coscheduling final : public QueueSort, public Grouper {
     }
     gang.name += entry->placed > 0 ? fmt::format(" (beside {} placed)", entry->placed) : "";
     gang.needed = static_cast<std::size_t>(entry->group->min_members - entry->placed);
-    const std::string shortage = entry->placed == 0 ? find_shortage(cluster, *pod.shape, *entry->group) : "";
+    const std::string shortage = entry->placed == 0 ? missing_resources(cluster, *pod.shape, *entry->group) : "";
     if (entry->waiting.size() < gang.needed) {
       gang.refusal =
           fmt::format("{} needs {} at once, and has {}", gang.name, counted(gang.needed, "pod"), entry->waiting.size());

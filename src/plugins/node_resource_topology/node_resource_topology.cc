@@ -16,8 +16,8 @@ using numa::Mask;
 using numa::Needs;
 using numa::Zones;
 
-enum class Fault : std::uint8_t { pod, container, report };
-constexpr auto reasons =
+enum class Misalignment : std::uint8_t { pod, container, report };
+constexpr auto misalignment_reasons =
     std::to_array<std::string_view>({"cannot align pod", "cannot align container", "invalid node topology data"});
 
 const ZoneReport* report_of(const ClusterState& cluster, NodeId node) {
@@ -55,19 +55,19 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
     if (!survey(cycle)) {
       return;
     }
-    for (std::size_t tag = 0; tag < reasons.size(); ++tag) {
-      const bool is_about_room = tag != index(Fault::report);
+    for (std::size_t tag = 0; tag < misalignment_reasons.size(); ++tag) {
+      const bool is_about_room = tag != index(Misalignment::report);
       sieve.add({.tag = tag, .reads_pods = is_about_room, .curable = is_about_room}) -= survey_->refused[tag];
     }
   }
 
   [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
-    return std::string(reasons.at(tag));
+    return std::string(misalignment_reasons.at(tag));
   }
 
   [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
     const ZoneReport* report = report_of(cycle.cluster, node);
-    if (report == nullptr || tag == index(Fault::report)) {
+    if (report == nullptr || tag == index(Misalignment::report)) {
       return "its NodeResourceTopology cannot be understood";
     }
     Zones zones = numa::reckon(cycle.cluster, node, *report);
@@ -136,7 +136,7 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
   struct Survey {
     Needs needs;
     std::vector<std::uint64_t> revisions;
-    std::array<NodeSet, reasons.size()> refused;
+    std::array<NodeSet, misalignment_reasons.size()> refused;
     std::vector<std::uint8_t> scores;
   };
 
@@ -152,9 +152,9 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
     std::vector<PodId> coming;
   };
 
-  static Fault fault_of(const ZoneReport& report) {
-    const Fault by_scope = report.topology.is_by_pod ? Fault::pod : Fault::container;
-    return report.topology.is_sound ? by_scope : Fault::report;
+  static Misalignment fault_of(const ZoneReport& report) {
+    const Misalignment by_scope = report.topology.is_by_pod ? Misalignment::pod : Misalignment::container;
+    return report.topology.is_sound ? by_scope : Misalignment::report;
   }
 
   /// Brings the pod's survey up to date. False if there is nothing to align.
