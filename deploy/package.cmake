@@ -19,7 +19,7 @@ install(FILES README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES deploy/scheduler-policy.yaml deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
-              deploy/static-pod-peers.yaml
+              deploy/static-pod-peers.yaml deploy/reader.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 
 set(CPACK_GENERATOR DEB)

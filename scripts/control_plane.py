@@ -18,7 +18,13 @@ T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parent.parent
 # Each user's token is its name.
-USERS = {"admin": "system:masters", "system:kube-scheduler": "schedulers", "reader": "readers", "guest": "guests"}
+USERS = {
+    "admin": "system:masters",
+    "system:kube-scheduler": "schedulers",
+    "reader": "readers",
+    "guest": "guests",
+    "auditor": "auditors",
+}
 CLUSTER_SCOPED = {
     "ClusterRole", "ClusterRoleBinding", "CSIDriver", "CSINode", "Namespace", "Node", "PersistentVolume",
     "PriorityClass", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",

@@ -79,5 +79,11 @@ string(CONFIGURE "${page_html}" page_text @ONLY)
 configure_file(report/page/page_text.h.in generated/report/page_text.h @ONLY)
 target_include_directories(berth_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
+# So are the fields of Kubernetes' own kinds, which scripts/api_schema.py has from the API server.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS input/api_schema.json)
+file(READ input/api_schema.json api_schema)
+configure_file(input/api_schema_text.h.in generated/input/api_schema_text.h @ONLY)
+target_include_directories(berth_input SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 add_executable(berth cli/main.cc)
 target_link_libraries(berth PRIVATE berth_cli)

@@ -1,5 +1,7 @@
 #include "api/decode.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -14,11 +16,6 @@
 
 namespace berth::api {
 namespace {
-
-std::string_view group_of(std::string_view api_version) {
-  const std::size_t slash = api_version.find('/');
-  return slash == std::string_view::npos ? std::string_view() : api_version.substr(0, slash);
-}
 
 Owner decode_owner(const Field& references) {
   for (const Field reference : references.items()) {
@@ -186,6 +183,16 @@ std::span<const Kind> kinds() {
        definition},
   });
   return all;
+}
+
+std::string_view group_of(std::string_view api_version) {
+  const std::size_t slash = api_version.find('/');
+  return slash == std::string_view::npos ? std::string_view() : api_version.substr(0, slash);
+}
+
+std::string qualified_kind(std::string_view kind, std::string_view api_version) {
+  const std::string_view group = group_of(api_version);
+  return fmt::format("{}{}{}", kind, group.empty() ? "" : ".", group);
 }
 
 const Kind* find_kind(std::string_view name, std::string_view api_version) {

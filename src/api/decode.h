@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "api/field.h"
@@ -27,6 +28,11 @@ struct Kind {
 };
 
 std::span<const Kind> kinds();
+
+/// Empty for the core group.
+std::string_view group_of(std::string_view api_version);
+/// As in "Rollout.argoproj.io".
+std::string qualified_kind(std::string_view kind, std::string_view api_version);
 
 /// The kind of this name, if `api_version` is empty or in its group. A Knative Service is not a Service.
 const Kind* find_kind(std::string_view name, std::string_view api_version);

@@ -118,12 +118,8 @@ void Field::allow(std::span<const std::string_view> known) const {
       continue;
     }
     const std::string hint = did_you_mean(member.key(), known);
-    if (reading_->scrutiny == Scrutiny::strict) {
-      member.fail("unknown field" +
-                  (hint.empty() ? fmt::format("; the fields here are {}", fmt::join(known, ", ")) : hint));
-    } else {
-      member.warn("unknown field, ignored" + hint);
-    }
+    member.fail("unknown field" +
+                (hint.empty() ? fmt::format("; the fields here are {}", fmt::join(known, ", ")) : hint));
   }
 }
 

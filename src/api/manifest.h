@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "api/field.h"
+#include "api/not_judged.h"
 #include "api/objects.h"
 
 namespace berth::api {
@@ -55,10 +56,19 @@ struct Sighting {
   const Object* object;  ///< Null for an autoscaler.
 };
 
+/// A kind that a live cluster has, and would not list.
+struct Unlisted {
+  const Kind* kind;
+  std::string cause;
+  bool is_forbidden;  ///< Otherwise its server is down.
+};
+
 /// All that an offline command was given, in the order given.
 struct Input {
   std::deque<Manifest> manifests;
   std::vector<std::string> warnings;
+  std::vector<NotJudged> not_judged;
+  std::vector<Unlisted> unlisted;
   /// If set, it is shown each object as that is read, and autoscalers too, which are otherwise passed over.
   std::function<void(const Sighting&)> observer;
 

@@ -87,6 +87,7 @@ struct Portion {
     return percent ? ((value * total) + 99) / 100 : value;
   }
   [[nodiscard]] std::int64_t rounded_down(std::int64_t total) const { return percent ? value * total / 100 : value; }
+  bool operator==(const Portion&) const = default;
 };
 
 struct DisruptionBudget {

@@ -29,7 +29,7 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   } else {
     report::write_table(intake.page(), *answer, cluster);
   }
-  return answer->fits > 0 ? Outcome::fine : Outcome::pending;
+  return intake.conclude(answer->fits > 0);
 }
 
 }  // namespace berth::cli

@@ -31,6 +31,7 @@ struct OfflineOptions {
   std::uint64_t seed = 0;
   std::string namespace_name;
   std::string output = "table";
+  std::vector<std::string> ignored_kinds;
   bool is_strict = false;
   bool all = false;
   bool timings = false;

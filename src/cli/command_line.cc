@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
 #include <iostream>
+#include <new>
 
 #include "base/text.h"
 #include "cli/command.h"
@@ -17,6 +19,12 @@ namespace berth::cli {
 namespace {
 
 constexpr int bad_usage = 2;
+
+/// It may not allocate, and nothing that is half written may reach standard output.
+[[noreturn]] void end_for_lack_of_memory() {
+  std::ignore = std::fputs("error: out of memory; give berth more, or a smaller input\n", stderr);
+  std::_Exit(bad_usage);
+}
 
 std::vector<CommandWords> words_of(const CLI::App& app) {
   std::vector<CommandWords> commands;
@@ -242,10 +250,13 @@ std::vector<std::string> arguments_of(std::span<const char* const> words) {
 }  // namespace
 
 int run(int argc, const char* const* argv) {
+  std::set_new_handler(end_for_lack_of_memory);
   CLI::App app("berth places pods as kube-scheduler does, from files or on a live cluster.", "berth");
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(0, 1);
-  app.footer("Exit codes: 0 if all is well, 1 if a pod stays Pending or a finding stands, 2 for bad input or usage.");
+  app.footer(
+      "Exit codes: 0 if everything was judged and nothing is wrong, 1 if something is wrong or was not judged, 2 for "
+      "bad input or usage.");
 
   Commands commands(app);
   try {

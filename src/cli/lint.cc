@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "cli/omissions.h"
 #include "cli/workspace.h"
 #include "report/lint_report.h"
 
@@ -26,6 +27,8 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
   if (has_nodes) {
     BERTH_TRY(workspace.assemble((*intake)->input));
     workspace.plan();
+  } else {
+    BERTH_TRY(check_lists((*intake)->input, workspace.scheduler().profiles(), false));
   }
   BERTH_TRY((*intake)->flush_warnings());
   const berth::lint::Report result = berth::lint::review({.inventory = inventory,
@@ -41,7 +44,7 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
   } else {
     report::write_table((*intake)->page(), result);
   }
-  return result.findings.empty() ? Outcome::fine : Outcome::pending;
+  return (*intake)->conclude(result.findings.empty());
 }
 
 }  // namespace berth::cli

@@ -9,8 +9,6 @@
 namespace berth::cli {
 namespace {
 
-Outcome outcome_of(bool is_complete) { return is_complete ? Outcome::fine : Outcome::pending; }
-
 void note_inaction(const OfflineOptions& options, const OfflineCluster& cluster, const Plan& plan) {
   if (!plan.is_complete() || !plan.placed.empty() || !plan.deleted.empty() || !options.what_if.empty() ||
       !options.node_pools.empty()) {
@@ -49,7 +47,7 @@ Result<Outcome> compare(const OfflineOptions& options) {
       .configuration = options.compared_config, .plan = second_plan, .cluster = second.cluster().state()};
   options.output == "json" ? report::write_comparison_json(std::cout, left, right)
                            : report::write_comparison((*intake)->page(), left, right);
-  return outcome_of(first_plan.is_complete() && second_plan.is_complete());
+  return (*intake)->conclude(first_plan.is_complete() && second_plan.is_complete());
 }
 
 }  // namespace
@@ -73,7 +71,9 @@ Result<Outcome> plan(const OfflineOptions& options) {
     result = workspace.plan(std::bind_front(&sizing::Sizer::provide, &sizer));
     sizes = std::make_unique<sizing::Sizing>(sizer.finish());
   }
-  note_inaction(options, workspace.cluster(), result);
+  if (workspace.intake().input.not_judged.empty()) {
+    note_inaction(options, workspace.cluster(), result);
+  }
   if (options.output == "json") {
     report::write_json(std::cout, result, cluster, sizes.get());
   } else if (options.output == "html") {
@@ -87,7 +87,7 @@ Result<Outcome> plan(const OfflineOptions& options) {
     }
   }
   workspace.intake().timings.end_stage("report");
-  return outcome_of(result.is_complete());
+  return workspace.intake().conclude(result.is_complete());
 }
 
 }  // namespace berth::cli

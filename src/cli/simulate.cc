@@ -61,7 +61,7 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   } else {
     report::write_table(intake.page(), *outcome);
   }
-  return outcome->pending_at_end == 0 ? Outcome::fine : Outcome::pending;
+  return intake.conclude(outcome->pending_at_end == 0);
 }
 
 }  // namespace berth::cli

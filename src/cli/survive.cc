@@ -46,7 +46,7 @@ Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
     report::write_table(intake.page(), *survival);
   }
   intake.timings.end_stage("report");
-  return survival->survived() == survival->outages.size() ? Outcome::fine : Outcome::pending;
+  return intake.conclude(survival->survived() == survival->outages.size());
 }
 
 }  // namespace berth::cli

@@ -7,9 +7,11 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/omissions.h"
 #include "daemon/prometheus_load.h"
 #include "input/loader.h"
 #include "kube/live_input.h"
+#include "report/not_judged_report.h"
 
 namespace berth::cli {
 namespace {
@@ -30,6 +32,8 @@ Result<> fill(Intake& intake) {
   for (const OfflineOptions::Source& source : options.sources) {
     BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
   }
+  BERTH_TRY(loader.finish());
+  ignore_kinds(intake.input, options.ignored_kinds);
   intake.timings.end_stage("read");
   return {};
 }
@@ -82,7 +86,15 @@ Result<> Intake::flush_warnings() {
 }
 
 report::Page Intake::page() const {
-  return {.out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all};
+  return {
+      .out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all, .not_judged = input.not_judged};
+}
+
+Outcome Intake::conclude(bool is_fine) const {
+  if (options.output == "table") {
+    report::write_not_judged(page());
+  }
+  return is_fine && input.not_judged.empty() ? Outcome::fine : Outcome::pending;
 }
 
 Result<Configuration> load_configuration(const std::string& path, bool is_quiet) {
@@ -145,6 +157,7 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
 }
 
 Result<> Workspace::assemble(api::Input& input) {
+  BERTH_TRY(check_lists(input, scheduler_.profiles(), false));
   warn_of_unread_kinds(scheduler_.profiles(), input);
   Result<> outcome = upheaval_.amend(input, intake_->namespace_name);
   if (outcome) {

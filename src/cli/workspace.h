@@ -28,6 +28,8 @@ struct Intake {
   Result<> flush_warnings();
   /// Standard output.
   [[nodiscard]] report::Page page() const;
+  /// Ends a report with what was not judged, unless its format has held that already.
+  [[nodiscard]] Outcome conclude(bool is_fine) const;
 };
 
 /// The default where there is no path.

@@ -2,6 +2,7 @@
 
 #include "api/field.h"
 #include "input/json_reader.h"
+#include "input/not_manifests.h"
 #include "input/yaml_reader.h"
 
 namespace berth {
@@ -12,6 +13,10 @@ bool ListHeader::explains(const api::Document& document, api::Document::Index it
 }
 
 Result<> read_documents(ByteStream& stream, const DocumentSink& sink) {
+  constexpr std::size_t glance = 4096;
+  if (const std::string cause = diagnose_start(stream.peek(glance).substr(0, glance)); !cause.empty()) {
+    return fail("{}: {}", stream.name(), cause);
+  }
   // libyaml is ten times slower on JSON and rejects some of it, so JSON at the head of a stream is read as such.
   std::uint32_t line = 1;
   Result<> result = read_json(stream, line, sink);

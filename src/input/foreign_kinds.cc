@@ -12,27 +12,132 @@
 namespace berth {
 namespace {
 
-/// Kinds whose controllers make pods without there being a pod template to see.
-constexpr auto pod_makers = std::to_array<std::string_view>({"Workflow",
-                                                             "CronWorkflow",
-                                                             "Rollout",
-                                                             "PipelineRun",
-                                                             "TaskRun",
-                                                             "SparkApplication",
-                                                             "ScheduledSparkApplication",
-                                                             "FlinkDeployment",
-                                                             "InferenceService",
-                                                             "VirtualMachine",
-                                                             "VirtualMachineInstance",
-                                                             "Prometheus",
-                                                             "Alertmanager",
-                                                             "ThanosRuler",
-                                                             "Kafka",
-                                                             "KafkaConnect",
-                                                             "Elasticsearch",
-                                                             "Kibana",
-                                                             "RabbitmqCluster",
-                                                             "HelmRelease"});
+/// The ends of the names of groups in which no kind makes pods.
+constexpr auto podless_groups = std::to_array<std::string_view>({
+    "autoscaling.k8s.io",
+    "bitnami.com",
+    "cert-manager.io",
+    "cilium.io",
+    "cloud.google.com",
+    "cluster.x-k8s.io",
+    "cni.cncf.io",
+    "cnrm.cloud.google.com",
+    "config.k8s.io",
+    "configuration.konghq.com",
+    "extensions.istio.io",
+    "external-secrets.io",
+    "externaldns.k8s.io",
+    "gatekeeper.sh",
+    "gke.io",
+    "googleapis.com",
+    "image.openshift.io",
+    "image.toolkit.fluxcd.io",
+    "k8s.aws",
+    "karpenter.sh",
+    "kueue.x-k8s.io",
+    "kyverno.io",
+    "linkerd.io",
+    "metallb.io",
+    "metrics.k8s.io",
+    "networking.istio.io",
+    "networking.k8s.io",
+    "notification.toolkit.fluxcd.io",
+    "projectcalico.org",
+    "projectcontour.io",
+    "secrets-store.csi.x-k8s.io",
+    "secrets.hashicorp.com",
+    "security.istio.io",
+    "security.openshift.io",
+    "source.toolkit.fluxcd.io",
+    "storage.k8s.io",
+    "telemetry.istio.io",
+    "traefik.containo.us",
+    "traefik.io",
+    "upbound.io",
+    "velero.io",
+});
+
+/// The ends of the names of kinds that make pods, even where their fields do not show it.
+constexpr auto pod_makers = std::to_array<std::string_view>({
+    "Agent",
+    "Alertmanager",
+    "Application",
+    "ApplicationSet",
+    "ArgoCD",
+    "Beat",
+    "Cluster",
+    "Collector",
+    "Deployment",
+    "DeploymentConfig",
+    "Elasticsearch",
+    "EventBus",
+    "EventListener",
+    "EventSource",
+    "Grafana",
+    "HelmChart",
+    "HelmRelease",
+    "InferenceService",
+    "Installation",
+    "Jaeger",
+    "Job",
+    "Kafka",
+    "KafkaConnect",
+    "Keycloak",
+    "Kibana",
+    "Kustomization",
+    "Logstash",
+    "LokiStack",
+    "MariaDB",
+    "Notebook",
+    "Operator",
+    "Pooler",
+    "Prometheus",
+    "Redis",
+    "Rollout",
+    "Run",
+    "Sensor",
+    "Server",
+    "ThanosRuler",
+    "VirtualMachine",
+    "VirtualMachineInstance",
+    "Workflow",
+});
+
+/// The ends of the names of kinds that speak of pods, and leave the making to others.
+constexpr auto pod_describers =
+    std::to_array<std::string_view>({"Class", "Pipeline", "Policy", "Preset", "Runtime", "Task", "Template"});
+
+/// Likewise for kinds that may have a field such as `replicas` or `image`, but never containers.
+constexpr auto podless_kinds = std::to_array<std::string_view>({
+    "Binding", "Catalog", "Config",       "Configuration", "Dashboard", "Datasource", "Instrumentation",
+    "Monitor", "Probe",   "Profile",      "Project",       "Queue",     "Role",       "Route",
+    "Rule",    "Rules",   "ScaledObject", "Scrape",        "Secret",    "Topic",      "User",
+});
+
+/// Fields that tell of pods. `resources` does only with requests or limits, and is not among them.
+constexpr auto pod_fields = std::to_array<std::string_view>({
+    "affinity",
+    "chart",
+    "clusterSize",
+    "image",
+    "imageName",
+    "instances",
+    "nodeSelector",
+    "nodeSets",
+    "numberOfInstances",
+    "podSpec",
+    "podTemplate",
+    "replicaCount",
+    "replicas",
+    "size",
+    "storage",
+    "storageClass",
+    "storageClassName",
+    "tolerations",
+    "volumeClaimTemplate",
+    "volumeClaimTemplates",
+    "workers",
+});
 
 /// Kinds that berth reads, but not as objects of a cluster.
 using OwnFlag = std::pair<std::string_view, std::string_view>;
@@ -41,46 +146,76 @@ constexpr auto own_flags = std::to_array<OwnFlag>({{"KubeSchedulerConfiguration"
                                                    {"NodePools", "--node-pools"},
                                                    {"Load", "--load"}});
 
-bool holds_pod_template(const api::Document& document, api::Document::Index root) {
-  for (api::Document::Index value = root + 1; value < document.end(root); ++value) {
-    if (document.key(value) == "containers" && document.type(value) == api::Document::Type::array) {
-      return true;
+bool ends_with_any(std::string_view name, std::span<const std::string_view> endings) {
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
+}
+
+enum class Sign : std::uint8_t { none, pod_field, containers };
+
+Sign strongest_sign(const api::Document& document, api::Document::Index parent) {
+  Sign found = Sign::none;
+  for (api::Document::Index value = parent + 1; value < document.end(parent); value = document.end(value)) {
+    const std::string_view key = document.key(value);
+    if (key == "containers" && document.type(value) == api::Document::Type::array) {
+      return Sign::containers;
+    }
+    const bool is_amount = document.key(parent) == "resources" && (key == "requests" || key == "limits");
+    if (is_amount || std::ranges::count(pod_fields, key) > 0) {
+      found = std::max(found, Sign::pod_field);
+    }
+    if (key != "metadata" && key != "status" && key != "matchLabels") {
+      found = std::max(found, strongest_sign(document, value));
     }
   }
-  return false;
+  return found;
 }
 
 }  // namespace
 
-void check_foreign_object(const api::Reading& reading, const api::Field& object, std::string_view kind,
-                          std::string_view api_version) {
-  const bool is_built_in = !api_version.substr(0, api_version.find('/')).contains('.');
-  if (const api::Kind* known = api::find_kind(kind, ""); known != nullptr && is_built_in) {
-    object["apiVersion"].fail(fmt::format("\"{:.64}\" has no {}; use {}", api_version, kind, known->api_version));
-    return;
+bool makes_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
+                std::string_view api_version) {
+  const std::string_view group = api::group_of(api_version);
+  if (ends_with_any(group, podless_groups) || std::ranges::count(own_flags, kind, &OwnFlag::first) > 0) {
+    return false;
   }
-  std::vector<std::string_view> names;
-  std::ranges::transform(api::kinds(), std::back_inserter(names), &api::Kind::name);
-  const std::string hint = is_built_in || std::ranges::count(api::kinds(), api_version, &api::Kind::api_version) > 0
-                               ? did_you_mean(kind, names)
-                               : "";
-  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-'; };
-  const bool is_miswritten = std::ranges::any_of(api::kinds(), [&](const api::Kind& known) {
-    return (is_built_in || api_version == known.api_version) && equal_but_for_case(kind, known.name);
-  });
-  if (is_miswritten || !std::ranges::all_of(kind, is_letter)) {
-    object["kind"].fail(fmt::format("\"{:.64}\" is not a kind{}", kind, hint));
-    return;
+  if (ends_with_any(kind, pod_makers) || (group == "operators.coreos.com" && kind == "Subscription")) {
+    return true;
   }
-  // These two list containers, but as a record of pods that exist.
-  const bool has_template =
-      kind != "PodMetrics" && kind != "ControllerRevision" && holds_pod_template(reading.document, reading.root);
-  if (has_template || std::ranges::count(pod_makers, kind) > 0) {
-    object.warn("passed over, so the pods that it would make are not counted" + hint);
-  } else if (const auto* own = std::ranges::find(own_flags, kind, &OwnFlag::first); own != own_flags.end()) {
+  const Sign sign = ends_with_any(kind, pod_describers) ? Sign::none : strongest_sign(document, root);
+  return sign == Sign::containers || (sign == Sign::pod_field && !ends_with_any(kind, podless_kinds));
+}
+
+std::string why_queued(const api::Field& object, std::string_view kind) {
+  const api::Field job = kind == "CronJob" ? object["spec"]["jobTemplate"] : object;
+  for (const api::Field& meta : {job["metadata"], job["spec"]["template"]["metadata"]}) {
+    for (const api::Field& marks : {meta["labels"], meta["annotations"]}) {
+      if (const api::Field queue = marks["kueue.x-k8s.io/queue-name"]) {
+        return fmt::format("it waits in Kueue's queue {:.253}, and berth cannot tell whether that admits it",
+                           queue.scalar());
+      }
+    }
+  }
+  const std::string_view manager = job["spec"]["managedBy"].text();
+  return manager.empty() || manager == "kubernetes.io/job-controller"
+             ? ""
+             : fmt::format("it is managed by {:.253}, and berth cannot tell which pods that makes", manager);
+}
+
+void check_foreign_kind(const api::Field& object, std::string_view kind, std::string_view api_version) {
+  if (const auto* own = std::ranges::find(own_flags, kind, &OwnFlag::first); own != own_flags.end()) {
     object.warn(fmt::format("passed over; give it with {}", own->second));
-  } else if (!hint.empty() && kind != "Role") {  // A built-in kind whose name is close to Node.
-    object.warn("unknown kind, passed over" + hint);
+    return;
+  }
+  std::vector<std::string_view> siblings;
+  for (const api::Kind& known : api::kinds()) {
+    if (api::group_of(known.api_version) == api::group_of(api_version)) {
+      siblings.push_back(known.name);
+    }
+  }
+  const std::string hint = did_you_mean(kind, siblings);
+  const auto is_letter = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '-'; };
+  if (!hint.empty() || api::group_of(api_version) == "berth.dev" || !std::ranges::all_of(kind, is_letter)) {
+    object["kind"].fail(fmt::format("\"{:.64}\" is not a kind{}", kind, hint));
   }
 }
 

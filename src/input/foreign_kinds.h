@@ -1,12 +1,20 @@
 #pragma once
 
+#include <string_view>
+
 #include "api/field.h"
 
+/// Objects whose pods berth cannot work out.
 namespace berth {
 
-/// Looks at an object of a kind that berth does not read. If it would make pods, or is a mistake for a kind that
-/// berth does read, a warning or an error goes to its Reading.
-void check_foreign_object(const api::Reading& reading, const api::Field& object, std::string_view kind,
-                          std::string_view api_version);
+/// Whether a custom resource's controller makes pods, going by its group, the name of its kind and its fields.
+bool makes_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
+                std::string_view api_version);
+
+/// For a pod or a workload: why something other than Kubernetes decides when its pods start. Empty if nothing does.
+std::string why_queued(const api::Field& object, std::string_view kind);
+
+/// For a custom resource that berth does not read: complains if it is a slip for one that berth does.
+void check_foreign_kind(const api::Field& object, std::string_view kind, std::string_view api_version);
 
 }  // namespace berth

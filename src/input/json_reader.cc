@@ -18,16 +18,22 @@ class JsonReader {
       : stream_(stream), line_(line), sink_(sink) {}
 
   Result<> run() {
-    if (stream_.peek(byte_order_mark.size()).starts_with(byte_order_mark)) {
-      stream_.consume(byte_order_mark.size());
-    }
-    while (at_object()) {
+    for (skip_byte_order_mark(); at_object(); skip_byte_order_mark()) {
       BERTH_TRY(read_object());
     }
     return {};
   }
 
  private:
+  /// Files that were joined may each have begun with one.
+  void skip_byte_order_mark() {
+    const std::string_view ahead = stream_.peek(4096).substr(0, 4096);
+    if (ahead.substr(std::min(ahead.size(), ahead.find_first_not_of(blanks))).starts_with(byte_order_mark)) {
+      skip_blanks();
+      stream_.consume(byte_order_mark.size());
+    }
+  }
+
   /// YAML's flow style opens with a brace too, but seldom quotes its keys. A // comment is a mistake made in JSON.
   bool at_object() {
     const std::string_view ahead = stream_.peek(4096).substr(0, 4096);

@@ -6,8 +6,11 @@
 #include "api/autoscaler.h"
 #include "api/decode.h"
 #include "api/decode_workload.h"
+#include "base/text.h"
+#include "input/api_schema.h"
 #include "input/compose_input.h"
 #include "input/foreign_kinds.h"
+#include "input/not_manifests.h"
 
 namespace berth {
 namespace {
@@ -17,19 +20,27 @@ using api::Document;
 
 Result<std::vector<std::string>> manifests_in(const std::string& folder) {
   std::vector<std::string> paths;
+  std::vector<std::string> folders{folder};
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != fs::recursive_directory_iterator();
        entry.increment(error)) {
     const fs::path extension = entry->path().extension();
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (std::error_code unknown;
-               !entry->is_directory(unknown) && (extension == ".yaml" || extension == ".yml" || extension == ".json")) {
+    } else if (std::error_code unknown; entry->is_directory(unknown)) {
+      folders.push_back(entry->path().string());
+    } else if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
       paths.push_back(entry->path().string());
     }
   }
   if (error) {
     return fail("{}: {}", folder, error.message());
+  }
+  std::ranges::sort(folders);
+  for (const std::string& path : folders) {
+    if (const std::string cause = diagnose_folder(path); !cause.empty()) {
+      return fail("{}: {}", path, cause);
+    }
   }
   if (paths.empty()) {
     return fail("{}: the folder holds no .yaml, .yml or .json file", folder);
@@ -49,12 +60,31 @@ void check_for_missing_separator(const api::Field& object) {
   }
 }
 
-/// A kustomization.yaml or a Chart.yaml, which a folder of manifests often holds.
-void check_for_tool_file(const api::Field& object) {
-  if (!object["kind"] && (object["resources"] || object["appVersion"] || object["dependencies"])) {
-    object["kind"].fail(
-        "is required; give berth what kubectl kustomize or helm template prints, and not their own files");
+/// What a tool reads, or has printed among the manifests.
+void check_for_tool_file(const api::Field& object, const std::string& source) {
+  const bool is_kustomization = api::group_of(object["apiVersion"].text()) == "kustomize.config.k8s.io";
+  if (is_kustomization ||
+      (!object["kind"] && (object["resources"] || object["appVersion"] || object["dependencies"]))) {
+    const fs::path folder = fs::path(source).parent_path();
+    const std::string cause = diagnose_folder(folder.empty() ? "." : folder.string());
+    object.fail(cause.empty() ? "is not a manifest; give berth what kubectl kustomize or helm template prints"
+                              : "is not a manifest, and its folder " + cause);
   }
+  if (const api::Field::Children members = object.members(); !members.empty()) {
+    const api::Field first = *members.begin();
+    if (const std::string cause = diagnose_start(fmt::format("{}:", first.key())); !cause.empty()) {
+      first.fail("the input " + cause);
+    }
+  }
+}
+
+/// For a kind that berth reads, in another version than it reads.
+void check_version(const api::Field& object, const api::Kind& kind, std::string_view api_version) {
+  const api::Field field = object["apiVersion"];
+  if (api::group_of(api_version) == "berth.dev") {
+    field.refuse(fmt::format("there is no \"{:.64}\"; use {}", api_version, kind.api_version));
+  }
+  field.warn(fmt::format("{:.64} is read as {}", api_version, kind.api_version));
 }
 
 /// Records where the pod or template in `object` refers to other objects.
@@ -68,13 +98,15 @@ void note_references(const api::Field& object, const api::Object& decoded, api::
 
 Result<> Loader::load(const std::string& path, Treatment treatment) {
   treatment_ = treatment;
-  if (std::error_code unknown; path == "-" || !fs::is_directory(path, unknown)) {
-    return load_file(path);
-  }
-  const auto paths = manifests_in(path);
+  has_content_ = false;
+  std::error_code unknown;
+  const auto paths = path != "-" && fs::is_directory(path, unknown) ? manifests_in(path) : std::vector{path};
   BERTH_TRY(paths);
   for (const std::string& file : *paths) {
     BERTH_TRY(load_file(file));
+  }
+  if (!has_content_) {
+    return fail("{}: holds no objects; did the command that was to print them fail?", path == "-" ? *source_ : path);
   }
   return {};
 }
@@ -83,15 +115,7 @@ Result<> Loader::load_file(const std::string& path) {
   auto stream = ByteStream::open(path);
   BERTH_TRY(stream);
   source_ = std::make_shared<const std::string>(stream->name());
-  bool is_empty = true;
-  BERTH_TRY(read_documents(*stream, [&](const Document& document, Document::Index root, const ListHeader& list) {
-    is_empty = false;
-    return take(document, root, list);
-  }));
-  if (is_empty) {
-    input_.warnings.push_back(*source_ + ": holds no objects");
-  }
-  return {};
+  return read_documents(*stream, std::bind_front(&Loader::take, this));
 }
 
 Result<> Loader::take_items(const Document& document, Document::Index items, const ListHeader& list) {
@@ -139,16 +163,96 @@ api::Meta Loader::complete(api::Meta meta, const api::Field& object) {
   return meta;
 }
 
-void Loader::keep(api::Reading& reading, const api::Kind& kind, const api::Origin& origin) {
+void Loader::leave_unjudged(const api::Field& object, const Header& header, std::string reason) {
+  const api::Field meta = object["metadata"];
+  input_.not_judged.push_back(
+      {.object =
+           fmt::format("{}/{}/{}", meta["namespace"].text().empty() ? default_namespace_ : meta["namespace"].text(),
+                       lower_case(header.kind), (meta["name"] ? meta["name"] : meta["generateName"]).scalar()),
+       .kind = api::qualified_kind(header.kind, header.api_version),
+       .reason = std::move(reason)});
+}
+
+void Loader::take_known(api::Reading& reading, const api::Kind& kind, const Header& header) {
   const api::Field object = reading.object();
   api::Meta meta = complete(api::decode_meta(object, kind, default_namespace_, pool_), object);
-  api::Manifest manifest{.object = kind.decode_body(object, std::move(meta), pool_), .origin = origin};
+  const bool is_edited = object.is_applied() && !meta.uid.empty();
+  meta.uid = is_edited ? "" : meta.uid;
+  api::Manifest manifest{.object = kind.decode_body(object, std::move(meta), pool_), .origin = header.origin};
+  if (copies_.is_edited(manifest)) {
+    reading.scrutiny = api::Scrutiny::applied;
+    take_object(reading, header);
+    return;
+  }
+  if (auto* budget = std::get_if<api::DisruptionBudget>(&manifest.object); budget != nullptr && is_edited) {
+    budget->disruptions_allowed.reset();  // Its status is that of the original.
+  }
+  if (object.is_applied() &&
+      (std::holds_alternative<api::Workload>(manifest.object) || std::holds_alternative<api::Pod>(manifest.object))) {
+    if (std::string reason = why_queued(object, kind.name); !reason.empty()) {
+      leave_unjudged(object, header, std::move(reason));
+    }
+  }
   note_references(object, manifest.object, manifest.origin);
   input_.add(std::move(manifest), reading.document, reading.root, kind);
 }
 
+void Loader::take_foreign(api::Reading& reading, const Header& header) {
+  const api::Field object = reading.object();
+  check_foreign_kind(object, header.kind, header.api_version);
+  if (makes_pods(reading.document, reading.root, header.kind, header.api_version) &&
+      (object.is_applied() || copies_.is_edited(object))) {
+    leave_unjudged(object, header, "its controller makes pods, and berth cannot work out which");
+  }
+}
+
+void Loader::take_object(api::Reading& reading, const Header& header) {
+  const api::Field object = reading.object();
+  const auto& [kind, api_version, origin] = header;
+  const api::Kind* known = api::find_kind(kind, api_version);
+  // A dump may be of an older cluster, so what berth reads of it is taken in any version.
+  if (is_built_in(api_version) && (object.is_applied() || (known == nullptr && api::find_kind(kind, "") != nullptr))) {
+    check_against_schema(object, kind, api_version);
+  }
+  if (known != nullptr &&
+      (api_version.starts_with("resource.k8s.io/v1alpha") || api_version == "resource.k8s.io/v1beta1")) {
+    object["apiVersion"].refuse("berth cannot read this version, whose fields differ; use resource.k8s.io/v1");
+    object["apiVersion"].warn("passed over: its fields differ from those of resource.k8s.io/v1");
+  } else if (known != nullptr) {
+    if (!api_version.empty() && api_version != known->api_version) {
+      check_version(object, *known, api_version);
+    }
+    take_known(reading, *known, header);
+  } else if (const api::Kind* scaler = api::find_autoscaler_kind(kind); scaler != nullptr && input_.observer) {
+    const api::Meta meta = complete(api::decode_meta(object, *scaler, default_namespace_, pool_), object);
+    api::decode_autoscaler(object, *scaler, meta);
+    input_.observer(
+        {.document = reading.document, .root = reading.root, .kind = *scaler, .meta = meta, .origin = origin});
+  } else if (!is_built_in(api_version)) {
+    take_foreign(reading, header);
+  }
+}
+
+Result<> Loader::take_list(api::Reading& reading, const Header& header) {
+  const api::Field list = reading.object();
+  if (header.kind == "List") {
+    list.allow({"apiVersion", "kind", "metadata", "items", "notJudged"});
+  }
+  for (const api::Field entry : list["notJudged"].items()) {  // A snapshot keeps them.
+    input_.not_judged.push_back(
+        {.object = entry["object"].string(), .kind = entry["kind"].string(), .reason = entry["reason"].string()});
+    has_content_ = true;
+  }
+  has_content_ = has_content_ || (treatment_ == Treatment::by_uid && list["metadata"]["resourceVersion"]);
+  if (list["items"].items().empty()) {
+    return {};
+  }
+  return take_items(reading.document, list["items"].index(),
+                    {.kind = std::string(header.kind), .api_version = std::string(header.api_version)});
+}
+
 Result<> Loader::take(const Document& document, Document::Index root, const ListHeader& list) {
-  api::Origin origin{.source = source_, .line = document.line(root), .is_compose = is_translating_};
+  const api::Origin origin{.source = source_, .line = document.line(root), .is_compose = is_translating_};
   if (document.type(root) == Document::Type::array && root == 0) {
     return take_items(document, root, list);
   }
@@ -158,12 +262,13 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   api::Reading reading{.document = document, .root = root};
   const api::Field object = reading.object();
   if (compose::is_project(object) || compose::is_swarm_node(object)) {
+    has_content_ = true;
     return take_translated(document, root);
   }
   // The items of a PodList, as the API server sends it, do not repeat their kind.
   const bool inherits = !object["kind"] && list.kind.size() > std::string_view("List").size();
   if (!inherits) {
-    check_for_tool_file(object);
+    check_for_tool_file(object, *source_);
   }
   const std::string_view kind =
       inherits ? std::string_view(list.kind).substr(0, list.kind.rfind("List")) : object["kind"].required().text();
@@ -174,32 +279,18 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
     reading.scrutiny = api::Scrutiny::applied;
   }
   check_for_missing_separator(object);
-  if (kind.ends_with("List") && !object["items"].items().empty()) {
-    return take_items(document, object["items"].index(),
-                      {.kind = std::string(kind), .api_version = std::string(api_version)});
-  }
-  if (api_version.starts_with("resource.k8s.io/v1alpha") || api_version == "resource.k8s.io/v1beta1") {
-    object["apiVersion"].warn("passed over: its fields differ from those of resource.k8s.io/v1");
-  } else if (const api::Kind* known = api::find_kind(kind, api_version)) {
-    if (!api_version.empty() && api_version != known->api_version) {
-      object["apiVersion"].warn(
-          fmt::format("Kubernetes 1.34 does not serve {:.64}; read as {}", api_version, known->api_version));
-    }
-    keep(reading, *known, origin);
-  } else if (const api::Kind* scaler = api::find_autoscaler_kind(kind); scaler != nullptr && input_.observer) {
-    const api::Meta meta = complete(api::decode_meta(object, *scaler, default_namespace_, pool_), object);
-    api::decode_autoscaler(object, *scaler, meta);
-    input_.observer({.document = document, .root = root, .kind = *scaler, .meta = meta, .origin = origin});
-  } else if (kind == "List") {
-    object.allow({"apiVersion", "kind", "metadata", "items"});
-  } else if (!kind.ends_with("List")) {
-    check_foreign_object(reading, object, kind, api_version);
-  }
-  for (const api::Complaint& warning : reading.warnings) {
-    input_.warnings.push_back(api::locate(origin, kind, name, warning));
+  const Header header{.kind = kind, .api_version = api_version, .origin = origin};
+  if (kind == "List" || (kind.ends_with("List") && name.empty())) {
+    BERTH_TRY(take_list(reading, header));
+  } else {
+    has_content_ = true;
+    take_object(reading, header);
   }
   if (reading.error) {
     return fail("{}", api::locate(origin, kind, name, *reading.error));
+  }
+  for (const api::Complaint& warning : reading.warnings) {
+    input_.warnings.push_back(api::locate(origin, kind, name, warning));
   }
   return {};
 }

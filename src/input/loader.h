@@ -8,6 +8,7 @@
 #include "api/pool.h"
 #include "base/error.h"
 #include "input/documents.h"
+#include "input/edited_copies.h"
 
 namespace berth {
 
@@ -15,7 +16,7 @@ namespace berth {
 class Loader {
  public:
   enum class Treatment : std::uint8_t {
-    by_uid,   ///< An object with a uid is present state, and one without is being applied.
+    by_uid,   ///< An object with a uid is present state, and one without, or an edited copy, is being applied.
     applied,  ///< All are being applied, and lose their uid.
   };
 
@@ -23,19 +24,35 @@ class Loader {
       : default_namespace_(std::move(default_namespace)), pool_(pool), input_(input) {}
 
   /// A file, "-" for standard input, or a folder: its .yaml, .yml and .json files at any depth, by name.
+  /// It must hold an object, or a server's word that there are none.
   Result<> load(const std::string& path, Treatment treatment);
+  /// Call after the last load().
+  Result<> finish() { return copies_.check_order(); }
 
  private:
+  /// What an object says of itself, or its list says of it.
+  struct Header {
+    std::string_view kind;
+    std::string_view api_version;
+    api::Origin origin;
+  };
+
   Result<> load_file(const std::string& path);
   Result<> take(const api::Document& document, api::Document::Index root, const ListHeader& list);
   Result<> take_items(const api::Document& document, api::Document::Index items, const ListHeader& list);
   Result<> take_translated(const api::Document& document, api::Document::Index root);
+  Result<> take_list(api::Reading& reading, const Header& header);
+  void take_object(api::Reading& reading, const Header& header);
+  void take_known(api::Reading& reading, const api::Kind& kind, const Header& header);
+  void take_foreign(api::Reading& reading, const Header& header);
   api::Meta complete(api::Meta meta, const api::Field& object);
-  void keep(api::Reading& reading, const api::Kind& kind, const api::Origin& origin);
+  void leave_unjudged(const api::Field& object, const Header& header, std::string reason);
 
   std::string default_namespace_;
   api::Pool& pool_;
   api::Input& input_;
+  EditedCopies copies_{input_};
+  bool has_content_ = false;  ///< The path being loaded.
   Treatment treatment_ = Treatment::by_uid;
   std::shared_ptr<const std::string> source_;
   std::set<std::string> translated_;  ///< As "Kind name".

@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <set>
@@ -241,14 +242,35 @@ struct Feed {
   std::size_t last_offset = 0;
 };
 
+/// A line's end and then a byte order mark, in UTF-8 and both kinds of UTF-16. It is where two files were joined, and
+/// libyaml takes only the first file's mark for one.
+struct Joint {
+  std::string_view bytes;
+  std::size_t mark_size;
+};
+constexpr auto joints = std::to_array<Joint>({{.bytes = "\n\xEF\xBB\xBF", .mark_size = 3},
+                                              {.bytes = {"\n\0\xFF\xFE", 4}, .mark_size = 2},
+                                              {.bytes = {"\0\n\xFE\xFF", 4}, .mark_size = 2}});
+
 int feed_bytes(void* context, unsigned char* buffer, std::size_t size, std::size_t* count) {
   Feed& feed = *static_cast<Feed*>(context);
   feed.lines += static_cast<std::uint32_t>(std::ranges::count(feed.last_read, '\n'));
   feed.last_offset += feed.last_read.size();
-  feed.last_read = feed.stream.peek().substr(0, size);
+  constexpr std::size_t joint_size = 4;
+  const std::string_view ahead = feed.stream.peek(size + joint_size).substr(0, size + joint_size - 1);
+  std::size_t length = size;
+  std::size_t skipped = 0;
+  for (const auto& [bytes, mark_size] : joints) {
+    if (const std::size_t start = ahead.find(bytes); start < length) {
+      // One that the end of the buffer would cut in two is left for the next read.
+      skipped = start + joint_size - mark_size <= size ? mark_size : 0;
+      length = skipped > 0 ? start + joint_size - mark_size : start;
+    }
+  }
+  feed.last_read = ahead.substr(0, length);
   std::ranges::copy(feed.last_read, buffer);
   *count = feed.last_read.size();
-  feed.stream.consume(*count);
+  feed.stream.consume(*count + skipped);
   feed.since_event += *count;
   return feed.since_event <= api::limits::object_bytes ? 1 : 0;
 }
@@ -259,7 +281,10 @@ std::unexpected<Error> syntax_error(const yaml_parser_t& parser, const Feed& fee
     return fail("{}:{}: a value is larger than {} MiB, which is the limit", name, first_line + parser.mark.line,
                 api::limits::object_bytes >> 20U);
   }
-  const std::string_view problem = parser.problem != nullptr ? parser.problem : "out of memory";
+  if (parser.problem == nullptr) {
+    return fail("{}: out of memory", name);
+  }
+  const std::string_view problem = parser.problem;
   if (parser.error == YAML_READER_ERROR) {
     const std::string before =
         feed.last_read.substr(0, parser.problem_offset - std::min(parser.problem_offset, feed.last_offset));
@@ -285,7 +310,9 @@ std::unexpected<Error> syntax_error(const yaml_parser_t& parser, const Feed& fee
 
 Result<> read_yaml(ByteStream& stream, std::uint32_t first_line, const DocumentSink& sink) {
   yaml_parser_t parser;
-  invariant(yaml_parser_initialize(&parser) == 1, "there is memory for a parser");
+  if (yaml_parser_initialize(&parser) == 0) {
+    return fail("{}: out of memory", stream.name());
+  }
   const std::unique_ptr<yaml_parser_t, decltype(&yaml_parser_delete)> parser_owner(&parser, &yaml_parser_delete);
   Feed feed{.stream = stream};
   yaml_parser_set_input(&parser, &feed_bytes, &feed);

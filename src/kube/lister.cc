@@ -1,7 +1,9 @@
 #include "kube/lister.h"
 
+#include <algorithm>
 #include <memory>
 
+#include "kube/answer.h"
 #include "kube/pod_requests.h"
 
 namespace berth {
@@ -93,6 +95,17 @@ std::string collection_url(const api::Kind& kind, const ListFilter& filter) {
   };
   return fmt::format("/{}/{}/{}?{}{}", kind.api_version == "v1" ? "api" : "apis", kind.api_version, kind.resource,
                      parameter("fieldSelector", fields), parameter("labelSelector", filter.labels));
+}
+
+HttpRequest discovery_request(const api::Kind& kind) { return {.path = fmt::format("/apis/{}", kind.api_version)}; }
+
+bool is_not_served(const api::Kind& kind, const HttpResponse& discovery) {
+  if (!discovery.ok()) {
+    return discovery.status == 404;
+  }
+  Answer served(discovery.body);
+  const auto names = served["resources"].required().list([](const api::Field& one) { return one["name"].text(); });
+  return served.is_sound() && std::ranges::count(names, kind.resource) == 0;
 }
 
 void list_all(ApiClient& client, Decoder& decoder, const api::Kind& kind,

@@ -37,6 +37,11 @@ struct ListFilter {
 /// The path and the start of the query for the objects of a kind that matter to scheduling.
 std::string collection_url(const api::Kind& kind, const ListFilter& filter = {});
 
+/// The API server refuses a list before it looks whether the kind exists, but anyone may ask it what it serves.
+HttpRequest discovery_request(const api::Kind& kind);
+/// Whether the answer to that shows that the cluster does not have the kind.
+bool is_not_served(const api::Kind& kind, const HttpResponse& discovery);
+
 /// The resourceVersion of a complete list, or the response that ended it early.
 using ListOutcome = std::expected<std::string, HttpResponse>;
 

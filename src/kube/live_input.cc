@@ -18,25 +18,24 @@ class ClusterReader {
         [&](ListOutcome result) { outcome = std::move(result); });
     client_.run_until([&] { return outcome.has_value(); });
     BERTH_TRY(understood_);
-    const bool is_add_on = kind.provider != api::Kind::Provider::kubernetes;
-    if (!outcome || *outcome || (is_add_on && !is_installed(kind, outcome->error()))) {
+    if (!outcome || *outcome || is_absent(kind, outcome->error())) {
       return {};
     }
     const std::string cause =
         fmt::format("cannot list {} at {}: {}", kind.resource, client_.server(), describe_failure(outcome->error()));
-    const bool can_be_spared = outcome->error().status == 403 || kind.provider == api::Kind::Provider::extension;
-    if (!can_be_spared || kind.name == "Pod" || kind.name == "Node") {
+    const bool is_forbidden = outcome->error().status == 403;
+    if (!is_forbidden && kind.provider != api::Kind::Provider::extension) {
       return fail("{}", cause);
     }
-    input_.warnings.push_back(cause + "; going on without them");
+    input_.unlisted.push_back({.kind = &kind, .cause = cause, .is_forbidden = is_forbidden});
     return {};
   }
 
  private:
-  /// The API server refuses before it looks whether a kind exists, but anyone may ask it what it serves.
-  bool is_installed(const api::Kind& kind, const HttpResponse& refusal) {
-    return (refusal.status == 403 ? client_.call({.path = fmt::format("/apis/{}", kind.api_version)}).status
-                                  : refusal.status) != 404;
+  bool is_absent(const api::Kind& kind, const HttpResponse& refusal) {
+    return kind.provider != api::Kind::Provider::kubernetes &&
+           (refusal.status == 404 ||
+            (refusal.status == 403 && is_not_served(kind, client_.call(discovery_request(kind)))));
   }
 
   void take(const api::Kind& kind, api::Document::Index item) {

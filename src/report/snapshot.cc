@@ -4,7 +4,7 @@
 
 #include "advice/lint/inventory.h"
 #include "api/autoscaler.h"
-#include "report/json.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -66,8 +66,9 @@ void Snapshot::observe(const api::Sighting& sighting) {
   items_ += compact(item);
 }
 
-void Snapshot::write(std::ostream& out) const {
-  out << R"({"apiVersion":"v1","kind":"List","items":[)" << items_ << "\n]}\n";
+void Snapshot::write(std::ostream& out, std::span<const api::NotJudged> not_judged) const {
+  out << R"({"apiVersion":"v1","kind":"List","items":[)" << items_ << "\n]";
+  out << (not_judged.empty() ? "" : R"(,"notJudged":)" + compact(describe(not_judged))) << "}\n";
 }
 
 }  // namespace berth::report

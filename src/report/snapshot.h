@@ -14,7 +14,8 @@ namespace berth::report {
 class Snapshot {
  public:
   void observe(const api::Sighting& sighting);
-  void write(std::ostream& out) const;
+  /// What was not judged is kept too, so that no answer from the snapshot is an all-clear that its source was not.
+  void write(std::ostream& out, std::span<const api::NotJudged> not_judged) const;
 
  private:
   api::Pool pool_;

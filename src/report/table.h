@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <ostream>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "api/not_judged.h"
 
 namespace berth::report {
 
@@ -14,7 +17,8 @@ enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
 struct Page {
   std::ostream& out;
   bool colour = false;
-  bool complete = false;  ///< Otherwise long lists are cut short.
+  bool complete = false;                       ///< Otherwise long lists are cut short.
+  std::span<const api::NotJudged> not_judged;  ///< Every report owns up to these.
 
   /// `text` made safe for a terminal, in colour if that is on.
   [[nodiscard]] std::string paint(std::string_view text, Tone tone) const;

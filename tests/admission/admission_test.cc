@@ -9,7 +9,8 @@ using testing::HasSubstr;
 using testing::ThrowsMessage;
 
 std::string limit_range(std::string_view item) {
-  return fmt::format("---\n{{kind: LimitRange, metadata: {{name: r}}, spec: {{limits: [{}]}}}}\n", item);
+  return fmt::format("---\n{{apiVersion: v1, kind: LimitRange, metadata: {{name: r}}, spec: {{limits: [{}]}}}}\n",
+                     item);
 }
 
 std::int64_t asked_cpu(const std::string& manifests) {
@@ -29,9 +30,11 @@ TEST(Admission, RequestsComeFromLimitsBeforeTheLimitRange) {
 }
 
 TEST(Admission, PresentStateIsTakenAsItIs) {
-  EXPECT_EQ(asked_cpu("---\n{kind: Pod, metadata: {name: web, uid: u}, spec: {priorityClassName: gone, containers: "
-                      "[{resources: {limits: {cpu: 2}}}]}}"),
-            0);
+  EXPECT_EQ(
+      asked_cpu(
+          "---\n{apiVersion: v1, kind: Pod, metadata: {name: web, uid: u}, spec: {priorityClassName: gone, containers: "
+          "[{resources: {limits: {cpu: 2}}}]}}"),
+      0);
 }
 
 TEST(Admission, SidecarsRunBesideLaterInitContainers) {
@@ -44,7 +47,8 @@ TEST(Admission, SidecarsRunBesideLaterInitContainers) {
 
 TEST(Admission, ARuntimeClassAddsOverheadAndASelector) {
   const std::string boxed =
-      "---\n{kind: RuntimeClass, metadata: {name: boxed}, overhead: {podFixed: {cpu: 250m}}, scheduling: "
+      "---\n{apiVersion: node.k8s.io/v1, kind: RuntimeClass, metadata: {name: boxed}, overhead: {podFixed: {cpu: "
+      "250m}}, scheduling: "
       "{nodeSelector: {vm: 'yes'}}}\n";
   const std::string pod = pod_yaml("web", "cpu: 1", "runtimeClassName: boxed");
   EXPECT_EQ(asked_cpu(pod + boxed), 1250);
@@ -56,7 +60,8 @@ TEST(Admission, PriorityComesFromTheClassUnlessABoundPodStatesIt) {
   const World world(node_yaml("n1") + pod_yaml("plain") +
                     pod_yaml("system", "", "priorityClassName: system-node-critical") +
                     pod_yaml("bound", "", "nodeName: n1, priority: 3, priorityClassName: gone") +
-                    "---\n{kind: PriorityClass, metadata: {name: usual}, value: 50, globalDefault: true}");
+                    "---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: usual}, value: 50, "
+                    "globalDefault: true}");
   EXPECT_EQ(world.state.pod(world.pod("plain")).object.priority(), 50);
   EXPECT_EQ(world.state.pod(world.pod("system")).object.priority(), 2'000'001'000);
   EXPECT_EQ(world.state.pod(world.pod("bound")).object.priority(), 3);

@@ -22,8 +22,7 @@ CLUSTER = EXAMPLE[:2]
         (["recommend", *CLUSTER, "--history", "7d"], None, "for a week, 168h"),
         (["lint", "-f", "-"], "resources: [web.yaml]", "what kubectl kustomize or helm template prints"),
         (["convert", *EXAMPLE[2:]], None, "manifests go with -f, in any command but convert"),
-        (["plan", *CLUSTER, "-f", "-", "--strict"], "", "the input has 1 warning, and --strict allows none"),
-        (["lint", "-f", "-", "--strict"], "{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: a}}", "--strict"),
+        (["plan", *CLUSTER, "-f", "-", "--strict"], [pod("a"), pod("a")], "has 1 warning, and --strict allows none"),
     ],
 )
 def test_the_error_names_the_way_out(arguments, given, expected):

@@ -40,8 +40,9 @@ TEST(Mutations, AnEmptyValueInQuotesIsReadAndAComparisonNeedsANumber) {
 }
 
 TEST(Mutations, OfManifests) {
-  mutate(fuzz::yaml, {node_yaml("n1"), pod_yaml("p", "cpu: 1", "priority: 3, nodeSelector: &a {b: c}", "<<: {d: e}"),
-                      R"({"kind": "List", "items": [{"kind": "Namespace", "metadata": {"name": "a"}}]})"});
+  mutate(fuzz::yaml,
+         {node_yaml("n1"), pod_yaml("p", "cpu: 1", "priority: 3, nodeSelector: &a {b: c}", "<<: {d: e}"),
+          R"({"kind": "List", "items": [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}]})"});
 }
 
 }  // namespace

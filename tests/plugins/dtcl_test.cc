@@ -51,7 +51,8 @@ class Writer {
           node_yaml(name, "cpu: 4, memory: 8Gi, pods: 110", labels + pick({"", "size: '1'", "size: '3'", "size: big"}));
       text += below(2) == 0 ? ""
                             : fmt::format(
-                                  "---\n{{kind: NodeLoad, metadata: {{name: {}}}, timestamp: '2026-01-31T09:00:00Z', "
+                                  "---\n{{apiVersion: berth.dev/v1alpha1, kind: NodeLoad, metadata: {{name: {}}}, "
+                                  "timestamp: '2026-01-31T09:00:00Z', "
                                   "cpu: {{utilization: 0.5, pressure: 0.{}}}}}\n",
                                   name, i % 10);
       text += pod_yaml("on-" + name, "cpu: 1, memory: 1Gi", "nodeName: " + name, pick({"", "", "app: a", "app: b"}));

@@ -58,14 +58,16 @@ Result<Configuration> configuration_of(std::string_view body) {
 std::string node_yaml(std::string_view name, std::string_view allocatable, std::string_view extra_labels,
                       std::string_view spec) {
   return fmt::format(
-      "---\n{{kind: Node, metadata: {{name: {0}, labels: {{kubernetes.io/hostname: {0}, {2}}}}}, spec: {{{3}}}, "
+      "---\n{{apiVersion: v1, kind: Node, metadata: {{name: {0}, labels: {{kubernetes.io/hostname: {0}, {2}}}}}, spec: "
+      "{{{3}}}, "
       "status: {{allocatable: {{{1}}}}}}}\n",
       name, allocatable, extra_labels, spec);
 }
 
 std::string pod_yaml(std::string_view name, std::string_view requests, std::string_view spec, std::string_view labels) {
   return fmt::format(
-      "---\n{{kind: Pod, metadata: {{name: {}, labels: {{{}}}}}, spec: {{containers: [{{name: c, resources: "
+      "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: {}, labels: {{{}}}}}, spec: {{containers: [{{name: c, "
+      "resources: "
       "{{requests: {{{}}}}}}}], {}}}}}\n",
       name, labels, requests, spec);
 }

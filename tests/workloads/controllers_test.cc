@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "api/decode.h"
 #include "support/manifests.h"
 
 namespace berth::test {
@@ -13,16 +14,19 @@ using testing::MatchesRegex;
 std::string workload(std::string_view kind, std::string_view spec, std::string_view image = "v1",
                      std::string_view pod_spec = "") {
   return fmt::format(
-      "---\n{{kind: {}, metadata: {{name: web}}, spec: {{selector: {{matchLabels: {{app: web}}}}, template: "
+      "---\n{{apiVersion: {}, kind: {}, metadata: {{name: web}}, spec: {{{}"
+      "template: "
       "{{metadata: {{labels: {{app: web}}}}, "
       "spec: {{containers: [{{name: c, image: {}, resources: {{requests: {{cpu: 1}}}}}}], {}}}}}, {}}}}}\n",
-      kind, image, pod_spec, spec);
+      api::find_kind(kind, "")->api_version, kind,
+      kind == "ReplicationController" ? "" : "selector: {matchLabels: {app: web}}, ", image, pod_spec, spec);
 }
 
 /// A pod of such a workload, as a dump of pods alone would have it.
 std::string running(std::string_view name, std::string_view owner_kind, std::string_view node = "n1") {
   return fmt::format(
-      "---\n{{kind: Pod, metadata: {{name: {}, uid: u, labels: {{app: web, pod-template-hash: abc}}, ownerReferences: "
+      "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: {}, uid: u, labels: {{app: web, pod-template-hash: abc}}, "
+      "ownerReferences: "
       "[{{apiVersion: apps/v1, "
       "kind: {}, name: {}, controller: true}}]}}, spec: {{nodeName: {}, containers: [{{name: c, image: v1, resources: "
       "{{requests: {{cpu: 1}}}}}}]}}}}\n",
@@ -35,14 +39,14 @@ TEST(Controllers, EachKindMakesItsPods) {
   const std::string job = "template: {spec: {containers: [{name: c}]}}";
   EXPECT_EQ(World(one_node(9) + workload("Deployment", "")).plan(), "web-0 n1\n");
   EXPECT_EQ(World(one_node(9) + workload("ReplicaSet", "replicas: 2")).plan(), "web-0 n1\nweb-1 n1\n");
-  EXPECT_EQ(World(one_node(9) + workload("ReplicationController", "replicas: 2, selector: null")).plan(),
-            "web-0 n1\nweb-1 n1\n");
+  EXPECT_EQ(World(one_node(9) + workload("ReplicationController", "replicas: 2")).plan(), "web-0 n1\nweb-1 n1\n");
   EXPECT_EQ(World(one_node(9) + workload("Job", "parallelism: 5, completions: 2")).plan(), "web-0 n1\nweb-1 n1\n");
   EXPECT_EQ(World(one_node(9) + workload("Job", "suspend: true")).plan(), "");
-  EXPECT_EQ(
-      World(one_node(9) + "---\n{kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {" + job + "}}}}")
-          .plan(),
-      "web-0 n1\n");
+  EXPECT_EQ(World(one_node(9) +
+                  "---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {" +
+                  job + "}}}}")
+                .plan(),
+            "web-0 n1\n");
   EXPECT_EQ(World(one_node(9) + workload("DaemonSet", "")).plan(), "web-n1 n1\n");
 }
 
@@ -76,7 +80,8 @@ TEST(Controllers, AnUpdateLeavesAloneWhatItDoesNotAskFor) {
     EXPECT_THAT(world.cluster.deleted(), IsEmpty());
   }
   const std::string done =
-      "---\n{kind: Job, metadata: {name: web, uid: u}, spec: {template: {spec: {containers: [{}]}}}, status: "
+      "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: web, uid: u}, spec: {template: {spec: {containers: "
+      "[{}]}}}, status: "
       "{conditions: [{type: Complete, status: 'True'}]}}\n";
   EXPECT_EQ(World(one_node(9) + done + workload("Job", "")).plan(), "");
 }
@@ -92,7 +97,7 @@ TEST(Controllers, AnyChangeThatBearsOnSchedulingRolls) {
 
 TEST(Plan, ANodeManifestWithoutAStatusIsAPatch) {
   World world(node_yaml("n1", "pods: 9", "", "taints: [{key: a, effect: NoSchedule}]") +
-              "---\n{kind: Node, metadata: {name: n1, labels: {x: z}}}\n" + pod_yaml("plain") +
+              "---\n{apiVersion: v1, kind: Node, metadata: {name: n1, labels: {x: z}}}\n" + pod_yaml("plain") +
               pod_yaml("picky", "", "nodeSelector: {x: z}, tolerations: [{operator: Exists}]"));
   EXPECT_EQ(world.plan(), "picky n1\nplain Pending\n");
 }
@@ -137,7 +142,8 @@ TEST(Plan, APodThatItPlacedItselfIsRequeuedRatherThanEvicted) {
 
 TEST(Plan, BudgetsWithoutAStatusAreWorkedOutAndSpent) {
   std::string cluster =
-      "---\n{kind: PodDisruptionBudget, metadata: {name: b}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: "
+      "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {maxUnavailable: 1, "
+      "selector: {matchLabels: {app: "
       "db}}}}\n";
   for (const std::string node : {"n1", "n2"}) {
     cluster += node_yaml(node) + pod_yaml("db-" + node, "cpu: 4", "nodeName: " + node, "app: db");

@@ -23,6 +23,9 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   add_cluster_flags(command, options.cluster);
   command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
       ->type_name("NAME");
+  add_repeatable(command, "--ignore-kind", options.ignored_kinds, "KIND.GROUP",
+                 "Accept that objects of this kind are not judged, or cannot be listed; repeatable")
+      ->delimiter(',');
 }
 
 inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {

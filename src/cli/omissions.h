@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/manifest.h"
+#include "base/error.h"
+#include "engine/profile.h"
+
+/// What an input lacks, or holds and berth cannot judge.
+namespace berth::cli {
+
+/// Drops from the input's omissions those of the kinds that --ignore-kind names, and puts the rest in order.
+void ignore_kinds(api::Input& input, std::span<const std::string> kinds);
+
+/// Fails if the cluster forbade a list that could change what these profiles decide. Call before the manifests are
+/// used up.
+Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles, bool reads_load);
+/// The same for every list.
+Result<> check_all_lists(api::Input& input);
+
+}  // namespace berth::cli

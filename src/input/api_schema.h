@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+#include "api/field.h"
+
+/// The kinds that the API server itself can serve, and their fields.
+namespace berth {
+
+/// Whether the group is one of Kubernetes' own, or one that no CustomResourceDefinition could have.
+bool is_built_in(std::string_view api_version);
+
+/// For an object of such a group that is being applied. Fails it for what kubectl's strict validation would refuse: a
+/// kind that this apiVersion does not have, an unknown field, or a value of the wrong type.
+void check_against_schema(const api::Field& object, std::string_view kind, std::string_view api_version);
+
+}  // namespace berth

@@ -1,0 +1,44 @@
+#include "report/not_judged_report.h"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "base/text.h"
+
+namespace berth::report {
+
+Json describe(std::span<const api::NotJudged> objects) {
+  Json list = Json::array();
+  for (const auto& [object, kind, reason] : objects) {
+    list.push_back({{"object", object}, {"kind", kind}, {"reason", reason}});
+  }
+  return list;
+}
+
+void write_not_judged(const Page& page) {
+  constexpr std::size_t most_objects = 20;
+  if (page.not_judged.empty()) {
+    return;
+  }
+  page.line("");
+  page.line("Not judged:", Tone::warning);
+  const std::size_t shown = page.shown(page.not_judged.size(), most_objects);
+  for (const api::NotJudged& one : page.not_judged.first(shown)) {
+    page.line(fmt::format("  {}: {}", one.object, one.reason));
+  }
+  page.left_out(page.not_judged.size() - shown, "object", "  ");
+  std::set<std::string> kinds;
+  for (const api::NotJudged& one : page.not_judged) {
+    kinds.insert(shell_quoted(one.kind));
+  }
+  page.line(fmt::format("To accept that, add: --ignore-kind {}", fmt::join(kinds, ",")));
+}
+
+void print(const Page& page, Json report) {
+  report["notJudged"] = describe(page.not_judged);
+  print(page.out, report);
+}
+
+}  // namespace berth::report
