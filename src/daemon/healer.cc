@@ -105,6 +105,18 @@ Reply Healer::take(std::string_view notification) {
           .content_type = "application/json"};
 }
 
+// So many at once point to the network or the control plane, and evicting would only make that worse.
+Result<> Healer::check_share(const std::vector<NodeHealth>& nodes, const std::set<std::string>& released) const {
+  const auto down = std::ranges::count_if(nodes, [&](const NodeHealth& node) {
+    return node.is_ready == false || (node.isolation && !released.contains(node.name));
+  });
+  if (static_cast<double>(down) > (settings_.most_share * static_cast<double>(nodes.size())) + 1e-9) {
+    return fail("{} of {} are not Ready or are isolated, and --heal-max-share is {}", down,
+                counted(nodes.size(), "node"), settings_.most_share);
+  }
+  return {};
+}
+
 int Healer::answer(const std::map<std::string, bool>& firing, const std::vector<NodeHealth>& nodes,
                    Verdicts& verdicts) {
   int status = 200;
@@ -117,12 +129,12 @@ int Healer::answer(const std::map<std::string, bool>& firing, const std::vector<
     verdicts[node] = "there is no such node";
   }
   std::vector<const NodeHealth*> wanted;
-  std::size_t isolated = 0;
+  std::set<std::string> released;
   for (const NodeHealth& node : nodes) {
     const bool* is_firing = find_in(firing, node.name);
     const bool is_resolved = is_firing != nullptr && !*is_firing;
-    isolated += node.isolation && !is_resolved ? 1 : 0;
     if (is_resolved && node.isolation) {
+      released.insert(node.name);
       act(node, "released", [&] { return release(node, "The alert is resolved"); });
     } else if (is_firing != nullptr) {
       verdicts[node.name] = is_resolved ? "berth has not isolated it" : why_ignored(node);
@@ -131,18 +143,14 @@ int Healer::answer(const std::map<std::string, bool>& firing, const std::vector<
       }
     }
   }
-  // So many at once point to the network or the control plane, and evicting would only make that worse.
-  const std::size_t total = isolated + wanted.size();
-  const bool is_too_many =
-      static_cast<double>(total) > (settings_.most_share * static_cast<double>(nodes.size())) + 1e-9;
+  const Result<> share = check_share(nodes, released);
   for (const NodeHealth* node : wanted) {
-    if (!is_too_many) {
+    if (share) {
       act(*node, "isolated", [&] { return isolate(*node); });
       continue;
     }
     status = std::max(status, 409);
-    verdicts[node->name] = fmt::format("refused: {} of {} would be isolated, and --heal-max-share is {}", total,
-                                       counted(nodes.size(), "node"), settings_.most_share);
+    verdicts[node->name] = "refused: " + share.error().message;
     metrics_.count(Count::isolation_refused);
     if (node == wanted.front()) {
       announce({.node = node->name, .uid = node->uid, .reason = "IsolationRefused", .note = verdicts[node->name]});
@@ -234,17 +242,31 @@ void Healer::evict(const NodeHealth& node, const PodReference& pod, Round& round
   }
 }
 
+// An outage may have spread since the node was isolated.
+Result<> Healer::check_outage(Round& round) {
+  if (!round.outage) {
+    const auto nodes = list_health(client_, NodeChoice::all);
+    const Result<> share = nodes ? check_share(*nodes) : std::unexpected(nodes.error());
+    round.outage = share ? share : fail("draining is paused: {}", share.error().message);
+    round.end = ApiClient::Clock::now() + longest_round;
+  }
+  return *round.outage;
+}
+
 // A pod on a node that is down stays Terminating. Deleting it by force could leave two of it running.
 Result<> Healer::drain(const NodeHealth& node, Round& round) {
-  auto pods = list_evictable(client_, node.name);
+  auto pods = list_stranded(client_, node);
   BERTH_TRY(pods);
   std::ranges::shuffle(*pods, random_);
-  for (const auto& [pod, due] : *pods) {
+  for (const auto& [pod, due, why_spared] : *pods) {
     if (due < time_of_day()) {
       ++round.drains.stuck_pods;
       report(node, pod, "EvictionStuck",
              "is stuck: its grace period is over, and its node has not confirmed that it stopped");
+    } else if (due == api::not_yet && !why_spared.empty()) {
+      report(node, pod, "EvictionSkipped", fmt::format("is left on the node: {}", why_spared));
     } else if (due == api::not_yet) {
+      BERTH_TRY(check_outage(round));
       evict(node, pod, round);
     }
   }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "daemon/metrics.h"
@@ -31,9 +32,13 @@ class Healer {
     std::size_t evictions_left;
     ApiClient::Clock::time_point end;
     Metrics::Drains drains;
+    std::optional<Result<>> outage;  ///< What check_outage() has found.
   };
 
   [[nodiscard]] bool may_write() const { return settings_.acts && is_leading_() && !stop_.stop_requested(); }
+  /// Fails if so many of all the nodes are down that nothing may be done. `released` are no longer isolated.
+  [[nodiscard]] Result<> check_share(const std::vector<NodeHealth>& nodes,
+                                     const std::set<std::string>& released = {}) const;
   /// Returns the HTTP status.
   int answer(const std::map<std::string, bool>& firing, const std::vector<NodeHealth>& nodes, Verdicts& verdicts);
   Result<> isolate(const NodeHealth& node);
@@ -42,6 +47,7 @@ class Healer {
   void announce(const NodeEvent& event);
 
   Result<> tend();
+  Result<> check_outage(Round& round);
   Result<> drain(const NodeHealth& node, Round& round);
   void evict(const NodeHealth& node, const PodReference& pod, Round& round);
   /// Once, for as long as the reason stays the same.

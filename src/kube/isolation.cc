@@ -26,6 +26,7 @@ NodeHealth health_of(const api::Field& node) {
                     .uid = meta["uid"].string(),
                     .version = meta["resourceVersion"].string(),
                     .is_ready = ready ? std::optional(ready["status"].text() == "True") : std::nullopt,
+                    .is_unreachable = ready["status"].text() == "Unknown",
                     .since = api::decode_time(ready["lastTransitionTime"]),
                     .is_cordoned = node["spec"]["unschedulable"].boolean(),
                     .lifecycle = text_if_any(meta["labels"][label])};
@@ -56,6 +57,26 @@ Result<> for_each(ApiClient& client, std::string_view kind, const ListFilter& fi
   });
 }
 
+/// Healing only does sooner what Kubernetes would do, and only to a pod that loses nothing by it.
+std::string_view why_spared(const api::Field& pod, const api::Meta& meta, const NodeHealth& node) {
+  constexpr std::int64_t default_toleration_seconds = 300;
+  const api::Taint outage{.key = std::string(node.is_unreachable ? api::unreachable_taint : api::not_ready_taint),
+                          .effect = api::Effect::no_execute};
+  const std::optional<std::int64_t> stay =
+      api::seconds_until_evicted(api::decode_tolerations(pod["spec"]["tolerations"]), {outage});
+  const api::Moorings moorings = api::decode_moorings(pod);
+  if (moorings.refuses_eviction) {
+    return "it is marked as not safe to evict";
+  }
+  if (!stay || *stay > default_toleration_seconds) {
+    return "its tolerations ask for it to outlast the outage";
+  }
+  if (!meta.owner) {
+    return "it has no controller to replace it";
+  }
+  return moorings.has_local_storage ? "it has data on the node, in an emptyDir or a hostPath" : "";
+}
+
 }  // namespace
 
 Result<std::vector<NodeHealth>> list_health(ApiClient& client, NodeChoice choice) {
@@ -68,15 +89,16 @@ Result<std::vector<NodeHealth>> list_health(ApiClient& client, NodeChoice choice
   return nodes;
 }
 
-Result<std::vector<std::pair<PodReference, api::Time>>> list_evictable(ApiClient& client, const std::string& node) {
-  std::vector<std::pair<PodReference, api::Time>> pods;
-  BERTH_TRY(
-      for_each(client, "Pod", {.fields = "spec.nodeName=" + node}, [&](const api::Field& pod, const api::Meta& meta) {
-        if (!meta.owner->ties_to_node() && !pod["metadata"]["annotations"]["kubernetes.io/config.mirror"]) {
-          pods.emplace_back(PodReference{.namespace_name = meta.namespace_name, .name = meta.name, .uid = meta.uid},
-                            api::decode_time(pod["metadata"]["deletionTimestamp"]));
-        }
-      }));
+Result<std::vector<StrandedPod>> list_stranded(ApiClient& client, const NodeHealth& node) {
+  std::vector<StrandedPod> pods;
+  const auto take = [&](const api::Field& pod, const api::Meta& meta) {
+    if (!meta.owner->ties_to_node() && !pod["metadata"]["annotations"]["kubernetes.io/config.mirror"]) {
+      pods.push_back({.pod = {.namespace_name = meta.namespace_name, .name = meta.name, .uid = meta.uid},
+                      .due = api::decode_time(pod["metadata"]["deletionTimestamp"]),
+                      .why_spared = why_spared(pod, meta, node)});
+    }
+  };
+  BERTH_TRY(for_each(client, "Pod", {.fields = "spec.nodeName=" + node.name}, take));
   return pods;
 }
 

@@ -33,7 +33,7 @@ def down(plane):
     return plane.create(node_that_is("Unknown", "down"))
 
 
-def resident(name, owner=None, **metadata):
+def resident(name, owner="ReplicaSet", **metadata):
     made = pod(name, "0", {"app": name}, nodeName="down") | {"status": ready_status()}
     if owner:
         metadata["ownerReferences"] = [{"apiVersion": "apps/v1", "kind": owner, "name": "it", "uid": "u"}]
@@ -67,7 +67,7 @@ def test_a_drain_spares_honours_reports_and_never_forces(plane, serve, down):
     mirror = resident("static", annotations={"kubernetes.io/config.mirror": "x"})
     brief = resident("brief", "ReplicaSet")
     brief["spec"]["terminationGracePeriodSeconds"] = 1
-    plane.create_all([resident("logs", "DaemonSet"), mirror, brief, resident("bare"), resident("db", "StatefulSet")])
+    plane.create_all([resident("logs", "DaemonSet"), mirror, brief, resident("web"), resident("db", "StatefulSet")])
     status = {"observedGeneration": 1, "disruptionsAllowed": 0, "currentHealthy": 1, "desiredHealthy": 1}
     guard = plane.create(budget("db", minAvailable=1) | {"status": status | {"expectedPods": 1}})
     with FaultyProxy(plane, lambda _: None) as proxy:
@@ -76,7 +76,7 @@ def test_a_drain_spares_honours_reports_and_never_forces(plane, serve, down):
         (stuck,) = wait_until(lambda: events(plane, down, "EvictionStuck"), "a pod to be stuck")
         (blocked,) = events(plane, down, "EvictionBlocked")
         assert ("default/brief" in stuck["note"], "default/db" in blocked["note"]) == (True, True)
-        assert (isolation_of(plane, "down"), terminating(plane)) == (ISOLATED, {"brief", "bare"})
+        assert (isolation_of(plane, "down"), terminating(plane)) == (ISOLATED, {"brief", "web"})
         assert server.metric('berth_healing_undrained_pods{state="blocked"}') == 1
         plane.delete(guard)
         wait_until(lambda: "db" in terminating(plane), "the drain to go on")
@@ -125,7 +125,38 @@ def test_it_refuses_loudly_to_isolate_too_many(plane, serve, down):
     assert all("3 of 8 nodes" in why for why in notify(server, "firing", "down", "n0", "n1", expected=409).values())
     assert [isolation_of(plane, name) for name in ["down", "n0", "n1"]] == [UNTOUCHED] * 3
     assert events(plane, down, "IsolationRefused")
+    notify(server, "firing", "down", expected=409)
+    set_ready(plane, "n1", "True")
     notify(server, "firing", "down", "n0")
+    set_ready(plane, "n1", "False")
     notify(server, "firing", "n1", expected=409)
     assert [isolation_of(plane, name) for name in ["down", "n0", "n1"]] == [ISOLATED, ISOLATED, UNTOUCHED]
-    assert server.metric('berth_healing_actions_total{action="refused"}') == 4
+    assert server.metric('berth_healing_actions_total{action="refused"}') == 5
+
+
+def test_a_drain_pauses_while_the_outage_is_wide(plane, serve, down):
+    server = serve("--heal")
+    notify(server, "firing", "down")
+    for name in ["n0", "n1"]:
+        set_ready(plane, name, "Unknown")
+    plane.create(resident("web"))
+    wait_until(lambda: "draining is paused: 3 of 8 nodes" in server.log.read_text() or terminating(plane), "a round")
+    assert terminating(plane) == set()
+    set_ready(plane, "n0", "True")
+    wait_until(lambda: terminating(plane) == {"web"}, "the drain to go on")
+
+
+def test_a_pod_that_would_lose_by_it_is_left_on_its_node(plane, serve, down):
+    outage = {"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"}
+    specs = {
+        "scratch": {"volumes": [{"name": "data", "emptyDir": {}}]},
+        "for-ever": {"tolerations": [outage]},
+        "for-an-hour": {"tolerations": [outage | {"tolerationSeconds": 3600}]},
+    }
+    spared = [resident(name) | {"spec": resident(name)["spec"] | spec} for name, spec in specs.items()]
+    spared += [resident("bare", None)]
+    spared += [resident("marked", annotations={"cluster-autoscaler.kubernetes.io/safe-to-evict": "false"})]
+    plane.create_all([*spared, resident("web")])
+    notify(serve("--heal"), "firing", "down")
+    wait_until(lambda: len(events(plane, down, "EvictionSkipped")) + len(terminating(plane)) == 6, "a round")
+    assert terminating(plane) == {"web"}
