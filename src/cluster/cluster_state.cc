@@ -13,10 +13,6 @@ namespace {
 
 constexpr std::int64_t no_priority = std::numeric_limits<std::int64_t>::max();
 
-bool more_important(const Resident& a, const Resident& b) {
-  return std::tie(b.priority, a.started, a.pod) < std::tie(a.priority, b.started, b.pod);
-}
-
 Standing standing_of(const PodRecord& pod) {
   if (pod.node) {
     return pod.object.meta.terminating ? Standing::leaving : Standing::placed;
@@ -238,6 +234,9 @@ void ClusterState::place(PodId id, NodeId node) {
   rebook(id, &PodRecord::node, node);
   pods_[index(id)].assumption = pod(id).object.node_name.empty() ? ++assumptions_ : 0;
   account(id, node, 1);
+  if (pod(id).nominated) {
+    pod(id).tenant->preemptors.insert(id);
+  }
   journal_.record([this, id] { unplace(id); });
   nominate(id, std::nullopt);
 }
@@ -248,9 +247,13 @@ void ClusterState::unplace(PodId id) {
     return;
   }
   account(id, *node, -1);
-  journal_.record([this, id, name = nodes_.name(*node), assumption = pod(id).assumption] {
+  const bool had_preempted = pod(id).tenant->preemptors.erase(id) > 0;
+  journal_.record([this, id, name = nodes_.name(*node), assumption = pod(id).assumption, had_preempted] {
     place(id, slot(name));
     pods_[index(id)].assumption = assumption;
+    if (had_preempted) {
+      pod(id).tenant->preemptors.insert(id);
+    }
   });
   release_hardware(pod(id), *node);
   release_if_unused(*node);

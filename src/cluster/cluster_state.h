@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "api/objects.h"
@@ -57,6 +58,11 @@ struct Resident {
   api::Time started;
   const PodShape* shape;
 };
+
+/// By priority, and then the longest running first.
+inline bool more_important(const Resident& a, const Resident& b) {
+  return std::tie(b.priority, a.started, a.pod) < std::tie(a.priority, b.started, b.pod);
+}
 
 /// Everything that a decision depends on. One thread owns it; even its const functions fill caches.
 /// Every change can be undone by a Transaction on journal(), and ids are then as they were.

@@ -17,7 +17,10 @@ class PodGroups {
   struct Entry {
     std::optional<api::PodGroup> group;
     std::set<PodId> waiting;
-    std::int64_t placed = 0;  ///< And not terminating.
+    std::set<PodId> placed;  ///< And not terminating.
+
+    /// How many more pods are placed than the group needs; below zero while it is short. Requires a group.
+    [[nodiscard]] std::int64_t spare() const { return std::ssize(placed) - group.value().min_members; }
   };
 
   [[nodiscard]] const Entry* find(const std::string& key) const { return find_in(entries_, key); }
@@ -26,10 +29,10 @@ class PodGroups {
   void book(const std::string& key, PodId pod, Standing standing, int sign) {
     const auto position = entries_.try_emplace(key).first;
     Entry& entry = position->second;
-    if (standing == Standing::placed) {
-      entry.placed += sign;
-    } else if (sign < 0) {
-      entry.waiting.erase(pod);
+    if (sign < 0) {
+      (standing == Standing::placed ? entry.placed : entry.waiting).erase(pod);
+    } else if (standing == Standing::placed) {
+      entry.placed.insert(pod);
     } else if (standing == Standing::waiting || standing == Standing::nominated) {
       entry.waiting.insert(pod);
     }
@@ -46,7 +49,7 @@ class PodGroups {
 
  private:
   void drop_if_empty(StringMap<Entry>::iterator position) {
-    if (const Entry& entry = position->second; !entry.group && entry.waiting.empty() && entry.placed == 0) {
+    if (const Entry& entry = position->second; !entry.group && entry.waiting.empty() && entry.placed.empty()) {
       entries_.erase(position);
     }
   }

@@ -7,18 +7,24 @@
 namespace berth {
 namespace {
 
-std::vector<Tenant::Limit> limits_of(const api::ElasticQuota& quota, ResourceTable& resources) {
-  api::ResourceList named = quota.min;
-  named.fill_from(quota.max);
+std::vector<Tenant::Limit> limits_of(const Tenant& tenant, ResourceTable& resources) {
+  std::map<std::string, Tenant::Limit> by_name;
+  for (const auto& [quota_name, quota] : tenant.quotas) {
+    for (const auto& [name, quantity] : quota.min) {
+      std::optional<std::int64_t>& min = by_name[name].min;
+      min = std::max(min.value_or(0), api::to_amount(name, quantity));
+    }
+    for (const auto& [name, quantity] : quota.max) {
+      std::optional<std::int64_t>& max = by_name[name].max;
+      max = std::min(max.value_or(INT64_MAX), api::to_amount(name, quantity));
+    }
+  }
   std::vector<Tenant::Limit> limits;
-  limits.reserve(named.size());
-  for (const api::ResourceList::Entry& entry : named) {
-    const std::string& name = entry.first;
-    const auto amount_in = [&](const api::ResourceList& list) {
-      const api::Quantity* quantity = list.find(name);
-      return quantity != nullptr ? std::optional(api::to_amount(name, *quantity)) : std::nullopt;
-    };
-    limits.push_back({.resource = resources.intern(name), .min = amount_in(quota.min), .max = amount_in(quota.max)});
+  limits.reserve(by_name.size());
+  for (const auto& [name, limit] : by_name) {
+    limits.push_back({.resource = resources.intern(name),
+                      .min = limit.min && limit.max ? std::min(limit.min, limit.max) : limit.min,
+                      .max = limit.max});
   }
   return limits;
 }
@@ -76,7 +82,7 @@ std::optional<api::ElasticQuota> Tenants::exchange(const api::Meta& name, std::o
   quotas_ -= tenant.quotas.size();
   auto before = exchange_entry(tenant.quotas, name.name, std::move(quota));
   quotas_ += tenant.quotas.size();
-  tenant.limits = tenant.quotas.empty() ? std::vector<Tenant::Limit>() : limits_of(*tenant.quota(), resources);
+  tenant.limits = limits_of(tenant, resources);
   refile(tenant);
   release(tenant);
   return before;

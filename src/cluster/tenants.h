@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,13 +43,14 @@ struct Tenant {
 
   std::string name;
   std::uint64_t serial = 0;                         ///< Above zero, and never reused.
-  std::map<std::string, api::ElasticQuota> quotas;  ///< Of several, the first by name counts.
-  std::vector<Limit> limits;                        ///< Of that one.
+  std::map<std::string, api::ElasticQuota> quotas;  ///< By name.
+  std::vector<Limit> limits;                        ///< Of them all: the lowest max, and the highest min within that.
   std::vector<Account> accounts;                    ///< By resource.
+  std::set<PodId> preemptors;                       ///< Its placed pods for which room was made.
   std::size_t pods = 0;
   std::size_t waiting_pods = 0;
 
-  [[nodiscard]] const api::ElasticQuota* quota() const { return quotas.empty() ? nullptr : &quotas.begin()->second; }
+  [[nodiscard]] bool has_quota() const { return !quotas.empty(); }
   [[nodiscard]] Account account(ResourceId resource) const {
     return index(resource) < accounts.size() ? accounts[index(resource)] : Account();
   }

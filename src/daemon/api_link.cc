@@ -33,10 +33,13 @@ Result<> ApiLink::start() {
   kinds_.assign(settings_.add_on_kinds.begin(), settings_.add_on_kinds.end());
   kinds_.insert(kinds_.end(), followed_kinds.begin(), followed_kinds.end());
   for (const std::string_view kind : kinds_) {
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind(kind, ""), tell_, [this, kind] { note_listed(kind); });
+    const api::Kind& followed = *api::find_kind(kind, "");
+    reflectors_.emplace_back(client_, decoder_, followed, tell_, [this, &followed](bool is_listed) {
+      is_listed ? note_listed(followed.name) : note_unlisted(followed);
+    });
   }
   if (settings_.follows_jobs) {  // They are only for metrics, so nothing waits for their list.
-    reflectors_.emplace_back(client_, decoder_, *api::find_kind("Job", ""), tell_, [] {});
+    reflectors_.emplace_back(client_, decoder_, *api::find_kind("Job", ""), tell_, [](bool) {});
   }
   if (settings_.prometheus) {
     prometheus_thread_ = follow_load(
@@ -91,6 +94,16 @@ void ApiLink::note_listed(std::string_view kind) {
   if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
     tell(news::Synchronised{round_});
   }
+}
+
+// Load is the one thing that decisions can do without: a node that has no sample is judged by its requests.
+void ApiLink::note_unlisted(const api::Kind& kind) {
+  if (kind.name == "NodeLoad") {
+    note_listed(kind.name);
+    return;
+  }
+  unlisted_.insert(kind.name);
+  tell(news::Unsynchronised{kind.resource});
 }
 
 void ApiLink::synchronise(std::uint64_t round) {

@@ -50,6 +50,7 @@ class ApiLink {
   void tell(News news);
   void send_news();
   void note_listed(std::string_view kind);
+  void note_unlisted(const api::Kind& kind);
   void carry_out(Command command);
   void bind_through_extender(const command::Bind& bind);
 

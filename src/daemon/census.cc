@@ -66,8 +66,7 @@ Census take_census(const LiveScheduler& live) {
     }
   }
   for (const auto& [name, tenant] : cluster.tenants().all()) {
-    if (const std::optional<double> weight =
-            tenant.quota() != nullptr ? live.engine().weight_of(tenant) : std::nullopt) {
+    if (const std::optional<double> weight = tenant.has_quota() ? live.engine().weight_of(tenant) : std::nullopt) {
       census.tenant_weights.emplace_back(name, *weight);
     }
   }

@@ -91,6 +91,7 @@ Result<> run_daemon(const DaemonOptions& options) {
 
   // The lease is not asked for until the port is ours, and is held until the healer has stopped.
   Fence fence;
+  std::atomic<bool> is_ready = false;
   std::optional<Elector> elector;
   std::optional<peers::Membership> membership;
   std::atomic<peers::Membership*> member = nullptr;
@@ -99,7 +100,6 @@ Result<> run_daemon(const DaemonOptions& options) {
     return !is_stopping && (!has_election || fence.may_write(fence.term())) &&
            (!options.partition_label || (known != nullptr && known->holds_global_lease()));
   });
-  std::atomic<bool> is_ready = false;
   Authorizer authorizer(options.authentication, options.authorization);
   const auto server = start_server(options,
                                    {.open_paths = options.open_paths,
@@ -114,9 +114,9 @@ Result<> run_daemon(const DaemonOptions& options) {
   if (options.partition_label) {
     member =
         &membership.emplace(options.access, election.namespace_name, peer_settings(election, *options.partition_label),
-                            identity, fence, [&] { mailbox.interrupt(); });
+                            identity, fence, is_ready, [&] { mailbox.interrupt(); });
   } else if (has_election) {
-    elector.emplace(options.access, election, identity, fence, [&] { mailbox.interrupt(); });
+    elector.emplace(options.access, election, identity, fence, is_ready, [&] { mailbox.interrupt(); });
   }
   const Session::Shared shared{.options = options,
                                .configuration = configuration,

@@ -22,10 +22,11 @@ Result<> check(const LeaderElection& settings) {
 }
 
 Elector::Elector(const ClusterAccess& access, const LeaderElection& settings, std::string identity, Fence& fence,
-                 std::function<void()> changed)
+                 const std::atomic<bool>& is_ready, std::function<void()> changed)
     : settings_(settings),
       identity_(std::move(identity)),
       fence_(fence),
+      is_ready_(is_ready),
       changed_(std::move(changed)),
       leases_(access, settings.namespace_name, settings.renew_deadline / 2),
       lock_(leases_, settings.name, std::chrono::floor<std::chrono::seconds>(settings.lease_duration), Clock::now),
@@ -56,15 +57,21 @@ void Elector::attempt() {
   } else if (held && lock_.holder() != holder_before) {
     spdlog::info("standing by: {} leads", printable(lock_.holder()));
   }
-  if (!fence_.has_tried()) {
-    set_term(Fence::no_term);
-  }
 }
 
 void Elector::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    attempt();
-    pause(leases_.client().jittered(settings_.retry_period, is_leading() ? 0 : 0.2), stop);
+    if (is_ready_) {
+      attempt();
+      pause(leases_.client().jittered(settings_.retry_period, is_leading() ? 0 : 0.2), stop);
+      continue;
+    }
+    // The lease is left to expire, and not released, since bindings may still be on their way.
+    if (is_leading() && !fence_.may_write(fence_.term())) {
+      spdlog::warn("no longer the leader: the cluster cannot be listed");
+      set_term(Fence::no_term);
+    }
+    pause(20ms, stop);
   }
   const bool was_leading = is_leading();
   fence_.set_term(Fence::no_term);

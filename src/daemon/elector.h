@@ -13,9 +13,10 @@ namespace berth {
 /// Contends for the leader's lease, on a thread of its own.
 class Elector {
  public:
-  /// It moves `fence`, and then calls `changed` if the term or has_tried() has changed.
+  /// It moves `fence`, and then calls `changed` if the term has changed. It neither takes nor renews the lease while
+  /// `is_ready` is false.
   Elector(const ClusterAccess& access, const LeaderElection& settings, std::string identity, Fence& fence,
-          std::function<void()> changed);
+          const std::atomic<bool>& is_ready, std::function<void()> changed);
 
   /// Has the lease released when the elector ends. Only safe if no binding of ours can still be on its way.
   void release_at_end() { releases_ = true; }
@@ -29,6 +30,7 @@ class Elector {
   LeaderElection settings_;
   std::string identity_;
   Fence& fence_;
+  const std::atomic<bool>& is_ready_;
   std::function<void()> changed_;
   ApiLeases leases_;
   LeaseLock lock_;

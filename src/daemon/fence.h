@@ -14,8 +14,6 @@ class Fence {
   using Term = std::uint64_t;
   static constexpr Term no_term = 0;
 
-  /// Whether the first attempt at the lease is over, one way or the other.
-  [[nodiscard]] bool has_tried() const { return has_tried_; }
   [[nodiscard]] Term term() const { return term_; }
   /// Ask just before each write. It turns false at the renew deadline by the clock alone, even if every thread has
   /// been stopped meanwhile, which is well before anyone else may take the lease.
@@ -25,15 +23,11 @@ class Fence {
 
   /// Count the time from before the request that renewed the lease, since others count from after it.
   void extend(Clock::time_point valid_until) { valid_until_ = valid_until; }
-  void set_term(Term term) {
-    term_ = term;
-    has_tried_ = true;
-  }
+  void set_term(Term term) { term_ = term; }
 
  private:
   std::atomic<Term> term_ = no_term;
   std::atomic<Clock::time_point> valid_until_;
-  std::atomic<bool> has_tried_ = false;
 };
 
 }  // namespace berth

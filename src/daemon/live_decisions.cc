@@ -3,18 +3,36 @@
 #include <spdlog/spdlog.h>
 
 #include "base/overloaded.h"
+#include "base/stable_hash.h"
 #include "base/text.h"
 #include "daemon/live_scheduler.h"
 #include "daemon/peers/peering.h"
 
 namespace berth {
+namespace {
+
+/// All that a queueing hint goes by. A nominated pod is like no other.
+std::uint64_t signature_of(const PodRecord& pod, std::span<const std::string_view> refused_by) {
+  std::uint64_t signature = stable_hash(pod.shape->serial, pod.nominated ? pod.object.meta.name : "");
+  for (const std::string_view plugin : refused_by) {
+    signature = stable_hash(signature, plugin);
+  }
+  return signature;
+}
+
+}  // namespace
 
 LiveScheduler::LiveScheduler(Configuration configuration, std::uint64_t seed, std::chrono::milliseconds flush_interval,
                              const peers::Settings* peers)
     : peering_(peers != nullptr ? std::make_unique<Peering>(*this, *peers, configuration.profiles) : nullptr),
       scheduler_(cluster_, std::move(configuration.profiles), seed, configuration.extender_roles()),
       queue_(configuration.backoff, scheduler_.sharing()),
-      flush_interval_(flush_interval) {}
+      flush_interval_(flush_interval) {
+  // Preemption by priority alone cannot go in a circle, and is left exactly as kube-scheduler has it.
+  if (!scheduler_.profiles().front().arbiter.empty()) {
+    scheduler_.limit_preemption([this](const PodRecord& pod) { return preemption_limiter_.why_not(*pod.shape, now_); });
+  }
+}
 
 LiveScheduler::~LiveScheduler() = default;
 
@@ -55,6 +73,7 @@ void LiveScheduler::advance(Instant now) {
   if (now >= next_flush_) {
     next_flush_ = now + flush_interval_;
     queue_.notify(Changes::any);
+    preemption_limiter_.forget_old(now);
   }
   if (std::exchange(have_quotas_changed_, false)) {
     queue_.reassign_lanes();
@@ -75,11 +94,12 @@ Instant LiveScheduler::next_deadline() const {
 }
 
 std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) {
-  const auto id = queue_.pop();
-  if (!id) {
+  set_time(now);
+  if (!has_next()) {
     return std::nullopt;
   }
-  set_time(now);
+  is_early_ = queue_.active() == 0;
+  const std::optional<PodId> id = is_early_ ? queue_.pop_woken() : queue_.pop();
   phase_began_ = now;
   phases_ = {};
   if (peering_) {
@@ -94,7 +114,7 @@ LiveScheduler::Attempt LiveScheduler::conclude(PodId id, Decision decision, Inst
                         .journey = note_attempt(id, now),
                         .is_placed = decision.node.has_value() || decision.is_deferred,
                         .victims = decision.victims().size()};
-  follow(id, decision, false, now);
+  follow(id, decision, is_early_, now);
   for (Companion& companion : decision.companions) {
     queue_.take(companion.pod);
     note_attempt(companion.pod, now);
@@ -115,15 +135,18 @@ const Journey& LiveScheduler::note_attempt(PodId id, Instant now) {
   return journey;
 }
 
-void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Instant now) {
+void LiveScheduler::follow(PodId id, Decision& decision, bool is_out_of_turn, Instant now) {
   if (consultation_ && consultation_->is_answered && find(consultation_->pod) == id) {
     consultation_.reset();  // It has become part of a gang since it was put to the extenders.
   }
   for (const Write& write : decision.writes) {
     carry_out(write, id, now);
   }
+  if (decision.frees_nominated_room) {
+    queue_.notify(Changes::pod_left);
+  }
   if (decision.node) {
-    queue_.notify(Changes::pod_placed);
+    notify(Changes::pod_placed, cluster_.pod(id));
     return;
   }
   if (decision.is_deferred) {
@@ -133,14 +156,14 @@ void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Inst
   const std::string_view reason = decision.is_error ? "SchedulerError" : "Unschedulable";
   const std::string& why_not = decision.remedy.why_not;
   std::string message = why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not;
-  if (!is_companion || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
+  if (!is_out_of_turn || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
     report_failure(id, reason, std::move(message));
   }
   if (std::exchange(doings_[index(id)].owes_nomination, false)) {
     write_nomination(id, cluster_.pod(id).nominated);
   }
+  queue_.park(id, decision.helped_by, now, signature_of(cluster_.pod(id), decision.refused_by));
   refusals_[id] = std::move(decision.refused_by);
-  queue_.park(id, decision.helped_by, now);
 }
 
 void LiveScheduler::carry_out(const Write& write, PodId cause, Instant now) {
@@ -148,10 +171,7 @@ void LiveScheduler::carry_out(const Write& write, PodId cause, Instant now) {
                  [&](const BindPod& binding) { bind_if_ready(binding.pod); },
                  [&](const ReserveClaim& reservation) { prepare_claim(reservation, cause); },
                  [&](const FreeClaim& freeing) { free_claim(freeing, cause); },
-                 [&](const NominatePod& nominate) {
-                   write_nomination(nominate.pod, nominate.node);
-                   queue_.notify(nominate.node ? Changes::none : Changes::pod_left);
-                 },
+                 [&](const NominatePod& nominate) { write_nomination(nominate.pod, nominate.node); },
                  [&](const EvictPod& eviction) { evict(eviction.pod, cause); },
                  [&](const AwaitVolumes& wait) {
                    volume_waits_[cause].deadline = now + wait.timeout;
@@ -224,8 +244,8 @@ void LiveScheduler::take(const news::BindEnded& ended, Instant now) {
 void LiveScheduler::unassume(PodId id) {
   end_volume_wait(id);
   claim_waits_.erase(id);
+  notify(Changes::pod_left, cluster_.pod(id));
   cluster_.unplace(id);
-  queue_.notify(Changes::pod_left);
   // A preemptor keeps its claim on the room that was made for it.
   if (const api::Pod& pod = cluster_.pod(id).object; !pod.meta.terminating) {
     cluster_.nominate(id, cluster_.nodes().find(pod.status.nominated_node));
@@ -257,10 +277,15 @@ void LiveScheduler::evict(PodId victim, PodId preemptor) {
                                         .preemptor = reference_to(preemptor),
                                         .node = cluster_.nodes().name(cluster_.pod(victim).node.value_or(NodeId{})),
                                         .scheduler_name = scheduler_name_of(preemptor)});
+  if (preemption_limiter_.record(*cluster_.pod(preemptor).shape, *cluster_.pod(victim).shape, now_)) {
+    spdlog::warn("{}: its owner's pods preempt and are preempted in a circle; they may not preempt for a while",
+                 cluster_.pod(preemptor).object.meta.key());
+  }
   update_pod(victim, cluster_.pod(victim).object);
 }
 
-void LiveScheduler::take(const news::EvictionFailed& failed, Instant /*now*/) {
+void LiveScheduler::take(const news::EvictionFailed& failed, Instant now) {
+  hurries_from_ = now + Backoff().initial;  // Or the preemptor would ask again as fast as it is refused.
   if (const auto id = find(failed.pod); id && std::exchange(doings_[index(*id)].evicting, false)) {
     api::Pod spared = cluster_.pod(*id).object;
     spared.meta.terminating = doings_[index(*id)].is_terminating;

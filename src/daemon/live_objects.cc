@@ -157,11 +157,14 @@ void LiveScheduler::take_node(api::Node node, bool exists) {
   if (peering_) {
     peering_->take_node(node, exists);
   }
+  const std::string name = node.meta.name;
   store(cluster_, std::move(node), exists);
   if (!offers_the_same) {
-    queue_.notify(Changes::node);
+    const std::optional<NodeId> stored = cluster_.nodes().find(name);
+    stored ? notify({.change = Changes::node, .node = *stored}) : queue_.notify(Changes::node);
     next_volume_check_ = Instant();
-  } else if (has_new_load) {
+  }
+  if (has_new_load) {
     queue_.notify(Changes::load);
   }
 }
@@ -180,7 +183,7 @@ std::optional<PodId> LiveScheduler::take_pod(api::Pod pod, bool exists) {
     const PodId added = cluster_.add_pod(std::move(pod), arrivals_++);
     doings_.resize(std::max(doings_.size(), index(added) + 1));
     doings_[index(added)] = {.verdict = cluster_.pod(added).object.status.verdict};
-    cluster_.pod(added).node ? queue_.notify(Changes::pod_placed) : enqueue(added);
+    cluster_.pod(added).node ? notify(Changes::pod_placed, cluster_.pod(added)) : enqueue(added);
     id = added;
   }
   return id;
@@ -219,6 +222,9 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
   }
   const std::optional<NodeId> node = record.node;
   const std::optional<NodeId> nominated = record.nominated;
+  if (node && (changed || (!pod.node_name.empty() && pod.node_name != cluster_.nodes().name(*node)))) {
+    notify(Changes::pod_left, record);
+  }
   cluster_.update_pod(id, std::move(pod));
   if (!record.object.node_name.empty()) {
     end_volume_wait(id);
@@ -232,7 +238,7 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
     enqueue(id);
   }
   if (record.node && (changed || record.node != node)) {
-    queue_.notify(Changes::pod_placed | (node ? Changes::pod_left : Changes::none));
+    notify(Changes::pod_placed, record);
   }
   if (nominated && record.nominated != nominated) {
     queue_.notify(Changes::pod_left);
@@ -240,8 +246,10 @@ void LiveScheduler::update_pod(PodId id, api::Pod pod) {
 }
 
 void LiveScheduler::remove_pod(PodId id) {
-  if (cluster_.pod(id).node || cluster_.pod(id).nominated) {
+  if (const PodRecord& pod = cluster_.pod(id); pod.nominated) {
     queue_.notify(Changes::pod_left);
+  } else {
+    notify(Changes::pod_left, pod);
   }
   end_volume_wait(id);
   claim_waits_.erase(id);
@@ -259,6 +267,19 @@ void LiveScheduler::remove_pod(PodId id) {
     peering_->forget(id);
   }
   cluster_.remove_pod(id);
+}
+
+void LiveScheduler::notify(const ClusterEvent& event) {
+  queue_.notify(event.change, [&](PodId parked) {
+    const std::vector<std::string_view>* refused_by = find_in(refusals_, parked);
+    return refused_by == nullptr || scheduler_.queueing_hint(parked, *refused_by, event);
+  });
+}
+
+void LiveScheduler::notify(Changes change, const PodRecord& pod) {
+  if (pod.node) {
+    notify({.change = change, .node = *pod.node, .pod = pod.shape});
+  }
 }
 
 // Room that was made by evicting pods is not left idle.

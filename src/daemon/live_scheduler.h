@@ -12,6 +12,7 @@
 #include "config/configuration.h"
 #include "daemon/messages.h"
 #include "daemon/peers/duty.h"
+#include "daemon/preemption_limiter.h"
 #include "daemon/shadow.h"
 #include "engine/queue.h"
 #include "engine/scheduler.h"
@@ -66,7 +67,10 @@ class LiveScheduler {
   /// When advance() next has something to do.
   [[nodiscard]] Instant next_deadline() const;
 
-  /// Decides the first active pod. Nothing if there is none, or it has been set aside for its extenders or peers.
+  /// Whether schedule_next() has a pod to decide.
+  [[nodiscard]] bool has_next() const { return queue_.active() > 0 || (queue_.woken() > 0 && now_ >= hurries_from_); }
+  /// Decides the first active pod or, as kube-scheduler does when it would be idle, the first that a change has woken.
+  /// Nothing if there is none, or it has been set aside for its extenders or peers.
   std::optional<Attempt> schedule_next(Instant now);
   /// The commands that the decisions so far call for.
   std::vector<Command> take_commands() { return std::exchange(commands_, {}); }
@@ -126,6 +130,10 @@ class LiveScheduler {
   void remove_pod(PodId id);
   void take_node(api::Node node, bool exists);
   void take_other(StoredObject stored);
+  /// Wakes the parked pods that the event may help.
+  void notify(const ClusterEvent& event);
+  /// The same for a pod that has just come to its node, or is about to leave it.
+  void notify(Changes change, const PodRecord& pod);
   /// Lets the pods that are nominated to this node skip their back-off.
   void hasten_nominees(NodeId node);
   void enqueue(PodId id);
@@ -136,8 +144,8 @@ class LiveScheduler {
   [[nodiscard]] const std::string& scheduler_name_of(PodId id) const;
 
   Attempt conclude(PodId id, Decision decision, Instant now);
-  /// For one pod of the attempt. A companion gets no event unless its verdict is new.
-  void follow(PodId id, Decision& decision, bool is_companion, Instant now);
+  /// For one pod of the attempt. One that is tried out of turn gets no event unless its verdict is new.
+  void follow(PodId id, Decision& decision, bool is_out_of_turn, Instant now);
   const Journey& note_attempt(PodId id, Instant now);
   void carry_out(const Write& write, PodId cause, Instant now);
   void write_nomination(PodId id, std::optional<NodeId> node);
@@ -183,6 +191,9 @@ class LiveScheduler {
   Instant next_flush_;
   api::Time next_load_check_ = 0;
   bool have_quotas_changed_ = false;
+  bool is_early_ = false;  ///< The pod being decided has not sat out its back-off.
+  Instant hurries_from_;   ///< Until then, every pod does.
+  PreemptionLimiter preemption_limiter_;
 
   Instant now_;
   Instant phase_began_;

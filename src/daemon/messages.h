@@ -95,6 +95,11 @@ struct Synchronised {
   std::uint64_t round = 0;
 };
 
+/// A kind that decisions depend on cannot be listed. Synchronised follows once it can.
+struct Unsynchronised {
+  std::string_view resource;
+};
+
 /// Each Bind gets one.
 struct BindEnded {
   enum class Outcome : std::uint8_t {
@@ -138,7 +143,7 @@ struct Consulted {
 
 }  // namespace news
 
-using News = std::variant<StoredObject, news::Synchronised, news::BindEnded, news::EvictionFailed, news::StatusFailed,
-                          news::VolumeFailed, news::ClaimChanged, news::Consulted>;
+using News = std::variant<StoredObject, news::Synchronised, news::Unsynchronised, news::BindEnded, news::EvictionFailed,
+                          news::StatusFailed, news::VolumeFailed, news::ClaimChanged, news::Consulted>;
 
 }  // namespace berth

@@ -367,6 +367,7 @@ void Metrics::record_state(const Queue& queue, const Contest& contest, bool is_l
   all.note_incoming("active", "UnschedulablePodAdd", seen.added, now.added);
   all.note_incoming("active", "ForceActivate", seen.hastened, now.hastened);
   all.note_incoming("active", "BackoffComplete", seen.released, now.released);
+  all.note_incoming("active", "PopFromBackoffQ", seen.popped_early, now.popped_early);
   all.note_incoming("unschedulable", "UnschedulablePodAdd", seen.gated, now.gated);
   all.note_incoming("unschedulable", "ScheduleAttemptFailure", seen.parked, now.parked);
   all.note_incoming("backoff", "ScheduleAttemptFailure", seen.backed_off, now.backed_off);

@@ -21,6 +21,8 @@ std::size_t most_open_bindings(double qps) {
 
 /// News is read at least this often.
 constexpr std::size_t longest_run = 256;
+/// And more often while it only tries pods again ahead of their time, which no new pod should wait behind.
+constexpr std::size_t longest_idle_run = 16;
 constexpr std::chrono::seconds drain_time{10};
 constexpr std::chrono::seconds census_interval{2};
 
@@ -76,7 +78,7 @@ bool Session::follow_election() {
   if (term_ != Fence::no_term) {
     return term == term_;
   }
-  if (term != Fence::no_term || (!has_asked_for_lists_ && shared_.fence->has_tried())) {
+  if (term != Fence::no_term || !has_asked_for_lists_) {
     term_ = term;
     has_asked_for_lists_ = true;
     link_.synchronise(term);
@@ -106,9 +108,7 @@ bool Session::follow_peers() {
   return true;
 }
 
-bool Session::can_decide() const {
-  return has_caught_up_ && !is_paused_ && scheduler_.queue().active() > 0 && may_write();
-}
+bool Session::can_decide() const { return has_caught_up_ && !is_paused_ && scheduler_.has_next() && may_write(); }
 
 Result<bool> Session::run() {
   shared_.mailbox.reopen();
@@ -137,6 +137,7 @@ void Session::take(News news) {
   std::visit(Overloaded{
                  [&](StoredObject& stored) { take(std::move(stored), start); },
                  [&](news::Synchronised& lists) { take(lists); },
+                 [&](news::Unsynchronised& failure) { take(failure); },
                  [&](news::BindEnded& ended) { take(ended, start); },
                  [&](auto& other) { scheduler_.take(std::move(other), start); },
              },
@@ -145,6 +146,7 @@ void Session::take(News news) {
 
 void Session::take(const news::Synchronised& lists) {
   shared_.is_ready = has_listed_ = true;
+  unlisted_.clear();
   has_caught_up_ = lists.round != Fence::no_term;
   std::string role = has_caught_up_ ? "scheduling" : "ready to take over";
   if (LiveScheduler::Peering* peering = scheduler_.peering()) {
@@ -155,6 +157,13 @@ void Session::take(const news::Synchronised& lists) {
   }
   spdlog::info("{}: {}, and {} to schedule", role, counted(scheduler_.cluster().nodes().size(), "node"),
                counted(scheduler_.queue().active(), "pod"));
+}
+
+void Session::take(const news::Unsynchronised& failure) {
+  shared_.is_ready = has_caught_up_ = false;
+  if (unlisted_.insert(failure.resource).second) {
+    spdlog::error("not scheduling, and leaving the lease to others, until {} can be listed", failure.resource);
+  }
 }
 
 void Session::take(const news::BindEnded& ended, Instant now) {
@@ -206,7 +215,8 @@ void Session::report() {
 
 void Session::decide() {
   is_paused_ = is_paused_ && scheduler_.open_bindings() > most_open_bindings_ / 2;
-  for (std::size_t count = 0; count < longest_run && can_decide(); ++count) {
+  const auto longest = [&] { return scheduler_.queue().active() > 0 ? longest_run : longest_idle_run; };
+  for (std::size_t count = 0; count < longest() && can_decide(); ++count) {
     if (const auto attempt = scheduler_.schedule_next(Clock::now())) {
       shared_.metrics.record_decision(*attempt, Clock::now());
     }

@@ -27,7 +27,7 @@ class Session {
     Tracer* tracer;                 ///< Null where there is no tracing.
     const Fence* fence;             ///< Null where there is no election.
     peers::Membership* membership;  ///< Null unless it is a peer.
-    std::atomic<bool>& is_ready;
+    std::atomic<bool>& is_ready;    ///< All that decisions depend on has been listed. No lease is held without.
     const std::atomic<bool>& is_stopping;
   };
 
@@ -59,6 +59,7 @@ class Session {
   void take(News news);
   void take(StoredObject stored, Instant now);
   void take(const news::Synchronised& lists);
+  void take(const news::Unsynchronised& failure);
   void take(const news::BindEnded& ended, Instant now);
   void decide();
   void report();
@@ -73,6 +74,7 @@ class Session {
   bool has_listed_ = false;
   bool has_caught_up_ = false;
   bool is_paused_ = false;
+  std::set<std::string_view> unlisted_;  ///< The resources that the log has named.
   ApiLink link_;
   LiveScheduler scheduler_;
 };

@@ -64,7 +64,7 @@ using Write =
 
 struct Preemption {
   NodeId node;
-  std::vector<PodId> victims;  ///< The most important first.
+  std::vector<PodId> victims;  ///< The most important first. The members of a gang may be on other nodes.
 };
 
 /// What a post-filter makes of a pod that fits nowhere.
@@ -92,6 +92,8 @@ struct Decision {
   Changes helped_by = Changes::none;
   bool is_error = false;     ///< A plugin could not judge it. More nodes would not help.
   bool is_deferred = false;  ///< It was not refused: its gang has started without it, and it is to be tried by itself.
+
+  bool frees_nominated_room = false;  ///< A nomination has ended or moved, and no pod has taken its place.
 
   std::vector<Write> writes;          ///< In order.
   std::vector<Companion> companions;  ///< The other pods of its gang, for which this attempt has decided too.

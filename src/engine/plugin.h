@@ -28,6 +28,7 @@ struct Cycle {
   const PodShape& shape;
   std::uint64_t seed;                ///< The pod's own, for a choice among equals.
   const Opinion* opinion = nullptr;  ///< What extenders have said, if they were asked.
+  bool has_gangs = false;            ///< Some profile schedules PodGroups, so preemption must reckon with them.
 };
 
 class Plugin {
@@ -122,6 +123,13 @@ struct Dependence {
   bool only_repels = false;  ///< A node that passes would also pass with fewer of them.
 };
 
+/// A change to one node, or to one of the pods on it.
+struct ClusterEvent {
+  Changes change;
+  NodeId node;
+  const PodShape* pod = nullptr;  ///< The one that was placed or has left. Null for a change to the node itself.
+};
+
 /// After filter(), and until the next cycle, the other functions speak of the same pod and its tests.
 class Filter : public virtual Plugin {
  public:
@@ -147,14 +155,19 @@ class Filter : public virtual Plugin {
   }
   /// What could turn this filter's refusal around.
   [[nodiscard]] virtual Changes helped_by() const { return Changes::node; }
+  /// Whether this very event could, for a pod that the filter refused in some earlier cycle. When in doubt it could.
+  [[nodiscard]] virtual bool queueing_hint(const ClusterState& /*cluster*/, const PodShape& /*refused*/,
+                                           const ClusterEvent& event) const {
+    return event.pod == nullptr || overlap(helped_by(), event.change);
+  }
   /// Appends those of the pod's own rules. It needs no filter() before it.
   virtual void depends_on(const Cycle& /*cycle*/, std::vector<Dependence>& /*dependences*/) {}
 
   /// Removes from `nodes` those that would fail a curable test even if they were empty.
   virtual void drop_hopeless(const Cycle& /*cycle*/, std::size_t /*tag*/, NodeSet& /*nodes*/) const {}
 
-  /// Removes from one node's `candidates` those that may not be evicted for this pod. They are in order of importance.
-  /// Called only if the filter has asked for it, with Sieve::add_shield().
+  /// Removes from one node's `candidates`, or one gang's, those that may not be evicted for this pod. They are in order
+  /// of importance. Called only if the filter has asked for it, with Sieve::add_shield().
   virtual void shield(const Cycle& /*cycle*/, std::vector<const Resident*>& /*candidates*/) {}
 
   // A filter with a test that reads pods can also judge one node with some pods added or removed.

@@ -1,6 +1,7 @@
 #include "engine/queue.h"
 
 #include <algorithm>
+#include <limits>
 
 namespace berth {
 
@@ -11,9 +12,19 @@ Queue::Entry& Queue::take_out(PodId pod) {
     case Place::active:
       active_.erase(pod, entry.rank, entry.lane);
       break;
-    case Place::parked:
-      parked_[entry.helped_by].erase(pod);
+    case Place::parked: {
+      auto& by_signature = parked_[entry.helped_by];
+      const auto alike = by_signature.find(entry.signature);
+      alike->second.erase(pod);
+      if (alike->second.empty()) {
+        by_signature.erase(alike);
+      }
+      --parked_count_;
       break;
+    }
+    case Place::woken:
+      woken_.erase(pod, entry.rank, entry.lane);
+      [[fallthrough]];
     case Place::backing_off:
       backing_off_.erase({entry.due, pod});
       break;
@@ -32,11 +43,13 @@ void Queue::put(PodId pod, Place place) {
   if (place == Place::active) {
     entry.lane = active_.insert(pod, entry.rank);
   } else if (place == Place::parked) {
-    parked_[entry.helped_by].insert(pod);
+    parked_[entry.helped_by][entry.signature].insert(pod);
+    ++parked_count_;
   } else if (place == Place::gated) {
     ++gated_;
   } else {
     backing_off_.emplace(entry.due, pod);
+    entry.lane = place == Place::woken ? woken_.insert(pod, entry.rank) : Lane{};
   }
 }
 
@@ -66,6 +79,18 @@ std::optional<PodId> Queue::pop() {
   return pod;
 }
 
+std::optional<PodId> Queue::pop_woken() {
+  if (woken_.size() == 0) {
+    return std::nullopt;
+  }
+  const PodId pod = woken_.pop();
+  entries_[index(pod)].place = Place::backing_off;
+  entries_[index(pod)].active_since = now_;
+  take(pod);
+  ++traffic_.popped_early;
+  return pod;
+}
+
 void Queue::note_failure(PodId pod, Instant now) {
   constexpr std::uint32_t most_doublings = 30;
   Entry& entry = take_out(pod);
@@ -73,9 +98,10 @@ void Queue::note_failure(PodId pod, Instant now) {
   entry.due = now + std::min(backoff_.initial * (std::int64_t{1} << doublings), backoff_.longest);
 }
 
-void Queue::park(PodId pod, Changes helped_by, Instant now) {
+void Queue::park(PodId pod, Changes helped_by, Instant now, std::uint64_t signature) {
   note_failure(pod, now);
   entries_[index(pod)].helped_by = helped_by;
+  entries_[index(pod)].signature = signature;
   ++traffic_.parked;
   put(pod, Place::parked);
 }
@@ -91,18 +117,42 @@ void Queue::remove(PodId pod) { take_out(pod) = {}; }
 
 void Queue::reassign_lanes() {
   for (std::size_t position = 0; position < entries_.size(); ++position) {
-    if (entries_[position].place == Place::active) {
-      put(static_cast<PodId>(position), Place::active);
+    if (const Place place = entries_[position].place; place == Place::active || place == Place::woken) {
+      put(static_cast<PodId>(position), place);
     }
   }
 }
 
-void Queue::notify(Changes changes) {
-  for (auto& [helped_by, pods] : parked_) {
-    while (!pods.empty() && (changes == Changes::any || overlap(helped_by, changes))) {
-      ++traffic_.woken[changes];
-      put(*pods.begin(), Place::backing_off);
+void Queue::notify(Changes changes, const std::function<bool(PodId)>& hint) {
+  std::vector<PodId> helped;
+  for (const auto& [helped_by, by_signature] : parked_) {
+    if (changes != Changes::any && !overlap(helped_by, changes)) {
+      continue;
     }
+    for (const auto& [signature, pods] : by_signature) {
+      if (!hint || hint(*pods.begin())) {
+        helped.insert(helped.end(), pods.begin(), pods.end());
+      }
+    }
+  }
+  if (!helped.empty()) {
+    traffic_.woken[changes] += helped.size();
+    wake(helped);
+  }
+}
+
+// A pod whose back-off is over must not take what has come free from a more important one whose back-off is not.
+void Queue::wake(const std::vector<PodId>& pods) {
+  auto least_important_due = std::numeric_limits<Rank::value_type>::min();
+  for (const PodId pod : pods) {
+    if (const Entry& entry = entries_[index(pod)]; entry.due <= now_) {
+      least_important_due = std::max(least_important_due, entry.rank.front());
+    }
+  }
+  for (const PodId pod : pods) {
+    Entry& entry = take_out(pod);
+    entry.due = entry.rank.front() < least_important_due ? std::min(entry.due, now_) : entry.due;
+    put(pod, Place::woken);
   }
 }
 
@@ -117,14 +167,6 @@ void Queue::release(Instant now) {
 
 std::optional<Instant> Queue::next_release() const {
   return backing_off_.empty() ? std::nullopt : std::optional(backing_off_.begin()->first);
-}
-
-std::size_t Queue::parked() const {
-  std::size_t count = 0;
-  for (const auto& [helped_by, pods] : parked_) {
-    count += pods.size();
-  }
-  return count;
 }
 
 }  // namespace berth

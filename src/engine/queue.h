@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -22,8 +23,9 @@ struct Backoff {
   std::chrono::seconds longest{10};
 };
 
-/// The pods that wait for a decision. Each is in one of four places: gated; active, until its turn; parked, until a
-/// change that could help it; or backing off, woken but not yet due.
+/// The pods that wait for a decision. Each is in one of five places: gated; active, until its turn; parked, until a
+/// change that could help it; woken by such a change, until it is due or no pod is active; or backing off after an
+/// error, until it is due.
 class Queue {
  public:
   /// How often pods have entered its places, by what brought them.
@@ -34,19 +36,23 @@ class Queue {
     std::uint64_t parked = 0;
     std::uint64_t backed_off = 0;
     std::uint64_t released = 0;
+    std::uint64_t popped_early = 0;
     std::map<Changes, std::uint64_t> woken;
   };
 
-  explicit Queue(Backoff backoff, Sharing sharing = {}) : backoff_(backoff), active_(std::move(sharing)) {}
+  explicit Queue(Backoff backoff, Sharing sharing = {})
+      : backoff_(backoff), active_(sharing), woken_(std::move(sharing)) {}
 
   /// Makes the pod active, wherever it was.
   void push(PodId pod, const Rank& rank);
   /// Takes out the first active pod. The queue remembers its attempts until it is removed.
   std::optional<PodId> pop();
+  /// The same for the first woken pod, although its back-off is not over.
+  std::optional<PodId> pop_woken();
   /// The same for a pod that was tried out of turn, wherever it was.
   void take(PodId pod) { ++take_out(pod).attempts; }
-  /// After a failed attempt at `now`.
-  void park(PodId pod, Changes helped_by, Instant now);
+  /// After a failed attempt at `now`. Pods with the same `signature` and `helped_by` are woken together.
+  void park(PodId pod, Changes helped_by, Instant now, std::uint64_t signature = 0);
   /// The same, for a failure that only time can cure.
   void back_off(PodId pod, const Rank& rank, Instant now);
   /// Sets the pod aside until it is pushed.
@@ -58,15 +64,18 @@ class Queue {
   /// Call when pods may have changed their lanes.
   void reassign_lanes();
 
-  /// Wakes the parked pods that these changes could help.
-  void notify(Changes changes);
-  /// Makes active the woken pods whose back-off is over.
+  /// Wakes the parked pods that these changes could help. A `hint` has the last word, and is asked about one pod for
+  /// each signature.
+  void notify(Changes changes, const std::function<bool(PodId)>& hint = {});
+  /// Makes active the pods whose back-off is over.
   void release(Instant now);
   [[nodiscard]] std::optional<Instant> next_release() const;
 
   [[nodiscard]] std::size_t active() const { return active_.size(); }
+  [[nodiscard]] std::size_t woken() const { return woken_.size(); }
+  /// With those that are woken.
   [[nodiscard]] std::size_t backing_off() const { return backing_off_.size(); }
-  [[nodiscard]] std::size_t parked() const;
+  [[nodiscard]] std::size_t parked() const { return parked_count_; }
   [[nodiscard]] std::size_t gated() const { return gated_; }
   [[nodiscard]] std::uint32_t attempts(PodId pod) const {
     return index(pod) < entries_.size() ? entries_[index(pod)].attempts : 0;
@@ -76,11 +85,12 @@ class Queue {
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
  private:
-  enum class Place : std::uint8_t { outside, gated, active, parked, backing_off };
+  enum class Place : std::uint8_t { outside, gated, active, parked, woken, backing_off };
 
   struct Entry {
     Rank rank{};
-    Lane lane{};  ///< While it is active.
+    Lane lane{};  ///< While it is active or woken.
+    std::uint64_t signature = 0;
     Instant due;
     Instant active_since;
     std::uint32_t attempts = 0;
@@ -91,15 +101,18 @@ class Queue {
   Entry& take_out(PodId pod);
   void put(PodId pod, Place place);
   void note_failure(PodId pod, Instant now);
+  void wake(const std::vector<PodId>& pods);
 
   Backoff backoff_;
   Instant now_;
   Traffic traffic_;
   std::size_t gated_ = 0;
+  std::size_t parked_count_ = 0;
   std::vector<Entry> entries_;
   Turns active_;
+  Turns woken_;
   std::set<std::pair<Instant, PodId>> backing_off_;
-  std::map<Changes, std::set<PodId>> parked_;
+  std::map<Changes, std::map<std::uint64_t, std::set<PodId>>> parked_;
 };
 
 }  // namespace berth

@@ -11,7 +11,11 @@ namespace berth {
 
 Scheduler::Scheduler(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed,
                      std::vector<Extender> extenders)
-    : cluster_(cluster), profiles_(std::move(profiles)), seed_(seed), extenders_(std::move(extenders)) {
+    : cluster_(cluster),
+      profiles_(std::move(profiles)),
+      seed_(seed),
+      extenders_(std::move(extenders)),
+      has_gangs_(std::ranges::any_of(profiles_, [](const Profile& profile) { return !profile.grouper.empty(); })) {
   invariant(!profiles_.empty() && profiles_.front().queue_sort.size() == 1, "there is a profile with a queue sort");
 }
 
@@ -74,6 +78,22 @@ std::optional<double> Scheduler::weight_of(const Tenant& tenant) const {
 
 Rank Scheduler::rank(PodId id) const { return profiles_.front().queue_sort.front().plugin->rank(cluster_.pod(id)); }
 
+bool Scheduler::queueing_hint(PodId id, std::span<const std::string_view> refused_by, const ClusterEvent& event) const {
+  const PodRecord& pod = cluster_.pod(id);
+  // What made preemption fail is not among the refusals, so any pod's leaving may let it succeed.
+  const bool may_preempt =
+      event.change == Changes::pod_left &&
+      (cluster_.lowest_priorities()[index(event.node)] < pod.shape->priority || pod.tenant->has_quota());
+  if (refused_by.empty() || may_preempt || pod.nominated == event.node) {
+    return true;
+  }
+  const std::vector<Enabled<Filter>>& filters = profile_of(pod.object)->filter;
+  return std::ranges::any_of(refused_by, [&](std::string_view plugin) {
+    const auto filter = std::ranges::find(filters, plugin, &Enabled<Filter>::name);
+    return filter == filters.end() || filter->plugin->queueing_hint(cluster_, *pod.shape, event);
+  });
+}
+
 Cycle Scheduler::begin(PodId id, const Opinion* opinion) const {
   const PodRecord& pod = cluster_.pod(id);
   invariant(pod.shape != nullptr && !pod.node, "the pod to schedule exists and is not placed");
@@ -83,7 +103,8 @@ Cycle Scheduler::begin(PodId id, const Opinion* opinion) const {
           .pod = pod,
           .shape = *pod.shape,
           .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name),
-          .opinion = opinion};
+          .opinion = opinion,
+          .has_gangs = has_gangs_};
 }
 
 const Profile* Scheduler::sift(const Cycle& cycle, Decision& decision, Sieve::Extent extent) {
@@ -122,6 +143,10 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
   decision.is_error = sieve_.is_aborted();
   decision.refused_by = sieve_.refused_by();
   decision.helped_by = sieve_.helped_by();
+  if (remedies == Remedies::sought && preemption_limit_) {
+    decision.remedy.why_not = preemption_limit_(cycle.pod);
+    remedies = decision.remedy.why_not.empty() ? remedies : Remedies::none;
+  }
   // After a pre-filter's refusal, kube-scheduler's first post-filter fails, unless that was its own pre-filter.
   const bool goes_on = sieve_.veto().empty() || (!decision.is_error && !profile->post_filter.empty() &&
                                                  profile->post_filter.front().name == sieve_.veto_plugin());
@@ -280,6 +305,7 @@ std::vector<Dependence> Scheduler::dependences(PodId id) {
 
 void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, Decision& decision) {
   Transaction transaction(cluster_.journal());
+  decision.frees_nominated_room = cycle.pod.nominated.value_or(node) != node;
   cluster_.place(cycle.id, node);
   const auto refused = [&](std::string_view plugin, const std::optional<std::string>& reason) {
     if (reason) {
@@ -314,6 +340,8 @@ void Scheduler::assume(const Cycle& cycle, const Profile& profile, NodeId node, 
 }
 
 void Scheduler::nominate(PodId pod, std::optional<NodeId> node, Decision& decision) {
+  const std::optional<NodeId> before = cluster_.pod(pod).nominated;
+  decision.frees_nominated_room = decision.frees_nominated_room || (before && before != node);
   cluster_.nominate(pod, node);
   decision.writes.emplace_back(NominatePod{.pod = pod, .node = node});
 }

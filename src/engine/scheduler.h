@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -49,6 +50,13 @@ class Scheduler {
   [[nodiscard]] std::optional<double> weight_of(const Tenant& tenant) const;
   /// `ended` is told as each phase ends, so that a caller with a clock can time them.
   void watch_phases(std::function<void(Phase)> ended) { on_phase_ = std::move(ended); }
+  /// `why_not` is asked before each search for victims, and forbids the search by giving a reason.
+  void limit_preemption(std::function<std::string(const PodRecord&)> why_not) {
+    preemption_limit_ = std::move(why_not);
+  }
+  /// Whether the event is a reason to try a pod again that these plugins have refused.
+  [[nodiscard]] bool queueing_hint(PodId id, std::span<const std::string_view> refused_by,
+                                   const ClusterEvent& event) const;
   /// The pods that an unplaced one can only be placed with, itself included, in the order of trying.
   [[nodiscard]] std::optional<Gang> gang_of(PodId id) const;
 
@@ -127,7 +135,9 @@ class Scheduler {
   std::vector<kernels::WeightedScores> columns_;
   std::vector<std::vector<std::uint8_t>> rankings_;
   NodeSet best_;
+  bool has_gangs_;
   std::function<void(Phase)> on_phase_;
+  std::function<std::string(const PodRecord&)> preemption_limit_;
 };
 
 }  // namespace berth

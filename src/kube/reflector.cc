@@ -36,15 +36,9 @@ void Reflector::list() {
   };
   list_all(client_, decoder_, kind_, each, [this, number](ListOutcome outcome) {
     if (number == lists_) {
-      take_list(std::move(outcome));
+      outcome ? take_list(std::move(*outcome)) : take_failure(outcome.error());
     }
   });
-}
-
-bool Reflector::means_absent(const HttpResponse& response) const {
-  using enum api::Kind::Provider;
-  return kind_.provider == extension ||
-         (kind_.provider == definition && (response.status == 404 || response.status == 403));
 }
 
 void Reflector::poll_later() {
@@ -55,30 +49,54 @@ void Reflector::poll_later() {
   });
 }
 
-void Reflector::take_list(ListOutcome outcome) {
-  if (!outcome && !means_absent(outcome.error())) {
-    try_again("list", outcome.error());
-    return;
-  }
-  const bool was_absent = std::exchange(is_absent_, !outcome);
-  if (!outcome && !was_absent) {
-    spdlog::info("going on without {} objects: {}", kind_.name,
-                 outcome.error().status == 404 ? fmt::format("{} is not installed", kind_.api_version)
-                                               : describe_failure(outcome.error()));
-  } else if (outcome && was_absent) {
+void Reflector::take_list(std::string version) {
+  if (std::exchange(is_absent_, false)) {
     spdlog::info("{} objects can now be read", kind_.name);
   }
-  // A right that is lost, or a server that is down, does not undo what was read before.
-  if (outcome || outcome.error().status == 404) {
-    report_vanished();
-  }
-  listed_();
-  if (!outcome || kind_.provider == api::Kind::Provider::extension) {
+  report_vanished();
+  listed_(true);
+  if (kind_.provider == api::Kind::Provider::extension) {
     poll_later();
     return;
   }
-  version_ = std::move(*outcome);
+  version_ = std::move(version);
   watch();
+}
+
+void Reflector::take_failure(const HttpResponse& response) {
+  const auto take_as_not_installed = [this] {
+    report_vanished();
+    go_on_without(fmt::format("{} is not installed", kind_.api_version));
+  };
+  if (kind_.provider != api::Kind::Provider::kubernetes && response.status == 404) {
+    take_as_not_installed();
+  } else if (kind_.provider == api::Kind::Provider::extension) {
+    go_on_without(describe_failure(response));  // What was read before stands, and ages.
+  } else if (kind_.provider == api::Kind::Provider::definition && response.status == 403) {
+    client_.send(discovery_request(kind_), [=, this, number = lists_](const HttpResponse& discovery) {
+      if (number == lists_) {
+        is_not_served(kind_, discovery) ? take_as_not_installed() : list_again(response);
+      }
+    });
+  } else {
+    list_again(response);
+  }
+}
+
+void Reflector::go_on_without(const std::string& cause) {
+  if (!std::exchange(is_absent_, true)) {
+    spdlog::info("going on without {} objects: {}", kind_.name, cause);
+  }
+  listed_(true);
+  poll_later();
+}
+
+void Reflector::list_again(const HttpResponse& response) {
+  constexpr unsigned most_failures = 5;
+  if (response.status == 403 || failures_ >= most_failures) {
+    listed_(false);
+  }
+  try_again("list", response);
 }
 
 void Reflector::report_vanished() {
@@ -110,7 +128,7 @@ void Reflector::watch() {
     if (number != lists_) {
       return;
     }
-    if (response.status == 410 || means_absent(response) || version_.empty()) {
+    if (response.status == 403 || response.status == 404 || response.status == 410 || version_.empty()) {
       spdlog::info("the watch on {} cannot be resumed; listing them again", kind_.resource);
       version_.clear();
       try_again("watch", {.status = 200});

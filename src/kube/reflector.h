@@ -15,13 +15,13 @@ inline constexpr std::chrono::seconds poll_interval{15};
 
 /// Follows one kind of object for good: it lists, watches, resumes a broken watch where it stopped, and lists again
 /// when the server has forgotten that point, reporting as deleted whatever went in between.
-/// A kind that the cluster need not have, or let us read, counts as empty until it appears.
+/// A kind that the cluster need not have counts as empty until it appears. One that we may not read never does.
 /// It must outlive the client's loop.
 class Reflector {
  public:
-  /// `listed` is called after each complete list.
+  /// `listed` is called with true after each complete list, and with false when a list is forbidden or keeps failing.
   Reflector(ApiClient& client, Decoder& decoder, const api::Kind& kind, std::function<void(StoredObject)> changed,
-            std::function<void()> listed)
+            std::function<void(bool)> listed)
       : client_(client), decoder_(decoder), kind_(kind), changed_(std::move(changed)), listed_(std::move(listed)) {}
 
   /// Begins with a list. When called again, it drops what it was doing and lists afresh.
@@ -29,8 +29,10 @@ class Reflector {
 
  private:
   void list();
-  void take_list(ListOutcome outcome);
-  [[nodiscard]] bool means_absent(const HttpResponse& response) const;
+  void take_list(std::string version);
+  void take_failure(const HttpResponse& response);
+  void go_on_without(const std::string& cause);
+  void list_again(const HttpResponse& response);
   void poll_later();
   void report_vanished();
   void watch();
@@ -43,7 +45,7 @@ class Reflector {
   Decoder& decoder_;
   const api::Kind& kind_;
   std::function<void(StoredObject)> changed_;
-  std::function<void()> listed_;
+  std::function<void(bool)> listed_;
   std::string version_;  ///< Where to resume. Empty when a list is needed.
   std::string unfinished_line_;
   StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.

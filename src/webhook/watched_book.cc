@@ -47,8 +47,11 @@ void WatchedBook::follow(const api::Kind& kind) {
     book_.learn(stored.object, stored.exists);
   };
   ++unlisted_;
-  reflectors_.emplace_back(client_, decoder_, kind, changed,
-                           [this, is_first = true] mutable { unlisted_ -= std::exchange(is_first, false) ? 1 : 0; });
+  reflectors_.emplace_back(client_, decoder_, kind, changed, [this, was_listed = false](bool is_listed) mutable {
+    if (std::exchange(was_listed, is_listed) != is_listed) {
+      is_listed ? --unlisted_ : ++unlisted_;
+    }
+  });
 }
 
 void WatchedBook::consult(const std::function<void(const PolicyBook&)>& reader, const Fresh& fresh) {

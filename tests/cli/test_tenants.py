@@ -67,6 +67,20 @@ def test_max_is_a_cap_wherever_the_plugin_is_listed(tmp_path, point):
     assert "without a --config that enables DynamicWeight" in berth("plan", "-f", "-", given=given).stderr
 
 
+def test_every_quota_of_a_namespace_holds(flags):
+    def named(name, **spec):
+        return quota("a") | {"metadata": {"name": name, "namespace": "a"}, "spec": spec}
+
+    quotas = [
+        named("a", min={"memory": "1Gi"}, max={"cpu": "4"}),
+        named("b", min={"cpu": "3"}),
+        named("c", max={"cpu": "2"}),
+    ]
+    given = [node("n1", "16"), *quotas, *pods("a", 5)]
+    assert len(ask(given, "plan", *flags)["placed"]) == 2
+    assert "cpu (min 2, max 2)" in ask(given, "explain", "a/p0", *flags)["notes"][0]
+
+
 def test_a_tenant_at_its_max_preempts_its_own_lesser_pod(flags):
     given = [node("n1", "9"), quota("a", 0, 2), *pods("a", 2, prefix="old", nodeName="n1"), *pods("a", 1, priority=5)]
     assert victims(ask(given, "plan", *flags)) == {"a": 1}
@@ -205,6 +219,52 @@ def test_a_gang_preempts_only_if_all_of_it_then_fits(flags):
     assert (
         "would start by preempting" in ask([*cluster, *gang("g", 3, priority=5)], "explain", "g-0", *flags)["notes"][0]
     )
+
+
+def placed_gang(name, quorum, node_names, cpu="4", **spec):
+    group, *members = gang(name, quorum, len(node_names), cpu, **spec)
+    for member, where in zip(members, node_names, strict=True):
+        member["spec"]["nodeName"] = where
+    return [group, *members]
+
+
+def victims_of_urgent(given, flags, cpu="4"):
+    placed = ask([*given, pod("urgent", cpu, priority=5)], "plan", *flags)["placed"]
+    return sorted(victim.split("/")[1] for entry in placed for victim in entry["victims"])
+
+
+def test_preemption_takes_ordinary_pods_before_a_gang(flags):
+    nodes = [node(f"n{i}") for i in range(3)]
+    plain = [pod(f"plain-{i}", nodeName="n2") for i in range(4)]
+    assert victims_of_urgent([*nodes, *placed_gang("g", 2, ["n0", "n1"]), *plain], flags) == [
+        f"plain-{i}" for i in range(4)
+    ]
+    beside = [node("n0"), *placed_gang("g", 2, ["n0", "n0"], "1"), pod("plain", "2", nodeName="n0")]
+    assert victims_of_urgent([beside[0], beside[-1], *beside[1:-1]], flags, "2") == ["plain"]
+
+
+def test_a_gang_that_must_go_goes_whole_and_the_smallest_is_chosen(flags):
+    given = [*(node(f"n{i}") for i in range(5)), *placed_gang("large", 3, ["n0", "n1", "n2"])]
+    given += placed_gang("small", 2, ["n3", "n4"])
+    assert victims_of_urgent(given, flags) == ["small-0", "small-1"]
+    assert len(victims_of_urgent(given, [])) == 1
+
+
+def test_a_gang_can_lose_the_members_beyond_its_minimum(flags):
+    given = [*(node(f"n{i}") for i in range(3)), *placed_gang("g", 2, ["n0", "n1", "n2"])]
+    assert len(victims_of_urgent(given, flags)) == 1
+
+
+def test_a_gang_with_a_member_that_may_not_be_preempted_is_left_alone(flags):
+    given = [node("n0"), node("n1"), *placed_gang("g", 2, ["n0", "n1"])]
+    given[-1]["spec"]["priority"] = 9
+    assert victims_of_urgent(given, flags) == []
+
+
+def test_a_gang_that_is_borrowed_in_part_is_taken_back_whole(flags):
+    borrower = [inside("b", item) for item in placed_gang("g", 4, ["n0", "n0", "n1", "n1"], "2")]
+    given = [node("n0"), node("n1"), quota("a", 2), quota("b", 6), *borrower, *pods("a", 1, "2")]
+    assert victims(ask(given, "plan", *flags)) == {"b": 4}
 
 
 def test_min_resources_may_be_had_by_preemption(flags):

@@ -4,9 +4,8 @@
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
-#include <spdlog/spdlog.h>
 
-#include "support/manifests.h"
+#include "daemon/script.h"
 
 namespace berth::test {
 namespace {
@@ -15,52 +14,6 @@ using namespace std::chrono_literals;
 using testing::Contains;
 using testing::ElementsAre;
 using testing::IsEmpty;
-
-class Script {
- public:
-  explicit Script(std::string_view configuration = "") : scheduler_(must(configuration_of(configuration)), 0, 24h) {
-    spdlog::set_level(spdlog::level::off);
-  }
-
-  void watch(const std::string& manifests, bool exists = true) {
-    for (api::Manifest& manifest : must(read_manifests(manifests, pool_)).manifests) {
-      scheduler_.take({.object = std::move(manifest.object), .exists = exists}, now_);
-    }
-  }
-
-  void hear(const auto& news) { scheduler_.take(news, now_); }
-
-  /// Lets time pass, and gives the bindings, evictions and nominations that follow.
-  std::vector<std::string> after(std::chrono::seconds time) {
-    now_ += time;
-    scheduler_.advance(now_);
-    while (scheduler_.queue().active() > 0) {
-      scheduler_.schedule_next(now_);
-    }
-    std::vector<std::string> lines;
-    for (const Command& next : scheduler_.take_commands()) {
-      if (const auto* bind = std::get_if<command::Bind>(&next)) {
-        lines.push_back(fmt::format("bind {} {}", bind->pod.name, bind->node));
-        last_binding = *bind;
-      } else if (const auto* evict = std::get_if<command::Evict>(&next)) {
-        lines.push_back("evict " + evict->pod.name);
-      } else if (const auto* consult = std::get_if<command::Consult>(&next)) {
-        lines.push_back(fmt::format("consult {}", fmt::join(consult->nodes, " ")));
-      } else if (const auto* set = std::get_if<command::SetStatus>(&next);
-                 set != nullptr && set->change.nominated_node) {
-        lines.push_back(fmt::format("nominate {} {}", set->pod.name, set->change.nominated_node.value_or("")));
-      }
-    }
-    return lines;
-  }
-
-  command::Bind last_binding;
-
- private:
-  api::Pool pool_;
-  LiveScheduler scheduler_;
-  Instant now_ = Instant() + 1h;
-};
 
 PodReference named(std::string name) { return {.namespace_name = "default", .name = std::move(name)}; }
 
@@ -117,10 +70,12 @@ TEST(LiveScheduler, APreemptorDoesNotSitOutItsBackOffOnceItsVictimHasGone) {
 
 TEST(LiveScheduler, RoomThatIsBeingTakenBackIsNotLentAgainNorIsMoreTaken) {
   Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: DynamicWeight}]}}}]");
-  script.watch(node_yaml("n1") + node_yaml("n2") + whole("a", "nodeName: n1, priority: 9", "namespace: flood") +
-               whole("b", "nodeName: n2, priority: 10", "namespace: flood") + whole("web", "") +
-               "---\n{kind: ElasticQuota, metadata: {name: q}, spec: {min: {cpu: 4}}}\n"
-               "---\n{kind: ElasticQuota, metadata: {name: q, namespace: flood}}\n");
+  script.watch(
+      node_yaml("n1") + node_yaml("n2") + whole("a", "nodeName: n1, priority: 9", "namespace: flood") +
+      whole("b", "nodeName: n2, priority: 10", "namespace: flood") + whole("web", "") +
+      "---\n{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: q}, spec: {min: {cpu: "
+      "4}}}\n"
+      "---\n{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: q, namespace: flood}}\n");
   EXPECT_THAT(script.after(0s), ElementsAre("nominate web n1", "evict a"));
   script.watch(whole("second", "") + whole("c", "priority: 9", "namespace: flood"));
   EXPECT_THAT(script.after(60s), IsEmpty());
@@ -130,7 +85,8 @@ TEST(LiveScheduler, RoomThatIsBeingTakenBackIsNotLentAgainNorIsMoreTaken) {
 
 TEST(LiveScheduler, AGangWithSpareMembersPreemptsOnceAndGivesUpItsRoomWhenItsGroupGoes) {
   Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: Coscheduling}]}}}]");
-  const std::string group = "---\n{kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}\n";
+  const std::string group =
+      "---\n{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {name: g}, spec: {minMember: 2}}\n";
   script.watch(group);
   for (int i = 0; i < 4; ++i) {
     script.watch(node_yaml(fmt::format("n{}", i)) + whole(fmt::format("low{}", i), fmt::format("nodeName: n{}", i)) +
@@ -148,7 +104,8 @@ TEST(LiveScheduler, PodsThatComeBeforeTheirQuotasStillTakeTurns) {
   script.watch(node_yaml("n1", "cpu: 12, pods: 9") + whole("a1", "") + whole("a2", "") + whole("a3", "") +
                whole("b", "", "namespace: b"));
   script.watch(
-      "---\n{kind: ElasticQuota, metadata: {name: q}}\n---\n{kind: ElasticQuota, metadata: {name: q, namespace: b}}\n");
+      "---\n{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: q}}\n---\n{apiVersion: "
+      "scheduling.x-k8s.io/v1alpha1, kind: ElasticQuota, metadata: {name: q, namespace: b}}\n");
   EXPECT_THAT(script.after(0s), Contains("bind b n1"));
 }
 

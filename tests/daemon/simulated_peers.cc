@@ -127,7 +127,7 @@ void SimulatedPeers::run(Peer& peer) {
     tell(scheduler, peer.replies.front(), now);
   }
   scheduler.advance(now);
-  while (scheduler.queue().active() > 0) {
+  while (scheduler.has_next()) {
     scheduler.schedule_next(now);
   }
   std::ranges::move(scheduler.take_commands(), std::back_inserter(peer.writes));

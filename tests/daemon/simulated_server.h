@@ -46,12 +46,12 @@ class SimulatedServer {
   std::map<std::string, std::string> annotations_;  ///< By uid.
 };
 
-/// Gives a scheduler any news but Synchronised.
+/// Gives a scheduler any news but that of lists.
 template <typename Scheduler>
 void tell(Scheduler& scheduler, const News& news, Instant now) {
   std::visit(
       [&]<typename T>(const T& item) {
-        if constexpr (!std::is_same_v<T, news::Synchronised>) {
+        if constexpr (!std::is_same_v<T, news::Synchronised> && !std::is_same_v<T, news::Unsynchronised>) {
           scheduler.take(item, now);
         }
       },

@@ -97,8 +97,7 @@ class Tenancy {
       EXPECT_TRUE(name == "t3" || cpu <= tenant.limits.front().max) << name;
     }
     for (const auto& [group, count] : members) {
-      // A gang can lose members to a tenant that takes its room back.
-      EXPECT_TRUE(group.empty() || has_mins_ || count % 3 == 0) << group << " has " << count;
+      EXPECT_TRUE(group.empty() || count % 3 == 0) << group << " has " << count;
       gangs_placed += !group.empty() && count == 3 ? 1U : 0U;
     }
   }
@@ -112,17 +111,21 @@ class Tenancy {
       text += node_yaml(fmt::format("n{}", i), "cpu: 8, memory: 16Gi, pods: 110");
       const std::size_t least = has_mins_ ? random_() % 10 : 0;
       text += fmt::format(
-          "---\n{{kind: ElasticQuota, metadata: {{name: q, namespace: t{}}}, spec: {{min: {{cpu: {}, memory: {}Gi}}, "
+          "---\n{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: ElasticQuota, metadata: {{name: q, namespace: t{}}}, "
+          "spec: {{min: {{cpu: {}, memory: {}Gi}}, "
           "max: {{cpu: {}}}}}}}\n",
           i, least, 2 * least, least + (random_() % 16));
-      text +=
-          fmt::format("---\n{{kind: PodGroup, metadata: {{name: g, namespace: t{}}}, spec: {{minMember: 3}}}}\n", i);
+      text += fmt::format(
+          "---\n{{apiVersion: scheduling.x-k8s.io/v1alpha1, kind: PodGroup, metadata: {{name: g, namespace: t{}}}, "
+          "spec: {{minMember: 3}}}}\n",
+          i);
     }
     for (std::size_t i = 0; i < 30; ++i) {
       const std::size_t cpu = 1 + (random_() % 3);
       const std::size_t memory = 1 + (random_() % 6);
       text += fmt::format(
-          "---\n{{kind: Pod, metadata: {{name: p{}, namespace: t{}, labels: {{{}}}}}, spec: {{priority: {}, "
+          "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: p{}, namespace: t{}, labels: {{{}}}}}, spec: "
+          "{{priority: {}, "
           "containers: [{{name: c, resources: {{requests: {{cpu: {}, memory: {}Gi}}}}}}]}}}}\n",
           i, i % (i < 9 ? 3 : 4), i < 9 ? "scheduling.x-k8s.io/pod-group: g" : "", i < 9 ? 3 : random_() % 3, cpu,
           memory);

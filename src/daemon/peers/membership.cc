@@ -9,8 +9,10 @@ namespace berth::peers {
 using Clock = Fence::Clock;
 
 Membership::Membership(const ClusterAccess& access, const std::string& namespace_name, Settings settings,
-                       std::string instance, Fence& fence, std::function<void()> changed)
+                       std::string instance, Fence& fence, const std::atomic<bool>& is_ready,
+                       std::function<void()> changed)
     : settings_(std::move(settings)),
+      is_ready_(is_ready),
       changed_(std::move(changed)),
       leases_(access, namespace_name, settings_.renew_deadline / 2),
       roster_(leases_, settings_, std::move(instance), fence, Clock::now),
@@ -54,7 +56,7 @@ void Membership::run(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
     const std::optional<Report> report = report_;
     lock.unlock();
-    if (report && (Clock::now() >= due || roster_.is_busy() || *report != last)) {
+    if (report && is_ready_ && (Clock::now() >= due || roster_.is_busy() || *report != last)) {
       due = Clock::now() +
             leases_.client().jittered(settings_.retry_period * (glances_per_period - 2) / glances_per_period, 0.1);
       last = *report;

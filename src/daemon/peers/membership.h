@@ -15,9 +15,10 @@ namespace berth::peers {
 /// before it can do it.
 class Membership {
  public:
-  /// `changed` is called, on that thread, when the mandate has changed.
+  /// `changed` is called, on that thread, when the mandate has changed. Its leases are left to expire while
+  /// `is_ready` is false.
   Membership(const ClusterAccess& access, const std::string& namespace_name, Settings settings, std::string instance,
-             Fence& fence, std::function<void()> changed);
+             Fence& fence, const std::atomic<bool>& is_ready, std::function<void()> changed);
 
   [[nodiscard]] const Settings& settings() const { return settings_; }
   /// Nothing if it still has this serial.
@@ -32,6 +33,7 @@ class Membership {
   void step(const Report& report);
 
   Settings settings_;
+  const std::atomic<bool>& is_ready_;
   std::function<void()> changed_;
   ApiLeases leases_;
   Roster roster_;

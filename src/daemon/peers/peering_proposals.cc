@@ -172,8 +172,11 @@ void LiveScheduler::Peering::hold(PodId id, Case& its, const Proposal& proposal)
   if (node && !pod.node) {
     set_aside_.erase(id);
     live_.queue_.take(id);
+    if (pod.nominated.value_or(*node) != *node) {
+      live_.queue_.notify(Changes::pod_left);
+    }
     live_.cluster_.place(id, *node);
-    live_.queue_.notify(Changes::pod_placed);
+    live_.notify(Changes::pod_placed, pod);
   }
   file(id, its, proposal.round);
 }

@@ -44,7 +44,7 @@ class Coscheduling final : public QueueSort, public Grouper {
 
   [[nodiscard]] std::optional<Gang> gang_of(const ClusterState& cluster, const PodRecord& pod) const override {
     const PodGroups::Entry* entry = pod.shape->group.empty() ? nullptr : cluster.groups().find(pod.shape->group);
-    if (entry == nullptr || (entry->group && entry->placed >= entry->group->min_members)) {
+    if (entry == nullptr || (entry->group && entry->spare() >= 0)) {
       return std::nullopt;
     }
     Gang gang{.name = "PodGroup " + pod.shape->group};
@@ -52,9 +52,9 @@ class Coscheduling final : public QueueSort, public Grouper {
       gang.refusal = gang.name + " does not exist";
       return gang;
     }
-    gang.name += entry->placed > 0 ? fmt::format(" (beside {} placed)", entry->placed) : "";
-    gang.needed = static_cast<std::size_t>(entry->group->min_members - entry->placed);
-    const std::string shortage = entry->placed == 0 ? missing_resources(cluster, *pod.shape, *entry->group) : "";
+    gang.name += entry->placed.empty() ? "" : fmt::format(" (beside {} placed)", entry->placed.size());
+    gang.needed = static_cast<std::size_t>(-entry->spare());
+    const std::string shortage = entry->placed.empty() ? missing_resources(cluster, *pod.shape, *entry->group) : "";
     if (entry->waiting.size() < gang.needed) {
       gang.refusal =
           fmt::format("{} needs {} at once, and has {}", gang.name, counted(gang.needed, "pod"), entry->waiting.size());

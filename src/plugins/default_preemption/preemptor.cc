@@ -1,8 +1,10 @@
 #include "plugins/default_preemption/preemptor.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/sieve.h"
+#include "plugins/default_preemption/gangs.h"
 
 namespace berth::plugins {
 
@@ -12,7 +14,38 @@ const Residents& Preemptor::candidates_on(const Cycle& cycle, const Sieve& sieve
   candidates_.clear();
   add_candidates(cycle, node, candidates_);
   sieve.shield(candidates_);
+  if (cycle.has_gangs) {
+    shield_gangs(cycle, sieve);
+  }
   return candidates_;
+}
+
+void Preemptor::shield_gangs(const Cycle& cycle, const Sieve& sieve) {
+  std::map<const PodGroups::Entry*, std::int64_t> losses;
+  for (const Resident*& candidate : std::views::reverse(candidates_)) {
+    const PodGroups::Entry* gang = running_gang_of(cycle, *candidate);
+    if (gang == nullptr || ++losses[gang] <= gang->spare()) {
+      continue;
+    }
+    const auto [known, is_new] = evictable_gangs_.try_emplace(gang);
+    known->second = is_new ? may_evict_whole(cycle, sieve, *gang) : known->second;
+    candidate = known->second ? candidate : nullptr;
+  }
+  std::erase(candidates_, nullptr);
+}
+
+bool Preemptor::may_evict_whole(const Cycle& cycle, const Sieve& sieve, const PodGroups::Entry& gang) const {
+  Residents members;
+  Residents on_its_node;
+  for (const PodId member : gang.placed) {
+    on_its_node.clear();
+    add_candidates(cycle, cycle.cluster.pod(member).node.value(), on_its_node);
+    std::ranges::copy_if(on_its_node, std::back_inserter(members),
+                         [&](const Resident* one) { return one->pod == member; });
+  }
+  std::ranges::sort(members, [](const Resident* a, const Resident* b) { return more_important(*a, *b); });
+  sieve.shield(members);
+  return members.size() == gang.placed.size();
 }
 
 // A pod that has preempted already waits for its victims to go, rather than evicting more.
@@ -35,6 +68,7 @@ Remedy Preemptor::remedy(const Cycle& cycle, Sieve& sieve) {
   if (!cycle.shape.spec->handling->may_preempt.value_or(true)) {
     return {.why_not = "not eligible due to preemptionPolicy=Never."};
   }
+  evictable_gangs_.clear();
   const NodeSet curable = sieve.curable();
   if (waits_for_victims(cycle, curable)) {
     return {.why_not = "not eligible due to a terminating pod on the nominated node.", .waits = true};
@@ -90,7 +124,7 @@ Remedy Preemptor::search(const Cycle& cycle, Sieve& sieve, const NodeSet& nodes,
   Harm least_harm;
   std::size_t harmless = 0;
   std::size_t breaking = 0;
-  // Candidates that break a budget do not end the search while there is none that does not.
+  // Candidates that break a budget or a gang do not end the search while there is none that does not.
   for (std::size_t step = 0; step < count && (harmless == 0 || harmless + breaking < wanted);
        ++step, node = nodes.after(node), ahead = nodes.after(ahead)) {
     __builtin_prefetch(cycle.cluster.residents(ahead).data());
@@ -108,12 +142,14 @@ Remedy Preemptor::search(const Cycle& cycle, Sieve& sieve, const NodeSet& nodes,
       continue;
     }
     const Harm harm = finder_.harm();
-    const std::size_t of_its_kind = ++(harm.broken_budgets == 0 ? harmless : breaking);
+    const std::size_t of_its_kind = ++(harm.broken_budgets + harm.broken_gangs == 0 ? harmless : breaking);
     if (of_its_kind > wanted) {
       continue;
     }
     if (cycle.opinion != nullptr && cycle.opinion->vets_preemption) {
-      remedy.candidates.push_back(found_on(node));
+      // Extenders speak of one node's pods. The rest of a gang is added again when their answer is adopted.
+      std::erase_if(remedy.candidates.emplace_back(found_on(node)).victims,
+                    [&](PodId victim) { return cycle.cluster.pod(victim).node != node; });
     } else if (!remedy.preemption || harm < least_harm) {
       least_harm = harm;
       remedy.preemption = found_on(node);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "plugins/default_preemption/victims.h"
@@ -28,6 +29,9 @@ class Preemptor : public PostFilter {
  private:
   /// Less those that a filter shields. Valid until the next call.
   const Residents& candidates_on(const Cycle& cycle, const Sieve& sieve, NodeId node);
+  /// Leaves no more members of a gang than it can spare, unless this pod may evict all of it.
+  void shield_gangs(const Cycle& cycle, const Sieve& sieve);
+  [[nodiscard]] bool may_evict_whole(const Cycle& cycle, const Sieve& sieve, const PodGroups::Entry& gang) const;
   bool waits_for_victims(const Cycle& cycle, const NodeSet& curable);
   [[nodiscard]] Preemption found_on(NodeId node) const;
   Remedy least_harmful(const Cycle& cycle, const Sieve& sieve, const std::vector<Preemption>& allowed);
@@ -36,6 +40,7 @@ class Preemptor : public PostFilter {
   SearchWidth width_;
   VictimFinder finder_;
   Residents candidates_;
+  std::map<const PodGroups::Entry*, bool> evictable_gangs_;  ///< Those that this search has looked at.
   std::vector<std::size_t> refusals_;  ///< By check, on the nodes where evicting every candidate would not do.
 };
 

@@ -14,6 +14,7 @@ namespace berth::plugins {
 struct Harm {
   std::size_t broken_budgets = 0;
   std::int32_t highest_priority = 0;
+  std::size_t broken_gangs = 0;
   std::int64_t priority_sum = 0;  ///< Each priority is shifted to be positive, so that more victims never cost less.
   std::size_t victims = 0;
   api::Time running_for = 0;  ///< The negated start of the most important victim.
@@ -25,7 +26,8 @@ struct Harm {
 using Residents = std::vector<const Resident*>;
 
 /// Picks the pods to evict from one node: all the candidates go, and then each comes back that can,
-/// starting with those that a disruption budget protects, and with the most important.
+/// starting with those that a disruption budget protects, and with the most important. Within a priority the members
+/// of gangs come back first, and a gang that would be left with too few goes whole, from every node.
 class VictimFinder {
  public:
   /// Leaves the sieve on the node without its candidates. False if the pod does not fit even so.
@@ -38,7 +40,7 @@ class VictimFinder {
   /// Takes the victims as given. False if one of them is no longer there, or may not be evicted.
   bool adopt(const Cycle& cycle, const Preemption& preemption, const Residents& candidates);
 
-  /// The most important first.
+  /// On any node, the most important first.
   [[nodiscard]] const Residents& victims() const { return victims_; }
   [[nodiscard]] Harm harm() const;
 
@@ -47,12 +49,18 @@ class VictimFinder {
 
   const Budgets& budgets_of(const Catalog& catalog, const PodShape& shape);
   bool breaks_budget(const ClusterState& cluster, const Resident& resident);
+  /// True if the pod still fits with this one back on the node.
+  static bool try_to_spare(Sieve& sieve, const Resident& resident);
+  void spare_gangs_first(const Cycle& cycle, Sieve& sieve, const Residents& candidates);
+  /// Adds the rest of each gang that the victims break, and counts the budgets afresh.
+  void complete(const Cycle& cycle);
 
   SlotCache<std::uint64_t, Budgets> budgets_{16384};
   std::vector<std::pair<const api::DisruptionBudget*, std::int64_t>> allowances_;
   Residents unprotected_;
   Residents victims_;
   std::size_t broken_budgets_ = 0;
+  std::size_t broken_gangs_ = 0;
 };
 
 }  // namespace berth::plugins

@@ -73,6 +73,12 @@ class Dtcl final : public LoadReader, public PreEnqueue, public Filter, public S
     return changes;
   }
 
+  // helped_by() speaks of the last program that was run, which need not be this pod's.
+  [[nodiscard]] bool queueing_hint(const ClusterState& /*cluster*/, const PodShape& /*refused*/,
+                                   const ClusterEvent& /*event*/) const override {
+    return true;
+  }
+
   void depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) override {
     const PodShape& shape = cycle.shape;
     if (shape.spec->directives->require.empty()) {

@@ -35,7 +35,7 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   [[nodiscard]] Rank rank(const PodRecord& pod) const override { return rank_by_priority(pod); }
 
   [[nodiscard]] Lane lane(const PodRecord& pod) const override {
-    return static_cast<Lane>(pod.tenant->quota() != nullptr ? pod.tenant->serial : 0);
+    return static_cast<Lane>(pod.tenant->has_quota() ? pod.tenant->serial : 0);
   }
 
   [[nodiscard]] double weight(const ClusterState& cluster, const Tenant& tenant) const override {
@@ -58,10 +58,11 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   void filter(const Cycle& cycle, Sieve& sieve) override {
     const Tenant& tenant = *cycle.pod.tenant;
     caps_.clear();
+    reclaimed_pods_.reset();
     if (!cycle.cluster.tenants().has_quotas()) {
       return;
     }
-    if (cycle.shape.priority <= highest_user_priority || tenant.quota() != nullptr) {
+    if (cycle.shape.priority <= highest_user_priority || tenant.has_quota()) {
       sieve.add_shield();
       keep_reclaimed_room(cycle, sieve);
     }
@@ -120,11 +121,11 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   }
 
   void shield(const Cycle& cycle, Residents& candidates) override {
-    keep_borrowed(cycle.cluster, cycle.pod, taking_, candidates);
+    keep_borrowed(cycle, taking_, reclaimed_pods_, candidates);
   }
 
   Remedy remedy(const Cycle& cycle, Sieve& sieve) override {
-    if (!is_entitled(cycle.pod)) {
+    if (!is_entitled(cycle, cycle.pod)) {
       return {.drop_nomination = true};
     }
     Remedy found;
@@ -142,13 +143,13 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   void comment(const Cycle& cycle, std::vector<std::string>& notes) override {
     const ClusterState& cluster = cycle.cluster;
     const Tenant& tenant = *cycle.pod.tenant;
-    if (tenant.quota() == nullptr) {
+    if (!tenant.has_quota()) {
       return;
     }
     const std::string_view otherwise = caps_.empty() ? "would borrow" : "would take it past its max";
     notes.push_back(fmt::format("Tenant {} has {}; this pod {}.", tenant.name,
                                 describe_holdings(cluster.resources(), tenant),
-                                is_entitled(cycle.pod) ? "is within its min" : otherwise));
+                                is_entitled(cycle, cycle.pod) ? "is within its min" : otherwise));
     notes.push_back(weights_.describe(cluster, tenant));
     if (const std::optional<Shortage> shortage = find_shortage(cluster)) {
       const std::string& name = cluster.resources().name(shortage->resource);
@@ -166,7 +167,7 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
   void add_candidates(const Cycle& cycle, NodeId node, Residents& candidates) const override {
     for (const Resident& resident : cycle.cluster.residents(node)) {
       const Tenant* tenant = cycle.cluster.pod(resident.pod).tenant;
-      if (tenant != cycle.pod.tenant && tenant->quota() != nullptr && resident.priority <= highest_user_priority &&
+      if (tenant != cycle.pod.tenant && tenant->has_quota() && resident.priority <= highest_user_priority &&
           !resident.shape->owner->ties_to_node()) {
         candidates.push_back(&resident);
       }
@@ -196,7 +197,7 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
     const auto is_reclaiming = [&](PodId id) {
       const PodRecord& nominee = cycle.cluster.pod(id);
       return nominee.tenant != cycle.pod.tenant && nominee.shape->priority < cycle.shape.priority &&
-             is_entitled(nominee);
+             is_entitled(cycle, nominee);
     };
     NodeSet* passing = nullptr;
     for (const auto& [node, nominee, shape] : cycle.cluster.nominees().all()) {
@@ -209,6 +210,7 @@ class DynamicWeight final : public QueueSort, public Arbiter, public Filter, pub
 
   Weights weights_;
   std::vector<Cap> caps_;
+  Reclaimed reclaimed_pods_;
   Taking taking_ = Taking::whole;  ///< As it is while other post-filters preempt by priority.
 };
 

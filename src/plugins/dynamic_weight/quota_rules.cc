@@ -6,6 +6,8 @@
 #include <ranges>
 #include <span>
 
+#include "plugins/default_preemption/gangs.h"
+
 namespace berth::plugins {
 namespace {
 
@@ -50,20 +52,44 @@ class Loan {
   std::vector<Part> parts_;
 };
 
+/// The pods that must be placed for this one to be, itself included, and for which no room is being made yet.
+std::vector<const PodShape*> newcomers_with(const Cycle& cycle, const PodRecord& pod) {
+  std::vector<const PodShape*> newcomers(pod.nominated ? 0 : 1, pod.shape);
+  const PodGroups::Entry* gang = group_of(cycle, *pod.shape);
+  if (gang == nullptr) {
+    return newcomers;
+  }
+  std::int64_t lacking = -gang->spare() - std::ssize(newcomers) - std::ranges::count_if(gang->waiting, [&](PodId id) {
+    return cycle.cluster.pod(id).nominated.has_value();
+  });
+  for (const PodId id : gang->waiting) {
+    if (const PodRecord& member = cycle.cluster.pod(id); &member != &pod && !member.nominated && lacking-- > 0) {
+      newcomers.push_back(member.shape);
+    }
+  }
+  return newcomers;
+}
+
+Wide sum_of(std::span<const PodShape* const> pods, ResourceId resource, std::int64_t Demand::* amount) {
+  Wide sum = 0;
+  for (const PodShape* pod : pods) {
+    sum += demand_for(pod->demands, resource).*amount;
+  }
+  return sum;
+}
+
 /// Whether the pod asks for something that its tenant's min lists, and is within that once these others are gone.
-bool is_within_min(const PodRecord& pod, std::span<const PodShape* const> gone) {
+bool is_within_min(const Cycle& cycle, const PodRecord& pod, std::span<const PodShape* const> gone) {
+  const std::vector<const PodShape*> newcomers = newcomers_with(cycle, pod);
   bool asks_for_guaranteed = false;
   for (const Tenant::Limit& limit : pod.tenant->limits) {
-    const std::int64_t asked = demand_for(pod.shape->demands, limit.resource).asked;
-    if (!limit.min || asked == 0) {
+    const Wide added = sum_of(newcomers, limit.resource, &Demand::asked);
+    if (!limit.min || (added == 0 && demand_for(pod.shape->demands, limit.resource).asked == 0)) {
       continue;
     }
     asks_for_guaranteed = true;
-    Wide total = pod.tenant->account(limit.resource).settled() + (pod.nominated ? 0 : asked);
-    for (const PodShape* other : gone) {
-      total -= demand_for(other->demands, limit.resource).held;
-    }
-    if (total > *limit.min) {
+    if (pod.tenant->account(limit.resource).settled() + added - sum_of(gone, limit.resource, &Demand::held) >
+        *limit.min) {
       return false;
     }
   }
@@ -80,7 +106,64 @@ double size_of(const PodRecord& pod) {
   return size;
 }
 
+/// A tenant's preemptors, the most important first. The members of a gang stand together.
+std::vector<std::vector<PodId>> preemptors_of(const Cycle& cycle, const Tenant& tenant) {
+  std::vector<PodId> pods;
+  std::ranges::copy_if(tenant.preemptors, std::back_inserter(pods),
+                       [&](PodId id) { return !cycle.cluster.pod(id).object.meta.terminating; });
+  std::ranges::stable_sort(pods, {}, [&](PodId id) {
+    const PodRecord& pod = cycle.cluster.pod(id);
+    return std::pair(-std::int64_t{pod.shape->priority}, pod.assumption);
+  });
+  std::vector<std::vector<PodId>> units;
+  std::map<const PodGroups::Entry*, std::size_t> gangs;
+  for (const PodId id : pods) {
+    const PodGroups::Entry* gang = group_of(cycle, *cycle.cluster.pod(id).shape);
+    std::size_t unit = gang != nullptr ? gangs.try_emplace(gang, units.size()).first->second : units.size();
+    if (unit == units.size() || std::cmp_greater_equal(units[unit].size(), gang->group.value().min_members)) {
+      unit = units.size();
+      units.emplace_back();
+    }
+    units[unit].push_back(id);
+  }
+  return units;
+}
+
+std::set<PodId> find_reclaimed(const Cycle& cycle, const Tenant& tenant) {
+  std::set<PodId> covered;
+  std::vector<Wide> used(tenant.limits.size());
+  for (const std::vector<PodId>& unit : preemptors_of(cycle, tenant)) {
+    std::vector<const PodShape*> shapes(unit.size());
+    std::ranges::transform(unit, shapes.begin(), [&](PodId id) { return cycle.cluster.pod(id).shape; });
+    std::vector<Wide> with_it = used;
+    bool fits = true;
+    for (std::size_t position = 0; position < used.size(); ++position) {
+      if (const Tenant::Limit& limit = tenant.limits[position]; limit.min) {
+        with_it[position] += sum_of(shapes, limit.resource, &Demand::held);
+        fits = fits && with_it[position] <= *limit.min;
+      }
+    }
+    if (fits && with_it != used) {
+      used = std::move(with_it);
+      covered.insert(unit.begin(), unit.end());
+    }
+  }
+  return covered;
+}
+
 }  // namespace
+
+bool Reclaimed::contains(const Cycle& cycle, PodId pod) {
+  const Tenant* tenant = cycle.cluster.pod(pod).tenant;
+  if (!tenant->preemptors.contains(pod)) {
+    return false;
+  }
+  const auto [known, is_new] = by_tenant_.try_emplace(tenant);
+  if (is_new) {
+    known->second = find_reclaimed(cycle, *tenant);
+  }
+  return known->second.contains(pod);
+}
 
 bool is_borrowing(const Tenant& tenant) {
   bool has_min = false;
@@ -93,15 +176,16 @@ bool is_borrowing(const Tenant& tenant) {
   return !has_min && tenant.account(resource::pods).settled() > 0;
 }
 
-bool is_entitled(const PodRecord& pod) { return is_within_min(pod, {}); }
+bool is_entitled(const Cycle& cycle, const PodRecord& pod) { return is_within_min(cycle, pod, {}); }
 
-void keep_borrowed(const ClusterState& cluster, const PodRecord& taker, Taking taking,
-                   std::vector<const Resident*>& pods) {
+void keep_borrowed(const Cycle& cycle, Taking taking, Reclaimed& reclaimed, std::vector<const Resident*>& pods) {
+  const ClusterState& cluster = cycle.cluster;
+  const PodRecord& taker = cycle.pod;
   std::vector<const Resident**> order;
   std::vector<const PodShape*> own;
   for (const Resident*& resident : std::views::reverse(pods)) {
     const PodRecord& pod = cluster.pod(resident->pod);
-    if (pod.tenant->quota() != nullptr && !pod.object.meta.terminating) {
+    if (pod.tenant->has_quota() && !pod.object.meta.terminating) {
       order.push_back(&resident);
       if (pod.tenant == taker.tenant) {
         own.push_back(pod.shape);
@@ -112,12 +196,20 @@ void keep_borrowed(const ClusterState& cluster, const PodRecord& taker, Taking t
     std::ranges::stable_sort(order, std::greater{},
                              [&](const Resident** one) { return size_of(cluster.pod((*one)->pod)); });
   }
-  const bool takes_their_place = !own.empty() && is_within_min(taker, own);
+  const bool takes_their_place = !own.empty() && is_within_min(cycle, taker, own);
   std::map<std::uint64_t, Loan> loans;
+  std::map<const PodGroups::Entry*, std::int64_t> losses;
   for (const Resident** resident : order) {
     const PodRecord& pod = cluster.pod((*resident)->pod);
-    if ((pod.tenant != taker.tenant || !takes_their_place) &&
-        !loans.try_emplace(pod.tenant->serial, *pod.tenant).first->second.try_to_take(*pod.shape, taking)) {
+    if (pod.tenant == taker.tenant && takes_their_place) {
+      continue;
+    }
+    const PodGroups::Entry* gang = running_gang_of(cycle, **resident);
+    const bool goes_with_gang = taking != Taking::whole && gang != nullptr && losses[gang] > gang->spare();
+    Loan& loan = loans.try_emplace(pod.tenant->serial, *pod.tenant).first->second;
+    if (!reclaimed.contains(cycle, (*resident)->pod) && (loan.try_to_take(*pod.shape, taking) || goes_with_gang)) {
+      ++losses[gang];
+    } else {
       *resident = nullptr;
     }
   }
@@ -129,7 +221,7 @@ bool has_lent(const ClusterState& cluster, const Tenant& lender) {
     return limit.min && limit.resource <= resource::memory;
   };
   return std::ranges::any_of(std::views::values(cluster.tenants().all()), [&](const Tenant& other) {
-    return &other != &lender && other.quota() != nullptr &&
+    return &other != &lender && other.has_quota() &&
            (is_borrowing(other) || std::ranges::none_of(other.limits, covers_most_pods));
   });
 }

@@ -36,14 +36,17 @@ Weights::Weights(const api::Field& args)
 }
 
 const std::string& Weights::tier_of(const ClusterState& cluster, const Tenant& tenant) const {
-  const std::string* named = tenant.quota()->meta.labels->find(tier_label_);
+  const std::string* named = nullptr;
+  for (const auto& [name, quota] : tenant.quotas) {
+    named = named != nullptr ? named : quota.meta.labels->find(tier_label_);
+  }
   named = named != nullptr ? named : cluster.catalog().labels_of(tenant.name).find(tier_label_);
   return named != nullptr ? *named : default_tier_;
 }
 
 Weights::Terms Weights::terms_of(const ClusterState& cluster, const Tenant& tenant) const {
   Terms terms{.tier = tiers_.value_or(default_tier_, 1)};
-  if (tenant.quota() == nullptr) {
+  if (!tenant.has_quota()) {
     return terms;
   }
   terms.tier = tiers_.value_or(tier_of(cluster, tenant), terms.tier);
@@ -65,7 +68,7 @@ double Weights::sum(const Terms& terms) const {
 double Weights::of(const ClusterState& cluster, const Tenant& tenant) const {
   constexpr std::uint64_t most_halvings = 64;
   const std::uint64_t rounds = cluster.contest().rounds;
-  const bool is_halved = rounds > 0 && tenant.quota() != nullptr && is_borrowing(tenant);
+  const bool is_halved = rounds > 0 && tenant.has_quota() && is_borrowing(tenant);
   const int halvings = is_halved ? static_cast<int>(std::min(rounds, most_halvings)) : 0;
   // The floor is a share of the tenant's own weight, so that tiers still count among borrowers.
   return std::max(1 / largest_factor, sum(terms_of(cluster, tenant))) * std::max(floor_, std::ldexp(1.0, -halvings));

@@ -91,6 +91,20 @@ void AffinityFilter::filter(const Cycle& cycle, Sieve& sieve) {
   repelled_by_.remove_occupied(sieve.add({.tag = symmetry_tag, .reads_pods = true, .curable = true}));
 }
 
+// Namespaces are left out of account, which can only cost an attempt.
+bool AffinityFilter::queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
+                                   const ClusterEvent& event) const {
+  const auto selects = [](const PodShape& holder, const PodShape& target, bool repels) {
+    return std::ranges::any_of(*holder.spec->pod_terms, [&](const api::PodTerm& term) {
+      return term.required() && term.repels == repels && term.selector && term.selector->matches(*target.labels);
+    });
+  };
+  // When the last pod that attracts it has left, it may be the first of its own group.
+  return event.pod == nullptr || selects(refused, *event.pod, false) ||
+         (event.change == Changes::pod_left &&
+          (selects(refused, *event.pod, true) || selects(*event.pod, refused, true)));
+}
+
 void AffinityFilter::require_company(NodeSet& passing) {
   company_anywhere_ = 0;
   for (const Census& census : attracting_.all()) {

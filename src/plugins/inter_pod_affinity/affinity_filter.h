@@ -17,6 +17,8 @@ class AffinityFilter : public Filter {
   [[nodiscard]] Changes helped_by() const override {
     return Changes::pod_placed | Changes::pod_left | Changes::catalog;
   }
+  [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
+                                   const ClusterEvent& event) const override;
   void depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) override;
 
   void focus(const Cycle& cycle, NodeId node) override;

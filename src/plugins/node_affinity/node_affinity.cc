@@ -93,6 +93,12 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
     return rules_of(cycle, tag)->required;
   }
 
+  [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
+                                   const ClusterEvent& event) const override {
+    return event.pod == nullptr && cluster.matcher().match(added_).allowed.contains(event.node) &&
+           cluster.matcher().match(refused.spec->node_rules).allowed.contains(event.node);
+  }
+
   Scores score(const Cycle& cycle, const NodeSet& feasible) override {
     if (added_->preferred.empty() && cycle.shape.spec->node_rules->preferred.empty()) {
       return {};

@@ -10,6 +10,10 @@
 namespace berth::plugins {
 namespace {
 
+bool share_a_port(const PodShape& one, const PodShape& other) {
+  return std::ranges::find_first_of(one.host_ports, other.host_ports, collide) != one.host_ports.end();
+}
+
 class NodePorts final : public Filter {
  public:
   void filter(const Cycle& cycle, Sieve& sieve) override {
@@ -41,12 +45,15 @@ class NodePorts final : public Filter {
   }
 
   [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
-    return cycle.cluster.find_resident(node, [&](const PodShape& other) {
-      return std::ranges::find_first_of(other.host_ports, cycle.shape.host_ports, collide) != other.host_ports.end();
-    });
+    return cycle.cluster.find_resident(node, [&](const PodShape& other) { return share_a_port(other, cycle.shape); });
   }
 
   [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+
+  [[nodiscard]] bool queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
+                                   const ClusterEvent& event) const override {
+    return event.pod == nullptr || (event.change == Changes::pod_left && share_a_port(*event.pod, refused));
+  }
 
   void focus(const Cycle& cycle, NodeId node) override {
     taken_.clear();

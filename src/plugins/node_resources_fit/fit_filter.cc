@@ -62,6 +62,15 @@ std::int64_t FitFilter::miss(const Cycle& /*cycle*/, std::size_t tag, NodeId nod
   return needs_[tag].amount - std::max<std::int64_t>(0, needs_[tag].columns->free[index(node)]);
 }
 
+bool FitFilter::queueing_hint(const ClusterState& cluster, const PodShape& refused, const ClusterEvent& event) const {
+  const ResourceTable& table = cluster.resources();
+  const auto fits_if_empty = [&](const Demand& demand) {
+    return demand.asked <= table[demand.resource].allocatable[index(event.node)] ||
+           is_ignored(table.name(demand.resource));
+  };
+  return event.pod != nullptr ? event.change == Changes::pod_left : std::ranges::all_of(refused.demands, fits_if_empty);
+}
+
 void FitFilter::drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& nodes) const {
   const Need& need = needs_[tag];
   if (need.resource == resource::pods) {  // kube-scheduler tries preemption even where no pod is allowed at all.

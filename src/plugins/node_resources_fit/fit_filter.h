@@ -28,6 +28,8 @@ class FitFilter : public Filter {
   [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override;
   [[nodiscard]] std::int64_t miss(const Cycle& cycle, std::size_t tag, NodeId node) const override;
   [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+  [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
+                                   const ClusterEvent& event) const override;
   void drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& nodes) const override;
 
   void focus(const Cycle& cycle, NodeId node) override;

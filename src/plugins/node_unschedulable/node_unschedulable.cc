@@ -22,6 +22,11 @@ class NodeUnschedulable final : public Filter {
     return "cordoned";
   }
 
+  [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& /*refused*/,
+                                   const ClusterEvent& event) const override {
+    return event.pod == nullptr && !cluster.nodes().cordoned().contains(event.node);
+  }
+
  private:
   api::Taint cordon_{.key = std::string(api::unschedulable_taint), .effect = api::Effect::no_schedule};
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "base/text.h"
@@ -78,6 +79,17 @@ std::string SpreadFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId
   return fmt::format(
       "{}={} has {} and {}; maxSkew is {}", constraint.topology_key, skew.counts.topology().value(*domain),
       counted(static_cast<std::size_t>(skew.counts.in(*domain)), "matching pod"), baseline, constraint.max_skew);
+}
+
+bool SpreadFilter::queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
+                                 const ClusterEvent& event) const {
+  const auto counts_it = [&](const api::SpreadConstraint& constraint) {
+    return constraint.hard && constraint.selector && constraint.selector->matches(*event.pod->labels);
+  };
+  // A pod with no constraints of its own was refused by the profile's defaults.
+  const api::SpreadConstraints& own = *refused.spec->spread;
+  return event.pod == nullptr ||
+         (event.pod->namespace_name == refused.namespace_name && (own.empty() || std::ranges::any_of(own, counts_it)));
 }
 
 void SpreadFilter::depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) {

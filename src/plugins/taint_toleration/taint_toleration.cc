@@ -30,6 +30,11 @@ class TaintToleration final : public Filter, public Scorer {
     return fmt::format("untolerated taint {}", fmt::join(taints, ", "));
   }
 
+  [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
+                                   const ClusterEvent& event) const override {
+    return event.pod == nullptr && cluster.matcher().match(refused.spec->tolerations).allowed.contains(event.node);
+  }
+
   Scores score(const Cycle& cycle, const NodeSet& feasible) override {
     const std::vector<NodeSet>& discouraged = cycle.cluster.matcher().match(cycle.shape.spec->tolerations).discouraged;
     if (discouraged.empty() || !discouraged.front().intersects(feasible)) {
