@@ -107,7 +107,8 @@ Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
                              .min = decode_resource_list(item["min"]),
                              .max = decode_resource_list(item["max"]),
                              .default_limits = decode_resource_list(item["default"]),
-                             .default_requests = decode_resource_list(item["defaultRequest"])});
+                             .default_requests = decode_resource_list(item["defaultRequest"]),
+                             .max_ratio = decode_resource_list(item["maxLimitRequestRatio"])});
     }
   }
   return range;

@@ -151,6 +151,19 @@ Time last_start(const Field& status, Time started) {
   return last;
 }
 
+std::vector<std::string> decode_oom_kills(const Field& status) {
+  std::vector<std::string> names;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field container : status[list].items()) {
+      if (container["state"]["terminated"]["reason"].text() == "OOMKilled" ||
+          container["lastState"]["terminated"]["reason"].text() == "OOMKilled") {
+        names.push_back(container["name"].string());
+      }
+    }
+  }
+  return names;
+}
+
 Handling decode_handling(const Field& spec) {
   const std::string_view scheduler = spec["schedulerName"].text();
   return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
@@ -265,6 +278,7 @@ PodStatus decode_pod_status(const Field& status) {
   };
   return {.nominated_node = status["nominatedNodeName"].string(),
           .claim_names = Shared(Labels(status["resourceClaimStatuses"].list(decode_claim_name))),
+          .oom_killed = Shared(decode_oom_kills(status)),
           .started = started,
           .running_since = phase == "Pending" ? not_yet : last_start(status, started),
           .verdict = scheduled["status"].text() == "False"

@@ -95,6 +95,7 @@ void discount_finished(const Field& spec, const Field& status, Workload& workloa
     }
   }
   workload.run.started = decode_time(status["startTime"]);
+  workload.run.succeeded_pods = status["succeeded"].int32(0).value_or(0);
   workload.run.failed_pods = status["failed"].int32(0).value_or(0);
 }
 
@@ -141,6 +142,7 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       workload.claim_templates = spec["volumeClaimTemplates"].list([](const Field& claim) {
         return std::pair(claim["metadata"]["name"].required().string(), decode_claim_spec(claim));
       });
+      workload.update_revision = object["status"]["updateRevision"].string();
       workload.first_ordinal = spec["ordinals"]["start"].int32(0).value_or(0);
       break;
     case WorkloadKind::daemon_set:

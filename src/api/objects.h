@@ -72,6 +72,7 @@ struct LimitRange {
     ResourceList max;
     ResourceList default_limits;
     ResourceList default_requests;
+    ResourceList max_ratio;  ///< Of a limit to its request.
   };
 
   Meta meta;
@@ -115,6 +116,7 @@ struct JobRun {
   Time started = not_yet;
   Time ended = not_yet;  ///< Whether it completed or failed.
   std::int32_t failed_pods = 0;
+  std::int32_t succeeded_pods = 0;
 };
 
 enum class UpdateStrategy : std::uint8_t { rolling, recreate, on_delete };
@@ -139,6 +141,7 @@ struct Workload {
   std::int64_t first_ordinal = 0;   ///< Of a StatefulSet.
   std::int64_t partition = 0;       ///< A StatefulSet's update spares this many of its first pods.
   std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
+  std::string update_revision;  ///< Of a StatefulSet: the controller-revision-hash of its template's pods.
   JobRun run;
 
   /// Whether a rollout gives up no old pod before a new one is ready.

@@ -148,6 +148,8 @@ constexpr std::uint64_t verdict_digest(std::string_view reason, std::string_view
 struct PodStatus {
   std::string nominated_node;
   Shared<Labels> claim_names;  ///< Of the claims that were made from templates. Empty for one that is not needed.
+  /// The containers whose present or last run ended with OOMKilled.
+  Shared<std::vector<std::string>> oom_killed;
   Time started = not_yet;
   /// When its last container began to run. It is not_yet while the pod is Pending, and long ago if nothing is said.
   Time running_since = -last_time;
