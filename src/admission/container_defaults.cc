@@ -78,6 +78,21 @@ Outcome check_bounds(const api::LimitRange& range, const api::LimitRange::Item& 
                     fmt::format("LimitRange {} asks for a limit of at most {}", range.meta.name,
                                 api::format_quantity(name, most)));
     }
+    if (requests.value_or(name, {}) > most) {  // A pod's total can be, where some of its containers have no limit.
+      return refuse(
+          "requests", name,
+          fmt::format("LimitRange {} asks for at most {}", range.meta.name, api::format_quantity(name, most)));
+    }
+  }
+  for (const auto& [name, most] : item.max_ratio) {
+    const auto request = static_cast<double>(requests.value_or(name, {}).exact_millis());
+    const auto limit = static_cast<double>(limits.value_or(name, {}).exact_millis());
+    const auto ratio = static_cast<double>(most.exact_millis());
+    if (request == 0 || limit == 0 || limit / request * 1000 > ratio) {
+      return refuse(
+          "limits", name,
+          fmt::format("LimitRange {} asks for a limit of at most {} times the request", range.meta.name, ratio / 1000));
+    }
   }
   return {};
 }
