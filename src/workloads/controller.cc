@@ -6,10 +6,7 @@
 #include "base/stable_hash.h"
 
 namespace berth {
-namespace {
 
-/// For a pod whose template is not in the input: whether it could have come from the one that made `made`.
-/// Webhooks may have added containers, labels and tolerations to it.
 bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted) {
   const api::PodSpec& have = *pod.spec;
   const api::PodSpec& want = *made.spec;
@@ -41,8 +38,6 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
          pod.priority() == made.priority() && have.handling->scheduler_name == want.handling->scheduler_name &&
          have.handling->runtime_class == want.handling->runtime_class && have.handling->claims == want.handling->claims;
 }
-
-}  // namespace
 
 Controller::Controller(Workshop& workshop, api::Workload workload, api::Origin origin, std::uint64_t position)
     : workshop_(workshop),

@@ -110,6 +110,10 @@ class Controller {
   bool is_rolling_ = false;
 };
 
+/// Whether a pod could have come from the template `wanted`, of which `made` is a new pod. Webhooks may have added
+/// containers, labels and tolerations to it.
+bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted);
+
 /// Orders pods as the input has them, with room for each object's replicas.
 constexpr std::uint64_t arrival_at(std::uint64_t position) { return position << 24U; }
 
