@@ -46,6 +46,8 @@ class Kubectl:
 
     def run(self, command):
         for pipeline in split_at(shlex.split(command), "&&"):
+            if pipeline[0] in ("copy=$(mktemp)", "echo"):
+                continue
             piped = None
             for program, verb, *words in split_at(pipeline, "|"):
                 if program == "kubectl":
@@ -69,7 +71,8 @@ class Kubectl:
             )
 
     def delete(self, words, _):
-        for name in words[: words.index("-n")]:
+        kind, *names = words[: words.index("-n")]
+        for name in [f"{kind}/{one}" for one in names] or [kind]:
             if found := self.find([name, *words]):
                 self.objects.remove(found)
             assert found or "--ignore-not-found" in words

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace berth {
 namespace {
@@ -97,6 +98,10 @@ void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& pl
   std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
   std::ranges::sort(unbound, {}, [&](PodId pod) { return scheduler.rank(pod); });
 
+  std::set<std::string> displaced;
+  std::ranges::transform(plan.aftermath.displaced, std::inserter(displaced, displaced.end()),
+                         &Aftermath::Displaced::pod);
+
   std::map<std::string, std::size_t> first_with;
   for (std::size_t position = 0; position < cases.size(); ++position) {
     PendingCase& one = cases[position];
@@ -107,6 +112,8 @@ void examine_cases(OfflineCluster& offline, Scheduler& scheduler, const Plan& pl
     if (position < most) {
       Cast cast = cast_around(offline, one.pods.front(), unbound);
       cast.closed_nodes = plan.aftermath.drained_nodes;
+      cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
+          cast.family, [&](PodId pod) { return displaced.contains(offline.state().pod(pod).object.meta.key()); }));
       one.answer = examine(offline, scheduler, cast);
     }
   }

@@ -102,4 +102,9 @@ std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& work
   return pods;
 }
 
+std::size_t count_running(const ClusterState& cluster, const WorkloadName& workload) {
+  return static_cast<std::size_t>(std::ranges::count_if(
+      pods_of(cluster, workload), [&](PodId id) { return !cluster.pod(id).object.node_name.empty(); }));
+}
+
 }  // namespace berth

@@ -19,4 +19,7 @@ Result<Subject> find_subject(const OfflineCluster& offline, std::string_view nam
 /// Those that are not terminating, sorted.
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload);
 
+/// How many of those are on a node in the input, and not only in a plan.
+std::size_t count_running(const ClusterState& cluster, const WorkloadName& workload);
+
 }  // namespace berth

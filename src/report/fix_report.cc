@@ -6,6 +6,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "api/decode_workload.h"
 #include "api/resources.h"
@@ -91,12 +92,15 @@ class Recipe {
   Json describe(const Fix& fix) && {
     json_ = {{"summary", fix.summary()},     {"command", ""},           {"node", fix.outcome.node},
              {"places", fix.outcome.placed}, {"of", fix.family.size()}, {"harmful", fix.is_harmful()}};
+    note(fix.disruption);
     for (const Move& move : fix.moves) {
       std::visit([this](const auto& action) { add(action); }, move.action);
       note(move.caveat);
     }
-    if (fix.outcome.spec != pod_.spec) {
+    if (fix.edits_pod()) {
       add_patch(fix);
+    } else if (fix.renews_pods()) {
+      add_renewal(fix);
     }
     for (const api::Node& node : fix.outcome.added_nodes) {
       json_["nodes"].push_back(encode(node));
@@ -137,6 +141,7 @@ class Recipe {
   }
   // These show in the outcome.
   static void add(const action::EditPod& /*action*/) {}
+  static void add(const action::RenewPods& /*action*/) {}
   static void add(const action::ShapeNode& /*action*/) {}
 
   void locate(const WorkloadName& target) {
@@ -170,65 +175,77 @@ class Recipe {
                                                              {"batch.kubernetes.io/controller-uid", nullptr}};
       stages.push_back(edit("--type=merge", generated));
     }
-    const std::string copy = fmt::format("./{}.json", split(target.owner.name, "/").back());
-    stages.push_back(shell_command({"tee", copy}));
+    stages.emplace_back(R"(tee "$copy")");
     stages.push_back(scene_.kubectl({"replace", "--force", "-f", "-"}));
+    commands_.emplace_back("copy=$(mktemp)");
+    commands_.emplace_back(R"(echo "Saving a copy in $copy")");
     commands_.push_back(fmt::to_string(fmt::join(stages, " | ")));
     note(target.is_pod() ? "A pod cannot be edited, so this deletes it and makes it again."
-                         : "A Job cannot be edited, so this deletes it, with any pods that run, and starts it again.");
-    note(fmt::format("It keeps a copy in {}, in case the new one is refused.", copy));
+                         : "A Job cannot be edited, so this deletes it and starts it again.");
+    note("It keeps a copy in a new temporary file, in case the new one is refused.");
   }
 
   void send(const WorkloadName& target, const Json& patch) {
     run({"patch", target.resource(), "-n", target.namespace_name, "--type=json", "-p", compact(patch)});
   }
 
-  /// What else it takes for a changed template to reach the pods, and what else it does.
-  void follow_up(const WorkloadName& target, const Fix& fix) {
+  /// What it takes for a workload's template to reach its Pending pods.
+  void replace_pending_pods(const WorkloadName& target, const Fix& fix) {
     const ClusterState& cluster = scene_.cluster();
     const WorkloadKind kind = target.owner.kind;
     const api::Workload* workload = scene_.offline.find_workload(target);
+    if (const auto ordinal = workload != nullptr ? ordinal_below_partition(*workload, pod_.meta) : std::nullopt) {
+      Json patch;
+      patch["spec"]["updateStrategy"]["rollingUpdate"]["partition"] = *ordinal;
+      run({"patch", target.resource(), "-n", target.namespace_name, "--type=merge", "-p", compact(patch)});
+    }
     // Only a Deployment is sure to replace a Pending pod.
-    std::vector<std::string> deletion{"delete", "-n", target.namespace_name, "--ignore-not-found"};
+    std::vector<std::string> deletion{"delete", "pod"};
     for (const PodId id : kind == WorkloadKind::deployment ? std::span<const PodId>() : fix.family) {
       if (const api::Meta& meta = cluster.pod(id).object.meta;
-          !meta.uid.empty() || (kind == WorkloadKind::stateful_set && !cluster.pod(id).node)) {
-        deletion.insert(deletion.begin() + 1, "pod/" + meta.name);
+          !meta.uid.empty() || fix.renews_pods() || (kind == WorkloadKind::stateful_set && !cluster.pod(id).node)) {
+        deletion.push_back(meta.name.starts_with('-') ? "pod/" + meta.name : meta.name);
       }
     }
-    if (deletion[1] != "-n") {
+    if (deletion.size() > 2) {
+      deletion.insert(deletion.end(), {"-n", target.namespace_name, "--ignore-not-found"});
       run(deletion);
     }
-    const auto running = std::ranges::count_if(pods_of(cluster, target),
-                                               [&](PodId id) { return !cluster.pod(id).object.node_name.empty(); });
-    if (running > 0 && kind != WorkloadKind::replica_set && kind != WorkloadKind::replication_controller) {
-      note(fmt::format("This rolls its {} too.", counted(static_cast<std::size_t>(running), "running pod")));
-    }
-    if (workload == nullptr) {
-      return;
-    }
-    if (running > 0 && workload->must_surge() && !fix.outcome.has_room_for_one_more) {
-      note("There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.");
-    }
-    if (workload->paused) {
+    if (workload != nullptr && workload->paused) {
       run({"rollout", "resume", target.resource(), "-n", target.namespace_name});
       note("It is paused, and resuming it rolls out any other change that waits.");
     }
-    if (workload->partition > 0) {
-      note(fmt::format("Its first {} keep the old template until the partition is lowered.",
-                       counted(static_cast<std::size_t>(workload->partition), "pod")));
+  }
+
+  /// What else a change to a workload's template does.
+  void note_rollout(const WorkloadName& target, const Fix& fix) {
+    const WorkloadKind kind = target.owner.kind;
+    const api::Workload* workload = scene_.offline.find_workload(target);
+    const std::size_t running = count_running(scene_.cluster(), target);
+    if (running == 0 || !fix.disruption.empty() || kind == WorkloadKind::replica_set ||
+        kind == WorkloadKind::replication_controller ||
+        (workload != nullptr && workload->strategy == api::UpdateStrategy::on_delete)) {
+      return;
+    }
+    note(fmt::format("This rolls its {} too.", counted(running, "running pod")));
+    if (workload != nullptr && workload->must_surge() && !fix.outcome.has_room_for_one_more) {
+      note("There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.");
+    }
+  }
+
+  void add_renewal(const Fix& fix) {
+    const WorkloadName& target = std::get<action::RenewPods>(fix.moves.back().action).controller;
+    replace_pending_pods(target, fix);
+    if (target.owner.kind == WorkloadKind::deployment) {
+      run({"rollout", "status", target.resource(), "-n", target.namespace_name});
     }
   }
 
   void add_patch(const Fix& fix) {
-    WorkloadName target = edit_target(scene_.offline, id_);
-    Shared<api::PodSpec> written = written_spec(scene_.offline, id_);
+    const WorkloadName target = edit_target(scene_.offline, id_, fix);
+    const bool is_only_in_pod = target != edit_target(scene_.offline, id_);
+    const Shared<api::PodSpec> written = is_only_in_pod ? pod_.spec : written_spec(scene_.offline, id_);
     const api::PodSpec& after = *fix.outcome.spec;
-    if (after.handling->gates != pod_.spec->handling->gates &&
-        written->handling->gates.empty()) {  // A webhook set them.
-      target.owner = {.kind_name = "Pod", .name = pod_.meta.name};
-      written = pod_.spec;
-    }
     const api::Workload* workload = scene_.offline.find_workload(target);
     if (const Shared<api::Owner>& owner = (workload != nullptr ? workload->meta : pod_.meta).owner;
         owner && (workload != nullptr || target.is_pod())) {
@@ -238,7 +255,7 @@ class Recipe {
     std::ranges::replace(root, '.', '/');
     const bool is_remade = target.owner.kind == WorkloadKind::job || (target.is_pod() && !can_change_in_place(after));
     const Json patch = patch_for({.written = *written,
-                                  .before = *pod_.spec,
+                                  .before = *fix.original,
                                   .after = after,
                                   .is_guess = !target.is_pod() && workload == nullptr,
                                   .is_stored_pod_remade = is_remade && target.is_pod() && !pod_.meta.uid.empty()},
@@ -247,7 +264,8 @@ class Recipe {
     json_["patch"] = patch;
     is_remade ? recreate(target, patch) : send(target, patch);
     if (!is_remade && !target.is_pod()) {
-      follow_up(target, fix);
+      replace_pending_pods(target, fix);
+      note_rollout(target, fix);
     }
   }
 

@@ -47,6 +47,13 @@ def ask_live(plane, *arguments):
     return done.stdout
 
 
+def carry_out(plane, fix):
+    command = fix["command"].replace(str(plane.kubeconfig("reader")), str(plane.kubeconfig()))
+    path = f"{Path(kubernetes_program('kubectl')).parent}:{os.environ['PATH']}"
+    environment = {"PATH": path, "HOME": str(plane.folder), "TMPDIR": str(plane.folder)}
+    subprocess.run(["sh", "-c", command], env=environment, cwd=plane.folder, check=True, timeout=60)
+
+
 def job(**spec):
     template = {"spec": pod("job", restartPolicy="Never", **spec)["spec"]}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "job"}, "spec": {"template": template}}
@@ -119,12 +126,23 @@ def test_a_printed_command_gets_the_pod_bound_by_kube_scheduler(plane, start):
     bound_before = sum(map(bool, placements(plane).values()))
     fix = case["fixes"][0]
     assert fix["summary"].startswith(start)
-    command = fix["command"].replace(str(plane.kubeconfig("reader")), str(plane.kubeconfig()))
-    path = f"{Path(kubernetes_program('kubectl')).parent}:{os.environ['PATH']}"
-    subprocess.run(
-        ["sh", "-c", command], env={"PATH": path, "HOME": str(plane.folder)}, cwd=plane.folder, check=True, timeout=60
-    )
+    carry_out(plane, fix)
     wait_until_bound(plane, bound_before + 1)
+
+
+@pytest.mark.usefixtures("stock_cluster")
+def test_deleting_the_stale_pod_of_a_corrected_stateful_set_gets_it_bound(plane):
+    def first_fix():
+        cases = json.loads(ask_live(plane, "explain", "-o", "json"))["pending"]
+        return cases[0]["fixes"][0] if cases else None
+
+    plane.create(node("n1"))
+    plane.create(stateful_set(cpu="100"))
+    assert "current template" not in wait_until(first_fix, "a Pending pod")["summary"]
+    carry_out(plane, {"command": f"kubectl --kubeconfig={plane.kubeconfig()} set resources sts/db --requests=cpu=1"})
+    wait_until(lambda: first_fix()["summary"].startswith("Delete the pod"), "the new revision")
+    carry_out(plane, first_fix())
+    wait_until_bound(plane, 1)
 
 
 @pytest.mark.usefixtures("stock_cluster")

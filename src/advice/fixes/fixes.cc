@@ -7,6 +7,9 @@
 #include <map>
 #include <set>
 
+#include "advice/fixes/disruption.h"
+#include "advice/pod_template.h"
+
 namespace berth {
 namespace {
 
@@ -77,16 +80,23 @@ bool are_alike(const std::vector<Refusal>& a, const std::vector<Refusal>& b) {
 
 class FixFinder {
  public:
-  FixFinder(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast)
+  /// `renewal` is a move that has been made already, and is the last step of every fix.
+  FixFinder(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast, std::optional<Move> renewal)
       : offline_(offline),
         cluster_(offline.state()),
         scheduler_(scheduler),
         cast_(cast),
         trial_(offline, scheduler, cast),
-        written_(written_spec(offline, cast.pod)) {}
+        written_(written_spec(offline, cast.pod)),
+        original_(cluster_.pod(cast.pod).object.spec),
+        renewal_(std::move(renewal)) {}
 
   std::vector<Fix> find(const Explanation& explanation) {
-    search(explanation);
+    if (renewal_ && explanation.decision.node) {
+      found_.emplace_back();
+    } else {
+      search(explanation);
+    }
     std::vector<Moves> candidates;
     candidates.reserve(found_.size());
     for (const Moves& moves : found_) {
@@ -94,8 +104,14 @@ class FixFinder {
     }
     std::ranges::stable_sort(candidates, {}, cost_of);
     std::vector<Fix> fixes = play(candidates);
+    for (Fix& fix : fixes) {
+      if (renewal_) {
+        fix.moves.push_back(*renewal_);
+      }
+      fix.disruption = disruption_by(fix, offline_, cast_);
+    }
     std::ranges::stable_sort(fixes, {}, [](const Fix& fix) {
-      return std::tuple(fix.is_harmful(), fix.family.size() - fix.outcome.placed, fix.cost());
+      return std::tuple(!fix.disruption.empty(), fix.is_harmful(), fix.family.size() - fix.outcome.placed, fix.cost());
     });
     std::vector<Fix> shown;
     for (Fix& fix : fixes) {
@@ -234,7 +250,8 @@ class FixFinder {
   std::optional<Fix> play_one(const Moves& moves) {
     const Transaction undone(cluster_.journal());
     auto outcome = trial_.play(moves);
-    return outcome ? std::optional(Fix{.moves = moves, .outcome = std::move(*outcome), .family = cast_.family})
+    return outcome ? std::optional(Fix{
+                         .moves = moves, .outcome = std::move(*outcome), .family = cast_.family, .original = original_})
                    : std::nullopt;
   }
 
@@ -287,6 +304,8 @@ class FixFinder {
   const Cast& cast_;
   Trial trial_;
   Shared<api::PodSpec> written_;
+  Shared<api::PodSpec> original_;
+  std::optional<Move> renewal_;
   Moves path_;
   std::size_t trials_left_ = 0;
   std::vector<Moves> found_;
@@ -314,17 +333,38 @@ std::string Fix::summary() const {
 
 std::vector<Fix> find_fixes(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast,
                             const Explanation& explanation) {
-  return FixFinder(offline, scheduler, cast).find(explanation);
+  const std::optional<Move> renewal = move_to_renew(offline, cast.pod);
+  if (!renewal) {
+    return FixFinder(offline, scheduler, cast, std::nullopt).find(explanation);
+  }
+  const Transaction undone(offline.state().journal());
+  if (!Trial(offline, scheduler, cast).apply(*renewal)) {
+    return {};
+  }
+  return FixFinder(offline, scheduler, cast, renewal).find(scheduler.explain(cast.pod));
 }
 
 WorkloadName edit_target(const OfflineCluster& offline, PodId pod) {
   const api::Meta& meta = offline.state().pod(pod).object.meta;
   const auto written = offline.written(pod);
   const bool is_its_own = meta.owner->kind == api::WorkloadKind::other || (written && !written->is_template);
-  return workload_of(is_its_own ? api::Meta{.name = meta.name, .namespace_name = meta.namespace_name} : meta);
+  const WorkloadName name =
+      workload_of(is_its_own ? api::Meta{.name = meta.name, .namespace_name = meta.namespace_name} : meta);
+  return name.owner.kind == api::WorkloadKind::replica_set ? top_owner(offline, name) : name;
+}
+
+WorkloadName edit_target(const OfflineCluster& offline, PodId pod, const Fix& fix) {
+  const api::Meta& meta = offline.state().pod(pod).object.meta;
+  const bool lifts_injected_gate = fix.outcome.spec->handling->gates != fix.original->handling->gates &&
+                                   written_spec(offline, pod)->handling->gates.empty();
+  return lifts_injected_gate ? workload_of({.name = meta.name, .namespace_name = meta.namespace_name})
+                             : edit_target(offline, pod);
 }
 
 Shared<api::PodSpec> written_spec(const OfflineCluster& offline, PodId pod) {
+  if (const api::Workload* workload = offline.find_workload(edit_target(offline, pod))) {
+    return workload->pod.spec;
+  }
   const auto written = offline.written(pod);
   return written ? written->spec : offline.state().pod(pod).object.spec;
 }

@@ -49,6 +49,11 @@ struct GiveWay {
   std::string old_pod;
 };
 
+/// The pods are of an earlier template, and their controller makes them again from the one that it has now.
+struct RenewPods {
+  WorkloadName controller;
+};
+
 struct CreateClaim {
   api::Claim claim;
 };
@@ -63,8 +68,9 @@ struct CreateVolume {
 
 }  // namespace action
 
-using Action = std::variant<action::EditPod, action::LabelNode, action::Uncordon, action::AddNode, action::ShapeNode,
-                            action::DeletePod, action::GiveWay, action::CreateClaim, action::CreateVolume>;
+using Action =
+    std::variant<action::EditPod, action::LabelNode, action::Uncordon, action::AddNode, action::ShapeNode,
+                 action::DeletePod, action::GiveWay, action::RenewPods, action::CreateClaim, action::CreateVolume>;
 
 /// One small change that may help a pod.
 struct Move {
@@ -123,6 +129,9 @@ std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod&
 
 /// For a Deployment's new pod: nothing unless an old one could leave for it.
 std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod);
+
+/// Nothing unless the pod is of an earlier template than its controller has now.
+std::optional<Move> move_to_renew(const OfflineCluster& offline, PodId pod);
 
 Move move_to_add_node(const ClusterState& cluster, NodeId model);
 

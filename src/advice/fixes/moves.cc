@@ -7,6 +7,7 @@
 
 #include "advice/diagnosis.h"
 #include "advice/fixes/move.h"
+#include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "base/text.h"
 #include "workloads/displacement.h"
@@ -94,6 +95,24 @@ std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
               .words = "roll with maxSurge: 0 and maxUnavailable: 1, so that an old pod leaves first",
               .action = action::GiveWay{cluster.pod(by_seniority(cluster, std::move(old)).back()).object.meta.key()},
               .caveat = "It runs one replica short while it rolls."};
+}
+
+std::optional<Move> move_to_renew(const OfflineCluster& offline, PodId pod) {
+  const api::Pod& object = offline.state().pod(pod).object;
+  if (drift_of(offline, object) != Drift::outdated || !pod_from_current_template(offline, object)) {
+    return std::nullopt;
+  }
+  const api::Workload& workload = *template_holder(offline, object.meta);
+  const WorkloadName name = name_of(workload);
+  // Deleting a Deployment's pod would only have the old ReplicaSet make another.
+  return Move{
+      .kind = "renew",
+      .cost = 1,
+      .words = workload.kind == api::WorkloadKind::deployment
+                   ? fmt::format("let {} roll out its current template", name.resource())
+                   : fmt::format("delete the pod, so that {} makes it from its current template", name.resource()),
+      .action = action::RenewPods{name},
+      .caveat = "The Pending pod was made from an earlier template."};
 }
 
 Move move_to_add_node(const ClusterState& cluster, NodeId model) {

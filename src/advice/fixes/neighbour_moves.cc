@@ -27,8 +27,7 @@ void add_deletion(const Setback& setback, Moves& moves) {
     moves.push_back({.kind = "delete",
                      .cost = Move::harmful,
                      .words = "delete pod " + other.meta.key(),
-                     .action = action::DeletePod{other.meta.namespace_name, other.meta.name},
-                     .caveat = "That pod is running, and any replacement has to find another place."});
+                     .action = action::DeletePod{other.meta.namespace_name, other.meta.name}});
   }
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "admission/apply_policy.h"
+#include "advice/pod_template.h"
 #include "workloads/claims.h"
 #include "workloads/displacement.h"
 
@@ -74,6 +75,20 @@ bool Trial::remove(const std::string& pod) {
 bool Trial::perform(const action::DeletePod& action) { return remove(action.namespace_name + "/" + action.name); }
 
 bool Trial::perform(const action::GiveWay& action) { return remove(action.old_pod); }
+
+bool Trial::perform(const action::RenewPods& action) {
+  for (const PodId id : cast_.family) {
+    std::optional<api::Pod> renewed = pod_from_current_template(offline_, cluster_.pod(id).object);
+    if (!renewed) {
+      return false;
+    }
+    apply_claim_templates(cluster_, *offline_.find_workload(action.controller), *renewed);
+    apply_ephemeral_claims(cluster_, *renewed);
+    cluster_.unplace(id);
+    cluster_.update_pod(id, std::move(*renewed));
+  }
+  return true;
+}
 
 bool Trial::perform(const action::CreateClaim& action) {
   apply_claim(cluster_, action.claim);

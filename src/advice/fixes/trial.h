@@ -13,6 +13,7 @@ struct Cast {
   std::vector<PodId> family;              ///< It, and the unbound pods that a change to their template changes with it.
   std::vector<PodId> cohort;              ///< Those and any others that would compete for the room, in queue order.
   std::vector<std::string> closed_nodes;  ///< The question is what happens without them, so no fix opens one.
+  std::size_t displaced = 0;  ///< How many of the family are running, and have lost their node only in a what-if.
 };
 
 /// How a set of moves turned out.
@@ -46,6 +47,7 @@ class Trial {
   bool perform(const action::ShapeNode& action);
   bool perform(const action::DeletePod& action);
   bool perform(const action::GiveWay& action);
+  bool perform(const action::RenewPods& action);
   bool perform(const action::CreateClaim& action);
   bool perform(const action::CreateVolume& action);
   bool remove(const std::string& pod);

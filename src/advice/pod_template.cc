@@ -1,0 +1,161 @@
+#include "advice/pod_template.h"
+
+#include <algorithm>
+
+#include "admission/apply_policy.h"
+#include "base/text.h"
+#include "workloads/displacement.h"
+
+namespace berth {
+namespace {
+
+/// The API server and the DaemonSet controller add these.
+bool is_for_node_condition(const api::Toleration& toleration) {
+  return toleration.key.starts_with("node.kubernetes.io/");
+}
+
+/// Whether the pod is of its holder's present revision. Nothing where the input does not say.
+std::optional<bool> is_of_current_revision(const OfflineCluster& offline, const api::Meta& pod,
+                                           const api::Workload& holder) {
+  if (holder.kind == api::WorkloadKind::job) {
+    return true;  // A Job's template cannot change while it has pods.
+  }
+  if (const api::Workload* replica_set = offline.find_workload({pod.namespace_name, *pod.owner});
+      replica_set != nullptr && replica_set != &holder) {
+    api::Labels labels = *replica_set->pod.labels;
+    labels.erase(template_hash_label);
+    return replica_set->pod.spec == holder.pod.spec && labels == *holder.pod.labels;
+  }
+  const std::string* revision = pod.labels->find(revision_hash_label);
+  if (revision == nullptr || holder.update_revision.empty() || holder.meta.uid.empty()) {
+    return std::nullopt;
+  }
+  return *revision == holder.update_revision;
+}
+
+/// One for an extended resource that the pod asks for is the API server's.
+bool has_extra_toleration(const api::Pod& pod, const api::Pod& made) {
+  return std::ranges::any_of(*pod.spec->tolerations, [&](const api::Toleration& toleration) {
+    const auto asks_for_it = [&](const api::Container& one) { return one.limits.contains(toleration.key); };
+    return !is_for_node_condition(toleration) && std::ranges::count(*made.spec->tolerations, toleration) == 0 &&
+           std::ranges::none_of(pod.spec->containers->list, asks_for_it);
+  });
+}
+
+/// Webhooks commonly pin an image or point it at a mirror, and will do so again.
+void take_images(const api::Pod& from, api::PodSpec& spec) {
+  const std::vector<api::Container>& others = from.spec->containers->list;
+  revise(spec.containers, [&](api::Containers& containers) {
+    for (api::Container& container : containers.list) {
+      const auto same = std::ranges::find(others, container.name, &api::Container::name);
+      container.image = same != others.end() ? same->image : container.image;
+    }
+  });
+}
+
+/// What the DaemonSet controller adds to each of its pods.
+void take_node_pin(const api::Pod& from, api::PodSpec& spec) {
+  revise(spec.node_rules, [&](api::NodeRules& rules) { rules.required = from.spec->node_rules->required; });
+  revise(spec.tolerations, [&](api::Tolerations& tolerations) {
+    std::ranges::copy_if(*from.spec->tolerations, std::back_inserter(tolerations), is_for_node_condition);
+  });
+}
+
+/// A dump often lacks the PriorityClasses and RuntimeClasses, so what the pod has of the same ones stands in for them.
+bool admit_like(const api::Pod& pod, const Admission& admission, api::Pod& made) {
+  const api::Handling& known = *pod.spec->handling;
+  const auto edit_handling = [&](const auto& edit) {
+    revise(made.spec, [&](api::PodSpec& spec) { revise(spec.handling, edit); });
+  };
+  edit_handling([&](api::Handling& handling) {
+    if (admission.class_of(handling) == nullptr &&
+        (handling.priority_class.empty() || handling.priority_class == known.priority_class)) {
+      handling.priority_class.clear();
+      handling.priority = known.priority;
+    }
+  });
+  std::vector<api::Complaint> unused;
+  const Admission::Outcome outcome = admission.admit(made, {}, unused);
+  if (outcome || outcome.error().field != "runtimeClassName" ||
+      made.spec->handling->runtime_class != known.runtime_class) {
+    return outcome.has_value();
+  }
+  edit_handling([](api::Handling& handling) { handling.runtime_class.clear(); });
+  const bool is_admitted = admission.admit(made, {}, unused).has_value();
+  edit_handling([&](api::Handling& handling) { handling.runtime_class = known.runtime_class; });
+  revise(made.spec, [&](api::PodSpec& spec) {
+    revise(spec.containers, [&](api::Containers& containers) { containers.overhead = pod.spec->containers->overhead; });
+  });
+  return is_admitted;
+}
+
+}  // namespace
+
+const api::Workload* template_holder(const OfflineCluster& offline, const api::Meta& pod) {
+  const WorkloadName direct{pod.namespace_name, *pod.owner};
+  if (pod.owner->kind == api::WorkloadKind::replica_set) {
+    for (const WorkloadName& name : {workload_of(pod), top_owner(offline, direct)}) {
+      if (const api::Workload* found = offline.find_workload(name); found != nullptr && name != direct) {
+        return found;
+      }
+    }
+  }
+  return offline.find_workload(direct);
+}
+
+std::optional<api::Pod> pod_from_current_template(const OfflineCluster& offline, const api::Pod& pod) {
+  const api::Workload* holder = template_holder(offline, pod.meta);
+  if (holder == nullptr) {
+    return std::nullopt;
+  }
+  api::Labels labels = *holder->pod.labels;
+  labels.fill_from(without_policy_labels(*pod.meta.labels));
+  api::Pod made = fresh_copy(pod, pod.meta.name);
+  made.meta.labels = Shared(std::move(labels));
+  made.spec = holder->pod.spec;
+  made.moorings = holder->pod.moorings;
+  if (holder->kind == api::WorkloadKind::daemon_set) {
+    revise(made.spec, [&](api::PodSpec& spec) { take_node_pin(pod, spec); });
+  }
+  return admit_like(pod, offline.admission(), made) ? std::optional(std::move(made)) : std::nullopt;
+}
+
+Drift drift_of(const OfflineCluster& offline, const api::Pod& pod) {
+  const api::Workload* holder = template_holder(offline, pod.meta);
+  if (holder == nullptr) {
+    return Drift::none;
+  }
+  const std::optional<bool> is_current = is_of_current_revision(offline, pod.meta, *holder);
+  std::optional<api::Pod> made = pod_from_current_template(offline, pod);
+  if (!made || is_current == false) {
+    return is_current == true ? Drift::mutated : Drift::outdated;
+  }
+  if (is_current == true) {
+    revise(made->spec, [&](api::PodSpec& spec) { take_images(pod, spec); });
+    return could_be(pod, *made, holder->pod) ? Drift::none : Drift::mutated;
+  }
+  return could_be(pod, *made, holder->pod) && !has_extra_toleration(pod, *made) ? Drift::none : Drift::outdated;
+}
+
+std::optional<std::int64_t> ordinal_below_partition(const api::Workload& workload, const api::Meta& pod) {
+  const std::optional<std::int64_t> ordinal = parse_integer(std::string_view(pod.name).substr(pod.name.rfind('-') + 1));
+  if (workload.kind != api::WorkloadKind::stateful_set || !ordinal || *ordinal < workload.first_ordinal ||
+      *ordinal >= workload.first_ordinal + workload.partition) {
+    return std::nullopt;
+  }
+  return *ordinal - workload.first_ordinal;
+}
+
+WorkloadName top_owner(const OfflineCluster& offline, WorkloadName workload) {
+  constexpr int most_steps = 8;  // References can be written in a circle.
+  for (int step = 0; step < most_steps; ++step) {
+    const api::Workload* found = offline.find_workload(workload);
+    if (found == nullptr || found->meta.owner->kind == api::WorkloadKind::other) {
+      break;
+    }
+    workload.owner = *found->meta.owner;
+  }
+  return workload;
+}
+
+}  // namespace berth

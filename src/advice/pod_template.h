@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "workloads/offline_cluster.h"
+
+/// How a pod stands to the template from which its replacement would be made.
+namespace berth {
+
+enum class Drift : std::uint8_t {
+  none,      ///< Or the input has no template to tell by.
+  mutated,   ///< The template is the same, and a webhook or a resize has changed the pod.
+  outdated,  ///< The template has changed since the pod was made.
+};
+
+/// The workload whose template is to be the pod's: for a ReplicaSet's pod the Deployment, if the input has that.
+/// Null if the input has neither.
+const api::Workload* template_holder(const OfflineCluster& offline, const api::Meta& pod);
+
+/// The unbound pod that this template gives in place of `pod`, under the same name. A StatefulSet's has yet to be given
+/// its claims. Nothing if the input lacks the template, or if the API server would refuse the pod.
+std::optional<api::Pod> pod_from_current_template(const OfflineCluster& offline, const api::Pod& pod);
+
+Drift drift_of(const OfflineCluster& offline, const api::Pod& pod);
+
+/// The partition that would let the template reach a StatefulSet's pod. Nothing if it does already.
+std::optional<std::int64_t> ordinal_below_partition(const api::Workload& workload, const api::Meta& pod);
+
+/// Follows the controller references of the workloads in the input, for as long as they lead to a kind that berth
+/// knows.
+WorkloadName top_owner(const OfflineCluster& offline, WorkloadName workload);
+
+}  // namespace berth
