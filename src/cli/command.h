@@ -61,7 +61,7 @@ struct RebalanceOptions {
   double empty_below = 50;
   std::string policy;
   std::optional<std::size_t> most_moves;
-  bool applies = false;
+  bool evicts = false;
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<std::chrono::milliseconds> interval;
 };

@@ -52,19 +52,19 @@ class Rebalancing {
       report::write_table(page, proposal, survey->cluster());
       if (!proposal.moves.empty()) {
         page.line("");
-        page.line(choices_.applies ? "Evicting, one pod at a time:"
-                                   : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
+        page.line(choices_.evicts ? "Evicting, one pod at a time:"
+                                  : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
       }
       page.out.flush();
     }
     std::vector<report::Step> steps;
-    if (choices_.applies) {
+    if (choices_.evicts) {
       const report::Page log = is_table ? page : report::Page{.out = std::cerr};
       steps = carry_out(*survey, choices_.timeout.value_or(5min), distrusted_,
                         [&](const report::Step& step) { report::write_step(log, step); });
     }
     if (options_.output == "json") {
-      report::write_json(std::cout, proposal, survey->cluster(), choices_.applies ? &steps : nullptr);
+      report::write_json(std::cout, proposal, survey->cluster(), choices_.evicts ? &steps : nullptr);
     } else if (options_.output == "html") {
       report::write_page(std::cout, proposal, survey->cluster());
     }
@@ -97,7 +97,7 @@ class Rebalancing {
       wishes->to_fit = choices_.to_fit;
     }
     wishes->distrusted = distrusted_;
-    const bool is_unbounded = choices_.applies && wishes->most_moves == SIZE_MAX;
+    const bool is_unbounded = choices_.evicts && wishes->most_moves == SIZE_MAX;
     wishes->most_moves =
         std::min(wishes->most_moves, choices_.most_moves.value_or(is_unbounded ? usual_live_moves : SIZE_MAX));
     return wishes;
@@ -113,11 +113,11 @@ class Rebalancing {
 }  // namespace
 
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices) {
-  if (choices.applies && !options.sources.empty()) {
-    return fail("--evict, also written --apply, acts on the live cluster, and so takes no -f");
+  if (choices.evicts && !options.sources.empty()) {
+    return fail("--evict acts on the live cluster, and so takes no -f or --apply");
   }
-  options.live = options.live || choices.applies;
-  if ((choices.applies || choices.interval) && (options.output == "html" || options.config == "-" || !options.live)) {
+  options.live = options.live || choices.evicts;
+  if ((choices.evicts || choices.interval) && (options.output == "html" || options.config == "-" || !options.live)) {
     return fail(
         "--evict and --interval read the live cluster again and again; they need --live, a --config that is "
         "a file, and -o table or json");

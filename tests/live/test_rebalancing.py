@@ -1,4 +1,4 @@
-"""rebalance --apply, with Kubernetes' own scheduler and controllers."""
+"""rebalance --evict, with Kubernetes' own scheduler and controllers."""
 
 import json
 from collections import Counter
@@ -48,26 +48,26 @@ def test_each_pod_lands_where_the_plan_said_or_on_a_node_that_ties(cluster):
     skew(cluster, maxUnavailable=1)
     for _ in range(4):
         before = placements(cluster)
-        (move,) = wait_until(lambda: rebalance(cluster, "--apply", "--max-moves=1")["moves"], "the budget to recover")
+        (move,) = wait_until(lambda: rebalance(cluster, "--evict", "--max-moves=1")["moves"], "the budget to recover")
         after = placements(cluster)
         ((gone,), (new,)) = before.keys() - after.keys(), after.keys() - before.keys()
         assert (f"default/{gone}", after[new] in [move["to"], *move["ties"]]) == (move["pod"], True)
     assert by_zone(cluster) == {"a": 2, "b": 2, "c": 2}
 
 
-def test_a_skewed_deployment_is_repaired_only_with_apply_and_stays_so(cluster):
+def test_a_skewed_deployment_is_repaired_only_with_evict_and_stays_so(cluster):
     skew(cluster, maxUnavailable=1)
     before = placements(cluster)
     assert (len(rebalance(cluster, "--live")["moves"]), placements(cluster)) == (4, before)
-    done = rebalance(cluster, "--apply")
+    done = rebalance(cluster, "--evict")
     assert ([step["result"] for step in done["applied"]], done["code"]) == (["asPlanned"] * 4, 0)
     assert by_zone(cluster) == {"a": 2, "b": 2, "c": 2}
-    assert rebalance(cluster, "--apply")["moves"] == []
+    assert rebalance(cluster, "--evict")["moves"] == []
 
 
 def test_a_budget_that_allows_nothing_stops_it(cluster):
     skew(cluster, minAvailable=6)
-    done = rebalance(cluster, "--apply")
+    done = rebalance(cluster, "--evict")
     assert (done["moves"], done["code"], by_zone(cluster)) == ([], 1, {"a": 6})
 
 
@@ -78,7 +78,7 @@ def test_it_stops_at_the_first_surprise(cluster):
     cluster.create(deployment("web", 3, "100m"))
     wait_until(lambda: cluster.get(guard)["status"]["currentHealthy"] == 3, "the pods to be Ready")
     cluster.create_all([node("roomy", "64"), node("busy"), ballast("busy")])
-    done = rebalance(cluster, "--apply", "--goal=empty", "--config", ROOT / "examples" / "packing.yaml")
+    done = rebalance(cluster, "--evict", "--goal=empty", "--config", ROOT / "examples" / "packing.yaml")
     assert ([step["result"] for step in done["applied"]], done["code"]) == (["elsewhere", "dropped", "dropped"], 1)
 
 
@@ -87,7 +87,7 @@ def test_an_eviction_that_is_refused_costs_that_move_alone(cluster):
     first = rebalance(cluster, "--live")["moves"][0]["pod"].split("/")[1]
     with FaultyProxy(cluster, lambda request: 429 if f"{first}/eviction" in request.path else None) as proxy:
         kubeconfig = proxy.kubeconfig("admin")
-        done = json.loads(berth("rebalance", f"--kubeconfig={kubeconfig}", "--apply", "-o", "json").stdout)
+        done = json.loads(berth("rebalance", f"--kubeconfig={kubeconfig}", "--evict", "-o", "json").stdout)
     assert [step["result"] for step in done["applied"]] == ["dropped", *["asPlanned"] * 3]
     assert "429" in done["applied"][0]["detail"]
 
@@ -95,7 +95,7 @@ def test_an_eviction_that_is_refused_costs_that_move_alone(cluster):
 def test_an_interval_takes_up_what_goes_wrong_later_in_the_cluster_that_it_began_with(cluster, tmp_path):
     kubeconfig = tmp_path / "kubeconfig"
     kubeconfig.write_text(cluster.kubeconfig().read_text())
-    command = [BERTH, "rebalance", f"--kubeconfig={kubeconfig}", "--apply", "--interval=1s", "--goal=spread"]
+    command = [BERTH, "rebalance", f"--kubeconfig={kubeconfig}", "--evict", "--interval=1s", "--goal=spread"]
     cluster.create(node("first", "0"))
     with Process(command, tmp_path / "rebalance.log") as loop:
         wait_until(loop.log.read_text, "the first round")

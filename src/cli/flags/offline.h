@@ -65,7 +65,6 @@ inline CLI::Option* add_node_pools_flag(CLI::App& command, OfflineOptions& optio
 
 inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, RebalanceOptions& choices) {
   add_offline_flags(command, options, {"table", "json", "html"});
-  command.remove_option(command.get_option("--apply"));
   const auto percentage = [](const std::string& text) {
     const std::optional<double> number = parse_number(text);
     return number && (*number == 0 || *number >= 1) && *number <= 100 ? "" : "expected a percentage such as 80";
@@ -101,7 +100,7 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
                   "The most pods to move (default 50 with --evict, or else no limit)")
       ->check(CLI::Range(0, 10'000'000).description(""))
       ->type_name("N");
-  command.add_flag("--evict,--apply", choices.applies, "Evict the pods from the live cluster, one at a time");
+  command.add_flag("--evict", choices.evicts, "Evict the pods from the live cluster, one at a time");
   add_duration(command, "--timeout", choices.timeout, "How long to wait for each replacement to be Ready (default 5m)");
   add_duration(command, "--interval", choices.interval, "Do it again and again, with this pause between");
 }
