@@ -38,12 +38,13 @@ def fewest_nodes(nodes: list[Object], pods: list[Object]) -> int:
 
 
 def as_owned(pod: Object, node: str) -> Object:
-    """As the API server would have stored it, with a request for each limit."""
+    """As the API server would have stored it, with a request for each limit. All have one owner, since an only
+    replica is not moved."""
     for container in pod["spec"]["containers"]:
         resources = container["resources"]
         resources["requests"] = resources.get("limits", {}) | resources.get("requests", {})
     name = pod["metadata"]["name"]
-    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "controller": True}
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "trace", "controller": True}
     metadata = pod["metadata"] | {"uid": name, "ownerReferences": [owner]}
     return pod | {"metadata": metadata, "spec": pod["spec"] | {"nodeName": node}}
 

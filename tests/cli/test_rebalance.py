@@ -14,6 +14,14 @@ def rebalance(given, *flags):
     return json.loads(done.stdout) | {"code": done.returncode, "warnings": done.stderr}
 
 
+def lone(workload, node_name):
+    """One replica here, and another that stays on a cordoned node."""
+    far = node("far", "1", unschedulable=True)
+    made, here, there = running(workload, [node_name, "far"])
+    there["metadata"]["annotations"] = {"karpenter.sh/do-not-disrupt": "true"}
+    return [made, here, there, far]
+
+
 def routes(plan):
     return [(move["from"], move["to"], move["goal"]) for move in plan["moves"]]
 
@@ -36,7 +44,7 @@ def test_a_skewed_deployment_takes_the_fewest_moves():
 
 @pytest.mark.parametrize(
     ("spec", "goal", "pods"),
-    [({"nodeSelector": {HOST: "b"}}, "node-affinity", "a"), ({"affinity": apart("web")}, "pod-affinity", "aa")],
+    [({"nodeSelector": {HOST: "b"}}, "node-affinity", "ab"), ({"affinity": apart("web")}, "pod-affinity", "aa")],
 )
 def test_a_broken_affinity_is_repaired(spec, goal, pods):
     plan = rebalance([node("a"), node("b"), *running(deployment("web", len(pods), **spec), pods)])
@@ -96,7 +104,7 @@ def test_a_node_is_emptied_wholly_or_not_at_all():
 
 
 def test_room_is_made_for_a_pending_pod():
-    cluster = [*map(node, "ab"), *running(deployment("web", 1), "a"), ballast("b"), pod("large", "4")]
+    cluster = [*map(node, "ab"), *lone(deployment("web", 2), "a"), ballast("b"), pod("large", "4")]
     plan = rebalance(cluster, "--fit=large", *PACKING)
     assert ([move["goal"] for move in plan["moves"]], plan["summary"]["after"]["pending"], plan["code"]) == (
         ["fit"],
@@ -108,15 +116,15 @@ def test_room_is_made_for_a_pending_pod():
 
 
 def test_what_protects_a_pod_in_the_way_holds_and_is_named(tmp_path):
-    cluster = [*map(node, "ab"), *running(deployment("web", 1), "a"), ballast("b"), pod("large", "4")]
-    blocked = rebalance([*cluster, budget("web", minAvailable=1)], "--fit=large", *PACKING)
+    cluster = [*map(node, "ab"), *lone(deployment("web", 2), "a"), ballast("b"), pod("large", "4")]
+    blocked = rebalance([*cluster, budget("web", minAvailable=2)], "--fit=large", *PACKING)
     assert blocked["left"][0]["obstacle"] == "default/web-old-0 is in the way, and its budget web allows no disruption"
     cautious = policy(tmp_path, {"RemoveDuplicates": {}}, {"ignorePodsWithoutPDB": True})
     assert rebalance(cluster, "--fit=large", *PACKING, *cautious)["moves"] == []
 
 
 def test_a_threshold_on_a_resource_that_no_node_has_empties_nothing(tmp_path):
-    cluster = [*map(node, "ab"), *running(deployment("web", 1, "100m"), "a"), ballast("b")]
+    cluster = [*map(node, "ab"), *lone(deployment("web", 2, "100m"), "a"), ballast("b")]
     for resource, moves in [("cpu", 1), ("nvidia.com/gpu", 0)]:
         flags = policy(tmp_path, {"HighNodeUtilization": {"thresholds": {resource: 20}}})
         assert len(rebalance(cluster, *PACKING, *flags)["moves"]) == moves
@@ -143,12 +151,72 @@ def owned_by(kind, version="apps/v1"):
     ],
 )
 def test_pods_that_are_spared_in_a_snapshot_too(metadata, spec, why):
-    usual = running(deployment("web", 1), ["bad"])[1]
-    assert routes(rebalance([*TAINTED, usual])) == [("bad", "good", "taints")]
-    cluster = [*TAINTED, usual | {"metadata": usual["metadata"] | metadata, "spec": usual["spec"] | spec}]
+    _, usual, other = running(deployment("web", 2), ["bad", "good"])
+    assert routes(rebalance([*TAINTED, other, usual])) == [("bad", "good", "taints")]
+    cluster = [*TAINTED, other, usual | {"metadata": usual["metadata"] | metadata, "spec": usual["spec"] | spec}]
     for given in [cluster, berth("snapshot", "-f", "-", given=cluster).stdout]:
         plan = rebalance(given, "--goal=taints")
         assert (plan["moves"], [why in left["obstacle"] for left in plan["left"]]) == ([], [True] if why else [])
+
+
+def obstacles(given, *flags):
+    """Of a plan with no moves, which a snapshot must give too."""
+    plan = rebalance(given, *flags)
+    assert (plan["moves"], rebalance(berth("snapshot", "-f", "-", given=given).stdout, *flags)) == ([], plan)
+    return " ".join(left["obstacle"] for left in plan["left"])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "flags"),
+    [
+        ([node("a", taints=[taint("gpu")]), node("b")], ["--goal=taints"]),
+        ([node("a", "1"), node("b")], ["--goal=relieve"]),
+        ([node("a"), node("b"), ballast("b")], ["--goal=empty", *PACKING]),
+        ([node("a"), node("b"), ballast("b"), pod("large", "4")], ["--fit=large", *PACKING]),
+    ],
+)
+def test_no_goal_takes_the_only_ready_replica(nodes, flags):
+    workload, here, there, far = lone(deployment("web", 2), "a")
+    assert len(rebalance([*nodes, far, workload, here, there], *flags)["moves"]) == 1
+    not_ready = {"conditions": [{"type": "Ready", "status": "False"}]}
+    leaving = there["metadata"] | {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+    for others in [
+        [far],
+        [far, there | {"status": not_ready}],
+        [far, there | {"status": {"phase": "Pending"}}],
+        [far, there | {"metadata": leaving}],
+        [far | {"status": far["status"] | not_ready}, there],
+    ]:
+        assert "only Ready replica" in obstacles([*nodes, workload, here, *others], *flags)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "ReplicaSet"])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [({}, {"cpu": "100"}), ({}, {"nodeSelector": {"a": "b"}}), ({"tolerations": [{"key": "spot"}]}, {})],
+)
+def test_a_pod_whose_template_has_changed_is_spared(kind, before, after):
+    same, *pods = running(deployment("web", 2, **before) | {"kind": kind}, ["bad", "good"])
+    assert len(rebalance([*TAINTED, same, *pods], "--goal=taints")["moves"]) == 1
+    changed = same | {"spec": deployment("web", 2, **after)["spec"]}
+    assert "differs from its controller's template" in obstacles([*TAINTED, changed, *pods], "--goal=taints")
+
+
+def test_a_revision_tells_of_a_change_that_berth_does_not_read():
+    workload, *pods = running(deployment("web", 2, priorityClassName="absent") | {"kind": "StatefulSet"}, ["bad"] * 2)
+    for one in pods:
+        one["metadata"]["labels"] = {"app": "web", "controller-revision-hash": "web-a"}
+        one["spec"] |= {"priority": 7, "containers": [one["spec"]["containers"][0] | {"image": "mirror/main:1"}]}
+    current, updated = (workload | {"status": {"updateRevision": name}} for name in ["web-a", "web-b"])
+    assert len(rebalance([*TAINTED, current, *pods], "--goal=taints")["moves"]) == 2
+    assert "differs from its controller's template" in obstacles([*TAINTED, updated, *pods], "--goal=taints")
+
+
+def test_apply_only_reads(tmp_path):
+    (tmp_path / "web.json").write_text(json.dumps(running(deployment("web", 2), [])[0]))
+    plan = rebalance(TAINTED, "--apply", tmp_path / "web.json")
+    assert ("applied" in plan, sum(one["before"]["pods"] for one in plan["nodes"])) == (False, 2)
+    assert berth("rebalance", "--apply").returncode == 2
 
 
 def test_budgets_and_caps_hold():
@@ -199,7 +267,7 @@ def test_a_bad_policy_names_its_cause(tmp_path, fields, strategies, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-@pytest.mark.parametrize("flag", ["--evict", "--apply", "--interval=1m"])
+@pytest.mark.parametrize("flag", ["--evict", "--interval=1m"])
 def test_files_cannot_be_acted_on(flag):
     done = berth("rebalance", "-f", "-", flag, given=TAINTED)
     assert (done.returncode, flag.split("=")[0] in done.stderr) == (2, True)

@@ -89,6 +89,7 @@ Mover::Mover(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes
       scheduler_(scheduler),
       wishes_(wishes),
       sparing_(offline, scheduler, wishes),
+      replicas_(offline),
       spread_(cluster_,
               std::ranges::any_of(wishes.strategies,
                                   [](const Strategy& one) { return one.goal == Goal::spread && one.mends_soft; })),
@@ -110,6 +111,9 @@ std::optional<std::string> Mover::restraint(PodId pod, const Strategy& strategy)
   }
   if (cluster_.nodes()[node].is_ready == false) {
     return "its node is not Ready";
+  }
+  if (std::optional<std::string> risk = replicas_.risk_of_evicting(pod)) {
+    return risk;
   }
   if (moves_.size() >= wishes_.most_moves || count_of(by_pod_, pod) >= most_moves_of_a_pod ||
       count_of(by_node_, node) >= std::min(wishes_.most_per_node, strategy.most_per_node) ||

@@ -5,6 +5,7 @@
 
 #include "advice/rebalance/gauge.h"
 #include "advice/rebalance/rebalance.h"
+#include "advice/rebalance/replicas.h"
 #include "advice/rebalance/sparing.h"
 #include "advice/rebalance/spread_rules.h"
 
@@ -53,6 +54,7 @@ class Mover {
   Scheduler& scheduler_;
   const Wishes& wishes_;
   Sparing sparing_;
+  Replicas replicas_;
   SpreadRules spread_;
   Gauge gauge_;
   std::vector<PodId> waiting_;  ///< Those that were Pending at the start, in queue order.
