@@ -61,13 +61,20 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
     return fail("there is no usage to go by; give --prometheus, or saved answers with --cpu-usage and --memory-usage");
   }
   AutoscalerList list;
-  const auto opened = Workspace::open(options, {.observer = std::ref(list), .needs_nodes = false});
+  std::vector<sizing::OomKill> kills;
+  const auto observe = [&](const api::Sighting& sighting) {
+    list(sighting);
+    if (const auto* pod = std::get_if<api::Pod>(sighting.object)) {
+      sizing::collect_oom_kills(*pod, kills);
+    }
+  };
+  const auto opened = Workspace::open(options, {.observer = observe, .needs_nodes = false});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   const auto autoscalers = list.all();
   BERTH_TRY(autoscalers);
   workspace.plan();
-  sizing::History history(workspace.cluster());
+  sizing::History history(workspace.cluster(), kills);
   BERTH_TRY(gather(choices, history));
   workspace.intake().timings.end_stage("history");
   const std::set<std::string>& strangers = history.strangers();

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "api/resources.h"
@@ -51,6 +52,28 @@ std::string command_for(const WorkloadName& name, const Json& patch, const Scene
              : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
 }
 
+/// A sentence for each request that is not simply the estimate.
+std::vector<std::string> notes_of(const WorkloadAdvice& advice) {
+  std::vector<std::string> notes;
+  for (const ContainerAdvice& container : advice.containers) {
+    for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+      for (const std::string& reason : container.reasons[slot]) {
+        notes.push_back(fmt::format("{} of {}: {}", estimated_resources[slot], container.after.name, reason));
+      }
+    }
+  }
+  return notes;
+}
+
+std::string change_of(const ContainerAdvice& container, std::size_t slot) {
+  if (!container.estimates[slot]) {
+    return "no samples";
+  }
+  const std::string before = request_of(container.before, estimated_resources[slot]);
+  const std::string after = request_of(container.after, estimated_resources[slot]);
+  return fmt::format("{} {}", before.empty() ? "none" : before, before == after ? "(kept)" : "-> " + after);
+}
+
 std::int64_t nodes_saved(const Recommendation& advice) {
   return static_cast<std::int64_t>(advice.nodes_needed_before) - static_cast<std::int64_t>(advice.nodes_needed_after);
 }
@@ -64,10 +87,11 @@ void write_savings(const Page& page, const Recommendation& advice) {
                           api::format_at_most(resource, advice.requested_after[slot])));
   }
   if (!advice.unplaced.empty()) {
-    page.line(fmt::format("With these requests, {} would find no node: {}.", counted(advice.unplaced.size(), "pod"),
-                          page.abridged(advice.unplaced, 3)),
+    page.line(fmt::format("With the requests that they need, {} would find no node: {}.",
+                          counted(advice.unplaced.size(), "pod"), page.abridged(advice.unplaced, 3)),
               Tone::bad);
-  } else if (advice.nodes > 0) {
+  }
+  if (advice.nodes > 0) {
     const std::int64_t saved = nodes_saved(advice);
     page.line(fmt::format("At today's replicas, that {} {}: of the {} there are, the pods need {} now, and {} then.",
                           saved >= 0 ? "saves" : "costs", counted(static_cast<std::size_t>(std::abs(saved)), "node"),
@@ -82,10 +106,13 @@ Json describe(const ContainerAdvice& container) {
     if (const std::optional<sizing::Estimate>& estimate = container.estimates[slot]) {
       const std::string_view resource = estimated_resources[slot];
       const std::string before = request_of(container.before, resource);
+      const std::string after = request_of(container.after, resource);
       json[std::string(resource)] = {{"request", before.empty() ? Json() : Json(before)},
-                                     {"target", api::format_amount(resource, estimate->target)},
+                                     {"target", after.empty() ? Json() : Json(after)},
+                                     {"uncappedTarget", api::format_amount(resource, estimate->target)},
                                      {"lowerBound", api::format_amount(resource, estimate->lower)},
-                                     {"upperBound", api::format_amount(resource, estimate->upper)}};
+                                     {"upperBound", api::format_amount(resource, estimate->upper)},
+                                     {"reasons", container.reasons[slot]}};
     }
   }
   return json;
@@ -104,11 +131,7 @@ void write_table(const Page& page, const Recommendation& advice, const Scene& sc
                       {.text = container.after.name},
                       {.text = std::to_string(workload.pods)}});
       for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
-        const std::string before = request_of(container.before, estimated_resources[slot]);
-        rows.back().push_back({.text = container.estimates[slot]
-                                           ? fmt::format("{} -> {}", before.empty() ? "none" : before,
-                                                         request_of(container.after, estimated_resources[slot]))
-                                           : "no samples"});
+        rows.back().push_back({.text = change_of(container, slot)});
       }
       rows.back().push_back({.text = fmt::format("{:.1f}", container.days)});
     }
@@ -117,10 +140,12 @@ void write_table(const Page& page, const Recommendation& advice, const Scene& sc
   write_savings(page, advice);
   const std::size_t shown = page.shown(advice.workloads.size(), most_rows);
   for (const WorkloadAdvice& workload : std::span(advice.workloads).first(shown)) {
-    if (const std::string command = command_for(workload.workload, patch_of(workload), scene); !command.empty()) {
+    const std::string command = command_for(workload.workload, patch_of(workload), scene);
+    const std::vector<std::string> notes = notes_of(workload);
+    if (!command.empty() || !notes.empty()) {
       page.line("");
-      page.line(command);
-      std::ranges::for_each(workload.notes, [&](const std::string& note) { page.line("  # " + note, Tone::warning); });
+      page.line(command.empty() ? fmt::format("# No patch for {}.", workload.workload.to_string()) : command);
+      std::ranges::for_each(notes, [&](const std::string& note) { page.line("  # " + note, Tone::warning); });
     }
   }
   page.left_out(advice.workloads.size() - shown, "workload");
@@ -136,7 +161,7 @@ void write_json(std::ostream& out, const Recommendation& advice, const Scene& sc
                          {"containers", Json::array()},
                          {"patch", patch},
                          {"command", command_for(workload.workload, patch, scene)},
-                         {"notes", workload.notes}});
+                         {"notes", notes_of(workload)}});
     for (const ContainerAdvice& container : workload.containers) {
       workloads.back()["containers"].push_back(describe(container));
     }

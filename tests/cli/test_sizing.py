@@ -7,7 +7,6 @@ from collections import Counter
 import pytest
 from objects import (
     ZONE,
-    autoscaler,
     berth,
     budget,
     deployment,
@@ -20,8 +19,7 @@ from objects import (
     taint,
     write_config,
 )
-
-START = 1_767_225_600
+from usage import usage
 
 
 def pool(name, cpu, **fields):
@@ -115,14 +113,6 @@ def test_bad_pools_name_their_cause(tmp_path, fields, cause):
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-def usage(path, values, pod_name="web-5c9f7b6d4-x2x4z", **labels):
-    """One value an hour, of a pod that is gone."""
-    metric = {"namespace": "default", "pod": pod_name, "container": "main"} | labels
-    series = {"metric": metric, "values": [[START + 3600 * i, str(value)] for i, value in enumerate(values)]}
-    path.write_text(json.dumps({"status": "success", "data": {"resultType": "matrix", "result": [series]}}))
-    return path
-
-
 WASTEFUL = [*map(node, "abcd"), *running(deployment("web", 4, "3"), "abcd")]
 
 
@@ -165,10 +155,11 @@ def test_old_usage_decays(tmp_path):
     assert millicores(recommend("--cpu-usage", usage(tmp_path / "cpu", rising))) > 2300
 
 
-def test_what_a_change_would_upset_is_said(tmp_path):
-    advice = recommend("--cpu-usage", usage(tmp_path / "cpu", [5] * 3), given=[*WASTEFUL, autoscaler("web")])
-    notes = " ".join(advice["workloads"][0]["notes"])
-    assert ("less than a day" in notes, "HorizontalPodAutoscaler" in notes, len(advice["unplaced"])) == (True, True, 4)
+def test_a_patch_that_would_leave_pods_pending_is_withheld(tmp_path):
+    advice = recommend("--cpu-usage", usage(tmp_path / "cpu", [5] * 3))
+    (workload,) = advice["workloads"]
+    assert (len(advice["unplaced"]), workload["patch"], "find no node" in workload["notes"][0]) == (4, None, True)
+    assert advice["summary"]["cpu"] == {"before": "12", "after": "12"}
 
 
 @pytest.mark.parametrize(

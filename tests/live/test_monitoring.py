@@ -225,5 +225,5 @@ def test_recommend_reads_a_real_prometheus(tmp_path):
         cluster = [node("n1"), *running(deployment("web", 1, "3"), ["n1"])]
         done = berth("recommend", "-f", "-", f"--prometheus=http://{prometheus.address}", "-o", "json", given=cluster)
     (container,) = json.loads(done.stdout)["workloads"][0]["containers"]
-    assert container["cpu"]["target"] in ("587m", "588m")
+    assert container["cpu"]["uncappedTarget"] in ("587m", "588m")
     assert 1.15e9 <= int(container["memory"]["target"].removesuffix("Mi")) * 2**20 <= 1.15e9 * 1.06

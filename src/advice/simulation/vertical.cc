@@ -23,7 +23,7 @@ Vertical::Vertical(api::Autoscaler scaler, const std::string& container, std::si
 void Vertical::observe(Second now, double cpu, double memory) {
   model_.add_cpu(now, cpu / 1000);
   model_.add_memory(now, 0, memory / 1000);
-  estimates_ = model_.estimate(containers_);
+  estimates_ = model_.estimate(sizing::vpa_minimum(containers_));
   for (std::size_t slot = 0; slot < estimates_.size(); ++slot) {
     const std::string_view resource = estimated_resources[slot];
     std::optional<sizing::Estimate>& estimate = estimates_[slot];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "advice/pod_template.h"
 #include "base/stable_hash.h"
 #include "base/text.h"
 
@@ -9,30 +10,56 @@ namespace berth::sizing {
 
 using api::WorkloadKind;
 
-History::History(const OfflineCluster& offline) : cluster_(offline.state()) {
-  for (const auto& [name, manifest] : offline.workloads()) {
-    workloads_.insert(name);
-  }
-  for (const PodId pod : cluster_.all_pods()) {
-    workloads_.insert(workload_of(cluster_.pod(pod).object.meta));
+void collect_oom_kills(const api::Pod& pod, std::vector<OomKill>& kills) {
+  for (const api::Container& container : pod.spec->containers->list) {
+    if (std::ranges::count(*pod.status.oom_killed, container.name) > 0) {
+      kills.push_back({.pod = pod.meta, .container = container});
+    }
   }
 }
 
-// Most of a history is of pods that are gone, and all that is left of them is the name that their controller gave.
+History::History(const OfflineCluster& offline, std::span<const OomKill> kills) : offline_(offline) {
+  for (const auto& [name, manifest] : offline.workloads()) {
+    workloads_.insert(name);
+  }
+  for (const PodId pod : offline.state().all_pods()) {
+    workloads_.insert(workload_of(offline.state().pod(pod).object.meta));
+  }
+  for (const OomKill& kill : kills) {
+    if (const std::optional<WorkloadName> owner = owner_of(kill.pod)) {
+      oom_kills_[{*owner, kill.container.name}].push_back(kill.container);
+    }
+  }
+}
+
+std::span<const api::Container> History::oom_kills(const WorkloadName& workload, const std::string& container) const {
+  const auto* kills = find_in(oom_kills_, std::pair(workload, container));
+  return kills != nullptr ? std::span(*kills) : std::span<const api::Container>();
+}
+
 std::optional<WorkloadName> History::owner_of(const std::string& namespace_name, const std::string& pod) const {
+  const std::optional<PodId> id = offline_.state().find_pod(namespace_name + "/" + pod);
+  return id ? owner_of(offline_.state().pod(*id).object.meta) : owner_by_name(namespace_name, pod);
+}
+
+std::optional<WorkloadName> History::owner_of(const api::Meta& pod) const {
+  const api::Workload* direct = offline_.find_workload({pod.namespace_name, *pod.owner});
+  WorkloadName name =
+      top_owner(offline_, direct != nullptr && direct->meta.owner ? name_of(*direct) : workload_of(pod));
+  if (name.owner.kind == WorkloadKind::job) {  // Only a CronJob has a template that can be changed.
+    const std::optional<WorkloadName> guess = owner_by_name(pod.namespace_name, pod.name);
+    return guess && guess->owner.kind == WorkloadKind::cron_job ? guess : std::nullopt;
+  }
+  return name.owner.kind != WorkloadKind::other ? std::optional(name) : std::nullopt;
+}
+
+// Most of a history is of pods that are gone, and all that is left of them is the name that their controller gave.
+std::optional<WorkloadName> History::owner_by_name(const std::string& namespace_name, const std::string& pod) const {
   const auto stem_of = [](const std::string& name) { return name.substr(0, name.rfind('-')); };
   const std::string stem = stem_of(pod);
   const std::string middle = stem.substr(std::min(stem_of(stem).size() + 1, stem.size()));
   const bool is_hash = !middle.empty() && middle.find_first_of("aeiouy") == std::string::npos;
-  const WorkloadName cron_job{namespace_name, api::owner_reference(WorkloadKind::cron_job, stem_of(stem))};
-  const bool is_run = parse_integer(middle) && workloads_.contains(cron_job);
-  if (const std::optional<PodId> id = cluster_.find_pod(namespace_name + "/" + pod)) {
-    WorkloadName name = workload_of(cluster_.pod(*id).object.meta);
-    if (name.owner.kind == WorkloadKind::job) {
-      return is_run ? std::optional(cron_job) : std::nullopt;
-    }
-    return name.owner.kind != WorkloadKind::other ? std::optional(name) : std::nullopt;
-  }
+  const bool is_run = parse_integer(middle).has_value();
   constexpr std::size_t random_length = 5;
   const std::string suffix = pod.substr(std::min(stem.size() + 1, pod.size()));
   const bool is_random = suffix.size() == random_length;
@@ -44,7 +71,7 @@ std::optional<WorkloadName> History::owner_of(const std::string& namespace_name,
         std::tuple(WorkloadKind::replica_set, stem, is_random),
         std::tuple(WorkloadKind::replication_controller, stem, is_random)}) {
     if (WorkloadName found{namespace_name, api::owner_reference(kind, name)}; suits && workloads_.contains(found)) {
-      return found;
+      return top_owner(offline_, found);
     }
   }
   return std::nullopt;

@@ -11,62 +11,17 @@
 namespace berth::sizing {
 namespace {
 
+bool is_changed(const ContainerAdvice& advice) { return advice.before != advice.after; }
+
 api::Containers amended(api::Containers containers, const WorkloadAdvice& advice) {
   for (api::Container& container : containers.list) {
     const auto found =
         std::ranges::find(advice.containers, container.name, [](const ContainerAdvice& one) { return one.after.name; });
-    if (found != advice.containers.end()) {
+    if (found != advice.containers.end() && is_changed(*found)) {
       container = found->after;
     }
   }
   return containers;
-}
-
-void annotate(WorkloadAdvice& advice, const api::Containers& containers, const Admission& admission,
-              std::span<const api::Autoscaler> autoscalers) {
-  if (std::ranges::any_of(advice.containers, [](const ContainerAdvice& one) { return one.days < 1; })) {
-    advice.notes.emplace_back("It has less than a day of history, so its daily peak may be missing.");
-  }
-  const api::Containers after = amended(containers, advice);
-  if (api::qos_class(containers) == api::guaranteed && api::qos_class(after) != api::guaranteed) {
-    advice.notes.emplace_back("It would no longer be Guaranteed, unless its limits are set to the same.");
-  }
-  if (const Admission::Outcome admitted = admission.check_limits(advice.workload.namespace_name, after); !admitted) {
-    advice.notes.push_back("A LimitRange would refuse it: " + admitted.error().cause);
-  }
-  for (const api::Autoscaler& scaler : autoscalers) {
-    if (target_of(scaler) != advice.workload) {
-      continue;
-    }
-    if (std::ranges::any_of(scaler.metrics, &api::ScalingMetric::is_utilization)) {
-      advice.notes.push_back(fmt::format(
-          "The HorizontalPodAutoscaler {} aims at a share of its requests, so it would choose other replica counts.",
-          scaler.meta.name));
-    } else if (scaler.is_vertical && !scaler.resources.empty()) {
-      advice.notes.push_back(fmt::format("The VerticalPodAutoscaler {} overrides its requests.", scaler.meta.name));
-    }
-  }
-}
-
-std::vector<ContainerAdvice> advise(const api::Containers& containers, const History::ByContainer& models) {
-  const auto runs = [](const api::Container& container) { return container.role != api::ContainerRole::init; };
-  const auto sharers = static_cast<std::size_t>(std::ranges::count_if(containers.list, runs));
-  std::vector<ContainerAdvice> all;
-  for (const api::Container& container : containers.list) {
-    const UsageModel* model = runs(container) ? find_in(models, container.name) : nullptr;
-    if (model == nullptr || !(model->estimate(sharers)[0] || model->estimate(sharers)[1])) {
-      continue;
-    }
-    ContainerAdvice advice{
-        .before = container, .after = container, .estimates = model->estimate(sharers), .days = model->days()};
-    for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
-      if (const std::optional<Estimate>& estimate = advice.estimates[slot]) {
-        set_request(advice.after, estimated_resources[slot], estimate->target);
-      }
-    }
-    all.push_back(std::move(advice));
-  }
-  return all;
 }
 
 std::size_t nodes_needed(OfflineCluster& offline, Scheduler& scheduler) {
@@ -97,34 +52,92 @@ bool resize(ClusterState& cluster, PodId id, const WorkloadAdvice& advice) {
   return leaves;
 }
 
+using PodsByWorkload = std::map<WorkloadName, std::vector<PodId>>;
+
+/// Rolls out all the advice, and fills in the totals. Returns the pods that find no node. The cluster is left as it
+/// was.
+std::set<PodId> try_out(OfflineCluster& offline, Scheduler& scheduler, const PodsByWorkload& pods,
+                        Recommendation& result) {
+  ClusterState& cluster = offline.state();
+  const Transaction undone(cluster.journal());
+  std::vector<PodId> displaced;
+  for (const WorkloadAdvice& advice : result.workloads) {
+    if (std::ranges::any_of(advice.containers, is_changed)) {
+      std::ranges::copy_if(pods.at(advice.workload), std::back_inserter(displaced),
+                           [&](PodId pod) { return resize(cluster, pod, advice); });
+    }
+  }
+  std::ranges::stable_sort(displaced, std::greater{}, [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); });
+  std::set<PodId> unplaced;
+  for (const PodId pod : displaced) {
+    if (!scheduler.place_alone(pod)) {
+      unplaced.insert(pod);
+    }
+  }
+  result.requested_after = requested_in(cluster);
+  result.nodes_needed_after = unplaced.empty() ? nodes_needed(offline, scheduler) : result.nodes;
+  return unplaced;
+}
+
+void withhold_for_lack_of_room(WorkloadAdvice& advice) {
+  for (ContainerAdvice& container : advice.containers) {
+    for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
+      const std::string_view resource = estimated_resources[slot];
+      if (const api::Quantity wanted = container.after.requests.value_or(resource, {});
+          wanted != container.before.requests.value_or(resource, {})) {
+        container.reasons[slot].push_back(fmt::format("It is not set to {}, since some new pods would find no node.",
+                                                      api::format_quantity(resource, wanted)));
+      }
+    }
+    container.after = container.before;
+  }
+}
+
+/// Takes back the advice for each workload that it would leave with a Pending pod, until all the rest fits.
+void keep_what_fits(OfflineCluster& offline, Scheduler& scheduler, const PodsByWorkload& pods, Recommendation& result) {
+  std::set<PodId> unplaced = try_out(offline, scheduler, pods, result);
+  while (!unplaced.empty()) {
+    for (const PodId pod : unplaced) {
+      result.unplaced.push_back(offline.state().pod(pod).object.meta.key());
+    }
+    for (WorkloadAdvice& advice : result.workloads) {
+      if (std::ranges::any_of(pods.at(advice.workload), [&](PodId pod) { return unplaced.contains(pod); })) {
+        withhold_for_lack_of_room(advice);
+      }
+    }
+    unplaced = try_out(offline, scheduler, pods, result);
+  }
+}
+
 }  // namespace
 
 Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const History& history,
                          std::span<const api::Autoscaler> autoscalers) {
-  ClusterState& cluster = offline.state();
+  const ClusterState& cluster = offline.state();
   Recommendation result{.requested_before = requested_in(cluster),
                         .nodes = cluster.nodes().size(),
                         .nodes_needed_before = nodes_needed(offline, scheduler)};
-  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
+  PodsByWorkload pods_by_workload;
   for (const PodId id : cluster.all_pods()) {
     const api::Meta& pod = cluster.pod(id).object.meta;
     if (const auto owner = pod.terminating ? std::nullopt : history.owner_of(pod.namespace_name, pod.name)) {
       pods_by_workload[*owner].push_back(id);
     }
   }
-  const Transaction undone(cluster.journal());
-  std::vector<PodId> displaced;
   for (const auto& [name, models] : history.models()) {
     const std::vector<PodId>& pods = pods_by_workload[name];
     // A patch is for the template, which lacks the containers that webhooks add.
-    const api::Manifest* manifest = find_in(offline.workloads(), name);
-    if (manifest == nullptr && pods.empty()) {
+    const api::Workload* workload = offline.find_workload(name);
+    if (workload == nullptr && pods.empty()) {
       continue;
     }
-    const Result<api::Pod> sample =
-        manifest != nullptr ? offline.pod_from_template(*manifest) : cluster.pod(youngest_of(cluster, pods)).object;
-    WorkloadAdvice advice{.workload = name, .pods = pods.size()};
-    advice.containers = sample ? advise(*sample->spec->containers, models) : advice.containers;
+    const api::PodSpec& spec =
+        workload != nullptr ? *workload->pod.spec : *cluster.pod(youngest_of(cluster, pods)).object.spec;
+    WorkloadAdvice advice{
+        .workload = name,
+        .pods = pods.size(),
+        .containers = advise_requests(name, *spec.containers,
+                                      {.offline = offline, .history = history, .autoscalers = autoscalers})};
     for (const auto& [container, model] : models) {
       const auto is_it = [&, &wanted = container](const ContainerAdvice& one) { return one.after.name == wanted; };
       if (std::ranges::none_of(advice.containers, is_it)) {
@@ -132,20 +145,10 @@ Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const Hi
       }
     }
     if (!advice.containers.empty()) {
-      annotate(advice, *sample->spec->containers, offline.admission(), autoscalers);
-      std::ranges::copy_if(pods, std::back_inserter(displaced),
-                           [&](PodId pod) { return resize(cluster, pod, advice); });
       result.workloads.push_back(std::move(advice));
     }
   }
-  std::ranges::stable_sort(displaced, std::greater{}, [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); });
-  for (const PodId pod : displaced) {
-    if (!scheduler.place_alone(pod)) {
-      result.unplaced.push_back(cluster.pod(pod).object.meta.key());
-    }
-  }
-  result.requested_after = requested_in(cluster);
-  result.nodes_needed_after = result.unplaced.empty() ? nodes_needed(offline, scheduler) : result.nodes;
+  keep_what_fits(offline, scheduler, pods_by_workload, result);
   return result;
 }
 

@@ -16,10 +16,9 @@ constexpr double mebibyte = 1 << 20;
 /// `unit` turns the histogram's values into amounts, which are then rounded up to a multiple of `grain`.
 std::optional<Estimate> estimate_of(const DecayingHistogram& histogram, double days, double least, double unit,
                                     double grain) {
-  constexpr double margin = 1.15;
   constexpr double largest = 1e17;
   const auto amount = [&](double share, double factor) {
-    const double exact = std::clamp(histogram.percentile(share) * unit * margin * factor, least, largest);
+    const double exact = std::clamp(histogram.percentile(share) * unit * safety_margin * factor, least, largest);
     return static_cast<std::int64_t>(std::ceil(exact / grain) * grain);
   };
   if (histogram.percentile(1) <= 0) {
@@ -59,32 +58,39 @@ double DecayingHistogram::percentile(double share) const {
   return first_bucket_ * (std::pow(growth, static_cast<double>(passed)) - 1) / (growth - 1);
 }
 
-void UsageModel::note(api::Time taken) {
-  first_ = std::min(first_, taken);
-  last_ = std::max(last_, taken);
+void Coverage::add(api::Time taken, double amount) {
+  constexpr api::Time hour = 3600;
+  first = std::min(first, taken);
+  last = std::max(last, taken);
+  hours.insert(hours.end(), taken / hour);
+  peak = std::max(peak, amount);
 }
 
+double Coverage::days() const { return last > first ? static_cast<double>(last - first) / day : 0; }
+
 void UsageModel::add_cpu(api::Time taken, double cores) {
-  note(taken);
+  coverage_[0].add(taken, cores * 1000);
   cpu_.add(cores, taken);
 }
 
 void UsageModel::add_memory(api::Time taken, std::uint64_t pod, double bytes) {
-  note(taken);
+  coverage_[1].add(taken, bytes);
   double& peak = peaks_[{taken / day, pod}];
   peak = std::max(peak, bytes);
 }
 
-double UsageModel::days() const { return last_ > first_ ? static_cast<double>(last_ - first_) / day : 0; }
-
-std::array<std::optional<Estimate>, 2> UsageModel::estimate(std::size_t containers) const {
+std::array<std::optional<Estimate>, 2> UsageModel::estimate(const std::array<double, 2>& least) const {
   DecayingHistogram memory(1e7);
   for (const auto& [when, peak] : peaks_) {
     memory.add(peak, (when.first + 1) * day);
   }
+  return {estimate_of(cpu_, coverage_[0].days(), least[0], 1000, 1),
+          estimate_of(memory, coverage_[1].days(), least[1], 1, mebibyte)};
+}
+
+std::array<double, 2> vpa_minimum(std::size_t containers) {
   const auto sharers = static_cast<double>(std::max<std::size_t>(1, containers));
-  return {estimate_of(cpu_, days(), 25 / sharers, 1000, 1),
-          estimate_of(memory, days(), 250 * mebibyte / sharers, 1, mebibyte)};
+  return {25 / sharers, 250 * mebibyte / sharers};
 }
 
 void set_request(api::Container& container, std::string_view resource, std::int64_t amount) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "api/pod.h"
@@ -32,6 +33,18 @@ struct Estimate {
   std::int64_t upper = 0;
 };
 
+/// How much there is to go by, for one resource.
+struct Coverage {
+  api::Time first = api::not_yet;
+  api::Time last = 0;
+  std::set<std::int64_t> hours;  ///< Those that have a sample.
+  double peak = 0;               ///< In the unit of an Estimate.
+
+  void add(api::Time taken, double amount);
+  /// From the first sample to the last.
+  [[nodiscard]] double days() const;
+};
+
 /// What one container of a workload has used, over all of its pods.
 class UsageModel {
  public:
@@ -39,19 +52,22 @@ class UsageModel {
   /// Only each pod's peak of each day counts. `pod` is any number that tells it from the others.
   void add_memory(api::Time taken, std::uint64_t pod, double bytes);
 
-  /// Of CPU, then of memory; missing without a sample. `containers` is how many share the least that a pod gets.
-  [[nodiscard]] std::array<std::optional<Estimate>, 2> estimate(std::size_t containers) const;
-  /// From the first sample to the last.
-  [[nodiscard]] double days() const;
+  /// Of CPU, then of memory; missing without a sample. Nothing in them is below `least`.
+  [[nodiscard]] std::array<std::optional<Estimate>, 2> estimate(const std::array<double, 2>& least = {}) const;
+  /// In the same order.
+  [[nodiscard]] const std::array<Coverage, 2>& coverage() const { return coverage_; }
 
  private:
-  void note(api::Time taken);
-
   DecayingHistogram cpu_{0.01};
   std::map<std::pair<std::int64_t, std::uint64_t>, double> peaks_;  ///< By day and pod.
-  api::Time first_ = api::not_yet;
-  api::Time last_ = 0;
+  std::array<Coverage, 2> coverage_;
 };
+
+/// What an estimate adds to the usage.
+inline constexpr double safety_margin = 1.15;
+
+/// The least that the VerticalPodAutoscaler gives each container of a pod that has this many.
+std::array<double, 2> vpa_minimum(std::size_t containers);
 
 /// The resources of UsageModel::estimate(), in its order.
 inline constexpr std::array<std::string_view, 2> estimated_resources{"cpu", "memory"};

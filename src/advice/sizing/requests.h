@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "advice/sizing/history.h"
+#include "api/autoscaler.h"
+
+namespace berth::sizing {
+
+struct ContainerAdvice {
+  api::Container before;
+  api::Container after;
+  std::array<std::optional<Estimate>, 2> estimates;  ///< By estimated_resources, as is the next.
+  std::array<std::vector<std::string>, 2> reasons;   ///< Sentences on why `after` is not simply the estimate.
+  double days = 0;
+};
+
+struct WorkloadAdvice {
+  WorkloadName workload;
+  std::size_t pods = 0;
+  std::vector<ContainerAdvice> containers;
+};
+
+struct Evidence {
+  const OfflineCluster& offline;
+  const History& history;
+  std::span<const api::Autoscaler> autoscalers;
+};
+
+/// Turns the estimates for a workload's containers into requests and limits that are safe to set, and that the
+/// namespace's LimitRanges accept. `written` is its template's. Containers that have no usage are left out.
+std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const api::Containers& written,
+                                             const Evidence& evidence);
+
+}  // namespace berth::sizing
