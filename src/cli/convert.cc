@@ -49,7 +49,8 @@ class Conversion {
     if (api::Reading reading{.document = *document}; !compose::is_project(reading.object())) {
       return fail("{}: expected a Compose file, with services", *source);
     }
-    Result<compose::Translation> translation = translate_docker(*document, 0, *source, warnings_);
+    Result<compose::Translation> translation =
+        translate_docker(*document, 0, *source, warnings_, compose::Purpose::deploy);
     BERTH_TRY(translation);
     for (const api::Complaint& dropped : translation->dropped) {
       warnings_.push_back(api::locate({.source = source}, "", "", dropped));
@@ -91,12 +92,19 @@ class Conversion {
     if (!namespace_name_.empty()) {
       manifest["metadata"]["namespace"] = namespace_name_;
     }
+    if (!names_.emplace(kind, name).second) {
+      return refuse({.cause = "is in an earlier file too; merge the files with docker compose config"});
+    }
+    const api::Kind* known = api::find_kind(kind, "");
+    if (known == nullptr) {
+      manifests_.push_back(std::move(manifest));
+      return {};
+    }
     const api::Document document = document_of(made);
     api::Reading reading{.document = document, .scrutiny = api::Scrutiny::applied};
-    const api::Object object = api::decode(reading.object(), *api::find_kind(kind, ""), "default", pool_);
-    if (reading.error || !names_.emplace(kind, name).second) {
-      return refuse(reading.error.value_or(
-          api::Complaint{.cause = "is in an earlier file too; merge the files with docker compose config"}));
+    const api::Object object = api::decode(reading.object(), *known, "default", pool_);
+    if (reading.error) {
+      return refuse(*reading.error);
     }
     if (const auto* workload = std::get_if<api::Workload>(&object)) {
       BERTH_TRY(check(*workload, origin));

@@ -1,4 +1,7 @@
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "api/label_value.h"
 #include "api/pod.h"
@@ -37,6 +40,15 @@ std::string label_for(std::string_view attribute, const Field& field) {
   return "";
 }
 
+/// Swarm compares values without regard to case. Kubernetes cannot, so it is given the ways in which people write one.
+std::set<std::string> spellings_of(const std::string& value) {
+  std::string capitalised = lower_case(value);
+  if (!capitalised.empty()) {
+    capitalised.front() = absl::ascii_toupper(static_cast<unsigned char>(capitalised.front()));
+  }
+  return {value, lower_case(value), absl::AsciiStrToUpper(value), capitalised};
+}
+
 Json requirement_of(const Field& constraint) {
   const std::string_view text = constraint.required().text();
   const std::size_t at = std::min(text.find("=="), text.find("!="));
@@ -54,14 +66,18 @@ Json requirement_of(const Field& constraint) {
     }
     return {{"key", key}, {"operator", is_equal == (role == "manager") ? "Exists" : "DoesNotExist"}};
   }
-  if (key.starts_with("kubernetes.io/")) {
+  const bool is_lower_case = key.starts_with("kubernetes.io/") || key == id_label;
+  if (is_lower_case) {
     value = key == architecture_label ? architecture_name(lower_case(value)) : lower_case(value);
   }
   if (!api::is_label_value(value)) {
     constraint.warn(
         fmt::format("a Kubernetes label cannot have that value, so it is taken as \"{}\"", api::label_value(value)));
   }
-  return {{"key", key}, {"operator", is_equal ? "In" : "NotIn"}, {"values", {api::label_value(value)}}};
+  value = api::label_value(value);
+  return {{"key", key},
+          {"operator", is_equal ? "In" : "NotIn"},
+          {"values", is_lower_case ? std::set{value} : spellings_of(value)}};
 }
 
 void write_constraints(const Field& service, Json& spec) {
@@ -121,24 +137,40 @@ void write_expressions(const Field& dtcl, Json& annotations) {
   }
 }
 
-}  // namespace
+/// An annotation cannot refer to a Secret, and anyone who may list pods can read it.
+bool may_hold_secret(const Pair& pair, const Project& project) {
+  const bool is_for_scheduler =
+      pair.key.starts_with("berth.dev/") || std::ranges::count(api::hint_annotations, pair.key) > 0;
+  return !is_for_scheduler && project.uninterpolated(pair.field) != nullptr;
+}
 
-void write_placement(const Field& service, const Json& own, Json& pod) {
-  const Field placement = service["deploy"]["placement"];
-  write_constraints(service, pod["spec"]);
-  write_spread(placement, {{"matchLabels", own}}, pod["spec"]);
+Json annotations_of(const Field& service, const Project& project) {
   Json annotations = Json::object();
   for (const Field& field : {service["deploy"]["labels"], service["labels"], service["annotations"]}) {
-    for (const auto& [key, value] : read_pairs(field)) {
-      if (api::is_label_key(key)) {
-        annotations[key] = value.value_or("");
+    for (const Pair& pair : read_pairs(field)) {
+      if (may_hold_secret(pair, project)) {
+        if (project.environment().purpose == Purpose::deploy) {
+          pair.field.warn("dropped: it has the value of a variable, which may be secret; write the value in the file");
+        }
+      } else if (api::is_label_key(pair.key)) {
+        annotations[pair.key] = pair.value.value_or("");
       } else {
-        field.warn(fmt::format("\"{:.64}\" is dropped: it cannot be the key of an annotation", key));
+        field.warn(fmt::format("\"{:.64}\" is dropped: it cannot be the key of an annotation", pair.key));
       }
     }
   }
+  return annotations;
+}
+
+}  // namespace
+
+void write_placement(Draft& draft, const Project& project) {
+  const Field placement = draft.service["deploy"]["placement"];
+  write_constraints(draft.service, draft.spec());
+  write_spread(placement, {{"matchLabels", labels_for(draft.name)}}, draft.spec());
+  Json annotations = annotations_of(draft.service, project);
   write_expressions(placement["dtcl"], annotations);
-  put(pod["metadata"], "annotations", annotations);
+  put(draft.pod["metadata"], "annotations", annotations);
 }
 
 }  // namespace berth::compose

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "api/field.h"
@@ -8,6 +9,19 @@
 /// Docker's files, as the Kubernetes objects that mean the same. docs/compose.md has the correspondence.
 /// Errors and warnings go to the Reading.
 namespace berth::compose {
+
+enum class Purpose : std::uint8_t {
+  plan,    ///< Only what bears on placement. No other file is read, and nothing is refused for safety's sake.
+  deploy,  ///< Also storage, secrets and confinement.
+};
+
+/// What a Compose file is read with.
+struct Environment {
+  Purpose purpose = Purpose::plan;
+  Variables variables;
+  /// Of a path that the file names.
+  std::function<Result<std::string>(const std::string& path)> read_file;
+};
 
 struct Translation {
   struct Made {
@@ -20,7 +34,7 @@ struct Translation {
 };
 
 bool is_project(const api::Field& root);
-Translation translate_project(api::Reading& reading, const Variables& variables);
+Translation translate_project(api::Reading& reading, const Environment& environment);
 
 /// Whether it is one of the nodes that `docker node inspect` prints.
 bool is_swarm_node(const api::Field& root);

@@ -20,20 +20,44 @@ std::vector<Field> one_or_many(const Field& field) {
   return field ? std::vector{field} : std::vector<Field>();
 }
 
-std::map<std::string, std::optional<std::string>> read_pairs(const Field& field) {
-  std::map<std::string, std::optional<std::string>> pairs;
+std::vector<Pair> read_pairs(const Field& field) {
+  std::vector<Pair> pairs;
   if (is_mapping(field)) {
     for (const Field member : field.members()) {
-      pairs[std::string(member.key())] = member ? std::optional(member.string()) : std::nullopt;
+      pairs.push_back({.key = std::string(member.key()),
+                       .value = member ? std::optional(member.string()) : std::nullopt,
+                       .field = member});
     }
     return pairs;
   }
   for (const Field item : field.items()) {
     const std::string text = item.required().string();
     const std::size_t equals = text.find('=');
-    pairs[text.substr(0, equals)] = equals != std::string::npos ? std::optional(text.substr(equals + 1)) : std::nullopt;
+    pairs.push_back({.key = text.substr(0, equals),
+                     .value = equals != std::string::npos ? std::optional(text.substr(equals + 1)) : std::nullopt,
+                     .field = item});
   }
   return pairs;
+}
+
+std::vector<std::string> read_names(const Field& field) {
+  if (!is_mapping(field)) {
+    return field.strings();
+  }
+  std::vector<std::string> names;
+  for (const Field member : field.members()) {
+    names.emplace_back(member.key());
+  }
+  return names;
+}
+
+std::optional<std::string> external_name(const Field& declared) {
+  const Field external = declared["external"];
+  if (!is_mapping(external) && !read_flag(external)) {
+    return std::nullopt;
+  }
+  const Field name = is_mapping(external) ? external["name"] : declared["name"];
+  return object_name(name ? name.text() : declared.key());
 }
 
 bool read_flag(const Field& field) {
@@ -54,9 +78,11 @@ std::optional<std::int64_t> read_count(const Field& field) {
   return count;
 }
 
-std::string read_bytes(const Field& field) {
+std::string read_bytes(const Field& field) { return parse_bytes(field.text(), field); }
+
+std::string parse_bytes(std::string_view size, const Field& field) {
   static constexpr std::string_view prefixes = "kmgtp";
-  const std::string text = lower_case(field.text());
+  const std::string text = lower_case(size);
   const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
   std::string_view unit = trimmed(std::string_view(text).substr(digits));
   const std::size_t power = unit.empty() ? 0 : prefixes.find(unit.front()) + 1;

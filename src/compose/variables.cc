@@ -37,7 +37,7 @@ std::string take_name(std::string_view& text) {
 
 struct Expander {
   const Variables& variables;
-  std::set<std::string>& unset;
+  References& references;
   std::string_view rest;
 
   /// To the end or, inside braces, to the one that closes them. What is not `used` is only checked for its syntax.
@@ -75,8 +75,13 @@ struct Expander {
       return with_operator(name, value, depth, used);
     }
     if (!value && used) {
-      unset.insert(name);
+      references.unset.insert(name);
     }
+    return substitute(value, used);
+  }
+
+  std::string substitute(const std::optional<std::string>& value, bool used) {
+    references.has_value = references.has_value || (used && !value.value_or("").empty());
     return value.value_or("");
   }
 
@@ -97,7 +102,7 @@ struct Expander {
       return fail("the variable {:.64} needs a value: {:.200}", name,
                   before.substr(0, before.size() - rest.size() - 1));
     }
-    return !word || wants_word ? word : value.value_or("");
+    return !word || wants_word ? word : substitute(value, used);
   }
 };
 
@@ -145,6 +150,7 @@ std::vector<api::Field> members_that_stand(const api::Field& mapping) {
 struct Copier {
   const Variables& variables;
   api::Document out;
+  std::map<api::Document::Index, std::string> written;
   std::set<std::string> warned;
   std::vector<api::Complaint> warnings;
 
@@ -168,12 +174,15 @@ struct Copier {
     if (field.type() == Type::boolean) {
       return field.boolean() ? "true" : "false";
     }
-    std::set<std::string> unset;
-    Result<std::string> text = variables.expand(field.scalar(), unset);
+    References references;
+    Result<std::string> text = variables.expand(field.scalar(), references);
+    if (references.has_value) {
+      written[out.size()] = field.scalar();
+    }
     if (!text) {
       field.fail(text.error().message);
     }
-    for (const std::string& name : unset) {
+    for (const std::string& name : references.unset) {
       if (warned.insert(name).second) {
         warnings.push_back(
             {.line = field.line(), .cause = fmt::format("the variable {:.64} is not set, and counts as empty", name)});
@@ -186,6 +195,14 @@ struct Copier {
 }  // namespace
 
 Result<> Variables::read_env_file(std::string_view text, const std::string& source) {
+  Result<std::map<std::string, std::string>> entries = parse_env_file(text, source);
+  BERTH_TRY(entries);
+  from_file_ = std::move(*entries);
+  return {};
+}
+
+Result<std::map<std::string, std::string>> Variables::parse_env_file(std::string_view text,
+                                                                     const std::string& source) const {
   if (text.contains('\0')) {
     return fail("{}: save the file as UTF-8 text", source);
   }
@@ -193,6 +210,8 @@ Result<> Variables::read_env_file(std::string_view text, const std::string& sour
   std::string_view rest = whole;
   skip(rest, "\xEF\xBB\xBF");
   std::size_t size = 0;
+  Variables so_far = *this;
+  std::map<std::string, std::string> entries;
   while (take(rest, rest.find_first_not_of(" \t\n")), !rest.empty()) {
     const std::size_t start = whole.size() - rest.size();
     const auto refuse = [&](std::string_view cause) {
@@ -204,20 +223,23 @@ Result<> Variables::read_env_file(std::string_view text, const std::string& sour
       return refuse("expected NAME=value");
     }
     if (!skip(rest, "=") && !skip(rest, ":")) {
+      if (const std::optional<std::string> inherited = find(name)) {
+        entries[name] = *inherited;
+      }
       continue;
     }
     const std::optional<std::string> written = take_value(rest);
-    std::set<std::string> unset;
-    const Result<std::string> value = written ? expand(*written, unset) : fail("a quote is not closed");
+    References references;
+    const Result<std::string> value = written ? so_far.expand(*written, references) : fail("a quote is not closed");
     if (!value) {
       return refuse(value.error().message);
     }
     if (size += value->size(); size > most_bytes) {
       return refuse(fmt::format("the file expands to more than {} MiB, which is the limit", most_bytes >> 20U));
     }
-    from_file_[name] = *value;
+    entries[name] = so_far.from_file_[name] = *value;
   }
-  return {};
+  return entries;
 }
 
 std::optional<std::string> Variables::find(const std::string& name) const {
@@ -228,15 +250,15 @@ std::optional<std::string> Variables::find(const std::string& name) const {
   return value != nullptr ? std::optional(*value) : std::nullopt;
 }
 
-Result<std::string> Variables::expand(std::string_view text, std::set<std::string>& unset) const {
-  return Expander{.variables = *this, .unset = unset, .rest = text}.text(0, true);
+Result<std::string> Variables::expand(std::string_view text, References& references) const {
+  return Expander{.variables = *this, .references = references, .rest = text}.text(0, true);
 }
 
-api::Document Variables::interpolate(api::Reading& reading) const {
+Interpolation Variables::interpolate(api::Reading& reading) const {
   Copier copier{.variables = *this};
   copier.copy(reading.object());
   std::ranges::move(copier.warnings, std::back_inserter(reading.warnings));
-  return std::move(copier.out);
+  return {.document = std::move(copier.out), .written = std::move(copier.written)};
 }
 
 }  // namespace berth::compose

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 import yaml
 from control_plane import ROOT
-from objects import berth, node, own_object, taint
+from objects import berth, node, own_object, storage_class, taint
 from pipeline import tool
 
 EXAMPLE, NODES = ROOT / "examples" / "compose" / "compose.yaml", ROOT / "examples" / "compose" / "nodes.json"
@@ -59,9 +59,15 @@ def test_compose_takes_the_fixtures_and_its_own_output_converts_alike(path, tmp_
 
 
 @pytest.mark.parametrize("path", [EXAMPLE, EVERYTHING])
-def test_what_convert_writes_is_planned_as_the_file_is(path):
+def test_what_convert_writes_is_planned_as_the_file_is(path, tmp_path):
+    usual = storage_class("usual", "example.com/disk", "Immediate")
+    usual["metadata"]["annotations"] = {"storageclass.kubernetes.io/is-default-class": "true"}
+    (tmp_path / "class.json").write_text(json.dumps(usual))
+
     def plan(source, given=None):
-        return json.loads(berth("plan", "-f", NODES, "-f", source, "-o", "json", given=given).stdout)["placed"]
+        return json.loads(
+            berth("plan", "-f", NODES, "-f", tmp_path / "class.json", "-f", source, "-o", "json", given=given).stdout
+        )["placed"]
 
     manifests = berth("convert", "-f", path).stdout
     assert plan("-", manifests) == plan(path)
@@ -89,10 +95,10 @@ def test_the_values_of_a_service():
 
 def test_convert_warns_of_each_key_that_it_drops(tmp_path):
     dropped = re.findall(r"everything.yaml:\d+: (\S+): dropped\n", berth("convert", "-f", EVERYTHING).stderr)
-    inside = ["restart", "volumes", "depends_on", "deploy.update_config.delay", "deploy.resources.limits.pids"]
-    others = ["name", "volumes", "services.db.restart", "services.debug"]
+    inside = ["depends_on", "deploy.update_config.delay", "deploy.resources.limits.pids"]
+    others = ["name", "services.debug"]
     assert sorted(dropped) == sorted(others + [f"services.api_server.{key}" for key in inside])
-    many = {"services": {f"s{i}": {"image": "a", "restart": "always"} for i in range(100)}}
+    many = {"services": {f"s{i}": {"image": "a", "init": True} for i in range(100)}}
     assert berth("convert", "-f", "-", given=[many]).stderr.count("dropped") == 100
 
 
@@ -105,10 +111,22 @@ def test_convert_warns_of_each_key_that_it_drops(tmp_path):
         (["node.id == worker1" + 18 * "0"], {"worker-1"}),
         (["node.labels.absent != x", "node.platform.arch == x86_64"], {"manager", "worker-1", "worker-2"}),
         (["engine.labels.absent == x"], set()),
+        (["node.role == Worker", "node.labels.zone != US-West-1"], {"worker-2"}),
+        (["node.id == WORKER1" + 18 * "0"], {"worker-1"}),
     ],
 )
 def test_constraints(project, constraints, nodes):
     assert placed(project({"mode": "global", "placement": {"constraints": constraints}})) == Counter(nodes)
+
+
+@pytest.mark.parametrize(("operator", "expected"), [("==", "abc"), ("!=", "de")])
+def test_a_constraint_ignores_the_case_of_a_value_but_not_of_a_key(project, operator, expected):
+    labels = [{"env": "prod-eu"}, {"env": "PROD-EU"}, {"env": "pRod-Eu"}, {"env": "dev"}, {"ENV": "prod-eu"}]
+    path = project({"mode": "global", "placement": {"constraints": [f"node.labels.env {operator} Prod-EU"]}})
+    assert placed(path, *(node(name, labels=one) for name, one in zip("abcde", labels, strict=True))) == Counter(
+        expected
+    )
+    assert all(f"- {value}\n" in berth("convert", "-f", path).stdout for value in ["prod-eu", "PROD-EU", "Prod-EU"])
 
 
 @pytest.mark.parametrize("most", [1, 3])
@@ -216,8 +234,9 @@ def test_variables_are_expanded_as_compose_does(project, tmp_path):
     (tmp_path / ".env").write_bytes(ENV_FILE.encode())
     path = project(environment={f"V{i}": form for i, form in enumerate(forms)} | {"SET": None, "UNSET": None})
     expected = json.loads(docker_compose(path, {"OUTER": "shell"}).stdout)["services"]["web"]["environment"]
-    found = container(converted(path, {"OUTER": "shell"})["Deployment", "web"])["env"]
-    assert {one["name"]: one["value"] for one in found} == {
+    made = converted(path, {"OUTER": "shell"})
+    plain = {one["name"]: one["value"] for one in container(made["Deployment", "web"])["env"] if "value" in one}
+    assert plain | made["Secret", "web-env"]["stringData"] == {
         name: value.replace("$$", "$").replace("\r", "") for name, value in expected.items() if value is not None
     }
 

@@ -244,10 +244,14 @@ def test_the_webhook_does_not_start_without_what_it_needs(policy_plane, signer, 
         assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
 
 
-@pytest.mark.parametrize("path", ["examples/compose/compose.yaml", "tests/cli/compose/everything.yaml"])
+@pytest.mark.parametrize(
+    "path",
+    ["examples/compose/compose.yaml", "tests/cli/compose/everything.yaml", "tests/cli/compose/stateful/compose.yaml"],
+)
 def test_the_api_server_takes_what_convert_writes(plane, path):
     manifests = berth("convert", "-f", ROOT / path, "-n", "default").stdout
-    command = [kubernetes_program("kubectl"), "--kubeconfig", plane.kubeconfig(), "create", "--dry-run=server", "-f-"]
+    command = [kubernetes_program("kubectl"), "--kubeconfig", plane.kubeconfig(), "create", "--dry-run=server"]
+    command += ["--validate=strict", "-f-"]
     done = subprocess.run(command, input=manifests, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("created") == manifests.count("---\n")
