@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/omissions.h"
 #include "daemon/prometheus_load.h"
+#include "input/compose_input.h"
 #include "input/loader.h"
 #include "kube/live_input.h"
 #include "report/not_judged_report.h"
@@ -34,6 +35,7 @@ Result<> fill(Intake& intake) {
   }
   BERTH_TRY(loader.finish());
   ignore_kinds(intake.input, options.ignored_kinds);
+  match_constraints_to_nodes(intake.input);
   intake.timings.end_stage("read");
   return {};
 }
