@@ -47,9 +47,6 @@ Object decode_pod(const Field& object, Meta meta, Pool& pool) {
 Object decode_node(const Field& object, Meta meta, Pool& pool) {
   const Field spec = object["spec"];
   const Field status = object["status"];
-  spec.allow({"taints", "unschedulable", "podCIDR", "podCIDRs", "providerID", "configSource", "externalID"});
-  status.allow({"capacity", "allocatable", "phase", "conditions", "addresses", "daemonEndpoints", "nodeInfo", "images",
-                "volumesInUse", "volumesAttached", "config", "runtimeHandlers", "features"});
   const auto decode_image = [&](const Field& image) {
     const auto size =
         image["sizeBytes"].integer(std::numeric_limits<std::int64_t>::min(), std::numeric_limits<std::int64_t>::max());
@@ -80,7 +77,6 @@ Object decode_service(const Field& object, Meta meta, Pool& /*pool*/) {
 }
 
 Object decode_priority_class(const Field& object, Meta meta, Pool& /*pool*/) {
-  object.allow({"apiVersion", "kind", "metadata", "value", "globalDefault", "description", "preemptionPolicy"});
   return PriorityClass{.meta = std::move(meta),
                        .value = object["value"].int32().value_or(0),
                        .global_default = object["globalDefault"].boolean(),
@@ -88,9 +84,6 @@ Object decode_priority_class(const Field& object, Meta meta, Pool& /*pool*/) {
 }
 
 Object decode_runtime_class(const Field& object, Meta meta, Pool& /*pool*/) {
-  object.allow({"apiVersion", "kind", "metadata", "handler", "overhead", "scheduling"});
-  object["overhead"].allow({"podFixed"});
-  object["scheduling"].allow({"nodeSelector", "tolerations"});
   return RuntimeClass{.meta = std::move(meta),
                       .overhead = decode_resource_list(object["overhead"]["podFixed"]),
                       .node_selector = decode_labels(object["scheduling"]["nodeSelector"]),
@@ -99,9 +92,7 @@ Object decode_runtime_class(const Field& object, Meta meta, Pool& /*pool*/) {
 
 Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
   LimitRange range{.meta = std::move(meta)};
-  object["spec"].allow({"limits"});
   for (const Field item : object["spec"]["limits"].items()) {
-    item.allow({"type", "min", "max", "default", "defaultRequest", "maxLimitRequestRatio"});
     if (const std::string_view type = item["type"].required().text(); type == "Container" || type == "Pod") {
       range.items.push_back({.per_container = type == "Container",
                              .min = decode_resource_list(item["min"]),
@@ -117,7 +108,6 @@ Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
 Object decode_budget(const Field& object, Meta meta, Pool& /*pool*/) {
   const Field spec = object["spec"];
   const Field status = object["status"];
-  spec.allow({"minAvailable", "maxUnavailable", "selector", "unhealthyPodEvictionPolicy"});
   DisruptionBudget budget{.meta = std::move(meta),
                           .selector = decode_selector(spec["selector"]),
                           .min_available = decode_portion(spec["minAvailable"]),

@@ -21,10 +21,7 @@ Field bounded(const Field& list, std::size_t most = most_entries) {
 }
 
 std::vector<std::string> decode_selectors(const Field& field) {
-  return bounded(field).list([](const Field& selector) {
-    selector.allow({"cel"});
-    return selector["cel"]["expression"].required().string();
-  });
+  return bounded(field).list([](const Field& selector) { return selector["cel"]["expression"].required().string(); });
 }
 
 DeviceAttribute decode_attribute(const Field& field) {
@@ -43,8 +40,6 @@ DeviceAttribute decode_attribute(const Field& field) {
 }
 
 Device decode_device(const Field& field, const std::string& driver) {
-  field.allow({"name", "attributes", "capacity", "consumesCounters", "nodeName", "nodeSelector", "allNodes", "taints",
-               "bindsToNode", "bindingConditions", "bindingFailureConditions", "allowMultipleAllocations"});
   const auto in_full = [&](std::string_view key) {
     return key.contains('/') ? std::string(key) : fmt::format("{}/{}", driver, key);
   };
@@ -65,8 +60,6 @@ Device decode_device(const Field& field, const std::string& driver) {
 }
 
 DeviceOption decode_option(const Field& field, std::string name, DeviceWishes& wishes) {
-  field.allow(
-      {"name", "deviceClassName", "selectors", "allocationMode", "count", "adminAccess", "tolerations", "capacity"});
   const bool wants_all = field["allocationMode"].choice<bool>({{"All", true}, {"ExactCount", false}}).value_or(false);
   if (field["capacity"]) {
     wishes.flaw = fmt::format("the request {} is for a share of a device's capacity", name);
@@ -80,12 +73,9 @@ DeviceOption decode_option(const Field& field, std::string name, DeviceWishes& w
 
 DeviceWishes decode_wishes(const Field& spec) {
   constexpr std::size_t most_options = 8;
-  spec.allow({"devices"});
   const Field devices = spec["devices"];
-  devices.allow({"requests", "constraints", "config"});
   DeviceWishes wishes;
   for (const Field request : bounded(devices["requests"]).items()) {
-    request.allow({"name", "exactly", "firstAvailable"});
     const std::string name = request["name"].required().string();
     std::vector<DeviceOption> options = bounded(request["firstAvailable"], most_options).list([&](const Field& option) {
       return decode_option(option, fmt::format("{}/{}", name, option["name"].required().text()), wishes);
@@ -98,7 +88,6 @@ DeviceWishes decode_wishes(const Field& spec) {
     wishes.requests.push_back(std::move(options));
   }
   for (const Field constraint : bounded(devices["constraints"]).items()) {
-    constraint.allow({"requests", "matchAttribute", "distinctAttribute"});
     wishes.constraints.push_back(
         {.requests = constraint["requests"].strings(), .attribute = constraint["matchAttribute"].string()});
     if (!constraint["matchAttribute"]) {
@@ -120,7 +109,6 @@ bool DeviceOption::is_among(const std::vector<std::string>& requests) const {
 
 Object decode_device_class(const Field& object, Meta meta, Pool& /*pool*/) {
   const Field spec = object["spec"];
-  spec.allow({"selectors", "config", "extendedResourceName"});
   return DeviceClass{.meta = std::move(meta),
                      .selectors = decode_selectors(spec["selectors"]),
                      .has_configuration = !spec["config"].items().empty()};
@@ -129,9 +117,6 @@ Object decode_device_class(const Field& object, Meta meta, Pool& /*pool*/) {
 Object decode_resource_slice(const Field& object, Meta meta, Pool& /*pool*/) {
   constexpr std::size_t most_devices = 128;
   const Field spec = object["spec"];
-  spec.allow({"driver", "pool", "nodeName", "nodeSelector", "allNodes", "devices", "perDeviceNodeSelection",
-              "sharedCounters"});
-  spec["pool"].allow({"name", "generation", "resourceSliceCount"});
   ResourceSlice slice{
       .meta = std::move(meta),
       .driver = spec["driver"].required().string(),
@@ -182,13 +167,11 @@ Object decode_resource_claim(const Field& object, Meta meta, Pool& pool) {
 }
 
 Object decode_resource_claim_template(const Field& object, Meta meta, Pool& pool) {
-  object["spec"].allow({"metadata", "spec"});
   return ResourceClaimTemplate{.meta = std::move(meta), .wishes = pool.wishes(decode_wishes(object["spec"]["spec"]))};
 }
 
 std::vector<PodClaim> decode_pod_claims(const Field& field) {
   return field.list([](const Field& item) {
-    item.allow({"name", "resourceClaimName", "resourceClaimTemplateName"});
     PodClaim claim{.name = item["name"].required().string(),
                    .claim = item["resourceClaimName"].string(),
                    .template_name = item["resourceClaimTemplateName"].string()};

@@ -42,7 +42,6 @@ std::vector<Port> decode_ports(const Field& field, bool host_network) {
   std::vector<Port> ports;
   std::uint32_t position = 0;
   for (const Field item : field.items()) {
-    item.allow({"name", "hostPort", "containerPort", "protocol", "hostIP"});
     Port port{
         .protocol = item["protocol"]
                         .choice<Protocol>({{"TCP", Protocol::tcp}, {"UDP", Protocol::udp}, {"SCTP", Protocol::sctp}})
@@ -59,33 +58,7 @@ std::vector<Port> decode_ports(const Field& field, bool host_network) {
 }
 
 Container decode_container(const Field& field, ContainerRole role, bool host_network) {
-  field.allow({"name",
-               "image",
-               "command",
-               "args",
-               "workingDir",
-               "ports",
-               "envFrom",
-               "env",
-               "resources",
-               "resizePolicy",
-               "restartPolicy",
-               "restartPolicyRules",
-               "volumeMounts",
-               "volumeDevices",
-               "livenessProbe",
-               "readinessProbe",
-               "startupProbe",
-               "lifecycle",
-               "terminationMessagePath",
-               "terminationMessagePolicy",
-               "imagePullPolicy",
-               "securityContext",
-               "stdin",
-               "stdinOnce",
-               "tty"});
   const Field resources = field["resources"];
-  resources.allow({"requests", "limits", "claims"});
   const bool is_sidecar =
       role == ContainerRole::init &&
       field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
@@ -116,7 +89,6 @@ void note_granted(const Field& statuses, Containers& containers) {
 }
 
 Containers decode_containers(const Field& spec, const Field& status) {
-  spec["resources"].allow({"requests", "limits", "claims"});
   Containers containers{.pod_requests = decode_pod_level_resources(spec["resources"]["requests"]),
                         .pod_limits = decode_pod_level_resources(spec["resources"]["limits"]),
                         .overhead = decode_resource_list(spec["overhead"]),
@@ -186,56 +158,9 @@ Field condition(const Field& status, std::string_view type) {
   return status[type];
 }
 
-std::span<const std::string_view> pod_spec_fields() {
-  static constexpr auto fields = std::to_array<std::string_view>({"containers",
-                                                                  "initContainers",
-                                                                  "nodeSelector",
-                                                                  "affinity",
-                                                                  "tolerations",
-                                                                  "topologySpreadConstraints",
-                                                                  "nodeName",
-                                                                  "schedulerName",
-                                                                  "priorityClassName",
-                                                                  "priority",
-                                                                  "preemptionPolicy",
-                                                                  "runtimeClassName",
-                                                                  "overhead",
-                                                                  "resources",
-                                                                  "schedulingGates",
-                                                                  "resourceClaims",
-                                                                  "volumes",
-                                                                  "hostNetwork",
-                                                                  "ephemeralContainers",
-                                                                  "restartPolicy",
-                                                                  "terminationGracePeriodSeconds",
-                                                                  "activeDeadlineSeconds",
-                                                                  "dnsPolicy",
-                                                                  "serviceAccountName",
-                                                                  "serviceAccount",
-                                                                  "automountServiceAccountToken",
-                                                                  "hostPID",
-                                                                  "hostIPC",
-                                                                  "shareProcessNamespace",
-                                                                  "securityContext",
-                                                                  "imagePullSecrets",
-                                                                  "hostname",
-                                                                  "subdomain",
-                                                                  "hostAliases",
-                                                                  "dnsConfig",
-                                                                  "readinessGates",
-                                                                  "enableServiceLinks",
-                                                                  "setHostnameAsFQDN",
-                                                                  "os",
-                                                                  "hostUsers",
-                                                                  "hostnameOverride"});
-  return fields;
-}
-
 PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
-  const Field spec = pod["spec"];
-  spec.required().allow(pod_spec_fields());
+  const Field spec = pod["spec"].required();
   const Field affinity = spec["affinity"];
-  affinity.allow({"nodeAffinity", "podAffinity", "podAntiAffinity"});
   NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
   node_rules.selector = decode_labels(spec["nodeSelector"]);
   return {.containers = pool.containers(decode_containers(spec, pod["status"])),

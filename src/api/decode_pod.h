@@ -11,9 +11,6 @@
 /// Decoders for pods and pod templates. Errors go to the field's Reading.
 namespace berth::api {
 
-/// The names of all the fields of a pod's spec.
-std::span<const std::string_view> pod_spec_fields();
-
 /// Of a pod or a template. Its annotations count too, and what its status says the kubelet has granted.
 PodSpec decode_pod_spec(const Field& pod, Pool& pool);
 /// Likewise.

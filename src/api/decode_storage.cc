@@ -56,7 +56,6 @@ void decode_exclusive_names(const Field& source, PodVolume& volume) {
 
 /// kube-scheduler matches these against a node's labels alone, so matchFields always holds.
 std::vector<NodeTerm> decode_volume_terms(const Field& affinity) {
-  affinity.allow({"required"});
   std::vector<NodeTerm> terms =
       affinity["required"] ? decode_node_terms(affinity["required"]) : std::vector<NodeTerm>();
   if (std::ranges::any_of(terms, [](const NodeTerm& term) { return term.labels.empty() && !term.name.empty(); })) {
@@ -69,9 +68,7 @@ std::vector<NodeTerm> decode_volume_terms(const Field& affinity) {
 }
 
 NodeTerm decode_topology_term(const Field& term) {
-  term.allow({"matchLabelExpressions"});
   return {.labels = Selector(term["matchLabelExpressions"].list([](const Field& item) {
-            item.allow({"key", "values"});
             Requirement requirement{
                 .key = decode_label_key(item["key"]), .op = Operator::in, .values = item["values"].strings()};
             std::ranges::sort(requirement.values);
@@ -84,37 +81,6 @@ NodeTerm decode_topology_term(const Field& term) {
 PodVolumes decode_pod_volumes(const Field& field) {
   PodVolumes volumes;
   for (const Field item : field.items()) {
-    item.allow({"name",
-                "hostPath",
-                "emptyDir",
-                "gcePersistentDisk",
-                "awsElasticBlockStore",
-                "gitRepo",
-                "secret",
-                "nfs",
-                "iscsi",
-                "glusterfs",
-                "persistentVolumeClaim",
-                "rbd",
-                "flexVolume",
-                "cinder",
-                "cephfs",
-                "flocker",
-                "downwardAPI",
-                "fc",
-                "azureFile",
-                "configMap",
-                "vsphereVolume",
-                "quobyte",
-                "azureDisk",
-                "photonPersistentDisk",
-                "projected",
-                "portworxVolume",
-                "scaleIO",
-                "storageos",
-                "csi",
-                "ephemeral",
-                "image"});
     PodVolume volume{.name = item["name"].string(), .disk = decode_in_tree_disk(item, {})};
     if (const Field claim = item["persistentVolumeClaim"]) {
       volume.claim = claim["claimName"].required().string();
@@ -131,8 +97,6 @@ PodVolumes decode_pod_volumes(const Field& field) {
 
 ClaimSpec decode_claim_spec(const Field& object) {
   const Field spec = object["spec"];
-  spec.allow({"accessModes", "selector", "resources", "volumeName", "storageClassName", "volumeMode", "dataSource",
-              "dataSourceRef", "volumeAttributesClassName"});
   return {.traits = decode_traits(object, spec["resources"]["requests"]["storage"]),
           .selector = decode_selector(spec["selector"]),
           .volume_name = spec["volumeName"].string()};
@@ -178,8 +142,6 @@ Object decode_persistent_volume(const Field& object, Meta meta, Pool& /*pool*/) 
 }
 
 Object decode_storage_class(const Field& object, Meta meta, Pool& /*pool*/) {
-  object.allow({"apiVersion", "kind", "metadata", "provisioner", "parameters", "reclaimPolicy", "mountOptions",
-                "allowVolumeExpansion", "volumeBindingMode", "allowedTopologies"});
   return StorageClass{
       .meta = std::move(meta),
       .provisioner = object["provisioner"].required().string(),

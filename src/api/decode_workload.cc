@@ -11,27 +11,8 @@
 namespace berth::api {
 namespace {
 
-/// As Field::allow, but tells a pod's field that is indented too little from one that is misspelt.
-void allow_around_pod(const Field& field, WorkloadKind kind, Names known) {
-  if (!field.is_applied()) {
-    return;
-  }
-  std::vector<std::string_view> allowed(known);
-  for (const Field member : field.members()) {
-    const auto lists = [&](const auto& names) { return std::ranges::find(names, member.key()) != names.end(); };
-    if (!lists(allowed) && lists(pod_spec_fields())) {
-      member.warn(fmt::format("ignored here; it belongs under {}", pod_spec_path(kind)));
-      allowed.push_back(member.key());
-    }
-  }
-  field.allow(allowed);
-}
-
-PodTemplate decode_template(const Field& spec, WorkloadKind kind, Pool& pool) {
+PodTemplate decode_template(const Field& spec, Pool& pool) {
   const Field field = spec["template"].required();
-  allow_around_pod(field, kind, {"metadata", "spec"});
-  field["metadata"].allow(
-      {"labels", "annotations", "name", "generateName", "namespace", "creationTimestamp", "finalizers"});
   return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
           .spec = pool.specs(decode_pod_spec(field, pool)),
           .node_name = field["spec"]["nodeName"].string(),
@@ -54,13 +35,11 @@ Selector decode_own_selector(const Field& field, const Workload& workload) {
 }
 
 void decode_strategy(const Field& field, Portion surge, Portion unavailable, Workload& workload) {
-  field.allow({"type", "rollingUpdate"});
   using enum UpdateStrategy;
   const auto type = workload.kind == WorkloadKind::deployment
                         ? field["type"].choice<UpdateStrategy>({{"RollingUpdate", rolling}, {"Recreate", recreate}})
                         : field["type"].choice<UpdateStrategy>({{"RollingUpdate", rolling}, {"OnDelete", on_delete}});
   const Field limits = field["rollingUpdate"];
-  limits.allow({"maxSurge", "maxUnavailable", "partition"});
   workload.strategy = type.value_or(rolling);
   workload.max_surge = decode_portion(limits["maxSurge"]).value_or(surge);
   workload.max_unavailable = decode_portion(limits["maxUnavailable"]).value_or(unavailable);
@@ -68,11 +47,6 @@ void decode_strategy(const Field& field, Portion surge, Portion unavailable, Wor
 }
 
 void decode_job(const Field& spec, Workload& workload) {
-  allow_around_pod(
-      spec, workload.kind,
-      {"parallelism", "completions", "activeDeadlineSeconds", "podFailurePolicy", "successPolicy", "backoffLimit",
-       "backoffLimitPerIndex", "maxFailedIndexes", "selector", "manualSelector", "template", "ttlSecondsAfterFinished",
-       "completionMode", "suspend", "podReplacementPolicy", "managedBy"});
   const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
   workload.replicas =
       spec["suspend"].boolean() ? 0 : std::min(parallelism, spec["completions"].int32(0).value_or(parallelism));
@@ -117,14 +91,11 @@ Field pod_in(const Field& object, const Object& decoded) {
 Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool& pool) {
   const Field spec = object["spec"].required();
   const Field pod_holder = kind == WorkloadKind::cron_job ? spec["jobTemplate"].required()["spec"] : spec;
-  Workload workload{.meta = std::move(meta), .kind = kind, .pod = decode_template(pod_holder, kind, pool)};
+  Workload workload{.meta = std::move(meta), .kind = kind, .pod = decode_template(pod_holder, pool)};
   workload.replicas = spec["replicas"].int32(0).value_or(1);
   constexpr Portion quarter{.value = 25, .percent = true};
   switch (kind) {
     case WorkloadKind::deployment:
-      allow_around_pod(spec, kind,
-                       {"replicas", "selector", "template", "strategy", "minReadySeconds", "revisionHistoryLimit",
-                        "paused", "progressDeadlineSeconds"});
       decode_strategy(spec["strategy"], quarter, quarter, workload);
       workload.paused = spec["paused"].boolean();
       if (workload.max_surge.value == 0 && workload.max_unavailable.value == 0) {
@@ -132,10 +103,6 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       }
       break;
     case WorkloadKind::stateful_set:
-      allow_around_pod(spec, kind,
-                       {"replicas", "selector", "template", "volumeClaimTemplates", "serviceName",
-                        "podManagementPolicy", "updateStrategy", "revisionHistoryLimit", "minReadySeconds",
-                        "persistentVolumeClaimRetentionPolicy", "ordinals"});
       decode_strategy(spec["updateStrategy"], {}, {.value = 1}, workload);
       workload.ordered =
           spec["podManagementPolicy"].choice<bool>({{"OrderedReady", true}, {"Parallel", false}}).value_or(true);
@@ -146,8 +113,6 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       workload.first_ordinal = spec["ordinals"]["start"].int32(0).value_or(0);
       break;
     case WorkloadKind::daemon_set:
-      allow_around_pod(spec, kind,
-                       {"selector", "template", "updateStrategy", "minReadySeconds", "revisionHistoryLimit"});
       decode_strategy(spec["updateStrategy"], {}, {.value = 1}, workload);
       break;
     case WorkloadKind::job:
@@ -155,14 +120,11 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       discount_finished(spec, object["status"], workload);
       return workload;
     case WorkloadKind::cron_job:
-      allow_around_pod(spec, kind,
-                       {"schedule", "timeZone", "startingDeadlineSeconds", "concurrencyPolicy", "suspend",
-                        "jobTemplate", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"});
       decode_job(pod_holder, workload);
       workload.replicas = spec["suspend"].boolean() ? 0 : workload.replicas;
       return workload;
     default:
-      allow_around_pod(spec, kind, {"replicas", "selector", "template", "minReadySeconds"});
+      break;
   }
   workload.states_replicas = static_cast<bool>(spec["replicas"]);
   workload.selector = decode_own_selector(spec["selector"], workload);

@@ -1,5 +1,3 @@
-#include <iostream>
-
 #include "base/text.h"
 #include "cli/workspace.h"
 #include "report/capacity_report.h"
@@ -25,7 +23,7 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   BERTH_TRY(answer);
   intake.timings.end_stage("count");
   if (options.output == "json") {
-    report::write_json(std::cout, *answer, cluster);
+    report::write_json(intake.page(), *answer, cluster);
   } else {
     report::write_table(intake.page(), *answer, cluster);
   }

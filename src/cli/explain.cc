@@ -29,15 +29,15 @@ Outcome explain_one(Workspace& workspace, PodId pod) {
   const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
   intake.timings.end_stage("explain");
   if (intake.options.output == "json") {
-    report::write_json(std::cout, answer, workspace.scene(), timeline);
+    report::write_json(intake.page(), answer, workspace.scene(), timeline);
   } else if (intake.options.output == "html") {
-    report::write_page(std::cout, answer, workspace.scene());
+    report::write_page(intake.page(), answer, workspace.scene());
   } else {
     report::write_table(intake.page(), answer, workspace.scene());
     report::write_table(intake.page(), timeline);
   }
   intake.timings.end_stage("report");
-  return answer.explanation.decision.node || !answer.bound_to.empty() ? Outcome::fine : Outcome::pending;
+  return intake.conclude(answer.explanation.decision.node || !answer.bound_to.empty());
 }
 
 /// A pod can fit by itself, and still stay Pending once its siblings have their places.
@@ -83,16 +83,16 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, intake.options.most_explained());
   intake.timings.end_stage("explain");
   if (intake.options.output == "html") {
-    report::write_page(std::cout, cases, workspace.scene());
+    report::write_page(intake.page(), cases, workspace.scene());
   } else if (intake.options.output == "table") {
     report::write_table(intake.page(), cases, plan, workspace.scene());
   } else if (!name.empty()) {
-    report::write_json(std::cout, cases, workspace.scene());
+    report::write_json(intake.page(), cases, workspace.scene());
   } else {
-    report::write_json(std::cout, cases, plan, workspace.scene());
+    report::write_json(intake.page(), cases, plan, workspace.scene());
   }
   intake.timings.end_stage("report");
-  return cases.empty() && plan.aftermath.is_harmless() ? Outcome::fine : Outcome::pending;
+  return intake.conclude(cases.empty() && plan.aftermath.is_harmless());
 }
 
 }  // namespace

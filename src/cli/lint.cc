@@ -28,7 +28,7 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
     BERTH_TRY(workspace.assemble((*intake)->input));
     workspace.plan();
   } else {
-    BERTH_TRY(check_lists((*intake)->input, workspace.scheduler().profiles(), false));
+    BERTH_TRY(check_lists((*intake)->input, workspace.scheduler().profiles()));
   }
   BERTH_TRY((*intake)->flush_warnings());
   const berth::lint::Report result = berth::lint::review({.inventory = inventory,
@@ -38,9 +38,9 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
                                                          *settings);
   (*intake)->timings.end_stage("lint");
   if (options.output == "json") {
-    report::write_json(std::cout, result);
+    report::write_json((*intake)->page(), result);
   } else if (options.output == "sarif") {
-    report::write_sarif(std::cout, result, BERTH_VERSION);
+    report::write_sarif((*intake)->page(), result, BERTH_VERSION);
   } else {
     report::write_table((*intake)->page(), result);
   }

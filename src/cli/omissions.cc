@@ -77,16 +77,20 @@ void ignore_kinds(api::Input& input, std::span<const std::string> kinds) {
   input.not_judged.erase(std::ranges::unique(input.not_judged).begin(), input.not_judged.end());
 }
 
-Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles, bool reads_load) {
+Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles) {
   return refuse_unlisted(input, [&](std::string_view kind) {
     if (std::ranges::count(load_kinds, kind) > 0) {
-      return reads_load || std::ranges::any_of(input.manifests, has_expression) ||
+      return std::ranges::any_of(input.manifests, has_expression) ||
              std::ranges::any_of(profiles, [&](const Profile& profile) { return opts_in_to(profile, kind); });
     }
     return std::ranges::count(plugin_kinds, kind) == 0 || std::ranges::any_of(profiles, [&](const Profile& profile) {
              return std::ranges::count(profile.add_on_kinds, kind) > 0;
            });
   });
+}
+
+Result<> check_load_lists(api::Input& input) {
+  return refuse_unlisted(input, [](std::string_view kind) { return std::ranges::count(load_kinds, kind) > 0; });
 }
 
 Result<> check_all_lists(api::Input& input) {

@@ -16,7 +16,9 @@ void ignore_kinds(api::Input& input, std::span<const std::string> kinds);
 
 /// Fails if the cluster forbade a list that could change what these profiles decide. Call before the manifests are
 /// used up.
-Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles, bool reads_load);
+Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles);
+/// The same for load samples alone.
+Result<> check_load_lists(api::Input& input);
 /// The same for every list.
 Result<> check_all_lists(api::Input& input);
 

@@ -45,7 +45,7 @@ Result<Outcome> compare(const OfflineOptions& options) {
                                .cluster = first.cluster().state()};
   const report::Contender right{
       .configuration = options.compared_config, .plan = second_plan, .cluster = second.cluster().state()};
-  options.output == "json" ? report::write_comparison_json(std::cout, left, right)
+  options.output == "json" ? report::write_comparison_json((*intake)->page(), left, right)
                            : report::write_comparison((*intake)->page(), left, right);
   return (*intake)->conclude(first_plan.is_complete() && second_plan.is_complete());
 }
@@ -75,11 +75,11 @@ Result<Outcome> plan(const OfflineOptions& options) {
     note_inaction(options, workspace.cluster(), result);
   }
   if (options.output == "json") {
-    report::write_json(std::cout, result, cluster, sizes.get());
+    report::write_json(workspace.intake().page(), result, cluster, sizes.get());
   } else if (options.output == "html") {
     std::vector<PendingCase> cases = gather_cases(result, cluster);
     examine_cases(workspace.cluster(), workspace.scheduler(), result, cases, options.most_explained());
-    report::write_page(std::cout, result, cases, workspace.scene(), sizes.get());
+    report::write_page(workspace.intake().page(), result, cases, workspace.scene(), sizes.get());
   } else {
     report::write_table(workspace.intake().page(), result, cluster, workspace.scheduler());
     if (sizes) {

@@ -4,6 +4,7 @@
 
 #include "advice/rebalance/policy.h"
 #include "advice/subject.h"
+#include "cli/omissions.h"
 #include "cli/survey.h"
 #include "input/documents.h"
 #include "report/html_report.h"
@@ -64,12 +65,12 @@ class Rebalancing {
                         [&](const report::Step& step) { report::write_step(log, step); });
     }
     if (options_.output == "json") {
-      report::write_json(std::cout, proposal, survey->cluster(), choices_.evicts ? &steps : nullptr);
+      report::write_json(page, proposal, survey->cluster(), choices_.evicts ? &steps : nullptr);
     } else if (options_.output == "html") {
-      report::write_page(std::cout, proposal, survey->cluster());
+      report::write_page(page, proposal, survey->cluster());
     }
     const auto is_done = [](const report::Step& step) { return step.end == report::Step::End::as_planned; };
-    return proposal.is_clean() && std::ranges::all_of(steps, is_done) ? Outcome::fine : Outcome::pending;
+    return survey->workspace->intake().conclude(proposal.is_clean() && std::ranges::all_of(steps, is_done));
   }
 
  private:
@@ -81,6 +82,9 @@ class Rebalancing {
     const bool is_first = !std::exchange(has_run_, true);
     for (const std::string& what : is_first ? wishes->unsupported : std::vector<std::string>()) {
       print_warnings({fmt::format("{}: {} is not supported, and is left out", choices_.policy, what)}, true);
+    }
+    if (std::ranges::any_of(wishes->strategies, &rebalance::Strategy::by_load)) {
+      BERTH_TRY(check_load_lists(workspace.intake().input));
     }
     // Samples are smoothed. Any sooner, a node that has been relieved would still look hot.
     if (choices_.interval && *choices_.interval < 3min &&

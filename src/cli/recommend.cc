@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <iostream>
-
 #include "base/text.h"
 #include "cli/autoscalers.h"
 #include "cli/workspace.h"
@@ -100,9 +98,9 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   if (advice.workloads.empty()) {
     return fail("none of the usage is of a container that the input has");
   }
-  options.output == "json" ? report::write_json(std::cout, advice, workspace.scene())
+  options.output == "json" ? report::write_json(workspace.intake().page(), advice, workspace.scene())
                            : report::write_table(workspace.intake().page(), advice, workspace.scene());
-  return advice.unplaced.empty() ? Outcome::fine : Outcome::pending;
+  return workspace.intake().conclude(advice.unplaced.empty());
 }
 
 }  // namespace berth::cli

@@ -1,7 +1,5 @@
 #include "advice/simulation/simulate.h"
 
-#include <iostream>
-
 #include "cli/autoscalers.h"
 #include "cli/workspace.h"
 #include "input/documents.h"
@@ -55,9 +53,9 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   BERTH_TRY(outcome);
   intake.timings.end_stage("simulate");
   if (options.output == "json") {
-    report::write_json(std::cout, *outcome);
+    report::write_json(intake.page(), *outcome);
   } else if (options.output == "html") {
-    report::write_page(std::cout, *outcome, workspace.cluster().state());
+    report::write_page(intake.page(), *outcome, workspace.cluster().state());
   } else {
     report::write_table(intake.page(), *outcome);
   }

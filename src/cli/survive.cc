@@ -1,5 +1,3 @@
-#include <iostream>
-
 #include "base/text.h"
 #include "cli/workspace.h"
 #include "report/html_report.h"
@@ -39,9 +37,9 @@ Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
   BERTH_TRY(survival);
   intake.timings.end_stage("survive");
   if (options.output == "json") {
-    report::write_json(std::cout, *survival, cluster);
+    report::write_json(intake.page(), *survival, cluster);
   } else if (options.output == "html") {
-    report::write_page(std::cout, *survival, cluster);
+    report::write_page(intake.page(), *survival, cluster);
   } else {
     report::write_table(intake.page(), *survival);
   }

@@ -159,7 +159,7 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
 }
 
 Result<> Workspace::assemble(api::Input& input) {
-  BERTH_TRY(check_lists(input, scheduler_.profiles(), false));
+  BERTH_TRY(check_lists(input, scheduler_.profiles()));
   warn_of_unread_kinds(scheduler_.profiles(), input);
   Result<> outcome = upheaval_.amend(input, intake_->namespace_name);
   if (outcome) {

@@ -172,7 +172,7 @@ void ApiLink::carry_out(Command command) {
 void ApiLink::bind_through_extender(const command::Bind& bind) {
   extender_jobs_.send([this, bind] {
     const Result<bool> outcome =
-        settings_.may_write() ? extenders_->bind(bind, bind.extender.value_or(0)) : fail("no longer the leader");
+        settings_.may_write() ? extenders_->bind(bind, bind.extender.value()) : fail("no longer the leader");
     client_.post([this, bind, outcome] { writer_.after_extender(bind, outcome); });
   });
 }

@@ -195,7 +195,7 @@ void LiveScheduler::bind_if_ready(PodId id) {
 }
 
 command::Bind LiveScheduler::binding_of(PodId id) {
-  const NodeId node = cluster_.pod(id).node.value_or(NodeId{});
+  const NodeId node = cluster_.pod(id).node.value();
   const api::Pod& pod = cluster_.pod(id).object;
   command::Bind binding{.pod = reference_to(id),
                         .version = pod.version,
@@ -275,7 +275,7 @@ void LiveScheduler::evict(PodId victim, PodId preemptor) {
   }
   commands_.emplace_back(command::Evict{.pod = reference_to(victim),
                                         .preemptor = reference_to(preemptor),
-                                        .node = cluster_.nodes().name(cluster_.pod(victim).node.value_or(NodeId{})),
+                                        .node = cluster_.nodes().name(cluster_.pod(victim).node.value()),
                                         .scheduler_name = scheduler_name_of(preemptor)});
   if (preemption_limiter_.record(*cluster_.pod(preemptor).shape, *cluster_.pod(victim).shape, now_)) {
     spdlog::warn("{}: its owner's pods preempt and are preempted in a circle; they may not preempt for a while",

@@ -46,7 +46,7 @@ void LiveScheduler::check_volume_waits(Instant now) {
   for (auto entry = volume_waits_.begin(); entry != volume_waits_.end();) {
     const PodId id = entry->first;
     const Instant deadline = (entry++)->second.deadline;
-    const NodeId node = cluster_.pod(id).node.value_or(NodeId{});
+    const NodeId node = cluster_.pod(id).node.value();
     const std::expected<bool, std::string> ready = volumes_ready(cluster_, id, node);
     if (!ready || (!*ready && now >= deadline)) {
       withdraw(id, "binding volumes: " + (ready ? "timed out" : ready.error()), now);

@@ -46,7 +46,7 @@ void Shadow::advance(Instant now) {
   next_review_ = now + pause_for_each * suspects_.size();
   std::erase_if(suspects_, [&](const auto& suspect) {
     const auto [pod, deadline] = suspect;
-    const NodeId node = cluster_.pod(pod).node.value_or(NodeId{});
+    const NodeId node = cluster_.pod(pod).node.value();
     const Transaction undone(cluster_.journal());
     cluster_.unplace(pod);
     if (scheduler_.prospects(pod).feasible.contains(node)) {

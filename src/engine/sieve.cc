@@ -99,20 +99,19 @@ void Sieve::abort(std::string_view error) {
 void Sieve::account_for_nominees(Extent extent) {
   held_for_nominees_.reset(feasible_.capacity());
   const Nominees& nominees = cycle_->cluster.nominees();
-  const bool tries_own_first = extent == Extent::decision && cycle_->pod.nominated.has_value();
-  const NodeId own = cycle_->pod.nominated.value_or(NodeId{});
-  if (tries_own_first) {
-    account_for(own, nominees.on(own));
-    if (feasible_.contains(own)) {
+  const std::optional<NodeId> own = extent == Extent::decision ? cycle_->pod.nominated : std::nullopt;
+  if (own) {
+    account_for(*own, nominees.on(*own));
+    if (feasible_.contains(*own)) {
       feasible_.reset(feasible_.capacity());
-      feasible_.insert(own);
+      feasible_.insert(*own);
       return;
     }
   }
   for (std::span<const Nominee> rest = nominees.all(); !rest.empty();) {
     const NodeId node = rest.front().node;
     const auto others = std::ranges::find_if(rest, [&](const Nominee& nominee) { return nominee.node != node; });
-    if (!tries_own_first || node != own) {
+    if (node != own) {
       account_for(node, {rest.begin(), others});
     }
     rest = {others, rest.end()};

@@ -272,7 +272,11 @@ Result<> Loader::take(const Document& document, Document::Index root, const List
   }
   const std::string_view kind =
       inherits ? std::string_view(list.kind).substr(0, list.kind.rfind("List")) : object["kind"].required().text();
-  const std::string_view api_version = inherits ? list.api_version : object["apiVersion"].text();
+  std::string_view api_version = inherits ? list.api_version : object["apiVersion"].text();
+  // A snapshot calls every HorizontalPodAutoscaler v2, and keeps the fields of v1 as they were.
+  if (list.kind == "List" && api_version == "autoscaling/v2" && object["spec"]["targetCPUUtilizationPercentage"]) {
+    api_version = "autoscaling/v1";
+  }
   const std::string_view name = object["metadata"]["name"].scalar();
 
   if (treatment_ == Treatment::applied || object["metadata"]["uid"].text().empty()) {

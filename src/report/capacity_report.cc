@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain_report.h"
+#include "report/not_judged_report.h"
 #include "report/usage_table.h"
 
 namespace berth::report {
@@ -56,7 +57,7 @@ void write_table(const Page& page, const Capacity& capacity, const ClusterState&
   }
 }
 
-void write_json(std::ostream& out, const Capacity& capacity, const ClusterState& cluster) {
+void write_json(const Page& page, const Capacity& capacity, const ClusterState& cluster) {
   Json report{{"subject", capacity.subject},
               {"fits", capacity.fits},
               {"atLeast", capacity.is_cut_short},
@@ -70,7 +71,7 @@ void write_json(std::ostream& out, const Capacity& capacity, const ClusterState&
   for (const NodeId node : hosts_of(capacity, cluster)) {
     nodes.push_back({{"name", cluster.nodes().name(node)}, {"fits", capacity.by_node[index(node)]}});
   }
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

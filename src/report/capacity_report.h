@@ -6,6 +6,6 @@
 namespace berth::report {
 
 void write_table(const Page& page, const Capacity& capacity, const ClusterState& cluster);
-void write_json(std::ostream& out, const Capacity& capacity, const ClusterState& cluster);
+void write_json(const Page& page, const Capacity& capacity, const ClusterState& cluster);
 
 }  // namespace berth::report

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "report/not_judged_report.h"
 #include "report/plan_report.h"
 
 namespace berth::report {
@@ -60,7 +61,7 @@ std::map<WorkloadName, std::array<Footprint, 2>> footprints(const Contender& fir
       const PodRecord& pod = contender.cluster.pod(placement.pod);
       Footprint& footprint = all[workload_of(pod.object.meta)].at(side);
       ++footprint.placed;
-      footprint.nodes.insert(pod.node.value_or(NodeId{}));
+      footprint.nodes.insert(pod.node.value());
     }
     for (const Pending& pending : contender.plan.pending) {
       ++all[workload_of(contender.cluster.pod(pending.pod).object.meta)].at(side).pending;
@@ -104,7 +105,7 @@ void write_comparison(const Page& page, const Contender& first, const Contender&
   page.line(fmt::format("They differ on {}.", counted(differences(first, second).size(), "pod")));
 }
 
-void write_comparison_json(std::ostream& out, const Contender& first, const Contender& second) {
+void write_comparison_json(const Page& page, const Contender& first, const Contender& second) {
   Json report = describe(first.plan, first.cluster);
   report["compared"] = describe(second.plan, second.cluster);
   report["summary"]["nodesInUse"] = nodes_in_use(first.cluster);
@@ -114,7 +115,7 @@ void write_comparison_json(std::ostream& out, const Contender& first, const Cont
     const auto or_null = [](const std::string& node) { return node.empty() ? Json() : Json(node); };
     all.push_back({{"pod", pod}, {"node", or_null(nodes[0])}, {"comparedNode", or_null(nodes[1])}});
   }
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

@@ -3,6 +3,7 @@
 #include "api/resources.h"
 #include "report/explain_report.h"
 #include "report/explain_words.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -137,15 +138,15 @@ Json describe(const PendingCase& one, const Scene& scene, bool with_nodes) {
   return report;
 }
 
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene) {
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Scene& scene) {
   Json report = describe(cases.front(), scene, true);
   for (const PendingCase& other : std::span(cases).subspan(1)) {
     report["otherCases"].push_back(describe(other, scene, false));
   }
-  print(out, report);
+  print(page, report);
 }
 
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene) {
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene) {
   Json report = roomy_object();
   Json& all = report["pending"] = Json::array();
   std::size_t pods = 0;
@@ -158,7 +159,7 @@ void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const 
                        {"victims", plan.victims()},
                        {"lost", plan.aftermath.lost()},
                        {"blocked", plan.aftermath.blocked.size()}};
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

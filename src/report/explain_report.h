@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/fix_report.h"
+#include "report/table.h"
 
 namespace berth::report {
 
@@ -9,8 +10,8 @@ void write_table(const Page& page, const PodExplanation& answer, const Scene& sc
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
 
 /// The first case in full, with any others under it.
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene);
-void write_json(std::ostream& out, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Scene& scene);
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const Scene& scene);
 
 /// Each reason with its count of nodes, and under it what decided on which of them.
 void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster);

@@ -7,6 +7,7 @@
 #include "api/resources.h"
 #include "base/text.h"
 #include "report/explain_report.h"
+#include "report/not_judged_report.h"
 #include "report/page_text.h"
 #include "report/plan_report.h"
 #include "report/rebalance_report.h"
@@ -66,10 +67,11 @@ Json describe(const std::vector<PendingCase>& cases, const Scene& scene) {
   return all;
 }
 
-void write(std::ostream& out, std::string_view command, const ClusterState& cluster, Json report, Json cases) {
+void write(const Page& page, std::string_view command, const ClusterState& cluster, Json report, Json cases) {
   Json content = roomy_object();
   content["command"] = command;
   content["report"] = std::move(report);
+  content["notJudged"] = report::describe(page.not_judged);
   content["cases"] = std::move(cases);
   std::vector<ResourceId> resources = resources_in_use(cluster);
   resources.push_back(resource::pods);
@@ -84,34 +86,34 @@ void write(std::ostream& out, std::string_view command, const ClusterState& clus
   const std::string data = fmt::to_string(fmt::join(split(compact(content), "<"), "\\u003c"));
   constexpr std::string_view slot = "{{data}}";
   const std::size_t at = page_text.find(slot);
-  out << page_text.substr(0, at) << data << page_text.substr(at + slot.size());
+  page.out << page_text.substr(0, at) << data << page_text.substr(at + slot.size());
 }
 
 }  // namespace
 
-void write_page(std::ostream& out, const Plan& plan, const std::vector<PendingCase>& cases, const Scene& scene,
+void write_page(const Page& page, const Plan& plan, const std::vector<PendingCase>& cases, const Scene& scene,
                 const sizing::Sizing* sizing) {
-  write(out, "plan", scene.cluster(), describe(plan, scene.cluster(), sizing), describe(cases, scene));
+  write(page, "plan", scene.cluster(), describe(plan, scene.cluster(), sizing), describe(cases, scene));
 }
 
-void write_page(std::ostream& out, const PodExplanation& answer, const Scene& scene) {
-  write(out, "explain", scene.cluster(), nullptr, Json::array({describe(answer, scene)}));
+void write_page(const Page& page, const PodExplanation& answer, const Scene& scene) {
+  write(page, "explain", scene.cluster(), nullptr, Json::array({describe(answer, scene)}));
 }
 
-void write_page(std::ostream& out, const std::vector<PendingCase>& cases, const Scene& scene) {
-  write(out, "explain", scene.cluster(), nullptr, describe(cases, scene));
+void write_page(const Page& page, const std::vector<PendingCase>& cases, const Scene& scene) {
+  write(page, "explain", scene.cluster(), nullptr, describe(cases, scene));
 }
 
-void write_page(std::ostream& out, const Survival& survival, const ClusterState& cluster) {
-  write(out, "survive", cluster, describe(survival, cluster), nullptr);
+void write_page(const Page& page, const Survival& survival, const ClusterState& cluster) {
+  write(page, "survive", cluster, describe(survival, cluster), nullptr);
 }
 
-void write_page(std::ostream& out, const rebalance::Proposal& proposal, const ClusterState& cluster) {
-  write(out, "rebalance", cluster, describe(proposal, cluster), nullptr);
+void write_page(const Page& page, const rebalance::Proposal& proposal, const ClusterState& cluster) {
+  write(page, "rebalance", cluster, describe(proposal, cluster), nullptr);
 }
 
-void write_page(std::ostream& out, const simulation::Outcome& outcome, const ClusterState& cluster) {
-  write(out, "simulate", cluster, describe(outcome), nullptr);
+void write_page(const Page& page, const simulation::Outcome& outcome, const ClusterState& cluster) {
+  write(page, "simulate", cluster, describe(outcome), nullptr);
 }
 
 }  // namespace berth::report

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "report/json.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -84,7 +84,7 @@ void write_rules(const Page& page, const lint::Settings& settings) {
   dials.print(page);
 }
 
-void write_json(std::ostream& out, const lint::Report& report) {
+void write_json(const Page& page, const lint::Report& report) {
   Json json = roomy_object();
   Json& findings = json["findings"] = Json::array();
   for (const lint::Finding& finding : report.findings) {
@@ -97,10 +97,10 @@ void write_json(std::ostream& out, const lint::Report& report) {
   }
   json["skipped"] = ids_of(report.skipped);
   json["summary"] = {{"findings", report.findings.size()}};
-  print(out, json);
+  print(page, json);
 }
 
-void write_sarif(std::ostream& out, const lint::Report& report, std::string_view version) {
+void write_sarif(const Page& page, const lint::Report& report, std::string_view version) {
   Json driver{{"name", "berth"}, {"version", version}};
   for (const lint::Rule& rule : lint::rules()) {
     driver["rules"].push_back({{"id", rule.id},
@@ -124,7 +124,13 @@ void write_sarif(std::ostream& out, const lint::Report& report, std::string_view
   Json sarif{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};
   sarif["runs"][0]["tool"]["driver"] = std::move(driver);
   sarif["runs"][0]["results"] = std::move(results);
-  print(out, sarif);
+  Json& invocation = sarif["runs"][0]["invocations"][0] = {{"executionSuccessful", true}};
+  for (const api::NotJudged& one : page.not_judged) {
+    const std::string text = fmt::format("{} was not judged: {}", one.object, one.reason);
+    invocation["toolExecutionNotifications"].push_back(
+        {{"level", "warning"}, {"message", {{"text", as_message(text)}}}});
+  }
+  print(page.out, sarif);
 }
 
 }  // namespace berth::report

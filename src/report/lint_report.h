@@ -10,8 +10,8 @@ void write_table(const Page& page, const lint::Report& report);
 /// The rules and the thresholds that there are.
 void write_rules(const Page& page, const lint::Settings& settings);
 
-void write_json(std::ostream& out, const lint::Report& report);
+void write_json(const Page& page, const lint::Report& report);
 /// SARIF 2.1.0.
-void write_sarif(std::ostream& out, const lint::Report& report, std::string_view version);
+void write_sarif(const Page& page, const lint::Report& report, std::string_view version);
 
 }  // namespace berth::report

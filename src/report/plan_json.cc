@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain_report.h"
+#include "report/not_judged_report.h"
 #include "report/plan_report.h"
 #include "report/sizing_report.h"
 
@@ -46,8 +47,8 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
   Json& placed = report["placed"] = Json::array();
   for (const Placement& placement : plan.placed) {
     const PodRecord& pod = cluster.pod(placement.pod);
-    Json& entry = placed.emplace_back(
-        Json{{"pod", pod.object.meta.key()}, {"node", cluster.nodes().name(pod.node.value_or(NodeId{}))}});
+    Json& entry =
+        placed.emplace_back(Json{{"pod", pod.object.meta.key()}, {"node", cluster.nodes().name(pod.node.value())}});
     if (!placement.victims.empty()) {
       entry["victims"] = placement.victims;
     }
@@ -79,8 +80,8 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
   return report;
 }
 
-void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing) {
-  print(out, describe(plan, cluster, sizing));
+void write_json(const Page& page, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing) {
+  print(page, describe(plan, cluster, sizing));
 }
 
 }  // namespace berth::report

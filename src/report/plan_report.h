@@ -15,7 +15,7 @@ void write_aftermath(const Page& page, const Aftermath& aftermath, const Cluster
 
 /// `sizing` is null where there are no node pools.
 Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing = nullptr);
-void write_json(std::ostream& out, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing);
+void write_json(const Page& page, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing);
 
 /// One of two plans of the same input.
 struct Contender {
@@ -26,7 +26,7 @@ struct Contender {
 
 void write_comparison(const Page& page, const Contender& first, const Contender& second);
 /// The first plan, with the second and their differences added.
-void write_comparison_json(std::ostream& out, const Contender& first, const Contender& second);
+void write_comparison_json(const Page& page, const Contender& first, const Contender& second);
 
 /// The node of the pod that has this name at the end. Empty if there is no such pod, or it is Pending.
 std::string final_node(const ClusterState& cluster, const std::string& pod);

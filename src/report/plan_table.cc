@@ -161,9 +161,7 @@ class PlanTable {
 
  private:
   [[nodiscard]] const api::Meta& meta(PodId pod) const { return cluster_.pod(pod).object.meta; }
-  [[nodiscard]] NodeId node_of(const Placement& placement) const {
-    return cluster_.pod(placement.pod).node.value_or(NodeId{});
-  }
+  [[nodiscard]] NodeId node_of(const Placement& placement) const { return cluster_.pod(placement.pod).node.value(); }
 
   [[nodiscard]] std::size_t preemptions() const {
     return static_cast<std::size_t>(

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -177,7 +178,7 @@ Json describe(const Proposal& proposal, const ClusterState& cluster) {
   return report;
 }
 
-void write_json(std::ostream& out, const Proposal& proposal, const ClusterState& cluster,
+void write_json(const Page& page, const Proposal& proposal, const ClusterState& cluster,
                 const std::vector<Step>* steps) {
   static constexpr auto ends = std::to_array<std::string_view>({"asPlanned", "elsewhere", "dropped", "failed"});
   Json report = describe(proposal, cluster);
@@ -191,7 +192,7 @@ void write_json(std::ostream& out, const Proposal& proposal, const ClusterState&
                                    {"detail", step.detail}});
     }
   }
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

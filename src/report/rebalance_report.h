@@ -24,7 +24,7 @@ void write_step(const Page& page, const Step& step);
 
 Json describe(const rebalance::Proposal& proposal, const ClusterState& cluster);
 /// `steps` is null for a dry run.
-void write_json(std::ostream& out, const rebalance::Proposal& proposal, const ClusterState& cluster,
+void write_json(const Page& page, const rebalance::Proposal& proposal, const ClusterState& cluster,
                 const std::vector<Step>* steps);
 
 }  // namespace berth::report

@@ -3,6 +3,7 @@
 
 #include "api/resources.h"
 #include "base/text.h"
+#include "report/not_judged_report.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {
@@ -151,7 +152,7 @@ void write_table(const Page& page, const Recommendation& advice, const Scene& sc
   page.left_out(advice.workloads.size() - shown, "workload");
 }
 
-void write_json(std::ostream& out, const Recommendation& advice, const Scene& scene) {
+void write_json(const Page& page, const Recommendation& advice, const Scene& scene) {
   Json report = roomy_object();
   Json& workloads = report["workloads"] = Json::array();
   for (const WorkloadAdvice& workload : advice.workloads) {
@@ -176,7 +177,7 @@ void write_json(std::ostream& out, const Recommendation& advice, const Scene& sc
     report["summary"][std::string(resource)] = {{"before", api::format_amount(resource, advice.requested_before[slot])},
                                                 {"after", api::format_amount(resource, advice.requested_after[slot])}};
   }
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

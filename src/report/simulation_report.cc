@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/not_judged_report.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {
@@ -130,6 +131,6 @@ Json describe(const Outcome& outcome) {
   return report;
 }
 
-void write_json(std::ostream& out, const Outcome& outcome) { print(out, describe(outcome)); }
+void write_json(const Page& page, const Outcome& outcome) { print(page, describe(outcome)); }
 
 }  // namespace berth::report

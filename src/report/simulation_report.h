@@ -8,6 +8,6 @@ namespace berth::report {
 
 void write_table(const Page& page, const simulation::Outcome& outcome);
 Json describe(const simulation::Outcome& outcome);
-void write_json(std::ostream& out, const simulation::Outcome& outcome);
+void write_json(const Page& page, const simulation::Outcome& outcome);
 
 }  // namespace berth::report

@@ -3,6 +3,7 @@
 #include "advice/sizing/recommend.h"
 #include "advice/sizing/sizer.h"
 #include "report/fix_report.h"
+#include "report/table.h"
 
 namespace berth::report {
 
@@ -13,6 +14,6 @@ void write_table(const Page& page, const sizing::Sizing& sizing);
 Json describe(const sizing::Sizing& sizing);
 
 void write_table(const Page& page, const sizing::Recommendation& advice, const Scene& scene);
-void write_json(std::ostream& out, const sizing::Recommendation& advice, const Scene& scene);
+void write_json(const Page& page, const sizing::Recommendation& advice, const Scene& scene);
 
 }  // namespace berth::report

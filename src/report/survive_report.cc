@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -103,8 +104,8 @@ Json describe(const Survival& survival, const ClusterState& cluster) {
   return report;
 }
 
-void write_json(std::ostream& out, const Survival& survival, const ClusterState& cluster) {
-  print(out, describe(survival, cluster));
+void write_json(const Page& page, const Survival& survival, const ClusterState& cluster) {
+  print(page, describe(survival, cluster));
 }
 
 }  // namespace berth::report

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain_report.h"
+#include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
@@ -29,12 +30,12 @@ void write_table(const Page& page, const api::Timeline& timeline) {
   write_rows(page, {"WHERE ITS TIME WENT"}, std::move(rows), timeline.size(), "stage");
 }
 
-void write_json(std::ostream& out, const PodExplanation& answer, const Scene& scene, const api::Timeline& timeline) {
+void write_json(const Page& page, const PodExplanation& answer, const Scene& scene, const api::Timeline& timeline) {
   Json report = describe(answer, scene);
   for (const api::Leg& leg : timeline) {
     report["timeline"].push_back({{"stage", leg.stage}, {"seconds", leg.seconds}});
   }
-  print(out, report);
+  print(page, report);
 }
 
 }  // namespace berth::report

@@ -129,3 +129,10 @@ def test_five_thousand_nodes_are_one_element_each_and_can_be_searched(show):
     assert page.count("*") < 5500
     page.find("#search").send_keys("needle")
     assert (page.count(".node:not(.dim)"), page.find("#details h2").text) == (1, "n4321")
+
+
+def test_what_was_not_judged_is_on_the_page(show):
+    rollout = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "metadata": {"name": "web"}}
+    page = show("plan", "-f", "-", given=[node("n1"), rollout])
+    assert page.find("#summary").text.endswith("1 object not judged.")
+    assert "default/rollout/web" in page.find("#findings").text

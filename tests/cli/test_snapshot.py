@@ -2,7 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
-from objects import EXAMPLE, berth
+from objects import EXAMPLE, autoscaler, berth, deployment, node
 
 # As a release wrote it. It must go on giving these answers, so it is never written again.
 SAVED = Path(__file__).parent / "saved" / "snapshot.json"
@@ -24,3 +24,12 @@ def test_a_saved_snapshot_opens_whole():
         "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."
     ]
     assert berth("snapshot", "-f", SAVED).stdout == SAVED.read_text()
+
+
+def test_an_applied_autoscaler_of_the_first_version_opens_again():
+    scaler = autoscaler("web") | {"apiVersion": "autoscaling/v1"}
+    scaler["spec"] |= {"targetCPUUtilizationPercentage": 50}
+    del scaler["spec"]["metrics"]
+    given = [node("n1"), deployment("web", 2), scaler]
+    saved = berth("snapshot", "-f", "-", given=given).stdout
+    assert berth("snapshot", "-f", "-", given=saved).stdout == saved != ""

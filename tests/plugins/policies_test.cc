@@ -69,7 +69,7 @@ TEST(Turns, LanesAreServedByTheirWeightsWithinAPriority) {
   EXPECT_EQ(queue.pop(), PodId{2999});
   std::array<double, 3> turns{};
   for (int turn = 0; turn < 610; ++turn) {
-    ++turns[lane_of(queue.pop().value_or(PodId{}))];
+    ++turns[lane_of(queue.pop().value())];
   }
   for (std::size_t lane = 0; lane < turns.size(); ++lane) {
     EXPECT_NEAR(turns[lane], 100 * weights[lane], 1);

@@ -60,7 +60,7 @@ bool Trial::perform(const action::Uncordon& action) {
 }
 
 bool Trial::perform(const action::AddNode& action) {
-  copy_node(cluster_, cluster_.nodes().find(action.model).value_or(NodeId{}), action.name);
+  copy_node(cluster_, cluster_.nodes().find(action.model).value(), action.name);
   return true;
 }
 
@@ -141,7 +141,7 @@ bool Trial::has_room_for_one_more() {
 
 void Trial::add_more(const action::AddNode& first, Outcome& outcome) {
   constexpr std::size_t most_nodes = 100;
-  const NodeId model = cluster_.nodes().find(first.name).value_or(NodeId{});
+  const NodeId model = cluster_.nodes().find(first.name).value();
   const auto waiting = [&] {
     return std::ranges::count_if(cast_.family, [&](PodId pod) { return !cluster_.pod(pod).node; });
   };

@@ -34,7 +34,7 @@ std::optional<std::string> affinity_fault(ClusterState& cluster, Scheduler& sche
 /// Adds those of the term's holders that share the pod's domain, unless others like the pod are there too.
 void add_dependants(const ClusterState& cluster, PodId id, const HeldTerm& term, std::set<PodId>& dependants) {
   const Topology& topology = cluster.nodes().topology(term.topology_key);
-  const std::optional<Domain> home = topology.domain_of(cluster.pod(id).node.value_or(NodeId{}));
+  const std::optional<Domain> home = topology.domain_of(cluster.pod(id).node.value());
   const auto is_near = [&](const NodeCount& count) { return home && topology.domain_of(count.node) == home; };
   std::int32_t twins = -1;
   for (const NodeCount& count : cluster.pod(id).shape->placed) {
@@ -99,7 +99,7 @@ std::optional<std::string> fault_of(ClusterState& cluster, Scheduler& scheduler,
 
 NodeSet leash_of(ClusterState& cluster, Scheduler& scheduler, PodId id) {
   NodeSet allowed = cluster.nodes().present();
-  const NodeId home = cluster.pod(id).node.value_or(NodeId{});
+  const NodeId home = cluster.pod(id).node.value();
   for (auto& [key, pods] : dependants_of(cluster, id)) {
     const auto is_at_fault = [&](PodId pod) { return affinity_fault(cluster, scheduler, pod).has_value(); };
     std::erase_if(pods, is_at_fault);

@@ -25,7 +25,7 @@ class Mover::Judge {
   Judge(const Mover& mover, PodId pod, const Aim& aim)
       : mover_(mover),
         aim_(aim),
-        home_(mover.cluster_.pod(pod).node.value_or(NodeId{})),
+        home_(mover.cluster_.pod(pod).node.value()),
         spec_(mover.cluster_.pod(pod).shape->spec),
         leash_(leash_of(mover.cluster_, mover.scheduler_, pod)),
         rules_(mover.spread_.counting(*mover.cluster_.pod(pod).shape)) {
@@ -105,7 +105,7 @@ std::optional<std::string> Mover::restraint(PodId pod, const Strategy& strategy)
     return spared;
   }
   const PodRecord& record = cluster_.pod(pod);
-  const NodeId node = record.node.value_or(NodeId{});
+  const NodeId node = record.node.value();
   if (!wishes_.nodes.matches(*cluster_.nodes()[node].meta.labels)) {
     return "its node is not selected by the policy";
   }
@@ -128,10 +128,8 @@ Mover::Outcome Mover::move(PodId pod, const Aim& aim) {
     return std::unexpected(std::move(*held));
   }
   const api::Pod evicted = cluster_.pod(pod).object;
-  Move made{.pod = evicted.meta.key(),
-            .from = cluster_.pod(pod).node.value_or(NodeId{}),
-            .goal = aim.strategy.goal,
-            .why = aim.why};
+  Move made{
+      .pod = evicted.meta.key(), .from = cluster_.pod(pod).node.value(), .goal = aim.strategy.goal, .why = aim.why};
   const Judge judge(*this, pod, aim);
   Transaction transaction(cluster_.journal());
   gauge_.carry(pod, made.from, -1);

@@ -136,7 +136,7 @@ class Rebalancer {
       const Aim aim{.strategy = strategy, .why = "past " + limit, .mended = &rule};
       std::string obstacle = "its pods are tied to their nodes";
       for (const PodId pod : crowd_of(rule, skew)) {
-        if (skew.excess_around(cluster_.pod(pod).node.value_or(NodeId{})) == 0) {
+        if (skew.excess_around(cluster_.pod(pod).node.value()) == 0) {
           continue;
         }
         if (const Mover::Outcome moved = mover_.move(pod, aim)) {

@@ -234,7 +234,7 @@ Shared<api::PodSpec> Service::amended(Shared<api::PodSpec> spec) const {
 bool Service::resize_in_place(PodId id) {
   api::Pod pod = cluster_.pod(id).object;
   pod.spec = amended(pod.spec);
-  const NodeId node = cluster_.pod(id).node.value_or(NodeId{});
+  const NodeId node = cluster_.pod(id).node.value();
   add_to(all_, id, -1);
   add_to(ready_, id, -1);
   bool fits = false;

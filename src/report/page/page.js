@@ -3,6 +3,7 @@
 //   resources  the names that each node's `use` is by
 //   nodes      name, zone, rack, labels, taints, cordoned, use, pods
 //   cases      as in the JSON of explain; one that has `nodes` can colour the map
+//   notJudged  as in the JSON of any command
 //   report     the JSON of any other command
 // All text goes in as text nodes, and never as markup.
 /* global chart, duration */
@@ -253,6 +254,7 @@ function listings() {
   const pools = report.nodePools || {};
   const poolCells = (node) => [node.name, node.pool, node.zone, node.pods];
   return [
+    ["Not judged", ["Object", "Why"], data.notJudged, (one) => [one.object, one.reason]],
     ["Moves, in order", ["Pod", "From", "To", "Goal", "Why"], report.moves,
       (one) => [one.pod, one.from, [one.to, one.tieCount > 0 && element("span.faint", ` or ${one.tieCount} like it`)], one.goal, one.why]],
     ["Left as it is", ["What", "Goal", "Problem", "Obstacle"], report.left, (one) => [one.subject, one.goal, one.problem, one.obstacle]],
@@ -348,7 +350,7 @@ function summary() {
 }
 
 document.title = byId("title").textContent = `berth ${data.command}`;
-byId("summary").textContent = summary();
+byId("summary").textContent = summary() + (data.notJudged.length > 0 ? ` ${counted(data.notJudged.length, "object")} not judged.` : "");
 byId("colouring").append(...colourings.map(({ name }) => element("option", name)));
 byId("colouring").onchange = paint;
 byId("search").oninput = search;
