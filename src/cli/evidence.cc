@@ -37,15 +37,9 @@ Result<trust::Inventory> read_inventory(const std::string& path, trust::Inventor
   if (!inventory || path.empty() || inventory->digests.contains(image.digest)) {
     return inventory;
   }
-  // One image is often copied between registries, so only the last part of a name tells.
-  const auto last_part = [](const std::string& name) { return name.substr(name.find_last_of("/:") + 1); };
-  const std::string& named = inventory->repository;
-  if (!inventory->digests.empty() || (!named.empty() && last_part(named) != last_part(image.repository))) {
-    return fail("{}: it is about another image, {:.300}; make it from {}@{}, with no tag", path,
-                inventory->digests.empty() ? named : *inventory->digests.begin(), image.repository, image.digest);
-  }
-  warnings.push_back(path + ": it names no digest, so it is only on your word that it is about this image");
-  return inventory;
+  const std::string flaw = inventory->digests.empty() ? "it names no image's digest"
+                                                      : "it is about another image, " + *inventory->digests.begin();
+  return fail("{}: {}; make it from {}@{}, with no tag", path, flaw, image.repository, image.digest);
 }
 
 Result<> add_certificates(const std::string& path, api::Signature& signature) {

@@ -23,12 +23,6 @@ void note_digest(std::string_view text, Inventory& inventory) {
   }
 }
 
-void note_tagged(const std::string& reference, Inventory& inventory) {
-  if (const api::ImageReference image(reference); api::is_label_value(image.tag) && !image.tag.empty()) {
-    inventory.repository = image.repository;
-  }
-}
-
 std::string stated(const Field& field) {
   const std::string_view text = field.scalar();
   return text == "NOASSERTION" || text == "NONE" || equal_but_for_case(text, "unknown") ? "" : std::string(text);
@@ -54,21 +48,41 @@ bool is_holder(std::string_view purpose, std::string_view id, const Package& pac
          ((purpose == "SOURCE" || purpose == "APPLICATION") && package.version.empty() && !package.has_identifier);
 }
 
+/// The packages that the document is about. It may list other images too, such as the base image.
+std::set<std::string_view> described_by(const Field& root) {
+  std::set<std::string_view> ids;
+  for (const Field id : root["documentDescribes"].items()) {
+    ids.insert(id.text());
+  }
+  for (const Field relationship : root["relationships"].items()) {
+    if (relationship["relationshipType"].text() == "DESCRIBES") {
+      ids.insert(relationship["relatedSpdxElement"].text());
+    }
+  }
+  return ids;
+}
+
 Inventory read_spdx(const Field& root) {
   Inventory inventory;
-  note_digest(root["name"].text(), inventory);
+  const std::set<std::string_view> described = described_by(root);
+  bool is_of_files = false;
   for (const Field field : root["packages"].items()) {
     const Package package = spdx_package(field);
     const std::string_view purpose = field["primaryPackagePurpose"].text();
     const std::string_view id = field["SPDXID"].text();
-    if (purpose == "CONTAINER") {
+    if (purpose != "CONTAINER") {
+      is_of_files = is_of_files || (described.contains(id) && (purpose == "FILE" || purpose == "SOURCE"));
+      if (!is_holder(purpose, id, package)) {
+        inventory.packages.push_back(package);
+      }
+    } else if (described.empty() || described.contains(id)) {
       for (const std::string& text : {package.name, package.version, package.purl}) {
         note_digest(text, inventory);
       }
-      note_tagged(package.name + (package.version.empty() ? "" : ":") + package.version, inventory);
-    } else if (!is_holder(purpose, id, package)) {
-      inventory.packages.push_back(package);
     }
+  }
+  if (!is_of_files) {
+    note_digest(root["name"].text(), inventory);
   }
   return inventory;
 }
@@ -106,7 +120,6 @@ Inventory read_cyclonedx(const Field& root) {
          {image["name"], image["version"], image["purl"], property(image, "aquasecurity:trivy:RepoDigest")}) {
       note_digest(field.text(), inventory);
     }
-    note_tagged(image["name"].string() + (image["version"] ? ":" : "") + image["version"].string(), inventory);
   }
   add_components(root, inventory);
   return inventory;
@@ -131,20 +144,39 @@ class FindingCounter {
   std::set<std::tuple<std::string, std::string, std::string, std::size_t>> seen_;
 };
 
+/// The report does not say which scanners ran. The one for vulnerabilities leaves a result for each set of packages
+/// that it has checked, even with no findings.
+void check_trivy_scope(const Field& root) {
+  const auto has_class = [&](std::string_view name) {
+    bool is_found = false;
+    for (const Field result : root["Results"].items()) {
+      is_found = is_found || result["Class"].text() == name;
+    }
+    return is_found;
+  };
+  const std::string_view system = root["Metadata"]["OS"]["Family"].text();
+  const bool has_system_packages = !system.empty() && system != "none" && system != "activestate";
+  if (root["SchemaVersion"].scalar() != "2") {
+    root["SchemaVersion"].fail("berth knows only version 2 of Trivy's report");
+  } else if (root["ArtifactType"].text() != "container_image") {
+    root["ArtifactType"].fail("this is no scan of an image; use trivy image");
+  } else if (!has_class("os-pkgs") && !has_class("lang-pkgs")) {
+    root["Results"].fail("no packages were checked for vulnerabilities; use trivy image --scanners vuln");
+  } else if (!has_class("os-pkgs") && has_system_packages) {
+    root["Results"].fail(fmt::format(
+        "the packages of {:.64} were not checked for vulnerabilities; leave out --pkg-types, or use Grype", system));
+  }
+}
+
 Inventory read_trivy(const Field& root) {
   Inventory inventory;
   FindingCounter counter(inventory);
-  if (root["SchemaVersion"].scalar() != "2") {
-    root["SchemaVersion"].fail("berth knows only version 2 of Trivy's report");
-  }
+  check_trivy_scope(root);
   note_digest(root["ArtifactName"].required().text(), inventory);
   for (const Field digest : root["Metadata"]["RepoDigests"].items()) {
     note_digest(digest.text(), inventory);
   }
-  note_tagged(root["ArtifactName"].string(), inventory);
-  bool has_packages = false;
   for (const Field result : root["Results"].items()) {
-    has_packages = has_packages || result["Class"].text().ends_with("-pkgs") || result["Vulnerabilities"];
     for (const Field package : result["Packages"].items()) {
       const std::string_view epoch = package["Epoch"].scalar();
       const std::string_view release = package["Release"].text();
@@ -161,23 +193,21 @@ Inventory read_trivy(const Field& root) {
                    .purl = found["PkgIdentifier"]["PURL"].string()});
     }
   }
-  if (!has_packages && root["ArtifactType"].text() != "container_image") {
-    root.fail("this is no scan of an image for vulnerabilities; use trivy image");
-  }
-  inventory.caveat = has_packages ? "" : "it has no result for any packages; was the vuln scanner on?";
   return inventory;
 }
 
 Inventory read_grype(const Field& root) {
   Inventory inventory;
   FindingCounter counter(inventory);
-  if (const Field target = root["source"]["target"]; target.type() == api::Document::Type::object) {
-    note_digest(target["userInput"].text(), inventory);
-    note_tagged(target["userInput"].string(), inventory);
-    note_digest(target["manifestDigest"].text(), inventory);
-    for (const Field digest : target["repoDigests"].items()) {
-      note_digest(digest.text(), inventory);
-    }
+  if (root["source"]["type"].text() != "image") {
+    root["source"]["type"].fail("this is no scan of an image; give grype the image with its digest");
+    return inventory;
+  }
+  const Field target = root["source"]["target"];
+  note_digest(target["userInput"].text(), inventory);
+  note_digest(target["manifestDigest"].text(), inventory);
+  for (const Field digest : target["repoDigests"].items()) {
+    note_digest(digest.text(), inventory);
   }
   if (const std::size_t ignored = root["ignoredMatches"].items().size(); ignored > 0) {
     inventory.caveat = fmt::format("Grype was told to ignore {}, and so does berth", counted(ignored, "finding"));

@@ -17,7 +17,6 @@ struct Package {
 
 struct Inventory {
   std::set<std::string> digests;  ///< By which it names its image. It may name none.
-  std::string repository;         ///< Of its image, where it names one by a tag.
   std::string caveat;             ///< Why it may say less than it seems to.
   std::vector<Package> packages;
   api::Findings findings{};  ///< Of a scan.
@@ -25,7 +24,7 @@ struct Inventory {
 
 /// SPDX 2 or CycloneDX.
 Inventory read_sbom(const api::Field& root);
-/// Trivy's or Grype's.
+/// Trivy's or Grype's. A report that is not of an image's vulnerabilities is an error, since it would pass as clean.
 Inventory read_scan(const api::Field& root);
 
 /// Of the packages that either lists, those that the SBOM gives with a name, a version and an identifier.
