@@ -9,6 +9,11 @@ metadata: {name: sandbox-1, labels: {berth.dev/node-group: sandbox-node-group}}
 status: {allocatable: {cpu: 8, memory: 32Gi, pods: 110}}
 ---
 apiVersion: berth.dev/v1alpha1
+kind: SchedulingPolicy
+metadata: {name: trust}
+spec: {trust: {identities: [ci@acme.example]}}
+---
+apiVersion: berth.dev/v1alpha1
 kind: ImageTrust
 metadata: {name: sha256-4ded89b3f9f03689b7032b92a091e742e1205e2a54277e52b32498d9fcdf3642}
 spec:

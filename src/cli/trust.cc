@@ -69,11 +69,16 @@ Result<Outcome> grade_image(const OfflineOptions& options, const TrustOptions& c
   grade->expires =
       dossier.now + std::chrono::ceil<std::chrono::seconds>(choices.lifetime.value_or(std::chrono::days(30))).count();
   book->learn(*grade);
-  const trust::Verdict verdict = trust::Judge().of_image(dossier, choices.image);
   print_warnings(warnings, true);
   BERTH_TRY(print_manifests(std::vector<Json>(1, manifest_of(*grade)), options.output));
-  std::cerr << printable(trust::describe(verdict, trust::rules_in(dossier))) << ".\n";
-  return verdict.is_refused ? Outcome::pending : Outcome::fine;
+  trust::Judge judge;
+  bool is_refused = false;
+  for (const api::TrustRules* rules : trust::rules_in(dossier, trust::Fallback::default_rules)) {
+    const trust::Verdict& verdict = judge.of_image(dossier, *rules, choices.image);
+    std::cerr << printable(trust::describe(verdict, *rules)) << ".\n";
+    is_refused = is_refused || verdict.is_refused;
+  }
+  return is_refused ? Outcome::pending : Outcome::fine;
 }
 
 }  // namespace berth::cli

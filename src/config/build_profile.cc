@@ -7,6 +7,7 @@
 #include <set>
 
 #include "config/plugin_sets.h"
+#include "plugins/image_trust/image_trust.h"
 #include "plugins/node_resources_fit/node_resources_fit.h"
 
 namespace berth {
@@ -55,6 +56,7 @@ class ProfileBuilder {
     enable(Point::permit, profile_.permit);
     enable(Point::pre_bind, profile_.pre_bind);
     enable(Point::bind, profile_.bind);
+    add_image_trust();
     settle_queue_sort();
     note_needs();
     check();
@@ -99,6 +101,17 @@ class ProfileBuilder {
         enabled.push_back({.name = plugin->name, .plugin = contract, .weight = weight});
         in_use_.insert(plugin);
       }
+    }
+  }
+
+  /// A pod chooses its profile, so no profile may be without it. Enabling it asks for the default rules.
+  void add_image_trust() {
+    const Registration& plugin = *plugins::find_plugin("ImageTrust");
+    auto& image_trust = dynamic_cast<plugins::ImageTrust&>(*instance(plugin));
+    if (in_use_.insert(&plugin).second) {
+      profile_.filter.push_back({.name = plugin.name, .plugin = &image_trust});
+    } else {
+      image_trust.use_default_rules();
     }
   }
 

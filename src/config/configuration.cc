@@ -7,6 +7,7 @@
 
 #include "api/decode_values.h"
 #include "config/build_profile.h"
+#include "plugins/image_trust/image_trust.h"
 #include "plugins/node_resources_fit/fit_filter.h"
 
 namespace berth {
@@ -90,6 +91,21 @@ void leave_resources_to_extenders(Configuration& configuration) {
   }
 }
 
+/// If one profile asks for the default trust rules, a pod must not get round them by naming another.
+void share_default_trust_rules(const std::vector<Profile>& profiles) {
+  std::vector<plugins::ImageTrust*> all;
+  for (const Profile& profile : profiles) {
+    for (const Enabled<Filter>& filter : profile.filter) {
+      if (auto* image_trust = dynamic_cast<plugins::ImageTrust*>(filter.plugin)) {
+        all.push_back(image_trust);
+      }
+    }
+  }
+  if (std::ranges::any_of(all, &plugins::ImageTrust::uses_default_rules)) {
+    std::ranges::for_each(all, &plugins::ImageTrust::use_default_rules);
+  }
+}
+
 /// There is one table of samples, so there can be one source.
 void find_prometheus(const api::Field& profiles, Configuration& configuration) {
   for (const Profile& profile : configuration.profiles) {
@@ -166,6 +182,7 @@ Result<Configuration> configure(const api::Document& document, std::string_view 
                               .election = decode_election(root["leaderElection"]),
                               .extenders = decode_extenders(root["extenders"])};
   leave_resources_to_extenders(configuration);
+  share_default_trust_rules(configuration.profiles);
   find_prometheus(root["profiles"], configuration);
   for (const api::Field profile : root["profiles"].items()) {
     configuration.profile_origins.push_back(

@@ -105,6 +105,9 @@ PluginSets::Set PluginSets::decode_set(const api::Field& field, std::optional<Po
     } else {
       set.disabled.push_back(decode_plugin_name(item["name"]));
     }
+    if (item["name"].text() == "ImageTrust") {
+      item["name"].warn("trust rules hold in every profile; exempt a namespace with the policy's exemptNamespaces");
+    }
   }
   for (const api::Field item : field["enabled"].items()) {
     item.allow({"name", "weight"});

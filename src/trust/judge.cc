@@ -94,8 +94,7 @@ Verdict weigh(const Evidence& evidence, const TrustRules& rules) {
 }
 
 /// Lowers `until` to when the verdict may change by itself.
-Verdict judge(const api::Dossier& dossier, const std::string& image, api::Time& until) {
-  const TrustRules& rules = rules_in(dossier);
+Verdict judge(const api::Dossier& dossier, const TrustRules& rules, const std::string& image, api::Time& until) {
   const auto ungraded = [&](std::string why, bool is_refused) {
     return Verdict{.tier = rules.tiers.size() - 1, .is_refused = is_refused, .shortfalls = {std::move(why)}};
   };
@@ -124,14 +123,19 @@ Verdict judge(const api::Dossier& dossier, const std::string& image, api::Time& 
 
 }  // namespace
 
-const TrustRules& rules_in(const api::Dossier& dossier) {
+RuleSets rules_in(const api::Dossier& dossier, Fallback fallback) {
   static const TrustRules defaults;
+  RuleSets sets;
   for (const auto& [name, policy] : dossier.policies) {
-    if (policy.trust && policy.flaw.empty()) {
-      return *policy.trust;
+    if (policy.trust) {
+      // The rules of a flawed policy may be half read. It still counts as having some, under which nothing runs.
+      sets.push_back(policy.flaw.empty() ? &*policy.trust : &defaults);
     }
   }
-  return defaults;
+  if (sets.empty() && fallback == Fallback::default_rules) {
+    sets.push_back(&defaults);
+  }
+  return sets;
 }
 
 std::optional<std::size_t> tier_of(const api::Labels& node, const TrustRules& rules) {
@@ -147,22 +151,22 @@ std::string describe(const Verdict& verdict, const TrustRules& rules) {
                      reasons.empty() ? "" : "; ", fmt::join(reasons, "; "));
 }
 
-const Verdict& Judge::of_image(const api::Dossier& dossier, const std::string& image) {
+const Verdict& Judge::of_image(const api::Dossier& dossier, const TrustRules& rules, const std::string& image) {
   constexpr api::Time longest_kept = 60;  // A certificate that is not valid yet becomes so.
-  auto [kept, hit] = verdicts_.lookup(image, dossier.version);
+  auto [kept, hit] = verdicts_.lookup({&rules, image}, dossier.version);
   if (!hit || dossier.now < kept.from || dossier.now >= kept.until) {
     kept.from = dossier.now;
     kept.until = std::min(dossier.now, api::last_time) + longest_kept;
-    kept.verdict = judge(dossier, image, kept.until);
+    kept.verdict = judge(dossier, rules, image, kept.until);
     kept.verdict.image = image;
   }
   return kept.verdict;
 }
 
-Verdict Judge::of_images(const api::Dossier& dossier, std::span<const std::string> images) {
+Verdict Judge::of_images(const api::Dossier& dossier, const TrustRules& rules, std::span<const std::string> images) {
   Verdict worst;
   for (const std::string& image : images) {
-    if (const Verdict& own = of_image(dossier, image);
+    if (const Verdict& own = of_image(dossier, rules, image);
         worst.image.empty() ? !worst.is_worse_than(own) : own.is_worse_than(worst)) {
       worst = own;
     }

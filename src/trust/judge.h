@@ -20,8 +20,14 @@ struct Verdict {
   }
 };
 
-/// Those of the first policy that has any, or else the defaults.
-const api::TrustRules& rules_in(const api::Dossier& dossier);
+/// The trust rules of each policy that has any, in order. A pod must meet them all. They are valid until the dossier's
+/// version changes.
+using RuleSets = std::vector<const api::TrustRules*>;
+
+/// What counts where no policy has trust rules.
+enum class Fallback : std::uint8_t { no_rules, default_rules };
+
+RuleSets rules_in(const api::Dossier& dossier, Fallback fallback);
 
 /// The tier whose group a node with these labels is in.
 std::optional<std::size_t> tier_of(const api::Labels& node, const api::TrustRules& rules);
@@ -33,9 +39,9 @@ std::string describe(const Verdict& verdict, const api::TrustRules& rules);
 /// they hold, so it serves one Dossier, from one thread at a time. Each result is valid until the next call.
 class Judge {
  public:
-  const Verdict& of_image(const api::Dossier& dossier, const std::string& image);
+  const Verdict& of_image(const api::Dossier& dossier, const api::TrustRules& rules, const std::string& image);
   /// That of the least trusted, which is the top tier for none.
-  Verdict of_images(const api::Dossier& dossier, std::span<const std::string> images);
+  Verdict of_images(const api::Dossier& dossier, const api::TrustRules& rules, std::span<const std::string> images);
 
  private:
   struct Kept {
@@ -44,7 +50,7 @@ class Judge {
     api::Time until = 0;
   };
 
-  SlotCache<std::string, Kept> verdicts_{4096};
+  SlotCache<std::pair<const api::TrustRules*, std::string>, Kept> verdicts_{4096};
 };
 
 }  // namespace berth::trust

@@ -3,7 +3,7 @@ import json
 
 import pytest
 import yaml
-from objects import berth, own_object, pod, trust_groups, with_image, write_config
+from objects import berth, own_object, pod, trust_groups, with_image
 from pipeline import AUTHORITY, CODE_SIGNING, OFFLINE, PACKAGES, REPOSITORY, Certificate, Image, run, tool, trust_rules
 
 
@@ -13,13 +13,13 @@ def other_image(tmp_path_factory):
 
 
 @pytest.fixture
-def cluster(root_ca, tmp_path):
-    return Cluster(root_ca, write_config(tmp_path, ImageTrust={}))
+def cluster(root_ca):
+    return Cluster(root_ca)
 
 
 class Cluster:
-    def __init__(self, root, config):
-        self.rules, self.config = trust_rules(root), config
+    def __init__(self, root):
+        self.rules = trust_rules(root)
 
     def policy(self):
         return own_object("SchedulingPolicy", "trust", trust=self.rules)
@@ -29,7 +29,7 @@ class Cluster:
 
     def explain(self, subject, *grades):
         given = [*trust_groups(), self.policy(), *grades, subject]
-        return berth("explain", subject["metadata"]["name"], "-f", "-", *self.config, given=given).stdout
+        return berth("explain", subject["metadata"]["name"], "-f", "-", given=given).stdout
 
     def outcome(self, image, *flags):
         """The node that the image's pod gets, and what berth trust says, which explain must say too."""
@@ -111,17 +111,59 @@ def test_evidence_about_another_image_is_an_error(cluster, image, other_image, s
         assert f"it is about another image, {other_image.digest}" in done.stderr
 
 
-def test_a_report_with_no_digest_is_held_to_its_name_and_must_be_of_packages(cluster, image, tmp_path):
-    report = json.loads(image.trivy().read_text()) | {"Metadata": {}}
-    for change, code, phrase in [
-        ({}, 0, "names no digest"),
-        ({"ArtifactName": "nginx:1.27"}, 2, "it is about another image, nginx"),
-        ({"Results": []}, 0, "no result for any packages"),
-        ({"Results": [{"Class": "config"}], "ArtifactType": "repository"}, 2, "no scan of an image"),
+def assert_refused(image, flag, content, cause, folder):
+    (folder / "evidence").write_text(json.dumps(content))
+    done = berth("trust", image.reference, flag, folder / "evidence")
+    assert (done.returncode, done.stdout, cause in done.stderr) == (2, "", True), done.stderr
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"Metadata": {}}, "names no image's digest"),
+        ({"Results": []}, "no packages were checked"),
+        ({"Results": [{"Target": "/app/.env", "Class": "secret"}]}, "no packages were checked"),
+        ({"Results": [{"Target": "OS Packages", "Class": "license"}]}, "no packages were checked"),
+        ({"Results": [{"Target": "app", "Class": "lang-pkgs"}]}, "the packages of alpine were not checked"),
+        ({"ArtifactType": "filesystem"}, "no scan of an image"),
+        ({"ArtifactType": "cyclonedx"}, "no scan of an image"),
+    ],
+)
+def test_a_trivy_report_must_be_of_this_images_vulnerabilities(image, tmp_path, change, cause):
+    assert_refused(image, "--scan", json.loads(image.trivy().read_text()) | change, cause, tmp_path)
+
+
+def test_trivy_needs_no_operating_system_where_the_image_has_none(image, tmp_path):
+    report = json.loads(image.trivy().read_text()) | {"Results": [{"Target": "app", "Class": "lang-pkgs"}]}
+    del report["Metadata"]["OS"]
+    (tmp_path / "scan").write_text(json.dumps(report))
+    assert (
+        yaml.safe_load(berth("trust", image.reference, "--scan", tmp_path / "scan").stdout)["spec"]["scan"]["high"] == 0
+    )
+
+
+def test_a_grype_report_must_be_of_this_image(image, tmp_path):
+    for source, cause in [
+        ({"type": "directory", "target": "./empty"}, "no scan of an image"),
+        ({"type": "oci-model", "target": {"manifestDigest": image.digest}}, "no scan of an image"),
+        (None, "no scan of an image"),
+        ({"type": "image", "target": {"userInput": REPOSITORY + ":1"}}, "names no image's digest"),
     ]:
-        (tmp_path / "scan").write_text(json.dumps(report | change))
-        done = cluster.grade(image, "--scan", tmp_path / "scan")
-        assert (done.returncode, phrase in done.stderr) == (code, True)
+        assert_refused(image, "--scan", {"matches": [], "source": source}, cause, tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["spdx", "cyclonedx"])
+def test_an_sbom_of_a_folder_is_refused_whatever_it_is_called(image, tmp_path, kind):
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "requirements.txt").write_text("requests==2.32.0\n")
+    sbom = run(tmp_path, tool("syft"), "-q", "dir:app", "--source-name", image.reference, "-o", f"{kind}-json")
+    assert_refused(image, "--sbom", json.loads(sbom), "names no image's digest", tmp_path)
+
+
+def test_an_sbom_is_not_about_the_base_image_that_it_lists(image, other_image, tmp_path):
+    sbom = json.loads(other_image.sboms["spdx"].read_text())
+    sbom["packages"].append({"SPDXID": "SPDXRef-base", "name": image.reference, "primaryPackagePurpose": "CONTAINER"})
+    assert_refused(image, "--sbom", sbom, "it is about another image", tmp_path)
 
 
 def test_a_signature_that_is_copied_into_another_grade_counts_for_nothing(cluster, image, other_image, evidence):
@@ -202,7 +244,7 @@ def test_a_snapshot_keeps_the_evidence(cluster, image, evidence):
     grade = yaml.safe_load(cluster.grade(image, *evidence).stdout)
     given = [*trust_groups(), cluster.policy(), grade, with_image(pod("web"), image.reference)]
     saved = berth("snapshot", "-f", "-", given=given).stdout
-    assert "goes to prod." in berth("explain", "web", "-f", "-", *cluster.config, given=saved).stdout
+    assert "goes to prod." in berth("explain", "web", "-f", "-", given=saved).stdout
 
 
 def test_a_key_beside_a_certificate_is_not_copied(cluster, image, signer, evidence, tmp_path):
@@ -223,3 +265,48 @@ def test_bad_usage_names_its_cause(image, evidence):
     ]:
         done = berth("trust", *arguments)
         assert (done.returncode, done.stdout, cause in done.stderr) == (2, "", True), done.stderr
+
+
+def groups_open_to_an_ungraded_pod(folder, profiles, *policies):
+    """For each profile."""
+    header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
+    named = [{"schedulerName": f"p{i}", "plugins": plugins} for i, plugins in enumerate(profiles)]
+    (folder / "config").write_text(json.dumps(header | {"profiles": named}))
+
+    def open_to(name):
+        given = [*trust_groups(), *policies, pod("web", schedulerName=name)]
+        done = berth("explain", "web", "-f", "-", "--config", folder / "config", "-o", "json", given=given)
+        return {one["name"] for one in json.loads(done.stdout)["nodes"] if one["feasible"]}
+
+    return [open_to(profile["schedulerName"]) for profile in named]
+
+
+WITHOUT_THE_PLUGIN = [
+    {},
+    {"filter": {"disabled": [{"name": "*"}]}},
+    {"multiPoint": {"disabled": [{"name": "ImageTrust"}]}},
+    {"multiPoint": {"disabled": [{"name": "*"}], "enabled": [{"name": "PrioritySort"}, {"name": "DefaultBinder"}]}},
+]
+
+
+def test_a_policys_rules_hold_in_every_profile(tmp_path):
+    policy = own_object("SchedulingPolicy", "trust", trust={})
+    assert groups_open_to_an_ungraded_pod(tmp_path, WITHOUT_THE_PLUGIN, policy) == 4 * [{"sandbox"}]
+
+
+def test_the_default_rules_hold_in_every_profile_if_one_enables_the_plugin(tmp_path):
+    profiles = [*WITHOUT_THE_PLUGIN, {"multiPoint": {"enabled": [{"name": "ImageTrust"}]}}]
+    assert groups_open_to_an_ungraded_pod(tmp_path, profiles) == 5 * [{"sandbox"}]
+
+
+def test_without_rules_no_image_is_judged(tmp_path):
+    assert groups_open_to_an_ungraded_pod(tmp_path, [{}], own_object("SchedulingPolicy", "a")) == [{"prod", "sandbox"}]
+
+
+def test_a_pod_must_meet_the_rules_of_each_policy(tmp_path, image):
+    policies = [
+        own_object("SchedulingPolicy", "a", trust={}),
+        own_object("SchedulingPolicy", "b", trust={"strict": {}}),
+    ]
+    assert groups_open_to_an_ungraded_pod(tmp_path, [{}], *policies) == [set()]
+    assert berth("trust", image.reference, "-f", "-", given=policies).returncode == 1

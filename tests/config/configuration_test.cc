@@ -34,7 +34,7 @@ profiles:
   EXPECT_THAT(listed(configuration.profiles[0].filter),
               ElementsAre("NodeResourcesFit", "NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity 2",
                           "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone",
-                          "PodTopologySpread 2", "DynamicResources", "DTCL", "NodePorts"));
+                          "PodTopologySpread 2", "DynamicResources", "DTCL", "NodePorts", "ImageTrust"));
   EXPECT_THAT(listed(configuration.profiles[0].score),
               ElementsAre("NodeAffinity 5", "TaintToleration", "NodeResourcesFit", "PodTopologySpread 2",
                           "ImageLocality 9", "DTCL"));
