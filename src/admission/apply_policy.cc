@@ -84,6 +84,14 @@ Result<> set_class(const std::string& name, const PolicyBook& book, api::Pod& po
   return {};
 }
 
+/// Adds to a refusal why the pod did not come under a policy, which is often its cause.
+Result<> with_doubts(const Result<>& outcome, const Provenance& provenance) {
+  if (outcome || provenance.doubts.empty()) {
+    return outcome;
+  }
+  return fail("{}; {}", outcome.error().message, fmt::join(provenance.doubts, "; "));
+}
+
 Result<Ruling> rule(const api::Pod& pod, const PolicyBook& book) {
   const Result<api::Placement> hinted = placement_of_hints(pod, book);
   BERTH_TRY(hinted);
@@ -97,6 +105,8 @@ Result<Ruling> rule(const api::Pod& pod, const PolicyBook& book) {
   std::vector<const api::Placement*> all{&*hinted};
   all.insert(all.end(), placements->begin(), placements->end());
   BERTH_TRY(merge_placements(all, ruling.pod, ruling.warnings));
+  const api::Placement outside{.node_rules = {.required = terms_to_stay_out(ruling.pod, *placements, book)}};
+  BERTH_TRY(merge_placements(std::array{&outside}, ruling.pod, ruling.warnings));
   std::string priority_class;
   for (const api::Placement* placement : all) {
     priority_class = placement->priority_class.empty() ? priority_class : placement->priority_class;
@@ -110,8 +120,42 @@ Result<Ruling> rule(const api::Pod& pod, const PolicyBook& book) {
                                 .priority_class = spec.handling->priority_class,
                                 .node_selector = spec.node_rules->selector,
                                 .node_name = pod.node_name};
-  BERTH_TRY(check_exclusive(pretensions, *placements, book));
+  BERTH_TRY(with_doubts(check_exclusive(pretensions, *placements, book), provenance));
   return ruling;
+}
+
+Result<> check_flaws(const api::SchedulingPolicies& policies) {
+  for (const auto& [name, policy] : policies) {
+    if (!policy.flaw.empty()) {
+      return fail("the SchedulingPolicy {} cannot be understood: {}", name, policy.flaw);
+    }
+  }
+  return {};
+}
+
+/// Refuses a pod whose images could not have brought it to this node.
+Result<> check_node(const Provenance& provenance, const std::string& node, const PolicyBook& book) {
+  const auto placements = placements_of(provenance, book);
+  BERTH_TRY(placements);
+  return with_doubts(check_exclusive({.node_name = node}, *placements, book), provenance);
+}
+
+/// `environment` is the one that the pod was placed as, if any.
+Result<> check_new_images(const Provenance& earlier, const api::Pod& after, const std::string* environment,
+                          const PolicyBook& book) {
+  BERTH_TRY(check_flaws(book.dossier.policies));
+  const Provenance later = trace(after, book);
+  if (environment != nullptr && (later.binding == nullptr || later.binding->environment != *environment)) {
+    return with_doubts(fail("it was placed as {}, and its new images are not all bound to that", *environment), later);
+  }
+  if (!after.node_name.empty()) {
+    return check_node(later, after.node_name, book);
+  }
+  // A Binding that was allowed for the old images may be on its way.
+  if (const api::Placement* lost = later.first_missing(earlier.exclusive)) {
+    return with_doubts(fail("it comes under the policy {}, and with its new images it would not", lost->name), later);
+  }
+  return {};
 }
 
 }  // namespace
@@ -126,11 +170,7 @@ Result<Ruling> apply_policy(const api::Pod& pod, const PolicyBook& book, bool is
   if (api::is_exempt(policies, pod.meta.namespace_name)) {
     return Ruling{.pod = pod};
   }
-  for (const auto& [name, policy] : policies) {
-    if (!policy.flaw.empty()) {
-      return fail("the SchedulingPolicy {} cannot be understood: {}", name, policy.flaw);
-    }
-  }
+  BERTH_TRY(check_flaws(policies));
   Result<Ruling> ruling = rule(pod, book);
   if (!policies.empty() || is_compose) {
     return ruling;
@@ -166,13 +206,9 @@ Result<> check_change(const api::Pod& before, const api::Pod& after, const Polic
   if (has_rule && before.node_name.empty() && after.spec->directives->require != before.spec->directives->require) {
     return fail("{} is from its policy, and cannot change until the pod has a node", api::annotation::require);
   }
-  if (was_bound && !std::ranges::equal(before.spec->containers->list, after.spec->containers->list, {},
-                                       &api::Container::image, &api::Container::image)) {
-    const std::string environment = before.meta.labels->value_or("env-type", "");
-    if (const Provenance later = trace(after, book);
-        later.binding == nullptr || later.binding->environment != environment) {
-      return fail("it was placed as {}, and its new images are not all bound to that", environment);
-    }
+  if (!std::ranges::equal(before.spec->containers->list, after.spec->containers->list, {}, &api::Container::image,
+                          &api::Container::image)) {
+    BERTH_TRY(check_new_images(provenance, after, was_bound ? before.meta.labels->find("env-type") : nullptr, book));
   }
   api::Tolerations added = *after.spec->tolerations;
   std::erase_if(added,
@@ -182,6 +218,26 @@ Result<> check_change(const api::Pod& before, const api::Pod& after, const Polic
                           .node_name = after.node_name,
                           .is_placed = true},
                          placements, book);
+}
+
+bool may_refuse(const Assignment& assignment, const std::string& namespace_name, const PolicyBook& book) {
+  const api::SchedulingPolicies& policies = book.dossier.policies;
+  return !api::is_exempt(policies, namespace_name) &&
+         (!check_flaws(policies) || may_be_reserved(assignment.node, book) ||
+          without_policy_labels(assignment.labels) != assignment.labels);
+}
+
+Result<> check_assignment(const api::Pod& pod, const Assignment& assignment, const PolicyBook& book) {
+  if (!may_refuse(assignment, pod.meta.namespace_name, book)) {
+    return {};
+  }
+  BERTH_TRY(check_flaws(book.dossier.policies));
+  api::Pod relabelled = pod;
+  api::Labels labels = assignment.labels;
+  labels.fill_from(*pod.meta.labels);
+  relabelled.meta.labels = Shared(std::move(labels));
+  BERTH_TRY(check_change(pod, relabelled, book));
+  return check_node(trace(pod, book), assignment.node, book);
 }
 
 Result<> check_policy(const api::SchedulingPolicy& policy) {

@@ -17,6 +17,18 @@ Result<Ruling> apply_policy(const api::Pod& pod, const PolicyBook& book, bool is
 /// Refuses a change by which a pod that exists would get what apply_policy() withholds, or shed what it gave.
 Result<> check_change(const api::Pod& before, const api::Pod& after, const PolicyBook& book);
 
+/// What a Binding does to its pod. The API server copies its labels.
+struct Assignment {
+  std::string node;
+  api::Labels labels;
+};
+
+/// Whether check_assignment() could refuse it for some pod of this namespace.
+bool may_refuse(const Assignment& assignment, const std::string& namespace_name, const PolicyBook& book);
+
+/// Refuses a Binding to a node that the pod could not have named in nodeName, or with a label that is berth's to set.
+Result<> check_assignment(const api::Pod& pod, const Assignment& assignment, const PolicyBook& book);
+
 /// What the webhook would refuse a SchedulingPolicy for, beyond what decoding it does.
 Result<> check_policy(const api::SchedulingPolicy& policy);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "admission/hints.h"
 #include "base/string_map.h"
 
 namespace berth {
@@ -10,26 +11,59 @@ namespace {
 using Granted = std::span<const api::Placement* const>;
 
 /// Kubernetes itself has pods tolerate the taints of node.kubernetes.io, so no policy can reserve those.
+bool can_be_reserved(const api::Toleration& toleration) { return !toleration.key.starts_with("node.kubernetes.io/"); }
+
 bool overlap(const api::Toleration& own, const api::Toleration& reserved) {
-  return !reserved.key.starts_with("node.kubernetes.io/") && (own.key.empty() || own.key == reserved.key) &&
+  return can_be_reserved(reserved) && (own.key.empty() || own.key == reserved.key) &&
          (!own.value || !reserved.value || own.value == reserved.value) &&
          (!own.effect || !reserved.effect || own.effect == reserved.effect);
 }
 
+bool has_taint(const api::Placement& placement) {
+  return std::ranges::any_of(placement.tolerations, [](const api::Toleration& one) {
+    return can_be_reserved(one) && one.effect != api::Effect::prefer_no_schedule;
+  });
+}
+
+/// A pool is the nodes that its policy selects or, without a selector, those whose taint it tolerates.
 /// A node that is not known yet may turn out to be any.
-bool may_select(const api::Placement& placement, const std::string& node, const PolicyBook& book) {
-  const Shared<api::Labels>* labels = find_in(book.nodes, node);
+bool may_be_in_pool(const api::Placement& placement, const std::string& name, const PolicyBook& book) {
+  const PolicyBook::Node* node = find_in(book.nodes, name);
   const api::Labels& selector = placement.node_rules.selector;
-  return !selector.empty() && (labels == nullptr || api::Selector(selector).matches(**labels));
+  if (node == nullptr) {
+    return !selector.empty() || has_taint(placement);
+  }
+  if (!selector.empty()) {
+    return api::Selector(selector).matches(*node->labels);
+  }
+  return std::ranges::any_of(node->taints, [&](const api::Taint& taint) {
+    return taint.forbids_scheduling() && !taint.is_condition() && api::tolerates(placement.tolerations, taint);
+  });
 }
 
 bool stays_out(const Pretensions& pod, const api::Placement& exclusive, const PolicyBook& book) {
   const api::Labels& pool = exclusive.node_rules.selector;
   if (!pod.node_name.empty()) {
-    return !pool.empty() && !may_select(exclusive, pod.node_name, book);
+    return !pool.empty() && !may_be_in_pool(exclusive, pod.node_name, book);
   }
   return std::ranges::any_of(
       pool, [&](const auto& label) { return pod.node_selector.value_or(label.first, label.second) != label.second; });
+}
+
+/// Whether a policy is the exclusive one, or is meant for its pool: it selects the pool, or tolerates its taint.
+/// A selector that only happens to match some of the pool's nodes, such as a zone's, is not enough.
+bool opens(const api::Placement& own, const api::Placement& exclusive, const PolicyBook& book) {
+  const api::Labels& pool = exclusive.node_rules.selector;
+  const auto is_granted = [&](const api::Toleration& reserved) {
+    return can_be_reserved(reserved) && std::ranges::count(own.tolerations, reserved) > 0;
+  };
+  return &own == &exclusive || (!pool.empty() && api::Selector(pool).matches(own.node_rules.selector)) ||
+         (std::ranges::any_of(exclusive.tolerations, is_granted) &&
+          !stays_out({.node_selector = own.node_rules.selector}, exclusive, book));
+}
+
+bool any_opens(Granted granted, const api::Placement& exclusive, const PolicyBook& book) {
+  return std::ranges::any_of(granted, [&](const api::Placement* own) { return opens(*own, exclusive, book); });
 }
 
 Result<> check_class(const std::string& name, Granted granted, const api::Placement& exclusive,
@@ -56,12 +90,15 @@ Result<> check_nodes(const Pretensions& pod, Granted granted, const api::Placeme
                   reserved.key, reserved.value ? "=" : "", reserved.value.value_or(""), exclusive.name);
     }
   }
-  // A pod that names its node meets no scheduler, and so no NoSchedule taint.
-  const auto selects = [&](const api::Placement* one) { return may_select(*one, pod.node_name, book); };
+  // A node that is named in the pod or in a Binding meets no scheduler, and so no NoSchedule taint. It may be in two
+  // pools.
+  const auto is_own_pool = [&](const api::Placement* one) {
+    return one->is_exclusive && may_be_in_pool(*one, pod.node_name, book);
+  };
   const bool is_known = book.nodes.contains(pod.node_name);
-  if (!pod.node_name.empty() && !pod.is_placed && selects(&exclusive) && std::ranges::count(granted, &exclusive) == 0 &&
-      (!is_known || std::ranges::none_of(granted, selects))) {
-    return fail("it names the node {}, which {} only for pods under the policy {}", pod.node_name,
+  if (!pod.node_name.empty() && !pod.is_placed && may_be_in_pool(exclusive, pod.node_name, book) &&
+      !any_opens(granted, exclusive, book) && (!is_known || std::ranges::none_of(granted, is_own_pool))) {
+    return fail("the node {} {} only for pods under the policy {}", pod.node_name,
                 is_known ? "is" : "is unknown and may be", exclusive.name);
   }
   return {};
@@ -70,15 +107,51 @@ Result<> check_nodes(const Pretensions& pod, Granted granted, const api::Placeme
 }  // namespace
 
 Result<> check_exclusive(const Pretensions& pod, Granted granted, const PolicyBook& book) {
-  for (const auto& [name, policy] : book.dossier.policies) {
-    for (const api::Placement& placement : policy.policies) {
-      if (placement.is_exclusive) {
-        BERTH_TRY(check_class(pod.priority_class, granted, placement, book));
-        BERTH_TRY(check_nodes(pod, granted, placement, book));
-      }
-    }
+  for (const api::Placement* exclusive : book.exclusive_placements()) {
+    BERTH_TRY(check_class(pod.priority_class, granted, *exclusive, book));
+    BERTH_TRY(check_nodes(pod, granted, *exclusive, book));
   }
   return {};
+}
+
+std::vector<const api::Placement*> opened_by(const api::RepositoryBinding& binding, const api::SchedulingPolicy& home,
+                                             const PolicyBook& book) {
+  std::vector<const api::Placement*> granted;
+  for (const std::string& name : binding.policies) {
+    if (const api::Placement* placement = book.find_placement(name, home)) {
+      granted.push_back(placement);
+    }
+  }
+  std::vector<const api::Placement*> opened = book.exclusive_placements();
+  std::erase_if(opened, [&](const api::Placement* exclusive) { return !any_opens(granted, *exclusive, book); });
+  return opened;
+}
+
+bool may_be_reserved(const std::string& node, const PolicyBook& book) {
+  return std::ranges::any_of(book.exclusive_placements(),
+                             [&](const api::Placement* exclusive) { return may_be_in_pool(*exclusive, node, book); });
+}
+
+std::vector<api::NodeTerm> terms_to_stay_out(const api::Pod& pod, Granted granted, const PolicyBook& book) {
+  const auto has_pool = [](const api::Placement* one) {
+    return one->is_exclusive && !one->node_rules.selector.empty();
+  };
+  if (!pod.node_name.empty() || std::ranges::any_of(granted, has_pool)) {
+    return {};
+  }
+  std::vector<api::NodeTerm> terms;
+  for (const api::Placement* exclusive : book.exclusive_placements()) {
+    if (has_taint(*exclusive) || any_opens(granted, *exclusive, book) ||
+        stays_out({.node_selector = pod.spec->node_rules->selector}, *exclusive, book)) {
+      continue;
+    }
+    std::vector<api::NodeTerm> outside;
+    for (const auto& [key, value] : exclusive->node_rules.selector) {
+      outside.emplace_back().labels.add({.key = key, .op = api::Operator::not_in, .values = {value}});
+    }
+    terms = both_of(terms, outside);
+  }
+  return terms;
 }
 
 }  // namespace berth

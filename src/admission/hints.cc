@@ -85,7 +85,7 @@ Result<> read_priority(const std::string& word, const PolicyBook& book, api::Pla
 }
 
 Result<> read_topology(const std::string& key, const PolicyBook& book, api::Placement& placement) {
-  const auto has_own = [&](const auto& node) { return node.second->contains(key); };
+  const auto has_own = [&](const auto& node) { return node.second.labels->contains(key); };
   const std::string standard = standard_key(key);
   placement.spread.push_back(
       {.hard = false, .topology_key = standard.empty() || std::ranges::any_of(book.nodes, has_own) ? key : standard});

@@ -28,7 +28,7 @@ void PolicyBook::learn(const api::Object& object, bool exists) {
                  },
                  [&](const api::Repository& repository) { keep(repositories, repository); },
                  [&](const api::PriorityClass& found) { keep(classes, found); },
-                 [&](const api::Node& node) { keep(nodes, node.meta.labels); },
+                 [&](const api::Node& node) { keep(nodes, Node{.labels = node.meta.labels, .taints = node.taints}); },
                  [](const auto&) {},
              },
              object);
@@ -42,6 +42,18 @@ const api::Placement* PolicyBook::find_placement(const std::string& name, const 
   const api::Placement* found = find_at(home);
   for (auto other = dossier.policies.begin(); found == nullptr && other != dossier.policies.end(); ++other) {
     found = find_at(other->second);
+  }
+  return found;
+}
+
+std::vector<const api::Placement*> PolicyBook::exclusive_placements() const {
+  std::vector<const api::Placement*> found;
+  for (const auto& [name, policy] : dossier.policies) {
+    for (const api::Placement& placement : policy.policies) {
+      if (placement.is_exclusive) {
+        found.push_back(&placement);
+      }
+    }
   }
   return found;
 }

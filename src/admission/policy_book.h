@@ -9,6 +9,11 @@ namespace berth {
 
 /// All of a cluster that applying a policy to a pod depends on.
 struct PolicyBook {
+  struct Node {
+    Shared<api::Labels> labels;
+    std::vector<api::Taint> taints;
+  };
+
   /// It has the two classes that every cluster does.
   PolicyBook();
 
@@ -18,10 +23,13 @@ struct PolicyBook {
   /// That of `home` first, and then any other's. Null if there is none.
   [[nodiscard]] const api::Placement* find_placement(const std::string& name, const api::SchedulingPolicy& home) const;
 
+  /// The exclusive policies of all the SchedulingPolicies.
+  [[nodiscard]] std::vector<const api::Placement*> exclusive_placements() const;
+
   api::Dossier dossier;
   std::map<std::string, api::Repository> repositories;  ///< By the object's name.
   std::map<std::string, api::PriorityClass> classes;
-  std::map<std::string, Shared<api::Labels>> nodes;
+  std::map<std::string, Node> nodes;
 };
 
 }  // namespace berth

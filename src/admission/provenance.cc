@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "admission/exclusive.h"
 #include "base/string_map.h"
 #include "base/text.h"
 
@@ -17,35 +18,47 @@ std::string_view commit_in(std::string_view tag) {
   return tag.size() >= shortest && is_lower_hex(tag) ? tag : "";
 }
 
-bool has_graded_tag(const PolicyBook& book, const api::ImageReference& image, const std::string& commit) {
-  const api::ImageTrust* grade = find_in(book.dossier.grades, api::grade_name(image.digest));
-  const api::ImageReference graded(grade != nullptr ? grade->image : "");
-  return graded.repository == image.repository && !commit_in(graded.tag).empty() &&
-         commit.starts_with(commit_in(graded.tag));
+/// What the record of a binding's repository says of the start of a commit.
+struct PushRecord {
+  std::set<std::string> commits;
+  bool is_on_ref = false;
+  bool is_private = false;
+};
+
+PushRecord look_up(std::string_view start, const api::RepositoryBinding& binding, const PolicyBook& book) {
+  PushRecord found;
+  for (const auto& [name, repository] : book.repositories) {
+    if (repository.full_name != binding.repository) {
+      continue;
+    }
+    found.is_private = found.is_private || repository.is_private;
+    for (const api::Push& push : repository.pushes) {
+      if (!push.deletes && push.commit.starts_with(start)) {
+        found.commits.insert(push.commit);
+        found.is_on_ref = found.is_on_ref || matches_pattern(binding.ref, push.ref);
+      }
+    }
+  }
+  return found;
 }
 
-/// The whole commit, if the image comes under the binding. Otherwise what is missing.
+bool has_graded_tag(const api::ImageReference& image, const std::string& commit, const api::RepositoryBinding& binding,
+                    const PolicyBook& book) {
+  const api::ImageTrust* grade = find_in(book.dossier.grades, api::grade_name(image.digest));
+  const api::ImageReference graded(grade != nullptr ? grade->image : "");
+  const std::string_view start = commit_in(graded.tag);
+  return graded.repository == image.repository && !start.empty() &&
+         look_up(start, binding, book).commits == std::set{commit};
+}
+
+/// The whole commit, if the image's tag comes under the binding. Otherwise what is missing.
 Result<std::string> commit_under(const api::RepositoryBinding& binding, const api::ImageReference& image,
                                  const PolicyBook& book, std::set<std::string>& unrecorded) {
   const std::string_view start = commit_in(image.tag);
   if (start.empty()) {
     return fail("its tag is not a commit");
   }
-  std::set<std::string> commits;
-  bool is_on_ref = false;
-  bool is_private = false;
-  for (const auto& [name, repository] : book.repositories) {
-    if (repository.full_name != binding.repository) {
-      continue;
-    }
-    is_private = is_private || repository.is_private;
-    for (const api::Push& push : repository.pushes) {
-      if (!push.deletes && push.commit.starts_with(start)) {
-        commits.insert(push.commit);
-        is_on_ref = is_on_ref || matches_pattern(binding.ref, push.ref);
-      }
-    }
-  }
+  const auto [commits, is_on_ref, is_private] = look_up(start, binding, book);
   // A short hash can be mined, so that a commit on another branch begins like one on this.
   if (commits.size() > 1) {
     return fail("{} commits of {} begin with its tag", commits.size(), binding.repository);
@@ -58,57 +71,100 @@ Result<std::string> commit_under(const api::RepositoryBinding& binding, const ap
   if (binding.is_private.value_or(is_private) != is_private) {
     return fail("{} is {}", binding.repository, is_private ? "private" : "public");
   }
-  if (binding.needs_graded_tag && !has_graded_tag(book, image, *commits.begin())) {
-    return fail("no ImageTrust says that its digest was built from that commit");
-  }
   return *commits.begin();
 }
 
-Provenance trace_image(const std::string& text, const std::string& namespace_name, const PolicyBook& book) {
-  const api::ImageReference image(text);
-  Provenance found;
-  std::string doubt;
-  for (const auto& [name, policy] : book.dossier.policies) {
-    for (const api::RepositoryBinding& binding : policy.bindings) {
-      if (!matches_any(binding.images, image.repository)) {
-        continue;
+/// Follows one image through the bindings, in their order.
+class ImageTracer {
+ public:
+  ImageTracer(const std::string& text, const std::string& namespace_name, const PolicyBook& book)
+      : text_(text), image_(text), namespace_name_(namespace_name), book_(book) {}
+
+  Provenance trace() && {
+    for (const auto& [name, policy] : book_.dossier.policies) {
+      for (const api::RepositoryBinding& binding : policy.bindings) {
+        if (matches_any(binding.images, image_.repository) && try_binding(binding, policy)) {
+          return std::move(found_);
+        }
       }
-      if (!matches_any(binding.namespaces, namespace_name)) {
-        doubt = doubt.empty() ? fmt::format("no binding for it lists the namespace {}", namespace_name) : doubt;
-        continue;
-      }
-      const Result<std::string> commit = commit_under(binding, image, book, found.unrecorded);
-      if (commit) {
-        return {.policy = &policy, .binding = &binding, .commit = *commit, .unrecorded = found.unrecorded};
-      }
-      doubt = commit.error().message;
     }
+    if (found_.doubts.empty() && !doubt_.empty()) {
+      found_.doubts.push_back(fmt::format("the image {:.300} comes under no policy: {}", text_, doubt_));
+    }
+    return std::move(found_);
   }
-  if (!doubt.empty()) {
-    found.doubts.push_back(fmt::format("the image {:.300} comes under no policy: {}", text, doubt));
+
+ private:
+  bool try_binding(const api::RepositoryBinding& binding, const api::SchedulingPolicy& policy) {
+    if (!matches_any(binding.namespaces, namespace_name_)) {
+      doubt_ = doubt_.empty() ? fmt::format("no binding for it lists the namespace {}", namespace_name_) : doubt_;
+      return false;
+    }
+    const Result<std::string> commit = commit_under(binding, image_, book_, found_.unrecorded);
+    if (!commit) {
+      doubt_ = commit.error().message;
+      return false;
+    }
+    std::vector<const api::Placement*> exclusive = opened_by(binding, policy, book_);
+    // A runtime pulls by a digest, of whatever algorithm, and ignores the tag beside it.
+    const bool needs_grade = binding.needs_graded_tag || (!exclusive.empty() && text_.contains('@'));
+    if (needs_grade && !has_graded_tag(image_, *commit, binding, book_)) {
+      found_.doubts.push_back(
+          fmt::format("the image {:.300} is not for {}: no ImageTrust says that its digest was built from that commit",
+                      text_, binding.environment));
+      return false;
+    }
+    found_.policy = &policy;
+    found_.binding = &binding;
+    found_.commit = *commit;
+    found_.exclusive = std::move(exclusive);
+    return true;
   }
-  return found;
+
+  const std::string& text_;
+  api::ImageReference image_;
+  const std::string& namespace_name_;
+  const PolicyBook& book_;
+  Provenance found_;
+  std::string doubt_;  ///< Why the latest binding did not match.
+};
+
+/// Why an image may not run beside the one that has brought the pod under its binding. Empty if it may.
+std::string objection_to(const std::string& image, const Provenance& own, const Provenance& pod) {
+  if (own.binding != nullptr && own.binding->environment != pod.binding->environment) {
+    return "its images are bound to different environments";
+  }
+  if (own.binding != nullptr && own.first_missing(pod.exclusive) == nullptr) {
+    return "";
+  }
+  const std::string repository = api::ImageReference(image).repository;
+  const auto& listed = pod.binding->other_images;
+  const bool is_allowed = listed ? matches_any(*listed, repository) : pod.exclusive.empty();
+  return is_allowed ? "" : fmt::format("{:.300} is not among its binding's otherImages", repository);
 }
 
 }  // namespace
+
+const api::Placement* Provenance::first_missing(std::span<const api::Placement* const> wanted) const {
+  const auto found =
+      std::ranges::find_if(wanted, [&](const api::Placement* one) { return std::ranges::count(exclusive, one) == 0; });
+  return found != wanted.end() ? *found : nullptr;
+}
 
 // One container must not carry the others to a place that they would not get. Images that no binding names, such as a
 // mesh's sidecar, are for otherImages and image trust to judge.
 Provenance trace(const api::Pod& pod, const PolicyBook& book) {
   Provenance all;
-  std::set<std::string_view> environments;
-  std::vector<std::string> others;
+  bool is_void = false;
+  std::vector<std::pair<std::string, Provenance>> images;
   const auto add = [&](const std::string& image, bool is_main) {
-    Provenance own = trace_image(image, pod.meta.namespace_name, book);
+    Provenance& own = images.emplace_back(image, ImageTracer(image, pod.meta.namespace_name, book).trace()).second;
+    is_void = is_void || (own.binding == nullptr && !own.doubts.empty());
     all.unrecorded.merge(own.unrecorded);
     std::ranges::move(own.doubts, std::back_inserter(all.doubts));
-    if (own.binding != nullptr) {
-      environments.insert(own.binding->environment);
-    } else {
-      others.push_back(api::ImageReference(image).repository);
-    }
     if (all.binding == nullptr && is_main) {
-      std::tie(all.policy, all.binding, all.commit) = std::tie(own.policy, own.binding, own.commit);
+      std::tie(all.policy, all.binding, all.commit, all.exclusive) =
+          std::tie(own.policy, own.binding, own.commit, own.exclusive);
     }
   };
   for (const api::Container& container : pod.spec->containers->list) {
@@ -117,16 +173,13 @@ Provenance trace(const api::Pod& pod, const PolicyBook& book) {
   for (const std::string& image : pod.spec->containers->mounted_images) {
     add(image, false);
   }
-  if (environments.size() > 1) {
-    all.doubts.emplace_back("it comes under no policy: its images are bound to different environments");
-  }
-  for (const std::string& image : others) {
-    if (all.binding != nullptr && all.binding->other_images && !matches_any(*all.binding->other_images, image)) {
-      all.doubts.push_back(
-          fmt::format("it comes under no policy: {:.300} is not among its binding's otherImages", image));
+  for (const auto& [image, own] : images) {
+    if (const std::string why = all.binding != nullptr && !is_void ? objection_to(image, own, all) : ""; !why.empty()) {
+      all.doubts.push_back("it comes under no policy: " + why);
+      is_void = true;
     }
   }
-  if (!all.doubts.empty()) {
+  if (is_void) {
     return {.doubts = std::move(all.doubts), .unrecorded = std::move(all.unrecorded)};
   }
   return all;

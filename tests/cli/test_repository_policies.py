@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from control_plane import ROOT
 from objects import annotated, berth, binding, deployment, node, own_object, pod, pools, taint, with_image
@@ -29,7 +31,7 @@ def hinted(hints, item=None):
     return item
 
 
-@pytest.mark.parametrize("tag", [MAIN, MAIN[:7], f"sha-{MAIN[:7]}", f"{MAIN}@sha256:{64 * '0'}"])
+@pytest.mark.parametrize("tag", [MAIN, MAIN[:7], f"sha-{MAIN[:7]}"])
 def test_a_commit_of_main_goes_to_production(tag):
     assert "goes to gpu." in explain(built_from(tag))
 
@@ -81,10 +83,80 @@ def test_a_pod_that_keeps_out_of_the_pool_may_tolerate_anything():
     assert "goes to dev." in explain(built_from(DEVELOP, tolerations=[{"operator": "Exists"}]))
 
 
-def test_other_images_can_be_limited():
-    subject = built_from(MAIN, initContainers=[{"name": "init", "image": "mesh.example/proxy:1"}])
-    assert "goes to gpu." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": ["mesh.example/*"]}])
-    assert "goes to dev." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": []}])
+PROXY = {"name": "proxy", "image": "mesh.example/proxy:1"}
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"containers": [{"name": "main"}, PROXY]},
+        {"initContainers": [PROXY]},
+        {"initContainers": [PROXY | {"restartPolicy": "Always"}]},
+        {"volumes": [{"name": "data", "image": {"reference": PROXY["image"]}}]},
+    ],
+)
+def test_an_exclusive_pool_admits_only_the_other_images_that_are_listed(spec):
+    subject = built_from(MAIN, **spec)
+    told = explain(subject)
+    assert ("goes to dev." in told, "mesh.example/proxy is not among its binding's otherImages" in told) == (True, True)
+    for listed, where in [(["mesh.example/*"], "gpu"), (["*"], "gpu"), (["other"], "dev")]:
+        assert f"goes to {where}." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": listed}])
+
+
+def test_another_policy_admits_any_other_image_unless_some_are_listed():
+    subject = built_from(DEVELOP, initContainers=[PROXY])
+    assert "otherImages" not in explain(subject)
+    assert "otherImages" in explain(subject, bindings=[BINDINGS[1] | {"otherImages": []}])
+
+
+def test_an_image_of_the_same_environment_must_be_bound_to_the_pool_too():
+    subject = built_from(MAIN, initContainers=[{"name": "init", "image": f"{REPOSITORY}:{DEVELOP}"}])
+    for policy, where in [("batch-low", "dev"), ("prod-nodepool-gpu", "gpu")]:
+        assert f"goes to {where}." in explain(subject, bindings=[BINDINGS[0], binding("develop", policy, "prod")])
+
+
+def test_a_second_policy_for_the_pool_is_held_to_the_same_rules():
+    terms = {"nodeSelector": {"nodepool": "prod-gpu"}, "tolerations": [taint("nodepool=prod-gpu")]}
+    spec = {"policies": [{"name": "second"} | terms], "bindings": [binding("main", "second", "prod")]}
+    assert "goes to gpu." in explain(built_from(MAIN), **spec)
+    assert "goes to dev." in explain(built_from(MAIN, initContainers=[PROXY]), **spec)
+
+
+def test_a_pool_without_a_taint_is_kept_by_node_affinity():
+    labels = {"pool": "big", "owner": "shop"}
+    spec = {"policies": [{"name": "big", "exclusive": True, "nodeSelector": labels}]}
+    spec["bindings"] = [binding("main", "big", "prod")]
+    nodes = [node("big", "64", labels), node("similar", "32", {"pool": "big"})]
+    assert "goes to big." in explain(built_from(MAIN), *nodes, **spec)
+    assert "goes to similar." in explain(built_from(FEATURE), *nodes, **spec)
+    assert "stays Pending" in explain(built_from(FEATURE, nodeSelector=labels), *nodes, **spec)
+
+
+DIGEST = "sha256:" + 64 * "0"
+
+
+@pytest.mark.parametrize(
+    ("graded", "where"),
+    [
+        (f"{REPOSITORY}:{MAIN}", "gpu"),
+        (f"{REPOSITORY}:sha-{MAIN[:9]}", "gpu"),
+        (f"{REPOSITORY}:{MAIN[:7]}", "dev"),
+        (f"{REPOSITORY}:{DEVELOP}", "dev"),
+        (f"other.example/web:{MAIN}", "dev"),
+        (REPOSITORY, "dev"),
+    ],
+)
+def test_a_tag_beside_a_digest_counts_only_if_a_grade_ties_them(graded, where):
+    grade = json.loads(berth("trust", f"{graded}@{DIGEST}", "-o", "json").stdout)
+    mined = PUSHES | {"mined": MAIN[:8] + "0" * 32}
+    assert f"goes to {where}." in explain(built_from(f"{MAIN}@{DIGEST}"), grade, pushes=mined)
+
+
+@pytest.mark.parametrize("digest", [DIGEST, "sha512:" + 128 * "0"])
+def test_a_digest_without_a_grade_passes_over_the_exclusive_binding_and_says_so(digest):
+    bindings = [BINDINGS[0] | {"requireGradedTag": False}, binding("*", "dev-nodepool-cpu", "dev")]
+    told = explain(built_from(f"{MAIN}@{digest}"), bindings=bindings)
+    assert ("goes to dev." in told, "is not for prod: no ImageTrust says" in told) == (True, True)
 
 
 def test_the_policy_has_the_last_word():

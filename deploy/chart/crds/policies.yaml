@@ -34,7 +34,7 @@ spec:
                     schedulerName: *text
                     require: {type: string, description: DTCL that a node must meet.}
                     prefer: {type: string, description: DTCL that scores a node.}
-                    exclusive: {type: boolean, description: No other pod may have its tolerations or its class.}
+                    exclusive: {type: boolean, description: "No other pod may have its nodes, its tolerations or its class."}
               bindings:
                 description: The first that matches a pod counts.
                 type: array
