@@ -7,6 +7,7 @@
 #include "admission/apply_policy.h"
 #include "admission/pod_json.h"
 #include "admission/provenance.h"
+#include "api/decode_values.h"
 #include "base/text.h"
 #include "kube/answer.h"
 #include "kube/json_text.h"
@@ -56,6 +57,18 @@ bool has_same_place(const api::Pod& one, const api::Pod& other) {
   return place(one) == place(other);
 }
 
+/// They take nothing from a node, so no decoder reads them, but a policy has a say in what they run.
+api::Pod with_ephemeral_containers(api::Pod pod, const api::Field& manifest) {
+  for (const api::Field extra : manifest["spec"]["ephemeralContainers"].items()) {
+    revise(pod.spec, [&](api::PodSpec& spec) {
+      revise(spec.containers, [&](api::Containers& all) {
+        all.list.push_back({.role = api::ContainerRole::init, .image = extra["image"].string()});
+      });
+    });
+  }
+  return pod;
+}
+
 }  // namespace
 
 struct Reviewer::Consent {
@@ -81,18 +94,9 @@ struct Reviewer::Request {
   }
 
   Result<api::Pod> pod(std::string_view member) {
-    Result<api::Object> object = decode(member, *api::find_kind("Pod", ""), api::Scrutiny::stored);
+    const Result<api::Object> object = decode(member, *api::find_kind("Pod", ""), api::Scrutiny::stored);
     BERTH_TRY(object);
-    auto& pod = std::get<api::Pod>(*object);
-    // They take nothing from a node, so no decoder reads them, but a policy has a say in what they run.
-    for (const api::Field extra : field[member]["spec"]["ephemeralContainers"].items()) {
-      revise(pod.spec, [&](api::PodSpec& spec) {
-        revise(spec.containers, [&](api::Containers& all) {
-          all.list.push_back({.role = api::ContainerRole::init, .image = extra["image"].string()});
-        });
-      });
-    }
-    return std::move(pod);
+    return with_ephemeral_containers(std::get<api::Pod>(*object), field[member]);
   }
 };
 
@@ -132,7 +136,7 @@ Result<Reviewer::Consent> Reviewer::admit(Request& request, Phase phase) {
   Result<Ruling> ruling;
   const auto check = [&](const PolicyBook& book) {
     ruling = apply_policy(*pod, book);
-    return phase == Phase::validating && !pod->node_name.empty() && guards(request.namespace_name(), book)
+    return phase == Phase::validating && !pod->node_name.empty() && guard_.guards(request.namespace_name(), book)
                ? guard_.check_arrival(images_of(request.field["object"]), pod->node_name, book)
                : Result<>();
   };
@@ -159,7 +163,7 @@ Result<> Reviewer::check_update(Request& request) {
   const bool changes_images = old_images != new_images;
   const auto check = [&](const PolicyBook& book) -> Result<> {
     BERTH_TRY(check_change(*before, *after, book));
-    return changes_images && guards(request.namespace_name(), book)
+    return changes_images && guard_.guards(request.namespace_name(), book)
                ? guard_.check_change(old_images, new_images, after->node_name, book)
                : Result<>();
   };
@@ -168,19 +172,30 @@ Result<> Reviewer::check_update(Request& request) {
 
 Result<> Reviewer::check_binding(Request& request) {
   const api::Field binding = request.field["object"];
-  const PodReference pod{.namespace_name = request.namespace_name(), .name = binding["metadata"]["name"].string()};
-  bool is_guarded = false;
-  book_.consult([&](const PolicyBook& book) { is_guarded = guards(pod.namespace_name, book); });
-  if (!is_guarded) {
+  const PodReference name{.namespace_name = request.namespace_name(), .name = binding["metadata"]["name"].string()};
+  const Assignment assignment{.node = binding["target"]["name"].string(),
+                              .labels = api::decode_labels(binding["metadata"]["labels"])};
+  bool needs_pod = false;
+  book_.consult([&](const PolicyBook& book) {
+    needs_pod = guard_.guards(name.namespace_name, book) || may_refuse(assignment, name.namespace_name, book);
+  });
+  if (!needs_pod) {
     return {};
   }
-  const HttpResponse response = book_.call(get_pod(pod));
-  if (!response.ok()) {
-    return fail("cannot read the pod: {}", describe_failure(response));
+  // A Binding does not say what its pod runs.
+  const HttpResponse response = book_.call(get_pod(name));
+  Answer answer(response.body);
+  const api::Object stored = api::decode(answer.root(), *api::find_kind("Pod", ""), name.namespace_name, request.pool);
+  if (!response.ok() || !answer.is_sound()) {
+    return fail("cannot read the pod: {}", response.ok() ? "it is malformed" : describe_failure(response));
   }
-  const Images images = images_of(Answer(response.body).root());
-  const std::string node = binding["target"]["name"].string();
-  return consult(nullptr, node, [&](const PolicyBook& book) { return guard_.check_arrival(images, node, book); });
+  const api::Pod pod = with_ephemeral_containers(std::get<api::Pod>(stored), answer.root());
+  return consult(&pod, assignment.node, [&](const PolicyBook& book) -> Result<> {
+    BERTH_TRY(check_assignment(pod, assignment, book));
+    return guard_.guards(name.namespace_name, book)
+               ? guard_.check_arrival(images_of(answer.root()), assignment.node, book)
+               : Result<>();
+  });
 }
 
 Result<Reviewer::Consent> Reviewer::decide(Request& request, Phase phase) {

@@ -12,8 +12,8 @@ class Reviewer {
   enum class Phase : std::uint8_t { mutating, validating };
 
   /// `on_verdict` is told "allowed", "changed" or "refused" for each.
-  Reviewer(WatchedBook& book, bool guards_trust, std::function<void(std::string_view)> on_verdict)
-      : book_(book), guards_trust_(guards_trust), on_verdict_(std::move(on_verdict)) {}
+  Reviewer(WatchedBook& book, TrustGuard::Mode trust, std::function<void(std::string_view)> on_verdict)
+      : book_(book), on_verdict_(std::move(on_verdict)), guard_(trust) {}
 
   Reply review(std::string_view body, Phase phase);
 
@@ -28,12 +28,8 @@ class Reviewer {
   /// Has `check` look at the book, with whatever the watches may not yet know of the pod's commits and of the node.
   Result<> consult(const api::Pod* pod, const std::string& node,
                    const std::function<Result<>(const PolicyBook&)>& check);
-  [[nodiscard]] bool guards(const std::string& namespace_name, const PolicyBook& book) const {
-    return guards_trust_ && !api::is_exempt(book.dossier.policies, namespace_name);
-  }
 
   WatchedBook& book_;
-  bool guards_trust_;
   std::function<void(std::string_view)> on_verdict_;
   TrustGuard guard_;  ///< For use while the book is consulted, which is one thread at a time.
 };

@@ -21,23 +21,36 @@ Images images_of(const api::Field& pod) {
   return images;
 }
 
-trust::Verdict TrustGuard::worst_of(const Images& images, const PolicyBook& book) {
+trust::RuleSets TrustGuard::rules_in(const PolicyBook& book) const {
+  using enum trust::Fallback;
+  if (mode_ == Mode::off) {
+    return {};
+  }
+  return trust::rules_in(book.dossier, mode_ == Mode::always ? default_rules : no_rules);
+}
+
+bool TrustGuard::guards(const std::string& namespace_name, const PolicyBook& book) const {
+  return !rules_in(book).empty() && !api::is_exempt(book.dossier.policies, namespace_name);
+}
+
+trust::Verdict TrustGuard::worst_of(const Images& images, const api::TrustRules& rules, const PolicyBook& book) {
   std::vector<std::string> all(images.size());
   std::ranges::transform(images, all.begin(), &Images::value_type::second);
-  return judge_.of_images(book.dossier, all);
+  return judge_.of_images(book.dossier, rules, all);
 }
 
 Result<> TrustGuard::check_arrival(const Images& images, const std::string& node, const PolicyBook& book) {
-  const api::TrustRules& rules = trust::rules_in(book.dossier);
-  const trust::Verdict verdict = worst_of(images, book);
-  if (verdict.is_refused) {
-    return fail("the image {}", trust::describe(verdict, rules));
-  }
-  const Shared<api::Labels>* labels = find_in(book.nodes, node);
-  const std::size_t tier = labels != nullptr ? trust::tier_of(**labels, rules).value_or(verdict.tier) : 0;
-  if (tier < verdict.tier) {
-    return fail("the node {} {} {}, and the image {}", node, labels != nullptr ? "is in" : "is unknown and may be in",
-                rules.tiers[tier].node_group, trust::describe(verdict, rules));
+  const PolicyBook::Node* known = find_in(book.nodes, node);
+  for (const api::TrustRules* rules : rules_in(book)) {
+    const trust::Verdict verdict = worst_of(images, *rules, book);
+    if (verdict.is_refused) {
+      return fail("the image {}", trust::describe(verdict, *rules));
+    }
+    const std::size_t tier = known != nullptr ? trust::tier_of(*known->labels, *rules).value_or(verdict.tier) : 0;
+    if (tier < verdict.tier) {
+      return fail("the node {} {} {}, and the image {}", node, known != nullptr ? "is in" : "is unknown and may be in",
+                  rules->tiers[tier].node_group, trust::describe(verdict, *rules));
+    }
   }
   return {};
 }
@@ -50,9 +63,12 @@ Result<> TrustGuard::check_change(const Images& before, const Images& after, con
     return check_arrival(changed, node, book);
   }
   // A binding that was allowed for the old images may be on its way.
-  if (const trust::Verdict verdict = worst_of(changed, book); verdict.is_worse_than(worst_of(before, book))) {
-    return fail("a pod that awaits its node cannot take a less trusted image; make a new pod: the image {}",
-                trust::describe(verdict, trust::rules_in(book.dossier)));
+  for (const api::TrustRules* rules : rules_in(book)) {
+    if (const trust::Verdict verdict = worst_of(changed, *rules, book);
+        verdict.is_worse_than(worst_of(before, *rules, book))) {
+      return fail("a pod that awaits its node cannot take a less trusted image; make a new pod: the image {}",
+                  trust::describe(verdict, *rules));
+    }
   }
   return {};
 }

@@ -13,14 +13,26 @@ Images images_of(const api::Field& pod);
 /// Keeps images off the nodes of tiers above their own, whoever chose the node.
 class TrustGuard {
  public:
+  enum class Mode : std::uint8_t {
+    off,
+    by_policy,  ///< While some policy has trust rules.
+    always,     ///< By the default rules while none has.
+  };
+
+  explicit TrustGuard(Mode mode) : mode_(mode) {}
+
+  /// Whether the checks below can refuse a pod of this namespace.
+  [[nodiscard]] bool guards(const std::string& namespace_name, const PolicyBook& book) const;
   /// A node that is not known counts as the most trusted, which it may turn out to be.
   Result<> check_arrival(const Images& images, const std::string& node, const PolicyBook& book);
   /// Only the images that change are judged, so that a pod whose grade has expired can still be labelled or deleted.
   Result<> check_change(const Images& before, const Images& after, const std::string& node, const PolicyBook& book);
 
  private:
-  trust::Verdict worst_of(const Images& images, const PolicyBook& book);
+  [[nodiscard]] trust::RuleSets rules_in(const PolicyBook& book) const;
+  trust::Verdict worst_of(const Images& images, const api::TrustRules& rules, const PolicyBook& book);
 
+  Mode mode_;
   trust::Judge judge_;
 };
 

@@ -56,12 +56,12 @@ void WatchedBook::follow(const api::Kind& kind) {
 
 void WatchedBook::consult(const std::function<void(const PolicyBook&)>& reader, const Fresh& fresh) {
   std::map<std::string, std::optional<api::Repository>> repositories;
-  std::map<std::string, std::optional<Shared<api::Labels>>> nodes;
+  std::map<std::string, std::optional<PolicyBook::Node>> nodes;
   for (const api::Repository& repository : fresh.repositories) {
     repositories[repository.meta.name] = repository;
   }
   if (fresh.node) {
-    nodes[fresh.node->meta.name] = fresh.node->meta.labels;
+    nodes[fresh.node->meta.name] = PolicyBook::Node{.labels = fresh.node->meta.labels, .taints = fresh.node->taints};
   }
   const auto swap = [](auto& entries, auto& kept) {
     for (auto& [name, entry] : entries) {

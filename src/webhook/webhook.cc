@@ -14,6 +14,13 @@ namespace {
 
 Reply not_found(const IncomingRequest& /*request*/) { return {.status = 404, .body = "not found\n"}; }
 
+TrustGuard::Mode trust_mode(const Settings& settings) {
+  if (!settings.guards_trust) {
+    return TrustGuard::Mode::by_policy;
+  }
+  return *settings.guards_trust ? TrustGuard::Mode::always : TrustGuard::Mode::off;
+}
+
 Result<std::unique_ptr<HttpServer>> serve_github(const Settings& settings, WatchedBook& book,
                                                  prometheus::Registry& registry) {
   if (settings.github_secret_file.empty() || settings.github_port == 0) {
@@ -52,7 +59,7 @@ Result<> run(const Settings& settings, const ClusterAccess& access, const std::s
                       .Name("berth_admission_reviews_total")
                       .Help("Admission reviews, by whether the object was allowed, changed or refused.")
                       .Register(registry);
-  Reviewer reviewer(book, settings.guards_trust,
+  Reviewer reviewer(book, trust_mode(settings),
                     [&](std::string_view result) { reviews.Add({{"result", std::string(result)}}).Increment(); });
   const auto inbox = [&](const char* path, Reviewer::Phase phase) {
     constexpr std::size_t two_objects = 8;

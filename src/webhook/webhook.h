@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 
 #include "kube/kubeconfig.h"
@@ -9,10 +10,10 @@ namespace berth::webhook {
 
 /// GitHub has a port and threads of its own: that one faces the internet, and must not hold up admission.
 struct Settings {
-  Listener admission{.address = "0.0.0.0", .port = 10262};
+  Listener admission{.port = 10262};
   int github_port = 10263;
-  std::string github_secret_file;  ///< Without one, GitHub's port stays shut.
-  bool guards_trust = false;
+  std::string github_secret_file;    ///< Without one, GitHub's port stays shut.
+  std::optional<bool> guards_trust;  ///< Unless it is given, it guards while some policy has trust rules.
 };
 
 /// Serves until it is told to stop.

@@ -13,13 +13,13 @@ from objects import (
     binding,
     deployment,
     inside,
+    node,
     own_object,
     pod,
     pools,
     taint,
     trust_groups,
     with_image,
-    write_config,
 )
 from observations import condition, node_of, wait_until_bound
 from pipeline import REPOSITORY, trust_rules
@@ -37,10 +37,10 @@ def start(policy_plane, tmp_path):
     """Starts the webhook on a cluster with the templates, a policy of these fields, and other objects."""
     started = []
 
-    def begin(*others, **spec):
+    def begin(*others, values=(), **spec):
         policy = own_object("SchedulingPolicy", "shop", **{"bindings": BINDINGS} | spec)
         policy_plane.create_all([*TEMPLATES, policy, *others])
-        started.append(Webhook(policy_plane, tmp_path).__enter__())
+        started.append(Webhook(policy_plane, tmp_path, *values).__enter__())
         return started[0]
 
     yield begin
@@ -54,15 +54,26 @@ def built_from(commit, name="web", **spec):
     return with_image(pod(name, **spec), f"{REPOSITORY}:{commit}")
 
 
+def bind(plane, item, node_name, **metadata):
+    """The refusal, if any, of a Binding that is only tried. Both ways to make one must agree."""
+    metadata["name"] = item["metadata"]["name"]
+    target = {"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": node_name}}
+    paths = [path_of(item) + "/binding", collection_of(target)]
+    (told,) = {refusal(plane.request, "POST", path + "?dryRun=All", target) for path in paths}
+    return told
+
+
 def recorded(plane):
     repositories = plane.items("berth.dev/v1alpha1", "Repository")
     return {(one["ref"], one["commit"]) for r in repositories for one in r["spec"]["pushes"] if "deleted" not in one}
 
 
 def test_from_a_push_to_a_pod_in_its_pool_and_again_after_a_restart(plane, start, serve):
-    webhook, scheduler = start(*pools()), serve()
+    pinned = f"{MAIN}@sha256:{64 * '0'}"
+    grade = yaml.safe_load(berth("trust", f"{REPOSITORY}:{pinned}").stdout)
+    webhook, scheduler = start(*pools(), grade), serve()
     assert webhook.deliver(push("heads/main", MAIN))[0] == 200
-    web = plane.create(built_from(f"{MAIN}@sha256:{64 * '0'}"))
+    web = plane.create(built_from(pinned))
     labels = {"git-repo": "acme.web", "commit-sha": MAIN, "env-type": "prod"}
     assert web["metadata"]["labels"] == labels | {"schedule": "prod-nodepool-gpu.high-priority"}
     assert (web["spec"]["priorityClassName"], web["spec"]["priority"]) == ("high-priority", 1_000_000)
@@ -151,6 +162,69 @@ def test_nothing_that_a_pod_says_wins_it_a_better_place(plane, start):
     assert webhook.edit(web, "", lambda it: it["metadata"]["labels"].update(team="a")) is None
 
 
+def test_a_binding_is_checked_as_a_node_name_is(plane, start):
+    zonal = {"name": "zonal", "nodeSelector": {"zone": "a"}}
+    in_zone = node("gpu-a", labels={"nodepool": "prod-gpu", "zone": "a"})
+    webhook = start(*pools(), in_zone, policies=[zonal], bindings=[BINDINGS[0], binding("develop", "zonal", "dev")])
+    webhook.deliver(push("heads/main", MAIN))
+    webhook.deliver(push("heads/develop", DEVELOP))
+    web, other = plane.create(built_from(MAIN)), plane.create(pod("other"))
+    assert (bind(plane, web, "gpu"), bind(plane, other, "dev")) == (None, None)
+    assert "the node gpu is only for pods under the policy prod-nodepool-gpu" in bind(plane, other, "gpu")
+    assert "is unknown and may be" in bind(plane, other, "not-yet")
+    assert "only for pods under" in bind(plane, plane.create(built_from(DEVELOP, "zonal")), "gpu-a")
+    assert "is for berth to set" in bind(plane, other, "dev", labels={"env-type": "prod"})
+
+
+def test_a_pool_that_has_only_a_taint_is_guarded_too(plane, start):
+    tainted = {"name": "tainted", "exclusive": True, "tolerations": [taint("team=shop")]}
+    nodes = [node("kept", taints=[taint("team=shop")]), node("open")]
+    webhook = start(*nodes, policies=[tainted], bindings=[binding("main", "tainted", "prod")])
+    webhook.deliver(push("heads/main", MAIN))
+    web, other = plane.create(built_from(MAIN)), plane.create(pod("other"))
+    assert (bind(plane, web, "kept"), bind(plane, other, "open")) == (None, None)
+    assert "only for pods under the policy tainted" in bind(plane, other, "kept")
+    assert "only for pods under the policy tainted" in refusal(plane.create, pod("direct", nodeName="kept"))
+
+
+def test_no_other_image_gets_into_an_exclusive_pool(plane, start):
+    early = built_from(MAIN, "early", nodeName="gpu")
+    listed = BINDINGS[0] | {"otherImages": ["tools.example/*"]}
+    webhook = start(*pools(), early, built_from(MAIN, "waiting"), bindings=[listed])
+    webhook.deliver(push("heads/main", MAIN))
+    stranger = [{"name": "extra", "image": "example.com/any:1"}]
+    assert "otherImages" in refusal(plane.create, built_from(MAIN, nodeName="gpu", initContainers=stranger))
+    assert "no ImageTrust" in refusal(plane.create, built_from(f"{MAIN}@sha256:{64 * '0'}", nodeName="gpu"))
+
+    def debug(item, image):
+        shell = [{"name": "shell", "image": image}]
+        return webhook.edit(item, "/ephemeralcontainers", lambda it: it["spec"].update(ephemeralContainers=shell))
+
+    # Two of these are older than the webhook, and so have none of its labels.
+    for item in [plane.create(built_from(MAIN, nodeName="gpu")), early, pod("waiting")]:
+        assert "otherImages" in debug(item, "example.com/any:1")
+        assert debug(item, "tools.example/shell:1") is None
+        assert webhook.edit(item, "", lambda it: with_image(it, "example.com/any:1")) is not None
+        assert "no ImageTrust" in webhook.edit(
+            item, "", lambda it: with_image(it, f"{REPOSITORY}:{MAIN}@sha256:{64 * '0'}")
+        )
+
+
+def test_a_pool_without_a_taint_leaves_other_pods_the_other_nodes(plane, start, serve):
+    big = {"name": "big", "exclusive": True, "nodeSelector": {"pool": "big", "owner": "shop"}}
+    start(node("big", "64", big["nodeSelector"]), node("small"), policies=[big], bindings=[])
+    serve()
+    assert node_of(plane, plane.create(pod("web"))) == "small"
+
+
+@pytest.mark.parametrize(
+    ("value", "rules", "is_guarded"), [("null", {}, False), ("true", {}, True), ("false", {"trust": {}}, False)]
+)
+def test_the_value_that_overrides_whether_trust_is_guarded(plane, start, value, rules, is_guarded):
+    start(*trust_groups(), values=[f"webhook.imageTrust={value}"], bindings=[], **rules)
+    assert (bind(plane, plane.create(pod("web")), "prod") is not None) == is_guarded
+
+
 def test_a_policy_with_a_mistake_is_refused(plane, start):
     start()
     for fields, cause in [({"require": "a =="}, "the policy p"), ({"affinity": {"nodeAfinity": {}}}, "did you mean")]:
@@ -192,9 +266,9 @@ def test_forms_tags_deletions_and_deliveries_again_or_out_of_order(plane, start)
     assert len(recorded(plane)) == 26
 
 
-def test_a_new_grade_wakes_the_pod_that_waited(plane, start, serve, root_ca, image, evidence, tmp_path):
+def test_a_new_grade_wakes_the_pod_that_waited(plane, start, serve, root_ca, image, evidence):
     start(trust_groups()[0], bindings=[], trust=trust_rules(root_ca))
-    serve(*write_config(tmp_path, ImageTrust={}))
+    serve()
     web = plane.create(with_image(pod("web"), image.reference))
     assert "weren't in sandbox-node-group" in condition(plane, web)["message"]
     done = berth("trust", image.reference, *evidence, "--live", "--kubeconfig", plane.kubeconfig())
@@ -212,10 +286,8 @@ def test_no_way_round_the_scheduler_leads_to_production(plane, start, root_ca, i
     plane.create(pod("harmless", nodeName="sandbox"))
 
     other = plane.create(pod("other", schedulerName="mine"))
-    target = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "other"}, "target": {"name": "prod"}}
-    for path in [path_of(other) + "/binding", collection_of(target)]:
-        assert cause in refusal(plane.request, "POST", path, target)
-    plane.request("POST", path_of(other) + "/binding", target | {"target": {"name": "sandbox"}})
+    assert cause in bind(plane, other, "prod")
+    assert bind(plane, other, "sandbox") is None
 
     web = plane.create(with_image(pod("web", nodeName="prod"), image.reference))
     assert cause in webhook.edit(web, "", lambda it: with_image(it, "example.com/other:1"))
