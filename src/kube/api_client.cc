@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 std::string without_password(const std::string& url) { return url.substr(url.rfind('@') + 1); }
 
 ApiClient::ApiClient(const ClusterAccess& access)
-    : server_(without_password(access.endpoint.url)), http_(access.endpoint), credentials_(access) {}
+    : server_(without_password(access.endpoint.url)), http_(access.endpoint), credentials_(access, server_) {}
 
 HttpResponse ApiClient::call(HttpRequest request) {
   HttpResponse answer;

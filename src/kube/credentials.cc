@@ -95,7 +95,15 @@ Result<std::string> output_of(std::vector<std::string> command, std::vector<std:
 
 void Credentials::distrust() { next_refresh_ = std::min(next_refresh_, last_refresh_ + least_interval); }
 
+Certificates Credentials::certificates() const {
+  const Certificates& own = from_plugin_.key.empty() ? files_.current() : from_plugin_;
+  return {.authority = files_.current().authority, .certificate = own.certificate, .key = own.key};
+}
+
 Result<> Credentials::refresh(HttpClient& http) {
+  if (files_.poll()) {
+    http.set_certificates(certificates());
+  }
   const Clock::time_point now = Clock::now();
   if (now < next_refresh_) {
     return {};
@@ -126,7 +134,7 @@ Result<> Credentials::run_plugin(const ExecPlugin& plugin, HttpClient& http) {
     info["spec"]["cluster"] = {{"server", access_.endpoint.url},
                                {"tls-server-name", access_.endpoint.tls_server_name},
                                {"insecure-skip-tls-verify", access_.endpoint.skip_verification},
-                               {"certificate-authority-data", absl::Base64Escape(access_.endpoint.authority)}};
+                               {"certificate-authority-data", absl::Base64Escape(files_.current().authority)}};
   }
   std::vector<std::string> environment = plugin.environment;
   environment.push_back("KUBERNETES_EXEC_INFO=" + info.dump());
@@ -141,7 +149,8 @@ Result<> Credentials::run_plugin(const ExecPlugin& plugin, HttpClient& http) {
   }
   token_ = status["token"].string();
   if (status["clientKeyData"]) {
-    http.set_client_certificate(status["clientCertificateData"].string(), status["clientKeyData"].string());
+    from_plugin_ = {.certificate = status["clientCertificateData"].string(), .key = status["clientKeyData"].string()};
+    http.set_certificates(certificates());
   }
   const api::Time a_year_on = Clock::to_time_t(last_refresh_ + (365 * 24h));
   next_refresh_ = std::max(next_refresh_, Clock::from_time_t(std::clamp<api::Time>(expiry, 0, a_year_on)) - 10s);

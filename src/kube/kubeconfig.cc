@@ -10,6 +10,7 @@
 #include "api/field.h"
 #include "base/text.h"
 #include "input/documents.h"
+#include "kube/certificate_files.h"
 
 namespace berth {
 namespace {
@@ -19,6 +20,11 @@ namespace fs = std::filesystem;
 std::string environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing in berth changes the environment.
   return value != nullptr ? value : "";
+}
+
+bool can_be_read_again(const std::string& path) {
+  std::error_code unknown;
+  return fs::is_regular_file(path, unknown);
 }
 
 bool is_there(const std::string& path) {
@@ -54,17 +60,24 @@ struct Stanza {
 /// Several kubeconfigs as one: the first to define a name wins.
 class Merged {
  public:
-  Result<> add(const std::string& path) {
-    auto document = read_document(path);
-    BERTH_TRY(document);
-    files_.emplace_back(path, std::move(*document));
+  Result<> add(const std::vector<std::string>& paths) {
+    for (const std::string& path : paths) {
+      auto document = read_document(path);
+      BERTH_TRY(document);
+      files_.emplace_back(path, std::move(*document));
+    }
     return {};
   }
 
-  Result<ClusterAccess> resolve(std::string context_name) {
+  /// `chosen`, or else the current context.
+  std::string context_named(std::string chosen) {
     for (File& file : files_) {
-      context_name = context_name.empty() ? file.reading.object()["current-context"].string() : context_name;
+      chosen = chosen.empty() ? file.reading.object()["current-context"].string() : chosen;
     }
+    return chosen;
+  }
+
+  Result<ClusterAccess> resolve(const std::string& context_name) {
     if (context_name.empty()) {
       return fail("{}: no current-context is set; choose one with --context", files_.front().path);
     }
@@ -73,7 +86,7 @@ class Merged {
     const auto cluster = find("clusters", "cluster", context->field["cluster"].text());
     BERTH_TRY(cluster);
     ClusterAccess access{.endpoint = {.url = cluster->field["server"].required().string(),
-                                      .authority = cluster->pem("certificate-authority"),
+                                      .tls = {.authority = cluster->pem("certificate-authority")},
                                       .tls_server_name = cluster->field["tls-server-name"].string(),
                                       .proxy_url = cluster->field["proxy-url"].string(),
                                       .skip_verification = cluster->field["insecure-skip-tls-verify"].boolean()},
@@ -121,8 +134,8 @@ class Merged {
         user.field[unsupported].fail("is not supported; use a certificate, a token or an exec plugin");
       }
     }
-    access.endpoint.client_certificate = user.pem("client-certificate");
-    access.endpoint.client_key = user.pem("client-key");
+    access.endpoint.tls.certificate = user.pem("client-certificate");
+    access.endpoint.tls.key = user.pem("client-key");
     access.token = user.field["token"].string();
     access.token_file = user.path("tokenFile");
     if (const api::Field exec = user.field["exec"]) {
@@ -140,17 +153,32 @@ class Merged {
   std::deque<File> files_;
 };
 
+/// The kubeconfigs are read again too, since kubeadm renews a certificate by rewriting the one that embeds it.
+Result<Certificates> read_again(const std::vector<std::string>& paths, const std::string& context_name,
+                                const std::string& url) {
+  Merged merged;
+  BERTH_TRY(merged.add(paths));
+  const Result<ClusterAccess> access = merged.resolve(context_name);
+  BERTH_TRY(access);
+  if (access->endpoint.url != url) {
+    return fail("the context \"{}\" now names another server, which takes a restart", context_name);
+  }
+  return access->endpoint.tls;
+}
+
 Result<ClusterAccess> in_cluster() {
   const std::string host = environment("KUBERNETES_SERVICE_HOST");
   if (host.empty()) {
     return fail("no cluster is configured; give --kubeconfig, or set KUBECONFIG");
   }
   const std::string folder = "/var/run/secrets/kubernetes.io/serviceaccount/";
-  auto authority = read_file(folder + "ca.crt");
-  BERTH_TRY(authority);
+  const CertificateFiles files{.authority = folder + "ca.crt"};
+  Result<Certificates> tls = files();
+  BERTH_TRY(tls);
   return ClusterAccess{.endpoint = {.url = fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host,
                                                        environment("KUBERNETES_SERVICE_PORT")),
-                                    .authority = std::move(*authority)},
+                                    .tls = std::move(*tls)},
+                       .certificate_source = files,
                        .token_file = folder + "token",
                        .namespace_name = read_file(folder + "namespace").value_or("")};
 }
@@ -168,10 +196,15 @@ Result<ClusterAccess> find_cluster(const ClusterChoice& choice) {
     return in_cluster();
   }
   Merged merged;
-  for (const std::string& path : paths) {
-    BERTH_TRY(merged.add(path));
+  BERTH_TRY(merged.add(paths));
+  const std::string context_name = merged.context_named(choice.context);
+  Result<ClusterAccess> access = merged.resolve(context_name);
+  if (access && std::ranges::all_of(paths, can_be_read_again)) {
+    access->certificate_source = [paths, context_name, url = access->endpoint.url] {
+      return read_again(paths, context_name, url);
+    };
   }
-  return merged.resolve(choice.context);
+  return access;
 }
 
 }  // namespace berth

@@ -20,6 +20,7 @@ struct ExecPlugin {
 /// Where a cluster is and who we are to it. It holds secrets, and must not be logged.
 struct ClusterAccess {
   Endpoint endpoint;
+  CertificateSource certificate_source;  ///< Reads the endpoint's certificates again. Empty if they cannot change.
   std::string token;
   std::string token_file;
   std::optional<ExecPlugin> exec;

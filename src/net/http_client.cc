@@ -138,10 +138,7 @@ class HttpClient::Implementation {
 
   void wake() { curl_multi_wakeup(multi_.get()); }
 
-  void set_client_certificate(std::string certificate, std::string key) {
-    endpoint_.client_certificate = std::move(certificate);
-    endpoint_.client_key = std::move(key);
-  }
+  void set_certificates(Certificates tls) { endpoint_.tls = std::move(tls); }
 
  private:
   static int on_socket_open(void* context, curl_socket_t socket, curlsocktype /*purpose*/) {
@@ -158,8 +155,14 @@ class HttpClient::Implementation {
   Easy take_handle() {
     Easy handle = spare_.empty() ? make_handle() : std::move(spare_.back());
     spare_.resize(spare_.empty() ? 0 : spare_.size() - 1);
-    set_blob(handle.get(), CURLOPT_SSLCERT_BLOB, endpoint_.client_certificate);
-    set_blob(handle.get(), CURLOPT_SSLKEY_BLOB, endpoint_.client_key);
+    // libcurl reuses a connection only if it was made with the same certificate and authority.
+    set_blob(handle.get(), CURLOPT_SSLCERT_BLOB, endpoint_.tls.certificate);
+    set_blob(handle.get(), CURLOPT_SSLKEY_BLOB, endpoint_.tls.key);
+    if (!endpoint_.tls.authority.empty()) {  // The cluster's authority replaces the system's, and does not add to them.
+      set_blob(handle.get(), CURLOPT_CAINFO_BLOB, endpoint_.tls.authority);
+      curl_easy_setopt(handle.get(), CURLOPT_CAINFO, nullptr);
+      curl_easy_setopt(handle.get(), CURLOPT_CAPATH, nullptr);
+    }
     return handle;
   }
 
@@ -182,11 +185,6 @@ class HttpClient::Implementation {
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to_.get());
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint_.skip_verification ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint_.skip_verification ? 0L : 2L);
-    if (!endpoint_.authority.empty()) {  // The cluster's authority replaces the system's, and does not add to them.
-      set_blob(easy, CURLOPT_CAINFO_BLOB, endpoint_.authority);
-      curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
-      curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
-    }
     if (!endpoint_.proxy_url.empty() ||
         is_local_) {  // Like kubectl, never take the environment's proxy to this machine.
       curl_easy_setopt(easy, CURLOPT_PROXY, endpoint_.proxy_url.c_str());
@@ -254,9 +252,7 @@ void HttpClient::flush() { implementation_->flush(); }
 void HttpClient::poll(std::chrono::milliseconds longest) { implementation_->poll(longest); }
 void HttpClient::wake() { implementation_->wake(); }
 
-void HttpClient::set_client_certificate(std::string certificate, std::string key) {
-  implementation_->set_client_certificate(std::move(certificate), std::move(key));
-}
+void HttpClient::set_certificates(Certificates tls) { implementation_->set_certificates(std::move(tls)); }
 
 std::string url_escape(std::string_view text) {
   return text.empty() ? "" : CurlText(curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size()))).get();

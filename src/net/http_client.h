@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "net/certificates.h"
+
 namespace berth {
 
-/// How to reach one server. Certificates and keys are PEM text.
+/// How to reach one server.
 struct Endpoint {
   std::string url;
-  std::string authority;  ///< Empty for the system's certificate authorities.
-  std::string client_certificate;
-  std::string client_key;
+  Certificates tls;  ///< With no authority, the system's are trusted.
   std::string tls_server_name;
   std::string proxy_url;
   bool skip_verification = false;
@@ -62,8 +62,8 @@ class HttpClient {
   void poll(std::chrono::milliseconds longest);
   /// Ends the wait in poll(). Any thread may call this.
   void wake();
-  /// For new connections.
-  void set_client_certificate(std::string certificate, std::string key);
+  /// For the requests that are sent from now on, which share no connection with earlier ones.
+  void set_certificates(Certificates tls);
 
  private:
   class Implementation;

@@ -1,8 +1,6 @@
 #include "net/http_server.h"
 
 #include <httplib.h>
-#include <openssl/evp.h>
-#include <openssl/pem.h>
 #include <openssl/x509.h>
 
 #include <algorithm>
@@ -10,50 +8,6 @@
 
 namespace berth {
 namespace {
-
-bool use_self_signed_certificate(SSL_CTX& context) {
-  constexpr long hour = 3600;
-  constexpr long year = 365L * 24 * hour;
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
-                                                                &EVP_PKEY_free);
-  const std::unique_ptr<X509, decltype(&X509_free)> certificate(X509_new(), &X509_free);
-  if (!key || !certificate) {
-    return false;
-  }
-  X509_NAME* name = X509_get_subject_name(certificate.get());
-  X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
-  X509_set_issuer_name(certificate.get(), name);
-  ASN1_INTEGER_set(X509_get_serialNumber(certificate.get()), 1);
-  X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -hour);
-  X509_gmtime_adj(X509_getm_notAfter(certificate.get()), year);
-  X509_set_pubkey(certificate.get(), key.get());
-  return X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0 &&
-         SSL_CTX_use_certificate(&context, certificate.get()) == 1 && SSL_CTX_use_PrivateKey(&context, key.get()) == 1;
-}
-
-bool trust_clients_of(SSL_CTX& context, const std::string& authority) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> text(
-      BIO_new_mem_buf(authority.data(), static_cast<int>(authority.size())), &BIO_free);
-  bool has_any = false;
-  while (const std::unique_ptr<X509, decltype(&X509_free)> certificate{
-      PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), &X509_free}) {
-    has_any = X509_STORE_add_cert(SSL_CTX_get_cert_store(&context), certificate.get()) == 1 || has_any;
-  }
-  ERR_clear_error();
-  // The handshake goes on with any certificate or none; describe() believes only one that was verified.
-  SSL_CTX_set_verify(&context, SSL_VERIFY_PEER, [](int, X509_STORE_CTX*) { return 1; });
-  SSL_CTX_set_session_id_context(&context, reinterpret_cast<const unsigned char*>("berth"), 5);
-  return has_any;
-}
-
-bool use_cipher_suites(SSL_CTX& context, const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) {
-    // Go leaves the hash off the names of its ChaCha20 suites.
-    list += std::string(OPENSSL_cipher_name((name.ends_with("POLY1305") ? name + "_SHA256" : name).c_str())) + ":";
-  }
-  return SSL_CTX_set_cipher_list(&context, list.c_str()) == 1;
-}
 
 std::vector<std::string> name_parts(X509* certificate, int kind) {
   std::vector<std::string> parts;
@@ -81,19 +35,6 @@ IncomingRequest describe(const httplib::Request& request) {
   return incoming;
 }
 
-bool configure_tls(SSL_CTX& context, const Listener& listener) {
-  SSL_CTX_set_min_proto_version(&context, listener.needs_tls_1_3 ? TLS1_3_VERSION : TLS1_2_VERSION);
-  if ((!listener.client_authority.empty() && !trust_clients_of(context, listener.client_authority)) ||
-      (!listener.cipher_suites.empty() && !use_cipher_suites(context, listener.cipher_suites))) {
-    return false;
-  }
-  if (listener.certificate_file.empty()) {
-    return use_self_signed_certificate(context);
-  }
-  return SSL_CTX_use_certificate_chain_file(&context, listener.certificate_file.c_str()) == 1 &&
-         SSL_CTX_use_PrivateKey_file(&context, listener.key_file.c_str(), SSL_FILETYPE_PEM) == 1;
-}
-
 void send(const Reply& reply, httplib::Response& response) {
   response.status = reply.status;
   response.set_content(reply.body, reply.content_type);
@@ -118,12 +59,21 @@ Reply deliver(const Inbox& inbox, const httplib::Request& request, const httplib
                           .body = fmt::format("the body is cut short, or is over {} MiB\n", inbox.most_mebibytes)};
 }
 
+std::unique_ptr<httplib::Server> make_server(ServerTls* tls) {
+  if (tls == nullptr) {
+    return std::make_unique<httplib::Server>();
+  }
+  return std::make_unique<httplib::SSLServer>([tls](SSL_CTX& context) {
+    tls->attach(context);
+    return true;
+  });
+}
+
 class RunningServer final : public HttpServer {
  public:
-  RunningServer(const Listener& listener, Handler handler, const std::vector<Inbox>& inboxes)
-      : server_(listener.is_plain ? std::make_unique<httplib::Server>()
-                                  : std::make_unique<httplib::SSLServer>(
-                                        [&](SSL_CTX& context) { return configure_tls(context, listener); })) {
+  /// Without `tls`, it serves plain HTTP.
+  RunningServer(std::unique_ptr<ServerTls> tls, Handler handler, const std::vector<Inbox>& inboxes)
+      : tls_(std::move(tls)), server_(make_server(tls_.get())) {
     constexpr std::size_t threads = 8;
     server_->new_task_queue = [] { return new httplib::ThreadPool(threads); };
     server_->set_tcp_nodelay(true).set_keep_alive_max_count(100).set_keep_alive_timeout(1);
@@ -131,7 +81,9 @@ class RunningServer final : public HttpServer {
     server_->set_socket_options([this](int socket) {
       socket_ = socket;
       const int on = 1;
+      const int off = 0;
       setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+      setsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);  // Whatever net.ipv6.bindv6only says.
     });
     server_->set_pre_routing_handler(
         [handle = std::move(handler), inboxes](const httplib::Request& request, httplib::Response& response) {
@@ -154,12 +106,8 @@ class RunningServer final : public HttpServer {
   ~RunningServer() override { server_->stop(); }
 
   Result<> listen(const Listener& listener) {
-    if (!server_->is_valid()) {
-      return fail(
-          "cannot serve TLS; check --tls-cert-file, --tls-private-key-file, --client-ca-file and --tls-cipher-suites");
-    }
-    if (!server_->bind_to_port(listener.address, listener.port)) {
-      return fail("cannot listen on {}:{}; choose another {}, or 0 for none", listener.address, listener.port,
+    if (!bind_to(listener.address, listener.port)) {
+      return fail("cannot listen on port {} of {}; choose another {}, or 0 for none", listener.port, listener.address,
                   listener.port_flag);
     }
     ::listen(socket_, SOMAXCONN);  // The library's backlog is five, and an API server's calls come in bursts.
@@ -171,6 +119,16 @@ class RunningServer final : public HttpServer {
   }
 
  private:
+  /// As in kube-scheduler, an unspecified address of either family stands for all addresses of both.
+  bool bind_to(const std::string& address, int port) {
+    if (!address.empty() && address != "0.0.0.0" && address != "::") {
+      return server_->bind_to_port(address, port);
+    }
+    // Only a kernel without IPv6 gives no socket at all. A port that is taken must not leave one family unserved.
+    return server_->bind_to_port("::", port) || (socket_ < 0 && server_->bind_to_port("0.0.0.0", port));
+  }
+
+  std::unique_ptr<ServerTls> tls_;
   std::unique_ptr<httplib::Server> server_;
   int socket_ = -1;
   std::jthread thread_;
@@ -180,7 +138,9 @@ class RunningServer final : public HttpServer {
 
 Result<std::unique_ptr<HttpServer>> HttpServer::start(const Listener& listener, Handler handler,
                                                       const std::vector<Inbox>& inboxes) {
-  auto server = std::make_unique<RunningServer>(listener, std::move(handler), inboxes);
+  auto tls = listener.is_plain ? nullptr : ServerTls::start(fmt::format("port {}", listener.port), listener.tls);
+  BERTH_TRY(tls);
+  auto server = std::make_unique<RunningServer>(std::move(*tls), std::move(handler), inboxes);
   BERTH_TRY(server->listen(listener));
   return server;
 }

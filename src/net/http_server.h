@@ -8,20 +8,16 @@
 #include <vector>
 
 #include "base/error.h"
+#include "net/server_tls.h"
 
 namespace berth {
 
 struct Listener {
-  std::string address;
+  std::string address = "0.0.0.0";  ///< This one and "::" both stand for every address, of IPv4 and of IPv6.
   int port = 0;
   std::string_view port_flag = "--secure-port";  ///< For errors.
-  bool is_plain = false;                         ///< Without TLS, and so without the rest.
-  /// PEM files. Without them, a self-signed certificate is made in memory.
-  std::string certificate_file;
-  std::string key_file;
-  std::string client_authority;  ///< PEM text. Callers may show a certificate that it has signed.
-  bool needs_tls_1_3 = false;
-  std::vector<std::string> cipher_suites;  ///< For TLS 1.2, by their IANA names. Empty for the library's choice.
+  bool is_plain = false;                         ///< Without TLS.
+  TlsSettings tls;
 };
 
 struct IncomingRequest {
