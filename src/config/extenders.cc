@@ -4,6 +4,7 @@
 
 #include "api/decode_values.h"
 #include "api/resources.h"
+#include "base/text.h"
 
 namespace berth {
 namespace {
@@ -15,13 +16,11 @@ void decode_tls(const api::Field& item, ExtenderSettings& settings) {
   settings.authority = {.file = tls["caFile"].string(), .base64 = tls["caData"].string()};
   settings.certificate = {.file = tls["certFile"].string(), .base64 = tls["certData"].string()};
   settings.key = {.file = tls["keyFile"].string(), .base64 = tls["keyData"].string()};
-  // kube-scheduler does not verify a server for which enableHTTPS is set and no authority is given.
-  const bool lacks_authority =
-      item["enableHTTPS"].boolean() && settings.authority.file.empty() && settings.authority.base64.empty();
-  if (lacks_authority && !tls["insecure"].boolean()) {
-    item["enableHTTPS"].warn("the server's certificate is not verified, because tlsConfig names no authority");
+  // kube-scheduler also skips it where enableHTTPS is set and no authority is given. berth uses the system's then.
+  settings.skip_verification = tls["insecure"].boolean();
+  if (item["enableHTTPS"].boolean() && !lower_case(settings.role.url).starts_with("https://")) {
+    item["enableHTTPS"].warn("has no effect, because urlPrefix does not begin with https://");
   }
-  settings.skip_verification = tls["insecure"].boolean() || lacks_authority;
 }
 
 ExtenderSettings decode_extender(const api::Field& item) {

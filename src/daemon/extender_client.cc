@@ -7,7 +7,7 @@
 
 #include "base/string_map.h"
 #include "base/text.h"
-#include "input/byte_stream.h"
+#include "kube/certificate_files.h"
 #include "kube/json_text.h"
 
 namespace berth {
@@ -16,12 +16,20 @@ namespace {
 /// A listing of whole nodes is reused for this long.
 constexpr std::chrono::seconds node_list_lifetime{5};
 
-Result<std::string> load(const PemSource& source) {
-  if (std::string text; !source.base64.empty()) {
-    return absl::Base64Unescape(source.base64, &text) ? Result<std::string>(text)
-                                                      : fail("an extender's tlsConfig holds data that is not base64");
+/// As in client-go, data takes the place of a file.
+Result<Certificates> certificates_of(const ExtenderSettings& settings) {
+  const auto file_of = [](const PemSource& source) { return source.base64.empty() ? source.file : ""; };
+  const auto decode = [](const PemSource& source, std::string& text) {
+    return source.base64.empty() || absl::Base64Unescape(source.base64, &text);
+  };
+  Result<Certificates> tls = CertificateFiles{.authority = file_of(settings.authority),
+                                              .certificate = file_of(settings.certificate),
+                                              .key = file_of(settings.key)}();
+  if (tls && !(decode(settings.authority, tls->authority) && decode(settings.certificate, tls->certificate) &&
+               decode(settings.key, tls->key))) {
+    return fail("an extender's tlsConfig holds data that is not base64");
   }
-  return source.file.empty() ? "" : read_file(source.file);
+  return tls;
 }
 
 /// Go reads names without regard to case, so extenders spell them in either way. Null where there is no such member.
@@ -55,19 +63,15 @@ class Client final : public ExtenderClient {
   explicit Client(const ClusterAccess& cluster) : cluster_(cluster) {}
 
   Result<> add(const ExtenderSettings& settings) {
-    const auto authority = load(settings.authority);
-    const auto certificate = load(settings.certificate);
-    const auto key = load(settings.key);
-    BERTH_TRY(authority);
-    BERTH_TRY(certificate);
-    BERTH_TRY(key);
+    const CertificateSource source = [settings] { return certificates_of(settings); };
+    const Result<Certificates> tls = source();
+    BERTH_TRY(tls);
     settings_.push_back(settings);
     servers_.emplace_back(ClusterAccess{.endpoint = {.url = settings.role.url,
-                                                     .authority = *authority,
-                                                     .client_certificate = *certificate,
-                                                     .client_key = *key,
+                                                     .tls = *tls,
                                                      .tls_server_name = settings.server_name,
-                                                     .skip_verification = settings.skip_verification}});
+                                                     .skip_verification = settings.skip_verification},
+                                        .certificate_source = source});
     return {};
   }
 
