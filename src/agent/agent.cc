@@ -10,6 +10,7 @@
 
 #include "agent/hardware.h"
 #include "base/pause.h"
+#include "kube/authorizer.h"
 
 namespace berth::agent {
 namespace {
@@ -130,10 +131,12 @@ Result<> run(const Settings& settings, const ClusterAccess& access, const std::s
   ApiClient client(access);
   BERTH_TRY(client.authenticate());
   Agent agent(settings, client, stop);
-  const auto server =
-      settings.listener.port == 0
-          ? nullptr
-          : HttpServer::start(settings.listener, [&](const IncomingRequest& request) { return agent.answer(request); });
+  Authorizer authorizer(access, access);
+  const auto answer = [&](const IncomingRequest& request) {
+    const std::optional<Reply> refusal = authorizer.refusal(request, settings.open_paths);
+    return refusal ? *refusal : agent.answer(request);
+  };
+  const auto server = settings.listener.port == 0 ? nullptr : HttpServer::start(settings.listener, answer);
   BERTH_TRY(server);
   spdlog::info("measuring the node {}", settings.node);
   while (!stop.stop_requested()) {

@@ -20,8 +20,8 @@ struct Settings {
   bool enforces_cache_ways = false;
   Seconds interval{5};
   Pace pace;
-  Listener listener{
-      .address = "0.0.0.0", .port = 10261, .port_flag = "--metrics-port", .is_plain = true};  ///< Port zero for none.
+  Listener listener{.port = 10261, .port_flag = "--metrics-port"};  ///< Port zero for none.
+  std::vector<std::string> open_paths{"/healthz"};  ///< For all others the API server is asked about the caller.
 };
 
 /// Measures the node and publishes its load until it is told to stop.

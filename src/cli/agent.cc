@@ -9,6 +9,7 @@ namespace berth::cli {
 Result<Outcome> run_agent(const AgentOptions& options) {
   start_logging(options.logging_format == "json", 0);
   agent::Settings settings = options.settings;
+  settings.listener.tls.source = options.certificate_files;
   const auto given_or = [](const std::optional<std::chrono::milliseconds>& given, agent::Seconds usual) {
     return given ? agent::Seconds(*given) : usual;
   };

@@ -8,6 +8,7 @@
 #include "agent/agent.h"
 #include "base/error.h"
 #include "daemon/settings.h"
+#include "kube/certificate_files.h"
 #include "kube/kubeconfig.h"
 #include "net/http_server.h"
 #include "webhook/webhook.h"
@@ -94,8 +95,8 @@ struct ServeOptions {
   bool has_peers = false;
   std::string partition_label{api::zone_label};
 
-  Listener listener{.address = "0.0.0.0", .port = 10259};
-  std::string client_authority_file;
+  Listener listener{.port = 10259};
+  CertificateFiles certificate_files;
   std::string authentication_kubeconfig;
   std::string authorization_kubeconfig;
   bool skips_lookup = false;
@@ -115,6 +116,7 @@ struct ServeOptions {
 struct AgentOptions {
   ClusterChoice cluster;
   agent::Settings settings;
+  CertificateFiles certificate_files;
   std::optional<std::chrono::milliseconds> interval;
   std::optional<std::chrono::milliseconds> smoothing;
   std::optional<std::chrono::milliseconds> heartbeat;
@@ -124,6 +126,7 @@ struct AgentOptions {
 struct WebhookOptions {
   ClusterChoice cluster;
   webhook::Settings settings;
+  CertificateFiles certificate_files;
   std::string logging_format = "text";
 };
 

@@ -113,14 +113,11 @@ Result<Outcome> serve(const ServeOptions& options) {
   }
   const Result<Edition> first = read_edition(options);
   BERTH_TRY(first);
-  const Result<std::string> client_authority =
-      options.client_authority_file.empty() ? "" : read_file(options.client_authority_file);
-  BERTH_TRY(client_authority);
 
   const char* headers = secure_getenv("OTEL_EXPORTER_OTLP_HEADERS");
   DaemonOptions daemon{
       .configuration = {.path = options.config, .first = *first, .read = [&] { return read_edition(options); }},
-      .looks_up_client_authority = !options.skips_lookup,
+      .looks_up_client_authority = !options.skips_lookup && options.certificate_files.authority.empty(),
       .seed = options.seed,
       .flush_interval = std::max<std::chrono::milliseconds>(options.flush_interval.value_or(std::chrono::minutes(5)),
                                                             std::chrono::seconds(1)),
@@ -133,7 +130,7 @@ Result<Outcome> serve(const ServeOptions& options) {
       .tracing = options.tracing,
       .tracing_headers = headers != nullptr ? headers : "",
       .follows_jobs = options.follows_jobs};
-  daemon.listener.client_authority = *client_authority;
+  daemon.listener.tls.source = options.certificate_files;
   BERTH_TRY(find_clusters(options, first->configuration().client.kubeconfig, daemon));
   BERTH_TRY(run_daemon(daemon));
   return Outcome::fine;

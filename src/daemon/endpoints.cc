@@ -1,15 +1,10 @@
 #include "daemon/endpoints.h"
 
-#include <algorithm>
-
 namespace berth {
 
 Reply Endpoints::operator()(const IncomingRequest& request) const {
   const std::string& path = request.path;
-  const auto opens = [&](std::string_view open) {
-    return open.ends_with('*') ? path.starts_with(open.substr(0, open.size() - 1)) : path == open;
-  };
-  if (const auto refusal = std::ranges::any_of(open_paths, opens) ? std::nullopt : authorizer.refusal(request)) {
+  if (const auto refusal = authorizer.refusal(request, open_paths)) {
     return *refusal;
   }
   if (path == "/configz") {

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "daemon/authorizer.h"
 #include "daemon/live_configuration.h"
 #include "daemon/metrics.h"
+#include "kube/authorizer.h"
 
 namespace berth {
 
 /// The daemon's HTTPS routes for GET. Safe to call from any thread.
 struct Endpoints {
-  /// Open to anyone. An entry that ends in * is a prefix. For all other paths the API server is asked.
+  /// Open to anyone. For all other paths the API server is asked.
   std::vector<std::string> open_paths;
   const LiveConfiguration& configuration;
   Authorizer& authorizer;

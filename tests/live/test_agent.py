@@ -2,13 +2,14 @@ import contextlib
 import os
 import subprocess
 import sys
-import urllib.request
+import time
 
-from control_plane import ROOT, Process, collection, free_port, wait_until
-from objects import BERTH, berth, node, node_load, pod
+from control_plane import ROOT, Process, free_port, https_call, wait_until
+from monitors import Prometheus, scrape_job
+from objects import BERTH, berth, inside, node, node_load, pod
 from observations import node_of
 from policy_kinds import timestamp
-from stock import kubeconfig_of, render_chart
+from stock import arguments_of, kubeconfig_of, render_chart
 
 USUAL = ["--config", str(ROOT / "examples" / "load" / "config.yaml")]
 
@@ -22,9 +23,9 @@ class Agent(Process):
         super().__init__([BERTH, "agent", *quick, *common, *flags], folder / f"agent-{name}.log", environment)
 
     def metrics(self):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://127.0.0.1:{self.port}/metrics", timeout=30) as response:
-            return response.read().decode()
+        status, page = https_call(self.port, "/metrics", "admin")
+        assert status == 200
+        return page
 
 
 def published(plane, name):
@@ -105,16 +106,50 @@ def test_container_metrics_for_each_cgroup_layout_and_missing_sources_are_absent
         wait_until(lambda: '{node_id="a\\"\\nb",role="x",' in agent.metrics(), "the overridden labels")
 
 
-def test_the_charts_agent_can_write_its_own_nodes_load_and_no_other(policy_plane, tmp_path):
+def test_a_pod_at_its_own_cpu_limit_is_no_pressure_on_its_node(policy_plane, tmp_path):
+    policy_plane.create(node("n1"))
+    container = tmp_path / "cgroup" / "kubepods" / f"pod{32 * 'a'}" / (64 * "b")
+    container.mkdir(parents=True)
+    (tmp_path / "pressure").mkdir()
+    (tmp_path / "cgroup" / "cgroup.controllers").write_text("cpu\n")
+
+    def spin():
+        now = time.monotonic()
+        for path, text in [
+            (container / "cpu.stat", f"nr_periods {now * 100:.0f}\nnr_throttled {now * 89:.0f}\n"),
+            (tmp_path / "pressure" / "cpu", f"some total={now * 300_000:.0f}\n"),
+        ]:
+            (tmp_path / "next").write_text(text)
+            (tmp_path / "next").replace(path)
+        cpu = (published(policy_plane, "n1") or {}).get("cpu", {})
+        return cpu.get("throttling", 0) > 0.8 and "pressure" in cpu and cpu
+
+    roots = [f"--cgroup-root={tmp_path}/cgroup", f"--proc-root={tmp_path}"]
+    with Agent("n1", policy_plane.kubeconfig(), tmp_path, *roots):
+        assert wait_until(spin, "the throttling to be published")["pressure"] < 0.05
+
+
+def test_the_charts_agent_checks_its_callers_and_writes_only_its_own_nodes_load(policy_plane, tmp_path):
     plane = policy_plane
-    rendered = render_chart("default", "--set=agent.enabled=true", "-s", "templates/agent.yaml", release="b")
+    plane.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "berth"}})
+    rendered = render_chart("berth", "--set=agent.enabled=true", "-s", "templates/agent.yaml")
     objects = {item["kind"]: plane.create(item) for item in rendered}
     plane.create_all([node("own"), node("other")])
-    agent_pod = plane.create(pod("agent", nodeName="own", serviceAccountName="b-agent"))["metadata"]
+    agent_pod = plane.create(inside("berth", pod("agent", nodeName="own", serviceAccountName="berth-agent")))[
+        "metadata"
+    ]
     bound = {"boundObjectRef": {"apiVersion": "v1", "kind": "Pod", "name": "agent", "uid": agent_pod["uid"]}}
     kubeconfig_of(plane, objects["ServiceAccount"], tmp_path, **bound)
     with Agent("other", tmp_path / "kubeconfig", tmp_path) as liar:
         wait_until(lambda: "only the NodeLoad of its own node" in liar.log.read_text(), "the policy to refuse")
-    with Agent("own", tmp_path / "kubeconfig", tmp_path):
+    tls = [flag for flag in arguments_of(objects, tmp_path) if flag.startswith("--tls")]
+    with Agent("own", tmp_path / "kubeconfig", tmp_path, *tls) as agent:
         wait_until(lambda: published(plane, "own"), "a NodeLoad")
-    plane.request("DELETE", collection("apps/v1", "DaemonSet", "default"))
+        callers = [None, "nobody", "guest", "admin"]
+        assert [https_call(agent.port, "/metrics", token)[0] for token in callers] == [403, 401, 403, 200]
+        assert https_call(agent.port, "/healthz") == (200, "ok")
+        job = scrape_job("agent-service-monitor.yaml", objects, agent.port, tmp_path)
+        with Prometheus(tmp_path, scrape_configs=[job]) as prometheus:
+            wait_until(lambda: prometheus.values("berth_node_load"), "a scrape")
+    for item in objects.values():
+        plane.delete(item)

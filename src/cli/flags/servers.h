@@ -12,6 +12,45 @@ inline void add_logging_flag(CLI::App& command, std::string& format) {
       ->type_name("FORMAT");
 }
 
+inline void add_tls_flags(CLI::App& command, Listener& listener, CertificateFiles& files,
+                          const std::string& certificate_help) {
+  command
+      .add_option("--bind-address", listener.address, "Where to serve HTTPS; 0.0.0.0 and :: each mean IPv4 and IPv6")
+      ->type_name("IP")
+      ->capture_default_str();
+  command
+      .add_option(std::string(listener.port_flag), listener.port,
+                  fmt::format("The port for HTTPS, or 0 for none (default {})", listener.port))
+      ->check(CLI::Range(0, 65535).description(""))
+      ->type_name("PORT");
+  CLI::Option* certificate =
+      command.add_option("--tls-cert-file", files.certificate, certificate_help)->type_name("FILE");
+  certificate->needs(command.add_option("--tls-private-key-file", files.key, "The certificate's key")
+                         ->type_name("FILE")
+                         ->needs(certificate));
+  command
+      .add_option_function<std::string>(
+          "--tls-min-version",
+          [&listener](const std::string& version) { listener.tls.needs_tls_1_3 = version == "VersionTLS13"; },
+          "VersionTLS12, which is also the least, or VersionTLS13")
+      ->check(CLI::IsMember({"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}).description(""))
+      ->type_name("VERSION");
+  command.add_option("--tls-cipher-suites", listener.tls.cipher_suites, "For TLS 1.2, by their IANA names")
+      ->delimiter(',')
+      ->take_all()
+      ->type_name("NAMES");
+}
+
+inline void add_caller_flags(CLI::App& command, CertificateFiles& files, std::vector<std::string>& open_paths,
+                             const std::string& authority_help) {
+  command.add_option("--client-ca-file", files.authority, authority_help)->type_name("FILE");
+  command.add_option("--authorization-always-allow-paths", open_paths, "The HTTPS paths that are open to anyone")
+      ->delimiter(',')
+      ->take_all()
+      ->type_name("PATHS")
+      ->capture_default_str();
+}
+
 inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
   agent::Settings& settings = options.settings;
   command.add_option("--node-name", settings.node, "The Node that this is")
@@ -54,12 +93,8 @@ inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
                   "A change of share that is written sooner (default 0.05)")
       ->check(CLI::Range(0.0, 1.0).description(""))
       ->type_name("SHARE");
-  command.add_option("--bind-address", settings.listener.address, "Where to serve /metrics, over HTTP")
-      ->type_name("IP")
-      ->capture_default_str();
-  command.add_option("--metrics-port", settings.listener.port, "Its port, or 0 for none (default 10261)")
-      ->check(CLI::Range(0, 65535).description(""))
-      ->type_name("PORT");
+  add_tls_flags(command, settings.listener, options.certificate_files, "Without it, the certificate is self-signed");
+  add_caller_flags(command, options.certificate_files, settings.open_paths, "Signs callers' certificates");
   add_logging_flag(command, options.logging_format);
 }
 
@@ -86,39 +121,15 @@ inline void add_election_flags(CLI::App& command, ServeOptions& options) {
       ->needs(peers);
 }
 
-inline void add_tls_flags(CLI::App& command, Listener& listener, const std::string& certificate_help) {
-  command.add_option("--bind-address", listener.address, "Where to serve HTTPS")
-      ->type_name("IP")
-      ->capture_default_str();
-  command
-      .add_option("--secure-port", listener.port,
-                  fmt::format("The port for HTTPS, or 0 for none (default {})", listener.port))
-      ->check(CLI::Range(0, 65535).description(""))
-      ->type_name("PORT");
-  CLI::Option* certificate =
-      command.add_option("--tls-cert-file", listener.certificate_file, certificate_help)->type_name("FILE");
-  certificate->needs(command.add_option("--tls-private-key-file", listener.key_file, "The certificate's key")
-                         ->type_name("FILE")
-                         ->needs(certificate));
-  command
-      .add_option_function<std::string>(
-          "--tls-min-version",
-          [&listener](const std::string& version) { listener.needs_tls_1_3 = version == "VersionTLS13"; },
-          "VersionTLS12, which is also the least, or VersionTLS13")
-      ->check(CLI::IsMember({"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}).description(""))
-      ->type_name("VERSION");
-  command.add_option("--tls-cipher-suites", listener.cipher_suites, "For TLS 1.2, by their IANA names")
-      ->delimiter(',')
-      ->take_all()
-      ->type_name("NAMES");
-}
-
 inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
   webhook::Settings& settings = options.settings;
   add_cluster_flags(command, options.cluster);
-  add_tls_flags(command, settings.admission, "A certificate that the API server trusts");
-  command.add_flag("--image-trust", settings.guards_trust,
-                   "Keep images off the nodes of higher tiers, whoever chose the node");
+  add_tls_flags(command, settings.admission, options.certificate_files, "A certificate that the API server trusts");
+  command
+      .add_flag_function(
+          "--image-trust", [&settings](std::int64_t count) { settings.guards_trust = count > 0; },
+          "Guard image trust even while no policy has rules; with =false, never guard it")
+      ->take_last();
   command
       .add_option("--github-secret-file", settings.github_secret_file,
                   "Take GitHub's deliveries, signed with this secret")
@@ -130,12 +141,11 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
 }
 
 inline void add_https_flags(CLI::App& command, ServeOptions& options) {
-  add_tls_flags(command, options.listener, "Without it, the certificate is self-signed");
-  command
-      .add_option("--client-ca-file", options.client_authority_file,
-                  "Signs callers' certificates; by default the cluster's is looked up")
-      ->type_name("FILE");
-  command.add_flag("--authentication-skip-lookup", options.skips_lookup, "Do not look it up");
+  add_tls_flags(command, options.listener, options.certificate_files, "Without it, the certificate is self-signed");
+  add_caller_flags(command, options.certificate_files, options.open_paths,
+                   "Signs callers' certificates; by default the cluster's is looked up");
+  command.add_flag("--authentication-skip-lookup", options.skips_lookup,
+                   "Do not look up the cluster's client authority");
   command
       .add_option("--authentication-kubeconfig", options.authentication_kubeconfig,
                   "For TokenReviews; by default the scheduler's own")
@@ -143,12 +153,6 @@ inline void add_https_flags(CLI::App& command, ServeOptions& options) {
   command
       .add_option("--authorization-kubeconfig", options.authorization_kubeconfig, "For SubjectAccessReviews; likewise")
       ->type_name("FILE");
-  command
-      .add_option("--authorization-always-allow-paths", options.open_paths, "The HTTPS paths that are open to anyone")
-      ->delimiter(',')
-      ->take_all()
-      ->type_name("PATHS")
-      ->capture_default_str();
 }
 
 inline void add_operations_flags(CLI::App& command, ServeOptions& options) {

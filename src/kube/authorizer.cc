@@ -1,6 +1,8 @@
-#include "daemon/authorizer.h"
+#include "kube/authorizer.h"
 
 #include <spdlog/spdlog.h>
+
+#include <algorithm>
 
 #include "base/string_map.h"
 #include "kube/answer.h"
@@ -11,6 +13,7 @@ namespace {
 
 constexpr std::chrono::seconds memory{10};
 constexpr std::chrono::seconds patience{10};
+constexpr std::chrono::minutes authority_lifetime{1};
 constexpr std::size_t most_remembered = 256;
 
 HttpResponse ask(ApiClient& client, const std::string& group, std::string_view kind, std::string_view resource,
@@ -36,6 +39,30 @@ Result<std::string> Authorizer::client_authority() {
     return fail("{}", describe_failure(response));
   }
   return Answer(response.body)["data"]["client-ca-file"].string();
+}
+
+CertificateSource Authorizer::with_client_authority(CertificateSource own) {
+  struct Published {
+    std::string authority;
+    bool was_asked = false;
+    ApiClient::Clock::time_point ask_at;
+  };
+  return [this, own = std::move(own), published = std::make_shared<Published>()] {
+    if (const auto now = ApiClient::Clock::now(); now >= published->ask_at) {
+      const Result<std::string> answer = client_authority();
+      if (!answer && !published->was_asked) {
+        spdlog::warn("callers can use tokens but not certificates, for want of the cluster's client authority: {}",
+                     answer.error().message);
+      }
+      *published = {
+          .authority = answer.value_or(published->authority), .was_asked = true, .ask_at = now + authority_lifetime};
+    }
+    Result<Certificates> certificates = own();
+    if (certificates) {
+      certificates->authority = published->authority;
+    }
+    return certificates;
+  };
 }
 
 std::optional<Reply> Authorizer::review(const IncomingRequest& request) {
@@ -70,7 +97,13 @@ std::optional<Reply> Authorizer::review(const IncomingRequest& request) {
              : std::optional(Reply{.status = 403, .body = "forbidden\n"});
 }
 
-std::optional<Reply> Authorizer::refusal(const IncomingRequest& request) {
+std::optional<Reply> Authorizer::refusal(const IncomingRequest& request, std::span<const std::string> open_paths) {
+  const auto opens = [&](std::string_view open) {
+    return open.ends_with('*') ? request.path.starts_with(open.substr(0, open.size() - 1)) : request.path == open;
+  };
+  if (std::ranges::any_of(open_paths, opens)) {
+    return std::nullopt;
+  }
   // Refused rather than queued, so that callers cannot take up the threads that also answer health checks.
   constexpr int most_waiting = 4;
   if (++waiting_ > most_waiting) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <span>
 #include <string>
 
 #include "kube/api_client.h"
@@ -17,13 +18,16 @@ class Authorizer {
   Authorizer(const ClusterAccess& authentication, const ClusterAccess& authorization)
       : authentication_(authentication), authorization_(authorization) {}
 
-  /// The authority that signs the cluster's client certificates, as the API server publishes it.
-  Result<std::string> client_authority();
+  /// `own`, with the authority that signs the cluster's client certificates, as the API server publishes it. That is
+  /// asked for again each minute. The result is for one thread at a time, and must not outlive this object.
+  CertificateSource with_client_authority(CertificateSource own);
 
-  /// The reply that refuses the request, or nothing if it may go on.
-  std::optional<Reply> refusal(const IncomingRequest& request);
+  /// The reply that refuses the request, or nothing if it may go on. `open_paths` are open to anyone; one that
+  /// ends in * is a prefix.
+  std::optional<Reply> refusal(const IncomingRequest& request, std::span<const std::string> open_paths = {});
 
  private:
+  Result<std::string> client_authority();
   std::optional<Reply> review(const IncomingRequest& request);
 
   std::atomic<int> waiting_ = 0;
