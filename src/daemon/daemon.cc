@@ -30,13 +30,8 @@ Result<std::unique_ptr<HttpServer>> start_server(const DaemonOptions& options, c
   if (listener.port == 0) {
     return nullptr;
   }
-  if (listener.client_authority.empty() && options.looks_up_client_authority) {
-    const Result<std::string> published = endpoints.authorizer.client_authority();
-    if (!published) {
-      spdlog::warn("callers can use tokens but not certificates, for want of the cluster's client authority: {}",
-                   published.error().message);
-    }
-    listener.client_authority = published.value_or("");
+  if (options.looks_up_client_authority) {
+    listener.tls.source = endpoints.authorizer.with_client_authority(listener.tls.source);
   }
   const Inbox alerts{
       .path = "/alerts",  // No flag opens it to everyone.
