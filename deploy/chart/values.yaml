@@ -25,6 +25,8 @@ profiles:
     args: {defaultingType: List, defaultConstraints: []}
 extenders: []
 extraArgs: []
+# A kubernetes.io/tls Secret with a certificate for RELEASE.NAMESPACE.svc. Without one, the chart makes RELEASE-tls.
+tlsSecret: ""
 
 # Drains the nodes that Alertmanager reports as not ready. See docs/healing.md.
 heal: false
@@ -40,7 +42,8 @@ tolerations: []
 # The DaemonSet that measures each node's real load. See docs/agent.md.
 agent:
   enabled: false
-  metricsPort: 10261  # With 0 it serves no metrics.
+  metricsPort: 10261  # HTTPS. With 0 it serves no metrics.
+  tlsSecret: ""  # As above, for RELEASE-agent.NAMESPACE.svc.
   topology: false  # Reports NUMA zones. It then runs as root, to read the kubelet's checkpoints. See docs/numa.md.
   kubeletRoot: /var/lib/kubelet
   cacheWays: "off"  # Or advertise, or enforce, for which it is privileged. Its nodes must all have /sys/fs/resctrl.
@@ -58,7 +61,9 @@ agent:
 webhook:
   enabled: false
   replicas: 2  # While none answers, no other pod can be made.
-  imageTrust: false  # Also holds pods to their images' tier, whoever chose the node. See docs/trust.md.
+  # Pods are held to their images' tier, whoever chose the node, while a SchedulingPolicy has trust rules. With true, the
+  # default rules count while none has; with false, the webhook leaves trust alone. See docs/trust.md.
+  imageTrust: null
   githubSecret: ""  # The name of a Secret with the key "secret". Route GitHub to the port "github" of the Service.
   skippedNamespaces: []
   extraArgs: []

@@ -19,4 +19,6 @@ receivers:
     send_resolved: true
     http_config:
       authorization: {credentials_file: /var/run/secrets/kubernetes.io/serviceaccount/token}
-      tls_config: {insecure_skip_verify: true}  # The certificate is self-signed, unless berth is given --tls-cert-file.
+      tls_config:
+        server_name: berth.berth.svc
+        ca_file: /etc/alertmanager/configmaps/berth-ca/ca.crt  # See docs/monitoring.md#certificates.

@@ -1,10 +1,32 @@
 """The real Prometheus and Alertmanager, on loopback."""
 
+import base64
 import json
 import urllib.parse
 import urllib.request
 
+import yaml
 from control_plane import Process, free_port, wait_until
+from health import MONITORING
+
+
+def scrape_job(monitor, objects, port, folder):
+    """What the Prometheus Operator makes of a shipped ServiceMonitor and the chart's objects, which are by kind."""
+    spec = yaml.safe_load((MONITORING / monitor).read_text())["spec"]
+    (endpoint,) = spec["endpoints"]
+    service, secret, tls = objects["Service"], objects["Secret"], endpoint["tlsConfig"]
+    assert spec["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert [port["name"] for port in service["spec"]["ports"]] == [endpoint["port"]]
+    assert (set(tls), tls["ca"]["secret"]["name"]) == ({"serverName", "ca"}, secret["metadata"]["name"])
+    (folder / "scraped.crt").write_bytes(base64.b64decode(secret["data"][tls["ca"]["secret"]["key"]]))
+    return {
+        "job_name": "berth",
+        "scrape_interval": "1s",
+        "scheme": endpoint["scheme"],
+        "authorization": {"credentials": "admin"},
+        "tls_config": {"server_name": tls["serverName"], "ca_file": str(folder / "scraped.crt")},
+        "static_configs": [{"targets": [f"127.0.0.1:{port}"]}],
+    }
 
 
 class Monitor(Process):

@@ -1,7 +1,9 @@
 """Kubernetes' own scheduler and controllers, and stand-ins for the parts that would need real nodes."""
 
+import base64
 import contextlib
 import json
+import re
 import subprocess
 import threading
 
@@ -29,6 +31,16 @@ def render_chart(namespace, *flags, release="berth"):
     ).stdout.strip()
     command = [helm, "template", release, ROOT / "deploy" / "chart", "-n", namespace, *flags]
     return list(yaml.safe_load_all(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+
+
+def arguments_of(objects, folder):
+    """Those of the chart's scheduler or agent, whose ConfigMap and Secret go to the folder. `objects` is by kind."""
+    for name, content in objects["Secret"]["data"].items():
+        (folder / name).write_bytes(base64.b64decode(content))
+    for name, text in objects.get("ConfigMap", {}).get("data", {}).items():
+        (folder / name).write_text(text)
+    (container,) = (objects.get("Deployment") or objects["DaemonSet"])["spec"]["template"]["spec"]["containers"]
+    return [re.sub("=/(etc/berth|tls)/", f"={folder}/", flag) for flag in container["args"][1:]]
 
 
 def kubeconfig_of(plane, account, folder, **spec):

@@ -13,10 +13,10 @@ import pytest
 import yaml
 from control_plane import free_port, https_call, wait_until
 from health import MONITORING, isolation_of, node_that_is, set_ready, terminating
-from monitors import Alertmanager, Prometheus
+from monitors import Alertmanager, Prometheus, scrape_job
 from objects import berth, deployment, node, pod, quota, running, write_config
 from observations import condition, events, node_of
-from stock import kube_scheduler, kubelets, ready_status
+from stock import arguments_of, kube_scheduler, kubelets, ready_status, render_chart
 
 
 def shipped(name):
@@ -125,6 +125,8 @@ def hastened(folder, port):
     (webhook,) = routing["receivers"][1]["webhook_configs"]
     webhook["url"] = f"https://127.0.0.1:{port}/alerts"
     webhook["http_config"]["authorization"] = {"credentials": "guest"}
+    assert set(webhook["http_config"]["tls_config"]) == {"server_name", "ca_file"}
+    webhook["http_config"]["tls_config"]["ca_file"] = str(folder / "ca.crt")
     return str(folder / "rules.yml"), routing
 
 
@@ -133,10 +135,11 @@ def test_the_alert_fires_the_node_is_drained_and_the_dashboard_has_data(policy_p
     plane = policy_plane
     plane.create_all([*(node_that_is("True", f"n{i}") for i in range(4)), quota("default", 16)])
     plane.create(pod("resident", nodeName="n0") | {"status": ready_status()})
-    server = serve("--heal", "--cronjob-metrics", *write_config(tmp_path, DynamicWeight={}))
+    chart = {item["kind"]: item for item in render_chart("berth")}
+    tls = [flag for flag in arguments_of(chart, tmp_path) if flag.startswith("--tls")]
+    server = serve("--heal", "--cronjob-metrics", *tls, *write_config(tmp_path, DynamicWeight={}))
     rules, routing = hastened(tmp_path, server.port)
-    job = {"job_name": "berth", "scrape_interval": "1s", "scheme": "https", "authorization": {"credentials": "admin"}}
-    job |= {"tls_config": {"insecure_skip_verify": True}, "static_configs": [{"targets": [f"127.0.0.1:{server.port}"]}]}
+    job = scrape_job("service-monitor.yaml", chart, server.port, tmp_path)
     with contextlib.ExitStack() as stack:
         alertmanager = stack.enter_context(Alertmanager(tmp_path, routing))
         alerting = {"alertmanagers": [{"static_configs": [{"targets": [alertmanager.address]}]}]}

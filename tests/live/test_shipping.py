@@ -8,7 +8,7 @@ from health import set_ready, terminating
 from objects import claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
 from peer_leases import wait_until_shared
-from stock import kubeconfig_of, render_chart
+from stock import arguments_of, kubeconfig_of, render_chart
 
 
 @pytest.fixture(scope="module")
@@ -58,9 +58,7 @@ def test_the_chart_grants_what_peers_need(plane, serve, tmp_path):
     chosen = "--set=peers.enabled=true,peers.partitionLabel=rack"
     objects = {item["kind"]: plane.create(item) for item in render_chart("default", chosen)}
     kubeconfig_of(plane, objects["ServiceAccount"], tmp_path)
-    (tmp_path / "config.yaml").write_text(objects["ConfigMap"]["data"]["config.yaml"])
-    arguments = objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"][1:]
-    flags = [flag.replace("/etc/berth", str(tmp_path)) for flag in arguments]
+    flags = arguments_of(objects, tmp_path)
     plane.create_all(node(f"n{i}", labels={"rack": str(i)}) for i in range(2))
     for count in [1, 2]:
         serve(*flags, "--leader-elect", kubeconfig=tmp_path / "kubeconfig")
@@ -75,11 +73,7 @@ def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, t
     chosen = ["--set=heal=true,cronJobMetrics=true", "--set=extraArgs={--heal-max-share=1}"]
     objects = {item["kind"]: plane.create(item) for item in render_chart("default", *chosen)}
     kubeconfig_of(plane, objects["ServiceAccount"], tmp_path)
-    (tmp_path / "config.yaml").write_text(objects["ConfigMap"]["data"]["config.yaml"])
-    flags = [
-        flag.replace("/etc/berth", str(tmp_path))
-        for flag in objects["Deployment"]["spec"]["template"]["spec"]["containers"][0]["args"][1:]
-    ]
+    flags = arguments_of(objects, tmp_path)
     service = {
         "apiVersion": "v1",
         "kind": "Service",

@@ -33,6 +33,17 @@ extenders: {{- toYaml .Values.extenders | nindent 2 }}
 {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 {{- end }}
 
+{{- /* The data of a TLS Secret for a Service, as JSON. An upgrade keeps it, since callers have its CA. */ -}}
+{{- define "berth.certificate" -}}
+{{- $tls := (lookup "v1" "Secret" .namespace .secret).data }}
+{{- if not $tls }}
+{{- $authority := genCA (printf "%s-ca" .service) 3650 }}
+{{- $own := genSignedCert .service nil (list (printf "%s.%s.svc" .service .namespace)) 3650 $authority }}
+{{- $tls = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $own.Cert) "tls.key" (b64enc $own.Key) }}
+{{- end }}
+{{- toJson $tls }}
+{{- end }}
+
 {{- define "berth.hook" -}}
 admissionReviewVersions: [v1]
 sideEffects: None

@@ -8,8 +8,31 @@
 {{- if not (has $ways (list "off" "advertise" "enforce")) }}{{ fail "agent.cacheWays must be off, advertise or enforce" }}{{ end }}
 {{- $enforces := eq $ways "enforce" }}
 {{- $args := list "agent" "--cgroup-root=/host/cgroup" (printf "--metrics-port=%d" (int .Values.agent.metricsPort)) }}
+{{- $serves := .Values.agent.metricsPort }}
+{{- $secret := .Values.agent.tlsSecret | default (printf "%s-tls" $name) }}
+{{- if $serves }}{{ $args = concat $args (list "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key") }}{{ end }}
 {{- if $topology }}{{ $args = concat $args (list "--topology" "--kubelet-root=/host/kubelet") }}{{ end }}
 {{- if $enforces }}{{ $args = append $args "--enforce-cache-ways" }}{{ end }}
+{{- if and $serves (not .Values.agent.tlsSecret) }}
+# Every node has this key, so it has a CA of its own, which vouches for neither the scheduler nor the webhook.
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ $secret | quote }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
+type: kubernetes.io/tls
+data: {{ include "berth.certificate" (dict "secret" $secret "service" $name "namespace" .Release.Namespace) }}
+---
+{{- end }}
+{{- if $serves }}
+apiVersion: v1
+kind: Service
+metadata: {name: {{ $name | quote }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
+spec:
+  clusterIP: None
+  selector: {{ $labels }}
+  ports:
+  - {name: metrics, port: {{ .Values.agent.metricsPort }}, targetPort: metrics}
+---
+{{- end }}
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: {{ $name | quote }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
@@ -26,7 +49,12 @@ rules:
 {{- if ne $ways "off" }}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 {{- end }}
-{{- if or .Values.agent.metricsPort $topology $enforces }}
+{{- if $serves }}
+# To check the callers of /metrics.
+- {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+- {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+{{- if or $serves $topology $enforces }}
 # To name the containers in the metrics, and to know which pods hold hardware.
 - {apiGroups: [""], resources: [pods], verbs: [list]}
 {{- end }}
@@ -96,11 +124,11 @@ spec:
         {{- range .Values.agent.env }}
         - {{ toJson . }}
         {{- end }}
-        {{- if .Values.agent.metricsPort }}
+        {{- if $serves }}
         ports:
         - {name: metrics, containerPort: {{ .Values.agent.metricsPort }}}
         livenessProbe:
-          httpGet: {port: metrics, path: /healthz}
+          httpGet: {port: metrics, path: /healthz, scheme: HTTPS}
           timeoutSeconds: 5
         {{- end }}
         resources: {{ toJson .Values.agent.resources }}
@@ -114,6 +142,9 @@ spec:
           {{- end }}
         volumeMounts:
         - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
+        {{- if $serves }}
+        - {name: tls, mountPath: /tls, readOnly: true}
+        {{- end }}
         {{- if $topology }}
         - {name: kubelet, mountPath: /host/kubelet, readOnly: true}
         # The checkpoints are replaced by renaming, so their folder is mounted. These hide its keys and the pods' secrets.
@@ -125,6 +156,9 @@ spec:
         - {name: resctrl, mountPath: /sys/fs/resctrl, readOnly: {{ not $enforces }}}
         {{- end }}
       volumes:
+      {{- if $serves }}
+      - {name: tls, secret: {secretName: {{ $secret | quote }}}}
+      {{- end }}
       {{- if $topology }}
       - {name: kubelet, hostPath: {path: {{ .Values.agent.kubeletRoot | quote }}, type: Directory}}
       - {name: nothing, emptyDir: {}}

@@ -1,3 +1,15 @@
+{{- $secret := .Values.tlsSecret | default (printf "%s-tls" .Release.Name) }}
+{{- if not .Values.tlsSecret }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ $secret | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "berth.labels" . | nindent 4 }}
+type: kubernetes.io/tls
+data: {{ include "berth.certificate" (dict "secret" $secret "service" .Release.Name "namespace" .Release.Namespace) }}
+---
+{{- end }}
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "berth.metadata" . | nindent 2 }}
@@ -40,7 +52,8 @@ spec:
         {{- if (.Values.peers).enabled }}
         {{- $chosen = concat $chosen (list "--peers" (print "--partition-label=" .Values.peers.partitionLabel)) }}
         {{- end }}
-        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $chosen .Values.extraArgs | toJson }}
+        {{- $tls := list "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key" }}
+        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $tls $chosen .Values.extraArgs | toJson }}
         ports:
         - {name: https, containerPort: 10259}
         livenessProbe:
@@ -54,7 +67,9 @@ spec:
           capabilities: {drop: [ALL]}
         volumeMounts:
         - {name: configuration, mountPath: /etc/berth, readOnly: true}
+        - {name: tls, mountPath: /tls, readOnly: true}
       volumes:
+      - {name: tls, secret: {secretName: {{ $secret | quote }}}}
       - name: configuration
         configMap: {name: {{ .Release.Name | quote }}}
 ---

@@ -6,16 +6,9 @@
 {{- $labels := dict "app.kubernetes.io/name" "berth-webhook" "app.kubernetes.io/instance" .Release.Name }}
 {{- $metadata := dict "name" $name "namespace" .Release.Namespace "labels" $labels | toJson }}
 {{- $skipped := concat (list "kube-system" .Release.Namespace) $values.skippedNamespaces | uniq | toJson }}
-{{- /* An upgrade keeps the certificate, since the pods that run have the old one. */}}
-{{- $tls := (lookup "v1" "Secret" .Release.Namespace $name).data }}
-{{- if not $tls }}
-{{- $host := printf "%s.%s.svc" $name .Release.Namespace }}
-{{- $authority := genCA $name 3650 }}
-{{- $own := genSignedCert $name nil (list $host) 3650 $authority }}
-{{- $tls = dict "ca.crt" (b64enc $authority.Cert) "tls.crt" (b64enc $own.Cert) "tls.key" (b64enc $own.Key) }}
-{{- end }}
+{{- $tls := include "berth.certificate" (dict "secret" $name "service" $name "namespace" .Release.Namespace) | fromJson }}
 {{- $args := list "webhook" "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key" }}
-{{- if $values.imageTrust }}{{ $args = append $args "--image-trust" }}{{ end }}
+{{- if not (kindIs "invalid" $values.imageTrust) }}{{ $args = append $args (printf "--image-trust=%v" $values.imageTrust) }}{{ end }}
 {{- if $values.githubSecret }}{{ $args = append $args "--github-secret-file=/github/secret" }}{{ end }}
 apiVersion: v1
 kind: Secret
@@ -35,10 +28,8 @@ rules:
 - {apiGroups: [berth.dev], resources: [repositories], verbs: [get, list, watch{{ if $values.githubSecret }}, create, patch{{ end }}]}
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
-{{- if $values.imageTrust }}
-# A binding does not say what its pod runs.
+# A Binding does not say what its pod runs.
 - {apiGroups: [""], resources: [pods], verbs: [get]}
-{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -74,6 +65,7 @@ spec:
   template:
     metadata:
       labels: {{ toJson $labels }}
+      # A new CA reaches the API server at once, and a running pod's volume only at the kubelet's next sync.
       annotations: {checksum/certificate: {{ get $tls "tls.crt" | sha256sum | quote }}}
     spec:
       serviceAccountName: {{ $name | quote }}
@@ -134,9 +126,7 @@ webhooks:
   {{- include "berth.hook" (set $hook "path" "/validate") | nindent 2 }}
   rules:
   - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/ephemeralcontainers, pods/status], operations: [CREATE, UPDATE]}
-  {{- if $values.imageTrust }}
   - {apiGroups: [""], apiVersions: [v1], resources: [bindings, pods/binding], operations: [CREATE]}
-  {{- end }}
   - {apiGroups: [berth.dev], apiVersions: ["*"], resources: [imagetrusts, schedulingpolicies], operations: [CREATE, UPDATE]}
   # So that statuses and finalizers do not depend on the webhook.
   matchConditions:
