@@ -52,7 +52,7 @@ apiVersion: berth.dev/v1alpha1
 kind: NodeLoad
 metadata: {name: stalling}
 timestamp: "2026-01-31T09:00:00Z"
-cpu: {utilization: 0.2, pressure: 0.3}
+cpu: {utilization: 0.2, pressure: 0.3, throttling: 0}
 memory: {utilization: 0.3}
 ---
 apiVersion: apps/v1

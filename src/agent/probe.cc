@@ -52,9 +52,40 @@ std::optional<double> Probe::memory_utilization() const {
                                           : std::nullopt;
 }
 
-std::optional<double> Probe::pressure(const std::string& resource, Seconds now) {
-  return share_of(
-      growth("pressure " + resource, KernelFile(roots_.proc / "pressure" / resource).stalled_seconds(), now.count()));
+std::optional<double> Probe::stalled(const std::filesystem::path& file, Seconds now) {
+  return share_of(growth(file.string(), KernelFile(file).stalled_seconds(), now.count()));
+}
+
+double Probe::at_cpu_limit(const std::filesystem::path& group) {
+  const KernelFile stat(group / "cpu.stat");
+  return share_of(growth(group.string(), stat.after("nr_throttled"), stat.after("nr_periods"))).value_or(0);
+}
+
+// The kernel counts how often a group has met its limit, but not for how long.
+double Probe::at_memory_limit(const std::filesystem::path& group) {
+  const std::filesystem::path path = group / "memory.events";
+  const KernelFile events(path);
+  const auto grown = growth(path.string(), events.after("max"), events.after("high"));
+  return grown && grown->part + grown->whole > 0 ? 1 : 0;
+}
+
+// The kernel's figure for the node includes tasks that wait only for their own limit, which harms no neighbour. It is a
+// weighted mean over the CPUs, so their part cannot simply be taken off. What is left is bounded from below twice: by
+// the node's figure less all that limits can explain, and by the worst stall of a container that its limit does not.
+std::optional<double> Probe::pressure(const std::string& resource, AtLimit at_limit,
+                                      const std::vector<ContainerGroup>& containers, Seconds now) {
+  const std::optional<double> node = stalled(roots_.proc / "pressure" / resource, now);
+  double explained = 0;
+  double worst_unexplained = 0;
+  for (const ContainerGroup& container : containers) {
+    // A pod's cgroup has a limit too, which its containers may meet first.
+    const double limited = std::max((this->*at_limit)(container.folder),
+                                    container.pod_uid.empty() ? 0 : (this->*at_limit)(container.folder.parent_path()));
+    const double own = stalled(container.folder / (resource + ".pressure"), now).value_or(limited);
+    explained += std::min(own, limited);
+    worst_unexplained = std::max(worst_unexplained, own - limited);
+  }
+  return node ? std::optional(std::min(*node, std::max(*node - explained, worst_unexplained))) : std::nullopt;
 }
 
 // Of the periods in which containers with a CPU limit ran, those in which they were stopped.
@@ -84,8 +115,19 @@ std::optional<double> Probe::saturation(Seconds now) {
 
 api::Signals Probe::measure(Seconds now, const std::vector<ContainerGroup>& containers) {
   before_ = std::exchange(latest_, {});
-  return {cpu_utilization(),   memory_utilization(),   pressure("cpu", now), pressure("memory", now),
-          pressure("io", now), throttling(containers), saturation(now)};
+  const std::optional<double> busy = cpu_utilization();
+  std::optional<double> cpu_pressure = pressure("cpu", &Probe::at_cpu_limit, containers, now);
+  // With no cgroups in sight, as under v1, limits cannot be told apart. But tasks contend only for a CPU that is busy.
+  if (containers.empty() && cpu_pressure && busy) {
+    cpu_pressure = std::min(*cpu_pressure, *busy);
+  }
+  return {busy,
+          memory_utilization(),
+          cpu_pressure,
+          pressure("memory", &Probe::at_memory_limit, containers, now),
+          stalled(roots_.proc / "pressure" / "io", now),
+          throttling(containers),
+          saturation(now)};
 }
 
 }  // namespace berth::agent

@@ -28,12 +28,18 @@ class Probe {
     double whole = 0;
   };
   using Counters = std::map<std::string, Counter>;
+  /// The most of the time for which a cgroup's own limit can have stalled it.
+  using AtLimit = double (Probe::*)(const std::filesystem::path& group);
 
   /// Nothing for a counter that is new, or has been reset.
   std::optional<Counter> growth(const std::string& name, std::optional<double> part, std::optional<double> whole);
   std::optional<double> cpu_utilization();
   [[nodiscard]] std::optional<double> memory_utilization() const;
-  std::optional<double> pressure(const std::string& resource, Seconds now);
+  std::optional<double> stalled(const std::filesystem::path& file, Seconds now);
+  double at_cpu_limit(const std::filesystem::path& group);
+  double at_memory_limit(const std::filesystem::path& group);
+  std::optional<double> pressure(const std::string& resource, AtLimit at_limit,
+                                 const std::vector<ContainerGroup>& containers, Seconds now);
   std::optional<double> throttling(const std::vector<ContainerGroup>& containers);
   std::optional<double> saturation(Seconds now);
 

@@ -29,7 +29,7 @@ def test_scores_stay_high_up_to_the_target_and_then_fall_steeply(load_scores):
     assert found == {"idle": 96, "at": 77, "past": 29, "full": 0}
 
 
-def test_memory_pressure_and_throttling_count_against_a_node(load_scores):
+def test_memory_and_pressure_count_against_a_node_and_throttling_does_not(load_scores):
     extras = {
         "plain": {},
         "pressed": {"io": {"pressure": 0.5}},
@@ -37,7 +37,29 @@ def test_memory_pressure_and_throttling_count_against_a_node(load_scores):
         "short": {"memory": {"utilization": 0.9}},
     }
     given = [item for name, extra in extras.items() for item in [node(name), node_load(name, utilization=0, **extra)]]
-    assert load_scores(given) == {"plain": 96, "pressed": 48, "throttled": 72, "short": 13}
+    assert load_scores(given) == {"plain": 96, "pressed": 48, "throttled": 96, "short": 13}
+
+
+@pytest.mark.parametrize(
+    ("cpu", "expected"),
+    [
+        ({}, 92),
+        ({"throttling": 0.89, "pressure": 0.3}, 92),
+        ({"throttling": 1, "pressure": 0.95}, 92),
+        ({"pressure": 0.95}, 83),
+        ({"throttling": 0, "pressure": 0.5}, 46),
+    ],
+)
+def test_a_pod_at_its_own_cpu_limit_does_not_make_its_node_look_contended(load_scores, cpu, expected):
+    given = [node("idle"), node_load("idle", utilization=0.1, cpu=cpu), *loaded(past=0.52)]
+    assert load_scores(given) == {"idle": expected, "past": 29}
+
+
+def test_a_threshold_on_cpu_pressure_refuses_only_a_node_that_is_contended(load_scores):
+    cpu = {"throttling": 0.89, "pressure": 0.5}
+    given = [node("idle"), node_load("idle", utilization=0.1, cpu=cpu)]
+    given += [node("busy"), node_load("busy", utilization=0.9, cpu=cpu)]
+    assert list(load_scores(given, thresholds={"cpu.pressure": 20})) == ["idle"]
 
 
 def test_every_source_gives_the_same_score_and_stale_data_falls_back_to_requests(load_scores):

@@ -26,6 +26,18 @@ std::int64_t whole(double amount) {
   return static_cast<std::int64_t>(std::clamp(amount, -largest, largest));
 }
 
+/// The part of a node's CPU pressure that a new pod would meet. The kernel's figure includes tasks that wait only for
+/// their own CPU limit, and not every source takes those out. Pressure and throttling are NaN where not measured.
+double cpu_contention(double pressure, double throttling, double utilization) {
+  constexpr double negligible = 0.01;
+  constexpr double busy = 0.7;  // From here on tasks do wait for each other, so the pressure is believed.
+  if (std::isnan(pressure) || throttling < negligible || utilization >= busy) {
+    return pressure;
+  }
+  // Tasks contend only for a CPU that is busy.
+  return std::min(std::max(pressure - std::fmax(throttling, 0.0), 0.0), utilization);
+}
+
 class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer, public Commentator {
  public:
   RealTimeLoadAware(const api::Field& args, double estimated_share, Use target_percents,
@@ -127,17 +139,24 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
     if (api::is_utilization(signal)) {
       return (percent * forecast().size(signal)[slot] / 100) - forecast().used(signal)[slot];
     }
-    return forecast().shares(signal)[slot] > percent / 100 ? -1 : 0;
+    return share_of(signal, slot) > percent / 100 ? -1 : 0;
   }
 
-  /// One less the worst pressure and half of the throttling. fmax() passes over what is not measured.
+  /// A signal as it bears on a new pod. NaN where it is not measured.
+  [[nodiscard]] double share_of(Signal signal, std::size_t slot) const {
+    const auto measured = [&](Signal one) { return forecast().shares(one)[slot]; };
+    return signal == Signal::cpu_pressure
+               ? cpu_contention(measured(signal), measured(Signal::cpu_throttling), measured(Signal::cpu_utilization))
+               : measured(signal);
+  }
+
+  /// One less the worst pressure. fmax() passes over what is not measured.
   [[nodiscard]] float calm_of(std::size_t slot) const {
     double pressure = 0;
     for (const Signal signal : {Signal::cpu_pressure, Signal::memory_pressure, Signal::io_pressure}) {
-      pressure = std::fmax(pressure, forecast().shares(signal)[slot]);
+      pressure = std::fmax(pressure, share_of(signal, slot));
     }
-    const double throttling = std::fmax(0.0, forecast().shares(Signal::cpu_throttling)[slot]);
-    return static_cast<float>(std::max(0.0, 1 - pressure - (throttling / 2)));
+    return static_cast<float>(1 - pressure);
   }
 
   Use target_percents_;
