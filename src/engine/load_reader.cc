@@ -6,7 +6,8 @@ namespace berth {
 namespace {
 
 std::optional<PrometheusSource> decode_provider(const api::Field& field) {
-  field.allow({"type", "address", "token", "tokenFile", "insecureSkipVerify", "nodeLabel", "queries"});
+  field.allow({"type", "address", "token", "tokenFile", "caFile", "certFile", "keyFile", "insecureSkipVerify",
+               "nodeLabel", "queries"});
   if (field["type"].text() == "SignalFx") {
     field["type"].warn("berth does not ask SignalFx; load comes from its agents, metrics.k8s.io and node annotations");
     return std::nullopt;
@@ -20,17 +21,25 @@ std::optional<PrometheusSource> decode_provider(const api::Field& field) {
   PrometheusSource source{.address = field["address"].required().string(),
                           .token = field["token"].string(),
                           .token_file = field["tokenFile"].string(),
+                          .authority_file = field["caFile"].string(),
+                          .certificate_file = field["certFile"].string(),
+                          .key_file = field["keyFile"].string(),
                           .skip_verification = field["insecureSkipVerify"].boolean(),
-                          .node_label = field["nodeLabel"] ? field["nodeLabel"].string() : "instance",
-                          .queries = {R"(1 - avg by (instance) (rate(node_cpu_seconds_total{mode="idle"}[1m])))",
-                                      "1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes"}};
+                          .node_label = field["nodeLabel"] ? field["nodeLabel"].string() : "instance"};
+  if (source.certificate_file.empty() != source.key_file.empty()) {
+    field.fail("needs both certFile and keyFile, or neither");
+  }
   if (!source.address.starts_with("http://") && !source.address.starts_with("https://")) {
     field["address"].fail("expected a URL such as http://prometheus.monitoring:9090");
   }
   source.address.erase(source.address.find_last_not_of('/') + 1);
-  if (field["nodeLabel"]) {
-    source.queries.front() =
-        fmt::format(R"(1 - avg by ({}) (rate(node_cpu_seconds_total{{mode="idle"}}[1m])))", source.node_label);
+  // A minute holds only one point at Prometheus's default scrape interval. The last two points then give the rate.
+  constexpr std::string_view idle = R"(node_cpu_seconds_total{mode="idle"})";
+  source.queries = {
+      fmt::format("1 - avg by ({0}) (rate({1}[1m]) or (irate({1}[5m]) and {1}))", source.node_label, idle),
+      "1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes"};
+  if (!field["queries"][api::signal_names.front()]) {
+    source.scrape_time_query = fmt::format("max by ({}) (timestamp({}))", source.node_label, idle);
   }
   field["queries"].allow(api::signal_names);
   for (std::size_t signal = 0; signal < api::signal_names.size(); ++signal) {

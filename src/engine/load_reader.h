@@ -15,9 +15,13 @@ struct PrometheusSource {
   std::string address;
   std::string token;
   std::string token_file;
+  std::string authority_file;
+  std::string certificate_file;
+  std::string key_file;
   bool skip_verification = false;
   std::string node_label;
   std::array<std::string, api::signal_names.size()> queries;  ///< By Signal. Empty for one that is not asked for.
+  std::string scrape_time_query;  ///< When each node was last scraped. Empty where that is not known.
 
   bool operator==(const PrometheusSource&) const = default;
 };
