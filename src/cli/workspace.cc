@@ -41,9 +41,8 @@ Result<> fill(Intake& intake) {
 }
 
 void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
-  for (const auto& [name, plugin] :
-       {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
-        std::pair("ImageTrust", "ImageTrust"), std::pair("NodeResourceTopology", "NodeResourceTopologyMatch")}) {
+  for (const auto& [name, plugin] : {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
+                                     std::pair("NodeResourceTopology", "NodeResourceTopologyMatch")}) {
     const std::string_view kind = name;
     const auto found =
         std::ranges::find(input.manifests, kind, [](const api::Manifest& one) { return api::kind_name(one.object); });
@@ -148,12 +147,13 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
   }
   // So that the load is what serve would go by.
   state.set_time(time_of_day());
-  const auto loads = configuration.prometheus ? query_load(*configuration.prometheus) : std::vector<api::NodeLoad>();
+  const auto loads = configuration.prometheus ? query_load(*configuration.prometheus) : PrometheusLoad();
   if (!loads) {
     intake_->input.warnings.push_back(loads.error().message + "; going on without it");
     return;
   }
-  for (const api::NodeLoad& load : *loads) {
+  std::ranges::copy(loads->warnings, std::back_inserter(intake_->input.warnings));
+  for (const api::NodeLoad& load : loads->nodes) {
     store(state, load);
   }
 }
