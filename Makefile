@@ -47,7 +47,7 @@ deb: all
 
 lint:
 	@scripts/install-packages build test lint
-	cmake --preset test --log-level=WARNING
+	cmake --preset dev --log-level=WARNING
 	scripts/lint
 
 format:

@@ -19,7 +19,7 @@ struct FileKind {
 template <typename Decode>
 Result<std::invoke_result_t<Decode, api::Field>> read_strictly(const api::Document& document, std::string_view source,
                                                                FileKind kind, Decode decode) {
-  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::strict};
+  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::applied};
   const api::Field root = reading.object();
   for (const auto& [field, wanted] : {std::pair("kind", kind.name), std::pair("apiVersion", kind.api_version)}) {
     if (const std::string_view found = root[field].text(); found != wanted) {

@@ -26,8 +26,7 @@ struct Complaint {
 
 enum class Scrutiny : std::uint8_t {
   stored,   ///< An API server has accepted it: only what cannot be understood is an error.
-  applied,  ///< A person wrote it: what the API server would refuse is an error, and an unknown field a warning.
-  strict,   ///< As applied, and an unknown field is an error too.
+  applied,  ///< A person wrote it: what the API server would refuse is an error, as is an unknown field.
 };
 
 class Field;
@@ -141,7 +140,7 @@ class Field {
 
   /// The same field, with an error recorded if it is absent or an empty string.
   [[nodiscard]] Field required() const;
-  /// Complains of any other member, as the scrutiny has it.
+  /// Fails any other member of what a person wrote.
   void allow(Names known) const { allow(std::span(known.begin(), known.size())); }
   void allow(std::span<const std::string_view> known) const;
 

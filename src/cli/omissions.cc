@@ -93,6 +93,10 @@ Result<> check_load_lists(api::Input& input) {
   return refuse_unlisted(input, [](std::string_view kind) { return std::ranges::count(load_kinds, kind) > 0; });
 }
 
+Result<> check_policy_list(api::Input& input) {
+  return refuse_unlisted(input, [](std::string_view kind) { return kind == "SchedulingPolicy"; });
+}
+
 Result<> check_all_lists(api::Input& input) {
   return refuse_unlisted(input, [](std::string_view) { return true; });
 }

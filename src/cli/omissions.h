@@ -19,6 +19,8 @@ void ignore_kinds(api::Input& input, std::span<const std::string> kinds);
 Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles);
 /// The same for load samples alone.
 Result<> check_load_lists(api::Input& input);
+/// The same for SchedulingPolicies alone.
+Result<> check_policy_list(api::Input& input);
 /// The same for every list.
 Result<> check_all_lists(api::Input& input);
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/evidence.h"
 #include "cli/manifests.h"
+#include "cli/omissions.h"
 #include "cli/workspace.h"
 #include "trust/judge.h"
 
@@ -44,6 +45,7 @@ Result<PolicyBook> read_policies(const OfflineOptions& options) {
   if (options.live || !options.sources.empty()) {
     const auto intake = Intake::read(options);
     BERTH_TRY(intake);
+    BERTH_TRY(check_policy_list((*intake)->input));
     BERTH_TRY((*intake)->flush_warnings());
     for (const api::Manifest& manifest : (*intake)->input.manifests) {
       book.learn(manifest.object);

@@ -172,7 +172,7 @@ Configuration default_configuration() {
 }
 
 Result<Configuration> configure(const api::Document& document, std::string_view source) {
-  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::strict};
+  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::applied};
   const api::Field root = reading.object();
   check_header(root);
   check_unused_settings(root);

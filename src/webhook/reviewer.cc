@@ -210,7 +210,7 @@ Result<Reviewer::Consent> Reviewer::decide(Request& request, Phase phase) {
   if (kind == "Pod" || kind == "Binding") {
     BERTH_TRY(kind == "Pod" ? check_update(request) : check_binding(request));
   } else if (kind == "SchedulingPolicy" || kind == "ImageTrust") {
-    const Result<api::Object> object = request.decode("object", *api::find_kind(kind, ""), api::Scrutiny::strict);
+    const Result<api::Object> object = request.decode("object", *api::find_kind(kind, ""), api::Scrutiny::applied);
     BERTH_TRY(object);
     const auto* policy = std::get_if<api::SchedulingPolicy>(&*object);
     BERTH_TRY(policy != nullptr ? check_policy(*policy) : Result<>());

@@ -170,7 +170,8 @@ def test_every_command_owns_up(command):
     assert berth(*command, "-f", "-", "--ignore-kind", "Rollout", given=given).returncode == 0
     table, data = (berth(*command, "-f", "-", "-o", form, given=given) for form in ["table", "json"])
     assert (table.returncode, data.returncode) == (1, 1)
-    assert "default/rollout/it" in table.stdout and "--ignore-kind Rollout.argoproj.io" in table.stdout
+    assert "default/rollout/it" in table.stdout
+    assert "--ignore-kind Rollout.argoproj.io" in table.stdout
     assert [one["object"] for one in json.loads(data.stdout)["notJudged"]] == ["default/rollout/it"]
 
 

@@ -180,9 +180,9 @@ def test_every_rule_is_tested_and_documented():
 def test_a_packing_profile_must_empty_the_default_spread(tmp_path):
     whole = ROOT / "examples" / "packing.yaml"
     (tmp_path / "half.yaml").write_text(whole.read_text().split("  # Without this")[0])
-    findings = ask([], "lint", "--config", tmp_path / "half.yaml")["findings"]
+    findings = ask([node("n1")], "lint", "--config", tmp_path / "half.yaml")["findings"]
     assert [(finding["rule"], finding["line"]) for finding in findings] == [("packing-undone", 5)]
-    assert rules_broken([], "--config", whole) == set()
+    assert rules_broken([node("n1")], "--config", whole) == set()
 
 
 def test_rules_have_switches_and_thresholds():

@@ -52,17 +52,19 @@ class Replacing : public Script {
     for (const bool exists : {true, false}) {
       watch(node_yaml("tiny", "pods: 0"), exists);
     }
-    std::size_t changes = 0;
+    const std::vector<Replica> overdue = std::exchange(owed_, {});
+    std::size_t changes = overdue.size();
     for (const std::string& line : after(10s)) {
       const std::vector<std::string> words = split(line, " ");
       changes += words[0] == "nominate" ? 0U : 1U;
       if (words[0] == "evict") {
         ++evictions;
         watch(manifest_of(words[1]), false);
-        Replica replacement = pods_.at(words[1]);
-        replacement.priority += promotion;
-        create(replacement);
+        owed_.emplace_back(pods_.at(words[1])).priority += promotion;
       }
+    }
+    for (const Replica& replacement : is_slow ? overdue : std::exchange(owed_, {})) {
+      create(replacement);
     }
     return changes;
   }
@@ -79,6 +81,7 @@ class Replacing : public Script {
   }
 
   std::size_t evictions = 0;
+  bool is_slow = false;       ///< Replacements come only once the preemptor has had its next turn.
   std::size_t promotion = 0;  ///< Added to the priority of each replacement.
 
  private:
@@ -99,6 +102,7 @@ class Replacing : public Script {
   }
 
   std::map<std::string, Replica> pods_;
+  std::vector<Replica> owed_;
 };
 
 TEST(EvictionCircle, WhatATenantHasTakenBackIsNotExposedByItsLaterBorrowing) {
@@ -131,6 +135,7 @@ TEST(EvictionCircle, RandomTenantsComeToRest) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     std::mt19937_64 random(seed);
     Replacing cluster;
+    cluster.is_slow = seed % 4 < 2;
     for (std::size_t node = 0; node <= seed % 2; ++node) {
       cluster.watch(node_yaml(fmt::format("n{}", node), "cpu: 8, memory: 8Gi, pods: 110"));
     }
@@ -156,6 +161,7 @@ TEST(EvictionCircle, RandomTenantsComeToRest) {
 
 TEST(EvictionCircle, OwnersThatOutbidEachOtherForEverAreStoppedForAWhile) {
   Replacing cluster;
+  cluster.is_slow = true;
   cluster.promotion = 2;
   cluster.watch(node_yaml("n1"));
   cluster.add({.tenant = "a", .owner = "web", .cpu = 4});
