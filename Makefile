@@ -1,12 +1,15 @@
 # The entry points. Each does its own set-up; CMakePresets.json has the builds.
 
 PYTHON := /usr/bin/python3
+PYTEST := $(PYTHON) -m pytest -q
 JOBS ?= $(shell nproc)
+# Each has a control plane of its own, and waits for much of the time.
+TEST_WORKERS ?= 4
 # So that a clone in another folder hits the compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/tests
 
-.PHONY: all demo test sanitize tsan deb lint format fuzz bench differential clean
+.PHONY: all demo test sanitize tsan deb lint includes format fuzz bench differential clean
 .NOTPARALLEL:
 
 all:
@@ -26,20 +29,24 @@ test: all
 	cmake --preset test --log-level=WARNING
 	cmake --build build -j $(JOBS)
 	build/berth_tests --gtest_brief=1
-	$(PYTHON) -m pytest -q tests
+	$(PYTEST) -n $(TEST_WORKERS) --dist loadfile tests
 
+# A report ends the program with a code that no test expects.
+sanitize: export ASAN_OPTIONS := exitcode=99
+sanitize: export UBSAN_OPTIONS := exitcode=99
 sanitize:
 	@scripts/install-packages build test
 	cmake --preset sanitize --log-level=WARNING
-	cmake --build build/sanitize --target berth_tests -j $(JOBS)
+	cmake --build build/sanitize -j $(JOBS)
 	build/sanitize/berth_tests --gtest_brief=1
+	BERTH=$(CURDIR)/build/sanitize/berth $(PYTEST) -n $(JOBS) -m 'not unsanitized' tests/cli
 
 # The live tests, with berth under ThreadSanitizer. Some kernels place memory where it does not expect; setarch stops that.
 tsan: all
 	@scripts/install-packages test
 	cmake --preset tsan --log-level=WARNING
 	cmake --build build/tsan --target berth -j $(JOBS)
-	BERTH=$(CURDIR)/build/tsan/berth setarch -R $(PYTHON) -m pytest -q tests/live --ignore tests/live/test_shipping.py
+	BERTH=$(CURDIR)/build/tsan/berth setarch -R $(PYTEST) tests/live --ignore tests/live/test_shipping.py
 
 deb: all
 	@scripts/install-packages deb
@@ -49,6 +56,12 @@ lint:
 	@scripts/install-packages build test lint
 	cmake --preset dev --log-level=WARNING
 	scripts/lint
+
+# Compiles each file on its own, since a unity build hides a missing include.
+includes:
+	@scripts/install-packages build test
+	cmake --preset separate --log-level=WARNING
+	cmake --build build/separate -j $(JOBS)
 
 format:
 	@scripts/install-packages lint

@@ -15,7 +15,7 @@ install(CODE "execute_process(COMMAND \"${CMAKE_COMMAND}\" --build \"${PROJECT_B
 install(FILES ${staged}/kubectl-berth TYPE BIN)
 install(FILES ${staged}/berth DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${staged}/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES deploy/scheduler-policy.yaml deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml

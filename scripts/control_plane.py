@@ -1,14 +1,17 @@
 """A real etcd and kube-apiserver on loopback, for the tests and the benchmarks. There are no kubelets."""
 
+import contextlib
 import functools
 import http.client
+import itertools
 import json
+import os
 import socket
 import ssl
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -46,11 +49,22 @@ def kubernetes_program(name: str) -> str:
     return f"{folder.stdout.strip()}/{name}"
 
 
+def own_ports() -> Iterator[int]:
+    """Below those that the kernel gives to connections, and apart from those of pytest's other workers."""
+    first, count = 11000, 2000
+    first += count * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 10)
+    return (first + step % count for step in itertools.count(os.getpid()))
+
+
+PORTS = own_ports()
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port: int = probe.getsockname()[1]
-        return port
+    while True:
+        port = next(PORTS)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
 
 
 def wait_until(condition: Callable[[], T | None], what: str, seconds: float = 60, interval: float = 0.05) -> T:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 
 from control_plane import ROOT
@@ -14,9 +15,12 @@ HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 def berth(*arguments, given=None, environment=None):
     """`given` is a list of objects, or text, for standard input."""
     text = given if given is None or isinstance(given, str) else "\n".join(map(json.dumps, given))
-    return subprocess.run(
+    done = subprocess.run(
         [BERTH, *map(str, arguments)], input=text, capture_output=True, text=True, timeout=60, env=environment
     )
+    assert done.returncode in (0, 1, 2), done.stderr
+    assert not re.search("Sanitizer|runtime error", done.stderr), done.stderr
+    return done
 
 
 def node(name, cpu="4", labels=None, **spec):

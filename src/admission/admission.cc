@@ -209,6 +209,11 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
   spec.handling = pool_.handling(std::move(handling));
   if (!is_bound) {
     BERTH_TRY(apply_policies(pod, spec, origin, warnings));
+  } else if (!book_.dossier.policies.empty() && pod.status.started == api::not_yet) {
+    // It stands as it is written, but naming a node is no way into an exclusive pool.
+    if (const Result<> allowed = check_assignment(pod, {.node = pod.node_name}, book_); !allowed) {
+      return std::unexpected(api::Complaint{.field = "nodeName", .cause = allowed.error().message});
+    }
   }
   if (std::ranges::any_of(*spec.pod_terms, [](const api::PodTerm& t) {
         return !t.match_label_keys.empty() || !t.mismatch_label_keys.empty();

@@ -64,6 +64,7 @@ class Planner {
     queue_.notify(Changes::pod_left);
     pending_.erase(pod);
     victims_.erase(pod);
+    evicting_elsewhere_.erase(pod);
     starting_.erase(pod);
     turn_of_[index(pod)] = not_placed;
   }
@@ -174,6 +175,9 @@ class Planner {
 
   void evict(PodId victim, PodId preemptor) {
     std::vector<std::string>& evicted = victims_[preemptor];
+    if (state_.pod(victim).node != state_.pod(preemptor).nominated) {
+      evicting_elsewhere_.insert(preemptor);
+    }
     if (turn_of_[index(victim)] == not_placed) {
       evicted.push_back(state_.pod(victim).object.meta.key());
       if (upheaval_ == nullptr || !upheaval_->take_victim(victim, [this](PodId pod) { requeue(pod); })) {
@@ -200,8 +204,9 @@ class Planner {
     for (const PodId pod : state_.all_pods()) {
       if (turn_of_[index(pod)] != not_placed) {
         auto* victims = find_in(victims_, pod);
-        plan.placed.push_back(
-            {.pod = pod, .victims = victims != nullptr ? std::move(*victims) : std::vector<std::string>()});
+        plan.placed.push_back({.pod = pod,
+                               .victims = victims != nullptr ? std::move(*victims) : std::vector<std::string>(),
+                               .has_victims_elsewhere = evicting_elsewhere_.contains(pod)});
       }
     }
     std::ranges::sort(plan.placed, {}, [&](const Placement& placement) { return turn_of_[index(placement.pod)]; });
@@ -252,6 +257,7 @@ class Planner {
   std::map<PodId, Pending> pending_;
   std::map<PodId, std::size_t> evictions_;
   std::unordered_map<PodId, std::vector<std::string>> victims_;
+  std::set<PodId> evicting_elsewhere_;
 };
 
 }  // namespace

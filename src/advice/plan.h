@@ -13,7 +13,8 @@ namespace berth {
 
 struct Placement {
   PodId pod;
-  std::vector<std::string> victims;  ///< The running pods that were evicted for it, as "namespace/name".
+  std::vector<std::string> victims;    ///< The running pods that were evicted for it, as "namespace/name".
+  bool has_victims_elsewhere = false;  ///< A gang went whole, from other nodes too.
 };
 
 struct Pending {

@@ -136,6 +136,20 @@ std::vector<std::string> decode_oom_kills(const Field& status) {
   return names;
 }
 
+std::vector<std::string> decode_kills(const Field& status) {
+  constexpr std::int32_t by_sigkill = 137;
+  const bool was_evicted = status["reason"].text() == "Evicted" && status["message"].text().contains("memory");
+  std::vector<std::string> names;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field container : status[list].items()) {
+      if (was_evicted || container["lastState"]["terminated"]["exitCode"].int32() == by_sigkill) {
+        names.push_back(container["name"].string());
+      }
+    }
+  }
+  return names;
+}
+
 Handling decode_handling(const Field& spec) {
   const std::string_view scheduler = spec["schedulerName"].text();
   return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
@@ -204,6 +218,7 @@ PodStatus decode_pod_status(const Field& status) {
   return {.nominated_node = status["nominatedNodeName"].string(),
           .claim_names = Shared(Labels(status["resourceClaimStatuses"].list(decode_claim_name))),
           .oom_killed = Shared(decode_oom_kills(status)),
+          .killed = Shared(decode_kills(status)),
           .started = started,
           .running_since = phase == "Pending" ? not_yet : last_start(status, started),
           .verdict = scheduled["status"].text() == "False"

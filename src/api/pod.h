@@ -150,6 +150,8 @@ struct PodStatus {
   Shared<Labels> claim_names;  ///< Of the claims that were made from templates. Empty for one that is not needed.
   /// The containers whose present or last run ended with OOMKilled.
   Shared<std::vector<std::string>> oom_killed;
+  /// Those that may have run out of memory too: they ended by SIGKILL, or the kubelet evicted the pod for memory.
+  Shared<std::vector<std::string>> killed;
   Time started = not_yet;
   /// When its last container began to run. It is not_yet while the pod is Pending, and long ago if nothing is said.
   Time running_since = -last_time;

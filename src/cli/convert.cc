@@ -52,6 +52,13 @@ class Conversion {
     Result<compose::Translation> translation =
         translate_docker(*document, 0, *source, warnings_, compose::Purpose::deploy);
     BERTH_TRY(translation);
+    std::filesystem::path other = path;
+    other.replace_extension(".override" + other.extension().string());
+    if (std::error_code unknown; std::filesystem::exists(other, unknown)) {
+      warnings_.push_back(
+          fmt::format("{}: is not read; to merge it, convert the output of docker compose config --no-interpolate",
+                      other.string()));
+    }
     for (const api::Complaint& dropped : translation->dropped) {
       warnings_.push_back(api::locate({.source = source}, "", "", dropped));
     }

@@ -16,11 +16,13 @@ namespace {
 std::string literal(const std::string& text) { return absl::StrReplaceAll(text, {{"$$", "$$$$"}, {"$(", "$$("}}); }
 
 /// For a value that is written in the file, as all are in the output of `docker compose config`.
-bool names_a_credential(const std::string& variable) {
-  static constexpr auto endings = std::to_array<std::string_view>(
-      {"password", "passwd", "passphrase", "_pass", "_pwd", "secret", "token", "_key", "apikey", "credentials"});
-  return std::ranges::any_of(endings,
-                             [name = lower_case(variable)](std::string_view ending) { return name.ends_with(ending); });
+bool looks_like_a_credential(const std::string& variable, const std::string& value) {
+  static constexpr auto endings =
+      std::to_array<std::string_view>({"password", "passwd", "passphrase", "_pass", "pgpass", "_pwd", "secret", "token",
+                                       "_key", "_key_base", "apikey", "credentials"});
+  const std::string name = lower_case(variable);
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); }) ||
+         matches_pattern("*://*:*@*", value) || lower_case(value).contains("password=");
 }
 
 class EnvironmentWriter {
@@ -90,8 +92,8 @@ class EnvironmentWriter {
       pair.field.warn(fmt::format("{:.64} has a template of Swarm's, which Kubernetes does not fill in", pair.key));
     }
     const bool is_from_outside = !pair.value || project_.uninterpolated(pair.field) != nullptr;
-    values_[pair.key] = {.text = *value,
-                         .is_secret = !value->empty() && (is_from_outside || names_a_credential(pair.key))};
+    values_[pair.key] = {
+        .text = *value, .is_secret = !value->empty() && (is_from_outside || looks_like_a_credential(pair.key, *value))};
   }
 
   /// A word that the file does not spell out becomes a reference, which the kubelet expands.

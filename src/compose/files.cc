@@ -33,6 +33,8 @@ void mount_file(Draft& draft, const StoredFile& file, const std::string& target,
   Json source{{file.is_secret ? "secretName" : "name", file.name}};
   // With items, a missing key stops the pod. Without, subPath would mount an empty folder.
   source["items"].push_back({{"key", file.name}, {"path", file.name}});
+  constexpr unsigned readable_by_all = 04;
+  draft.has_private_files = draft.has_private_files || (mode && (static_cast<unsigned>(*mode) & readable_by_all) == 0);
   put(source, "defaultMode", mode ? Json(*mode) : Json());
   mount(draft, {{file.is_secret ? "secret" : "configMap", source}},
         {{"mountPath", target}, {"subPath", file.name}, {"readOnly", true}});

@@ -37,10 +37,10 @@ void check(const Field& mapping, std::string_view keys, void (Field::*complain)(
 
 }  // namespace
 
-void check_keys(const Field& service) {
+void check_keys(const Field& service, bool is_for_deploying) {
   const Field deploy = service["deploy"];
   const Field resources = deploy["resources"];
-  check(service, service_keys, &Field::warn);
+  check(service, service_keys, is_for_deploying ? &Field::fail : &Field::warn);
   check(deploy, "endpoint_mode labels mode placement replicas resources restart_policy rollback_config update_config");
   check(deploy["placement"], "constraints dtcl max_replicas_per_node preferences");
   if (const Field dtcl = deploy["placement"]["dtcl"]; dtcl.type() == Type::object) {

@@ -106,8 +106,8 @@ void write_security(Draft& draft) {
       !runtime.empty() && runtime != "runc" && runtime != "nvidia") {
     service["runtime"].fail("this may be a sandbox; take it out, and set runtimeClassName in the output");
   }
-  // Docker gives a new volume the owner that the image's folder has.
-  if (draft.keeps_data && context.contains("runAsNonRoot")) {
+  // Docker gives a new volume the owner that the image's folder has. The kubelet gives every file to root.
+  if ((draft.keeps_data || draft.has_private_files) && context.contains("runAsNonRoot")) {
     of_pod["fsGroup"] = context.value("runAsGroup", context["runAsUser"]);
     of_pod["fsGroupChangePolicy"] = "OnRootMismatch";
   }

@@ -15,8 +15,9 @@ struct Draft {
   std::string name;
   Mode mode = Mode::replicated;
   std::int64_t replicas = 1;
-  Json pod;                 ///< The template.
-  bool keeps_data = false;  ///< It writes to a claim or to its node's disk.
+  Json pod;                        ///< The template.
+  bool has_private_files = false;  ///< A secret or a config that only its owner may read.
+  bool keeps_data = false;         ///< It writes to a claim or to its node's disk.
 
   Json& spec() { return pod["spec"]; }
   Json& container() { return pod["spec"]["containers"][0]; }

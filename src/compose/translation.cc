@@ -66,7 +66,7 @@ std::vector<Json> read_service(api::Reading own, std::vector<bool>& visited, Pro
   if (service["extends"]) {
     service["extends"].fail(not_followed);
   }
-  check_keys(service);
+  check_keys(service, project.environment().purpose == Purpose::deploy);
   own.visited = &visited;
   if (project.is_active(own.object())) {
     made = translate_service(service, project);

@@ -97,7 +97,9 @@ Json named_volume(const VolumeEntry& entry, const Field& field, Draft& draft, Pr
   if (!entry.is_read_only && has_a_node_for_each_replica(draft)) {
     field.fail("each node has its own copy of this volume, and one claim would mix them; bind a path of the node");
   }
-  const std::string name = object_name(entry.source);
+  // `docker compose config` names each volume after its project, which says nothing new.
+  const std::string stated = (*declared)["name"].string();
+  const std::string name = object_name(stated.empty() || stated.ends_with("_" + entry.source) ? entry.source : stated);
   const bool is_shared = !draft.is_single_pod() || project.users_of(entry.source) > 1;
   project.add(claim_of(name, is_shared, read_bytes((*declared)["x-size"])), "volume " + entry.source, field);
   return reference_to_claim(name);

@@ -49,8 +49,10 @@ bool may_run_once(const Field& service, const Project& project) {
   if (project.is_server(service) || project.is_awaited(service.key(), "service_healthy")) {
     return false;
   }
-  return restart == Restart::never ||
-         (restart == Restart::on_failure && !project.is_awaited(service.key(), "service_started"));
+  // What others depend on is a server, unless it never restarts and has no data to serve.
+  const bool is_needed = project.is_awaited(service.key(), "service_started") &&
+                         (restart != Restart::never || !service["volumes"].items().empty());
+  return (restart == Restart::never || restart == Restart::on_failure) && !is_needed;
 }
 
 Mode mode_of(const Field& service, const Project& project) {
@@ -65,6 +67,13 @@ Mode mode_of(const Field& service, const Project& project) {
   const bool ends = may_run_once(service, project) || must_run_once(service, project);
   if (stated == global && must_run_once(service, project) && project.environment().purpose == Purpose::deploy) {
     field.fail("the service runs once, and a DaemonSet would run it for ever; use replicated-job");
+  }
+  const Restart restart = restart_of(service);
+  if (stated == replicated && (restart == Restart::never || restart == Restart::on_failure) &&
+      !must_run_once(service, project) && project.environment().purpose == Purpose::deploy) {
+    service.warn(ends ? "is taken to run once, and becomes a Job; if it is a server, write restart: always"
+                      : "is taken to be a server, and is started again whenever it ends; if it runs once, write "
+                        "deploy.mode: replicated-job");
   }
   return stated == replicated && ends ? job : stated;
 }

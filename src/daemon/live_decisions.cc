@@ -98,8 +98,7 @@ std::optional<LiveScheduler::Attempt> LiveScheduler::schedule_next(Instant now) 
   if (!has_next()) {
     return std::nullopt;
   }
-  is_early_ = queue_.active() == 0;
-  const std::optional<PodId> id = is_early_ ? queue_.pop_woken() : queue_.pop();
+  const std::optional<PodId> id = queue_.active() > 0 ? queue_.pop() : queue_.pop_woken();
   phase_began_ = now;
   phases_ = {};
   if (peering_) {
@@ -114,7 +113,7 @@ LiveScheduler::Attempt LiveScheduler::conclude(PodId id, Decision decision, Inst
                         .journey = note_attempt(id, now),
                         .is_placed = decision.node.has_value() || decision.is_deferred,
                         .victims = decision.victims().size()};
-  follow(id, decision, is_early_, now);
+  follow(id, decision, false, now);
   for (Companion& companion : decision.companions) {
     queue_.take(companion.pod);
     note_attempt(companion.pod, now);
@@ -135,7 +134,7 @@ const Journey& LiveScheduler::note_attempt(PodId id, Instant now) {
   return journey;
 }
 
-void LiveScheduler::follow(PodId id, Decision& decision, bool is_out_of_turn, Instant now) {
+void LiveScheduler::follow(PodId id, Decision& decision, bool is_companion, Instant now) {
   if (consultation_ && consultation_->is_answered && find(consultation_->pod) == id) {
     consultation_.reset();  // It has become part of a gang since it was put to the extenders.
   }
@@ -156,7 +155,7 @@ void LiveScheduler::follow(PodId id, Decision& decision, bool is_out_of_turn, In
   const std::string_view reason = decision.is_error ? "SchedulerError" : "Unschedulable";
   const std::string& why_not = decision.remedy.why_not;
   std::string message = why_not.empty() ? std::move(decision.message) : decision.message + " preemption: " + why_not;
-  if (!is_out_of_turn || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
+  if (!is_companion || doings_[index(id)].verdict != api::verdict_digest(reason, message)) {
     report_failure(id, reason, std::move(message));
   }
   if (std::exchange(doings_[index(id)].owes_nomination, false)) {

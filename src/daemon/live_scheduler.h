@@ -144,8 +144,8 @@ class LiveScheduler {
   [[nodiscard]] const std::string& scheduler_name_of(PodId id) const;
 
   Attempt conclude(PodId id, Decision decision, Instant now);
-  /// For one pod of the attempt. One that is tried out of turn gets no event unless its verdict is new.
-  void follow(PodId id, Decision& decision, bool is_out_of_turn, Instant now);
+  /// For one pod of the attempt. A companion gets no event unless its verdict is new.
+  void follow(PodId id, Decision& decision, bool is_companion, Instant now);
   const Journey& note_attempt(PodId id, Instant now);
   void carry_out(const Write& write, PodId cause, Instant now);
   void write_nomination(PodId id, std::optional<NodeId> node);
@@ -191,8 +191,7 @@ class LiveScheduler {
   Instant next_flush_;
   api::Time next_load_check_ = 0;
   bool have_quotas_changed_ = false;
-  bool is_early_ = false;  ///< The pod being decided has not sat out its back-off.
-  Instant hurries_from_;   ///< Until then, every pod does.
+  Instant hurries_from_;  ///< Until then, every pod sits out its back-off.
   PreemptionLimiter preemption_limiter_;
 
   Instant now_;

@@ -9,10 +9,10 @@
 namespace berth {
 
 bool PreemptionLimiter::record(const PodShape& preemptor, const PodShape& victim, Instant now) {
-  if (key_of(preemptor) == key_of(victim)) {
-    return false;  // That is by priority alone, which comes to an end.
-  }
   owners_[key_of(victim)].preempted = now;
+  if (victim.priority < preemptor.priority) {
+    return false;  // Priority alone comes to an end.
+  }
   History* own = find_in(owners_, key_of(preemptor));
   if (own == nullptr || own->preempted == Instant() || now >= std::exchange(own->preempted, {}) + memory) {
     return false;
@@ -27,7 +27,7 @@ std::string PreemptionLimiter::why_not(const PodShape& pod, Instant now) const {
     return "";
   }
   return fmt::format(
-      "not eligible for {} minutes, because its owner's pods have preempted and been preempted {} times.",
+      "not eligible for {} minutes, because its owner's pods were preempted and took room back {} times.",
       memory.count(), most_rounds);
 }
 

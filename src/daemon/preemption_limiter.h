@@ -11,8 +11,9 @@
 namespace berth {
 
 /// The bound behind the quotas' own rules, which are meant to come to rest without it. Every circle of evictions has
-/// an owner whose pods preempt and are preempted by turns, so such an owner is stopped from preempting for a while.
-/// Its pods still take free room, and can still be preempted. A namespace's pods that have no owner count as one.
+/// an owner whose pods are preempted, and evict pods that are no less important, by turns, so such an owner is stopped
+/// from preempting for a while. Its pods still take free room, and can still be preempted. A namespace's pods that have
+/// no owner count as one.
 class PreemptionLimiter {
  public:
   static constexpr int most_rounds = 5;
@@ -29,7 +30,7 @@ class PreemptionLimiter {
   using OwnerKey = std::pair<std::string, api::Owner>;
 
   struct History {
-    Instant preempted;  ///< When it last lost a pod, unless it has preempted since.
+    Instant preempted;  ///< When it last lost a pod, unless it has had a round since.
     Instant last_round;
     int rounds = 0;
   };

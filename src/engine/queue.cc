@@ -85,7 +85,6 @@ std::optional<PodId> Queue::pop_woken() {
   }
   const PodId pod = woken_.pop();
   entries_[index(pod)].place = Place::backing_off;
-  entries_[index(pod)].active_since = now_;
   take(pod);
   ++traffic_.popped_early;
   return pod;
@@ -152,6 +151,7 @@ void Queue::wake(const std::vector<PodId>& pods) {
   for (const PodId pod : pods) {
     Entry& entry = take_out(pod);
     entry.due = entry.rank.front() < least_important_due ? std::min(entry.due, now_) : entry.due;
+    entry.active_since = now_;
     put(pod, Place::woken);
   }
 }

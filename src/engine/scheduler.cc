@@ -143,10 +143,6 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
   decision.is_error = sieve_.is_aborted();
   decision.refused_by = sieve_.refused_by();
   decision.helped_by = sieve_.helped_by();
-  if (remedies == Remedies::sought && preemption_limit_) {
-    decision.remedy.why_not = preemption_limit_(cycle.pod);
-    remedies = decision.remedy.why_not.empty() ? remedies : Remedies::none;
-  }
   // After a pre-filter's refusal, kube-scheduler's first post-filter fails, unless that was its own pre-filter.
   const bool goes_on = sieve_.veto().empty() || (!decision.is_error && !profile->post_filter.empty() &&
                                                  profile->post_filter.front().name == sieve_.veto_plugin());
@@ -160,7 +156,17 @@ const Profile* Scheduler::judge(const Cycle& cycle, Decision& decision, Remedies
       end_phase(Phase::post_filter);
     }
   }
+  apply_preemption_limit(cycle.pod, decision.remedy);
   return profile;
+}
+
+void Scheduler::apply_preemption_limit(const PodRecord& pod, Remedy& remedy) const {
+  if (!preemption_limit_ || !remedy.is_final() || remedy.waits) {
+    return;
+  }
+  if (std::string why_not = preemption_limit_(pod); !why_not.empty()) {
+    remedy = {.why_not = std::move(why_not), .drop_nomination = true, .freed_claim = std::move(remedy.freed_claim)};
+  }
 }
 
 void Scheduler::score(const Cycle& cycle, const Profile& profile) {

@@ -50,7 +50,7 @@ class Scheduler {
   [[nodiscard]] std::optional<double> weight_of(const Tenant& tenant) const;
   /// `ended` is told as each phase ends, so that a caller with a clock can time them.
   void watch_phases(std::function<void(Phase)> ended) { on_phase_ = std::move(ended); }
-  /// `why_not` is asked before each search for victims, and forbids the search by giving a reason.
+  /// `why_not` is asked before each preemption, and forbids it by giving a reason.
   void limit_preemption(std::function<std::string(const PodRecord&)> why_not) {
     preemption_limit_ = std::move(why_not);
   }
@@ -102,6 +102,7 @@ class Scheduler {
   /// The same, and then chooses a node or looks for a remedy.
   const Profile* judge(const Cycle& cycle, Decision& decision, Remedies remedies = Remedies::sought,
                        Sieve::Extent extent = Sieve::Extent::all);
+  void apply_preemption_limit(const PodRecord& pod, Remedy& remedy) const;
   NodeId choose(const Cycle& cycle, const Profile& profile);
   /// Fills best_. Requires a feasible node.
   void find_best(const Cycle& cycle, const Profile& profile);

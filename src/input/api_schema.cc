@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -189,12 +190,33 @@ bool is_built_in(std::string_view api_version) {
   return !group.contains('.') || schema().groups.contains(group);
 }
 
+void check_for_slip(const api::Field& object, std::string_view kind, std::string_view api_version) {
+  const std::string_view group = api::group_of(api_version);
+  bool is_kind = false;
+  bool is_slip = false;
+  for (const auto& [version, members] : schema().versions) {
+    const std::string_view real = api::group_of(version);
+    if (members.contains(kind)) {
+      is_kind = true;
+      is_slip = is_slip || group == fmt::format("{}.k8s.io", real) ||
+                (real.contains('.') && nearest(group, std::array{real}));
+    }
+  }
+  const FieldType::Members* siblings = find_in(schema().versions, api_version);
+  if (is_built_in(api_version) ? !is_kind && siblings != nullptr && nearest(kind, names_in(*siblings)) : is_slip) {
+    refuse_kind(object, kind, api_version);
+  }
+}
+
 void check_against_schema(const api::Field& object, std::string_view kind, std::string_view api_version) {
   const FieldType::Members* kinds = find_in(schema().versions, api_version);
   const FieldType* const* type = kinds != nullptr ? find_in(*kinds, kind) : nullptr;
   if (type == nullptr) {
     refuse_kind(object, kind, api_version);
     return;
+  }
+  if (!object["metadata"]["generateName"] && !kind.ends_with("Review")) {
+    std::ignore = object["metadata"]["name"].required();
   }
   // The status of a dumped object was written by a server, which may be newer.
   const bool is_dumped = static_cast<bool>(object["metadata"]["uid"]);

@@ -62,18 +62,27 @@ void EditedCopies::catch_up() {
       if (is_compared(manifest.object)) {
         originals_.try_emplace(identity_of(manifest.object), &manifest);
       }
+      if (const auto* workload = std::get_if<api::Workload>(&manifest.object)) {
+        workloads_by_uid_.try_emplace(workload->meta.uid, &manifest);
+      }
     }
   }
 }
 
-bool EditedCopies::is_edited(const api::Manifest& manifest) {
+EditedCopies::Relation EditedCopies::compare(const api::Manifest& manifest) {
   if (manifest.is_applied() || !is_compared(manifest.object)) {
-    return false;
+    return Relation::none;
   }
   catch_up();
   const api::Manifest* const* original = find_in(originals_, identity_of(manifest.object));
   if (original == nullptr) {
-    return false;
+    // A workload that was saved and given another name or namespace, to make a second like it.
+    const auto* model = std::holds_alternative<api::Workload>(manifest.object)
+                            ? find_in(workloads_by_uid_, api::meta_of(manifest.object).uid)
+                            : nullptr;
+    const bool is_clone = model != nullptr && (*model)->origin.source != manifest.origin.source &&
+                          api::kind_name((*model)->object) == api::kind_name(manifest.object);
+    return is_clone ? Relation::edited : Relation::none;
   }
   const api::Object& before = (*original)->object;
   const bool is_changed = differs<api::Workload>(before, manifest.object) ||
@@ -82,7 +91,7 @@ bool EditedCopies::is_edited(const api::Manifest& manifest) {
   if (is_changed) {
     pairs_.push_back({.original = *original, .copy_source = manifest.origin.source.get()});
   }
-  return is_changed;
+  return is_changed ? Relation::edited : Relation::alike;
 }
 
 bool EditedCopies::is_edited(const api::Field& object) {

@@ -18,9 +18,14 @@ class EditedCopies {
   /// `input` must outlive it.
   explicit EditedCopies(const api::Input& input) : input_(input) {}
 
-  /// Whether the input has an object of this uid already, which differs from this one in what a person can edit.
-  bool is_edited(const api::Manifest& manifest);
-  /// The same for a kind that berth does not decode.
+  enum class Relation : std::uint8_t {
+    none,   ///< The input has no object of this uid yet.
+    alike,  ///< It has one, which is the same in all that berth reads and a person can edit.
+    edited,
+  };
+
+  Relation compare(const api::Manifest& manifest);
+  /// For a kind that berth does not decode.
   bool is_edited(const api::Field& object);
   /// Fails if what was taken for an edited copy came with more of the cluster than its original did.
   [[nodiscard]] Result<> check_order();
@@ -36,6 +41,7 @@ class EditedCopies {
   const api::Input& input_;
   std::size_t seen_ = 0;
   StringMap<const api::Manifest*> originals_;
+  StringMap<const api::Manifest*> workloads_by_uid_;
   StringMap<std::uint64_t> foreign_digests_;
   std::map<const std::string*, std::size_t> stored_by_source_;
   std::vector<Pair> pairs_;

@@ -12,95 +12,30 @@
 namespace berth {
 namespace {
 
+// clang-format off
 /// The ends of the names of groups in which no kind makes pods.
 constexpr auto podless_groups = std::to_array<std::string_view>({
-    "autoscaling.k8s.io",
-    "bitnami.com",
-    "cert-manager.io",
-    "cilium.io",
-    "cloud.google.com",
-    "cluster.x-k8s.io",
-    "cni.cncf.io",
-    "cnrm.cloud.google.com",
-    "config.k8s.io",
-    "configuration.konghq.com",
-    "extensions.istio.io",
-    "external-secrets.io",
-    "externaldns.k8s.io",
-    "gatekeeper.sh",
-    "gke.io",
-    "googleapis.com",
-    "image.openshift.io",
-    "image.toolkit.fluxcd.io",
-    "k8s.aws",
-    "karpenter.sh",
-    "kueue.x-k8s.io",
-    "kyverno.io",
-    "linkerd.io",
-    "metallb.io",
-    "metrics.k8s.io",
-    "networking.istio.io",
-    "networking.k8s.io",
-    "notification.toolkit.fluxcd.io",
-    "projectcalico.org",
-    "projectcontour.io",
-    "secrets-store.csi.x-k8s.io",
-    "secrets.hashicorp.com",
-    "security.istio.io",
-    "security.openshift.io",
-    "source.toolkit.fluxcd.io",
-    "storage.k8s.io",
-    "telemetry.istio.io",
-    "traefik.containo.us",
-    "traefik.io",
-    "upbound.io",
-    "velero.io",
+    "apiextensions.crossplane.io", "autoscaling.k8s.io", "aws.crossplane.io", "azure.com", "bitnami.com",
+    "cert-manager.io", "cilium.io", "cloud.google.com", "cluster.x-k8s.io", "cni.cncf.io", "cnrm.cloud.google.com",
+    "config.k8s.io", "configuration.konghq.com", "extensions.istio.io", "external-secrets.io", "externaldns.k8s.io",
+    "gatekeeper.sh", "gke.io", "googleapis.com", "image.openshift.io", "image.toolkit.fluxcd.io", "jetstream.nats.io",
+    "k8s.aws", "k8s.nginx.org", "karpenter.sh", "kueue.x-k8s.io", "kyverno.io", "linkerd.io", "metallb.io",
+    "metrics.k8s.io", "networking.istio.io", "networking.k8s.io", "notification.toolkit.fluxcd.io", "projectcalico.org",
+    "projectcontour.io", "secrets-store.csi.x-k8s.io", "secrets.hashicorp.com", "security.istio.io",
+    "security.openshift.io", "source.toolkit.fluxcd.io", "storage.k8s.io", "telemetry.istio.io", "traefik.containo.us",
+    "traefik.io", "upbound.io", "velero.io",
 });
 
 /// The ends of the names of kinds that make pods, even where their fields do not show it.
 constexpr auto pod_makers = std::to_array<std::string_view>({
-    "Agent",
-    "Alertmanager",
-    "Application",
-    "ApplicationSet",
-    "ArgoCD",
-    "Beat",
-    "Cluster",
-    "Collector",
-    "Deployment",
-    "DeploymentConfig",
-    "Elasticsearch",
-    "EventBus",
-    "EventListener",
-    "EventSource",
-    "Grafana",
-    "HelmChart",
-    "HelmRelease",
-    "InferenceService",
-    "Installation",
-    "Jaeger",
-    "Job",
-    "Kafka",
-    "KafkaConnect",
-    "Keycloak",
-    "Kibana",
-    "Kustomization",
-    "Logstash",
-    "LokiStack",
-    "MariaDB",
-    "Notebook",
-    "Operator",
-    "Pooler",
-    "Prometheus",
-    "Redis",
-    "Rollout",
-    "Run",
-    "Sensor",
-    "Server",
-    "ThanosRuler",
-    "VirtualMachine",
-    "VirtualMachineInstance",
-    "Workflow",
+    "AWX", "Agent", "Alertmanager", "Application", "ApplicationSet", "ArgoCD", "Beat", "Broker", "Canary", "Cassandra",
+    "CassandraDatacenter", "Cluster", "Collector", "Deployment", "DeploymentConfig", "Dragonfly", "Elasticsearch",
+    "EventBus", "EventListener", "EventSource", "Filesystem", "Grafana", "HelmChart", "HelmRelease", "InferenceService",
+    "Installation", "Integration", "Jaeger", "Job", "Kafka", "KafkaConnect", "Keycloak", "Kibana", "Kustomization",
+    "Logstash", "MariaDB", "MirrorMaker2", "MongoDB", "MongoDBCommunity", "MySQL", "Notebook", "ObjectStore",
+    "Operator", "Pooler", "Prometheus", "Redis", "Rollout", "Run", "Runner", "RunnerSet", "Sensor", "Server", "Stack",
+    "ThanosRuler", "VMAlert", "VMSingle", "Valkey", "Vault", "VirtualMachine", "VirtualMachineInstance", "Workflow",
+    "postgresql",
 });
 
 /// The ends of the names of kinds that speak of pods, and leave the making to others.
@@ -109,35 +44,20 @@ constexpr auto pod_describers =
 
 /// Likewise for kinds that may have a field such as `replicas` or `image`, but never containers.
 constexpr auto podless_kinds = std::to_array<std::string_view>({
-    "Binding", "Catalog", "Config",       "Configuration", "Dashboard", "Datasource", "Instrumentation",
-    "Monitor", "Probe",   "Profile",      "Project",       "Queue",     "Role",       "Route",
-    "Rule",    "Rules",   "ScaledObject", "Scrape",        "Secret",    "Topic",      "User",
+    "Backup", "Binding", "BlockPool", "Catalog", "Config", "Configuration", "Dashboard", "Datasource",
+    "Instrumentation", "Monitor", "Probe", "Profile", "Project", "Queue", "Role", "Route", "Rule", "Rules",
+    "ScaledObject", "Scrape", "Secret", "Topic", "User",
 });
 
 /// Fields that tell of pods. `resources` does only with requests or limits, and is not among them.
 constexpr auto pod_fields = std::to_array<std::string_view>({
-    "affinity",
-    "chart",
-    "clusterSize",
-    "image",
-    "imageName",
-    "instances",
-    "nodeSelector",
-    "nodeSets",
-    "numberOfInstances",
-    "podSpec",
-    "podTemplate",
-    "replicaCount",
-    "replicas",
-    "size",
-    "storage",
-    "storageClass",
-    "storageClassName",
-    "tolerations",
-    "volumeClaimTemplate",
-    "volumeClaimTemplates",
-    "workers",
+    "affinity", "chart", "clusterSize", "image", "imageName", "instances", "members", "mongodsPerShardCount",
+    "nodeCount", "nodeSelector", "nodeSets", "numberOfInstances", "persistence", "podSpec", "podTemplate", "pools",
+    "replicaCount", "replicas", "servers", "shardCount", "shards", "size", "storage", "storageClass",
+    "storageClassName", "storageSize", "tolerations", "volumeClaimTemplate", "volumeClaimTemplates", "workers",
 });
+
+// clang-format on
 
 /// Kinds that berth reads, but not as objects of a cluster.
 using OwnFlag = std::pair<std::string_view, std::string_view>;
@@ -178,10 +98,13 @@ bool makes_pods(const api::Document& document, api::Document::Index root, std::s
   if (ends_with_any(group, podless_groups) || std::ranges::count(own_flags, kind, &OwnFlag::first) > 0) {
     return false;
   }
-  if (ends_with_any(kind, pod_makers) || (group == "operators.coreos.com" && kind == "Subscription")) {
+  if (ends_with_any(kind, pod_makers) || group == "pkg.crossplane.io" ||
+      (group == "operators.coreos.com" && kind == "Subscription")) {
     return true;
   }
-  const Sign sign = ends_with_any(kind, pod_describers) ? Sign::none : strongest_sign(document, root);
+  api::Reading reading{.document = document, .root = root};
+  const bool only_describes = ends_with_any(kind, pod_describers) && !reading.object()["spec"]["replicas"];
+  const Sign sign = only_describes ? Sign::none : strongest_sign(document, root);
   return sign == Sign::containers || (sign == Sign::pod_field && !ends_with_any(kind, podless_kinds));
 }
 
@@ -194,6 +117,9 @@ std::string why_queued(const api::Field& object, std::string_view kind) {
                            queue.scalar());
       }
     }
+  }
+  if (kind == "Job" && job["spec"]["suspend"].boolean()) {
+    return "it is suspended, and berth cannot tell when a queue or a person will start it";
   }
   const std::string_view manager = job["spec"]["managedBy"].text();
   return manager.empty() || manager == "kubernetes.io/job-controller"

@@ -18,18 +18,25 @@ namespace {
 namespace fs = std::filesystem;
 using api::Document;
 
+/// One that is compressed counts, so that it is refused and not passed over.
+bool is_manifest(const fs::path& file) {
+  const fs::path last = file.extension();
+  const fs::path extension =
+      last == ".gz" || last == ".zst" || last == ".xz" || last == ".bz2" ? file.stem().extension() : last;
+  return extension == ".yaml" || extension == ".yml" || extension == ".json";
+}
+
 Result<std::vector<std::string>> manifests_in(const std::string& folder) {
   std::vector<std::string> paths;
   std::vector<std::string> folders{folder};
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error); !error && entry != fs::recursive_directory_iterator();
        entry.increment(error)) {
-    const fs::path extension = entry->path().extension();
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
     } else if (std::error_code unknown; entry->is_directory(unknown)) {
       folders.push_back(entry->path().string());
-    } else if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+    } else if (is_manifest(entry->path())) {
       paths.push_back(entry->path().string());
     }
   }
@@ -98,16 +105,21 @@ void note_references(const api::Field& object, const api::Object& decoded, api::
 
 Result<> Loader::load(const std::string& path, Treatment treatment) {
   treatment_ = treatment;
-  has_content_ = false;
   std::error_code unknown;
   const auto paths = path != "-" && fs::is_directory(path, unknown) ? manifests_in(path) : std::vector{path};
   BERTH_TRY(paths);
+  std::vector<std::string> empty;
   for (const std::string& file : *paths) {
+    has_content_ = false;
     BERTH_TRY(load_file(file));
+    if (!has_content_) {
+      empty.push_back(*source_ + ": holds no objects");
+    }
   }
-  if (!has_content_) {
+  if (empty.size() == paths->size()) {
     return fail("{}: holds no objects; did the command that was to print them fail?", path == "-" ? *source_ : path);
   }
+  std::ranges::move(empty, std::back_inserter(input_.warnings));
   return {};
 }
 
@@ -179,10 +191,14 @@ void Loader::take_known(api::Reading& reading, const api::Kind& kind, const Head
   const bool is_edited = object.is_applied() && !meta.uid.empty();
   meta.uid = is_edited ? "" : meta.uid;
   api::Manifest manifest{.object = kind.decode_body(object, std::move(meta), pool_), .origin = header.origin};
-  if (copies_.is_edited(manifest)) {
+  const EditedCopies::Relation relation = copies_.compare(manifest);
+  if (relation == EditedCopies::Relation::edited) {
     reading.scrutiny = api::Scrutiny::applied;
     take_object(reading, header);
     return;
+  }
+  if (relation == EditedCopies::Relation::alike && !header.api_version.empty()) {
+    check_against_schema(object, header.kind, header.api_version);  // A misspelt edit changes nothing that is read.
   }
   if (auto* budget = std::get_if<api::DisruptionBudget>(&manifest.object); budget != nullptr && is_edited) {
     budget->disruptions_allowed.reset();  // Its status is that of the original.
@@ -213,6 +229,8 @@ void Loader::take_object(api::Reading& reading, const Header& header) {
   // A dump may be of an older cluster, so what berth reads of it is taken in any version.
   if (is_built_in(api_version) && (object.is_applied() || (known == nullptr && api::find_kind(kind, "") != nullptr))) {
     check_against_schema(object, kind, api_version);
+  } else if (known == nullptr) {
+    check_for_slip(object, kind, api_version);
   }
   if (known != nullptr &&
       (api_version.starts_with("resource.k8s.io/v1alpha") || api_version == "resource.k8s.io/v1beta1")) {

@@ -52,7 +52,7 @@ class Loader {
   api::Pool& pool_;
   api::Input& input_;
   EditedCopies copies_{input_};
-  bool has_content_ = false;  ///< The path being loaded.
+  bool has_content_ = false;  ///< The file being read.
   Treatment treatment_ = Treatment::by_uid;
   std::shared_ptr<const std::string> source_;
   std::set<std::string> translated_;  ///< As "Kind name".

@@ -60,6 +60,9 @@ std::string diagnose_start(std::string_view bytes) {
     return "is the report of helm install --dry-run or helm upgrade --dry-run; use helm template, which prints only "
            "the manifests";
   }
+  if (line.substr(0, line.find(' ')).contains(".go:")) {
+    return "begins with a line of helm's log; keep helm's standard error out of the input";
+  }
   if (const auto* message = std::ranges::find_if(tool_messages, begins_it); message != tool_messages.end()) {
     return fmt::format(
         "has a line that begins with \"{}\", which is a message from helm, kubectl or another tool; remove the line, "

@@ -54,6 +54,7 @@ void Reflector::take_list(std::string version) {
     spdlog::info("{} objects can now be read", kind_.name);
   }
   report_vanished();
+  failed_lists_ = 0;
   listed_(true);
   if (kind_.provider == api::Kind::Provider::extension) {
     poll_later();
@@ -75,11 +76,12 @@ void Reflector::take_failure(const HttpResponse& response) {
   } else if (kind_.provider == api::Kind::Provider::definition && response.status == 403) {
     client_.send(discovery_request(kind_), [=, this, number = lists_](const HttpResponse& discovery) {
       if (number == lists_) {
-        is_not_served(kind_, discovery) ? take_as_not_installed() : list_again(response);
+        is_not_served(kind_, discovery) ? take_as_not_installed()
+                                        : list_again(response, discovery.ok() || discovery.status == 403);
       }
     });
   } else {
-    list_again(response);
+    list_again(response, response.status == 403);
   }
 }
 
@@ -87,13 +89,14 @@ void Reflector::go_on_without(const std::string& cause) {
   if (!std::exchange(is_absent_, true)) {
     spdlog::info("going on without {} objects: {}", kind_.name, cause);
   }
+  failures_ = failed_lists_ = 0;
   listed_(true);
   poll_later();
 }
 
-void Reflector::list_again(const HttpResponse& response) {
+void Reflector::list_again(const HttpResponse& response, bool is_forbidden) {
   constexpr unsigned most_failures = 5;
-  if (response.status == 403 || failures_ >= most_failures) {
+  if (++failed_lists_ > most_failures || is_forbidden) {
     listed_(false);
   }
   try_again("list", response);

@@ -32,7 +32,7 @@ class Reflector {
   void take_list(std::string version);
   void take_failure(const HttpResponse& response);
   void go_on_without(const std::string& cause);
-  void list_again(const HttpResponse& response);
+  void list_again(const HttpResponse& response, bool is_forbidden);
   void poll_later();
   void report_vanished();
   void watch();
@@ -51,6 +51,7 @@ class Reflector {
   StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.
   std::uint32_t lists_ = 0;         ///< Requests that were made before the last list began are ignored.
   unsigned failures_ = 0;
+  unsigned failed_lists_ = 0;  ///< In a row.
   bool is_absent_ = false;
 };
 

@@ -101,9 +101,9 @@ class PlanTable {
     std::vector<std::string> lines;
     for (const Placement& placement : plan_.placed) {
       if (!placement.victims.empty()) {
-        lines.push_back(fmt::format("  {} evicts {} from {}", meta(placement.pod).key(),
-                                    page_.abridged(placement.victims, most_names),
-                                    cluster_.nodes().name(node_of(placement))));
+        lines.push_back(fmt::format(
+            "  {} evicts {} from {}{}", meta(placement.pod).key(), page_.abridged(placement.victims, most_names),
+            cluster_.nodes().name(node_of(placement)), placement.has_victims_elsewhere ? " and other nodes" : ""));
       }
     }
     if (!lines.empty()) {

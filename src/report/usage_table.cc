@@ -34,7 +34,7 @@ Cell gauge(Use use) {
   }
   constexpr std::int64_t width = 10;
   constexpr std::int64_t nearly_full = 90;
-  const auto filled = static_cast<std::size_t>((std::min<std::int64_t>(use.percent(), 100) * width + 50) / 100);
+  const auto filled = static_cast<std::size_t>(((std::min<std::int64_t>(use.percent(), 100) * width) + 50) / 100);
   return {.text = fmt::format("{:.<{}} {:>3}%", std::string(filled, '#'), width, use.percent()),
           .tone = use.percent() >= nearly_full ? Tone::warning : Tone::plain};
 }

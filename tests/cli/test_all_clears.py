@@ -49,6 +49,11 @@ ROLLOUT = custom("argoproj.io/v1alpha1", "Rollout", **deployment("web", 3, "100"
         (WEB.replace("apiVersion: apps/v1\n", ""), "apiVersion: is required; use apps/v1"),
         (WEB.replace("resources:", "resource:"), 'unknown field; did you mean "resources"?'),
         (WEB.replace("image:", "imagePullPolcy: Always\n        image:"), 'did you mean "imagePullPolicy"?'),
+        ([custom("policy.k8s.io/v1", "PodDisruptionBudget")], "use policy/v1"),
+        ([custom("networking.k8s.oi/v1", "Ingress")], "use networking.k8s.io/v1"),
+        ("{apiVersion: v1, kind: ConfigMap, metadata: {}}", "metadata.name: is required"),
+        ("{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: a, uid: u}}", 'did you mean "Deployment"?'),
+        ("coalesce.go:286: warning: cannot overwrite table\n---\n" + WEB, "a line of helm's log"),
         ([custom("v1", "ConfigMpa")], 'did you mean "ConfigMap"?'),
         ([custom("networking.k8s.io/v1", "Ingress", rule=[])], 'did you mean "rules"?'),
         ([custom("v1", "Service", ports=[{"port": "80"}])], "spec.ports[0].port: expected a number"),
@@ -75,14 +80,17 @@ def test_what_kubectl_would_refuse_is_bad_input(given, cause):
 def test_a_compressed_file_is_named_as_such(tmp_path, packer, name):
     (tmp_path / "web.yaml").write_bytes(packer.compress(WEB.encode()))
     assert_refused(berth("plan", *CLUSTER, "-f", tmp_path / "web.yaml"), f"is compressed with {name}")
+    (tmp_path / "web.yaml").rename(tmp_path / "web.yaml.gz")
+    save(tmp_path, "other.yaml", pod("other"))
+    assert_refused(berth("plan", *CLUSTER, "-f", tmp_path), f"is compressed with {name}")
 
 
-def test_an_empty_file_among_others_and_an_empty_dump_are_fine(tmp_path):
+def test_an_empty_file_among_others_gets_a_warning_and_an_empty_dump_is_fine(tmp_path):
     save(tmp_path, "web.yaml", deployment("web", 1))
     save(tmp_path, "disabled.yaml")
     dump = "{apiVersion: v1, kind: List, items: [], metadata: {resourceVersion: ''}}"
     done = berth("plan", *CLUSTER, "-f", tmp_path, "-f", "-", given=dump)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, f"warning: {tmp_path}/disabled.yaml: holds no objects\n")
 
 
 @pytest.mark.parametrize("name", ["kustomization.yaml", "kustomization.yml", "Kustomization"])
@@ -113,6 +121,9 @@ def test_nor_is_a_chart():
         custom("serving.knative.dev/v1", "Service", template={"spec": pod("p")["spec"]}),
         custom("example.com/v1", "Widget", engine={"resources": {"requests": {"cpu": "1"}}}),
         job({"kueue.x-k8s.io/queue-name": "gpus"}, suspend=True),
+        job(suspend=True),
+        custom("mongodbcommunity.mongodb.com/v1", "MongoDBCommunity", members=3),
+        custom("minio.min.io/v2", "Tenant", pools=[{"servers": 4}]),
         job(managedBy="kueue.x-k8s.io/multikueue"),
     ],
     ids=lambda item: item["kind"],
@@ -141,7 +152,8 @@ def test_kinds_that_make_no_pods_pass_in_silence():
         custom("v1", "Service", selector={"app": "web"}),
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"containers": "x"}},
         *yaml.safe_load_all((ROOT / "deploy" / "chart" / "crds" / "policies.yaml").read_text()),
-        job(suspend=True),
+        custom("k8s.nginx.org/v1", "VirtualServer"),
+        custom("jetstream.nats.io/v1beta2", "Stream", replicas=3),
         dumped,
         pod("web"),
     ]
@@ -200,8 +212,14 @@ def test_an_edited_copy_is_being_applied(tmp_path, dump):
     done = berth("plan", "-f", cluster, "-f", "-", "-o", "json", given=[edited(dump[1], replicas=50)])
     summary = json.loads(done.stdout)["summary"]
     assert (done.returncode, summary["placed"], summary["pending"]) == (1, 4, 42)
-    misspelt = edited(dump[1], replicas=5, minReadySecond=1)
+    misspelt = edited(dump[1], minReadySecond=1)
     assert_refused(berth("plan", "-f", cluster, "-f", "-", given=[misspelt]), 'did you mean "minReadySeconds"?')
+
+
+def test_so_is_a_copy_under_another_name(tmp_path, dump):
+    clone = edited(dump[1], replicas=2) | {"metadata": dump[1]["metadata"] | {"name": "second"}}
+    done = berth("plan", "-f", save(tmp_path, "cluster.yaml", *dump), "-f", "-", "-o", "json", given=[clone])
+    assert [one["pod"] for one in json.loads(done.stdout)["placed"]] == ["default/second-0", "default/second-1"]
 
 
 def test_an_edited_copy_that_comes_first_is_not_taken_for_the_cluster(tmp_path, dump):

@@ -165,6 +165,7 @@ AWAITS = {"depends_on": {"task": {"condition": "service_completed_successfully"}
         ({}, {"depends_on": ["task"]}, None),
         ({"restart": "on-failure"}, {"depends_on": ["task"]}, None),
         ({"restart": "no", "healthcheck": {"test": "true"}}, {}, None),
+        ({"restart": "no", "volumes": ["/data"]}, {"depends_on": ["task"]}, None),
         ({"restart": "unless-stopped"}, {}, None),
         ({"restart": "on-failure", "ports": ["80:80"]}, {}, None),
         ({"restart": "no"}, {"depends_on": {"task": {"condition": "service_healthy"}}}, None),
@@ -175,6 +176,34 @@ def test_a_service_that_runs_once_is_a_job(write, task, other, job):
     found = made.get(("Job", "task"))
     assert (found and (pod_spec(found)["restartPolicy"], found["spec"].get("backoffLimit"))) == job
     assert (("Deployment", "task") in made) == (job is None)
+
+
+def test_a_guess_at_the_kind_and_an_override_file_are_said(write):
+    path = write({"task": {"restart": "no"}, "web": {"restart": "on-failure", "expose": [80]}})
+    path.with_name("compose.override.yaml").write_text("services: {}")
+    said = berth("convert", "-f", path).stderr
+    assert [text in said for text in ["becomes a Job", "to be a server", "compose.override.yaml: is not read"]] == [
+        True
+    ] * 3
+
+
+def test_a_password_in_a_url_goes_into_the_secret(write):
+    made = convert(write({"web": {"environment": {"DATABASE_URL": f"postgres://u:{CANARY}@db/x"}}}))
+    assert (CANARY in json.dumps(made["Deployment", "web"]), CANARY in json.dumps(made["Secret", "web-env"])) == (
+        False,
+        True,
+    )
+
+
+def test_a_private_secret_can_be_read_by_the_user_it_is_for(write):
+    service = {"user": "1000", "secrets": [{"source": "key", "mode": 0o400}]}
+    made = convert(write({"web": service}, secrets={"key": {"environment": "PASSWORD"}}))
+    assert pod_spec(made["Deployment", "web"])["securityContext"]["fsGroup"] == 1000
+
+
+def test_a_misspelt_key_is_refused(write):
+    done = berth("convert", "-f", write({"db": {"volume": ["data:/data"]}}))
+    assert (done.returncode, 'did you mean "volumes"?' in done.stderr) == (2, True)
 
 
 FILTERED = {"seccompProfile": {"type": "RuntimeDefault"}}

@@ -103,6 +103,11 @@ def test_an_exclusive_pool_admits_only_the_other_images_that_are_listed(spec):
         assert f"goes to {where}." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": listed}])
 
 
+def test_naming_a_node_is_no_way_into_an_exclusive_pool():
+    assert "nodeName: the node gpu is only for pods under the policy" in explain(deployment("web", 1, nodeName="gpu"))
+    assert "error" not in explain(built_from(MAIN, nodeName="gpu")) + explain(pod("web", nodeName="dev"))
+
+
 def test_another_policy_admits_any_other_image_unless_some_are_listed():
     subject = built_from(DEVELOP, initContainers=[PROXY])
     assert "otherImages" not in explain(subject)

@@ -161,12 +161,30 @@ def test_a_request_that_an_autoscaler_goes_by_is_kept(advise, scaler, changed):
     assert {name for name in ["cpu", "memory"] if scaler["kind"] not in reasons(advice, name)} == changed
 
 
-@pytest.mark.parametrize(("cpu", "expected"), [("3500m", "1380m"), ("4", "2")])
-def test_a_guaranteed_pod_stays_so_with_limits_above_its_peak(advise, cpu, expected):
-    spiky = [1.2 if hour == 3 else 0.5 for hour in range(96)]
-    advice = advise(web(limits={"cpu": cpu, "memory": "4Gi"}), cpu=spiky, memory=[GIB] + [3e8] * 191)
-    both = {"cpu": expected, "memory": "1178Mi"}
-    assert patched(advice) == {"requests": both, "limits": both}
+def test_a_guaranteed_pod_stays_so_and_its_limits_never_fall(advise):
+    advice = advise(web(limits={"cpu": "1", "memory": "4Gi"}), cpu=1.2, memory=[3e8] * 192)
+    (container,) = advice["containers"]
+    assert (container["memory"]["target"], "Guaranteed" in reasons(advice, "memory")) == ("4Gi", True)
+    assert patched(advice)["requests"]["cpu"] == patched(advice)["limits"]["cpu"] == "2"
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {"containerStatuses": [{"name": "main", "lastState": {"terminated": {"reason": "Error", "exitCode": 137}}}]},
+        {"phase": "Failed", "reason": "Evicted", "message": "low on memory", "containerStatuses": [{"name": "main"}]},
+    ],
+)
+def test_nothing_is_lowered_for_a_container_that_may_have_run_out_of_memory(advise, status):
+    given = web(requests={"cpu": "2", "memory": "4Gi"})
+    assert advise(given, cpu=0.1, memory=[3e8] * 192)["patch"]
+    given[1]["status"] = status
+    advice = advise(given, cpu=0.1, memory=[3e8] * 192)
+    assert (advice["patch"], "killed or evicted" in reasons(advice, "memory")) == (None, True)
+
+
+def test_samples_that_are_all_zero_are_not_believed(advise):
+    assert advise(web(requests={"memory": "4Gi"}), memory=[0] * 192)["patch"] is None
 
 
 def test_pod_level_resources_are_not_undercut(advise):

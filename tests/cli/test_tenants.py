@@ -248,6 +248,7 @@ def test_a_gang_that_must_go_goes_whole_and_the_smallest_is_chosen(flags):
     given += placed_gang("small", 2, ["n3", "n4"])
     assert victims_of_urgent(given, flags) == ["small-0", "small-1"]
     assert len(victims_of_urgent(given, [])) == 1
+    assert "and other nodes" in berth("plan", "-f", "-", *flags, given=[*given, pod("urgent", "4", priority=5)]).stdout
 
 
 def test_a_gang_can_lose_the_members_beyond_its_minimum(flags):

@@ -60,7 +60,7 @@ class Replacing : public Script {
       if (words[0] == "evict") {
         ++evictions;
         watch(manifest_of(words[1]), false);
-        owed_.emplace_back(pods_.at(words[1])).priority += promotion;
+        owed_.push_back(pods_.at(words[1]));
       }
     }
     for (const Replica& replacement : is_slow ? overdue : std::exchange(owed_, {})) {
@@ -81,8 +81,7 @@ class Replacing : public Script {
   }
 
   std::size_t evictions = 0;
-  bool is_slow = false;       ///< Replacements come only once the preemptor has had its next turn.
-  std::size_t promotion = 0;  ///< Added to the priority of each replacement.
+  bool is_slow = false;  ///< Replacements come only once the preemptor has had its next turn.
 
  private:
   void create(const Replica& replica) {
@@ -159,20 +158,38 @@ TEST(EvictionCircle, RandomTenantsComeToRest) {
   EXPECT_GT(evictions, 500U);
 }
 
-TEST(EvictionCircle, OwnersThatOutbidEachOtherForEverAreStoppedForAWhile) {
+TEST(EvictionCircle, OwnersThatTakeRoomFromEachOtherForEverAreStoppedForAWhile) {
   Replacing cluster;
-  cluster.is_slow = true;
-  cluster.promotion = 2;
   cluster.watch(node_yaml("n1"));
   cluster.add({.tenant = "a", .owner = "web", .cpu = 4});
-  cluster.play_round();
-  cluster.add({.tenant = "b", .owner = "etl", .cpu = 4, .priority = 1});
-  for (int round = 0; round < 50; ++round) {
+  cluster.add({.tenant = "b", .owner = "etl", .cpu = 4});
+  const auto give_all_to = [&](bool is_b) {
+    cluster.add_quota("a", is_b ? "cpu: 0" : "cpu: 4");
+    cluster.add_quota("b", is_b ? "cpu: 4" : "cpu: 0");
     cluster.play_round();
+    cluster.play_round();
+  };
+  for (int turn = 0; turn < 20; ++turn) {
+    give_all_to(turn % 2 == 1);
   }
-  EXPECT_EQ(cluster.evictions, (2U * PreemptionLimiter::most_rounds) + 1);
+  constexpr std::size_t most = (2U * PreemptionLimiter::most_rounds) + 1;
+  EXPECT_EQ(cluster.evictions, most);
   cluster.after(PreemptionLimiter::memory);
-  EXPECT_GT(cluster.play_round(), 0U);
+  give_all_to(false);
+  EXPECT_EQ(cluster.evictions, most + 1);
+}
+
+TEST(EvictionCircle, AChainOfPrioritiesIsNoCircle) {
+  PreemptionLimiter limiter;
+  const auto shape = [](const char* owner, std::int32_t priority) {
+    return PodShape{.owner = Shared(api::Owner{.name = owner}), .priority = priority};
+  };
+  const Instant now = Instant() + 1h;
+  for (int round = 0; round < 20; ++round) {
+    limiter.record(shape("high", 3), shape("middle", 2), now);
+    limiter.record(shape("middle", 2), shape("low", 1), now);
+  }
+  EXPECT_EQ(limiter.why_not(shape("middle", 2), now), "");
 }
 
 }  // namespace

@@ -144,10 +144,9 @@ TEST(Loader, SyntaxErrorsGiveTheLine) {
   EXPECT_THAT(read("{\n// nodes\n\"kind\": \"List\"}"), HasSubstr("in.yaml:2: invalid JSON"));
   EXPECT_THAT(read("a: *b"), HasSubstr("in.yaml:1: the alias *b has no anchor"));
   EXPECT_THAT(read("{\"kind\": \"Pod\",\n\"a\": 1\n\"b\": 2}"), HasSubstr("in.yaml:3: invalid JSON"));
-  EXPECT_THAT(read("{\"kind\": \"List\", \"items\": [\n{\"apiVersion\": \"v1\", \"kind\": \"Secret\"},\n"),
+  EXPECT_THAT(read(fmt::format("{{\"kind\": \"List\", \"items\": [\n{},\n", json_node)),
               HasSubstr("in.yaml:3: invalid JSON: the input ends"));
-  EXPECT_THAT(read("{\"items\": [{\"apiVersion\": \"v1\", \"kind\": \"Secret\"}\n{\"apiVersion\": \"v1\", \"kind\": "
-                   "\"Secret\"}]}"),
+  EXPECT_THAT(read(fmt::format("{{\"items\": [{0}\n{0}]}}", json_node)),
               HasSubstr("in.yaml:2: invalid JSON: expected a comma"));
 }
 

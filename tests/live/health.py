@@ -36,3 +36,9 @@ def isolation_of(plane, name):
 
 def terminating(plane):
     return {p["metadata"]["name"] for p in plane.items("v1", "Pod") if "deletionTimestamp" in p["metadata"]}
+
+
+def replaceable(item):
+    """The pod with a controller, without which healing would spare it."""
+    owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "it", "uid": "u", "controller": True}
+    return item | {"metadata": item["metadata"] | {"ownerReferences": [owner]}}

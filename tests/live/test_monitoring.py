@@ -12,7 +12,7 @@ import time
 import pytest
 import yaml
 from control_plane import free_port, https_call, wait_until
-from health import MONITORING, isolation_of, node_that_is, set_ready, terminating
+from health import MONITORING, isolation_of, node_that_is, replaceable, set_ready, terminating
 from monitors import Alertmanager, Prometheus, scrape_job
 from objects import berth, deployment, node, pod, quota, running, write_config
 from observations import condition, events, node_of
@@ -134,7 +134,7 @@ def hastened(folder, port):
 def test_the_alert_fires_the_node_is_drained_and_the_dashboard_has_data(policy_plane, serve, tmp_path):
     plane = policy_plane
     plane.create_all([*(node_that_is("True", f"n{i}") for i in range(4)), quota("default", 16)])
-    plane.create(pod("resident", nodeName="n0") | {"status": ready_status()})
+    plane.create(replaceable(pod("resident", nodeName="n0")) | {"status": ready_status()})
     chart = {item["kind"]: item for item in render_chart("berth")}
     tls = [flag for flag in arguments_of(chart, tmp_path) if flag.startswith("--tls")]
     server = serve("--heal", "--cronjob-metrics", *tls, *write_config(tmp_path, DynamicWeight={}))

@@ -31,6 +31,10 @@ def sized(tenant, name, replicas, cpu, memory, **spec):
     return inside(f"tenant-{tenant}", made)
 
 
+def waits_in_vain(status):
+    return status.get("conditions") and not status.get("nominatedNodeName")
+
+
 def test_quotas_and_priorities_come_to_rest(policy_plane, serve, tmp_path):
     plane = policy_plane
     machine = node("n1", "8")
@@ -45,7 +49,7 @@ def test_quotas_and_priorities_come_to_rest(policy_plane, serve, tmp_path):
 
     def settled():
         pods = [one for one in plane.items("v1", "Pod") if "deletionTimestamp" not in one["metadata"]]
-        is_decided = all(one["status"].get("conditions") and not one["status"].get("nominatedNodeName") for one in pods)
+        is_decided = all(one["spec"].get("nodeName") or waits_in_vain(one["status"]) for one in pods)
         return len(pods) == 5 and is_decided and {one["metadata"]["name"]: one["spec"].get("nodeName") for one in pods}
 
     def attempts():

@@ -105,7 +105,8 @@ def until_refused(*arguments):
 
 
 def test_the_shipped_role_is_enough(reader):
-    done = berth("snapshot", *reader, "--strict")
+    done = berth("snapshot", *reader)
+    assert done.stderr == ""
     assert (done.returncode, {"Node", "Pod"} <= {item["kind"] for item in json.loads(done.stdout)["items"]}) == (
         0,
         True,

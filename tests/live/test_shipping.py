@@ -4,7 +4,7 @@ import subprocess
 import pytest
 import yaml
 from control_plane import ROOT, Process, https_call, wait_until
-from health import set_ready, terminating
+from health import replaceable, set_ready, terminating
 from objects import claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
 from peer_leases import wait_until_shared
@@ -108,8 +108,9 @@ def test_the_chart_grants_what_berth_needs_and_its_profile_packs(plane, serve, t
     )
     wait_until(lambda: "claimRef" in plane.get(volume)["spec"], "the volume to be reserved")
     assert condition(plane, plane.create(pod("huge", "99", schedulerName="berth")))["reason"] == "Unschedulable"
+    plane.create(replaceable(pod("stranded", "0", nodeName=packed)))
     set_ready(plane, packed, "Unknown")
     alert = {"status": "firing", "labels": {"alertname": "NodeNotReady", "node": packed}}
     assert https_call(server.port, "/alerts", "admin", json.dumps({"alerts": [alert]}))[0] == 200
-    wait_until(lambda: "urgent" in terminating(plane), "the drain")
+    wait_until(lambda: "stranded" in terminating(plane), "the drain")
     assert "forbidden" not in server.log.read_text()

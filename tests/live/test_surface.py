@@ -31,9 +31,10 @@ def test_events_are_worded_as_kube_schedulers(plane, serve):
 
 def test_a_repeated_failure_is_a_series_and_writes_its_condition_once(plane, serve):
     only = plane.create(node("n1"))
+    plane.create(pod("resident", nodeName="n1"))
     with FaultyProxy(plane, lambda _: None) as proxy:
         serve(kubeconfig=proxy.kubeconfig())
-        huge = plane.create(pod("huge", "99"))
+        huge = plane.create(pod("huge", "4"))
         condition(plane, huge)
         plane.request("PATCH", path_of(only), {"metadata": {"labels": {"worth": "another-try"}}})
         found = wait_until(lambda: [e for e in events(plane, huge, "FailedScheduling") if "series" in e], "a series")
@@ -149,7 +150,7 @@ def test_a_page_past_the_size_limit_is_asked_for_in_smaller_ones(plane):
         return (lambda line: line + b" " * (65 << 20)) if is_full_page else None
 
     with FaultyProxy(plane, inflate) as proxy:
-        done = berth("plan", "--live", f"--kubeconfig={proxy.kubeconfig()}", "-o", "json")
+        done = berth("plan", "--live", f"--kubeconfig={proxy.kubeconfig('admin')}", "-o", "json")
         assert json.loads(done.stdout)["placed"] == [{"pod": "default/web", "node": "n1"}]
         assert any("limit=250" in request for request in proxy.requests)
 

@@ -67,7 +67,7 @@ void Stage::start(PodId pod) {
 }
 
 PodId Stage::create(api::Pod pod, Keeper& keeper) {
-  pod.meta.created = api::last_time / 2 + now_;  // After every pod of the input.
+  pod.meta.created = (api::last_time / 2) + now_;  // After every pod of the input.
   apply_ephemeral_claims(cluster_, pod);
   const PodId id = cluster_.add_pod(std::move(pod), arrivals_++);
   life_of(id) = {.keeper = &keeper, .is_ready = false};

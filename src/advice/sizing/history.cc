@@ -12,8 +12,9 @@ using api::WorkloadKind;
 
 void collect_oom_kills(const api::Pod& pod, std::vector<OomKill>& kills) {
   for (const api::Container& container : pod.spec->containers->list) {
-    if (std::ranges::count(*pod.status.oom_killed, container.name) > 0) {
-      kills.push_back({.pod = pod.meta, .container = container});
+    const bool is_certain = std::ranges::count(*pod.status.oom_killed, container.name) > 0;
+    if (is_certain || std::ranges::count(*pod.status.killed, container.name) > 0) {
+      kills.push_back({.pod = pod.meta, .container = container, .is_certain = is_certain});
     }
   }
 }
@@ -27,7 +28,10 @@ History::History(const OfflineCluster& offline, std::span<const OomKill> kills) 
   }
   for (const OomKill& kill : kills) {
     if (const std::optional<WorkloadName> owner = owner_of(kill.pod)) {
-      oom_kills_[{*owner, kill.container.name}].push_back(kill.container);
+      std::vector<api::Container>& certain = oom_kills_[{*owner, kill.container.name}];
+      if (kill.is_certain) {
+        certain.push_back(kill.container);
+      }
     }
   }
 }

@@ -11,10 +11,11 @@ namespace berth::sizing {
 
 enum class Measure : std::uint8_t { cpu, memory };
 
-/// A container whose present or last run ended with OOMKilled.
+/// A container whose present or last run ended with OOMKilled, or in a way that may mean the same.
 struct OomKill {
   api::Meta pod;
   api::Container container;
+  bool is_certain = true;
 };
 
 /// Appends those that a pod's status tells of. The pod may have finished, and so be in no ClusterState.
@@ -38,6 +39,10 @@ class History {
   /// The container as it was in each pod in which it ran out of memory.
   [[nodiscard]] std::span<const api::Container> oom_kills(const WorkloadName& workload,
                                                           const std::string& container) const;
+  /// Whether it did or may have, in any pod.
+  [[nodiscard]] bool was_killed(const WorkloadName& workload, const std::string& container) const {
+    return oom_kills_.contains({workload, container});
+  }
 
  private:
   [[nodiscard]] std::optional<WorkloadName> owner_of(const api::Meta& pod) const;

@@ -99,6 +99,22 @@ std::optional<std::string> reason_to_doubt_estimate(const Request& request) {
   return std::nullopt;
 }
 
+std::optional<std::string> reason_not_to_lower(const Request& request, const History& history) {
+  if (request.estimate.target >= request.current()) {
+    return std::nullopt;
+  }
+  if (history.was_killed(request.workload, request.container.name)) {
+    return "The container was killed or evicted, so its samples may not show what it needs.";
+  }
+  if (request.coverage.peak == 0) {
+    return "Every sample is zero, which is more likely a fault in the samples.";
+  }
+  if (api::qos_class(request.pod) == api::guaranteed) {
+    return "The pod is Guaranteed, so its limit would fall too, and samples miss short peaks such as a start-up.";
+  }
+  return std::nullopt;
+}
+
 /// The samples miss the peak that killed it. As the VPA does, this adds a fifth, and at least 100Mi, to what it had.
 std::int64_t memory_after(std::span<const api::Container> kills, const Request& request) {
   constexpr double growth = 1.2;
@@ -120,7 +136,7 @@ std::int64_t as_guaranteed(const Request& request) {
   if (request.resource == api::cpu && request.current() % core == 0) {
     amount = (amount + core - 1) / core * core;
   }
-  return request.estimate.target < request.current() ? std::min(amount, request.current()) : amount;
+  return amount;
 }
 
 /// The request to aim for, before any LimitRange has its say.
@@ -132,10 +148,9 @@ std::int64_t choose(const Request& request, const Evidence& evidence, std::vecto
     reasons.push_back(fmt::format("The container was OOMKilled, so it needs at least {}.", request.format(needed)));
     return needed;
   }
-  withheld =
-      withheld.or_else([&] { return reason_to_leave_to_autoscaler(request, evidence.autoscalers); }).or_else([&] {
-        return reason_to_doubt_estimate(request);
-      });
+  withheld = withheld.or_else([&] { return reason_to_leave_to_autoscaler(request, evidence.autoscalers); })
+                 .or_else([&] { return reason_to_doubt_estimate(request); })
+                 .or_else([&] { return reason_not_to_lower(request, evidence.history); });
   if (withheld) {
     reasons.push_back(std::move(*withheld));
     return request.current();

@@ -54,7 +54,7 @@ void Search::check_sizes() {
     const std::size_t claim = order_[request].front().claim;
     const bool is_last = request + 1 == order_.size() || order_[request + 1].front().claim != claim;
     if (const Wide total = is_last ? std::exchange(least, 0) : 0;
-        total > api::most_devices_per_claim && error_.empty()) {
+        total > Wide{api::most_devices_per_claim} && error_.empty()) {
       error_ = fmt::format("claim {}: number of requested devices {} exceeds the claim limit of {}", claims_[claim].key,
                            saturate(total), api::most_devices_per_claim);
     }
