@@ -25,6 +25,21 @@ bool has_taint(const api::Placement& placement) {
   });
 }
 
+bool has_its_taint(const PolicyBook::Node& node, const api::Placement& placement) {
+  return std::ranges::any_of(node.taints, [&](const api::Taint& taint) {
+    return taint.forbids_scheduling() && !taint.is_condition() && api::tolerates(placement.tolerations, taint);
+  });
+}
+
+/// Whether a taint keeps other pods off every node of the pool that is known.
+bool is_tainted_throughout(const api::Placement& placement, const PolicyBook& book) {
+  const api::Selector pool(placement.node_rules.selector);
+  return has_taint(placement) && (pool.empty() || std::ranges::all_of(book.nodes, [&](const auto& entry) {
+                                    return !pool.matches(*entry.second.labels) ||
+                                           has_its_taint(entry.second, placement);
+                                  }));
+}
+
 /// A pool is the nodes that its policy selects or, without a selector, those whose taint it tolerates.
 /// A node that is not known yet may turn out to be any.
 bool may_be_in_pool(const api::Placement& placement, const std::string& name, const PolicyBook& book) {
@@ -36,9 +51,7 @@ bool may_be_in_pool(const api::Placement& placement, const std::string& name, co
   if (!selector.empty()) {
     return api::Selector(selector).matches(*node->labels);
   }
-  return std::ranges::any_of(node->taints, [&](const api::Taint& taint) {
-    return taint.forbids_scheduling() && !taint.is_condition() && api::tolerates(placement.tolerations, taint);
-  });
+  return has_its_taint(*node, placement);
 }
 
 bool stays_out(const Pretensions& pod, const api::Placement& exclusive, const PolicyBook& book) {
@@ -141,7 +154,7 @@ std::vector<api::NodeTerm> terms_to_stay_out(const api::Pod& pod, Granted grante
   }
   std::vector<api::NodeTerm> terms;
   for (const api::Placement* exclusive : book.exclusive_placements()) {
-    if (has_taint(*exclusive) || any_opens(granted, *exclusive, book) ||
+    if (is_tainted_throughout(*exclusive, book) || any_opens(granted, *exclusive, book) ||
         stays_out({.node_selector = pod.spec->node_rules->selector}, *exclusive, book)) {
       continue;
     }

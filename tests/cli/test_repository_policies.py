@@ -103,6 +103,12 @@ def test_an_exclusive_pool_admits_only_the_other_images_that_are_listed(spec):
         assert f"goes to {where}." in explain(subject, bindings=[BINDINGS[0] | {"otherImages": listed}])
 
 
+def test_a_node_of_an_exclusive_pool_that_lacks_the_taint_is_still_kept_for_it():
+    untainted = node("roomy", "64", {"nodepool": "prod-gpu"})
+    assert "goes to dev." in explain(pod("web", "3"), untainted)
+    assert "goes to roomy." in explain(built_from(MAIN), untainted)
+
+
 def test_naming_a_node_is_no_way_into_an_exclusive_pool():
     assert "nodeName: the node gpu is only for pods under the policy" in explain(deployment("web", 1, nodeName="gpu"))
     assert "error" not in explain(built_from(MAIN, nodeName="gpu")) + explain(pod("web", nodeName="dev"))

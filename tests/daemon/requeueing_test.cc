@@ -29,21 +29,14 @@ class BesideANomination : public Script {
   const std::string filler = pod_yaml("filler", "cpu: 10", "nodeName: n1, priority: 9");
 };
 
-TEST(Requeueing, RoomThatANominationHeldIsGivenOutOnceItsPodHasGoneElsewhere) {
-  for (const auto wait : {0s, 1s, 60s}) {
-    BesideANomination script("nodeSelector: {kubernetes.io/hostname: n0}");
-    script.after(wait);
-    script.watch(script.filler, false);
-    EXPECT_THAT(script.after(0s), ElementsAre("bind h n1", "bind l n0"));
-  }
-}
-
-TEST(Requeueing, TheMoreImportantPodGetsWhatComesFreeWhateverItsBackOff) {
-  for (const auto wait : {0s, 1s, 60s}) {
-    BesideANomination script("");
-    script.after(wait);
-    script.watch(script.filler, false);
-    EXPECT_THAT(script.after(0s), ElementsAre("bind h n1", "bind l n0"));
+TEST(Requeueing, TheMoreImportantPodGetsWhatComesFreeAndTheRoomThatItsNominationHeldIsGivenOut) {
+  for (const char* spec_of_l : {"", "nodeSelector: {kubernetes.io/hostname: n0}"}) {
+    for (const auto wait : {0s, 1s, 60s}) {
+      BesideANomination script(spec_of_l);
+      script.after(wait);
+      script.watch(script.filler, false);
+      EXPECT_THAT(script.after(0s), ElementsAre("bind h n1", "bind l n0"));
+    }
   }
 }
 

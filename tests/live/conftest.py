@@ -49,7 +49,7 @@ class Server(Process):
         return self
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def shared_plane(tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
         yield plane
@@ -62,7 +62,7 @@ def plane(shared_plane):
         shared_plane.delete_all(*kind)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def policy_kinds(shared_plane):
     install_policy_kinds(shared_plane)
 
