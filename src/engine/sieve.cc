@@ -99,8 +99,9 @@ void Sieve::abort(std::string_view error) {
 void Sieve::account_for_nominees(Extent extent) {
   held_for_nominees_.reset(feasible_.capacity());
   const Nominees& nominees = cycle_->cluster.nominees();
-  const std::optional<NodeId> own = extent == Extent::decision ? cycle_->pod.nominated : std::nullopt;
-  if (own) {
+  const std::optional<NodeId>& own = cycle_->pod.nominated;
+  const bool tries_own_first = extent == Extent::decision && own.has_value();
+  if (tries_own_first) {
     account_for(*own, nominees.on(*own));
     if (feasible_.contains(*own)) {
       feasible_.reset(feasible_.capacity());
@@ -111,7 +112,7 @@ void Sieve::account_for_nominees(Extent extent) {
   for (std::span<const Nominee> rest = nominees.all(); !rest.empty();) {
     const NodeId node = rest.front().node;
     const auto others = std::ranges::find_if(rest, [&](const Nominee& nominee) { return nominee.node != node; });
-    if (node != own) {
+    if (!tries_own_first || node != own) {
       account_for(node, {rest.begin(), others});
     }
     rest = {others, rest.end()};
