@@ -47,12 +47,10 @@ Result<std::vector<NodeValue>> ask_prometheus(ApiClient& client, const std::stri
   for (const api::Field series : answer["data"]["result"].items()) {
     const std::string_view target = series["metric"][node_label].text();
     const auto pair = series["value"].list([](const api::Field& part) { return parse_number(part.scalar()); });
-    const std::optional<double> time = pair.size() == 2 ? pair.front() : std::nullopt;
-    const std::optional<double> value = pair.size() == 2 ? pair.back() : std::nullopt;
     lacks_label = lacks_label || target.empty();
-    if (!target.empty() && time && value) {
+    if (!target.empty() && pair.size() == 2 && pair[0] && pair[1]) {
       values.push_back(
-          {.node = std::string(target.substr(0, target.rfind(':'))), .time = as_time(*time), .value = *value});
+          {.node = std::string(target.substr(0, target.rfind(':'))), .time = as_time(*pair[0]), .value = *pair[1]});
     }
   }
   if (values.empty() && lacks_label) {
