@@ -24,7 +24,8 @@ endif()
 if(BERTH_SANITIZERS)
   add_compile_options(-fsanitize=${BERTH_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
-  add_link_options(-fsanitize=${BERTH_SANITIZERS})
+  # The sanitizers' tables are full of pointers, and relocating them is a quarter of a short command's time.
+  add_link_options(-fsanitize=${BERTH_SANITIZERS} -no-pie)
 endif()
 
 add_subdirectory(src)

@@ -5,7 +5,7 @@ import json
 import subprocess
 
 import pytest
-from objects import apart, berth, deployment, node, running, taint
+from objects import apart, berth, deployment, node, pod, running, taint
 from replay import after_fix, ask
 
 SPOT = [node("n1"), node("n2", taints=[taint("spot")])]
@@ -126,3 +126,12 @@ def test_a_pod_that_a_webhook_has_changed_is_not_taken_for_an_outdated_one():
     workload["status"] = {"updateRevision": "web-a"}
     stale["metadata"]["labels"]["controller-revision-hash"] = "web-a"
     assert fixes([node("n1"), workload, stale])[0]["summary"].startswith(("Lower", "Add a node"))
+
+
+def test_a_pod_that_is_applied_by_itself_was_made_from_no_earlier_template():
+    stored, applied = running(deployment("web", 1) | {"kind": "ReplicaSet"}, [""])
+    applied["spec"] = pod("web", "99")["spec"]
+    del applied["metadata"]["uid"]
+    fixes = ask([node("n1"), stored, applied], "explain", "web-0")["fixes"]
+    assert fixes
+    assert [fix for fix in fixes if "current template" in fix["summary"]] == []

@@ -99,6 +99,10 @@ std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
 
 std::optional<Move> move_to_renew(const OfflineCluster& offline, PodId pod) {
   const api::Pod& object = offline.state().pod(pod).object;
+  // A pod that is applied from a manifest of its own was made from no template, whoever it names as its owner.
+  if (const auto written = offline.written(pod); written && !written->is_template) {
+    return std::nullopt;
+  }
   if (drift_of(offline, object) != Drift::outdated || !pod_from_current_template(offline, object)) {
     return std::nullopt;
   }
