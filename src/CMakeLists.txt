@@ -46,7 +46,7 @@ layer(engine ON cluster)
 layer(plugins ON engine expr trust APART dtcl dynamic_resources)
 target_link_libraries(berth_plugins PRIVATE PkgConfig::re2)
 layer(config ON plugins)
-layer(admission ON cluster expr USES nlohmann_json::nlohmann_json)
+layer(admission ON cluster expr trust USES nlohmann_json::nlohmann_json)
 layer(workloads ON admission)
 layer(compose ON api USES nlohmann_json::nlohmann_json)
 layer(input ON compose USES PkgConfig::yaml)
@@ -56,7 +56,7 @@ layer(net ON api USES CURL::libcurl OpenSSL::SSL PkgConfig::httplib spdlog::spdl
 layer(kube ON net input USES nlohmann_json::nlohmann_json spdlog::spdlog)
 layer(daemon ON admission config kube USES PkgConfig::prometheus APART peers)
 layer(agent ON kube USES PkgConfig::hwloc PkgConfig::prometheus)
-layer(webhook ON admission kube trust USES PkgConfig::prometheus)
+layer(webhook ON admission kube USES PkgConfig::prometheus)
 layer(cli ON agent daemon report webhook USES CLI11::CLI11)
 
 # SSSE3 adds nothing that the kernels use over the baseline, and each target costs compile time.

@@ -64,6 +64,8 @@ webhook:
   # Pods are held to their images' tier, whoever chose the node, while a SchedulingPolicy has trust rules. With true, the
   # default rules count while none has; with false, the webhook leaves trust alone. See docs/trust.md.
   imageTrust: null
+  # Names that berth serves outside this release, such as default-scheduler where it replaces kube-scheduler.
+  schedulerNames: []
   githubSecret: ""  # The name of a Secret with the key "secret". Route GitHub to the port "github" of the Service.
   skippedNamespaces: []
   extraArgs: []

@@ -210,8 +210,12 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
   if (!is_bound) {
     BERTH_TRY(apply_policies(pod, spec, origin, warnings));
   } else if (!book_.dossier.policies.empty() && pod.status.started == api::not_yet) {
-    // It stands as it is written, but naming a node is no way into an exclusive pool.
-    if (const Result<> allowed = check_assignment(pod, {.node = pod.node_name}, book_); !allowed) {
+    // It stands as it is written, but naming a node is no way into an exclusive pool or a higher tier.
+    Result<> allowed = check_assignment(pod, {.node = pod.node_name}, book_);
+    if (allowed && guard_.guards(pod.meta.namespace_name, book_)) {
+      allowed = guard_.check_arrival(images_of(*spec.containers), pod.node_name, book_);
+    }
+    if (!allowed) {
       return std::unexpected(api::Complaint{.field = "nodeName", .cause = allowed.error().message});
     }
   }

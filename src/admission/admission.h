@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "admission/policy_book.h"
+#include "admission/trust_guard.h"
 #include "api/manifest.h"
 #include "api/pool.h"
 
@@ -19,6 +20,8 @@ class Admission {
 
   explicit Admission(api::Pool& pool) : pool_(pool) {}
 
+  /// The day by which grades expire.
+  void set_date(api::Time now) { book_.dossier.now = now; }
   /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
   void learn(const api::Object& object);
 
@@ -47,6 +50,7 @@ class Admission {
 
   api::Pool& pool_;
   PolicyBook book_;
+  mutable TrustGuard guard_{TrustGuard::Mode::by_policy};  ///< It caches its verdicts.
   std::map<std::string, api::RuntimeClass> runtime_classes_;
   std::map<std::string, LimitRanges> limit_ranges_;  ///< By namespace.
 };

@@ -70,7 +70,7 @@ Result<std::vector<const api::Placement*>> placements_of(const Provenance& prove
 /// Without policies, a Compose file should need nothing beside it.
 Result<> set_class(const std::string& name, const PolicyBook& book, api::Pod& pod) {
   const api::PriorityClass* chosen = find_in(book.classes, name);
-  if (chosen == nullptr && !book.dossier.policies.empty()) {
+  if (chosen == nullptr && api::has_rules(book.dossier.policies)) {
     return fail("its policy gives it the PriorityClass {}, and there is none of that name", name);
   }
   const api::PriorityClass& known = chosen != nullptr ? *chosen : usual_high_class;
@@ -172,7 +172,7 @@ Result<Ruling> apply_policy(const api::Pod& pod, const PolicyBook& book, bool is
   }
   BERTH_TRY(check_flaws(policies));
   Result<Ruling> ruling = rule(pod, book);
-  if (!policies.empty() || is_compose) {
+  if (api::has_rules(policies) || is_compose) {
     return ruling;
   }
   Ruling untouched{.pod = pod};

@@ -96,9 +96,9 @@ bool is_granted(Hint hint, const std::string& namespace_name, const api::Schedul
   const auto covers = [&](const api::HintGrant& grant) {
     return grant.hints.contains(hint) && matches_any(grant.namespaces, namespace_name);
   };
-  return policies.empty() || std::ranges::any_of(policies, [&](const auto& entry) {
-           return std::ranges::any_of(entry.second.grants, covers);
-         });
+  return !api::has_rules(policies) || std::ranges::any_of(policies, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second.grants, covers);
+  });
 }
 
 Result<> read_hint(Hint hint, const std::string& text, const PolicyBook& book, api::Placement& placement) {

@@ -96,6 +96,14 @@ std::string decode_commit(const Field& field) {
 
 bool is_commit(std::string_view text) { return (text.size() == 40 || text.size() == 64) && is_lower_hex(text); }
 
+bool has_rules(const SchedulingPolicies& policies) {
+  return std::ranges::any_of(policies, [](const auto& entry) {
+    const SchedulingPolicy& policy = entry.second;
+    return policy.exempt_namespaces.empty() || !policy.policies.empty() || !policy.bindings.empty() ||
+           !policy.grants.empty() || !policy.priorities.empty() || policy.trust;
+  });
+}
+
 bool is_exempt(const SchedulingPolicies& policies, const std::string& namespace_name) {
   return namespace_name == "kube-system" || std::ranges::any_of(policies, [&](const auto& entry) {
            return entry.second.flaw.empty() && matches_any(entry.second.exempt_namespaces, namespace_name);

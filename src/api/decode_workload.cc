@@ -126,6 +126,12 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
     default:
       break;
   }
+  const Field status = object["status"];
+  workload.has_status = static_cast<bool>(status["observedGeneration"]);
+  if (const std::int64_t made = status["replicas"].int32(0).value_or(0);
+      workload.has_status && made == status["readyReplicas"].int32(0).value_or(0)) {
+    workload.settled_replicas = made;
+  }
   workload.states_replicas = static_cast<bool>(spec["replicas"]);
   workload.selector = decode_own_selector(spec["selector"], workload);
   return workload;

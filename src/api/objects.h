@@ -132,6 +132,9 @@ struct Workload {
   bool paused = false;     ///< A Deployment that scales but does not roll.
   bool restarted = false;  ///< It is to roll whether or not its template has changed.
   bool finished = false;   ///< A Job that has completed or failed.
+  /// The pods that its status shows, if its controller has written one and all of them are ready.
+  std::optional<std::int64_t> settled_replicas;
+  bool has_status = false;
   UpdateStrategy strategy = UpdateStrategy::rolling;
   Portion max_surge;
   Portion max_unavailable;

@@ -58,6 +58,9 @@ struct SchedulingPolicy {
 /// By name, which is the order in which they count.
 using SchedulingPolicies = std::map<std::string, SchedulingPolicy>;
 
+/// Whether any does more than exempt namespaces, as the chart's own does.
+bool has_rules(const SchedulingPolicies& policies);
+
 /// Whether the namespace's pods are held to no policy and to no tier.
 bool is_exempt(const SchedulingPolicies& policies, const std::string& namespace_name);
 

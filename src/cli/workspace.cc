@@ -141,7 +141,7 @@ Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration
                  configuration.extender_roles()),
       upheaval_(intake_->options.what_if, cluster_) {
   ClusterState& state = cluster_.state();
-  state.set_date(time_of_day());
+  cluster_.set_date(time_of_day());
   if (!intake_->options.live) {
     return;
   }

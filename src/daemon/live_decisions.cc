@@ -276,7 +276,8 @@ void LiveScheduler::evict(PodId victim, PodId preemptor) {
                                         .preemptor = reference_to(preemptor),
                                         .node = cluster_.nodes().name(cluster_.pod(victim).node.value()),
                                         .scheduler_name = scheduler_name_of(preemptor)});
-  if (preemption_limiter_.record(*cluster_.pod(preemptor).shape, *cluster_.pod(victim).shape, now_)) {
+  if (!scheduler_.profiles().front().arbiter.empty() &&
+      preemption_limiter_.record(*cluster_.pod(preemptor).shape, *cluster_.pod(victim).shape, now_)) {
     spdlog::warn("{}: its owner's pods preempt and are preempted in a circle; they may not preempt for a while",
                  cluster_.pod(preemptor).object.meta.key());
   }
@@ -284,7 +285,7 @@ void LiveScheduler::evict(PodId victim, PodId preemptor) {
 }
 
 void LiveScheduler::take(const news::EvictionFailed& failed, Instant now) {
-  hurries_from_ = now + Backoff().initial;  // Or the preemptor would ask again as fast as it is refused.
+  hurries_from_ = now + queue_.backoff().initial;  // Or the preemptor would ask again as fast as it is refused.
   if (const auto id = find(failed.pod); id && std::exchange(doings_[index(*id)].evicting, false)) {
     api::Pod spared = cluster_.pod(*id).object;
     spared.meta.terminating = doings_[index(*id)].is_terminating;

@@ -82,6 +82,7 @@ class Queue {
   }
   /// When a pod that the queue knows last became active.
   [[nodiscard]] Instant active_since(PodId pod) const { return entries_[index(pod)].active_since; }
+  [[nodiscard]] const Backoff& backoff() const { return backoff_; }
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
 
  private:

@@ -26,35 +26,21 @@ constexpr auto podless_groups = std::to_array<std::string_view>({
     "traefik.io", "upbound.io", "velero.io",
 });
 
-/// The ends of the names of kinds that make pods, even where their fields do not show it.
-constexpr auto pod_makers = std::to_array<std::string_view>({
-    "AWX", "Agent", "Alertmanager", "Application", "ApplicationSet", "ArgoCD", "Beat", "Broker", "Canary", "Cassandra",
-    "CassandraDatacenter", "Cluster", "Collector", "Deployment", "DeploymentConfig", "Dragonfly", "Elasticsearch",
-    "EventBus", "EventListener", "EventSource", "Filesystem", "Grafana", "HelmChart", "HelmRelease", "InferenceService",
-    "Installation", "Integration", "Jaeger", "Job", "Kafka", "KafkaConnect", "Keycloak", "Kibana", "Kustomization",
-    "Logstash", "MariaDB", "MirrorMaker2", "MongoDB", "MongoDBCommunity", "MySQL", "Notebook", "ObjectStore",
-    "Operator", "Pooler", "Prometheus", "Redis", "Rollout", "Run", "Runner", "RunnerSet", "Sensor", "Server", "Stack",
-    "ThanosRuler", "VMAlert", "VMSingle", "Valkey", "Vault", "VirtualMachine", "VirtualMachineInstance", "Workflow",
-    "postgresql",
-});
-
 /// The ends of the names of kinds that speak of pods, and leave the making to others.
 constexpr auto pod_describers =
     std::to_array<std::string_view>({"Class", "Pipeline", "Policy", "Preset", "Runtime", "Task", "Template"});
 
-/// Likewise for kinds that may have a field such as `replicas` or `image`, but never containers.
+/// The ends of the names of kinds that make no pods, unless they list containers.
 constexpr auto podless_kinds = std::to_array<std::string_view>({
-    "Backup", "Binding", "BlockPool", "Catalog", "Config", "Configuration", "Dashboard", "Datasource",
-    "Instrumentation", "Monitor", "Probe", "Profile", "Project", "Queue", "Role", "Route", "Rule", "Rules",
-    "ScaledObject", "Scrape", "Secret", "Topic", "User",
-});
-
-/// Fields that tell of pods. `resources` does only with requests or limits, and is not among them.
-constexpr auto pod_fields = std::to_array<std::string_view>({
-    "affinity", "chart", "clusterSize", "image", "imageName", "instances", "members", "mongodsPerShardCount",
-    "nodeCount", "nodeSelector", "nodeSets", "numberOfInstances", "persistence", "podSpec", "podTemplate", "pools",
-    "replicaCount", "replicas", "servers", "shardCount", "shards", "size", "storage", "storageClass",
-    "storageClassName", "storageSize", "tolerations", "volumeClaimTemplate", "volumeClaimTemplates", "workers",
+    "Account", "Acl", "Alert", "Attachment", "Authentication", "Authorization", "Autoscaler", "Backend", "Backup",
+    "Binding", "BlockPool", "Bucket", "Bundle", "Catalog", "Certificate", "Channel", "Claim", "Config", "Configuration",
+    "Constraint", "ContactPoint", "Credential", "Credentials", "Dashboard", "Datasource", "Definition", "Endpoint",
+    "Exception", "Filter", "Flow", "Folder", "Grant", "Group", "Host", "Ingress", "Input", "Instrumentation", "Issuer",
+    "Key", "Limit", "List", "Logs", "Mapping", "Metric", "Middleware", "Monitor", "Network", "Objective", "Option",
+    "Options", "Output", "Parameters", "Parser", "Permission", "Plugin", "Probe", "Profile", "Project", "Provider",
+    "Publication", "Queue", "Quota", "RealmImport", "Receiver", "Record", "Report", "Repository", "Request", "Role",
+    "Route", "Rule", "Rules", "ScaledObject", "Schema", "Scrape", "Secret", "SecretStore", "ServiceLevel", "Silence",
+    "Snapshot", "Topic", "Trigger", "User", "Webhook",
 });
 
 // clang-format on
@@ -70,42 +56,30 @@ bool ends_with_any(std::string_view name, std::span<const std::string_view> endi
   return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
-enum class Sign : std::uint8_t { none, pod_field, containers };
-
-Sign strongest_sign(const api::Document& document, api::Document::Index parent) {
-  Sign found = Sign::none;
+bool lists_containers(const api::Document& document, api::Document::Index parent) {
   for (api::Document::Index value = parent + 1; value < document.end(parent); value = document.end(value)) {
     const std::string_view key = document.key(value);
-    if (key == "containers" && document.type(value) == api::Document::Type::array) {
-      return Sign::containers;
-    }
-    const bool is_amount = document.key(parent) == "resources" && (key == "requests" || key == "limits");
-    if (is_amount || std::ranges::count(pod_fields, key) > 0) {
-      found = std::max(found, Sign::pod_field);
-    }
-    if (key != "metadata" && key != "status" && key != "matchLabels") {
-      found = std::max(found, strongest_sign(document, value));
+    if ((key == "containers" && document.type(value) == api::Document::Type::array) ||
+        (key != "metadata" && key != "status" && lists_containers(document, value))) {
+      return true;
     }
   }
-  return found;
+  return false;
 }
 
 }  // namespace
 
-bool makes_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
-                std::string_view api_version) {
+bool may_make_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
+                   std::string_view api_version) {
   const std::string_view group = api::group_of(api_version);
   if (ends_with_any(group, podless_groups) || std::ranges::count(own_flags, kind, &OwnFlag::first) > 0) {
     return false;
   }
-  if (ends_with_any(kind, pod_makers) || group == "pkg.crossplane.io" ||
-      (group == "operators.coreos.com" && kind == "Subscription")) {
-    return true;
-  }
   api::Reading reading{.document = document, .root = root};
-  const bool only_describes = ends_with_any(kind, pod_describers) && !reading.object()["spec"]["replicas"];
-  const Sign sign = only_describes ? Sign::none : strongest_sign(document, root);
-  return sign == Sign::containers || (sign == Sign::pod_field && !ends_with_any(kind, podless_kinds));
+  if (ends_with_any(kind, pod_describers)) {
+    return static_cast<bool>(reading.object()["spec"]["replicas"]);
+  }
+  return !ends_with_any(kind, podless_kinds) || group == "pkg.crossplane.io" || lists_containers(document, root);
 }
 
 std::string why_queued(const api::Field& object, std::string_view kind) {

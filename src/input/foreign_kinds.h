@@ -7,9 +7,10 @@
 /// Objects whose pods berth cannot work out.
 namespace berth {
 
-/// Whether a custom resource's controller makes pods, going by its group, the name of its kind and its fields.
-bool makes_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
-                std::string_view api_version);
+/// Whether a custom resource's controller may make pods. It may unless its group or the name of its kind says
+/// otherwise.
+bool may_make_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
+                   std::string_view api_version);
 
 /// For a pod or a workload: why something other than Kubernetes decides when its pods start. Empty if nothing does.
 std::string why_queued(const api::Field& object, std::string_view kind);

@@ -216,9 +216,9 @@ void Loader::take_known(api::Reading& reading, const api::Kind& kind, const Head
 void Loader::take_foreign(api::Reading& reading, const Header& header) {
   const api::Field object = reading.object();
   check_foreign_kind(object, header.kind, header.api_version);
-  if (makes_pods(reading.document, reading.root, header.kind, header.api_version) &&
+  if (may_make_pods(reading.document, reading.root, header.kind, header.api_version) &&
       (object.is_applied() || copies_.is_edited(object))) {
-    leave_unjudged(object, header, "its controller makes pods, and berth cannot work out which");
+    leave_unjudged(object, header, "its controller may make pods, and berth cannot work out which");
   }
 }
 

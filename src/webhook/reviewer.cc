@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 #include <spdlog/spdlog.h>
 
-#include "admission/apply_policy.h"
+#include "admission/merge_placement.h"
 #include "admission/pod_json.h"
 #include "admission/provenance.h"
 #include "api/decode_values.h"
@@ -136,9 +136,14 @@ Result<Reviewer::Consent> Reviewer::admit(Request& request, Phase phase) {
   Result<Ruling> ruling;
   const auto check = [&](const PolicyBook& book) {
     ruling = apply_policy(*pod, book);
-    return phase == Phase::validating && !pod->node_name.empty() && guard_.guards(request.namespace_name(), book)
-               ? guard_.check_arrival(images_of(request.field["object"]), pod->node_name, book)
-               : Result<>();
+    if (!ruling || !guard_.guards(request.namespace_name(), book)) {
+      return Result<>();
+    }
+    const Images images = images_of(request.field["object"]);
+    if (phase == Phase::mutating) {
+      return steer(*ruling, images, book);
+    }
+    return pod->node_name.empty() ? Result<>() : guard_.check_arrival(images, pod->node_name, book);
   };
   BERTH_TRY(consult(&*pod, pod->node_name, check));
   BERTH_TRY(ruling);
@@ -151,6 +156,18 @@ Result<Reviewer::Consent> Reviewer::admit(Request& request, Phase phase) {
     return fail("it lacks what its policy gives it; the policy has just changed, or another webhook has undone it");
   }
   return {};
+}
+
+// berth's own profiles need no affinity, and without one a later grade can still lift the pod. A DaemonSet's pod has
+// no other node to go to.
+Result<> Reviewer::steer(Ruling& ruling, const Images& images, const PolicyBook& book) {
+  const api::Pod& pod = ruling.pod;
+  if (scheduler_names_.empty() || std::ranges::count(scheduler_names_, pod.spec->handling->scheduler_name) > 0 ||
+      !pod.node_name.empty() || pod.meta.owner->ties_to_node()) {
+    return {};
+  }
+  const api::Placement below{.node_rules = {.required = guard_.terms_to_stay_below(images, book)}};
+  return merge_placements(std::array{&below}, ruling.pod, ruling.warnings);
 }
 
 Result<> Reviewer::check_update(Request& request) {

@@ -59,7 +59,7 @@ Result<> run(const Settings& settings, const ClusterAccess& access, const std::s
                       .Name("berth_admission_reviews_total")
                       .Help("Admission reviews, by whether the object was allowed, changed or refused.")
                       .Register(registry);
-  Reviewer reviewer(book, trust_mode(settings),
+  Reviewer reviewer(book, trust_mode(settings), settings.scheduler_names,
                     [&](std::string_view result) { reviews.Add({{"result", std::string(result)}}).Increment(); });
   const auto inbox = [&](const char* path, Reviewer::Phase phase) {
     constexpr std::size_t two_objects = 8;

@@ -12,8 +12,9 @@ namespace berth::webhook {
 struct Settings {
   Listener admission{.port = 10262};
   int github_port = 10263;
-  std::string github_secret_file;    ///< Without one, GitHub's port stays shut.
-  std::optional<bool> guards_trust;  ///< Unless it is given, it guards while some policy has trust rules.
+  std::string github_secret_file;            ///< Without one, GitHub's port stays shut.
+  std::optional<bool> guards_trust;          ///< Unless it is given, it guards while some policy has trust rules.
+  std::vector<std::string> scheduler_names;  ///< Those that berth serves.
 };
 
 /// Serves until it is told to stop.

@@ -9,6 +9,7 @@
 #include "workloads/budgets.h"
 #include "workloads/claims.h"
 #include "workloads/offline_cluster.h"
+#include "workloads/unobserved.h"
 
 namespace berth {
 namespace {
@@ -129,6 +130,7 @@ std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) 
 }  // namespace
 
 Result<> OfflineCluster::assemble(api::Input& input, const std::function<Result<>()>& before_controllers) {
+  apply_unobserved_specs(input);
   std::vector<std::size_t> order(input.manifests.size());
   std::iota(order.begin(), order.end(), 0);
   // Within a pass the present state goes first, for applied objects to update.

@@ -32,6 +32,11 @@ class OfflineCluster final : public Workshop {
 
   explicit OfflineCluster(api::Pool& pool) : pool_(pool), admission_(pool) {}
 
+  /// The day by which grades expire.
+  void set_date(api::Time now) {
+    state_.set_date(now);
+    admission_.set_date(now);
+  }
   /// For a cluster that is to be given its nodes later.
   void allow_no_nodes() { needs_nodes_ = false; }
   /// Takes in the present state, then applies the rest, and has the workloads make their first pods.

@@ -120,6 +120,8 @@ def test_nor_is_a_chart():
         custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
         custom("serving.knative.dev/v1", "Service", template={"spec": pod("p")["spec"]}),
         custom("example.com/v1", "Widget", engine={"resources": {"requests": {"cpu": "1"}}}),
+        custom("example.com/v1", "Gadget", colour="blue"),
+        custom("apps.openshift.io/v1", "DeploymentConfig", template={"spec": pod("p")["spec"]}),
         job({"kueue.x-k8s.io/queue-name": "gpus"}, suspend=True),
         job(suspend=True),
         custom("mongodbcommunity.mongodb.com/v1", "MongoDBCommunity", members=3),
@@ -148,7 +150,8 @@ def test_kinds_that_make_no_pods_pass_in_silence():
         custom("kafka.strimzi.io/v1beta2", "KafkaTopic", replicas=3),
         custom("kyverno.io/v1", "ClusterPolicy", rules=[{"validate": {"pattern": {"spec": {"containers": []}}}}]),
         custom("argoproj.io/v1alpha1", "AnalysisTemplate", job={"containers": []}),
-        custom("example.com/v1", "Widget", colour="blue"),
+        custom("keda.sh/v1alpha1", "TriggerAuthentication"),
+        custom("example.com/v1", "WidgetPolicy", colour="blue"),
         custom("v1", "Service", selector={"app": "web"}),
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {"containers": "x"}},
         *yaml.safe_load_all((ROOT / "deploy" / "chart" / "crds" / "policies.yaml").read_text()),
@@ -226,6 +229,30 @@ def test_an_edited_copy_that_comes_first_is_not_taken_for_the_cluster(tmp_path, 
     save(tmp_path, "change.yaml", edited(dump[1], replicas=50))
     save(tmp_path, "cluster.yaml", *dump)
     assert_refused(berth("plan", "-f", tmp_path), "if this is the edited one, give it with --apply")
+
+
+def test_an_edit_inside_the_only_dump_is_being_applied():
+    web = deployment("web", 2) | {"metadata": {"name": "web", "uid": "d"}, "status": {"observedGeneration": 1}}
+    owner = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": "d", "controller": True}
+    replicas = web | {"kind": "ReplicaSet", "metadata": {"name": "web-1", "uid": "r", "ownerReferences": [owner]}}
+    pods = [pod(f"web-1-{n}", labels={"app": "web"}, nodeName="n1") for n in range(2)]
+    for one in pods:
+        one["metadata"] |= {"uid": "p", "ownerReferences": [owner | {"kind": "ReplicaSet", "name": "web-1"}]}
+
+    def summary(workload):
+        done = berth("plan", "-f", "-", "-o", "json", given=[node("n1", "4"), workload, replicas, *pods])
+        return done.returncode, *(json.loads(done.stdout)["summary"][key] for key in ["placed", "pending"])
+
+    assert summary(web) == (0, 0, 0)
+    assert summary(edited(web, replicas=5)) == (1, 2, 1)
+    assert summary(edited(web, template=deployment("web", 2, "3")["spec"]["template"])) == (1, 0, 1)
+
+
+def test_so_is_a_stateful_set_whose_ready_pods_are_not_as_many_as_it_asks_for():
+    status = {"observedGeneration": 1, "replicas": 0}
+    db = deployment("db", 0) | {"kind": "StatefulSet", "metadata": {"name": "db", "uid": "s"}, "status": status}
+    assert berth("plan", "-f", "-", given=[node("n1", "4"), db]).returncode == 0
+    assert berth("plan", "-f", "-", given=[node("n1", "4"), edited(db, replicas=5)]).returncode == 1
 
 
 def test_an_edited_budget_does_not_keep_its_status(dump):

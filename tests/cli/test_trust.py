@@ -310,3 +310,15 @@ def test_a_pod_must_meet_the_rules_of_each_policy(tmp_path, image):
     ]
     assert groups_open_to_an_ungraded_pod(tmp_path, [{}], *policies) == [set()]
     assert berth("trust", image.reference, "-f", "-", given=policies).returncode == 1
+
+
+def test_naming_a_node_is_no_way_into_a_higher_tier(cluster, image, evidence):
+    grade = yaml.safe_load(cluster.grade(image, *evidence).stdout)
+
+    def plan(subject):
+        return berth("plan", "-f", "-", given=[*trust_groups(), cluster.policy(), grade, subject])
+
+    refused = plan(pod("web", nodeName="prod"))
+    assert (refused.returncode, "the node prod is in prod-node-group" in refused.stderr) == (2, True)
+    assert plan(pod("web", nodeName="sandbox")).returncode == 0
+    assert plan(with_image(pod("web", nodeName="prod"), image.reference)).returncode == 0

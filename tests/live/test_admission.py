@@ -23,7 +23,7 @@ from objects import (
 )
 from observations import condition, node_of, wait_until_bound
 from pipeline import REPOSITORY, trust_rules
-from stock import controllers
+from stock import controllers, kube_scheduler
 
 from webhook import TEMPLATES, Webhook, push, refusal
 
@@ -267,7 +267,8 @@ def test_forms_tags_deletions_and_deliveries_again_or_out_of_order(plane, start)
 
 
 def test_a_new_grade_wakes_the_pod_that_waited(plane, start, serve, root_ca, image, evidence):
-    start(trust_groups()[0], bindings=[], trust=trust_rules(root_ca))
+    replaces = ["webhook.schedulerNames={default-scheduler}"]
+    start(trust_groups()[0], values=replaces, bindings=[], trust=trust_rules(root_ca))
     serve()
     web = plane.create(with_image(pod("web"), image.reference))
     assert "weren't in sandbox-node-group" in condition(plane, web)["message"]
@@ -275,6 +276,24 @@ def test_a_new_grade_wakes_the_pod_that_waited(plane, start, serve, root_ca, ima
     assert "is for prod-node-group" in done.stderr
     plane.create(yaml.safe_load(done.stdout))
     assert node_of(plane, web) == "prod"
+
+
+def test_kube_scheduler_is_steered_from_the_nodes_that_would_be_refused(plane, start, root_ca, tmp_path):
+    production, sandbox = trust_groups()
+    production["status"]["allocatable"]["cpu"] = "64"
+    start(production, sandbox, bindings=[], trust=trust_rules(root_ca))
+    with kube_scheduler(plane, tmp_path):
+        assert node_of(plane, plane.create(pod("web"))) == "sandbox"
+    assert "affinity" not in plane.create(pod("ours", schedulerName="berth"))["spec"]
+
+
+def test_strict_trust_does_not_lock_berth_out(plane, start, serve, root_ca):
+    start(*trust_groups(), bindings=[], trust=trust_rules(root_ca) | {"strict": {"enabled": True}})
+    serve()
+    assert "may run nowhere" in condition(plane, plane.create(pod("web")))["message"]
+    own = plane.create(inside("kube-public", pod("webhook")))
+    assert node_of(plane, own)
+    plane.delete(own)
 
 
 def test_no_way_round_the_scheduler_leads_to_production(plane, start, root_ca, image, evidence):

@@ -9,12 +9,20 @@
 {{- $tls := include "berth.certificate" (dict "secret" $name "service" $name "namespace" .Release.Namespace) | fromJson }}
 {{- $args := list "webhook" "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key" }}
 {{- if not (kindIs "invalid" $values.imageTrust) }}{{ $args = append $args (printf "--image-trust=%v" $values.imageTrust) }}{{ end }}
+{{- range .Values.profiles }}{{ $args = append $args (print "--scheduler-name=" .schedulerName) }}{{ end }}
+{{- range $values.schedulerNames }}{{ $args = append $args (print "--scheduler-name=" .) }}{{ end }}
 {{- if $values.githubSecret }}{{ $args = append $args "--github-secret-file=/github/secret" }}{{ end }}
 apiVersion: v1
 kind: Secret
 metadata: {{ $metadata }}
 type: kubernetes.io/tls
 data: {{ toJson $tls }}
+---
+# The webhook cannot guard these namespaces, and trust rules must not keep its own pods from running.
+apiVersion: berth.dev/v1alpha1
+kind: SchedulingPolicy
+metadata: {name: {{ $domain | quote }}, labels: {{ toJson $labels }}}
+spec: {exemptNamespaces: {{ $skipped }}}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -128,8 +136,11 @@ webhooks:
   - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/ephemeralcontainers, pods/status], operations: [CREATE, UPDATE]}
   - {apiGroups: [""], apiVersions: [v1], resources: [bindings, pods/binding], operations: [CREATE]}
   - {apiGroups: [berth.dev], apiVersions: ["*"], resources: [imagetrusts, schedulingpolicies], operations: [CREATE, UPDATE]}
-  # So that statuses and finalizers do not depend on the webhook.
   matchConditions:
+  # The chart makes that policy before the webhook runs.
+  - name: is-not-the-charts-policy
+    expression: request.kind.kind != "SchedulingPolicy" || object.metadata.?name.orValue("") != {{ $domain | quote }}
+  # So that statuses and finalizers do not depend on the webhook.
   - name: bears-on-placement
     expression: >-
       request.operation != "UPDATE" || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels ||

@@ -131,6 +131,10 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
           "Guard image trust even while no policy has rules; with =false, never guard it")
       ->take_last();
   command
+      .add_option("--scheduler-name", settings.scheduler_names,
+                  "A name that berth serves. Pods of other schedulers get a node affinity for their trust tier")
+      ->type_name("NAME");
+  command
       .add_option("--github-secret-file", settings.github_secret_file,
                   "Take GitHub's deliveries, signed with this secret")
       ->type_name("FILE");

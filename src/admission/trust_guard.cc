@@ -1,10 +1,10 @@
-#include "webhook/trust_guard.h"
+#include "admission/trust_guard.h"
 
 #include <algorithm>
 
 #include "base/string_map.h"
 
-namespace berth::webhook {
+namespace berth {
 
 Images images_of(const api::Field& pod) {
   Images images;
@@ -17,6 +17,17 @@ Images images_of(const api::Field& pod) {
     if (const api::Field image = volume["image"]) {
       images["volume " + volume["name"].string()] = image["reference"].string();
     }
+  }
+  return images;
+}
+
+Images images_of(const api::Containers& containers) {
+  Images images;
+  for (const api::Container& container : containers.list) {
+    images[container.name] = container.image;
+  }
+  for (const std::string& image : containers.mounted_images) {
+    images["volume of " + image] = image;
   }
   return images;
 }
@@ -73,4 +84,17 @@ Result<> TrustGuard::check_change(const Images& before, const Images& after, con
   return {};
 }
 
-}  // namespace berth::webhook
+std::vector<api::NodeTerm> TrustGuard::terms_to_stay_below(const Images& images, const PolicyBook& book) {
+  api::NodeTerm term;
+  for (const api::TrustRules* rules : rules_in(book)) {
+    const std::size_t tier = worst_of(images, *rules, book).tier;
+    std::vector<std::string> above(tier);
+    std::ranges::transform(std::span(rules->tiers).first(tier), above.begin(), &api::TrustRules::Tier::node_group);
+    if (!above.empty()) {
+      term.labels.add({.key = rules->node_label, .op = api::Operator::not_in, .values = std::move(above)});
+    }
+  }
+  return term.labels.empty() ? std::vector<api::NodeTerm>() : std::vector{term};
+}
+
+}  // namespace berth

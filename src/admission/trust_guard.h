@@ -4,11 +4,12 @@
 #include "api/field.h"
 #include "trust/judge.h"
 
-namespace berth::webhook {
+namespace berth {
 
 /// The images of a pod's containers of all three kinds, and of its volumes, by name.
 using Images = std::map<std::string, std::string>;
 Images images_of(const api::Field& pod);
+Images images_of(const api::Containers& containers);
 
 /// Keeps images off the nodes of tiers above their own, whoever chose the node.
 class TrustGuard {
@@ -27,6 +28,8 @@ class TrustGuard {
   Result<> check_arrival(const Images& images, const std::string& node, const PolicyBook& book);
   /// Only the images that change are judged, so that a pod whose grade has expired can still be labelled or deleted.
   Result<> check_change(const Images& before, const Images& after, const std::string& node, const PolicyBook& book);
+  /// Node affinity that keeps a scheduler which knows no tiers from choosing a node that would be refused.
+  std::vector<api::NodeTerm> terms_to_stay_below(const Images& images, const PolicyBook& book);
 
  private:
   [[nodiscard]] trust::RuleSets rules_in(const PolicyBook& book) const;
@@ -36,4 +39,4 @@ class TrustGuard {
   trust::Judge judge_;
 };
 
-}  // namespace berth::webhook
+}  // namespace berth
