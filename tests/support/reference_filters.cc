@@ -1,49 +1,85 @@
+#include "support/reference_filters.h"
+
 #include <algorithm>
 
 #include "api/resources.h"
-#include "support/reference.h"
 
-namespace berth::test {
+namespace berth::test::reference {
 namespace {
 
-using std::ranges::all_of;
-using std::ranges::any_of;
+const std::vector<api::Port>& ports_of(const api::Pod& pod) { return pod.spec->containers->list.front().ports; }
 
-bool allows(const api::NodeRules& rules, const api::Node& node) {
-  return api::Selector(rules.selector).matches(*node.meta.labels) &&
-         (rules.required.empty() ||
-          any_of(rules.required, [&](const api::NodeTerm& term) { return matches(term, node); }));
+bool clash(const api::Port& a, const api::Port& b) {
+  return a.host_port == b.host_port && (a.host_ip == b.host_ip || a.host_ip.empty() || b.host_ip.empty());
 }
 
-bool tolerates_hard_taints(const api::Pod& pod, const api::Node& node) {
-  return all_of(node.taints, [&](const api::Taint& taint) {
-    return !taint.forbids_scheduling() || api::tolerates(*pod.spec->tolerations, taint);
-  });
+}  // namespace
+
+Filters::Filters(const Model& model, const api::Pod& pod)
+    : model_(model),
+      pod_(pod),
+      snapshot_(snapshot_of(model)),
+      volumes_(model, snapshot_, pod),
+      refusing_pre_filter_(volumes_.pre_filter()),
+      requests_(api::total_requests(*pod.spec->containers, {})),
+      attracting_terms_(*pod.spec->pod_terms) {
+  for (const api::SpreadConstraint& constraint : *pod.spec->spread) {
+    if (constraint.hard) {
+      spread_.push_back(count_spread(constraint));
+    }
+  }
+  std::erase_if(attracting_terms_, [](const api::PodTerm& term) { return term.repels || !term.required(); });
+  for (const auto& [name, info] : snapshot_) {
+    for (const api::Pod* other : info.pods) {
+      count_affinity(*other, *info.node, 1, affinity_);
+    }
+  }
 }
 
-bool has_room(const Model& model, const api::Pod& pod, const api::Node& node) {
-  api::ResourceList wanted = api::total_requests(*pod.spec->containers, {});
-  wanted["pods"] = api::Quantity::from_units(1);
-  return all_of(wanted, [&](const auto& entry) {
-    const std::string& name = entry.first;
-    Wide used = amount_of(wanted, name);
-    for (const auto& [other, where] : placed_pods(model)) {
-      if (where->meta.name == node.meta.name) {
-        used += name == "pods" ? 1 : amount_of(api::total_requests(*other->spec->containers, {}), name);
+Filters::SpreadCounts Filters::count_spread(const api::SpreadConstraint& constraint) const {
+  SpreadCounts counts{.constraint = &constraint};
+  for (const auto& [name, info] : snapshot_) {
+    if (has_keys(*pod_.spec->spread, true, *info.node) && counts_for(constraint, pod_, *info.node)) {
+      counts.by_domain[*info.node->meta.labels->find(constraint.topology_key)] += spread_count(constraint, pod_, info);
+    }
+  }
+  for (const auto& [domain, count] : counts.by_domain) {
+    counts.ascending.emplace(count, domain);
+  }
+  return counts;
+}
+
+bool Filters::attracts(const api::Pod& other) const {
+  return std::ranges::all_of(attracting_terms_,
+                             [&](const api::PodTerm& term) { return points_at(model_, term, pod_, other, true); });
+}
+
+void Filters::count_affinity(const api::Pod& other, const api::Node& node, std::int64_t sign,
+                             AffinityCounts& counts) const {
+  if (attracts(other)) {
+    for (const api::PodTerm& term : attracting_terms_) {
+      counts.attracting.add(term.topology_key, node, sign);
+    }
+  }
+  const auto count_repelling = [&](const api::Pod& holder, const api::Pod& target, bool holder_is_incoming) {
+    for (const api::PodTerm& term : *holder.spec->pod_terms) {
+      if (term.repels && term.required() && points_at(model_, term, holder, target, holder_is_incoming)) {
+        counts.repelling.add(term.topology_key, node, sign);
       }
     }
-    return amount_of(wanted, name) == 0 || used <= amount_of(node.allocatable, name);
-  });
+  };
+  count_repelling(pod_, other, true);
+  count_repelling(other, pod_, false);
 }
 
-bool ports_are_free(const Model& model, const api::Pod& pod, const api::Node& node) {
-  for (const auto& [other, where] : placed_pods(model)) {
-    for (const api::Port& theirs : other->spec->containers->list.front().ports) {
-      const auto clashes = [&](const api::Port& ours) {
-        return ours.host_port == theirs.host_port &&
-               (ours.host_ip == theirs.host_ip || ours.host_ip.empty() || theirs.host_ip.empty());
-      };
-      if (where->meta.name == node.meta.name && any_of(pod.spec->containers->list.front().ports, clashes)) {
+// kube-scheduler keeps a node's ports as a set, so a removed pod frees its port even if a pod that stays has it too.
+bool Filters::ports_are_free(const NodeTrial& trial) const {
+  for (const api::Pod* other : trial.pods()) {
+    const bool never_moved = other->priority() >= pod_.priority() && std::ranges::count(trial.added, other) == 0;
+    for (const api::Port& theirs : ports_of(*other)) {
+      const auto frees = [&](const api::Pod* removed) { return std::ranges::count(ports_of(*removed), theirs) > 0; };
+      if (std::ranges::any_of(ports_of(pod_), [&](const api::Port& ours) { return clash(ours, theirs); }) &&
+          !(never_moved && std::ranges::any_of(trial.removed, frees))) {
         return false;
       }
     }
@@ -51,161 +87,126 @@ bool ports_are_free(const Model& model, const api::Pod& pod, const api::Node& no
   return true;
 }
 
-bool keeps_spread(const Model& model, const api::Pod& pod, const api::Node& node) {
-  return all_of(*pod.spec->spread, [&](const api::SpreadConstraint& constraint) {
-    const std::string* own = node.meta.labels->find(constraint.topology_key);
-    if (!constraint.hard || own == nullptr) {
-      return !constraint.hard;
+Filters::Code Filters::resources(const NodeTrial& trial) const {
+  const api::ResourceList& allocatable = trial.info.node->allocatable;
+  std::vector<api::ResourceList> taken;
+  for (const api::Pod* other : trial.pods()) {
+    taken.push_back(api::total_requests(*other->spec->containers, {}));
+  }
+  bool fits = std::ssize(taken) < amount_of(allocatable, "pods");
+  for (const auto& [resource, quantity] : requests_) {
+    const std::int64_t wanted = amount_of(requests_, resource);
+    Wide room = amount_of(allocatable, resource);
+    if (wanted > room) {
+      return Code::unresolvable;
     }
-    std::map<std::string, std::int64_t> counts;
-    for (const auto& [name, other] : model.nodes) {
-      if (has_keys(*pod.spec->spread, true, other) && counts_for(constraint, pod, other)) {
-        counts[*other.meta.labels->find(constraint.topology_key)] += spread_count(model, constraint, pod, other);
-      }
+    for (const api::ResourceList& theirs : taken) {
+      room -= amount_of(theirs, resource);
     }
-    const std::int64_t lowest =
-        std::ssize(counts) < constraint.min_domains
-            ? 0
-            : std::ranges::min_element(counts, {}, [](const auto& e) { return e.second; })->second;
-    return counts[*own] + (constraint.selector->matches(*pod.meta.labels) ? 1 : 0) - lowest <= constraint.max_skew;
-  });
+    fits = fits && (wanted == 0 || wanted <= room);
+  }
+  return fits ? Code::success : Code::unschedulable;
 }
 
-bool has_company(const Model& model, const api::Pod& pod, const api::Node& node) {
-  api::PodTerms terms = *pod.spec->pod_terms;
-  std::erase_if(terms, [](const api::PodTerm& term) { return term.repels || !term.required(); });
-  const auto suits = [&](const api::Pod& other) {
-    return all_of(terms, [&](const api::PodTerm& term) { return points_at(model, term, pod, other, true); });
-  };
-  const auto is_near = [&](const api::PodTerm& term, const api::Node* only) {
-    return any_of(placed_pods(model), [&](const auto& placed) {
-      return suits(*placed.first) &&
-             same_domain(term.topology_key, only != nullptr ? *only : *placed.second, *placed.second);
-    });
-  };
-  const bool is_first =
-      suits(pod) && std::ranges::none_of(terms, [&](const api::PodTerm& term) { return is_near(term, nullptr); });
-  return all_of(terms, [&](const api::PodTerm& term) {
-    return node.meta.labels->contains(term.topology_key) && (is_first || is_near(term, &node));
-  });
-}
-
-bool repels(const Model& model, const api::Pod& holder, const api::Pod& target, bool incoming, const api::Node& a,
-            const api::Node& b) {
-  return any_of(*holder.spec->pod_terms, [&](const api::PodTerm& term) {
-    return term.repels && term.required() && same_domain(term.topology_key, a, b) &&
-           points_at(model, term, holder, target, incoming);
-  });
-}
-
-bool affinity_applies(const Model& model, const api::Pod& pod) {
-  return any_of(*pod.spec->pod_terms, &api::PodTerm::required) || any_of(placed_pods(model), [&](const auto& placed) {
-           return repels(model, *placed.first, pod, false, *placed.second, *placed.second);
-         });
-}
-
-std::set<std::string> refusals_as_is(const Model& model, const api::Pod& pod, const api::Node& node,
-                                     bool with_affinity) {
-  const bool is_repelled = any_of(placed_pods(model), [&](const auto& placed) {
-    return repels(model, pod, *placed.first, true, node, *placed.second) ||
-           repels(model, *placed.first, pod, false, node, *placed.second);
-  });
-  const std::map<std::string, bool> passes{
-      {"NodeUnschedulable",
-       !node.unschedulable || api::tolerates(*pod.spec->tolerations, {.key = std::string(api::unschedulable_taint)})},
-      {"TaintToleration", tolerates_hard_taints(pod, node)},
-      {"NodeAffinity", allows(*pod.spec->node_rules, node)},
-      {"NodePorts", ports_are_free(model, pod, node)},
-      {"NodeResourcesFit", has_room(model, pod, node)},
-      {"PodTopologySpread", keeps_spread(model, pod, node)},
-      {"InterPodAffinity", !with_affinity || (has_company(model, pod, node) && !is_repelled)},
-  };
-  std::set<std::string> refusing;
-  for (const auto& [plugin, passed] : passes) {
-    if (!passed) {
-      refusing.insert(plugin);
+Filters::Code Filters::spread(const NodeTrial& trial) const {
+  const api::Node& node = *trial.info.node;
+  for (const SpreadCounts& counts : spread_) {
+    const api::SpreadConstraint& constraint = *counts.constraint;
+    const std::string* domain = node.meta.labels->find(constraint.topology_key);
+    if (domain == nullptr) {
+      return Code::unresolvable;
+    }
+    const auto selected = [&](const api::Pod& other) { return selects(constraint, pod_, other) ? 1 : 0; };
+    std::int64_t here = counts.by_domain.contains(*domain) ? counts.by_domain.at(*domain) : 0;
+    if (has_keys(*pod_.spec->spread, true, node) && counts_for(constraint, pod_, node)) {
+      here += trial.change_in(selected);  // kube-scheduler takes off a terminating pod too, which it never counted.
+    }
+    const auto elsewhere =
+        std::ranges::find_if(counts.ascending, [&](const auto& entry) { return entry.second != *domain; });
+    std::int64_t lowest = elsewhere == counts.ascending.end() ? here : std::min(here, elsewhere->first);
+    lowest = std::ssize(counts.by_domain) < constraint.min_domains ? 0 : lowest;
+    if (here + selected(pod_) - lowest > constraint.max_skew) {
+      return Code::unschedulable;
     }
   }
-  return refusing;
+  return Code::success;
 }
 
-}  // namespace
-
-std::int64_t amount_of(const api::ResourceList& list, std::string_view resource) {
-  return list.contains(resource) ? api::to_amount(resource, *list.find(resource)) : 0;
-}
-
-std::vector<std::pair<const api::Pod*, const api::Node*>> placed_pods(const Model& model) {
-  std::vector<std::pair<const api::Pod*, const api::Node*>> placed;
-  for (const auto& [key, pod] : model.pods) {
-    if (const auto node = model.nodes.find(pod.node_name); node != model.nodes.end()) {
-      placed.emplace_back(&pod, &node->second);
+Filters::Code Filters::affinity(const NodeTrial& trial) const {
+  if (std::ranges::none_of(*pod_.spec->pod_terms, &api::PodTerm::required) && affinity_.repelling.total() == 0) {
+    return Code::success;  // kube-scheduler then skips the filter, and so overlooks the terms of nominated pods.
+  }
+  const api::Node& node = *trial.info.node;
+  AffinityCounts change;
+  for (const api::Pod* other : trial.added) {
+    count_affinity(*other, node, 1, change);
+  }
+  for (const api::Pod* other : trial.removed) {
+    count_affinity(*other, node, -1, change);
+  }
+  const bool is_first = affinity_.attracting.total() + change.attracting.total() == 0 && attracts(pod_);
+  for (const api::PodTerm& term : attracting_terms_) {
+    const std::string& key = term.topology_key;
+    const bool has_company = affinity_.attracting.at(key, node) + change.attracting.at(key, node) > 0;
+    if (!node.meta.labels->contains(key) || !(is_first || has_company)) {
+      return Code::unresolvable;
     }
   }
-  return placed;
+  return affinity_.repelling.around(node) + change.repelling.around(node) > 0 ? Code::unschedulable : Code::success;
 }
 
-bool matches(const api::NodeTerm& term, const api::Node& node) {
-  return !(term.labels.empty() && term.name.empty()) && term.labels.matches(*node.meta.labels) &&
-         term.name.matches({{"metadata.name", node.meta.name}});
+FilterStatus Filters::run_once(const NodeTrial& trial) const {
+  const api::Node& node = *trial.info.node;
+  FilterStatus status;
+  const auto note = [&](const char* plugin, Code code) {
+    if (code != Code::success) {
+      status.is_unresolvable = status.passes() ? code == Code::unresolvable : status.is_unresolvable;
+      status.plugins.emplace_back(plugin);
+    }
+  };
+  const auto of_node = [](bool passes) { return passes ? Code::success : Code::unresolvable; };
+  const auto of_pods = [](bool passes) { return passes ? Code::success : Code::unschedulable; };
+  note("NodeUnschedulable",
+       of_node(!node.unschedulable ||
+               api::tolerates(*pod_.spec->tolerations, {.key = std::string(api::unschedulable_taint)})));
+  note("TaintToleration", of_node(tolerates_hard_taints(pod_, node)));
+  note("NodeAffinity", of_node(allows(*pod_.spec->node_rules, node)));
+  note("NodePorts", of_pods(ports_are_free(trial)));
+  note("NodeResourcesFit", resources(trial));
+  note("VolumeRestrictions", of_pods(volumes_.has_claims_to_itself(trial)));
+  note("NodeVolumeLimits", of_pods(volumes_.keeps_attach_limits(trial)));
+  note("VolumeBinding", of_node(volumes_.plan_on(node).has_value()));
+  note("VolumeZone", of_node(volumes_.is_in_zones(node)));
+  note("PodTopologySpread", spread(trial));
+  note("InterPodAffinity", affinity(trial));
+  return status;
 }
 
-bool counts_for(const api::SpreadConstraint& constraint, const api::Pod& pod, const api::Node& node) {
-  return (!constraint.honor_node_affinity || allows(*pod.spec->node_rules, node)) &&
-         (!constraint.honor_taints || tolerates_hard_taints(pod, node));
-}
-
-bool has_keys(const api::SpreadConstraints& constraints, bool hard, const api::Node& node) {
-  return all_of(constraints, [&](const api::SpreadConstraint& c) {
-    return c.hard != hard || node.meta.labels->contains(c.topology_key);
-  });
-}
-
-std::int64_t spread_count(const Model& model, const api::SpreadConstraint& constraint, const api::Pod& pod,
-                          const api::Node& node) {
-  return std::ranges::count_if(model.pods, [&](const auto& entry) {
-    const api::Pod& other = entry.second;
-    return other.node_name == node.meta.name && !other.meta.terminating &&
-           other.meta.namespace_name == pod.meta.namespace_name && constraint.selector->matches(*other.meta.labels);
-  });
-}
-
-bool points_at(const Model& model, const api::PodTerm& term, const api::Pod& holder, const api::Pod& target,
-               bool holder_is_incoming) {
-  const std::string& space = target.meta.namespace_name;
-  bool in_scope = std::ranges::count(term.namespaces, space) > 0;
-  if (term.namespace_selector) {
-    const api::Labels labels = model.namespaces.contains(space) ? model.namespaces.at(space) : api::Labels();
-    in_scope = in_scope || term.namespace_selector->matches(labels) ||
-               (holder_is_incoming && term.namespace_selector->matches({}));
-  } else if (term.namespaces.empty()) {
-    in_scope = space == holder.meta.namespace_name;
+FilterStatus Filters::run(const NodeInfo& info, const Pods& removed) const {
+  if (!refusing_pre_filter_.empty()) {
+    return {.plugins = {refusing_pre_filter_}, .is_unresolvable = true};
   }
-  return in_scope && term.selector && term.selector->matches(*target.meta.labels);
+  Pods rivals = info.nominated;
+  std::erase_if(rivals, [&](const api::Pod* other) {
+    return other->priority() < pod_.priority() || other->meta.key() == pod_.meta.key();
+  });
+  if (!rivals.empty()) {
+    if (FilterStatus status = run_once({.info = info, .removed = removed, .added = rivals}); !status.passes()) {
+      status.with_nominated = true;
+      return status;
+    }
+  }
+  return run_once({.info = info, .removed = removed});
 }
 
-bool same_domain(const std::string& key, const api::Node& a, const api::Node& b) {
-  const std::string* first = a.meta.labels->find(key);
-  const std::string* second = b.meta.labels->find(key);
-  return first != nullptr && second != nullptr && *first == *second;
-}
+}  // namespace berth::test::reference
+
+namespace berth::test {
 
 std::set<std::string> refusals_on(const Model& model, const api::Pod& pod, const api::Node& node) {
-  const bool with_affinity = affinity_applies(model, pod);
-  const auto is_rival = [&](const api::Pod& other) {
-    return other.node_name.empty() && other.status.nominated_node == node.meta.name &&
-           other.priority() >= pod.priority() && other.meta.key() != pod.meta.key();
-  };
-  if (any_of(model.pods, [&](const auto& entry) { return is_rival(entry.second); })) {
-    Model crowded = model;
-    for (auto& [key, other] : crowded.pods) {
-      other.node_name = is_rival(other) ? node.meta.name : other.node_name;
-    }
-    if (std::set<std::string> refusing = refusals_as_is(crowded, pod, node, with_affinity); !refusing.empty()) {
-      return refusing;
-    }
-  }
-  return refusals_as_is(model, pod, node, with_affinity);
+  const reference::Filters filters(model, pod);
+  const reference::FilterStatus status = filters.run(filters.nodes().at(node.meta.name));
+  return {status.plugins.begin(), status.plugins.end()};
 }
 
 }  // namespace berth::test
