@@ -1,7 +1,7 @@
 """Seeded clusters, pods and configurations that reach into every default plugin.
 
 kube-scheduler's answer is repeatable only with under 100 nodes, a distinct start time on each pod, and one size for
-each image, so the generator keeps to that.
+each image, so the generator keeps to that. large_generator.py has the settings for more nodes.
 """
 
 import random

@@ -19,7 +19,8 @@ PARTICULARS = re.compile(r"(?<=pool )\S+|(?<=add device )\S+|(?<=devices )\d+")
 
 
 class Oracle:
-    def __init__(self, plane, configuration):
+    def __init__(self, plane, configuration, tally):
+        self._tally = tally
         path = plane.folder / "oracle.json"
         client = {"kubeconfig": str(plane.kubeconfig("reader")), "qps": 5000, "burst": 5000}
         quiet = {
@@ -85,11 +86,13 @@ class Oracle:
                 target = node
             elif message.startswith("Error scheduling"):
                 if bound_to is None and not scores:
-                    return {"error": PARTICULARS.sub("", entry["err"])}
+                    return {"error": entry["err"]}
                 return {"scores": dict(scores)} if scores else {"only": bound_to}
             elif message.startswith("Unable to schedule"):
                 if refused := re.search(r' resourceclaims\S* "\S+" is forbidden', entry["err"]):
                     return {"message": entry["err"][: refused.start()], "freesClaim": True}
+                if leftovers := [f'"{found[0].strip(", ")}"' for found in LEFTOVERS.finditer(entry["err"])]:
+                    self._tally.reworded["without " + " and ".join(leftovers)] += 1
                 text, _, why_not = LEFTOVERS.sub("", entry["err"]).partition(" preemption: ")
                 verdict = {"message": text.strip()}
                 if why_not.strip():
@@ -99,12 +102,21 @@ class Oracle:
                 )
 
 
-def comparable(expected, got):
+def comparable(expected, got, tally):
     """Both answers, less what is left to chance, and any error that is met only in trying to preempt."""
-    if expected.get("noPreemption", "").startswith("running ") and "noPreemption" in got:
+    if expected.get("freesClaim"):
+        tally.overridden["kube-scheduler may not free the claim, so preemption is not compared"] += 1
+    elif expected == got:
+        pass
+    elif expected.get("noPreemption", "").startswith("running ") and "noPreemption" in got:
+        tally.overridden["kube-scheduler met an error in trying to preempt, so its reason is not compared"] += 1
         got = got | {"noPreemption": expected["noPreemption"]}
-    if "error" in expected and "error" in got:  # Nodes may fail in different ways for one request.
-        expected, got = (one | {"error": re.sub(r"(, request \S+):.*", r"\1", one["error"])} for one in (expected, got))
+    elif "error" in expected and "error" in got:  # Nodes may fail in different ways for one request.
+        tally.overridden["the error is that of whichever node came first, so its details are not compared"] += 1
+        expected, got = (
+            {"error": re.sub(r"(, request \S+):.*", r"\1", PARTICULARS.sub("", one["error"]))}
+            for one in (expected, got)
+        )
     return expected, got
 
 
@@ -117,7 +129,7 @@ def summarise(explanation):
         assert feasible[explanation["node"]]["total"] == max(node["total"] for node in feasible.values())
         return {"scores": {name: {p: s for p, s in node["scores"].items() if s} for name, node in feasible.items()}}
     if explanation["message"].startswith("running "):
-        return {"error": PARTICULARS.sub("", explanation["message"])}
+        return {"error": explanation["message"]}
     if "freedClaim" in explanation:
         return {"message": explanation["message"], "freesClaim": True}
     verdict = {key: explanation[key] for key in ["message", "noPreemption"] if key in explanation}
