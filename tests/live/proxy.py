@@ -7,25 +7,72 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
+def is_binding(request):
+    return request.path.endswith("/binding")
+
+
+class Hold:
+    """Stops the n-th request that matches, and each later one, so that a test can act at an exact point."""
+
+    def __init__(self, matches, nth):
+        self.matches = matches
+        self._nth, self._seen = nth, 0
+        self._is_released, self._fate = False, None
+        self._changed = threading.Condition()
+
+    def wait(self, count=1):
+        """Until that many requests are held."""
+        with self._changed:
+            is_reached = self._changed.wait_for(lambda: self._seen >= self._nth + count - 1, 60)
+            assert is_reached, f"only {self._seen} matching requests came"
+
+    def release(self, fate=None):
+        """The held requests meet `fate`, which is what a fault may return. Later ones pass."""
+        with self._changed:
+            if not self._is_released:
+                self._is_released, self._fate = True, fate
+                self._changed.notify_all()
+
+    def __call__(self, request):
+        with self._changed:
+            if self._is_released or not self.matches(request):
+                return None
+            self._seen += 1
+            if self._seen < self._nth:
+                return None
+            self._changed.notify_all()
+            self._changed.wait_for(lambda: self._is_released)
+            return self._fate
+
+
 class FaultyProxy(ThreadingHTTPServer):
     """`fault(request)` may act, and returns None to pass the request on, or else "lose reply", "hang", a status to
     answer with, or a function that rewrites each line of the real answer."""
 
     request_queue_size = 256
 
-    def __init__(self, plane, fault):
+    def __init__(self, plane, fault=lambda _: None):
         super().__init__(("127.0.0.1", 0), Handler)
         self.plane, self.fault = plane, fault
         self.requests = []
+        self._holds = []
         self.closing = threading.Event()
         self.silenced = threading.Event()  # While set, watches deliver nothing and stay open.
         self.context = ssl.create_default_context(cafile=plane.authority)
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
+        for hold in self._holds:
+            hold.release("hang")
         self.closing.set()
         self.shutdown()
         self.server_close()
+
+    def hold(self, matches, nth):
+        """Makes a Hold the fault, counting from now. What it still holds at the end never reaches the API server."""
+        self.fault = Hold(matches, nth)
+        self._holds.append(self.fault)
+        return self.fault
 
     def handle_error(self, request, client_address):
         """Broken connections are the point here."""

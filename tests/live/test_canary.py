@@ -7,7 +7,7 @@ import pytest
 from control_plane import ROOT, https_call, path_of, wait_until
 from objects import HOST, ZONE, apart, ballast, node, pod, spread, taint, write_config
 from observations import assert_crowd_settles, crowd, node_of, placements, wait_until_bound
-from proxy import FaultyProxy
+from proxy import FaultyProxy, is_binding
 from stock import kube_scheduler
 
 VERDICTS = ["same", "bettered", "settled", "refused"]
@@ -106,10 +106,14 @@ def test_a_changed_configuration_is_taken_up_and_a_bad_one_is_not(plane, serve, 
 
 def test_no_node_is_overfilled_by_reloads_in_the_midst_of_a_backlog(plane, serve, tmp_path):
     pods = crowd(plane)
-    plane.create_all(pods)
-    server = serve(*write_config(tmp_path), "--kube-api-qps=25", "--kube-api-burst=1")
-    wait_until_bound(plane, 1)
-    write_config(tmp_path, NodeResourcesFit={"scoringStrategy": {"type": "MostAllocated"}})
-    server.wait_for_log("is taken up")
-    assert None in placements(plane).values()
-    assert_crowd_settles(plane, pods)
+    plane.create_all(pods[:50])
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 2)
+        server = serve(*write_config(tmp_path), kubeconfig=proxy.kubeconfig())
+        bindings.wait()
+        write_config(tmp_path, NodeResourcesFit={"scoringStrategy": {"type": "MostAllocated"}})
+        server.wait_for_log("is taken up")
+        plane.create_all(pods[50:])  # The new profile must place these around the bindings of the old one.
+        assert len(wait_until_bound(plane, 1)) == 1
+        bindings.release()
+        assert_crowd_settles(plane, pods)

@@ -18,9 +18,9 @@ from hardware import (
 )
 from objects import HOST, deployment, node, pod
 from observations import condition, events, node_of, placements, wait_until_bound
-from proxy import FaultyProxy
+from proxy import FaultyProxy, is_binding
 from stock import controllers, kube_scheduler
-from test_faults import ELECT, SLOW
+from test_faults import ELECT
 
 EACH = uses("own", key="resourceClaimTemplateName")
 
@@ -69,11 +69,15 @@ def assert_sound(plane, since):
 
 def test_no_device_is_given_twice_across_a_change_of_leader(plane, serve, tmp_path):
     since = version_now(plane)
-    leader = serve(*ELECT, *SLOW)
-    serve(*ELECT, "--seed=9")
-    with controllers(plane, tmp_path, "deployment,replicaset,resourceclaim-controller"):
+    kinds = "deployment,replicaset,resourceclaim-controller"
+    with FaultyProxy(plane) as proxy, controllers(plane, tmp_path, kinds):
+        bindings = proxy.hold(is_binding, 3)
+        leader = serve(*ELECT, kubeconfig=proxy.kubeconfig())
+        leader.wait_for_log("scheduling:")
+        serve(*ELECT, "--seed=9")
         plane.create_all([claim_template("own", request("gpu")), deployment("web", 18, **EACH)])
-        assert len(wait_until_bound(plane, 2)) < 16
+        bindings.wait()  # A claim has its device, and its pod is not bound.
+        assert len(wait_until_bound(plane, 2)) == 2
         leader.kill()
         victim = next(iter(wait_until_bound(plane, 16)))
         assert_sound(plane, since)

@@ -20,7 +20,7 @@ from observations import (
     placements,
     wait_until_bound,
 )
-from proxy import FaultyProxy
+from proxy import FaultyProxy, is_binding
 
 ELECT = [
     "--leader-elect",
@@ -28,36 +28,41 @@ ELECT = [
     "--leader-elect-renew-deadline=2s",
     "--leader-elect-retry-period=200ms",
 ]
-SLOW = ["--kube-api-qps=40", "--kube-api-burst=5"]  # So that a burst is still under way when the fault strikes.
-
-
-def is_binding(request):
-    return request.path.endswith("/binding")
+MOST_IN_FLIGHT = 64  # berth sends no more bindings than this at once. The rest wait in its queue.
 
 
 def test_the_leader_is_killed_in_the_middle_of_a_burst(plane, serve):
     pods = crowd(plane)
-    leader = serve(*ELECT, *SLOW)
-    standby = serve(*ELECT, "--seed=9")
-    plane.create_all(pods)
-    assert len(wait_until_bound(plane, 10)) < len(pods)
-    leader.kill()
-    assert_crowd_settles(plane, pods)
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 11)
+        leader = serve(*ELECT, kubeconfig=proxy.kubeconfig())
+        leader.wait_for_log("scheduling:")
+        standby = serve(*ELECT, "--seed=9")
+        plane.create_all(pods)
+        bindings.wait()
+        assert len(wait_until_bound(plane, 10)) == 10
+        leader.kill()
+        assert_crowd_settles(plane, pods)
     assert "ready to take over" in standby.log.read_text()
 
 
 def test_a_leader_that_was_stopped_past_its_lease_binds_nothing_when_it_wakes(plane, serve):
     pods = crowd(plane)
-    with FaultyProxy(plane, lambda _: None) as proxy:
-        leader = serve(*ELECT, *SLOW, kubeconfig=proxy.kubeconfig())
-        successor = serve(*ELECT, *SLOW, "--seed=9")
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 11)
+        leader = serve(*ELECT, kubeconfig=proxy.kubeconfig())
+        leader.wait_for_log("scheduling:")
+        successor = serve(*ELECT, "--seed=9")
         plane.create_all(pods)
-        wait_until_bound(plane, 10)
+        bindings.wait(MOST_IN_FLIGHT)
         leader.child.send_signal(signal.SIGSTOP)
         successor.wait_for_log("scheduling:")
         before = len(proxy.requests)
+        bindings.release(503)  # It wakes with bindings to repeat, and with others that it has yet to send.
         leader.child.send_signal(signal.SIGCONT)
-        leader.wait_for_log("ready to take over")
+        wait_until(
+            lambda: "ready to take over" in leader.log.read_text().rpartition("scheduling:")[2], "it to stand by"
+        )
         assert_crowd_settles(plane, pods)
         assert [request for request in proxy.requests[before:] if request.endswith("/binding")] == []
 
@@ -83,24 +88,31 @@ def test_berth_and_kube_scheduler_take_turns_under_one_lock(plane, serve, tmp_pa
 
 
 def test_sigterm_drains_the_writes(plane, serve):
-    pods = crowd(plane, 5)
-    plane.create_all(pods)
-    server = serve(*ELECT, *SLOW)
-    wait_until_bound(plane, 1)
-    server.child.send_signal(signal.SIGTERM)
-    assert server.child.wait(30) == 0
-    assert all(placements(plane).values())
+    plane.create_all(crowd(plane, 8))
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 2)
+        server = serve(*ELECT, kubeconfig=proxy.kubeconfig())
+        bindings.wait(MOST_IN_FLIGHT)
+        assert len(wait_until_bound(plane, 1)) == 1
+        server.child.send_signal(signal.SIGTERM)
+        bindings.release()
+        assert server.child.wait(30) == 0
+        assert all(placements(plane).values())
     assert not lease_holder(plane)
 
 
 def test_the_api_server_restarts_in_the_middle_of_a_burst(plane, serve):
     pods = crowd(plane)
-    serve(*ELECT, *SLOW)
-    plane.create_all(pods)
-    wait_until_bound(plane, 10)
-    plane.stop_apiserver()
-    plane.start_apiserver()
-    assert_crowd_settles(plane, pods)
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 11)
+        serve(*ELECT, kubeconfig=proxy.kubeconfig())
+        plane.create_all(pods)
+        bindings.wait()
+        assert len(wait_until_bound(plane, 10)) == 10
+        plane.stop_apiserver()
+        bindings.release()  # They find no server, and their connections break.
+        plane.start_apiserver()
+        assert_crowd_settles(plane, pods)
 
 
 def test_etcd_is_compacted_under_a_watch(plane, serve):

@@ -86,10 +86,18 @@ def test_a_drain_spares_honours_reports_and_never_forces(plane, serve, down):
 
 def test_repeats_and_restarts_are_harmless_and_a_round_has_a_cap(plane, serve, down):
     plane.create_all(resident(f"web-{i}") for i in range(4))
-    first = serve("--heal", "--heal-max-evictions=1")
-    notify(first, "firing", "down")
-    assert len(wait_until(lambda: terminating(plane), "an eviction")) == 1
-    first.kill()
+
+    def begins_the_next_round(request):
+        lists_nodes = request.path.startswith("/api/v1/nodes?") and "watch=true" not in request.path
+        return lists_nodes and any("/eviction" in earlier for earlier in proxy.requests)
+
+    with FaultyProxy(plane) as proxy:
+        next_round = proxy.hold(begins_the_next_round, 1)
+        first = serve("--heal", "--heal-max-evictions=1", kubeconfig=proxy.kubeconfig())
+        notify(first, "firing", "down")
+        next_round.wait()
+        assert len(terminating(plane)) == 1
+        first.kill()
     version = plane.get(down)["metadata"]["resourceVersion"]
     second = serve("--heal")
     wait_until(lambda: len(terminating(plane)) == 4, "the drain to go on with no new alert")

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import signal
-import threading
 from collections import Counter
 
 import pytest
@@ -26,7 +25,7 @@ from objects import (
 )
 from observations import condition, events, node_of, placements, wait_until_bound
 from peer_leases import holders, home_of, wait_until_shared
-from proxy import FaultyProxy
+from proxy import FaultyProxy, is_binding
 
 PEERS = [
     "--peers",
@@ -82,24 +81,31 @@ def assert_both_waves_settle(plane):
     assert len({(name.rsplit("-", 1)[0], node_name[0]) for name, node_name in where.items()}) == 72
 
 
+def members(plane):
+    leases = plane.items("coordination.k8s.io/v1", "Lease")
+    return [lease for lease in leases if "berth.dev/partition-label" in lease["metadata"].get("annotations", {})]
+
+
 def total(peers, stage):
     return sum(peer.metric(f'berth_peer_proposals_total{{stage="{stage}"}}') for peer in peers)
 
 
+def writes_a_pod(request):
+    """A binding, a proposal or an answer to one."""
+    return request.command != "GET" and "/pods/" in request.path
+
+
 @pytest.mark.parametrize("fault", ["SIGKILL", "SIGSTOP", "cut off"])
 def test_a_peer_is_lost_in_the_middle_of_a_burst(plane, start_peers, fault):
-    cut_off, restored = threading.Event(), threading.Event()
-
-    def hold_while_cut_off(_):
-        return 503 if cut_off.is_set() and not restored.is_set() and restored.wait() else None
-
-    with FaultyProxy(plane, hold_while_cut_off) as proxy:
-        lost, *others = start_peers("--kube-api-qps=30", "--kube-api-burst=2", first=proxy.kubeconfig())
+    with FaultyProxy(plane) as proxy:
+        lost, *others = start_peers(first=proxy.kubeconfig())
         before = holders(plane)
+        writes = proxy.hold(writes_a_pod, 6)  # Its zone alone needs twelve.
         plane.create_all(wave("early"))
+        writes.wait()
         assert len(wait_until_bound(plane, 3)) < 36
         if fault == "cut off":
-            cut_off.set()
+            writes.matches = lambda _: True
             proxy.silenced.set()
         elif fault == "SIGSTOP":
             lost.child.send_signal(signal.SIGSTOP)
@@ -121,7 +127,7 @@ def test_a_peer_is_lost_in_the_middle_of_a_burst(plane, start_peers, fault):
         wait_until_shared(plane, 2, 3)
         sent = len(proxy.requests)
         if fault != "SIGKILL":
-            restored.set()
+            writes.release(503)
             proxy.silenced.clear()
             lost.child.send_signal(signal.SIGCONT)
             lost.wait_for_log("no longer a peer")
@@ -134,15 +140,23 @@ def test_a_peer_is_lost_in_the_middle_of_a_burst(plane, start_peers, fault):
 
 
 def test_a_peer_joins_and_another_leaves_in_the_middle_of_a_burst(plane, serve, start_peers):
-    first, _ = start_peers("--kube-api-qps=10", "--kube-api-burst=2", count=2)
-    plane.create_all(wave("early"))
-    newcomer = serve(*PEERS)
-    assert not all(placements(plane).values())
-    wait_until_shared(plane, 3, 3)
-    plane.create_all(wave("late"))
-    first.child.send_signal(signal.SIGTERM)
-    assert_both_waves_settle(plane)
-    assert first.child.wait(30) == 0
+    with FaultyProxy(plane) as proxy:
+        first, _ = start_peers(count=2, first=proxy.kubeconfig())
+        early = proxy.hold(is_binding, 3)
+        plane.create_all(wave("early"))
+        early.wait()
+        newcomer = serve(*PEERS)
+        wait_until(lambda: len(members(plane)) == 3, "the newcomer to join")
+        assert not all(placements(plane).values())
+        early.release()
+        wait_until_shared(plane, 3, 3)
+        late = proxy.hold(lambda request: is_binding(request) and "-late-" in request.path, 3)
+        plane.create_all(wave("late"))
+        late.wait()
+        first.child.send_signal(signal.SIGTERM)
+        late.release()
+        assert_both_waves_settle(plane)
+        assert first.child.wait(30) == 0
     assert "left the peers" in first.log.read_text()
     wait_until(lambda: newcomer.metric('berth_peer_duties{kind="home"}') == 16, "its share in the metrics")
 

@@ -13,7 +13,7 @@ import pytest
 from control_plane import ControlPlane, Process, https_call, path_of, wait_until
 from objects import BERTH, berth, node, pod
 from observations import condition, events, node_of, wait_until_bound
-from proxy import FaultyProxy
+from proxy import FaultyProxy, is_binding
 
 
 def test_events_are_worded_as_kube_schedulers(plane, serve):
@@ -157,10 +157,15 @@ def test_a_page_past_the_size_limit_is_asked_for_in_smaller_ones(plane):
 
 def test_under_a_low_rate_limit_an_urgent_pod_does_not_wait_for_the_whole_backlog(plane, serve):
     plane.create_all([node("n1"), *(pod(f"web-{i}", "0") for i in range(100))])
-    serve("--kube-api-qps=4", "--kube-api-burst=1")
-    wait_until_bound(plane, 1)
-    node_of(plane, plane.create(pod("urgent", priorityClassName="system-node-critical")))
-    assert len(wait_until_bound(plane, 1)) < 50
+    with FaultyProxy(plane) as proxy:
+        bindings = proxy.hold(is_binding, 2)
+        serve("--kube-api-qps=4", "--kube-api-burst=1", kubeconfig=proxy.kubeconfig())
+        bindings.wait()
+        urgent = plane.create(pod("urgent", priorityClassName="system-node-critical"))
+        bindings.release()
+        node_of(plane, urgent)
+        order = [request.split("/")[-2] for request in proxy.requests if request.endswith("/binding")]
+        assert order.index("urgent") + 1 < 50
 
 
 def test_kubeconfig_forms(plane, tmp_path):
