@@ -88,6 +88,7 @@ differential: all
 	@scripts/install-packages test
 	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED)
 	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --devices
+	$(PYTHON) tests/differential/run.py --cases 50 --seed $(SEED) --large
 
 clean:
 	rm -rf build

@@ -1,4 +1,4 @@
-"""Writes src/input/api_schema.json: the kinds that the real API server can serve, and the fields of each.
+"""Writes src/io/files/api_schema.json: the kinds that the real API server can serve, and the fields of each.
 
 A field's type is string, number, boolean, scalar (a string or a number), any, the name of another type, or one of
 these after [] for a list or {} for a map.
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from control_plane import ROOT, ControlPlane, Object
 
-PATH = ROOT / "src" / "input" / "api_schema.json"
+PATH = ROOT / "src" / "io" / "files" / "api_schema.json"
 EVERY_API = ["--runtime-config=api/all=true", "--feature-gates=AllAlpha=true,AllBeta=true"]
 COMPACT = (",", ":")
 PLAIN = {"string": "string", "integer": "number", "number": "number", "boolean": "boolean"}

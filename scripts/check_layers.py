@@ -1,27 +1,49 @@
-"""Checks that each folder under src/ includes only the layers that src/CMakeLists.txt puts it on."""
+"""Holds the includes under src/ to the layers of src/CMakeLists.txt, and keeps what plugins know out of the core."""
 
 import re
 import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
+CORE = {"base", "api", "state", "framework", "scheduler", "config"}
+PLUGINS_OWN_WORDS = re.compile(r"tenant|elastic ?quota|numa|load ?sample|node ?load|\bgrades?\b|image ?trust", re.I)
 
 
 def allowed_layers() -> dict[str, set[str]]:
     allowed: dict[str, set[str]] = {}
-    for name, below in re.findall(r"^layer\((\w+)(?: ON ([a-z ]+))?", (SOURCE / "CMakeLists.txt").read_text(), re.M):
+    listing = (SOURCE / "CMakeLists.txt").read_text()
+    for name, below in re.findall(r"^layer\(([\w/]+)(?: ON ([a-z/ ]+))?", listing, re.M):
         allowed[name] = {name}.union(*(allowed[layer] for layer in below.split()))
     return allowed
 
 
+def opt_in_folders() -> set[str]:
+    """Nothing outside these may include them, so that each can be deleted together with its registry line."""
+    files = (SOURCE / "plugins").glob("*/*.cc")
+    return {f"plugins/{path.parent.name}/" for path in files if "Origin::opt_in" in path.read_text()}
+
+
+def faults_in(path: Path, allowed: dict[str, set[str]], opt_in: set[str]) -> list[str]:
+    def layer_of(name: str) -> str:
+        return next((layer for layer in allowed if name.startswith(layer + "/")), name)
+
+    name, text = str(path.relative_to(SOURCE)), path.read_text()
+    layer = layer_of(name)
+    faults = []
+    for included in re.findall(r'^#include "(.+/.+)"', text, re.M):
+        if layer_of(included) not in allowed[layer]:
+            faults.append(f"{layer} may not include {included}")
+        if any(included.startswith(folder) and not name.startswith(folder) for folder in opt_in):
+            faults.append(f"{included} belongs to an opt-in plugin")
+    if layer in CORE:
+        faults += [f'the core may not speak of "{word}"' for word in PLUGINS_OWN_WORDS.findall(text)]
+    return [f"{path}: {fault}" for fault in faults]
+
+
 def main() -> int:
-    allowed = allowed_layers()
-    faults = [
-        f"{path}: {path.relative_to(SOURCE).parts[0]} may not include {included}"
-        for path in sorted([*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cc")])
-        for included in re.findall(r'^#include "(\w+)/', path.read_text(), re.M)
-        if included not in allowed[path.relative_to(SOURCE).parts[0]]
-    ]
+    allowed, opt_in = allowed_layers(), opt_in_folders()
+    paths = sorted([*SOURCE.rglob("*.h"), *SOURCE.rglob("*.cc")])
+    faults = [fault for path in paths for fault in faults_in(path, allowed, opt_in)]
     for fault in faults:
         print(fault, file=sys.stderr)
     return 1 if faults else 0

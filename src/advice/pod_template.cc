@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "admission/apply_policy.h"
-#include "base/text.h"
-#include "workloads/displacement.h"
+#include "sim/admission/apply_policy.h"
+#include "sim/controllers/controller.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth {
 namespace {
@@ -15,12 +15,12 @@ bool is_for_node_condition(const api::Toleration& toleration) {
 }
 
 /// Whether the pod is of its holder's present revision. Nothing where the input does not say.
-std::optional<bool> is_of_current_revision(const OfflineCluster& offline, const api::Meta& pod,
+std::optional<bool> is_of_current_revision(const SimulatedCluster& simulated, const api::Meta& pod,
                                            const api::Workload& holder) {
   if (holder.kind == api::WorkloadKind::job) {
     return true;  // A Job's template cannot change while it has pods.
   }
-  if (const api::Workload* replica_set = offline.find_workload({pod.namespace_name, *pod.owner});
+  if (const api::Workload* replica_set = simulated.manifests().find_workload({pod.namespace_name, *pod.owner});
       replica_set != nullptr && replica_set != &holder) {
     api::Labels labels = *replica_set->pod.labels;
     labels.erase(template_hash_label);
@@ -63,26 +63,26 @@ void take_node_pin(const api::Pod& from, api::PodSpec& spec) {
 
 /// A dump often lacks the PriorityClasses and RuntimeClasses, so what the pod has of the same ones stands in for them.
 bool admit_like(const api::Pod& pod, const Admission& admission, api::Pod& made) {
-  const api::Handling& known = *pod.spec->handling;
+  const api::SchedulingSpec& known = *pod.spec->handling;
   const auto edit_handling = [&](const auto& edit) {
     revise(made.spec, [&](api::PodSpec& spec) { revise(spec.handling, edit); });
   };
-  edit_handling([&](api::Handling& handling) {
+  edit_handling([&](api::SchedulingSpec& handling) {
     if (admission.class_of(handling) == nullptr &&
         (handling.priority_class.empty() || handling.priority_class == known.priority_class)) {
       handling.priority_class.clear();
       handling.priority = known.priority;
     }
   });
-  std::vector<api::Complaint> unused;
+  std::vector<api::FieldError> unused;
   const Admission::Outcome outcome = admission.admit(made, {}, unused);
   if (outcome || outcome.error().field != "runtimeClassName" ||
       made.spec->handling->runtime_class != known.runtime_class) {
     return outcome.has_value();
   }
-  edit_handling([](api::Handling& handling) { handling.runtime_class.clear(); });
+  edit_handling([](api::SchedulingSpec& handling) { handling.runtime_class.clear(); });
   const bool is_admitted = admission.admit(made, {}, unused).has_value();
-  edit_handling([&](api::Handling& handling) { handling.runtime_class = known.runtime_class; });
+  edit_handling([&](api::SchedulingSpec& handling) { handling.runtime_class = known.runtime_class; });
   revise(made.spec, [&](api::PodSpec& spec) {
     revise(spec.containers, [&](api::Containers& containers) { containers.overhead = pod.spec->containers->overhead; });
   });
@@ -91,20 +91,20 @@ bool admit_like(const api::Pod& pod, const Admission& admission, api::Pod& made)
 
 }  // namespace
 
-const api::Workload* template_holder(const OfflineCluster& offline, const api::Meta& pod) {
+const api::Workload* template_holder(const SimulatedCluster& simulated, const api::Meta& pod) {
   const WorkloadName direct{pod.namespace_name, *pod.owner};
   if (pod.owner->kind == api::WorkloadKind::replica_set) {
-    for (const WorkloadName& name : {workload_of(pod), top_owner(offline, direct)}) {
-      if (const api::Workload* found = offline.find_workload(name); found != nullptr && name != direct) {
+    for (const WorkloadName& name : {workload_of(pod), top_owner(simulated, direct)}) {
+      if (const api::Workload* found = simulated.manifests().find_workload(name); found != nullptr && name != direct) {
         return found;
       }
     }
   }
-  return offline.find_workload(direct);
+  return simulated.manifests().find_workload(direct);
 }
 
-std::optional<api::Pod> pod_from_current_template(const OfflineCluster& offline, const api::Pod& pod) {
-  const api::Workload* holder = template_holder(offline, pod.meta);
+std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod) {
+  const api::Workload* holder = template_holder(simulated, pod.meta);
   if (holder == nullptr) {
     return std::nullopt;
   }
@@ -113,20 +113,20 @@ std::optional<api::Pod> pod_from_current_template(const OfflineCluster& offline,
   api::Pod made = fresh_copy(pod, pod.meta.name);
   made.meta.labels = Shared(std::move(labels));
   made.spec = holder->pod.spec;
-  made.moorings = holder->pod.moorings;
+  made.eviction_blockers = holder->pod.eviction_blockers;
   if (holder->kind == api::WorkloadKind::daemon_set) {
     revise(made.spec, [&](api::PodSpec& spec) { take_node_pin(pod, spec); });
   }
-  return admit_like(pod, offline.admission(), made) ? std::optional(std::move(made)) : std::nullopt;
+  return admit_like(pod, simulated.admission(), made) ? std::optional(std::move(made)) : std::nullopt;
 }
 
-Drift drift_of(const OfflineCluster& offline, const api::Pod& pod) {
-  const api::Workload* holder = template_holder(offline, pod.meta);
+Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod) {
+  const api::Workload* holder = template_holder(simulated, pod.meta);
   if (holder == nullptr) {
     return Drift::none;
   }
-  const std::optional<bool> is_current = is_of_current_revision(offline, pod.meta, *holder);
-  std::optional<api::Pod> made = pod_from_current_template(offline, pod);
+  const std::optional<bool> is_current = is_of_current_revision(simulated, pod.meta, *holder);
+  std::optional<api::Pod> made = pod_from_current_template(simulated, pod);
   if (!made || is_current == false) {
     return is_current == true ? Drift::mutated : Drift::outdated;
   }
@@ -138,7 +138,7 @@ Drift drift_of(const OfflineCluster& offline, const api::Pod& pod) {
 }
 
 std::optional<std::int64_t> ordinal_below_partition(const api::Workload& workload, const api::Meta& pod) {
-  const std::optional<std::int64_t> ordinal = parse_integer(std::string_view(pod.name).substr(pod.name.rfind('-') + 1));
+  const std::optional<std::int64_t> ordinal = ordinal_in(pod.name);
   if (workload.kind != api::WorkloadKind::stateful_set || !ordinal || *ordinal < workload.first_ordinal ||
       *ordinal >= workload.first_ordinal + workload.partition) {
     return std::nullopt;
@@ -146,10 +146,10 @@ std::optional<std::int64_t> ordinal_below_partition(const api::Workload& workloa
   return *ordinal - workload.first_ordinal;
 }
 
-WorkloadName top_owner(const OfflineCluster& offline, WorkloadName workload) {
+WorkloadName top_owner(const SimulatedCluster& simulated, WorkloadName workload) {
   constexpr int most_steps = 8;  // References can be written in a circle.
   for (int step = 0; step < most_steps; ++step) {
-    const api::Workload* found = offline.find_workload(workload);
+    const api::Workload* found = simulated.manifests().find_workload(workload);
     if (found == nullptr || found->meta.owner->kind == api::WorkloadKind::other) {
       break;
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "advice/spread_scope.h"
+#include "state/topology_spread.h"
 
 namespace berth {
 
@@ -18,10 +18,11 @@ std::int64_t SpreadCounts::skew() const {
 SpreadCounts count_spread(const ClusterState& cluster, const PodShape& pod, const api::SpreadConstraint& constraint) {
   const Topology& topology = cluster.nodes().topology(constraint.topology_key);
   const SpreadScope scope(cluster, pod, constraint);
+  SpreadSkew skew;
+  skew.count(topology, constraint, scope.pods.get(), scope.nodes);
   SpreadCounts counts{.constraint = constraint};
   for (const NodeId node : scope.nodes) {
-    counts.by_domain[topology.value(topology.domain_of(node).value_or(Domain{}))] +=
-        scope.pods ? scope.pods->pods.on(node).live : 0;
+    counts.by_domain[topology.value(topology.domain_of(node).value())] = skew.counts.around(node);
   }
   return counts;
 }

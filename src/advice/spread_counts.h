@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "cluster/cluster_state.h"
+#include "state/cluster_state.h"
 
 namespace berth {
 

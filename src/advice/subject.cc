@@ -9,24 +9,24 @@ namespace berth {
 namespace {
 
 /// Those in the input, and those that only their pods tell of.
-std::set<WorkloadName> known_workloads(const OfflineCluster& offline) {
+std::set<WorkloadName> known_workloads(const SimulatedCluster& simulated) {
   std::set<WorkloadName> names;
-  for (const auto& [name, manifest] : offline.workloads()) {
+  for (const auto& [name, manifest] : simulated.manifests().workloads()) {
     names.insert(name);
   }
-  for (const PodId id : offline.state().all_pods()) {
-    if (const api::Meta& meta = offline.state().pod(id).object.meta; meta.owner) {
+  for (const PodId id : simulated.state().all_pods()) {
+    if (const api::Meta& meta = simulated.state().pod(id).object.meta; meta.owner) {
       names.insert(workload_of(meta));
     }
   }
   return names;
 }
 
-Result<Subject> find_workload(const OfflineCluster& offline, const WorkloadName& wanted) {
-  if (offline.find_workload(wanted) != nullptr) {
+Result<Subject> find_workload(const SimulatedCluster& simulated, const WorkloadName& wanted) {
+  if (simulated.manifests().find_workload(wanted) != nullptr) {
     return wanted;
   }
-  const std::set<WorkloadName> known = known_workloads(offline);
+  const std::set<WorkloadName> known = known_workloads(simulated);
   if (known.contains(wanted)) {
     return wanted;
   }
@@ -42,11 +42,11 @@ Result<Subject> find_workload(const OfflineCluster& offline, const WorkloadName&
   return fail("no {} is in the input{}", wanted.to_string(), did_you_mean(wanted.owner.name, neighbours));
 }
 
-Error why_missing(const OfflineCluster& offline, const std::string& key) {
-  if (std::ranges::count(offline.deleted(), key) > 0) {
+Error why_missing(const SimulatedCluster& simulated, const std::string& key) {
+  if (std::ranges::count(simulated.deleted(), key) > 0) {
     return {fmt::format("{} is deleted by its workload, as that is being applied", key)};
   }
-  for (const std::unique_ptr<Controller>& controller : offline.controllers()) {
+  for (const std::unique_ptr<Controller>& controller : simulated.controllers().all()) {
     if (const api::Workload& workload = controller->workload();
         controller->unmade() > 0 && key.substr(0, key.rfind('-')) == workload.meta.key()) {
       return {fmt::format("{} is not made until earlier pods of {} are ready; ask about {} instead", key,
@@ -56,8 +56,8 @@ Error why_missing(const OfflineCluster& offline, const std::string& key) {
   const std::string namespace_name = key.substr(0, key.find('/'));
   const std::string bare = key.substr(key.find('/') + 1);
   std::vector<std::string_view> neighbours;
-  for (const PodId id : offline.state().all_pods()) {
-    const api::Meta& meta = offline.state().pod(id).object.meta;
+  for (const PodId id : simulated.state().all_pods()) {
+    const api::Meta& meta = simulated.state().pod(id).object.meta;
     if (meta.name == bare) {
       return {fmt::format("no pod {0} is in the input; there is one in the namespace {1}, so add -n {1}", key,
                           meta.namespace_name)};
@@ -71,24 +71,25 @@ Error why_missing(const OfflineCluster& offline, const std::string& key) {
 
 }  // namespace
 
-Result<Subject> find_subject(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name) {
+Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view name,
+                             const std::string& namespace_name) {
   for (const std::string_view prefix : {"pod/", "pods/", "po/"}) {
     name.remove_prefix(name.starts_with(prefix) ? prefix.size() : 0);
   }
   const std::string key = name.contains('/') ? std::string(name) : fmt::format("{}/{}", namespace_name, name);
-  if (const auto pod = offline.state().find_pod(key)) {
+  if (const auto pod = simulated.state().find_pod(key)) {
     return *pod;
   }
   if (const auto workload = parse_workload_name(name, namespace_name)) {
-    return find_workload(offline, *workload);
+    return find_workload(simulated, *workload);
   }
-  for (const WorkloadName& workload : known_workloads(offline)) {
+  for (const WorkloadName& workload : known_workloads(simulated)) {
     if (key == workload.namespace_name + "/" + workload.owner.name) {
       return fail("{} is a workload; name it as {}, or name one of its pods", name,
                   name.contains('/') ? workload.to_string() : workload.resource());
     }
   }
-  return std::unexpected(why_missing(offline, key));
+  return std::unexpected(why_missing(simulated, key));
 }
 
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload) {

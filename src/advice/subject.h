@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "workloads/offline_cluster.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth {
 
@@ -14,7 +14,8 @@ using Subject = std::variant<PodId, WorkloadName>;
 
 /// What a user means by "name", "pod/name", "namespace/name" or "deploy/name". Where that could be a pod or a
 /// workload, it is the pod. The error offers the nearest name there is.
-Result<Subject> find_subject(const OfflineCluster& offline, std::string_view name, const std::string& namespace_name);
+Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view name,
+                             const std::string& namespace_name);
 
 /// Those that are not terminating, sorted.
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload);

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "api/resources.h"
 
 namespace berth::api {

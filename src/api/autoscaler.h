@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "api/decode.h"
+#include "api/decode/kinds.h"
 
 /// Autoscalers bear on no placement, so they are no Object. They are seen only by an Input's observer.
 namespace berth::api {

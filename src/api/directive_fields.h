@@ -9,7 +9,7 @@ namespace berth::api {
 
 /// Each annotation that the plugins read, and where it is kept.
 inline constexpr std::array directive_fields{
-    std::pair(annotation::require, &Directives::require), std::pair(annotation::prefer, &Directives::prefer),
-    std::pair(annotation::topology, &Directives::topology), std::pair(annotation::near, &Directives::near)};
+    std::pair(annotation::require, &PodAnnotations::require), std::pair(annotation::prefer, &PodAnnotations::prefer),
+    std::pair(annotation::topology, &PodAnnotations::topology), std::pair(annotation::near, &PodAnnotations::near)};
 
 }  // namespace berth::api

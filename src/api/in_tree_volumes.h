@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "api/field.h"
+#include "api/decode/field.h"
 #include "api/storage.h"
 
 /// The kinds of volume that Kubernetes once drove itself, and that CSI drivers have taken over.

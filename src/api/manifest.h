@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "api/field.h"
+#include "api/decode/field.h"
 #include "api/not_judged.h"
 #include "api/objects.h"
 
@@ -25,12 +25,12 @@ struct Origin {
   bool is_compose = false;  ///< It was made from a service of a Compose file.
 };
 
-/// "file:line: Kind name: field: cause". A complaint without a line is put at the start of its object.
+/// "file:line: Kind name: field: cause". A field error without a line is put at the start of its object.
 inline std::string locate(const Origin& origin, std::string_view kind, std::string_view name,
-                          const Complaint& complaint) {
+                          const FieldError& field_error) {
   const std::string subject = fmt::format("{:.64}{}{:.253}", kind, kind.empty() || name.empty() ? "" : " ", name);
-  return fmt::format("{}:{}: {}{}{}", *origin.source, complaint.line != 0 ? complaint.line : origin.line, subject,
-                     subject.empty() ? "" : ": ", complaint.to_string());
+  return fmt::format("{}:{}: {}{}{}", *origin.source, field_error.line != 0 ? field_error.line : origin.line, subject,
+                     subject.empty() ? "" : ": ", field_error.to_string());
 }
 
 struct Manifest {
@@ -39,15 +39,15 @@ struct Manifest {
 
   /// Otherwise it is the cluster's present state, and is taken as it is.
   [[nodiscard]] bool is_applied() const { return meta_of(object).uid.empty(); }
-  [[nodiscard]] std::string locate(const Complaint& complaint) const {
-    return api::locate(origin, kind_name(object), meta_of(object).name, complaint);
+  [[nodiscard]] std::string locate(const FieldError& field_error) const {
+    return api::locate(origin, kind_name(object), meta_of(object).name, field_error);
   }
 };
 
 struct Kind;
 
 /// An object while its document is still at hand. Valid only during the call that it is passed to.
-struct Sighting {
+struct ObservedObject {
   const Document& document;
   Document::Index root;
   const Kind& kind;
@@ -70,7 +70,7 @@ struct Input {
   std::vector<NotJudged> not_judged;
   std::vector<Unlisted> unlisted;
   /// If set, it is shown each object as that is read, and autoscalers too, which are otherwise passed over.
-  std::function<void(const Sighting&)> observer;
+  std::function<void(const ObservedObject&)> observer;
 
   const Manifest& add(Manifest manifest, const Document& document, Document::Index root, const Kind& kind) {
     const Manifest& added = manifests.emplace_back(std::move(manifest));

@@ -15,34 +15,13 @@ std::string_view kind_name(WorkloadKind kind) {
 }
 
 std::string_view kind_name(const Object& object) {
-  static constexpr std::array<std::string_view, std::variant_size_v<Object> - 1> names{"Pod",
-                                                                                       "Node",
-                                                                                       "Namespace",
-                                                                                       "Service",
-                                                                                       "PriorityClass",
-                                                                                       "RuntimeClass",
-                                                                                       "LimitRange",
-                                                                                       "PodDisruptionBudget",
-                                                                                       "PersistentVolumeClaim",
-                                                                                       "PersistentVolume",
-                                                                                       "StorageClass",
-                                                                                       "CSINode",
-                                                                                       "CSIDriver",
-                                                                                       "CSIStorageCapacity",
-                                                                                       "VolumeAttachment",
-                                                                                       "NodeLoad",
-                                                                                       "ElasticQuota",
-                                                                                       "PodGroup",
-                                                                                       "SchedulingPolicy",
-                                                                                       "Repository",
-                                                                                       "ImageTrust",
-                                                                                       "DeviceClass",
-                                                                                       "ResourceSlice",
-                                                                                       "ResourceClaim",
-                                                                                       "ResourceClaimTemplate",
-                                                                                       "NodeResourceTopology"};
-  if (const auto* load = std::get_if<NodeLoad>(&object); load != nullptr && load->source == LoadSource::metrics_api) {
-    return "NodeMetrics";
+  static constexpr auto names = std::to_array<std::string_view>(
+      {"Pod", "Node", "Namespace", "Service", "PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget",
+       "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity",
+       "VolumeAttachment"});
+  static_assert(names.size() + 2 == std::variant_size_v<Object>);
+  if (const auto* custom = std::get_if<CustomObject>(&object)) {
+    return custom->kind;
   }
   const auto* workload = std::get_if<Workload>(&object);
   return workload != nullptr ? kind_name(workload->kind) : names.at(object.index());

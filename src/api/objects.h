@@ -1,16 +1,15 @@
 #pragma once
 
+#include <any>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "api/load.h"
 #include "api/meta.h"
-#include "api/numa.h"
 #include "api/pod.h"
-#include "api/policy.h"
 
 /// The Kubernetes objects that bear on scheduling, each with only the fields that berth reads.
 namespace berth::api {
@@ -27,6 +26,8 @@ struct Image {
   }
 };
 
+inline constexpr auto node_annotations = std::to_array<std::string_view>({"berth.dev/load"});
+
 struct Node {
   Meta meta;
   bool unschedulable = false;
@@ -35,9 +36,9 @@ struct Node {
   std::vector<Shared<Image>> images;
   Quantity cpu_capacity;  ///< Zero where it states none, as is the next.
   Quantity memory_capacity;
-  std::optional<LoadSample> load;  ///< From its annotation.
-  std::optional<bool> is_ready;    ///< Missing without a Ready condition. Scheduling goes by the taints alone.
-  bool is_kept = false;            ///< An annotation forbids scaling it down.
+  Labels annotations;            ///< Those of node_annotations, for plugins.
+  std::optional<bool> is_ready;  ///< Missing without a Ready condition. Scheduling goes by the taints alone.
+  bool is_kept = false;          ///< An annotation forbids scaling it down.
 
   bool operator==(const Node&) const = default;
 };
@@ -80,7 +81,7 @@ struct LimitRange {
 };
 
 /// A count of pods, or a percentage of some total.
-struct Portion {
+struct IntOrPercent {
   std::int64_t value = 0;
   bool percent = false;
 
@@ -88,14 +89,14 @@ struct Portion {
     return percent ? ((value * total) + 99) / 100 : value;
   }
   [[nodiscard]] std::int64_t rounded_down(std::int64_t total) const { return percent ? value * total / 100 : value; }
-  bool operator==(const Portion&) const = default;
+  bool operator==(const IntOrPercent&) const = default;
 };
 
 struct DisruptionBudget {
   Meta meta;
   std::optional<Selector> selector;
-  std::optional<Portion> min_available;
-  std::optional<Portion> max_unavailable;
+  std::optional<IntOrPercent> min_available;
+  std::optional<IntOrPercent> max_unavailable;
   std::optional<std::int64_t> disruptions_allowed;  ///< Missing where it has no status.
   std::vector<std::string> disrupted_pods;
   std::int64_t shortfall = 0;          ///< How many more healthy pods it asks for than there are.
@@ -106,7 +107,7 @@ struct PodTemplate {
   Shared<Labels> labels;
   Shared<PodSpec> spec;
   std::string node_name;
-  Moorings moorings;
+  EvictionBlockers eviction_blockers;
 
   bool operator==(const PodTemplate&) const = default;
 };
@@ -136,8 +137,8 @@ struct Workload {
   std::optional<std::int64_t> settled_replicas;
   bool has_status = false;
   UpdateStrategy strategy = UpdateStrategy::rolling;
-  Portion max_surge;
-  Portion max_unavailable;
+  IntOrPercent max_surge;
+  IntOrPercent max_unavailable;
   bool ordered = false;             ///< A StatefulSet that waits for each pod before it makes the next.
   bool indexed = false;             ///< A Job whose pods carry their index.
   bool has_failure_policy = false;  ///< A Job with a podFailurePolicy.
@@ -154,27 +155,34 @@ struct Workload {
   }
 };
 
-struct ElasticQuota {
-  Meta meta;
-  ResourceList min;
-  ResourceList max;
+/// An object of a kind that a plugin brings. Its type has a `meta`, and a static `kind` with the kind's name.
+struct CustomObject {
+  template <typename T>
+    requires std::same_as<decltype(T::kind), const std::string_view>
+  CustomObject(T object)  // NOLINT(google-explicit-constructor): it converts to an Object as the core types do.
+      : meta(object.meta), kind(T::kind), value(std::move(object)) {}
 
-  bool operator==(const ElasticQuota&) const = default;
+  /// Null if it is of another type.
+  template <typename T>
+  [[nodiscard]] const T* as() const {
+    return std::any_cast<T>(&value);
+  }
+
+  Meta meta;
+  std::string_view kind;
+  std::any value;
 };
 
-struct PodGroup {
-  Meta meta;
-  std::int32_t min_members = 1;
-  ResourceList min_resources;
+using Object = std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget,
+                            PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity,
+                            VolumeAttachment, Workload, CustomObject>;
 
-  bool operator==(const PodGroup&) const = default;
-};
-
-using Object =
-    std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget, Claim,
-                 PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity, VolumeAttachment, NodeLoad,
-                 ElasticQuota, PodGroup, SchedulingPolicy, Repository, ImageTrust, DeviceClass, ResourceSlice,
-                 ResourceClaim, ResourceClaimTemplate, NodeTopology, Workload>;
+/// As std::get_if, for the types in a CustomObject.
+template <typename T>
+const T* get_custom(const Object& object) {
+  const auto* custom = std::get_if<CustomObject>(&object);
+  return custom != nullptr ? custom->as<T>() : nullptr;
+}
 
 const Meta& meta_of(const Object& object);
 std::string_view kind_name(WorkloadKind kind);

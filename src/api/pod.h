@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "api/devices.h"
 #include "api/meta.h"
 #include "api/placement.h"
 #include "api/quantity.h"
@@ -20,6 +19,15 @@
 namespace berth::api {
 
 inline constexpr std::string_view default_scheduler = "default-scheduler";
+
+/// An entry of a pod's resourceClaims. It has one of the last two.
+struct PodClaim {
+  std::string name;
+  std::string claim;
+  std::string template_name;
+
+  bool operator==(const PodClaim&) const = default;
+};
 
 enum class Protocol : std::uint8_t { tcp, udp, sctp };
 
@@ -72,7 +80,7 @@ struct Containers {
 };
 
 /// Who schedules a pod, when, and ahead of whom.
-struct Handling {
+struct SchedulingSpec {
   std::string scheduler_name{default_scheduler};
   std::string priority_class;
   std::string runtime_class;
@@ -83,10 +91,10 @@ struct Handling {
   /// Needs that berth cannot judge, in words. They keep the pod Pending.
   std::vector<std::string> unsupported_needs;
 
-  bool operator==(const Handling&) const = default;
+  bool operator==(const SchedulingSpec&) const = default;
 
   template <typename H>
-  friend H AbslHashValue(H state, const Handling& h) {
+  friend H AbslHashValue(H state, const SchedulingSpec& h) {
     return H::combine(std::move(state), h.scheduler_name, h.priority_class, h.priority, h.gates, h.unsupported_needs);
   }
 };
@@ -105,17 +113,17 @@ inline constexpr auto hint_annotations =
                                      "io.containerd.scheduler/priority", "io.containerd.scheduler/topology"});
 
 /// What a pod asks for in those annotations, as it was written. The plugins make sense of it.
-struct Directives {
+struct PodAnnotations {
   std::string require;
   std::string prefer;
   std::string topology;
   std::string near;
   std::array<std::string, hint_annotations.size()> hints;  ///< These are for admission alone.
 
-  bool operator==(const Directives&) const = default;
+  bool operator==(const PodAnnotations&) const = default;
 
   template <typename H>
-  friend H AbslHashValue(H state, const Directives& d) {
+  friend H AbslHashValue(H state, const PodAnnotations& d) {
     return H::combine(std::move(state), d.require, d.prefer, d.topology, d.near, d.hints);
   }
 };
@@ -128,8 +136,8 @@ struct PodSpec {
   Shared<PodTerms> pod_terms;
   Shared<SpreadConstraints> spread;
   Shared<PodVolumes> volumes;
-  Shared<Handling> handling;
-  Shared<Directives> directives;
+  Shared<SchedulingSpec> handling;
+  Shared<PodAnnotations> directives;
 
   bool operator==(const PodSpec&) const = default;
 
@@ -164,11 +172,11 @@ struct PodStatus {
 };
 
 /// What speaks against evicting a pod. It bears on no placement, so it is no part of the spec.
-struct Moorings {
+struct EvictionBlockers {
   bool has_local_storage = false;  ///< An emptyDir or a hostPath, which no annotation has declared safe to lose.
   bool refuses_eviction = false;   ///< By an annotation of the descheduler's, the cluster autoscaler's or Karpenter's.
 
-  bool operator==(const Moorings&) const = default;
+  bool operator==(const EvictionBlockers&) const = default;
 };
 
 struct Pod {
@@ -177,7 +185,7 @@ struct Pod {
   Shared<PodSpec> spec;
   std::string node_name;
   PodStatus status;
-  Moorings moorings;
+  EvictionBlockers eviction_blockers;
 
   [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
   /// Since when it has been part of its node's load. One that is only assumed there has yet to be.

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <map>
+#include <memory>
+#include <typeindex>
+
 #include "api/objects.h"
 #include "base/shared.h"
 
@@ -15,11 +19,19 @@ struct Pool {
   Interner<PodTerms> pod_terms;
   Interner<SpreadConstraints> spread;
   Interner<PodVolumes> volumes;
-  Interner<Handling> handling;
-  Interner<Directives> directives;
+  Interner<SchedulingSpec> handling;
+  Interner<PodAnnotations> directives;
   Interner<PodSpec> specs;
   Interner<Image> images;
-  Interner<DeviceWishes> wishes;
+
+  /// For a type of a plugin's own.
+  template <typename T>
+  Shared<T> intern(T value) {
+    std::shared_ptr<void>& interner = others[typeid(T)];
+    interner = interner ? interner : std::make_shared<Interner<T>>();
+    return (*static_cast<Interner<T>*>(interner.get()))(std::move(value));
+  }
+  std::map<std::type_index, std::shared_ptr<void>> others;
 };
 
 }  // namespace berth::api

@@ -82,7 +82,7 @@ struct PodVolume {
 
 using PodVolumes = std::vector<PodVolume>;
 
-struct Claim {
+struct PersistentVolumeClaim {
   Meta meta;
   std::string version;
   ClaimSpec spec;

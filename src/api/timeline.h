@@ -10,7 +10,7 @@ namespace berth::api {
 inline constexpr std::string_view timings_annotation = "berth.dev/timings";
 
 /// One part of a pod's way from its creation until it is Ready.
-struct Leg {
+struct TimelineStage {
   std::string_view stage;
   std::string_view meaning;
   double seconds = 0;
@@ -18,12 +18,13 @@ struct Leg {
 };
 
 /// Those that the scheduler times, in their order. One name serves in that annotation, in a metric and for a span.
-inline constexpr auto scheduling_legs = std::to_array<Leg>({{"retries", "from its first attempt until the last"},
-                                                            {"queue", "waiting for its turn"},
-                                                            {"filter", "finding the nodes that fit"},
-                                                            {"score", "choosing among them"},
-                                                            {"bind", "any volumes, and the API server's answer"}});
+inline constexpr auto scheduling_legs =
+    std::to_array<TimelineStage>({{"retries", "from its first attempt until the last"},
+                                  {"queue", "waiting for its turn"},
+                                  {"filter", "finding the nodes that fit"},
+                                  {"score", "choosing among them"},
+                                  {"bind", "any volumes, and the API server's answer"}});
 
-using Timeline = std::vector<Leg>;
+using Timeline = std::vector<TimelineStage>;
 
 }  // namespace berth::api

@@ -11,15 +11,15 @@ namespace berth::cli {
 /// Gathers an input's autoscalers as its observer. Of two with one name, the last stands.
 class AutoscalerList {
  public:
-  void operator()(const api::Sighting& sighting) {
-    if (sighting.object != nullptr) {
+  void operator()(const api::ObservedObject& observed) {
+    if (observed.object != nullptr) {
       return;
     }
-    api::Reading reading{.document = sighting.document, .root = sighting.root};
-    found_[{sighting.kind.name, sighting.meta.key()}] =
-        api::decode_autoscaler(reading.object(), sighting.kind, sighting.meta);
+    api::DecodeContext reading{.document = observed.document, .root = observed.root};
+    found_[{observed.kind.name, observed.meta.key()}] =
+        api::decode_autoscaler(reading.object(), observed.kind, observed.meta);
     if (reading.error && status_) {
-      status_ = fail("{}", api::locate(sighting.origin, sighting.kind.name, sighting.meta.name, *reading.error));
+      status_ = fail("{}", api::locate(observed.origin, observed.kind.name, observed.meta.name, *reading.error));
     }
   }
 

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "advice/what_if_options.h"
-#include "agent/agent.h"
+#include "advice/plan/what_if_options.h"
+#include "apps/agent/agent.h"
+#include "apps/webhook/webhook.h"
 #include "base/error.h"
-#include "daemon/settings.h"
-#include "kube/certificate_files.h"
-#include "kube/kubeconfig.h"
-#include "net/http_server.h"
-#include "webhook/webhook.h"
+#include "io/http/http_server.h"
+#include "io/kube/certificate_files.h"
+#include "io/kube/kubeconfig.h"
+#include "serve/settings.h"
 
 /// The commands, and their options as the command line gave them. An Error is bad input or usage, and exit code 2.
 namespace berth::cli {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "apps/trust/bundle.h"
+#include "apps/trust/package_list.h"
 #include "base/text.h"
-#include "input/documents.h"
-#include "trust/bundle.h"
-#include "trust/inventory.h"
-#include "trust/signature.h"
+#include "io/files/documents.h"
+#include "plugins/trust/signature.h"
 
 namespace berth::cli {
 namespace {
@@ -20,7 +20,7 @@ Result<T> read_with(const std::string& path, T (*decode)(const api::Field&)) {
   }
   const Result<api::Document> document = read_document(path);
   BERTH_TRY(document);
-  api::Reading reading{.document = *document};
+  api::DecodeContext reading{.document = *document};
   T decoded = decode(reading.object());
   if (reading.error) {
     return fail("{}:{}: {}", path, reading.error->line, reading.error->to_string());
@@ -28,9 +28,9 @@ Result<T> read_with(const std::string& path, T (*decode)(const api::Field&)) {
   return decoded;
 }
 
-Result<trust::Inventory> read_inventory(const std::string& path, trust::Inventory (*decode)(const api::Field&),
-                                        const api::ImageReference& image, std::vector<std::string>& warnings) {
-  Result<trust::Inventory> inventory = read_with(path, decode);
+Result<trust::PackageList> read_inventory(const std::string& path, trust::PackageList (*decode)(const api::Field&),
+                                          const api::ImageReference& image, std::vector<std::string>& warnings) {
+  Result<trust::PackageList> inventory = read_with(path, decode);
   if (inventory && !inventory->caveat.empty()) {
     warnings.push_back(fmt::format("{}: {}", path, inventory->caveat));
   }
@@ -101,9 +101,9 @@ Result<api::ImageTrust> gather_evidence(const TrustOptions& options, std::vector
   api::ImageTrust grade{.meta = {.name = api::grade_name(image.digest)},
                         .digest = image.digest,
                         .image = options.image.substr(0, options.image.find('@'))};
-  const Result<trust::Inventory> sbom = read_inventory(options.sbom, trust::read_sbom, image, warnings);
+  const Result<trust::PackageList> sbom = read_inventory(options.sbom, trust::read_sbom, image, warnings);
   BERTH_TRY(sbom);
-  const Result<trust::Inventory> scan = read_inventory(options.scan, trust::read_scan, image, warnings);
+  const Result<trust::PackageList> scan = read_inventory(options.scan, trust::read_scan, image, warnings);
   BERTH_TRY(scan);
   if (!options.sbom.empty()) {
     grade.sbom = trust::coverage_of(*sbom, *scan);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/image_trust.h"
 #include "cli/command.h"
+#include "plugins/trust/image_trust.h"
 
 namespace berth::cli {
 

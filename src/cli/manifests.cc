@@ -3,7 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "input/yaml_writer.h"
+#include "io/files/yaml_writer.h"
 
 namespace berth::cli {
 

@@ -3,18 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <set>
 
-#include "api/decode.h"
+#include "api/decode/kinds.h"
 #include "base/text.h"
 #include "plugins/registry.h"
 
 namespace berth::cli {
 namespace {
-
-constexpr auto load_kinds = std::to_array<std::string_view>({"NodeLoad", "NodeMetrics"});
-/// Nothing but an opt-in plugin reads these.
-constexpr auto plugin_kinds = std::to_array<std::string_view>({"ElasticQuota", "PodGroup", "NodeResourceTopology"});
 
 /// As with kubectl, case does not count, and the group may be left out.
 bool names_kind(std::string_view given, std::string_view qualified) {
@@ -27,24 +23,45 @@ bool has_expression(const api::Manifest& manifest) {
   if (pod == nullptr && workload == nullptr) {
     return false;
   }
-  const api::Directives& directives = *(pod != nullptr ? pod->spec : workload->pod.spec)->directives;
+  const api::PodAnnotations& directives = *(pod != nullptr ? pod->spec : workload->pod.spec)->directives;
   return !directives.require.empty() || !directives.prefer.empty();
 }
 
-/// Whether a plugin that the profile has opted in to reads the kind.
-bool opts_in_to(const Profile& profile, std::string_view kind) {
-  return std::ranges::any_of(profile.score, [&](const Enabled<Scorer>& entry) {
-    const plugins::Registration* plugin = plugins::find_plugin(entry.name);
-    return plugin != nullptr && plugin->origin == plugins::Origin::opt_in &&
-           std::ranges::count(plugin->add_on_kinds, kind) > 0;
+/// The plugins that bring the kind.
+std::vector<const plugins::Registration*> readers_of(const api::Kind& kind) {
+  std::vector<const plugins::Registration*> readers;
+  for (const plugins::Registration& plugin : plugins::registry().all()) {
+    if (std::ranges::count(plugin.kinds, kind.name, &api::Kind::name) > 0) {
+      readers.push_back(&plugin);
+    }
+  }
+  return readers;
+}
+
+bool is_opt_in(const plugins::Registration* plugin) {
+  return plugin->origin == plugins::Origin::opt_in && plugin->why_mandatory.empty();
+}
+
+/// Whether a profile has opted in to a plugin that reads the kind.
+bool is_opted_in(const api::Kind& kind, const std::vector<Profile>& profiles) {
+  return std::ranges::any_of(readers_of(kind), [&](const plugins::Registration* plugin) {
+    return is_opt_in(plugin) && std::ranges::any_of(profiles, [&](const Profile& profile) {
+             return std::ranges::count(profile.plugin_names, plugin->name) > 0;
+           });
   });
 }
 
-Result<> refuse_unlisted(api::Input& input, const std::function<bool(std::string_view)>& matters) {
+/// Whether only opt-in plugins read the kind, and no profile has one of them.
+bool is_unread(const api::Kind& kind, const std::vector<Profile>& profiles) {
+  const std::vector<const plugins::Registration*> readers = readers_of(kind);
+  return !readers.empty() && std::ranges::all_of(readers, is_opt_in) && !is_opted_in(kind, profiles);
+}
+
+Result<> refuse_unlisted(api::Input& input, const std::function<bool(const api::Kind&)>& matters) {
   std::vector<std::string> resources;
   const api::Unlisted* first = nullptr;
   for (const api::Unlisted& unlisted : input.unlisted) {
-    if (!matters(unlisted.kind->name)) {
+    if (!matters(*unlisted.kind)) {
       continue;
     }
     if (!unlisted.is_forbidden) {
@@ -78,27 +95,34 @@ void ignore_kinds(api::Input& input, std::span<const std::string> kinds) {
 }
 
 Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles) {
-  return refuse_unlisted(input, [&](std::string_view kind) {
-    if (std::ranges::count(load_kinds, kind) > 0) {
-      return std::ranges::any_of(input.manifests, has_expression) ||
-             std::ranges::any_of(profiles, [&](const Profile& profile) { return opts_in_to(profile, kind); });
-    }
-    return std::ranges::count(plugin_kinds, kind) == 0 || std::ranges::any_of(profiles, [&](const Profile& profile) {
-             return std::ranges::count(profile.add_on_kinds, kind) > 0;
-           });
+  return refuse_unlisted(input, [&](const api::Kind& kind) {
+    return kind.is_measurement ? std::ranges::any_of(input.manifests, has_expression) || is_opted_in(kind, profiles)
+                               : !is_unread(kind, profiles);
   });
 }
 
-Result<> check_load_lists(api::Input& input) {
-  return refuse_unlisted(input, [](std::string_view kind) { return std::ranges::count(load_kinds, kind) > 0; });
+void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
+  std::set<std::string_view> seen;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* custom = std::get_if<api::CustomObject>(&manifest.object);
+    if (custom == nullptr || !seen.insert(custom->kind).second) {
+      continue;
+    }
+    if (const api::Kind& kind = *plugins::registry().kinds().find(custom->kind); is_unread(kind, profiles)) {
+      input.warnings.push_back(manifest.locate(
+          {.cause = fmt::format("has no effect without a --config that enables {}", readers_of(kind).front()->name)}));
+    }
+  }
 }
 
+Result<> check_load_lists(api::Input& input) { return refuse_unlisted(input, &api::Kind::is_measurement); }
+
 Result<> check_policy_list(api::Input& input) {
-  return refuse_unlisted(input, [](std::string_view kind) { return kind == "SchedulingPolicy"; });
+  return refuse_unlisted(input, [](const api::Kind& kind) { return kind.name == "SchedulingPolicy"; });
 }
 
 Result<> check_all_lists(api::Input& input) {
-  return refuse_unlisted(input, [](std::string_view) { return true; });
+  return refuse_unlisted(input, [](const api::Kind&) { return true; });
 }
 
 }  // namespace berth::cli

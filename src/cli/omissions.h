@@ -6,7 +6,7 @@
 
 #include "api/manifest.h"
 #include "base/error.h"
-#include "engine/profile.h"
+#include "framework/profile.h"
 
 /// What an input lacks, or holds and berth cannot judge.
 namespace berth::cli {
@@ -23,5 +23,8 @@ Result<> check_load_lists(api::Input& input);
 Result<> check_policy_list(api::Input& input);
 /// The same for every list.
 Result<> check_all_lists(api::Input& input);
+
+/// Warns of the first object of each kind that only a plugin which is not enabled would read.
+void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input);
 
 }  // namespace berth::cli

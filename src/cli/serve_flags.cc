@@ -3,39 +3,21 @@
 #include <algorithm>
 #include <array>
 
+#include "api/features.h"
 #include "base/text.h"
 
 namespace berth::cli {
 namespace {
 
-struct Gate {
-  std::string_view name;
-  bool is_on;
-};
-
-/// The feature gates that change where a pod may go, as Kubernetes 1.34 sets them.
-constexpr auto deciding_gates = std::to_array<Gate>({
-    {"AllAlpha", false},
-    {"AllBeta", true},
-    {"DRAExtendedResource", false},
-    {"InPlacePodVerticalScaling", true},
-    {"MatchLabelKeysInPodTopologySpread", true},
-    {"NodeInclusionPolicyInPodTopologySpread", true},
-    {"PodLevelResources", true},
-    {"StorageCapacityScoring", false},
-    {"VolumeAttributesClass", true},
-});
-
-Result<> check_gates(const std::string& value) {
+Result<> check_gates(const std::string& value, const api::Features& features) {
   for (const std::string& setting : split(value, ",")) {
     const std::string_view unprefixed = std::string_view(setting).substr(setting.find(':') + 1);
     const std::size_t equals = unprefixed.find('=');
-    const auto* gate = std::ranges::find(deciding_gates, unprefixed.substr(0, equals), &Gate::name);
-    if (gate != deciding_gates.end() &&
-        !equal_but_for_case(unprefixed.substr(equals + 1), gate->is_on ? "true" : "false")) {
+    const std::optional<bool> is_on = features.is_enabled(unprefixed.substr(0, equals));
+    if (is_on && !equal_but_for_case(unprefixed.substr(equals + 1), *is_on ? "true" : "false")) {
       return fail(
-          "--feature-gates: {} would change where pods go, and berth decides only as Kubernetes 1.34 does by default",
-          setting);
+          "--feature-gates: {} would change where pods go, and berth decides only as Kubernetes {} does by default",
+          setting, features.version());
     }
   }
   return {};
@@ -82,11 +64,12 @@ std::span<const ForeignFlag> foreign_flags() {
 }
 
 Result<> check_foreign_flag(std::string_view name, const std::string& value) {
+  const api::Features features;
   if (name == "feature-gates") {
-    return check_gates(value);
+    return check_gates(value, features);
   }
-  if (name == "emulated-version" && !value.ends_with("1.34")) {
-    return fail("--emulated-version: berth decides only as Kubernetes 1.34 does");
+  if (name == "emulated-version" && !value.ends_with(features.version())) {
+    return fail("--emulated-version: berth decides only as Kubernetes {} does", features.version());
   }
   const auto flag = std::ranges::find(foreign_flags(), name, &ForeignFlag::name);
   return flag == foreign_flags().end() || flag->refusal.empty()

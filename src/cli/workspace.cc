@@ -8,57 +8,43 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/omissions.h"
-#include "daemon/prometheus_load.h"
-#include "input/compose_input.h"
-#include "input/loader.h"
-#include "kube/live_input.h"
+#include "io/files/compose_input.h"
+#include "io/files/loader.h"
+#include "io/kube/live_input.h"
+#include "io/prometheus/prometheus_load.h"
 #include "report/not_judged_report.h"
+#include "sim/assembler.h"
 
 namespace berth::cli {
 namespace {
 
-Result<> fill(Intake& intake) {
-  const OfflineOptions& options = intake.options;
-  std::string& namespace_name = intake.namespace_name;
+Result<> fill(CommandInput& command_input) {
+  const OfflineOptions& options = command_input.options;
+  std::string& namespace_name = command_input.namespace_name;
   if (options.live) {
     const auto access = options.access();
     BERTH_TRY(access);
-    BERTH_TRY(read_cluster(*access, intake.pool, intake.input));
+    BERTH_TRY(read_cluster(*access, plugins::registry().kinds(), command_input.pool, command_input.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
   } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
-    intake.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
+    command_input.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
   }
   namespace_name = namespace_name.empty() ? "default" : namespace_name;
-  Loader loader(namespace_name, intake.pool, intake.input);
+  Loader loader(plugins::registry().kinds(), namespace_name, command_input.pool, command_input.input);
   for (const OfflineOptions::Source& source : options.sources) {
     BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
   }
   BERTH_TRY(loader.finish());
-  ignore_kinds(intake.input, options.ignored_kinds);
-  match_constraints_to_nodes(intake.input);
-  intake.timings.end_stage("read");
+  ignore_kinds(command_input.input, options.ignored_kinds);
+  match_constraints_to_nodes(command_input.input);
+  command_input.timings.end_stage("read");
   return {};
-}
-
-void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& input) {
-  for (const auto& [name, plugin] : {std::pair("ElasticQuota", "DynamicWeight"), std::pair("PodGroup", "Coscheduling"),
-                                     std::pair("NodeResourceTopology", "NodeResourceTopologyMatch")}) {
-    const std::string_view kind = name;
-    const auto found =
-        std::ranges::find(input.manifests, kind, [](const api::Manifest& one) { return api::kind_name(one.object); });
-    if (found != input.manifests.end() && std::ranges::none_of(profiles, [&](const Profile& profile) {
-          return std::ranges::count(profile.add_on_kinds, kind) > 0;
-        })) {
-      input.warnings.push_back(
-          found->locate({.cause = fmt::format("has no effect without a --config that enables {}", plugin)}));
-    }
-  }
 }
 
 }  // namespace
 
-Result<std::shared_ptr<Intake>> Intake::read(const OfflineOptions& options,
-                                             std::function<void(const api::Sighting&)> observer) {
+Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& options,
+                                                         std::function<void(const api::ObservedObject&)> observer) {
   if (options.sources.empty() && !options.live) {
     return fail("there is no input; give -f with a file, a folder or -, or --live for the current cluster");
   }
@@ -66,16 +52,16 @@ Result<std::shared_ptr<Intake>> Intake::read(const OfflineOptions& options,
   if (std::ranges::count(options.sources, "-", &OfflineOptions::Source::path) + configurations > 1) {
     return fail("standard input can be read only once");
   }
-  auto intake = std::make_shared<Intake>(options, Timings(options.timings), options.namespace_name);
-  intake->input.observer = std::move(observer);
-  if (const Result<> outcome = fill(*intake); !outcome) {
-    std::ignore = intake->flush_warnings();  // Before the error, which a misspelt field may explain.
+  auto command_input = std::make_shared<CommandInput>(options, Timings(options.timings), options.namespace_name);
+  command_input->input.observer = std::move(observer);
+  if (const Result<> outcome = fill(*command_input); !outcome) {
+    std::ignore = command_input->flush_warnings();  // Before the error, which a misspelt field may explain.
     return std::unexpected(outcome.error());
   }
-  return intake;
+  return command_input;
 }
 
-Result<> Intake::flush_warnings() {
+Result<> CommandInput::flush_warnings() {
   const std::vector<std::string> warnings = std::exchange(input.warnings, {});
   if (!options.is_quiet) {
     print_warnings(warnings, options.all);
@@ -86,12 +72,12 @@ Result<> Intake::flush_warnings() {
   return {};
 }
 
-report::Page Intake::page() const {
+report::Page CommandInput::page() const {
   return {
       .out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all, .not_judged = input.not_judged};
 }
 
-Outcome Intake::conclude(bool is_fine) const {
+Outcome CommandInput::conclude(bool is_fine) const {
   if (options.output == "table") {
     report::write_not_judged(page());
   }
@@ -100,11 +86,11 @@ Outcome Intake::conclude(bool is_fine) const {
 
 Result<Configuration> load_configuration(const std::string& path, bool is_quiet) {
   if (path.empty()) {
-    return default_configuration();
+    return Configuration();
   }
-  const auto document = read_document(path);
+  auto document = read_document(path);
   BERTH_TRY(document);
-  auto configuration = configure(*document, path);
+  auto configuration = configure(std::move(*document), path);
   BERTH_TRY(configuration);
   if (!is_quiet) {
     print_warnings(configuration->warnings, true);
@@ -122,51 +108,49 @@ Result<sizing::NodePools> load_node_pools(const std::string& path) {
 }
 
 Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options, const Needs& needs) {
-  const auto intake = Intake::read(options, needs.observer);
-  BERTH_TRY(intake);
+  const auto command_input = CommandInput::read(options, needs.observer);
+  BERTH_TRY(command_input);
   auto configuration = load_configuration(options.config, options.is_quiet);
   BERTH_TRY(configuration);
-  auto workspace = std::make_unique<Workspace>(*intake, std::move(*configuration));
-  if (!needs.needs_nodes) {
-    workspace->cluster().allow_no_nodes();
-  }
-  BERTH_TRY(workspace->assemble((*intake)->input));
+  auto workspace = std::make_unique<Workspace>(*command_input, *configuration);
+  BERTH_TRY(workspace->assemble((*command_input)->input, needs.needs_nodes));
   return workspace;
 }
 
-Workspace::Workspace(std::shared_ptr<Intake> intake, Configuration configuration)
-    : intake_(std::move(intake)),
-      cluster_(intake_->pool),
-      scheduler_(cluster_.state(), std::move(configuration.profiles), intake_->options.seed,
-                 configuration.extender_roles()),
-      upheaval_(intake_->options.what_if, cluster_) {
+Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration)
+    : command_input_(std::move(command_input)),
+      cluster_(command_input_->pool, configuration, command_input_->options.seed),
+      scenario_(command_input_->options.what_if, cluster_) {
   ClusterState& state = cluster_.state();
+  // Rebalancing can go by load whatever the profiles are.
+  const std::optional<PrometheusSource>& prometheus = state.extend<LoadStore>().prometheus;
   cluster_.set_date(time_of_day());
-  if (!intake_->options.live) {
+  if (!command_input_->options.live) {
     return;
   }
   // So that the load is what serve would go by.
   state.set_time(time_of_day());
-  const auto loads = configuration.prometheus ? query_load(*configuration.prometheus) : PrometheusLoad();
+  const auto loads = prometheus ? query_load(*prometheus) : PrometheusLoad();
   if (!loads) {
-    intake_->input.warnings.push_back(loads.error().message + "; going on without it");
+    command_input_->input.warnings.push_back(loads.error().message + "; going on without it");
     return;
   }
-  std::ranges::copy(loads->warnings, std::back_inserter(intake_->input.warnings));
+  std::ranges::copy(loads->warnings, std::back_inserter(command_input_->input.warnings));
   for (const api::NodeLoad& load : loads->nodes) {
     store(state, load);
   }
 }
 
-Result<> Workspace::assemble(api::Input& input) {
-  BERTH_TRY(check_lists(input, scheduler_.profiles()));
-  warn_of_unread_kinds(scheduler_.profiles(), input);
-  Result<> outcome = upheaval_.amend(input, intake_->namespace_name);
+Result<> Workspace::assemble(api::Input& input, bool needs_nodes) {
+  BERTH_TRY(check_lists(input, scheduler().profiles()));
+  warn_of_unread_kinds(scheduler().profiles(), input);
+  Result<> outcome = scenario_.amend(input, command_input_->namespace_name);
   if (outcome) {
-    outcome = cluster_.assemble(input, [this] { return upheaval_.begin(); });
+    outcome = berth::assemble(cluster_, input,
+                              {.needs_nodes = needs_nodes, .before_controllers = [this] { return scenario_.begin(); }});
   }
-  const Result<> warned = intake_->flush_warnings();
-  intake_->timings.end_stage("assemble");
+  const Result<> warned = command_input_->flush_warnings();
+  command_input_->timings.end_stage("assemble");
   return outcome ? warned : outcome;
 }
 
@@ -174,16 +158,16 @@ Plan Workspace::plan(const Provisioner& provisioner) {
   Plan result = [&] {
     ProgressBar bar("pods");
     return make_plan(
-        cluster_, scheduler_, &upheaval_,
-        [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); }, provisioner);
+        cluster_, &scenario_, [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); },
+        provisioner);
   }();
-  intake_->timings.end_stage("schedule");
+  command_input_->timings.end_stage("schedule");
   return result;
 }
 
-report::Scene Workspace::scene() const {
-  report::Scene scene{.offline = cluster_};
-  const ClusterChoice& choice = intake_->options.cluster;
+report::ReportContext Workspace::scene() const {
+  report::ReportContext scene{.simulated = cluster_};
+  const ClusterChoice& choice = command_input_->options.cluster;
   if (!choice.kubeconfig.empty()) {
     scene.kubectl_flags.push_back("--kubeconfig=" + choice.kubeconfig);
   }

@@ -3,20 +3,20 @@
 #include <functional>
 #include <memory>
 
-#include "advice/plan.h"
-#include "advice/sizing/node_pools.h"
+#include "advice/plan/plan.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "config/configuration.h"
-#include "report/fix_report.h"
+#include "report/explain/fix_report.h"
+#include "sim/autoscalers/node_pools.h"
 
 namespace berth::cli {
 
 /// The objects that the options name, as they were read.
-struct Intake {
+struct CommandInput {
   /// `observer` becomes the input's.
-  static Result<std::shared_ptr<Intake>> read(const OfflineOptions& options,
-                                              std::function<void(const api::Sighting&)> observer = {});
+  static Result<std::shared_ptr<CommandInput>> read(const OfflineOptions& options,
+                                                    std::function<void(const api::ObservedObject&)> observer = {});
 
   OfflineOptions options;
   Timings timings;
@@ -39,7 +39,7 @@ Result<sizing::NodePools> load_node_pools(const std::string& path);
 
 /// What some questions need of their input.
 struct Needs {
-  std::function<void(const api::Sighting&)> observer;
+  std::function<void(const api::ObservedObject&)> observer;
   bool needs_nodes = true;
 };
 
@@ -49,22 +49,21 @@ class Workspace {
   /// Reads and assembles all that the options name, and prints the warnings.
   static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options, const Needs& needs = {});
 
-  Workspace(std::shared_ptr<Intake> intake, Configuration configuration);
+  Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration);
   /// Uses up the manifests of `input`, which is the intake's or a copy of it.
-  Result<> assemble(api::Input& input);
+  Result<> assemble(api::Input& input, bool needs_nodes = true);
   /// With a progress bar, and with the options' what-if.
   Plan plan(const Provisioner& provisioner = {});
 
-  Intake& intake() { return *intake_; }
-  OfflineCluster& cluster() { return cluster_; }
-  Scheduler& scheduler() { return scheduler_; }
-  [[nodiscard]] report::Scene scene() const;
+  CommandInput& command_input() { return *command_input_; }
+  SimulatedCluster& cluster() { return cluster_; }
+  Scheduler& scheduler() { return cluster_.scheduler(); }
+  [[nodiscard]] report::ReportContext scene() const;
 
  private:
-  std::shared_ptr<Intake> intake_;
-  OfflineCluster cluster_;
-  Scheduler scheduler_;
-  Upheaval upheaval_;
+  std::shared_ptr<CommandInput> command_input_;
+  SimulatedCluster cluster_;
+  Scenario scenario_;
 };
 
 }  // namespace berth::cli

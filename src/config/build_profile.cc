@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "config/plugin_sets.h"
-#include "plugins/image_trust/image_trust.h"
 #include "plugins/node_resources_fit/node_resources_fit.h"
 
 namespace berth {
@@ -18,7 +18,8 @@ using plugins::Registration;
 
 class ProfileBuilder {
  public:
-  explicit ProfileBuilder(const api::Field& field) : field_(field), sets_(field["plugins"]) {
+  ProfileBuilder(const api::Field& field, const plugins::Registry& registry, const Handle& handle)
+      : field_(field), registry_(registry), handle_(handle), sets_(field["plugins"], registry) {
     for (const api::Field item : field["pluginConfig"].items()) {
       item.allow({"name", "args"});
       const std::string_view name = item["name"].text();
@@ -31,7 +32,7 @@ class ProfileBuilder {
           item["name"].warn(fmt::format("ignored, because {} is not enabled", name));
         }
       } else {
-        decode_plugin_name(item["name"]);
+        decode_plugin_name(item["name"], registry);
       }
     }
   }
@@ -40,23 +41,23 @@ class ProfileBuilder {
     const std::string_view name = field_["schedulerName"].text();
     profile_.scheduler_name = name.empty() ? api::default_scheduler : name;
     for (const auto& [configured, arguments] : arguments_) {  // So that they are checked even if the plugin is off.
-      if (const Registration* plugin = plugins::find_plugin(configured)) {
-        instance(*plugin);
+      if (const Registration* plugin = registry_.find(configured); plugin != nullptr && !sets_.enables(*plugin)) {
+        ClusterState unused;
+        std::ignore = make(*plugin, {.cluster = unused, .features = handle_.features});
       }
     }
     enable(Point::pre_enqueue, profile_.pre_enqueue);
     enable(Point::queue_sort, profile_.queue_sort);
-    enable(Point::queue_sort, profile_.arbiter);
-    enable(Point::permit, profile_.grouper);
+    enable(Point::queue_sort, profile_.fair_share);
+    enable(Point::permit, profile_.pod_group);
     enable(Point::pre_filter, profile_.pre_filter);
-    enable(Point::filter, profile_.filter);
+    enable_filters();
     enable(Point::post_filter, profile_.post_filter);
     enable(Point::score, profile_.score);
     enable(Point::reserve, profile_.reserve);
     enable(Point::permit, profile_.permit);
     enable(Point::pre_bind, profile_.pre_bind);
     enable(Point::bind, profile_.bind);
-    add_image_trust();
     settle_queue_sort();
     note_needs();
     check();
@@ -69,11 +70,11 @@ class ProfileBuilder {
     return given != nullptr ? *given : field_["args"];  // A profile has no such field, so it reads as absent.
   }
 
-  [[nodiscard]] std::unique_ptr<Plugin> make(const Registration& plugin) const {
+  [[nodiscard]] std::unique_ptr<Plugin> make(const Registration& plugin, const Handle& handle) const {
     const api::Field arguments = arguments_of(plugin.name);
     const auto legacy = sets_.legacy_strategy();
     if (!legacy || plugin.name != "NodeResourcesFit") {
-      return plugin.make(arguments);
+      return plugin.make(arguments, handle);
     }
     const bool packs = legacy == plugins::Strategy::Type::most_allocated;
     const std::string_view old_name = packs ? "NodeResourcesMostAllocated" : "NodeResourcesLeastAllocated";
@@ -81,15 +82,17 @@ class ProfileBuilder {
       if (!old_name.ends_with(strategy["type"].text())) {
         strategy["type"].fail(fmt::format("contradicts the enabled plugin {}; remove that one", old_name));
       }
-      return plugin.make(arguments);
+      return plugin.make(arguments, handle);
     }
-    return plugins::make_node_resources_fit_with(arguments, *legacy, arguments_of(old_name)["resources"]);
+    return plugins::make_node_resources_fit_with(arguments, handle, *legacy, arguments_of(old_name)["resources"]);
   }
 
-  Plugin* instance(const Registration& plugin) {
+  Plugin* instance(const Registration& plugin, bool is_enabled = true) {
     const auto [entry, added] = instances_.try_emplace(plugin.name);
     if (added) {
-      entry->second = profile_.owned.emplace_back(make(plugin)).get();
+      Handle handle = handle_;
+      handle.is_enabled = is_enabled;
+      entry->second = profile_.owned.emplace_back(make(plugin, handle)).get();
     }
     return entry->second;
   }
@@ -98,35 +101,40 @@ class ProfileBuilder {
   void enable(Point point, std::vector<Enabled<Contract>>& enabled) {
     for (const auto& [plugin, weight] : sets_.at(point)) {
       if (auto* contract = dynamic_cast<Contract*>(instance(*plugin))) {
-        enabled.push_back({.name = plugin->name, .plugin = contract, .weight = weight});
+        enabled.push_back({.name = plugin->name, .plugin = contract, .weight = weight, .code = plugin->code});
         in_use_.insert(plugin);
       }
     }
   }
 
-  /// A pod chooses its profile, so no profile may be without it. Enabling it asks for the default rules.
-  void add_image_trust() {
-    const Registration& plugin = *plugins::find_plugin("ImageTrust");
-    auto& image_trust = dynamic_cast<plugins::ImageTrust&>(*instance(plugin));
-    if (in_use_.insert(&plugin).second) {
-      profile_.filter.push_back({.name = plugin.name, .plugin = &image_trust});
-    } else {
-      image_trust.use_default_rules();
+  void enable_filters() {
+    std::vector<Enabled<FilterPlugin>> filters;
+    enable(Point::filter, filters);
+    for (const Enabled<FilterPlugin>& filter : filters) {
+      profile_.filter.emplace_back(filter.name, filter.plugin, filter.code);
+    }
+    // A pod chooses its profile, so no profile may be without these.
+    for (const Registration& plugin : registry_.all()) {
+      if (!plugin.why_mandatory.empty() && in_use_.insert(&plugin).second) {
+        profile_.filter.emplace_back(plugin.name, &dynamic_cast<FilterPlugin&>(*instance(plugin, false)), plugin.code);
+      }
     }
   }
 
-  /// Each of the others orders pods as PrioritySort does, so it can give way to one that says more.
+  /// A sort that says no more than PrioritySort gives way to another, the last in the registry first.
   void settle_queue_sort() {
-    std::vector<Enabled<QueueSort>>& sorts = profile_.queue_sort;
-    for (const std::string_view plain : {"Coscheduling", "DynamicWeight", "PrioritySort"}) {
+    std::vector<Enabled<QueueSortPlugin>>& sorts = profile_.queue_sort;
+    for (const Registration& plugin : std::views::reverse(registry_.all())) {
       if (sorts.size() > 1) {
-        std::erase_if(sorts, [&](const Enabled<QueueSort>& sort) { return sort.name == plain; });
+        std::erase_if(sorts, [&](const Enabled<QueueSortPlugin>& sort) {
+          return sort.name == plugin.name && sort.plugin->sorts_by_priority();
+        });
       }
     }
   }
 
   void note_needs() {
-    for (const Registration& plugin : plugins::registry()) {
+    for (const Registration& plugin : registry_.all()) {
       const auto is_missing = [&](Point point) {
         return plugin.points.contains(point) &&
                std::ranges::none_of(sets_.at(point), [&](const auto& one) { return one.plugin == &plugin; });
@@ -143,10 +151,12 @@ class ProfileBuilder {
         }
         continue;
       }
-      std::ranges::copy_if(plugin.add_on_kinds, std::back_inserter(profile_.add_on_kinds),
-                           [](std::string_view kind) { return !kind.empty(); });
-      if (auto* commentator = dynamic_cast<Commentator*>(instance(plugin))) {
-        profile_.commentators.push_back(commentator);
+      profile_.plugin_names.push_back(plugin.name);
+      for (const api::Kind& kind : plugin.kinds) {
+        profile_.kinds.push_back(&kind);
+      }
+      if (auto* explain_plugin = dynamic_cast<ExplainPlugin*>(instance(plugin))) {
+        profile_.explain_plugins.push_back(explain_plugin);
       }
     }
   }
@@ -159,7 +169,7 @@ class ProfileBuilder {
       field_["plugins"]["bind"].fail("needs a bind plugin; enable DefaultBinder");
     }
     std::int64_t total_weight = 0;
-    for (const Enabled<Scorer>& scorer : profile_.score) {
+    for (const Enabled<ScorePlugin>& scorer : profile_.score) {
       total_weight += scorer.weight;
     }
     if (total_weight > most_total_weight) {
@@ -169,6 +179,8 @@ class ProfileBuilder {
   }
 
   api::Field field_;
+  const plugins::Registry& registry_;
+  const Handle& handle_;
   PluginSets sets_;
   std::map<std::string_view, api::Field> arguments_;
   std::map<std::string_view, Plugin*> instances_;
@@ -178,17 +190,10 @@ class ProfileBuilder {
 
 }  // namespace
 
-Profile build_profile(const api::Field& field) {
+Profile build_profile(const api::Field& field, const plugins::Registry& registry, const Handle& handle) {
   field.allow({"schedulerName", "percentageOfNodesToScore", "plugins", "pluginConfig"});
   std::ignore = field["percentageOfNodesToScore"].int32(0, 100);
-  return ProfileBuilder(field).build();
-}
-
-Profile build_default_profile() {
-  api::Document empty;
-  empty.add(api::Document::Type::object, {}, {}, 1);
-  api::Reading reading{.document = empty};
-  return build_profile(reading.object());
+  return ProfileBuilder(field, registry, handle).build();
 }
 
 }  // namespace berth

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "api/field.h"
-#include "engine/profile.h"
+#include "api/decode/field.h"
+#include "plugins/registry.h"
 
 namespace berth {
 
-/// One item of `profiles`. Errors go to the field's Reading, and the result is then of no use.
-Profile build_profile(const api::Field& field);
-
-Profile build_default_profile();
+/// From one item of `profiles`. Errors go to the field's DecodeContext.
+Profile build_profile(const api::Field& field, const plugins::Registry& registry, const Handle& handle);
 
 }  // namespace berth

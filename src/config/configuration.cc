@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "config/build_profile.h"
-#include "plugins/image_trust/image_trust.h"
-#include "plugins/node_resources_fit/fit_filter.h"
 
 namespace berth {
 namespace {
@@ -77,72 +75,45 @@ LeaderElection decode_election(const api::Field& field) {
               field["resourceNamespace"].text().empty() ? usual.namespace_name : field["resourceNamespace"].string()};
 }
 
-void leave_resources_to_extenders(Configuration& configuration) {
+api::Document empty_object() {
+  api::Document empty;
+  empty.add(api::Document::Type::object, {}, {}, 1);
+  return empty;
+}
+
+bool have_one_queue(const Profile& a, const Profile& b) {
+  return a.fair_share.size() == b.fair_share.size() &&
+         std::ranges::equal(a.queue_sort, b.queue_sort, {}, &Enabled<QueueSortPlugin>::name,
+                            &Enabled<QueueSortPlugin>::name);
+}
+
+std::vector<Profile> decode_profiles(const api::Field& field, const Configuration& configuration,
+                                     ClusterState& cluster) {
   std::vector<std::string> resources;
   for (const ExtenderSettings& extender : configuration.extenders) {
     resources.insert(resources.end(), extender.ignored_resources.begin(), extender.ignored_resources.end());
   }
-  for (const Profile& profile : configuration.profiles) {
-    for (const Enabled<Filter>& filter : profile.filter) {
-      if (auto* fit = dynamic_cast<plugins::FitFilter*>(filter.plugin); fit != nullptr && !resources.empty()) {
-        fit->leave_to_extenders(resources);
-      }
-    }
-  }
-}
-
-/// If one profile asks for the default trust rules, a pod must not get round them by naming another.
-void share_default_trust_rules(const std::vector<Profile>& profiles) {
-  std::vector<plugins::ImageTrust*> all;
-  for (const Profile& profile : profiles) {
-    for (const Enabled<Filter>& filter : profile.filter) {
-      if (auto* image_trust = dynamic_cast<plugins::ImageTrust*>(filter.plugin)) {
-        all.push_back(image_trust);
-      }
-    }
-  }
-  if (std::ranges::any_of(all, &plugins::ImageTrust::uses_default_rules)) {
-    std::ranges::for_each(all, &plugins::ImageTrust::use_default_rules);
-  }
-}
-
-/// There is one table of samples, so there can be one source.
-void find_prometheus(const api::Field& profiles, Configuration& configuration) {
-  for (const Profile& profile : configuration.profiles) {
-    for (Commentator* plugin : profile.commentators) {
-      const auto* reader = dynamic_cast<const LoadReader*>(plugin);
-      if (reader == nullptr || !reader->prometheus()) {
-        continue;
-      }
-      if (configuration.prometheus && configuration.prometheus != reader->prometheus()) {
-        profiles.fail("two plugins have a different metricProvider; all share the samples, so give it once");
-      }
-      configuration.prometheus = reader->prometheus();
-    }
-  }
-}
-
-bool have_one_queue(const Profile& a, const Profile& b) {
-  return a.arbiter.size() == b.arbiter.size() &&
-         std::ranges::equal(a.queue_sort, b.queue_sort, {}, &Enabled<QueueSort>::name, &Enabled<QueueSort>::name);
-}
-
-std::vector<Profile> decode_profiles(const api::Field& field) {
+  const Handle handle{.cluster = cluster, .features = configuration.features, .extender_resources = resources};
   std::vector<Profile> profiles;
   if (field.items().empty()) {
-    profiles.push_back(build_default_profile());
+    const api::Document empty = empty_object();
+    api::DecodeContext reading{.document = empty};
+    profiles.push_back(build_profile(reading.object(), *configuration.registry, handle));
   }
   for (const api::Field item : field.items()) {
     if (field.items().size() > 1) {
       std::ignore = item["schedulerName"].required();
     }
-    Profile profile = build_profile(item);
+    Profile profile = build_profile(item, *configuration.registry, handle);
     if (std::ranges::count(profiles, profile.scheduler_name, &Profile::scheduler_name) > 0) {
       item["schedulerName"].fail(fmt::format("\"{}\" names an earlier profile too", profile.scheduler_name));
     }
     if (!profiles.empty() && !have_one_queue(profiles.front(), profile)) {
+      const std::vector<Enabled<FairSharePolicy>>& policy =
+          profile.fair_share.empty() ? profiles.front().fair_share : profile.fair_share;
       item["plugins"].fail(
-          "all profiles share one queue, so each needs the first one's queueSort plugins, DynamicWeight included");
+          fmt::format("all profiles share one queue, so each needs the first one's queueSort plugins{}",
+                      policy.empty() ? "" : fmt::format(", {} included", policy.front().name)));
     }
     profiles.push_back(std::move(profile));
   }
@@ -157,40 +128,33 @@ std::vector<Extender> Configuration::extender_roles() const {
   return roles;
 }
 
-std::set<std::string_view> Configuration::add_on_kinds() const {
-  std::set<std::string_view> kinds;
-  for (const Profile& profile : profiles) {
-    kinds.insert(profile.add_on_kinds.begin(), profile.add_on_kinds.end());
-  }
-  return kinds;
+std::vector<Profile> Configuration::make_profiles(ClusterState& cluster) const {
+  const api::Document empty = empty_object();
+  api::DecodeContext reading{.document = source ? *source : empty};
+  return decode_profiles(reading.object()["profiles"], *this, cluster);
 }
 
-Configuration default_configuration() {
-  Configuration configuration;
-  configuration.profiles.push_back(build_default_profile());
-  return configuration;
-}
-
-Result<Configuration> configure(const api::Document& document, std::string_view source) {
-  api::Reading reading{.document = document, .scrutiny = api::Scrutiny::applied};
+Result<Configuration> configure(api::Document document, std::string_view source, const plugins::Registry& registry) {
+  const auto kept = std::make_shared<const api::Document>(std::move(document));
+  api::DecodeContext reading{.document = *kept, .validation = api::FieldValidation::applied};
   const api::Field root = reading.object();
   check_header(root);
   check_unused_settings(root);
-  Configuration configuration{.profiles = decode_profiles(root["profiles"]),
+  Configuration configuration{.source = kept,
+                              .registry = &registry,
                               .backoff = decode_backoff(root),
                               .client = decode_client(root["clientConnection"]),
                               .election = decode_election(root["leaderElection"]),
                               .extenders = decode_extenders(root["extenders"])};
-  leave_resources_to_extenders(configuration);
-  share_default_trust_rules(configuration.profiles);
-  find_prometheus(root["profiles"], configuration);
+  ClusterState unused;  // The plugins check their own arguments as they are made.
+  decode_profiles(root["profiles"], configuration, unused);
   for (const api::Field profile : root["profiles"].items()) {
     configuration.profile_origins.push_back(
         {.source = std::make_shared<const std::string>(source), .line = profile.line()});
   }
 
-  const auto locate = [&](const api::Complaint& complaint) {
-    return fmt::format("{}:{}: {}: {}", source, complaint.line, expected_kind, complaint.to_string());
+  const auto locate = [&](const api::FieldError& field_error) {
+    return fmt::format("{}:{}: {}: {}", source, field_error.line, expected_kind, field_error.to_string());
   };
   if (reading.error) {
     return fail("{}", locate(*reading.error));

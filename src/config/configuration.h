@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,9 +7,8 @@
 #include "api/manifest.h"
 #include "base/error.h"
 #include "config/extenders.h"
-#include "engine/load_reader.h"
-#include "engine/profile.h"
-#include "engine/queue.h"
+#include "plugins/registry.h"
+#include "scheduler/scheduling_queue.h"
 
 namespace berth {
 
@@ -30,26 +27,26 @@ struct LeaderElection {
   std::string namespace_name = "kube-system";
 };
 
-/// A KubeSchedulerConfiguration with its plugins made. The profiles can serve one ClusterState.
+/// A KubeSchedulerConfiguration that has been found good. As it is made, it is what kube-scheduler runs without
+/// --config.
 struct Configuration {
-  std::vector<Profile> profiles;
+  std::shared_ptr<const api::Document> source;  ///< Null if there is no file.
+  const plugins::Registry* registry = &plugins::registry();
+  api::Features features;
   std::vector<api::Origin> profile_origins;  ///< By profile, if a file lists them.
   Backoff backoff;
   ClientConnection client;
   LeaderElection election;
   std::vector<ExtenderSettings> extenders;
-  std::optional<PrometheusSource> prometheus;
   std::vector<std::string> warnings;
 
+  /// Makes the plugins for one state, which they extend. Requires that it is still empty.
+  [[nodiscard]] std::vector<Profile> make_profiles(ClusterState& cluster) const;
   [[nodiscard]] std::vector<Extender> extender_roles() const;
-  /// What the plugins of any profile read beyond Kubernetes' own kinds.
-  [[nodiscard]] std::set<std::string_view> add_on_kinds() const;
 };
 
-/// What kube-scheduler runs without --config.
-Configuration default_configuration();
-
-/// `source` names the file in errors and warnings.
-Result<Configuration> configure(const api::Document& document, std::string_view source);
+/// `source` names the file in errors and warnings. The registry must outlive the result.
+Result<Configuration> configure(api::Document document, std::string_view source,
+                                const plugins::Registry& registry = plugins::registry());
 
 }  // namespace berth

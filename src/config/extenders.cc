@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "api/resources.h"
 #include "base/text.h"
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "api/field.h"
-#include "engine/extender.h"
+#include "api/decode/field.h"
+#include "framework/extender.h"
 
 namespace berth {
 
@@ -27,7 +27,8 @@ struct ExtenderSettings {
   PemSource key;
 };
 
-/// A configuration's `extenders`, with the ignorable ones last, as they are called. Errors go to the field's Reading.
+/// A configuration's `extenders`, with the ignorable ones last, as they are called. Errors go to the field's
+/// DecodeContext.
 std::vector<ExtenderSettings> decode_extenders(const api::Field& field);
 
 }  // namespace berth

@@ -54,9 +54,9 @@ std::optional<plugins::Strategy::Type> legacy_strategy_of(std::string_view plugi
                                                      : std::nullopt;
 }
 
-const Registration* decode_plugin_name(const api::Field& field) {
+const Registration* decode_plugin_name(const api::Field& field, const plugins::Registry& registry) {
   const std::string_view name = field.required().text();
-  if (const Registration* plugin = plugins::find_plugin(name)) {
+  if (const Registration* plugin = registry.find(name)) {
     return plugin;
   }
   if (const auto* retired = std::ranges::find(retired_plugins, name, &Retired::name);
@@ -64,12 +64,13 @@ const Registration* decode_plugin_name(const api::Field& field) {
     field.fail(fmt::format("the plugin {} was removed from Kubernetes; use {}", name, retired->replacement));
     return nullptr;
   }
-  if (name == "CapacityScheduling") {
-    field.fail("berth keeps ElasticQuotas with the plugin DynamicWeight, which takes the place of CapacityScheduling");
+  if (const auto own = std::ranges::find(registry.all(), name, &Registration::replaces);
+      !name.empty() && own != registry.all().end()) {
+    field.fail(fmt::format("berth has the plugin {}, which takes the place of {}", own->name, name));
     return nullptr;
   }
   std::vector<std::string_view> names;
-  std::ranges::transform(plugins::registry(), std::back_inserter(names), &Registration::name);
+  std::ranges::transform(registry.all(), std::back_inserter(names), &Registration::name);
   field.fail(fmt::format("unknown plugin \"{:.64}\"{}", name, did_you_mean(name, names)));
   return nullptr;
 }
@@ -103,17 +104,17 @@ PluginSets::Set PluginSets::decode_set(const api::Field& field, std::optional<Po
     } else if (legacy_strategy_of(item["name"].text())) {
       translate_legacy(item, false);
     } else {
-      set.disabled.push_back(decode_plugin_name(item["name"]));
-    }
-    if (item["name"].text() == "ImageTrust") {
-      item["name"].warn("trust rules hold in every profile; exempt a namespace with the policy's exemptNamespaces");
+      const Registration* plugin = set.disabled.emplace_back(decode_plugin_name(item["name"], registry_));
+      if (plugin != nullptr && !plugin->why_mandatory.empty()) {
+        item["name"].warn(std::string(plugin->why_mandatory));
+      }
     }
   }
   for (const api::Field item : field["enabled"].items()) {
     item.allow({"name", "weight"});
     if (legacy_strategy_of(item["name"].text())) {
       translate_legacy(item, true);
-    } else if (const Registration* plugin = decode_plugin_name(item["name"])) {
+    } else if (const Registration* plugin = decode_plugin_name(item["name"], registry_)) {
       if (point && !plugin->points.contains(*point)) {
         item["name"].fail(
             fmt::format("{} does not run at {}; list it under multiPoint", plugin->name, set_names.at(index(*point))));
@@ -126,13 +127,13 @@ PluginSets::Set PluginSets::decode_set(const api::Field& field, std::optional<Po
   return set;
 }
 
-PluginSets::PluginSets(const api::Field& field) {
+PluginSets::PluginSets(const api::Field& field, const plugins::Registry& registry) : registry_(registry) {
   field.allow(set_names);
   for (std::size_t point = 0; point + 1 < set_names.size(); ++point) {
     points_.push_back(decode_set(field[set_names.at(point)], static_cast<Point>(point)));
   }
   Set custom = decode_set(field["multiPoint"], std::nullopt);
-  for (const Registration& plugin : plugins::registry()) {
+  for (const Registration& plugin : registry.all()) {
     if (plugin.origin == Origin::opt_in || custom.disables_all || std::ranges::count(custom.disabled, &plugin) > 0) {
       continue;
     }
@@ -158,7 +159,7 @@ void PluginSets::add_own_plugins(Point point, std::vector<PluginChoice>& chosen)
     }
   };
   for (const PluginChoice& choice : everywhere_) {
-    // "*" is how a profile gets rid of PrioritySort, and must not take DynamicWeight's turns with it.
+    // "*" is how a profile gets rid of PrioritySort, and must not take a FairSharePolicy with it.
     if (choice.plugin->origin == Origin::opt_in) {
       add(choice);
     }
@@ -171,7 +172,7 @@ void PluginSets::add_own_plugins(Point point, std::vector<PluginChoice>& chosen)
 }
 
 void PluginSets::apply_legacy() {
-  const Registration* fit = plugins::find_plugin("NodeResourcesFit");
+  const Registration* fit = registry_.find("NodeResourcesFit");
   Set& score = points_[index(Point::score)];
   if (find_choice(score.enabled, fit) != score.enabled.end()) {
     return;
@@ -181,6 +182,16 @@ void PluginSets::apply_legacy() {
   } else if (legacy_default_disabled_) {
     score.disabled.push_back(fit);
   }
+}
+
+bool PluginSets::enables(const Registration& plugin) const {
+  for (std::size_t point = 0; point < points_.size(); ++point) {
+    if (const std::vector<PluginChoice> chosen = at(static_cast<Point>(point));
+        find_choice(chosen, &plugin) != chosen.end()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // The point's own list comes first as far as it overrides multiPoint, then multiPoint, then the rest of the list.

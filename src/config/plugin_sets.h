@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "api/field.h"
+#include "api/decode/field.h"
 #include "plugins/node_resources_fit/strategy.h"
 #include "plugins/registry.h"
 
@@ -17,11 +17,14 @@ struct PluginChoice {
 /// The `plugins` of a profile, merged with the defaults as kube-scheduler merges them.
 class PluginSets {
  public:
-  /// Errors go to the field's Reading.
-  explicit PluginSets(const api::Field& field);
+  /// Errors go to the field's DecodeContext.
+  PluginSets(const api::Field& field, const plugins::Registry& registry);
 
   /// The plugins that run at one point, in order.
   [[nodiscard]] std::vector<PluginChoice> at(plugins::Point point) const;
+
+  /// Whether the plugin runs at any point.
+  [[nodiscard]] bool enables(const plugins::Registration& plugin) const;
 
   /// The strategy of NodeResourcesFit, if the profile chose it by enabling one of the plugins that it replaced.
   [[nodiscard]] std::optional<plugins::Strategy::Type> legacy_strategy() const { return legacy_strategy_; }
@@ -39,6 +42,7 @@ class PluginSets {
   /// Adds those of berth's own that are enabled at some other point, and not disabled at this one by name.
   void add_own_plugins(plugins::Point point, std::vector<PluginChoice>& chosen) const;
 
+  const plugins::Registry& registry_;
   std::vector<PluginChoice> everywhere_;
   std::vector<Set> points_;
   std::optional<plugins::Strategy::Type> legacy_strategy_;
@@ -50,6 +54,6 @@ class PluginSets {
 std::optional<plugins::Strategy::Type> legacy_strategy_of(std::string_view plugin_name);
 
 /// The plugin that the field names, or null with an error that gives its replacement or the nearest name.
-const plugins::Registration* decode_plugin_name(const api::Field& field);
+const plugins::Registration* decode_plugin_name(const api::Field& field, const plugins::Registry& registry);
 
 }  // namespace berth

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <span>
 #include <string_view>
+#include <vector>
 
-#include "api/field.h"
-#include "engine/profile.h"
+#include "api/decode/field.h"
+#include "framework/profile.h"
 
 namespace berth::plugins {
 
@@ -49,22 +49,55 @@ enum class Origin : std::uint8_t {
   opt_in,
 };
 
+/// A Prometheus metric whose samples a plugin's StateExtension gives.
+struct PluginMetric {
+  std::string_view name;
+  std::string_view help;
+  std::string_view label;  ///< A gauge has one. A metric without is a counter.
+};
+
+/// All that a plugin brings.
 struct Registration {
   std::string_view name;
   /// Where kube-scheduler lets a configuration enable it. Enabling it at a point whose contract the plugin does not
   /// implement, such as preScore, changes nothing.
   Points points;
-  /// Errors in the arguments go to their Reading.
-  std::unique_ptr<Plugin> (*make)(const api::Field& args);
+  /// Errors in the arguments go to their DecodeContext.
+  std::unique_ptr<Plugin> (*make)(const api::Field& args, const Handle& handle);
   std::int32_t default_weight = 1;
   Origin origin = Origin::kubernetes;
-  std::array<std::string_view, 2> add_on_kinds{};  ///< Those that it reads.
-  Need need{};                                     ///< Where the filter keeps one. Its `plugin` is left empty.
+  ReasonCode code = ReasonCode::other;  ///< Of its refusals.
+  std::span<const api::Kind> kinds;     ///< Those that it reads beyond the core kinds.
+  std::span<const PluginMetric> metrics;
+  Need need{};                ///< Where the filter keeps one. Its `plugin` is left empty.
+  std::string_view replaces;  ///< The plugin of another scheduler whose job it does.
+  std::string_view
+      why_mandatory;  ///< If given, its filter is in every profile, and a profile that disables it is told so.
 };
 
-/// Every plugin, those of the default profile in its order.
-std::span<const Registration> registry();
+class Registry {
+ public:
+  /// Its kinds must outlive the registry.
+  void add(const Registration& plugin);
+  /// For kinds that programs beside the scheduler read too.
+  void add(std::span<const api::Kind> kinds) { kinds_.add(kinds); }
 
-const Registration* find_plugin(std::string_view name);
+  [[nodiscard]] std::span<const Registration> all() const { return plugins_; }
+  [[nodiscard]] const Registration* find(std::string_view name) const;
+  /// The core kinds, and those of every plugin.
+  [[nodiscard]] const api::KindRegistry& kinds() const { return kinds_; }
+
+ private:
+  std::vector<Registration> plugins_;
+  api::KindRegistry kinds_;
+};
+
+/// With the plugins of registry.def.
+const Registry& registry();
+
+#define BERTH_PLUGIN(name) Registration name##_plugin();
+#include "api/decode/kinds.h"
+#include "plugins/registry.def"
+#undef BERTH_PLUGIN
 
 }  // namespace berth::plugins

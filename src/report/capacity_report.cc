@@ -6,9 +6,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "report/explain_report.h"
+#include "report/explain/explain_report.h"
 #include "report/not_judged_report.h"
-#include "report/usage_table.h"
+#include "report/plan/usage_table.h"
 
 namespace berth::report {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advice/capacity.h"
+#include "advice/capacity/capacity.h"
 #include "report/table.h"
 
 namespace berth::report {

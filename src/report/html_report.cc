@@ -6,14 +6,14 @@
 
 #include "api/resources.h"
 #include "base/text.h"
-#include "report/explain_report.h"
+#include "report/explain/explain_report.h"
 #include "report/not_judged_report.h"
 #include "report/page_text.h"
-#include "report/plan_report.h"
+#include "report/plan/plan_report.h"
+#include "report/plan/usage_table.h"
 #include "report/rebalance_report.h"
 #include "report/simulation_report.h"
 #include "report/survive_report.h"
-#include "report/usage_table.h"
 
 namespace berth::report {
 namespace {
@@ -53,13 +53,13 @@ Json describe(const ClusterState& cluster, NodeId id, const std::vector<Resource
     json["use"].push_back(allocatable > 0 ? Json{{"percent", saturate(requested * 100 / allocatable)}, {"words", words}}
                                           : Json());
   }
-  for (const Resident& resident : cluster.residents(id)) {
-    json["pods"].push_back(cluster.pod(resident.pod).object.meta.key());
+  for (const PodInfo& pod_info : cluster.pod_infos(id)) {
+    json["pods"].push_back(cluster.pod(pod_info.pod).object.meta.key());
   }
   return json;
 }
 
-Json describe(const std::vector<PendingCase>& cases, const Scene& scene) {
+Json describe(const std::vector<PendingCase>& cases, const ReportContext& scene) {
   Json all = Json::array();
   for (const PendingCase& one : cases) {
     all.push_back(report::describe(one, scene, true));
@@ -91,16 +91,16 @@ void write(const Page& page, std::string_view command, const ClusterState& clust
 
 }  // namespace
 
-void write_page(const Page& page, const Plan& plan, const std::vector<PendingCase>& cases, const Scene& scene,
+void write_page(const Page& page, const Plan& plan, const std::vector<PendingCase>& cases, const ReportContext& scene,
                 const sizing::Sizing* sizing) {
   write(page, "plan", scene.cluster(), describe(plan, scene.cluster(), sizing), describe(cases, scene));
 }
 
-void write_page(const Page& page, const PodExplanation& answer, const Scene& scene) {
+void write_page(const Page& page, const PodExplanation& answer, const ReportContext& scene) {
   write(page, "explain", scene.cluster(), nullptr, Json::array({describe(answer, scene)}));
 }
 
-void write_page(const Page& page, const std::vector<PendingCase>& cases, const Scene& scene) {
+void write_page(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene) {
   write(page, "explain", scene.cluster(), nullptr, describe(cases, scene));
 }
 

@@ -76,7 +76,7 @@ void write_rules(const Page& page, const lint::Settings& settings) {
   page.line("");
   Table dials;
   dials.header({"THRESHOLD", "VALUE", "MEANING"});
-  for (const lint::Dial& dial : lint::dials()) {
+  for (const lint::ThresholdFlag& dial : lint::dials()) {
     dials.row({{.text = std::string(dial.name)},
                {.text = fmt::to_string(settings.thresholds.*dial.value)},
                {.text = std::string(dial.meaning)}});

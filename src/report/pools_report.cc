@@ -25,18 +25,18 @@ Json describe(const std::vector<Sizing::Node>& nodes) {
 
 }  // namespace
 
-void write_table(const Page& page, const std::vector<sizing::Unprovided>& unprovided) {
+void write_table(const Page& page, const std::vector<sizing::NoScaleUp>& unprovided) {
   std::vector<std::vector<Cell>> rows;
   rows.reserve(unprovided.size());
-  for (const sizing::Unprovided& one : unprovided) {
+  for (const sizing::NoScaleUp& one : unprovided) {
     rows.push_back({{.text = one.pod}, {.text = one.pool}, {.text = one.reason}});
   }
   write_rows(page, {"STILL PENDING", "POOL", "WHY NOT"}, std::move(rows), most_pool_rows, "row");
 }
 
-Json describe(const std::vector<sizing::Unprovided>& unprovided) {
+Json describe(const std::vector<sizing::NoScaleUp>& unprovided) {
   Json all = Json::array();
-  for (const sizing::Unprovided& one : unprovided) {
+  for (const sizing::NoScaleUp& one : unprovided) {
     all.push_back({{"pod", one.pod}, {"pool", one.pool}, {"reason", one.reason}});
   }
   return all;

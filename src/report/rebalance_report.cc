@@ -9,10 +9,10 @@
 namespace berth::report {
 namespace {
 
+using rebalance::Balance;
 using rebalance::goal_names;
 using rebalance::Move;
 using rebalance::Proposal;
-using rebalance::Standing;
 
 constexpr std::size_t most_move_rows = 30;
 
@@ -26,7 +26,7 @@ Cell share_change(double before, double after) {
   return {.text = change(static_cast<std::size_t>(percent(before)), static_cast<std::size_t>(percent(after)), "%")};
 }
 
-std::string_view fate_of(const Standing::Node& before, const Standing::Node& after) {
+std::string_view eviction_outcome_of(const Balance::Node& before, const Balance::Node& after) {
   if (before.is_in_use && !after.is_in_use) {
     return "freed";
   }
@@ -44,14 +44,14 @@ void write_nodes(const Page& page, const Proposal& proposal, const ClusterState&
   }
   std::vector<std::vector<Cell>> rows;
   for (const NodeId node : touched) {
-    const Standing::Node& before = proposal.before.nodes[index(node)];
-    const Standing::Node& after = proposal.after.nodes[index(node)];
+    const Balance::Node& before = proposal.before.nodes[index(node)];
+    const Balance::Node& after = proposal.after.nodes[index(node)];
     rows.push_back({{.text = cluster.nodes().name(node)},
                     {.text = change(before.pods, after.pods)},
                     share_change(before.cpu, after.cpu),
                     share_change(before.memory, after.memory)});
-    if (const std::string_view fate = fate_of(before, after); !fate.empty()) {
-      rows.back().push_back({.text = std::string(fate), .tone = after.is_hot ? Tone::warning : Tone::good});
+    if (const std::string_view eviction_outcome = eviction_outcome_of(before, after); !eviction_outcome.empty()) {
+      rows.back().push_back({.text = std::string(eviction_outcome), .tone = after.is_hot ? Tone::warning : Tone::good});
     }
   }
   const std::string measure = proposal.by_load ? " USED" : " REQUESTED";
@@ -60,15 +60,15 @@ void write_nodes(const Page& page, const Proposal& proposal, const ClusterState&
 
 void write_left(const Page& page, const Proposal& proposal) {
   constexpr std::size_t most_of_a_goal = 5;
-  std::map<rebalance::Goal, std::vector<const rebalance::Leftover*>> by_goal;
-  for (const rebalance::Leftover& left : proposal.left) {
+  std::map<rebalance::Goal, std::vector<const rebalance::Violation*>> by_goal;
+  for (const rebalance::Violation& left : proposal.left) {
     by_goal[left.goal].push_back(&left);
   }
   for (const auto& [goal, all] : by_goal) {
     page.line("");
     page.line(fmt::format("Left as it is ({}):", goal_names[index(goal)]), Tone::strong);
     const std::size_t shown = page.shown(all.size(), most_of_a_goal);
-    for (const rebalance::Leftover* left : std::span(all).first(shown)) {
+    for (const rebalance::Violation* left : std::span(all).first(shown)) {
       page.line(fmt::format("  {}: {}", left->subject, left->problem),
                 goal <= rebalance::Goal::fit ? Tone::bad : Tone::plain);
       page.line("    " + left->obstacle, Tone::faint);
@@ -77,14 +77,14 @@ void write_left(const Page& page, const Proposal& proposal) {
   }
 }
 
-Json describe(const Standing& standing) {
+Json describe(const Balance& standing) {
   return {{"misplaced", standing.misplaced},
           {"hotNodes", standing.hot_nodes},
           {"nodesInUse", standing.nodes_in_use},
           {"pending", standing.pending}};
 }
 
-Json describe(const Standing::Node& node) {
+Json describe(const Balance::Node& node) {
   return {{"pods", node.pods},
           {"cpuPercent", percent(node.cpu)},
           {"memoryPercent", percent(node.memory)},
@@ -125,19 +125,19 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
   }
   write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_move_rows, "move");
   write_nodes(page, proposal, cluster);
-  const auto add_row = [&](std::string title, std::size_t Standing::* count) {
+  const auto add_row = [&](std::string title, std::size_t Balance::* count) {
     rows.push_back({{.text = std::move(title)},
                     {.text = std::to_string(proposal.before.*count)},
                     {.text = std::to_string(proposal.after.*count)}});
   };
   if (std::ranges::any_of(proposal.goals, rebalance::is_repair)) {
-    add_row("Misplaced pods", &Standing::misplaced);
+    add_row("Misplaced pods", &Balance::misplaced);
   }
   if (proposal.goals.contains(rebalance::Goal::relieve)) {
-    add_row("Hot nodes", &Standing::hot_nodes);
+    add_row("Hot nodes", &Balance::hot_nodes);
   }
-  add_row("Nodes in use", &Standing::nodes_in_use);
-  add_row("Pending pods", &Standing::pending);
+  add_row("Nodes in use", &Balance::nodes_in_use);
+  add_row("Pending pods", &Balance::pending);
   write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_move_rows, "row");
   write_left(page, proposal);
 }
@@ -160,7 +160,7 @@ Json describe(const Proposal& proposal, const ClusterState& cluster) {
   for (const Move& move : proposal.moves) {
     report["moves"].push_back(describe(move, cluster));
   }
-  for (const rebalance::Leftover& left : proposal.left) {
+  for (const rebalance::Violation& left : proposal.left) {
     report["left"].push_back({{"goal", goal_names[index(left.goal)]},
                               {"subject", left.subject},
                               {"problem", left.problem},

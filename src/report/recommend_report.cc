@@ -47,7 +47,7 @@ Json patch_of(const WorkloadAdvice& advice) {
   return patch;
 }
 
-std::string command_for(const WorkloadName& name, const Json& patch, const Scene& scene) {
+std::string command_for(const WorkloadName& name, const Json& patch, const ReportContext& scene) {
   return patch.is_null()
              ? ""
              : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
@@ -121,7 +121,7 @@ Json describe(const ContainerAdvice& container) {
 
 }  // namespace
 
-void write_table(const Page& page, const Recommendation& advice, const Scene& scene) {
+void write_table(const Page& page, const Recommendation& advice, const ReportContext& scene) {
   constexpr std::size_t most_rows = 30;
   page.line(fmt::format("Requests for {}, from their usage.", counted(advice.workloads.size(), "workload")),
             Tone::strong);
@@ -152,7 +152,7 @@ void write_table(const Page& page, const Recommendation& advice, const Scene& sc
   page.left_out(advice.workloads.size() - shown, "workload");
 }
 
-void write_json(const Page& page, const Recommendation& advice, const Scene& scene) {
+void write_json(const Page& page, const Recommendation& advice, const ReportContext& scene) {
   Json report = roomy_object();
   Json& workloads = report["workloads"] = Json::array();
   for (const WorkloadAdvice& workload : advice.workloads) {

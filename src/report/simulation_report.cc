@@ -17,7 +17,7 @@ using simulation::Outcome;
 using simulation::Series;
 using simulation::WorkloadOutcome;
 
-std::string duration(simulation::Second seconds) { return absl::FormatDuration(absl::Seconds(seconds)); }
+std::string duration(Second seconds) { return absl::FormatDuration(absl::Seconds(seconds)); }
 
 double unserved_share(const WorkloadOutcome& workload) {
   return workload.offered > 0 ? workload.unserved / workload.offered : 0;

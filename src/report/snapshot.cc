@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "advice/lint/inventory.h"
+#include "advice/lint/object_index.h"
 #include "api/autoscaler.h"
 #include "report/not_judged_report.h"
 
@@ -37,26 +37,26 @@ Json visited_part(const Document& document, Document::Index value, const std::ve
 
 }  // namespace
 
-void Snapshot::observe(const api::Sighting& sighting) {
-  std::vector<bool> visited(sighting.document.end(sighting.root));
-  api::Reading reading{.document = sighting.document, .root = sighting.root, .visited = &visited};
+void Snapshot::observe(const api::ObservedObject& observed) {
+  std::vector<bool> visited(observed.document.end(observed.root));
+  api::DecodeContext reading{.document = observed.document, .root = observed.root, .visited = &visited};
   const api::Field object = reading.object();
-  api::Meta meta = api::decode_meta(object, sighting.kind, "", pool_);
-  if (sighting.object != nullptr) {
-    sighting.kind.decode_body(object, std::move(meta), pool_);
+  api::Meta meta = api::decode_meta(object, observed.kind, "", pool_);
+  if (observed.object != nullptr) {
+    observed.kind.decode_body(object, std::move(meta), pool_);
   } else {
-    api::decode_autoscaler(object, sighting.kind, std::move(meta));
+    api::decode_autoscaler(object, observed.kind, std::move(meta));
   }
   object["metadata"]["annotations"][lint::ignore_annotation];
 
-  Json item{{"apiVersion", sighting.kind.api_version}, {"kind", sighting.kind.name}};
-  item.update(visited_part(sighting.document, sighting.root, visited));
+  Json item{{"apiVersion", observed.kind.api_version}, {"kind", observed.kind.name}};
+  item.update(visited_part(observed.document, observed.root, visited));
   Json& metadata = item["metadata"];
-  metadata["name"] = sighting.meta.name;
-  if (sighting.kind.namespaced) {
-    metadata["namespace"] = sighting.meta.namespace_name;
+  metadata["name"] = observed.meta.name;
+  if (observed.kind.namespaced) {
+    metadata["namespace"] = observed.meta.namespace_name;
   }
-  if (sighting.meta.uid.empty()) {
+  if (observed.meta.uid.empty()) {
     metadata.erase("uid");
   }
   if (metadata["annotations"].empty()) {

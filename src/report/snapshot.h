@@ -13,7 +13,7 @@ namespace berth::report {
 /// read.
 class Snapshot {
  public:
-  void observe(const api::Sighting& sighting);
+  void observe(const api::ObservedObject& observed);
   /// What was not judged is kept too, so that no answer from the snapshot is an all-clear that its source was not.
   void write(std::ostream& out, std::span<const api::NotJudged> not_judged) const;
 

@@ -26,16 +26,16 @@ struct Weakness {
 std::map<WorkloadName, Weakness> by_workload(const Survival& survival) {
   std::map<WorkloadName, Weakness> all;
   for (const Outage& outage : survival.outages) {
-    for (const Casualty& casualty : outage.casualties) {
-      Weakness& weakness = all[casualty.workload];
-      weakness.replicas = casualty.replicas;
-      if (casualty.loses_every_replica) {
+    for (const AffectedWorkload& affected_workload : outage.affected_workloads) {
+      Weakness& weakness = all[affected_workload.workload];
+      weakness.replicas = affected_workload.replicas;
+      if (affected_workload.loses_every_replica) {
         weakness.fatal.push_back(outage.name);
       }
-      if (casualty.not_rescheduled > 0) {
+      if (affected_workload.not_rescheduled > 0) {
         weakness.stranding.push_back(outage.name);
-        weakness.message = weakness.message.empty() ? casualty.message : weakness.message;
-        weakness.most_stranded = std::max(weakness.most_stranded, casualty.not_rescheduled);
+        weakness.message = weakness.message.empty() ? affected_workload.message : weakness.message;
+        weakness.most_stranded = std::max(weakness.most_stranded, affected_workload.not_rescheduled);
       }
     }
   }
@@ -90,12 +90,12 @@ Json describe(const Survival& survival, const ClusterState& cluster) {
     for (const NodeId node : outage.nodes) {
       entry["nodes"].push_back(cluster.nodes().name(node));
     }
-    for (const Casualty& casualty : outage.casualties) {
-      entry["workloads"].push_back({{"workload", casualty.workload.to_string()},
-                                    {"replicas", casualty.replicas},
-                                    {"losesEveryReplica", casualty.loses_every_replica},
-                                    {"notRescheduled", casualty.not_rescheduled},
-                                    {"message", casualty.message}});
+    for (const AffectedWorkload& affected_workload : outage.affected_workloads) {
+      entry["workloads"].push_back({{"workload", affected_workload.workload.to_string()},
+                                    {"replicas", affected_workload.replicas},
+                                    {"losesEveryReplica", affected_workload.loses_every_replica},
+                                    {"notRescheduled", affected_workload.not_rescheduled},
+                                    {"message", affected_workload.message}});
     }
     outages.push_back(std::move(entry));
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advice/survive.h"
+#include "advice/survive/survive.h"
 #include "report/json.h"
 #include "report/table.h"
 

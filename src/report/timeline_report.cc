@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "report/explain_report.h"
+#include "report/explain/explain_report.h"
 #include "report/not_judged_report.h"
 
 namespace berth::report {
 namespace {
 
-std::string spell(const api::Leg& leg) {
+std::string spell(const api::TimelineStage& leg) {
   if (!leg.is_precise) {
     return leg.seconds < 1 ? "under 1 s" : fmt::format("{:.0f} s", leg.seconds);
   }
@@ -22,7 +22,7 @@ std::string spell(const api::Leg& leg) {
 
 void write_table(const Page& page, const api::Timeline& timeline) {
   std::vector<std::vector<Cell>> rows;
-  for (const api::Leg& leg : timeline) {
+  for (const api::TimelineStage& leg : timeline) {
     rows.push_back({{.text = fmt::format("{}{}", leg.is_precise ? "  " : "", leg.stage)},
                     {.text = spell(leg)},
                     {.text = std::string(leg.meaning), .tone = Tone::faint}});
@@ -30,9 +30,10 @@ void write_table(const Page& page, const api::Timeline& timeline) {
   write_rows(page, {"WHERE ITS TIME WENT"}, std::move(rows), timeline.size(), "stage");
 }
 
-void write_json(const Page& page, const PodExplanation& answer, const Scene& scene, const api::Timeline& timeline) {
+void write_json(const Page& page, const PodExplanation& answer, const ReportContext& scene,
+                const api::Timeline& timeline) {
   Json report = describe(answer, scene);
-  for (const api::Leg& leg : timeline) {
+  for (const api::TimelineStage& leg : timeline) {
     report["timeline"].push_back({{"stage", leg.stage}, {"seconds", leg.seconds}});
   }
   print(page, report);

@@ -48,7 +48,7 @@ struct Scenario {
         const auto kind = random.pick({replica_set, replica_set, replica_set, replica_set, stateful_set, daemon_set});
         pod.meta.owner = Shared(api::owner_reference(kind, "owner"));
       }
-      pod.moorings = {.has_local_storage = random.chance(5), .refuses_eviction = random.chance(5)};
+      pod.eviction_blockers = {.has_local_storage = random.chance(5), .refuses_eviction = random.chance(5)};
       model.pods[pod.meta.key()] = pod;
     }
     budget = {.meta = {.name = "budget", .namespace_name = "default"},
@@ -76,11 +76,11 @@ struct Scenario {
 
   [[nodiscard]] std::vector<Step> plan(std::uint64_t seed) const {
     api::Pool pool;
-    OfflineCluster offline(pool);
-    ClusterState& state = offline.state();
     const char* packing =
         "profiles: [{pluginConfig: [{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}]}]";
-    Scheduler scheduler(state, must(configuration_of(packs ? packing : "")).profiles, seed);
+    SimulatedCluster simulated(pool, must(configuration_of(packs ? packing : "")), seed);
+    ClusterState& state = simulated.state();
+    Scheduler& scheduler = simulated.scheduler();
     for (const auto& [name, labels] : model.namespaces) {
       state.set_namespace(name, labels);
     }
@@ -91,7 +91,7 @@ struct Scenario {
       state.add_pod(pod, 0);
     }
     store(state, budget);
-    const rebalance::Proposal proposal = must(rebalance::propose(offline, scheduler, wishes));
+    const rebalance::Proposal proposal = must(rebalance::propose(simulated, scheduler, wishes));
     EXPECT_EQ(proposal.after.pending, 0U);
     std::vector<Step> steps;
     for (const rebalance::Move& move : proposal.moves) {
@@ -122,7 +122,7 @@ struct Scenario {
   void check_and_make(const Step& step) {
     const std::set<std::string> faults = against_affinity();
     api::Pod pod = model.pods.extract(step.pod).mapped();
-    EXPECT_TRUE(pod.meta.owner && !pod.meta.owner->ties_to_node() && pod.moorings == api::Moorings());
+    EXPECT_TRUE(pod.meta.owner && !pod.meta.owner->ties_to_node() && pod.eviction_blockers == api::EvictionBlockers());
     EXPECT_FALSE(budget.disruptions_allowed == 0 && pod.meta.namespace_name == "default" &&
                  budget.selector->matches(*pod.meta.labels));
     EXPECT_FALSE(step.could_get.contains(std::exchange(pod.node_name, "")));
@@ -149,7 +149,7 @@ struct Scenario {
 
   Model model;
   api::DisruptionBudget budget;
-  rebalance::Wishes wishes;
+  rebalance::DeschedulerPolicy wishes;
   bool packs = false;
 };
 

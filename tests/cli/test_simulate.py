@@ -99,6 +99,14 @@ def test_pods_stay_pending_at_a_pools_limit(run):
     assert [one["reason"] for one in json.loads(done.stdout)["unprovided"]] == ["it has its maxNodes, 2"]
 
 
+def test_a_stateful_set_without_its_manifest_keeps_its_ordinals(simulate):
+    pods = running(deployment("db", 8) | {"kind": "StatefulSet"}, ["roomy"] * 8)[-3:]
+    scaler = autoscaler("db", least=3, most=4)
+    scaler["spec"]["scaleTargetRef"]["kind"] = "StatefulSet"
+    outcome = simulate([ROOMY, *pods, scaler], steps(100, (1, 300)), target="sts/db")
+    assert replicas(outcome) == {60: 4}
+
+
 def test_an_autoscaler_that_is_not_played_is_named(run):
     assert "default/wbe is not played" in run([ROOMY, deployment("web", 1), autoscaler("wbe")], steps(1)).stderr
 

@@ -8,17 +8,21 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-template <typename Contract>
-std::vector<std::string> listed(const std::vector<Enabled<Contract>>& plugins) {
+template <typename Entry>
+std::vector<std::string> listed(const std::vector<Entry>& plugins) {
   std::vector<std::string> names;
   names.reserve(plugins.size());
-  for (const Enabled<Contract>& plugin : plugins) {
-    names.push_back(fmt::format("{}{}", plugin.name, plugin.weight > 1 ? fmt::format(" {}", plugin.weight) : ""));
+  for (const Entry& plugin : plugins) {
+    names.emplace_back(plugin.name);
+    if constexpr (requires { plugin.weight; }) {
+      names.back() += plugin.weight > 1 ? fmt::format(" {}", plugin.weight) : "";
+    }
   }
   return names;
 }
 
 TEST(Configuration, MergesWithTheDefaultsAsKubeSchedulerDoes) {
+  ClusterState state;
   const Configuration configuration = must(configuration_of(R"(
 profiles:
 - plugins:
@@ -31,11 +35,11 @@ profiles:
       enabled: [{name: NodeAffinity, weight: 5}]
       disabled: [{name: NodeResourcesBalancedAllocation}]
 )"));
-  EXPECT_THAT(listed(configuration.profiles[0].filter),
-              ElementsAre("NodeResourcesFit", "NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity 2",
-                          "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone",
-                          "PodTopologySpread 2", "DynamicResources", "DTCL", "NodePorts", "ImageTrust"));
-  EXPECT_THAT(listed(configuration.profiles[0].score),
+  EXPECT_THAT(listed(configuration.make_profiles(state)[0].filter),
+              ElementsAre("NodeResourcesFit", "NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity",
+                          "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread",
+                          "DynamicResources", "DTCL", "NodePorts", "ImageTrust"));
+  EXPECT_THAT(listed(configuration.make_profiles(state)[0].score),
               ElementsAre("NodeAffinity 5", "TaintToleration", "NodeResourcesFit", "PodTopologySpread 2",
                           "ImageLocality 9", "DTCL"));
 }
@@ -44,8 +48,9 @@ TEST(Configuration, TheOldAllocationPluginsMeanTheStrategy) {
   const std::string tutorial =
       "profiles: [{plugins: {score: {disabled: [{name: NodeResourcesLeastAllocated}], "
       "enabled: [{name: NodeResourcesMostAllocated, weight: 5}]}}}]";
+  ClusterState state;
   const Configuration configuration = must(configuration_of(tutorial));
-  EXPECT_EQ(listed(configuration.profiles[0].score)[0], "NodeResourcesFit 5");
+  EXPECT_EQ(listed(configuration.make_profiles(state)[0].score)[0], "NodeResourcesFit 5");
   EXPECT_THAT(configuration.warnings,
               testing::Contains(HasSubstr("{name: NodeResourcesFit, args: {scoringStrategy: {type: MostAllocated}}}")));
   const std::string cluster = node_yaml("empty") + node_yaml("used") +

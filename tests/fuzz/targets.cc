@@ -8,7 +8,8 @@
 #include "api/quantity.h"
 #include "api/selector.h"
 #include "expr/syntax.h"
-#include "input/loader.h"
+#include "io/files/loader.h"
+#include "plugins/registry.h"
 
 namespace berth::fuzz {
 namespace {
@@ -66,7 +67,8 @@ bool yaml(std::string_view text) {
   const std::string path = fmt::format("/proc/self/fd/{}", file);
   api::Pool pool;
   api::Input input;
-  const Result<> loaded = Loader("default", pool, input).load(path, Loader::Treatment::by_uid);
+  const Result<> loaded =
+      Loader(plugins::registry().kinds(), "default", pool, input).load(path, Loader::Treatment::by_uid);
   close(file);
   invariant(loaded || loaded.error().message.contains(path), "an error names the file");
   return loaded.has_value();

@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import http.server
 import json
+import re
 import threading
 
 import pytest
@@ -177,7 +178,8 @@ def test_a_tenant_takes_back_its_min_from_a_more_important_flood_and_the_conflic
 
     wait_until(lambda: bound("shop") == 4, "the shop to have its min")
     assert (bound("flood"), len(placements(plane))) == (4, 26 - 3)
-    assert "\nberth_tenant_conflicts_total 0" not in https_call(server.port, "/metrics", "admin")[1]
+    counted = re.compile(r"^berth_tenant_conflicts_total [1-9]", re.MULTILINE)
+    wait_until(lambda: counted.search(https_call(server.port, "/metrics", "admin")[1]), "the conflict to be counted")
 
 
 def test_a_gang_holds_nothing_until_it_fits_and_then_preempts_as_one(policy_plane, serve, tmp_path):

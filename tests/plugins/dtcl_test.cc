@@ -68,12 +68,13 @@ class Writer {
 TEST(Dtcl, ColumnsAgreeWithSingleNodesAndWithRealEvictions) {
   Writer writer;
   World world(writer.cluster());
-  dtcl::Surroundings surroundings(
+  dtcl::NodeInputs surroundings(
       {std::string(api::region_label), std::string(api::zone_label), std::string(api::rack_label)});
-  Forecast forecast({});
+  Forecast forecast(world.state.extend<LoadStore>(), {});
   dtcl::Evaluator evaluator(surroundings, forecast);
   const PodRecord& pod = world.state.pod(world.pod("subject"));
-  const Cycle cycle{.cluster = world.state, .id = world.pod("subject"), .pod = pod, .shape = *pod.shape, .seed = 0};
+  const CycleState cycle{
+      .cluster = world.state, .id = world.pod("subject"), .pod = pod, .shape = *pod.shape, .seed = 0};
   std::size_t mixed = 0;
   for (int round = 0; round < 400; ++round) {
     const std::string source = writer.truth(3);
@@ -89,7 +90,7 @@ TEST(Dtcl, ColumnsAgreeWithSingleNodesAndWithRealEvictions) {
     mixed += passing > 0 && passing < world.state.nodes().size() ? 1U : 0U;
 
     const auto node = static_cast<NodeId>(writer.below(world.state.nodes().size()));
-    const Resident victim = world.state.residents(node).front();
+    const PodInfo victim = world.state.pod_infos(node).front();
     evaluator.focus(node);
     evaluator.adjust({.id = victim.pod, .pod = *victim.shape, .sign = -1});
     const bool imagined = evaluator.holds(clause);

@@ -6,7 +6,9 @@
 #include <map>
 #include <random>
 
-#include "engine/queue.h"
+#include "plugins/dynamic_weight/tenants.h"
+#include "plugins/load/node_load.h"
+#include "scheduler/scheduling_queue.h"
 #include "support/manifests.h"
 
 namespace berth::test {
@@ -41,7 +43,9 @@ TEST(Forecast, CachedScoresAreThoseOfAFreshSchedulerThroughSamplesPodsAndTime) {
     const auto node = static_cast<NodeId>(random() % 70);
     api::LoadSample sample{.taken = now - static_cast<api::Time>(random() % 100)};
     sample.signals[random() % 3] = static_cast<double>(random() % 100) / 100;
-    world.state.set_load(world.state.nodes().name(node), static_cast<api::LoadSource>(random() % 3), sample);
+    store(world.state, api::NodeLoad{.meta = {.name = world.state.nodes().name(node)},
+                                     .source = static_cast<api::LoadSource>(random() % 3),
+                                     .sample = sample});
     const PodId pod = world.pod(fmt::format("p{}", random() % 70));
     if (const std::optional<NodeId> assumed = world.state.pod(pod).node) {
       api::Pod bound = world.state.pod(pod).object;
@@ -51,28 +55,31 @@ TEST(Forecast, CachedScoresAreThoseOfAFreshSchedulerThroughSamplesPodsAndTime) {
     } else {
       world.state.place(pod, node);
     }
-    Scheduler fresh(world.state, must(configuration_of(all_on)).profiles, 0);
-    ASSERT_EQ(describe(world.scheduler.explain(world.pod("subject"))), describe(fresh.explain(world.pod("subject"))))
-        << step;
+    Scheduler fresh(world.state, must(configuration_of(all_on)).make_profiles(world.state), 0);
+    ASSERT_EQ(describe(world.explain("subject")), describe(Explainer(fresh).explain(world.pod("subject")))) << step;
   }
 }
 
-TEST(Turns, LanesAreServedByTheirWeightsWithinAPriority) {
-  constexpr std::array weights{4.0, 2.0, 0.1};
-  const auto lane_of = [](PodId pod) { return index(pod) % 3; };
-  Queue queue({}, {.lane = [&](PodId pod) { return static_cast<Lane>(lane_of(pod)); },
-                   .weight = [&](PodId pod) { return weights[lane_of(pod)]; },
-                   .on_turn = [] {}});
+TEST(FairQueue, LanesAreServedByTheirWeightsWithinAPriority) {
+  static constexpr std::array weights{4.0, 2.0, 0.1};
+  static constexpr auto flow_of = [](PodId pod) { return index(pod) % 3; };
+  struct Fixed final : FairSharePolicy {
+    [[nodiscard]] Flow flow(PodId pod) const override { return static_cast<Flow>(flow_of(pod)); }
+    [[nodiscard]] std::uint64_t flow_version() const override { return 0; }
+    [[nodiscard]] double weight(PodId pod) const override { return weights[flow_of(pod)]; }
+    void note_turn() override {}
+  } policy;
+  SchedulingQueue queue({}, &policy);
   for (std::int64_t pod = 0; pod < 3000; ++pod) {
     queue.push(static_cast<PodId>(pod), {pod == 2999 ? -1 : 0, pod});
   }
   EXPECT_EQ(queue.pop(), PodId{2999});
   std::array<double, 3> turns{};
   for (int turn = 0; turn < 610; ++turn) {
-    ++turns[lane_of(queue.pop().value())];
+    ++turns[flow_of(queue.pop().value())];
   }
-  for (std::size_t lane = 0; lane < turns.size(); ++lane) {
-    EXPECT_NEAR(turns[lane], 100 * weights[lane], 1);
+  for (std::size_t flow = 0; flow < turns.size(); ++flow) {
+    EXPECT_NEAR(turns[flow], 100 * weights[flow], 1);
   }
 }
 
@@ -81,8 +88,8 @@ class Tenancy {
   explicit Tenancy(std::uint64_t seed) : has_mins_(seed % 2 == 0), random_(seed), world_(manifests(), all_on) {}
 
   void plan_and_check() {
-    for (const Pending& pending : make_plan(world_.cluster, world_.scheduler).pending) {
-      EXPECT_NE(pending.message, evicted_for_ever);
+    for (const Pending& pending : make_plan(world_.cluster).pending) {
+      EXPECT_NE(pending.message, "it is preempted again each time that it is placed");
     }
     std::map<std::string, std::int64_t> held;
     std::map<std::string, std::int64_t> members;
@@ -92,7 +99,7 @@ class Tenancy {
       members[pod.shape->group] += pod.node ? 1 : 0;
     }
     for (const auto& [name, cpu] : held) {
-      const Tenant& tenant = *world_.state.tenants().find(name);
+      const plugins::Tenant& tenant = plugins::tenants_of(world_.state).all().at(name);
       EXPECT_TRUE(tenant.account(resource::cpu).held == cpu) << name;
       EXPECT_TRUE(name == "t3" || cpu <= tenant.limits.front().max) << name;
     }

@@ -5,7 +5,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "input/loader.h"
+#include "io/files/loader.h"
+#include "sim/assembler.h"
 
 namespace berth::test {
 namespace {
@@ -34,10 +35,12 @@ class ScratchFile {
 
 }  // namespace
 
-Result<api::Input> read_manifests(std::string_view text, api::Pool& pool) {
+Result<api::Input> read_manifests(std::string_view text, api::Pool& pool, const plugins::Registry& registry) {
   const ScratchFile file(text);
   api::Input input;
-  if (const Result<> loaded = Loader("default", pool, input).load(file.path(), Loader::Treatment::by_uid); !loaded) {
+  if (const Result<> loaded =
+          Loader(registry.kinds(), "default", pool, input).load(file.path(), Loader::Treatment::by_uid);
+      !loaded) {
     return fail("{}", file.without_folder(loaded.error().message));
   }
   for (std::string& warning : input.warnings) {
@@ -48,11 +51,11 @@ Result<api::Input> read_manifests(std::string_view text, api::Pool& pool) {
 
 Result<api::Document> read_yaml_document(std::string_view text) { return read_document(ScratchFile(text).path()); }
 
-Result<Configuration> configuration_of(std::string_view body) {
-  const auto document = read_yaml_document(
+Result<Configuration> configuration_of(std::string_view body, const plugins::Registry& registry) {
+  auto document = read_yaml_document(
       fmt::format("apiVersion: kubescheduler.config.k8s.io/v1\nkind: KubeSchedulerConfiguration\n{}", body));
   BERTH_TRY(document);
-  return configure(*document, "config.yaml");
+  return configure(std::move(*document), "config.yaml", registry);
 }
 
 std::string node_yaml(std::string_view name, std::string_view allocatable, std::string_view extra_labels,
@@ -72,12 +75,10 @@ std::string pod_yaml(std::string_view name, std::string_view requests, std::stri
       name, labels, requests, spec);
 }
 
-World::World(std::string_view manifests, std::string_view configuration)
-    : World(manifests, must(configuration_of(configuration)).profiles) {}
-
-World::World(std::string_view manifests, std::vector<Profile> profiles) : scheduler(state, std::move(profiles), 0) {
-  api::Input input = must(read_manifests(manifests, pool));
-  must(cluster.assemble(input));
+World::World(std::string_view manifests, std::string_view configuration, const plugins::Registry& registry)
+    : cluster(pool, must(configuration_of(configuration, registry)), 0) {
+  api::Input input = must(read_manifests(manifests, pool, registry));
+  must(assemble(cluster, input));
 }
 
 PodId World::pod(std::string_view name) const { return state.find_pod(fmt::format("default/{}", name)).value(); }
@@ -88,7 +89,7 @@ std::string World::outcome(std::string_view name) {
 }
 
 std::string World::plan() {
-  const Plan result = make_plan(cluster, scheduler);
+  const Plan result = make_plan(cluster);
   std::string lines;
   for (const Placement& placement : result.placed) {
     const PodRecord& record = state.pod(placement.pod);

@@ -57,7 +57,7 @@ api::Selector RandomObjects::pod_selector() {
   if (chance(30)) {
     selector.add(requirement("tier", {"back", "front"}));
   }
-  if (chance(30)) {  // Ever new selectors, so that tallies are swept.
+  if (chance(30)) {  // Ever new selectors, so that selector counts are swept.
     selector.add({.key = "unused-" + std::to_string(below(1000)), .op = Operator::does_not_exist});
   }
   return selector;
@@ -154,7 +154,7 @@ api::Pod RandomObjects::pod(std::string name) {
                                      .tolerations = Shared(std::move(tolerations)),
                                      .pod_terms = Shared(pod_terms()),
                                      .spread = Shared(spread()),
-                                     .handling = Shared(api::Handling{.priority = pick({0, 0, 10, 20})})})});
+                                     .handling = Shared(api::SchedulingSpec{.priority = pick({0, 0, 10, 20})})})});
   }
   api::Pod made = earlier_[earlier_.size() - 1 - below(std::min<std::size_t>(earlier_.size(), 8))];
   made.meta.name = std::move(name);

@@ -38,12 +38,13 @@ api::VolumeAffinity RandomStorage::one_host() {
   return {.terms = {label_in(api::hostname_label, {random_.node_name()})}};
 }
 
-std::pair<api::Claim, api::PersistentVolume> RandomStorage::claim_and_volume(const std::string& name) {
+std::pair<api::PersistentVolumeClaim, api::PersistentVolume> RandomStorage::claim_and_volume(const std::string& name) {
   const bool is_bound = random_.chance(55);
   const char* storage_class = random_.chance(is_bound ? 30 : 5) ? "eager" : random_.pick({"local", "zonal", "zonal"});
-  api::Claim claim{.meta = {.name = name, .namespace_name = "default", .uid = std::to_string(++made_)},
-                   .spec = {.traits = traits(storage_class, 5000), .volume_name = is_bound ? "for-" + name : ""},
-                   .bind_completed = is_bound};
+  api::PersistentVolumeClaim claim{
+      .meta = {.name = name, .namespace_name = "default", .uid = std::to_string(++made_)},
+      .spec = {.traits = traits(storage_class, 5000), .volume_name = is_bound ? "for-" + name : ""},
+      .bind_completed = is_bound};
   const std::string uid = is_bound || random_.chance(15) ? claim.meta.uid : "earlier";
   api::PersistentVolume volume{.meta = {.name = "for-" + name},
                                .traits = claim.spec.traits,

@@ -19,7 +19,7 @@ class RandomStorage {
 
   std::string claim_name() { return "claim-" + std::to_string(random_.below(claim_names_)); }
   /// The volume is bound to the claim, set aside for it, or left over from an earlier claim of that name.
-  std::pair<api::Claim, api::PersistentVolume> claim_and_volume(const std::string& name);
+  std::pair<api::PersistentVolumeClaim, api::PersistentVolume> claim_and_volume(const std::string& name);
   /// Unclaimed, and on one node.
   api::PersistentVolume local_volume(const std::string& name);
   api::CsiNode csi_node(const std::string& name);

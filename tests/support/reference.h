@@ -7,8 +7,8 @@
 
 #include "api/objects.h"
 
-/// The slow twin of the engine: the default profile, one node at a time, recounting every pod for every question.
-/// It keeps nothing from one question to the next, and shares nothing with the engine above the api layer.
+/// The slow twin of the scheduler: the default profile, one node at a time, recounting every pod for every question.
+/// It keeps nothing from one question to the next, and shares nothing with the scheduler above the api layer.
 namespace berth::test {
 
 /// A cluster as plain objects. A pod is on the node that it names.
@@ -18,7 +18,7 @@ struct Model {
   std::map<std::string, api::Labels> namespaces;
   std::map<std::string, api::Service> services;
   std::map<std::string, api::DisruptionBudget> budgets;
-  std::map<std::string, api::Claim> claims;
+  std::map<std::string, api::PersistentVolumeClaim> claims;
   std::map<std::string, api::PersistentVolume> volumes;
   std::map<std::string, api::StorageClass> storage_classes;
   std::map<std::string, api::CsiNode> csi_nodes;

@@ -14,7 +14,7 @@ std::vector<std::string> claim_keys(const api::Pod& pod) {
 }
 
 /// A volume that is set aside for the claim is the only one that will do.
-std::vector<const api::PersistentVolume*> volumes_for(const Model& model, const api::Claim& claim) {
+std::vector<const api::PersistentVolume*> volumes_for(const Model& model, const api::PersistentVolumeClaim& claim) {
   const api::VolumeTraits& wanted = claim.spec.traits;
   std::vector<const api::PersistentVolume*> found;
   for (const auto& [name, volume] : model.volumes) {
@@ -47,7 +47,7 @@ VolumeFilters::VolumeFilters(const Model& model, const Snapshot& snapshot, const
     if (!model.claims.contains(key)) {
       continue;
     }
-    const api::Claim& claim = model.claims.at(key);
+    const api::PersistentVolumeClaim& claim = model.claims.at(key);
     claims_.push_back(&claim);
     if ((claim.spec.traits.access_modes & api::access::read_write_once_pod) != 0) {
       exclusive_claims_.insert(key);
@@ -56,7 +56,7 @@ VolumeFilters::VolumeFilters(const Model& model, const Snapshot& snapshot, const
       suitable_[&claim] = volumes_for(model, claim);
     }
   }
-  std::ranges::sort(claims_, {}, [](const api::Claim* claim) { return *claim->spec.traits.size; });
+  std::ranges::sort(claims_, {}, [](const api::PersistentVolumeClaim* claim) { return *claim->spec.traits.size; });
   for (const std::string& key : exclusive_claims_) {
     const auto uses = [&](const api::Pod* other) { return std::ranges::count(claim_keys(*other), key) > 0; };
     const auto has_user = [&](const auto& entry) { return std::ranges::any_of(entry.second.pods, uses); };
@@ -64,16 +64,18 @@ VolumeFilters::VolumeFilters(const Model& model, const Snapshot& snapshot, const
   }
 }
 
-const api::PersistentVolume* VolumeFilters::volume_of(const api::Claim& claim) const {
+const api::PersistentVolume* VolumeFilters::volume_of(const api::PersistentVolumeClaim& claim) const {
   const auto entry = model_.volumes.find(claim.spec.volume_name);
   return entry == model_.volumes.end() ? nullptr : &entry->second;
 }
 
 std::string VolumeFilters::pre_filter() const {
-  const auto is_for_the_controller = [&](const api::Claim* claim) {
+  const auto is_for_the_controller = [&](const api::PersistentVolumeClaim* claim) {
     return !claim->is_bound() && !model_.storage_classes.at(claim->spec.traits.class_name()).waits_for_consumer;
   };
-  const auto lacks_volume = [&](const api::Claim* claim) { return claim->is_bound() && volume_of(*claim) == nullptr; };
+  const auto lacks_volume = [&](const api::PersistentVolumeClaim* claim) {
+    return claim->is_bound() && volume_of(*claim) == nullptr;
+  };
   if (claims_.size() < pod_.spec->volumes->size()) {
     return "VolumeRestrictions";
   }
@@ -101,7 +103,7 @@ std::set<std::string> VolumeFilters::disks_of(const Pods& pods, const std::strin
       if (!model_.claims.contains(key)) {
         continue;
       }
-      const api::Claim& claim = model_.claims.at(key);
+      const api::PersistentVolumeClaim& claim = model_.claims.at(key);
       const api::PersistentVolume* volume = volume_of(claim);
       if (volume == nullptr && model_.storage_classes.at(claim.spec.traits.class_name()).provisioner == driver) {
         disks.insert(key);
@@ -127,7 +129,7 @@ bool VolumeFilters::keeps_attach_limits(const NodeTrial& trial) const {
   });
 }
 
-const api::PersistentVolume* VolumeFilters::match(const api::Claim& claim, const api::Node& node,
+const api::PersistentVolume* VolumeFilters::match(const api::PersistentVolumeClaim& claim, const api::Node& node,
                                                   const ClaimPlan& so_far) const {
   for (const api::PersistentVolume* volume : suitable_.at(&claim)) {
     const auto takes_it = [&](const auto& entry) { return entry.second == volume->meta.name; };
@@ -140,7 +142,7 @@ const api::PersistentVolume* VolumeFilters::match(const api::Claim& claim, const
 
 std::optional<ClaimPlan> VolumeFilters::plan_on(const api::Node& node) const {
   ClaimPlan plan;
-  for (const api::Claim* claim : claims_) {
+  for (const api::PersistentVolumeClaim* claim : claims_) {
     const api::StorageClass& its_class = model_.storage_classes.at(claim->spec.traits.class_name());
     const bool can_provision =
         its_class.provisioner != "kubernetes.io/no-provisioner" && matches_any(its_class.allowed_topologies, node);
@@ -165,7 +167,7 @@ std::optional<ClaimPlan> VolumeFilters::plan_on(const api::Node& node) const {
 // A node with no zone label is taken to be in a cluster without zones.
 bool VolumeFilters::is_in_zones(const api::Node& node) const {
   const std::string* zone = node.meta.labels->find(api::zone_label);
-  return zone == nullptr || std::ranges::all_of(claims_, [&](const api::Claim* claim) {
+  return zone == nullptr || std::ranges::all_of(claims_, [&](const api::PersistentVolumeClaim* claim) {
            const api::PersistentVolume* volume = volume_of(*claim);
            return volume == nullptr || std::ranges::all_of(*volume->meta.labels, [&](const auto& label) {
                     const bool is_zone = label.first == api::zone_label || label.first == api::beta_zone_label;

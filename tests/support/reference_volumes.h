@@ -36,18 +36,18 @@ class VolumeFilters {
   [[nodiscard]] bool is_in_zones(const api::Node& node) const;
 
  private:
-  [[nodiscard]] const api::PersistentVolume* volume_of(const api::Claim& claim) const;
+  [[nodiscard]] const api::PersistentVolume* volume_of(const api::PersistentVolumeClaim& claim) const;
   [[nodiscard]] std::set<std::string> disks_of(const Pods& pods, const std::string& driver) const;
-  [[nodiscard]] const api::PersistentVolume* match(const api::Claim& claim, const api::Node& node,
+  [[nodiscard]] const api::PersistentVolume* match(const api::PersistentVolumeClaim& claim, const api::Node& node,
                                                    const ClaimPlan& so_far) const;
 
   const Model& model_;
   const api::Pod& pod_;
-  std::vector<const api::Claim*> claims_;  ///< Those that exist, the smallest first.
+  std::vector<const api::PersistentVolumeClaim*> claims_;  ///< Those that exist, the smallest first.
   std::set<std::string> exclusive_claims_;
   std::int64_t exclusive_claims_in_use_ = 0;
   /// For each unbound claim, the volumes that would do on some node, the smallest first.
-  std::map<const api::Claim*, std::vector<const api::PersistentVolume*>> suitable_;
+  std::map<const api::PersistentVolumeClaim*, std::vector<const api::PersistentVolume*>> suitable_;
 };
 
 }  // namespace berth::test::reference

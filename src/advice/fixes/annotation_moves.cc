@@ -4,27 +4,27 @@
 
 namespace berth {
 
-std::vector<Move> moves_against_expression(const Setback& setback) {
+std::vector<Move> moves_against_expression(const RefusedPod& refused) {
   std::vector<Move> moves;
-  add_wanted_labels(setback, moves);
-  const api::Directives& directives = *setback.pod.shape->spec->directives;
-  if (*setback.written.directives != directives) {
+  add_wanted_labels(refused, moves);
+  const api::PodAnnotations& directives = *refused.pod.shape->spec->directives;
+  if (*refused.written.directives != directives) {
     return moves;
   }
   const bool can_prefer = directives.prefer.empty();
   moves.push_back({.kind = "expression",
                    .cost = can_prefer ? 5 : 6,
                    .words = can_prefer ? "make berth.dev/require a berth.dev/prefer" : "drop berth.dev/require",
-                   .action = editing(&api::PodSpec::directives, [can_prefer](api::Directives& edited) {
+                   .action = editing(&api::PodSpec::directives, [can_prefer](api::PodAnnotations& edited) {
                      edited.prefer = can_prefer ? edited.require : edited.prefer;
                      edited.require.clear();
                    })});
   return moves;
 }
 
-std::vector<Move> moves_against_pin(const Setback& setback) {
-  const std::string& pin = setback.pod.shape->spec->directives->topology;
-  if (pin.empty() || setback.written.directives->topology.empty()) {
+std::vector<Move> moves_against_pin(const RefusedPod& refused) {
+  const std::string& pin = refused.pod.shape->spec->directives->topology;
+  if (pin.empty() || refused.written.directives->topology.empty()) {
     return {};
   }
   const std::size_t last_level = pin.find_last_of("./");
@@ -33,13 +33,13 @@ std::vector<Move> moves_against_pin(const Setback& setback) {
       {.kind = "pin",
        .cost = 6,
        .words = "drop berth.dev/topology",
-       .action = editing(&api::PodSpec::directives, [](api::Directives& edited) { edited.topology.clear(); })}};
+       .action = editing(&api::PodSpec::directives, [](api::PodAnnotations& edited) { edited.topology.clear(); })}};
   if (!wider.empty()) {
-    moves.push_back(
-        {.kind = "pin",
-         .cost = 4,
-         .words = "widen berth.dev/topology to " + wider,
-         .action = editing(&api::PodSpec::directives, [wider](api::Directives& edited) { edited.topology = wider; })});
+    moves.push_back({.kind = "pin",
+                     .cost = 4,
+                     .words = "widen berth.dev/topology to " + wider,
+                     .action = editing(&api::PodSpec::directives,
+                                       [wider](api::PodAnnotations& edited) { edited.topology = wider; })});
   }
   return moves;
 }

@@ -39,8 +39,8 @@ std::string disruption_by_rollout(const api::Workload& workload, const api::Meta
 
 }  // namespace
 
-std::string disruption_by(const Fix& fix, const OfflineCluster& offline, const Cast& cast) {
-  const ClusterState& cluster = offline.state();
+std::string disruption_by(const Fix& fix, const SimulatedCluster& simulated, const FixSubjects& cast) {
+  const ClusterState& cluster = simulated.state();
   const api::Meta& meta = cluster.pod(cast.pod).object.meta;
   for (const Move& move : fix.moves) {
     if (std::holds_alternative<action::DeletePod>(move.action)) {
@@ -53,8 +53,8 @@ std::string disruption_by(const Fix& fix, const OfflineCluster& offline, const C
   if (!fix.edits_pod() && !fix.renews_pods()) {
     return "";
   }
-  const WorkloadName target = edit_target(offline, cast.pod, fix);
-  const api::Workload* workload = offline.find_workload(target);
+  const WorkloadName target = edit_target(simulated, cast.pod, fix);
+  const api::Workload* workload = simulated.manifests().find_workload(target);
   const std::size_t running = count_running(cluster, target) + cast.displaced;
   if (target.owner.kind == api::WorkloadKind::job) {
     return disruption_by_restart(workload, running);

@@ -9,6 +9,7 @@
 
 #include "advice/fixes/disruption.h"
 #include "advice/pod_template.h"
+#include "scheduler/explainer.h"
 
 namespace berth {
 namespace {
@@ -54,7 +55,8 @@ std::vector<NodeId> promising_nodes(const Explanation& explanation) {
   for (const NodeVerdict& verdict : explanation.nodes) {
     std::vector<std::string_view> kind;
     for (const Refusal& refusal : verdict.refusals) {
-      const bool is_about_the_node = refusal.plugin == "TaintToleration" || refusal.plugin == "NodeAffinity";
+      const bool is_about_the_node =
+          refusal.code == ReasonCode::untolerated_taint || refusal.code == ReasonCode::node_affinity;
       kind.emplace_back(is_about_the_node ? refusal.detail : refusal.reason);
     }
     const NodeVerdict*& best = nearest.try_emplace(std::move(kind), &verdict).first->second;
@@ -81,13 +83,13 @@ bool are_alike(const std::vector<Refusal>& a, const std::vector<Refusal>& b) {
 class FixFinder {
  public:
   /// `renewal` is a move that has been made already, and is the last step of every fix.
-  FixFinder(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast, std::optional<Move> renewal)
-      : offline_(offline),
-        cluster_(offline.state()),
+  FixFinder(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast, std::optional<Move> renewal)
+      : simulated_(simulated),
+        cluster_(simulated.state()),
         scheduler_(scheduler),
         cast_(cast),
-        trial_(offline, scheduler, cast),
-        written_(written_spec(offline, cast.pod)),
+        trial_(simulated, scheduler, cast),
+        written_(written_spec(simulated, cast.pod)),
         original_(cluster_.pod(cast.pod).object.spec),
         renewal_(std::move(renewal)) {}
 
@@ -108,7 +110,7 @@ class FixFinder {
       if (renewal_) {
         fix.moves.push_back(*renewal_);
       }
-      fix.disruption = disruption_by(fix, offline_, cast_);
+      fix.disruption = disruption_by(fix, simulated_, cast_);
     }
     std::ranges::stable_sort(fixes, {}, [](const Fix& fix) {
       return std::tuple(!fix.disruption.empty(), fix.is_harmful(), fix.family.size() - fix.outcome.placed, fix.cost());
@@ -157,7 +159,7 @@ class FixFinder {
   /// Goes on from a move that has changed the verdict on every node.
   void search_after(const Move& move) {
     if (const Step step(*this, move); step && !succeeds() && path_.size() < most_moves) {
-      search(scheduler_.explain(cast_.pod));
+      search(Explainer(scheduler_).explain(cast_.pod));
     }
   }
 
@@ -168,7 +170,7 @@ class FixFinder {
       }
       return;
     }
-    if (const auto move = move_to_give_way(offline_, cast_.pod)) {
+    if (const auto move = move_to_give_way(simulated_, cast_.pod)) {
       if (const Step step(*this, *move); step) {
         succeeds();
       }
@@ -189,7 +191,7 @@ class FixFinder {
     if (succeeds()) {
       return;
     }
-    const std::vector<Refusal> refusals = scheduler_.refusals(cast_.pod, node);
+    const std::vector<Refusal> refusals = Explainer(scheduler_).refusals(cast_.pod, node);
     if (refusals.empty() || are_alike(refusals, before) || path_.size() >= most_moves) {
       return;
     }
@@ -298,10 +300,10 @@ class FixFinder {
     }
   }
 
-  OfflineCluster& offline_;
+  SimulatedCluster& simulated_;
   ClusterState& cluster_;
   Scheduler& scheduler_;
-  const Cast& cast_;
+  const FixSubjects& cast_;
   Trial trial_;
   Shared<api::PodSpec> written_;
   Shared<api::PodSpec> original_;
@@ -331,42 +333,42 @@ std::string Fix::summary() const {
   return text;
 }
 
-std::vector<Fix> find_fixes(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast,
+std::vector<Fix> find_fixes(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
                             const Explanation& explanation) {
-  const std::optional<Move> renewal = move_to_renew(offline, cast.pod);
+  const std::optional<Move> renewal = move_to_renew(simulated, cast.pod);
   if (!renewal) {
-    return FixFinder(offline, scheduler, cast, std::nullopt).find(explanation);
+    return FixFinder(simulated, scheduler, cast, std::nullopt).find(explanation);
   }
-  const Transaction undone(offline.state().journal());
-  if (!Trial(offline, scheduler, cast).apply(*renewal)) {
+  const Transaction undone(simulated.state().journal());
+  if (!Trial(simulated, scheduler, cast).apply(*renewal)) {
     return {};
   }
-  return FixFinder(offline, scheduler, cast, renewal).find(scheduler.explain(cast.pod));
+  return FixFinder(simulated, scheduler, cast, renewal).find(Explainer(scheduler).explain(cast.pod));
 }
 
-WorkloadName edit_target(const OfflineCluster& offline, PodId pod) {
-  const api::Meta& meta = offline.state().pod(pod).object.meta;
-  const auto written = offline.written(pod);
+WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod) {
+  const api::Meta& meta = simulated.state().pod(pod).object.meta;
+  const auto written = simulated.written(pod);
   const bool is_its_own = meta.owner->kind == api::WorkloadKind::other || (written && !written->is_template);
   const WorkloadName name =
       workload_of(is_its_own ? api::Meta{.name = meta.name, .namespace_name = meta.namespace_name} : meta);
-  return name.owner.kind == api::WorkloadKind::replica_set ? top_owner(offline, name) : name;
+  return name.owner.kind == api::WorkloadKind::replica_set ? top_owner(simulated, name) : name;
 }
 
-WorkloadName edit_target(const OfflineCluster& offline, PodId pod, const Fix& fix) {
-  const api::Meta& meta = offline.state().pod(pod).object.meta;
+WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod, const Fix& fix) {
+  const api::Meta& meta = simulated.state().pod(pod).object.meta;
   const bool lifts_injected_gate = fix.outcome.spec->handling->gates != fix.original->handling->gates &&
-                                   written_spec(offline, pod)->handling->gates.empty();
+                                   written_spec(simulated, pod)->handling->gates.empty();
   return lifts_injected_gate ? workload_of({.name = meta.name, .namespace_name = meta.namespace_name})
-                             : edit_target(offline, pod);
+                             : edit_target(simulated, pod);
 }
 
-Shared<api::PodSpec> written_spec(const OfflineCluster& offline, PodId pod) {
-  if (const api::Workload* workload = offline.find_workload(edit_target(offline, pod))) {
+Shared<api::PodSpec> written_spec(const SimulatedCluster& simulated, PodId pod) {
+  if (const api::Workload* workload = simulated.manifests().find_workload(edit_target(simulated, pod))) {
     return workload->pod.spec;
   }
-  const auto written = offline.written(pod);
-  return written ? written->spec : offline.state().pod(pod).object.spec;
+  const auto written = simulated.written(pod);
+  return written ? written->spec : simulated.state().pod(pod).object.spec;
 }
 
 }  // namespace berth

@@ -4,10 +4,11 @@
 #include <vector>
 
 #include "advice/fixes/trial.h"
+#include "scheduler/explanation.h"
 
 namespace berth {
 
-/// Moves that were applied together in a transaction, after which the engine placed the pod.
+/// Moves that were applied together in a transaction, after which the scheduler placed the pod.
 struct Fix {
   std::vector<Move> moves;
   Outcome outcome;
@@ -28,18 +29,18 @@ struct Fix {
 /// For a pod of an earlier template, they are changes to the current one. The cluster is left as it was.
 ///
 /// The search takes one node from each of the groups that come nearest, as it is and as the model for a new one. It
-/// tries the moves against the node's first refusal, then against the next, and asks the engine after each.
-std::vector<Fix> find_fixes(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast,
+/// tries the moves against the node's first refusal, then against the next, and asks the scheduler after each.
+std::vector<Fix> find_fixes(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
                             const Explanation& explanation);
 
 /// The object to change for a pod to change: its workload or, if it has a manifest of its own or an owner of a kind
 /// that berth does not know, the pod.
-WorkloadName edit_target(const OfflineCluster& offline, PodId pod);
+WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod);
 
 /// The same for one fix. A gate that a webhook set is in no template, and is removed from the pod.
-WorkloadName edit_target(const OfflineCluster& offline, PodId pod, const Fix& fix);
+WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod, const Fix& fix);
 
 /// What can be edited of a pod: its manifest or its workload's template or, where the input lacks that, its own spec.
-Shared<api::PodSpec> written_spec(const OfflineCluster& offline, PodId pod);
+Shared<api::PodSpec> written_spec(const SimulatedCluster& simulated, PodId pod);
 
 }  // namespace berth

@@ -6,9 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "advice/node_changes.h"
-#include "engine/scheduler.h"
-#include "workloads/offline_cluster.h"
+#include "scheduler/explanation.h"
+#include "scheduler/scheduler.h"
+#include "sim/node_changes.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth {
 
@@ -55,12 +56,12 @@ struct RenewPods {
 };
 
 struct CreateClaim {
-  api::Claim claim;
+  api::PersistentVolumeClaim claim;
 };
 
 /// A local volume that suits a claim, on the node with this hostname label.
 struct CreateVolume {
-  api::Claim claim;
+  api::PersistentVolumeClaim claim;
   std::string host;
 
   [[nodiscard]] std::string name() const { return claim.meta.namespace_name + "-" + claim.meta.name; }
@@ -89,7 +90,7 @@ struct Move {
 };
 
 /// A pod that one node refuses.
-struct Setback {
+struct RefusedPod {
   const ClusterState& cluster;
   const PodRecord& pod;
   const api::PodSpec& written;  ///< What is only in the pod, and not here, came from admission and cannot be edited.
@@ -100,38 +101,38 @@ struct Setback {
 
 inline constexpr std::int32_t strongest_preference = 100;
 
-inline const api::Node& node_of(const Setback& setback) { return setback.cluster.nodes()[setback.node]; }
+inline const api::Node& node_of(const RefusedPod& refused) { return refused.cluster.nodes()[refused.node]; }
 /// Whether it is the taint of a control-plane node, or of one in trouble.
 bool guards_the_cluster(const api::Taint& taint);
 
 /// The moves that may lift this one refusal. None is known to help until it has been tried.
-std::vector<Move> moves_against(const Setback& setback);
-std::vector<Move> moves_against_cordon(const Setback& setback);
-std::vector<Move> moves_against_taint(const Setback& setback);
-std::vector<Move> moves_against_node_rules(const Setback& setback);
-std::vector<Move> moves_against_spread(const Setback& setback);
-std::vector<Move> moves_against_pod_terms(const Setback& setback);
-std::vector<Move> moves_against_ports(const Setback& setback);
-std::vector<Move> moves_against_volume_users(const Setback& setback);
-std::vector<Move> moves_against_shortfall(const Setback& setback);
-std::vector<Move> moves_against_volumes(const Setback& setback);
-std::vector<Move> moves_against_expression(const Setback& setback);
-std::vector<Move> moves_against_pin(const Setback& setback);
+std::vector<Move> moves_against(const RefusedPod& refused);
+std::vector<Move> moves_against_cordon(const RefusedPod& refused);
+std::vector<Move> moves_against_taint(const RefusedPod& refused);
+std::vector<Move> moves_against_node_rules(const RefusedPod& refused);
+std::vector<Move> moves_against_spread(const RefusedPod& refused);
+std::vector<Move> moves_against_pod_terms(const RefusedPod& refused);
+std::vector<Move> moves_against_ports(const RefusedPod& refused);
+std::vector<Move> moves_against_volume_users(const RefusedPod& refused);
+std::vector<Move> moves_against_shortfall(const RefusedPod& refused);
+std::vector<Move> moves_against_volumes(const RefusedPod& refused);
+std::vector<Move> moves_against_expression(const RefusedPod& refused);
+std::vector<Move> moves_against_pin(const RefusedPod& refused);
 
 /// Appends the move that gives the node this label or, with no value, takes it off, where that can be done.
-void add_label_move(const Setback& setback, const std::string& key, const std::optional<std::string>& value,
+void add_label_move(const RefusedPod& refused, const std::string& key, const std::optional<std::string>& value,
                     std::vector<Move>& moves);
 /// Appends, for each term that the refusal would take, a label that brings the node a step nearer to it.
-void add_wanted_labels(const Setback& setback, std::vector<Move>& moves);
+void add_wanted_labels(const RefusedPod& refused, std::vector<Move>& moves);
 
 /// The same for a pod that is held before any node is looked at.
 std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod& pod);
 
 /// For a Deployment's new pod: nothing unless an old one could leave for it.
-std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod);
+std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId pod);
 
 /// Nothing unless the pod is of an earlier template than its controller has now.
-std::optional<Move> move_to_renew(const OfflineCluster& offline, PodId pod);
+std::optional<Move> move_to_renew(const SimulatedCluster& simulated, PodId pod);
 
 Move move_to_add_node(const ClusterState& cluster, NodeId model);
 

@@ -1,16 +1,16 @@
-// Which plugin's refusal gets which moves, and the moves that answer no refusal of a node's.
+// Which refusal gets which moves, and the moves that answer no refusal of a node's.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
-#include "advice/diagnosis.h"
+#include "advice/explain/diagnosis.h"
 #include "advice/fixes/move.h"
 #include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "base/text.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth {
 namespace {
@@ -19,41 +19,42 @@ using api::PodSpec;
 using Moves = std::vector<Move>;
 
 /// No label lets a node that exists reach a volume, but a new node can be made where the volume is.
-Moves against_volume_places(const Setback& setback) {
-  Moves moves = moves_against_volumes(setback);
-  if (setback.is_node_new) {
-    add_wanted_labels(setback, moves);
+Moves against_volume_places(const RefusedPod& refused) {
+  Moves moves = moves_against_volumes(refused);
+  if (refused.is_node_new) {
+    add_wanted_labels(refused, moves);
   }
   return moves;
 }
 
 }  // namespace
 
-std::vector<Move> moves_against(const Setback& setback) {
-  static constexpr auto by_plugin = std::to_array<std::pair<std::string_view, Moves (*)(const Setback&)>>({
-      {"NodeUnschedulable", moves_against_cordon},
-      {"TaintToleration", moves_against_taint},
-      {"NodeAffinity", moves_against_node_rules},
-      {"NodePorts", moves_against_ports},
-      {"NodeResourcesFit", moves_against_shortfall},
-      {"VolumeRestrictions", moves_against_volume_users},
-      {"VolumeBinding", against_volume_places},
-      {"VolumeZone", against_volume_places},
-      {"PodTopologySpread", moves_against_spread},
-      {"InterPodAffinity", moves_against_pod_terms},
-      {"DTCL", moves_against_expression},
-      {"TopologyHierarchy", moves_against_pin},
+std::vector<Move> moves_against(const RefusedPod& refused) {
+  using enum ReasonCode;
+  static constexpr auto by_code = std::to_array<std::pair<ReasonCode, Moves (*)(const RefusedPod&)>>({
+      {node_unschedulable, moves_against_cordon},
+      {untolerated_taint, moves_against_taint},
+      {node_affinity, moves_against_node_rules},
+      {host_port, moves_against_ports},
+      {insufficient_resource, moves_against_shortfall},
+      {volume_in_use, moves_against_volume_users},
+      {volume_location, against_volume_places},
+      {topology_spread, moves_against_spread},
+      {pod_affinity, moves_against_pod_terms},
+      {existing_anti_affinity, moves_against_pod_terms},
+      {require_annotation, moves_against_expression},
+      {topology_annotation, moves_against_pin},
   });
-  for (const auto& [plugin, propose] : by_plugin) {
-    if (plugin == setback.refusal.plugin) {
-      return propose(setback);
+  for (const auto& [code, propose] : by_code) {
+    if (code == refused.refusal.code) {
+      return propose(refused);
     }
   }
   return {};
 }
 
 std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod& pod) {
-  const api::Handling& handling = *pod.spec->handling;
+  const api::SchedulingSpec& handling = *pod.spec->handling;
   Moves moves;
   if (scheduler.profile_of(pod) == nullptr) {
     for (const Profile& profile : scheduler.profiles()) {
@@ -63,23 +64,23 @@ std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod&
           {.kind = "scheduler",
            .cost = is_slip ? 1 : 2,
            .words = "set schedulerName to " + name,
-           .action = editing(&PodSpec::handling, [name](api::Handling& edited) { edited.scheduler_name = name; }),
+           .action = editing(&PodSpec::handling, [name](api::SchedulingSpec& edited) { edited.scheduler_name = name; }),
            .caveat = "If another scheduler serves the pod, give berth its configuration with --config."});
     }
   } else if (!handling.gates.empty()) {
     moves.push_back({.kind = "gates",
                      .cost = 2,
                      .words = fmt::format("remove the scheduling gate {}", fmt::join(handling.gates, " and ")),
-                     .action = editing(&PodSpec::handling, [](api::Handling& edited) { edited.gates.clear(); }),
+                     .action = editing(&PodSpec::handling, [](api::SchedulingSpec& edited) { edited.gates.clear(); }),
                      .caveat = "Whatever set a gate may be about to lift it."});
   }
   return moves;
 }
 
-std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
-  const ClusterState& cluster = offline.state();
+std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId pod) {
+  const ClusterState& cluster = simulated.state();
   const api::Meta& meta = cluster.pod(pod).object.meta;
-  const api::Workload* workload = offline.find_workload(workload_of(meta));
+  const api::Workload* workload = simulated.manifests().find_workload(workload_of(meta));
   if (workload == nullptr || !workload->must_surge()) {
     return std::nullopt;
   }
@@ -97,16 +98,16 @@ std::optional<Move> move_to_give_way(const OfflineCluster& offline, PodId pod) {
               .caveat = "It runs one replica short while it rolls."};
 }
 
-std::optional<Move> move_to_renew(const OfflineCluster& offline, PodId pod) {
-  const api::Pod& object = offline.state().pod(pod).object;
+std::optional<Move> move_to_renew(const SimulatedCluster& simulated, PodId pod) {
+  const api::Pod& object = simulated.state().pod(pod).object;
   // A pod that is applied from a manifest of its own was made from no template, whoever it names as its owner.
-  if (const auto written = offline.written(pod); written && !written->is_template) {
+  if (const auto written = simulated.written(pod); written && !written->is_template) {
     return std::nullopt;
   }
-  if (drift_of(offline, object) != Drift::outdated || !pod_from_current_template(offline, object)) {
+  if (drift_of(simulated, object) != Drift::outdated || !pod_from_current_template(simulated, object)) {
     return std::nullopt;
   }
-  const api::Workload& workload = *template_holder(offline, object.meta);
+  const api::Workload& workload = *template_holder(simulated, object.meta);
   const WorkloadName name = name_of(workload);
   // Deleting a Deployment's pod would only have the old ReplicaSet make another.
   return Move{

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "advice/conflict.h"
-#include "advice/diagnosis.h"
+#include "advice/explain/conflict.h"
+#include "advice/explain/diagnosis.h"
 #include "advice/fixes/move.h"
 #include "advice/subject.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth {
 namespace {
@@ -16,14 +16,14 @@ namespace {
 using api::PodSpec;
 using Moves = std::vector<Move>;
 
-void add_deletion(const Setback& setback, Moves& moves) {
-  if (!setback.refusal.blocker) {
+void add_deletion(const RefusedPod& refused, Moves& moves) {
+  if (!refused.refusal.blocker) {
     return;
   }
   // A pod that does not run yet cannot be deleted, and a DaemonSet's would be back at once.
-  const api::Pod& other = setback.cluster.pod(*setback.refusal.blocker).object;
-  if (!other.node_name.empty() && fate_of(other.meta) != Fate::tied &&
-      workload_of(other.meta) != workload_of(setback.pod.object.meta)) {
+  const api::Pod& other = refused.cluster.pod(*refused.refusal.blocker).object;
+  if (!other.node_name.empty() && eviction_outcome_of(other.meta) != EvictionOutcome::tied &&
+      workload_of(other.meta) != workload_of(refused.pod.object.meta)) {
     moves.push_back({.kind = "delete",
                      .cost = Move::harmful,
                      .words = "delete pod " + other.meta.key(),
@@ -31,20 +31,20 @@ void add_deletion(const Setback& setback, Moves& moves) {
   }
 }
 
-void add_spread_moves(const Setback& setback, std::size_t position, Moves& moves) {
-  const api::SpreadConstraints& all = *setback.pod.shape->spec->spread;
+void add_spread_moves(const RefusedPod& refused, std::size_t position, Moves& moves) {
+  const api::SpreadConstraints& all = *refused.pod.shape->spec->spread;
   const api::SpreadConstraint& constraint = all[position];
   const std::string& key = constraint.topology_key;
-  const SpreadCounts counts = count_spread(setback.cluster, *setback.pod.shape, constraint);
+  const SpreadCounts counts = count_spread(refused.cluster, *refused.pod.shape, constraint);
   const auto emptiest =
       std::ranges::min_element(counts.by_domain, {}, [](const auto& domain) { return domain.second; });
-  const std::string* here = node_of(setback).meta.labels->find(key);
+  const std::string* here = node_of(refused).meta.labels->find(key);
   if (key == api::hostname_label) {
-    add_label_move(setback, key, node_of(setback).meta.name, moves);
-  } else if (emptiest != counts.by_domain.end() && (here == nullptr || setback.is_node_new)) {
-    add_label_move(setback, key, emptiest->first, moves);
+    add_label_move(refused, key, node_of(refused).meta.name, moves);
+  } else if (emptiest != counts.by_domain.end() && (here == nullptr || refused.is_node_new)) {
+    add_label_move(refused, key, emptiest->first, moves);
   }
-  const api::SpreadConstraints& written = *setback.written.spread;  // The template may have changed since.
+  const api::SpreadConstraints& written = *refused.written.spread;  // The template may have changed since.
   if (position >= written.size() || written[position].topology_key != key || !written[position].hard) {
     return;
   }
@@ -76,22 +76,22 @@ void add_spread_moves(const Setback& setback, std::size_t position, Moves& moves
 
 }  // namespace
 
-Moves moves_against_spread(const Setback& setback) {
+Moves moves_against_spread(const RefusedPod& refused) {
   Moves moves;
-  const api::SpreadConstraints& all = *setback.pod.shape->spec->spread;
+  const api::SpreadConstraints& all = *refused.pod.shape->spec->spread;
   for (std::size_t position = 0; position < all.size(); ++position) {
     if (all[position].hard) {
-      add_spread_moves(setback, position, moves);
+      add_spread_moves(refused, position, moves);
     }
   }
   return moves;
 }
 
-Moves moves_against_pod_terms(const Setback& setback) {
+Moves moves_against_pod_terms(const RefusedPod& refused) {
   Moves moves;
-  const api::PodTerms& terms = *setback.pod.shape->spec->pod_terms;
+  const api::PodTerms& terms = *refused.pod.shape->spec->pod_terms;
   const auto outline = [](const api::PodTerm& term) { return std::tie(term.repels, term.topology_key); };
-  const bool is_as_written = std::ranges::equal(terms, *setback.written.pod_terms, {}, outline, outline);
+  const bool is_as_written = std::ranges::equal(terms, *refused.written.pod_terms, {}, outline, outline);
   for (std::size_t position = 0; position < terms.size() && is_as_written; ++position) {
     if (terms[position].required()) {
       moves.push_back(
@@ -105,18 +105,18 @@ Moves moves_against_pod_terms(const Setback& setback) {
            })});
     }
   }
-  add_deletion(setback, moves);
+  add_deletion(refused, moves);
   return moves;
 }
 
-Moves moves_against_ports(const Setback& setback) {
+Moves moves_against_ports(const RefusedPod& refused) {
   Moves moves;
-  add_deletion(setback, moves);
-  const api::Containers& containers = *setback.written.containers;
-  if (containers.host_network || !setback.refusal.blocker) {
+  add_deletion(refused, moves);
+  const api::Containers& containers = *refused.written.containers;
+  if (containers.host_network || !refused.refusal.blocker) {
     return moves;
   }
-  const std::vector<api::Port>& taken = setback.cluster.pod(*setback.refusal.blocker).shape->host_ports;
+  const std::vector<api::Port>& taken = refused.cluster.pod(*refused.refusal.blocker).shape->host_ports;
   for (const api::Container& container : containers.list) {
     if (const auto port = std::ranges::find_first_of(container.ports, taken, collide); port != container.ports.end()) {
       moves.push_back({.kind = "host port",
@@ -134,9 +134,9 @@ Moves moves_against_ports(const Setback& setback) {
   return moves;
 }
 
-Moves moves_against_volume_users(const Setback& setback) {
-  Moves moves = moves_against_volumes(setback);
-  add_deletion(setback, moves);
+Moves moves_against_volume_users(const RefusedPod& refused) {
+  Moves moves = moves_against_volumes(refused);
+  add_deletion(refused, moves);
   return moves;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "advice/diagnosis.h"
+#include "advice/explain/diagnosis.h"
 #include "advice/fixes/move.h"
 #include "api/resources.h"
 #include "base/text.h"
@@ -56,24 +56,24 @@ std::optional<std::string> value_for(const api::Requirement& requirement) {
   }
 }
 
-bool has_unwanted_device(const Setback& setback) {
-  const api::ResourceList requests = api::total_requests(*setback.pod.shape->spec->containers, {});
+bool has_unwanted_device(const RefusedPod& refused) {
+  const api::ResourceList requests = api::total_requests(*refused.pod.shape->spec->containers, {});
   const auto is_device = [](const api::ResourceList::Entry& entry) {
     return api::is_extended(entry.first) && entry.second != api::Quantity();
   };
-  return std::ranges::any_of(node_of(setback).allocatable, is_device) && std::ranges::none_of(requests, is_device);
+  return std::ranges::any_of(node_of(refused).allocatable, is_device) && std::ranges::none_of(requests, is_device);
 }
 
-Moves against_selector(const Setback& setback, const api::Labels::Entry& wanted) {
+Moves against_selector(const RefusedPod& refused, const api::Labels::Entry& wanted) {
   Moves moves;
-  add_label_move(setback, wanted.first, wanted.second, moves);
-  if (!setback.written.node_rules->selector.contains(wanted.first)) {
+  add_label_move(refused, wanted.first, wanted.second, moves);
+  if (!refused.written.node_rules->selector.contains(wanted.first)) {
     return moves;
   }
   const std::size_t first_edit = moves.size();
   const auto words_of = [](const api::Labels::Entry& label) { return api::Selector(api::Labels{label}).to_string(); };
   const auto drop = [key = wanted.first](api::NodeRules& rules) { rules.selector.erase(key); };
-  if (const auto near = find_near_label(setback.cluster, wanted)) {
+  if (const auto near = find_near_label(refused.cluster, wanted)) {
     const std::array found{std::string_view(near->found.second)};
     const bool is_slip = found.front().empty() || wanted.second.empty() || found.front() == wanted.second ||
                          nearest(wanted.second, found);
@@ -108,16 +108,16 @@ bool guards_the_cluster(const api::Taint& taint) {
          taint.key == "node-role.kubernetes.io/master" || taint.key == "CriticalAddonsOnly";
 }
 
-void add_label_move(const Setback& setback, const std::string& key, const std::optional<std::string>& value,
+void add_label_move(const RefusedPod& refused, const std::string& key, const std::optional<std::string>& value,
                     Moves& moves) {
-  const std::string& name = node_of(setback).meta.name;
-  const bool overwrites = node_of(setback).meta.labels->contains(key);
+  const std::string& name = node_of(refused).meta.name;
+  const bool overwrites = node_of(refused).meta.labels->contains(key);
   if (!api::is_label_key(key) || !api::is_label_value(value.value_or("")) ||
       (key == api::hostname_label && (overwrites || value != name))) {
     return;
   }
   const std::string label = value ? api::Selector(api::Labels{{key, *value}}).to_string() : "";
-  if (setback.is_node_new) {
+  if (refused.is_node_new) {
     moves.push_back(
         {.kind = "shape",
          .cost = 1,
@@ -137,31 +137,31 @@ void add_label_move(const Setback& setback, const std::string& key, const std::o
   const auto relies_on_it = [&](const PodShape& other) {
     return requires_key(*other.spec->node_rules, [&](const std::string& one) { return one == key; });
   };
-  if (overwrites && setback.cluster.find_resident(setback.node, relies_on_it)) {
+  if (overwrites && refused.cluster.find_pod_info(refused.node, relies_on_it)) {
     make_harmful(move, "Pods that run there select the label as it is, and their replacements could not return.");
   }
 }
 
-void add_wanted_labels(const Setback& setback, Moves& moves) {
-  for (const api::NodeTerm& term : setback.refusal.wanted) {
+void add_wanted_labels(const RefusedPod& refused, Moves& moves) {
+  for (const api::NodeTerm& term : refused.refusal.wanted) {
     const std::vector<api::Requirement>& all = term.labels.requirements();
     const auto unmet = std::ranges::find_if(
-        all, [&](const api::Requirement& one) { return !one.matches(*node_of(setback).meta.labels); });
+        all, [&](const api::Requirement& one) { return !one.matches(*node_of(refused).meta.labels); });
     if (unmet != all.end()) {
-      add_label_move(setback, unmet->key, value_for(*unmet), moves);
+      add_label_move(refused, unmet->key, value_for(*unmet), moves);
     }
   }
 }
 
-Moves moves_against_cordon(const Setback& setback) {
-  const std::string& name = node_of(setback).meta.name;
+Moves moves_against_cordon(const RefusedPod& refused) {
+  const std::string& name = node_of(refused).meta.name;
   return {{.kind = "uncordon", .cost = 3, .words = "uncordon node " + name, .action = action::Uncordon{name}}};
 }
 
-Moves moves_against_taint(const Setback& setback) {
-  const std::vector<api::Taint>& taints = node_of(setback).taints;
+Moves moves_against_taint(const RefusedPod& refused) {
+  const std::vector<api::Taint>& taints = node_of(refused).taints;
   const auto found = std::ranges::find_if(taints, [&](const api::Taint& taint) {
-    return taint.forbids_scheduling() && !api::tolerates(*setback.pod.shape->spec->tolerations, taint);
+    return taint.forbids_scheduling() && !api::tolerates(*refused.pod.shape->spec->tolerations, taint);
   });
   if (found == taints.end()) {
     return {};
@@ -177,36 +177,36 @@ Moves moves_against_taint(const Setback& setback) {
        .action = editing(&PodSpec::tolerations, [toleration](api::Tolerations& all) { all.push_back(toleration); }),
        .caveat =
            guards_the_cluster(taint) ? "That taint keeps pods off a control-plane node, or one in trouble." : ""}};
-  if (!guards_the_cluster(taint) && has_unwanted_device(setback)) {
+  if (!guards_the_cluster(taint) && has_unwanted_device(refused)) {
     moves.back().cost = 12;
     moves.back().caveat = "Those nodes are kept for pods that need their devices, and this one needs none.";
   }
-  if (setback.is_node_new) {
+  if (refused.is_node_new) {
     moves.push_back({.kind = "shape",
                      .cost = guards_the_cluster(taint) ? 6 : 3,
                      .words = "without the taint " + taint.key,
-                     .action = action::ShapeNode{node_of(setback).meta.name,
+                     .action = action::ShapeNode{node_of(refused).meta.name,
                                                  [taint](api::Node& node) { std::erase(node.taints, taint); }}});
   }
   return moves;
 }
 
-Moves moves_against_node_rules(const Setback& setback) {
-  const api::NodeRules& rules = *setback.pod.shape->spec->node_rules;
-  const api::Labels& labels = *node_of(setback).meta.labels;
+Moves moves_against_node_rules(const RefusedPod& refused) {
+  const api::NodeRules& rules = *refused.pod.shape->spec->node_rules;
+  const api::Labels& labels = *node_of(refused).meta.labels;
   for (const api::Labels::Entry& wanted : rules.selector) {
     if (const std::string* value = labels.find(wanted.first); value == nullptr || *value != wanted.second) {
-      return against_selector(setback, wanted);
+      return against_selector(refused, wanted);
     }
   }
   // A DaemonSet's pod is tied to its node by the controller.
-  const bool is_own = setback.refusal.wanted.empty() || setback.refusal.wanted == rules.required;
-  if (is_own && setback.pod.shape->owner->kind == api::WorkloadKind::daemon_set) {
+  const bool is_own = refused.refusal.wanted.empty() || refused.refusal.wanted == rules.required;
+  if (is_own && refused.pod.shape->owner->kind == api::WorkloadKind::daemon_set) {
     return {};
   }
   Moves moves;
-  add_wanted_labels(setback, moves);
-  if (is_own && !rules.required.empty() && setback.written.node_rules->required == rules.required) {
+  add_wanted_labels(refused, moves);
+  if (is_own && !rules.required.empty() && refused.written.node_rules->required == rules.required) {
     moves.push_back({.kind = "node affinity",
                      .cost = 5,
                      .words = "make the required node affinity a preference",

@@ -92,20 +92,20 @@ struct Lowering {
   }
 };
 
-void add_lowerings(const Setback& setback, const Demand& demand, std::int64_t room, Moves& moves) {
+void add_lowerings(const RefusedPod& refused, const Demand& demand, std::int64_t room, Moves& moves) {
   constexpr std::int64_t absurd = 8;
-  const std::string& name = setback.cluster.resources().name(demand.resource);
+  const std::string& name = refused.cluster.resources().name(demand.resource);
   const Lowering lowering{.resource = name,
                           .asked = demand.asked,
-                          .before = setback.pod.shape->spec->containers,
-                          .written = setback.written.containers};
+                          .before = refused.pod.shape->spec->containers,
+                          .written = refused.written.containers};
   if (auto move = lowering(room)) {
     moves.push_back(std::move(*move));
   }
   // 500 for 500m, or 512Gi for 512Mi.
   const std::int64_t meant = demand.asked / (name == api::cpu ? 1000 : 1024);
   const bool is_slip =
-      demand.asked / absurd > setback.cluster.resources()[demand.resource].allocatable[index(setback.node)] &&
+      demand.asked / absurd > refused.cluster.resources()[demand.resource].allocatable[index(refused.node)] &&
       meant >= 5 * grain_of(name) && meant <= room;
   if (auto move = is_slip ? lowering(meant) : std::nullopt) {
     moves.push_back({.kind = move->kind,
@@ -116,23 +116,23 @@ void add_lowerings(const Setback& setback, const Demand& demand, std::int64_t ro
   }
 }
 
-Move move_to_enlarge(const Setback& setback, const Demand& demand) {
+Move move_to_enlarge(const RefusedPod& refused, const Demand& demand) {
   constexpr std::int64_t usual_pods = 110;
-  const std::string& name = setback.cluster.resources().name(demand.resource);
-  const Wide needed = setback.cluster.resources()[demand.resource].requested[index(setback.node)] + demand.asked;
-  const Wide usual = setback.cluster.resources()[demand.resource].allocatable[index(setback.node)];
+  const std::string& name = refused.cluster.resources().name(demand.resource);
+  const Wide needed = refused.cluster.resources()[demand.resource].requested[index(refused.node)] + demand.asked;
+  const Wide usual = refused.cluster.resources()[demand.resource].allocatable[index(refused.node)];
   const bool is_far_larger = usual > 0 && needed > 4 * usual;
   const api::Quantity size =
       api::to_quantity(name, demand.resource == resource::pods ? needed + usual_pods - 1 : needed);
   return {.kind = "shape",
           .cost = is_far_larger ? 8 : 3,
           .words = fmt::format("with {} {}", api::format_quantity(name, size), name),
-          .action = action::ShapeNode{setback.cluster.nodes().name(setback.node),
+          .action = action::ShapeNode{refused.cluster.nodes().name(refused.node),
                                       [name, size](api::Node& node) { node.allocatable[name] = size; }}};
 }
 
 /// Unless its class is only waiting for the pod.
-bool needs_volume_by_hand(const Storage& storage, const api::Claim& claim) {
+bool needs_volume_by_hand(const Storage& storage, const api::PersistentVolumeClaim& claim) {
   const api::StorageClass* storage_class = storage.class_of(claim);
   const bool will_be_provisioned =
       storage_class != nullptr && storage_class->waits_for_consumer && storage_class->can_provision();
@@ -140,10 +140,10 @@ bool needs_volume_by_hand(const Storage& storage, const api::Claim& claim) {
   return claim.spec.volume_name.empty() && claim.spec.traits.size && !will_be_provisioned && !lacks_its_class;
 }
 
-Moves moves_to_create_claim(const Setback& setback, const std::string& name) {
+Moves moves_to_create_claim(const RefusedPod& refused, const std::string& name) {
   constexpr Wide gibibyte = Wide{1} << 30U;
   Moves moves;
-  for (const auto& [class_name, storage_class] : setback.cluster.storage().all<api::StorageClass>()) {
+  for (const auto& [class_name, storage_class] : refused.cluster.storage().all<api::StorageClass>()) {
     const api::VolumeTraits traits{.storage_class = class_name,
                                    .size = api::Quantity::from_units(gibibyte),
                                    .access_modes = api::access::read_write_once};
@@ -151,7 +151,7 @@ Moves moves_to_create_claim(const Setback& setback, const std::string& name) {
         {.kind = "claim",
          .cost = storage_class.is_default ? 2 : 3,
          .words = fmt::format("create the claim {}, of class {}", name, class_name),
-         .action = action::CreateClaim{{.meta = {.name = name, .namespace_name = setback.pod.shape->namespace_name},
+         .action = action::CreateClaim{{.meta = {.name = name, .namespace_name = refused.pod.shape->namespace_name},
                                         .spec = {.traits = traits}}},
          .caveat = "It was tried with 1Gi; set the size that the pod needs."});
   }
@@ -160,33 +160,32 @@ Moves moves_to_create_claim(const Setback& setback, const std::string& name) {
 
 }  // namespace
 
-std::vector<Move> moves_against_shortfall(const Setback& setback) {
+std::vector<Move> moves_against_shortfall(const RefusedPod& refused) {
   Moves moves;
-  for (const Demand& demand : setback.pod.shape->demands) {
+  for (const Demand& demand : refused.pod.shape->demands) {
     const std::int64_t room =
-        std::max<std::int64_t>(0, setback.cluster.resources()[demand.resource].free[index(setback.node)]);
-    if (demand.asked > 0 && demand.asked - room == setback.refusal.miss &&
-        setback.refusal.reason.ends_with(setback.cluster.resources().name(demand.resource))) {
-      add_lowerings(setback, demand, room, moves);
-      if (setback.is_node_new) {
-        moves.push_back(move_to_enlarge(setback, demand));
+        std::max<std::int64_t>(0, refused.cluster.resources()[demand.resource].free[index(refused.node)]);
+    if (demand.resource == refused.refusal.resource && demand.asked - room == refused.refusal.miss) {
+      add_lowerings(refused, demand, room, moves);
+      if (refused.is_node_new) {
+        moves.push_back(move_to_enlarge(refused, demand));
       }
     }
   }
   return moves;
 }
 
-std::vector<Move> moves_against_volumes(const Setback& setback) {
-  const Storage& storage = setback.cluster.storage();
-  const api::Node& node = setback.cluster.nodes()[setback.node];
+std::vector<Move> moves_against_volumes(const RefusedPod& refused) {
+  const Storage& storage = refused.cluster.storage();
+  const api::Node& node = refused.cluster.nodes()[refused.node];
   const std::string* host = node.meta.labels->find(api::hostname_label);
   Moves moves;
-  for (const api::PodVolume& volume : *setback.pod.shape->spec->volumes) {
-    const api::Claim* claim = storage.claim_of(setback.pod.object.meta, volume);
+  for (const api::PodVolume& volume : *refused.pod.shape->spec->volumes) {
+    const api::PersistentVolumeClaim* claim = storage.claim_of(refused.pod.object.meta, volume);
     if (claim == nullptr && !volume.claim.empty()) {
-      return moves_to_create_claim(setback, volume.claim);
+      return moves_to_create_claim(refused, volume.claim);
     }
-    if (claim != nullptr && needs_volume_by_hand(storage, *claim) && host != nullptr && !setback.is_node_new) {
+    if (claim != nullptr && needs_volume_by_hand(storage, *claim) && host != nullptr && !refused.is_node_new) {
       const api::StorageClass* storage_class = storage.class_of(*claim);
       const bool is_stuck = storage_class != nullptr && storage_class->can_provision();
       moves.push_back(

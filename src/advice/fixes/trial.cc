@@ -1,12 +1,12 @@
 #include "advice/fixes/trial.h"
 
 #include <algorithm>
-#include <set>
 
-#include "admission/apply_policy.h"
 #include "advice/pod_template.h"
-#include "workloads/claims.h"
-#include "workloads/displacement.h"
+#include "sim/admission/apply_policy.h"
+#include "sim/controllers/claims.h"
+#include "sim/controllers/displacement.h"
+#include "sim/simulation.h"
 
 namespace berth {
 
@@ -22,8 +22,8 @@ bool Trial::perform(const action::EditPod& action) {
   // An edit is of no use if a policy would undo it, or refuse the pod for it.
   const auto stands = [&] {
     const api::Pod& pod = cluster_.pod(cast_.pod).object;
-    const Result<Ruling> ruling = apply_policy(pod, offline_.admission().book(), true);
-    return ruling && ruling->pod.spec == pod.spec;
+    const Result<PolicyResult> policy_result = apply_policy(pod, simulated_.admission().cache(), true);
+    return policy_result && policy_result->pod.spec == pod.spec;
   };
   const bool stood = stands();
   const Shared<api::Containers> before = cluster_.pod(cast_.pod).object.spec->containers;
@@ -34,7 +34,7 @@ bool Trial::perform(const action::EditPod& action) {
   }
   const api::Pod& pod = cluster_.pod(cast_.pod).object;
   return (!stood || stands()) && (pod.spec->containers == before ||
-                                  offline_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
+                                  simulated_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
 }
 
 bool Trial::perform(const action::ShapeNode& action) {
@@ -78,11 +78,11 @@ bool Trial::perform(const action::GiveWay& action) { return remove(action.old_po
 
 bool Trial::perform(const action::RenewPods& action) {
   for (const PodId id : cast_.family) {
-    std::optional<api::Pod> renewed = pod_from_current_template(offline_, cluster_.pod(id).object);
+    std::optional<api::Pod> renewed = pod_from_current_template(simulated_, cluster_.pod(id).object);
     if (!renewed) {
       return false;
     }
-    apply_claim_templates(cluster_, *offline_.find_workload(action.controller), *renewed);
+    apply_claim_templates(cluster_, *simulated_.manifests().find_workload(action.controller), *renewed);
     apply_ephemeral_claims(cluster_, *renewed);
     cluster_.unplace(id);
     cluster_.update_pod(id, std::move(*renewed));
@@ -97,13 +97,13 @@ bool Trial::perform(const action::CreateClaim& action) {
 
 bool Trial::perform(const action::CreateVolume& action) {
   if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr ||
-      cluster_.storage().find<api::Claim>(action.claim.meta.key()) == nullptr) {
+      cluster_.storage().find<api::PersistentVolumeClaim>(action.claim.meta.key()) == nullptr) {
     return false;
   }
   const std::vector<api::NodeTerm> here{
       {.labels = api::Selector(api::Labels{{std::string(api::hostname_label), action.host}})}};
   // The volume names the claim, so the volume controller binds the two at once.
-  api::Claim claim = action.claim;
+  api::PersistentVolumeClaim claim = action.claim;
   claim.spec.volume_name = action.name();
   claim.bind_completed = true;
   store(cluster_, api::PersistentVolume{.meta = {.name = action.name()},
@@ -113,20 +113,6 @@ bool Trial::perform(const action::CreateVolume& action) {
                                                                      .name = claim.meta.name}});
   store(cluster_, std::move(claim));
   return true;
-}
-
-// Twice, for the pods that need another beside them.
-void Trial::place_cohort() {
-  for (int round = 0; round < 2; ++round) {
-    std::set<std::string_view> refused_gangs;
-    for (const PodId pod : cast_.cohort) {
-      const std::string& group = cluster_.pod(pod).shape->group;
-      if (!cluster_.pod(pod).node && !refused_gangs.contains(group) && !scheduler_.place(pod) &&
-          scheduler_.gang_of(pod)) {
-        refused_gangs.insert(group);
-      }
-    }
-  }
 }
 
 bool Trial::has_room_for_one_more() {
@@ -161,7 +147,7 @@ void Trial::add_more(const action::AddNode& first, Outcome& outcome) {
         return;
       }
       more.push_back(cluster_.nodes()[copy_node(cluster_, model, name_for_copy(cluster_, first.model))]);
-      place_cohort();
+      schedule_only(simulated_, cast_.cohort);
     }
     std::ranges::move(more, std::back_inserter(outcome.added_nodes));
     kept_if_used.commit();
@@ -176,7 +162,7 @@ std::optional<Outcome> Trial::play(std::span<const Move> moves) {
   for (const PodId pod : cast_.cohort) {
     cluster_.unplace(pod);
   }
-  place_cohort();
+  schedule_only(simulated_, cast_.cohort);
   Outcome outcome;
   for (const Move& move : moves) {
     if (const auto* addition = std::get_if<action::AddNode>(&move.action)) {

@@ -8,7 +8,7 @@
 namespace berth {
 
 /// The pods that a fix is tried on.
-struct Cast {
+struct FixSubjects {
   PodId pod;
   std::vector<PodId> family;              ///< It, and the unbound pods that a change to their template changes with it.
   std::vector<PodId> cohort;              ///< Those and any others that would compete for the room, in queue order.
@@ -28,8 +28,8 @@ struct Outcome {
 /// Carries out moves on the cluster. Nothing here undoes them: that is for the caller's Transaction.
 class Trial {
  public:
-  Trial(OfflineCluster& offline, Scheduler& scheduler, const Cast& cast)
-      : offline_(offline), cluster_(offline.state()), scheduler_(scheduler), cast_(cast) {}
+  Trial(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast)
+      : simulated_(simulated), cluster_(simulated.state()), scheduler_(scheduler), cast_(cast) {}
 
   /// False if it cannot be done, or the API server would refuse it.
   bool apply(const Move& move);
@@ -51,14 +51,13 @@ class Trial {
   bool perform(const action::CreateClaim& action);
   bool perform(const action::CreateVolume& action);
   bool remove(const std::string& pod);
-  void place_cohort();
   bool has_room_for_one_more();
   void add_more(const action::AddNode& first, Outcome& outcome);
 
-  OfflineCluster& offline_;
+  SimulatedCluster& simulated_;
   ClusterState& cluster_;
   Scheduler& scheduler_;
-  const Cast& cast_;
+  const FixSubjects& cast_;
 };
 
 }  // namespace berth

@@ -2,18 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "advice/capacity.h"
+#include "advice/capacity/capacity.h"
 #include "advice/lint/rules.h"
 #include "api/resources.h"
 #include "base/text.h"
-#include "workloads/budgets.h"
+#include "sim/controllers/budgets.h"
 
 namespace berth::lint {
 namespace {
 
 /// Calls `visit` with each template that the budget covers.
 template <typename Visit>
-void for_each_covered(const Review& review, const api::DisruptionBudget& budget, Visit visit) {
+void for_each_covered(const RuleContext& review, const api::DisruptionBudget& budget, Visit visit) {
   const std::map<WorkloadName, Template>& all = review.inventory.templates;
   for (auto entry = all.lower_bound({budget.meta.namespace_name, {}});
        budget.selector && entry != all.end() && entry->first.namespace_name == budget.meta.namespace_name; ++entry) {
@@ -25,7 +25,7 @@ void for_each_covered(const Review& review, const api::DisruptionBudget& budget,
 
 /// Calls `visit` with each budget, the pods that it covers, and how many of them may go when all are healthy.
 template <typename Visit>
-void for_each_allowance(Review& review, Visit visit) {
+void for_each_allowance(RuleContext& review, Visit visit) {
   for (const auto& [key, budget] : review.inventory.budgets) {
     std::int64_t pods = 0;
     bool is_counted = true;
@@ -40,14 +40,14 @@ void for_each_allowance(Review& review, Visit visit) {
   }
 }
 
-auto autoscalers(const Review& review, bool are_vertical) {
+auto autoscalers(const RuleContext& review, bool are_vertical) {
   return std::views::values(review.inventory.autoscalers) |
          std::views::filter([are_vertical](const auto& scaler) { return scaler.object.is_vertical == are_vertical; });
 }
 
 }  // namespace
 
-void no_budget(Review& review) {
+void no_budget(RuleContext& review) {
   std::set<const Template*> covered;
   for (const auto& [key, budget] : review.inventory.budgets) {
     for_each_covered(review, budget.object, [&](const Template& found) { covered.insert(&found); });
@@ -61,7 +61,7 @@ void no_budget(Review& review) {
   }
 }
 
-void budget_leaves_too_few(Review& review) {
+void budget_leaves_too_few(RuleContext& review) {
   const double least = review.thresholds.least_available;
   for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
     if (static_cast<double>(pods) > least && static_cast<double>(pods - spare) < least) {
@@ -71,7 +71,7 @@ void budget_leaves_too_few(Review& review) {
   });
 }
 
-void budget_allows_none(Review& review) {
+void budget_allows_none(RuleContext& review) {
   for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
     if (spare == 0) {
       review.report(budget,
@@ -81,7 +81,7 @@ void budget_allows_none(Review& review) {
   });
 }
 
-void budgets_overlap(Review& review) {
+void budgets_overlap(RuleContext& review) {
   std::map<const Template*, const api::DisruptionBudget*> first_on;
   std::vector<const Sourced<api::DisruptionBudget>*> budgets;
   budgets.reserve(review.inventory.budgets.size());
@@ -99,7 +99,7 @@ void budgets_overlap(Review& review) {
   }
 }
 
-void hpa_on_cpu_alone(Review& review) {
+void hpa_on_cpu_alone(RuleContext& review) {
   for (const auto& [source, scaler] : autoscalers(review, false)) {
     if (!scaler.has_other_metrics && scaler.resources == std::set{std::string(api::cpu)}) {
       review.report(source, "scales on CPU alone, and misses load that shows as memory, latency or a queue");
@@ -107,7 +107,7 @@ void hpa_on_cpu_alone(Review& review) {
   }
 }
 
-void hpa_cannot_fit(Review& review) {
+void hpa_cannot_fit(RuleContext& review) {
   const ClusterState& cluster = review.cluster();
   std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
   for (const PodId pod : review.inventory.autoscalers.empty() ? std::vector<PodId>() : cluster.all_pods()) {
@@ -131,7 +131,7 @@ void hpa_cannot_fit(Review& review) {
   }
 }
 
-void hpa_and_vpa(Review& review) {
+void hpa_and_vpa(RuleContext& review) {
   std::multimap<WorkloadName, const api::Autoscaler*> horizontal;
   for (const auto& [source, scaler] : autoscalers(review, false)) {
     horizontal.emplace(target_of(scaler), &scaler);
@@ -150,7 +150,7 @@ void hpa_and_vpa(Review& review) {
   }
 }
 
-void job_without_failure_policy(Review& review) {
+void job_without_failure_policy(RuleContext& review) {
   for (const Template& found : review.templates()) {
     const api::Workload& workload = found.workload;
     const bool is_job = workload.kind == api::WorkloadKind::job || workload.kind == api::WorkloadKind::cron_job;

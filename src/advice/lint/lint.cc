@@ -23,7 +23,7 @@ Result<const Entry*> find_named(std::span<const Entry> entries, std::string_view
 
 Result<> assign(const std::string& assignment, Thresholds& thresholds) {
   const std::vector<std::string> parts = split(assignment, "=");
-  const auto dial = find_named(dials(), &Dial::name, parts.front(), "threshold");
+  const auto dial = find_named(dials(), &ThresholdFlag::name, parts.front(), "threshold");
   BERTH_TRY(dial);
   double& value = thresholds.*(*dial)->value;
   value = parse_number(parts.back()).value_or(-1);
@@ -77,8 +77,8 @@ std::span<const Rule> rules() {
   return all;
 }
 
-std::span<const Dial> dials() {
-  static constexpr auto all = std::to_array<Dial>({
+std::span<const ThresholdFlag> dials() {
+  static constexpr auto all = std::to_array<ThresholdFlag>({
       {"cpu-overcommit", &Thresholds::cpu_overcommit, "A node's CPU limits, as a multiple of what it has"},
       {"memory-overcommit", &Thresholds::memory_overcommit, "The same for memory"},
       {"limit-ratio", &Thresholds::limit_ratio, "A container's limit, as a multiple of its request"},
@@ -109,13 +109,13 @@ Result<Settings> make_settings(const std::vector<std::string>& only, const std::
   return settings;
 }
 
-Report review(const Material& material, const Settings& settings) {
+Report review(const LintInput& material, const Settings& settings) {
   Report report;
   for (const Rule* rule : settings.enabled) {
     if (rule->needs_nodes && material.cluster == nullptr) {
       report.skipped.push_back(rule);
     } else {
-      Review pass(material, settings, *rule, report.findings);
+      RuleContext pass(material, settings, *rule, report.findings);
       rule->check(pass);
     }
   }

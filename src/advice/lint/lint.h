@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "advice/lint/inventory.h"
-#include "engine/scheduler.h"
-#include "workloads/offline_cluster.h"
+#include "advice/lint/object_index.h"
+#include "scheduler/scheduler.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth::lint {
 
-class Review;
+class RuleContext;
 
 struct Rule {
   enum class Level : std::uint8_t { warning, error };  ///< An error keeps pods Pending, or blocks a rollout or a drain.
@@ -19,7 +19,7 @@ struct Rule {
   Level level;
   bool needs_nodes;
   std::string_view summary;
-  void (*check)(Review& review);
+  void (*check)(RuleContext& review);
 };
 
 std::span<const Rule> rules();
@@ -35,13 +35,13 @@ struct Thresholds {
 };
 
 /// A threshold by the name that users know it by.
-struct Dial {
+struct ThresholdFlag {
   std::string_view name;
   double Thresholds::* value;
   std::string_view meaning;
 };
 
-std::span<const Dial> dials();
+std::span<const ThresholdFlag> dials();
 
 struct Settings {
   std::vector<const Rule*> enabled;
@@ -67,13 +67,13 @@ struct Report {
 };
 
 /// What is judged. The cluster has been planned, so that what is being applied has its place.
-struct Material {
-  const Inventory& inventory;
+struct LintInput {
+  const ObjectIndex& inventory;
   Scheduler& scheduler;
-  OfflineCluster* cluster;                   ///< Null if the input holds no nodes.
+  SimulatedCluster* cluster;                 ///< Null if the input holds no nodes.
   std::vector<api::Origin> profile_origins;  ///< By profile. Empty without a configuration file.
 };
 
-Report review(const Material& material, const Settings& settings);
+Report review(const LintInput& material, const Settings& settings);
 
 }  // namespace berth::lint

@@ -9,7 +9,7 @@
 namespace berth::lint {
 namespace {
 
-bool selects(const Review& review, const api::PodTerm& term, const Template& holder, const Template& other) {
+bool selects(const RuleContext& review, const api::PodTerm& term, const Template& holder, const Template& other) {
   if (!term.selector || !term.selector->matches(*other.workload.pod.labels)) {
     return false;
   }
@@ -29,7 +29,7 @@ NodeSet eligible_nodes(const ClusterState& cluster, const Template& found) {
 
 /// Calls `visit` with each required term that keeps a workload's own pods apart, and the domains that it has.
 template <typename Visit>
-void for_each_separation(Review& review, Visit visit) {
+void for_each_separation(RuleContext& review, Visit visit) {
   for (const Template& found : review.templates()) {
     for (const api::PodTerm& term : *found.spec().pod_terms) {
       if (!found.is_replicated() || !term.repels || !term.required() || !term.mismatch_label_keys.empty() ||
@@ -49,7 +49,7 @@ void for_each_separation(Review& review, Visit visit) {
 bool attracts(const api::PodTerm& term) { return !term.repels && term.required(); }
 
 /// Whether a pod of `other` meets all of the required affinity of `holder`.
-bool satisfies(const Review& review, const Template& holder, const Template& other) {
+bool satisfies(const RuleContext& review, const Template& holder, const Template& other) {
   return std::ranges::all_of(*holder.spec().pod_terms, [&](const api::PodTerm& term) {
     return !attracts(term) || selects(review, term, holder, other);
   });
@@ -58,7 +58,7 @@ bool satisfies(const Review& review, const Template& holder, const Template& oth
 using Needs = std::map<const Template*, std::vector<const Template*>>;
 
 /// The workloads that cannot start in an empty cluster, each with those that it would start beside.
-Needs find_waiting(const Review& review) {
+Needs find_waiting(const RuleContext& review) {
   Needs waiting;
   for (const Template& found : review.templates()) {
     if (satisfies(review, found, found)) {
@@ -82,7 +82,7 @@ Needs find_waiting(const Review& review) {
 
 }  // namespace
 
-void replicas_not_spread(Review& review) {
+void replicas_not_spread(RuleContext& review) {
   for (const Template& found : review.templates()) {
     const auto keeps_apart = [&](const api::PodTerm& term) {
       return term.repels && selects(review, term, found, found);
@@ -102,7 +102,7 @@ void replicas_not_spread(Review& review) {
   }
 }
 
-void too_few_domains(Review& review) {
+void too_few_domains(RuleContext& review) {
   for_each_separation(review, [&](const Template& found, const api::PodTerm& term, std::int64_t domains) {
     if (found.workload.replicas > domains) {
       review.report(found, "affinity",
@@ -112,7 +112,7 @@ void too_few_domains(Review& review) {
   });
 }
 
-void no_room_to_surge(Review& review) {
+void no_room_to_surge(RuleContext& review) {
   for_each_separation(review, [&](const Template& found, const api::PodTerm& term, std::int64_t domains) {
     const api::Workload& workload = found.workload;
     if (workload.must_surge() && workload.replicas == domains &&
@@ -125,7 +125,7 @@ void no_room_to_surge(Review& review) {
   });
 }
 
-void empty_selector(Review& review) {
+void empty_selector(RuleContext& review) {
   for (const Template& found : review.templates()) {
     for (const api::PodTerm& term : *found.spec().pod_terms) {
       const std::string_view kind = term.repels ? "anti-affinity" : "affinity";
@@ -154,7 +154,7 @@ void empty_selector(Review& review) {
   }
 }
 
-void unknown_topology_key(Review& review) {
+void unknown_topology_key(RuleContext& review) {
   const NodeTable& nodes = review.cluster().nodes();
   const auto check = [&](const Template& found, std::string_view field, const std::string& key) {
     const NodeSet& labelled = nodes.topology(key).labelled();
@@ -177,7 +177,7 @@ void unknown_topology_key(Review& review) {
   }
 }
 
-void circular_affinity(Review& review) {
+void circular_affinity(RuleContext& review) {
   const Needs waiting = find_waiting(review);
   for (const Template& found : review.templates()) {
     if (!waiting.contains(&found)) {
@@ -197,21 +197,22 @@ void circular_affinity(Review& review) {
   }
 }
 
-void bad_annotation(Review& review) {
-  using api::Directives;
+void bad_annotation(RuleContext& review) {
+  using api::PodAnnotations;
   const Scheduler& scheduler = review.material.scheduler;
   for (const Template& found : review.templates()) {
     for (const auto& [key, text] : api::directive_fields) {
-      // The engine is asked about a pod with this one annotation, and nothing else that could hold it.
-      Directives alone;
+      // The scheduler is asked about a pod with this one annotation, and nothing else that could hold it.
+      PodAnnotations alone;
       alone.*text = (*found.spec().directives).*text;
       if ((alone.*text).empty()) {
         continue;
       }
-      api::PodSpec spec{.handling = Shared(api::Handling{.scheduler_name = found.spec().handling->scheduler_name}),
-                        .directives = Shared(std::move(alone))};
+      api::PodSpec spec{
+          .handling = Shared(api::SchedulingSpec{.scheduler_name = found.spec().handling->scheduler_name}),
+          .directives = Shared(std::move(alone))};
       if (scheduler.profile_of({.spec = Shared(spec)}) == nullptr) {
-        spec.handling = Shared(api::Handling{.scheduler_name = scheduler.profiles().front().scheduler_name});
+        spec.handling = Shared(api::SchedulingSpec{.scheduler_name = scheduler.profiles().front().scheduler_name});
       }
       if (auto flaw = scheduler.hold({.spec = Shared(spec)})) {
         review.report(found, key, std::move(*flaw));
@@ -220,7 +221,7 @@ void bad_annotation(Review& review) {
   }
 }
 
-void unserved_scheduler(Review& review) {
+void unserved_scheduler(RuleContext& review) {
   std::vector<std::string_view> served{api::default_scheduler};
   std::ranges::transform(review.material.scheduler.profiles(), std::back_inserter(served), &Profile::scheduler_name);
   for (const Template& found : review.templates()) {
@@ -234,11 +235,11 @@ void unserved_scheduler(Review& review) {
   }
 }
 
-void packing_undone(Review& review) {
+void packing_undone(RuleContext& review) {
   const std::vector<api::Origin>& origins = review.material.profile_origins;
   for (std::size_t position = 0; position < origins.size(); ++position) {
     const Profile& profile = review.material.scheduler.profiles()[position];
-    if (profile.leans(Leaning::packs) && profile.leans(Leaning::spreads_siblings)) {
+    if (profile.leans(ScoringStrategy::packs) && profile.leans(ScoringStrategy::spreads_siblings)) {
       review.report({.origin = origins[position], .name = "profile/" + profile.scheduler_name, .is_applied = true},
                     "packs, but still spreads each workload by default; give PodTopologySpread the args "
                     "{defaultingType: List, defaultConstraints: []}");

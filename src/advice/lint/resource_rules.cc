@@ -21,21 +21,21 @@ struct Subject {
   const api::Containers& pod;
 };
 
-api::Containers admitted_containers(const Review& review, const Template& found) {
+api::Containers admitted_containers(const RuleContext& review, const Template& found) {
   return review.inventory.admission.with_defaults(found.namespace_name(), *found.spec().containers);
 }
 
 /// Reports what `complain` has to say of each container, if anything.
 template <typename Complain>
-void check_containers(Review& review, Complain complain) {
+void check_containers(RuleContext& review, Complain complain) {
   for (const Template& found : review.templates()) {
     const api::Containers pod = admitted_containers(review, found);
     for (std::size_t position = 0; position < pod.list.size(); ++position) {
       const api::Container& written = found.spec().containers->list[position];
-      const std::string complaint =
+      const std::string field_error =
           complain(Subject{.found = found, .written = written, .admitted = pod.list[position], .pod = pod});
-      if (!complaint.empty()) {
-        review.report(found, "container " + written.name, fmt::format("container {} {}", written.name, complaint));
+      if (!field_error.empty()) {
+        review.report(found, "container " + written.name, fmt::format("container {} {}", written.name, field_error));
       }
     }
   }
@@ -54,8 +54,8 @@ double amount_of(const api::ResourceList& list, std::string_view name) {
 }
 
 /// Nothing for a class that the input lacks, and for the two system classes, which are not a user's to give.
-std::optional<std::int32_t> priority_of(const Review& review, const Template& found) {
-  const api::Handling& handling = *found.spec().handling;
+std::optional<std::int32_t> priority_of(const RuleContext& review, const Template& found) {
+  const api::SchedulingSpec& handling = *found.spec().handling;
   if (handling.priority_class.starts_with("system-")) {
     return std::nullopt;
   }
@@ -67,7 +67,7 @@ std::optional<std::int32_t> priority_of(const Review& review, const Template& fo
 
 }  // namespace
 
-void missing_requests(Review& review) {
+void missing_requests(RuleContext& review) {
   check_containers(review, [](const Subject& one) {
     return naming("requests no {}, so the scheduler keeps none free for it", " or ", [&](std::string_view name) {
       return !one.admitted.requests.contains(name) && !one.pod.pod_requests.contains(name);
@@ -75,7 +75,7 @@ void missing_requests(Review& review) {
   });
 }
 
-void missing_limits(Review& review) {
+void missing_limits(RuleContext& review) {
   check_containers(review, [](const Subject& one) {
     return naming("has no limit for {}, so it can take all that its node has", " or ", [&](std::string_view name) {
       return !one.admitted.limits.contains(name) && !one.pod.pod_limits.contains(name);
@@ -83,7 +83,7 @@ void missing_limits(Review& review) {
   });
 }
 
-void limits_without_requests(Review& review) {
+void limits_without_requests(RuleContext& review) {
   check_containers(review, [](const Subject& one) {
     return naming("has a limit but no request for {}, so it reserves the whole limit", " and ",
                   [&](std::string_view name) {
@@ -92,7 +92,7 @@ void limits_without_requests(Review& review) {
   });
 }
 
-void limit_ratio(Review& review) {
+void limit_ratio(RuleContext& review) {
   for (const std::string_view name : weighed) {
     check_containers(review, [&](const Subject& one) {
       const api::ResourceList& requests = one.admitted.requests;
@@ -107,7 +107,7 @@ void limit_ratio(Review& review) {
   }
 }
 
-void tiny_memory(Review& review) {
+void tiny_memory(RuleContext& review) {
   check_containers(review, [](const Subject& one) {
     constexpr double mebibyte = 1U << 20U;
     for (const api::ResourceList* list : {&one.written.requests, &one.written.limits}) {
@@ -120,7 +120,7 @@ void tiny_memory(Review& review) {
   });
 }
 
-void jvm_heap(Review& review) {
+void jvm_heap(RuleContext& review) {
   check_containers(review, [&](const Subject& one) {
     const std::int64_t heap = one.found.heaps.value_or(one.written.name, 0);
     const api::ResourceList& limits =
@@ -136,13 +136,13 @@ void jvm_heap(Review& review) {
   });
 }
 
-void node_overcommit(Review& review) {
+void node_overcommit(RuleContext& review) {
   const ClusterState& cluster = review.cluster();
   std::unordered_map<const api::Containers*, api::ResourceList> limits_by_spec;
   for (const NodeId node : cluster.nodes().present()) {
     api::ResourceList sum;
-    for (const Resident& resident : cluster.residents(node)) {
-      const api::Containers& containers = *resident.shape->spec->containers;
+    for (const PodInfo& pod_info : cluster.pod_infos(node)) {
+      const api::Containers& containers = *pod_info.shape->spec->containers;
       const auto [limits, is_new] = limits_by_spec.try_emplace(&containers);
       if (is_new) {
         limits->second = api::total_limits(containers);
@@ -163,7 +163,7 @@ void node_overcommit(Review& review) {
   }
 }
 
-void priority_without_guarantee(Review& review) {
+void priority_without_guarantee(RuleContext& review) {
   for (const Template& found : review.templates()) {
     const std::optional<std::int32_t> priority = priority_of(review, found);
     if (!priority || *priority < review.thresholds.high_priority) {
@@ -178,7 +178,7 @@ void priority_without_guarantee(Review& review) {
   }
 }
 
-void mostly_high_priority(Review& review) {
+void mostly_high_priority(RuleContext& review) {
   constexpr std::size_t fewest_to_judge = 3;
   std::size_t known = 0;
   std::vector<const Template*> high;
@@ -199,7 +199,7 @@ void mostly_high_priority(Review& review) {
   }
 }
 
-void two_global_defaults(Review& review) {
+void two_global_defaults(RuleContext& review) {
   std::vector<const Sourced<api::PriorityClass>*> defaults;
   for (const auto& [name, found] : review.inventory.classes) {
     if (found.object.global_default) {

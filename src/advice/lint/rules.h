@@ -9,9 +9,9 @@
 namespace berth::lint {
 
 /// One rule's pass over the material.
-class Review {
+class RuleContext {
  public:
-  Review(const Material& given, const Settings& settings, const Rule& rule, std::vector<Finding>& findings)
+  RuleContext(const LintInput& given, const Settings& settings, const Rule& rule, std::vector<Finding>& findings)
       : material(given),
         inventory(given.inventory),
         thresholds(settings.thresholds),
@@ -38,8 +38,8 @@ class Review {
     report(found.source, std::move(message), found.lines.value_or(field, 0));
   }
 
-  const Material& material;
-  const Inventory& inventory;
+  const LintInput& material;
+  const ObjectIndex& inventory;
   const Thresholds& thresholds;
 
  private:
@@ -49,36 +49,36 @@ class Review {
 };
 
 // resource_rules.cc
-void missing_requests(Review& review);
-void missing_limits(Review& review);
-void limits_without_requests(Review& review);
-void limit_ratio(Review& review);
-void tiny_memory(Review& review);
-void jvm_heap(Review& review);
-void node_overcommit(Review& review);
-void priority_without_guarantee(Review& review);
-void mostly_high_priority(Review& review);
-void two_global_defaults(Review& review);
+void missing_requests(RuleContext& review);
+void missing_limits(RuleContext& review);
+void limits_without_requests(RuleContext& review);
+void limit_ratio(RuleContext& review);
+void tiny_memory(RuleContext& review);
+void jvm_heap(RuleContext& review);
+void node_overcommit(RuleContext& review);
+void priority_without_guarantee(RuleContext& review);
+void mostly_high_priority(RuleContext& review);
+void two_global_defaults(RuleContext& review);
 
 // placement_rules.cc
-void replicas_not_spread(Review& review);
-void too_few_domains(Review& review);
-void no_room_to_surge(Review& review);
-void empty_selector(Review& review);
-void unknown_topology_key(Review& review);
-void circular_affinity(Review& review);
-void bad_annotation(Review& review);
-void unserved_scheduler(Review& review);
-void packing_undone(Review& review);
+void replicas_not_spread(RuleContext& review);
+void too_few_domains(RuleContext& review);
+void no_room_to_surge(RuleContext& review);
+void empty_selector(RuleContext& review);
+void unknown_topology_key(RuleContext& review);
+void circular_affinity(RuleContext& review);
+void bad_annotation(RuleContext& review);
+void unserved_scheduler(RuleContext& review);
+void packing_undone(RuleContext& review);
 
 // lifecycle_rules.cc
-void no_budget(Review& review);
-void budget_leaves_too_few(Review& review);
-void budget_allows_none(Review& review);
-void budgets_overlap(Review& review);
-void hpa_on_cpu_alone(Review& review);
-void hpa_cannot_fit(Review& review);
-void hpa_and_vpa(Review& review);
-void job_without_failure_policy(Review& review);
+void no_budget(RuleContext& review);
+void budget_leaves_too_few(RuleContext& review);
+void budget_allows_none(RuleContext& review);
+void budgets_overlap(RuleContext& review);
+void hpa_on_cpu_alone(RuleContext& review);
+void hpa_cannot_fit(RuleContext& review);
+void hpa_and_vpa(RuleContext& review);
+void job_without_failure_policy(RuleContext& review);
 
 }  // namespace berth::lint

@@ -1,5 +1,7 @@
 #include "advice/rebalance/faults.h"
 
+#include "scheduler/explainer.h"
+
 #include <algorithm>
 
 namespace berth::rebalance {
@@ -12,8 +14,9 @@ bool names(const std::vector<std::string>& list, const api::Taint& taint) {
 bool is_under_affinity(const PodShape& shape) {
   const auto repels = [](const HeldTerm& term) { return term.weight == 0 && term.repels && !term.holders.empty(); };
   return std::ranges::any_of(*shape.spec->pod_terms, &api::PodTerm::required) ||
-         std::ranges::any_of(shape.selected_by,
-                             [&](const Tally* tally) { return std::ranges::any_of(tally->held, repels); });
+         std::ranges::any_of(shape.selected_by, [&](const SelectorCounts* selector_counts) {
+           return std::ranges::any_of(selector_counts->held, repels);
+         });
 }
 
 std::optional<std::string> affinity_fault(ClusterState& cluster, Scheduler& scheduler, PodId id) {
@@ -23,8 +26,8 @@ std::optional<std::string> affinity_fault(ClusterState& cluster, Scheduler& sche
   }
   const Transaction undone(cluster.journal());
   cluster.unplace(id);
-  for (const Refusal& refusal : scheduler.refusals(id, *node)) {
-    if (refusal.plugin == "InterPodAffinity") {
+  for (const Refusal& refusal : Explainer(scheduler).refusals(id, *node)) {
+    if (refusal.code == ReasonCode::pod_affinity || refusal.code == ReasonCode::existing_anti_affinity) {
       return refusal.detail;
     }
   }
@@ -34,8 +37,8 @@ std::optional<std::string> affinity_fault(ClusterState& cluster, Scheduler& sche
 /// Adds those of the term's holders that share the pod's domain, unless others like the pod are there too.
 void add_dependants(const ClusterState& cluster, PodId id, const HeldTerm& term, std::set<PodId>& dependants) {
   const Topology& topology = cluster.nodes().topology(term.topology_key);
-  const std::optional<Domain> home = topology.domain_of(cluster.pod(id).node.value());
-  const auto is_near = [&](const NodeCount& count) { return home && topology.domain_of(count.node) == home; };
+  const std::optional<Domain> origin = topology.domain_of(cluster.pod(id).node.value());
+  const auto is_near = [&](const NodeCount& count) { return origin && topology.domain_of(count.node) == origin; };
   std::int32_t twins = -1;
   for (const NodeCount& count : cluster.pod(id).shape->placed) {
     twins += is_near(count) ? count.live : 0;
@@ -45,7 +48,7 @@ void add_dependants(const ClusterState& cluster, PodId id, const HeldTerm& term,
   }
   const auto holds = [&](const PodShape::Term& own) { return &own.held() == &term; };
   for (const NodeCount& count : term.holders) {
-    for (const Resident& other : is_near(count) ? cluster.residents(count.node) : std::span<const Resident>()) {
+    for (const PodInfo& other : is_near(count) ? cluster.pod_infos(count.node) : std::span<const PodInfo>()) {
       if (other.pod != id && std::ranges::any_of(other.shape->terms, holds)) {
         dependants.insert(other.pod);
       }
@@ -56,8 +59,8 @@ void add_dependants(const ClusterState& cluster, PodId id, const HeldTerm& term,
 /// The pods around `id` whose required affinity selects it, by the key of the domain that they share.
 std::map<std::string, std::set<PodId>> dependants_of(const ClusterState& cluster, PodId id) {
   std::map<std::string, std::set<PodId>> dependants;
-  for (const Tally* tally : cluster.pod(id).shape->selected_by) {
-    for (const HeldTerm& term : tally->held) {
+  for (const SelectorCounts* selector_counts : cluster.pod(id).shape->selected_by) {
+    for (const HeldTerm& term : selector_counts->held) {
       if (term.weight == 0 && !term.repels) {
         add_dependants(cluster, id, term, dependants[term.topology_key]);
       }
@@ -99,7 +102,7 @@ std::optional<std::string> fault_of(ClusterState& cluster, Scheduler& scheduler,
 
 NodeSet leash_of(ClusterState& cluster, Scheduler& scheduler, PodId id) {
   NodeSet allowed = cluster.nodes().present();
-  const NodeId home = cluster.pod(id).node.value();
+  const NodeId origin = cluster.pod(id).node.value();
   for (auto& [key, pods] : dependants_of(cluster, id)) {
     const auto is_at_fault = [&](PodId pod) { return affinity_fault(cluster, scheduler, pod).has_value(); };
     std::erase_if(pods, is_at_fault);
@@ -108,7 +111,7 @@ NodeSet leash_of(ClusterState& cluster, Scheduler& scheduler, PodId id) {
     if (std::ranges::any_of(pods, is_at_fault)) {
       const Topology& topology = cluster.nodes().topology(key);
       NodeSet near(allowed.capacity());
-      near |= topology.nodes_in(topology.domain_of(home).value_or(Domain{}));
+      near |= topology.nodes_in(topology.domain_of(origin).value_or(Domain{}));
       allowed &= near;
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "advice/rebalance/wishes.h"
-#include "engine/scheduler.h"
+#include "advice/rebalance/descheduler_policy.h"
+#include "scheduler/scheduler.h"
 
 /// Rules that a pod breaks by being where it is. The scheduler checks them once, and the cluster changes afterwards.
 namespace berth::rebalance {

@@ -1,25 +1,29 @@
 #include "advice/rebalance/make_room.h"
 
+#include "plugins/dynamic_resources/device_store.h"
+#include "scheduler/explainer.h"
+
 #include <algorithm>
 
 namespace berth::rebalance {
 namespace {
 
-struct Clearing {
+struct NodeToClear {
   NodeId node;
   std::vector<PodId> pods;
 };
 
 /// Those of `pods` that must go for the Pending pod to fit. They come with the most important first, and each stays
 /// if it can. Nothing if not even all of them are enough.
-std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, const Clearing& all) {
+std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, const NodeToClear& all) {
   ClusterState& cluster = mover.cluster();
   const Transaction undone(cluster.journal());
+  auto* devices = cluster.find_extension<DeviceStore>();
   std::multimap<PodId, api::ResourceClaim> claims;  // Which a pod loses with its node.
   for (const PodId pod : all.pods) {
     const api::Pod& object = cluster.pod(pod).object;
     for (const api::PodClaim& entry : object.spec->handling->claims) {
-      if (const api::ResourceClaim* claim = cluster.devices().look_up(object, entry).claim) {
+      if (const api::ResourceClaim* claim = devices != nullptr ? devices->look_up(object, entry).claim : nullptr) {
         claims.emplace(pod, *claim);
       }
     }
@@ -32,7 +36,7 @@ std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, c
   for (const PodId pod : all.pods) {
     cluster.place(pod, all.node);
     std::for_each(claims.lower_bound(pod), claims.upper_bound(pod),
-                  [&](const auto& one) { store(cluster, one.second); });
+                  [&](const auto& one) { devices->set(one.second.meta.key(), std::optional(one.second)); });
     if (!mover.scheduler().fits(pending)) {
       cluster.unplace(pod);
       needed.push_back(pod);
@@ -42,9 +46,9 @@ std::optional<std::vector<PodId>> needed_of(const Mover& mover, PodId pending, c
 }
 
 /// Those that refuse the pod for nothing but the pods on them.
-NodeSet curable_nodes(const Mover& mover, PodId pending) {
+NodeSet resolvable_nodes(const Mover& mover, PodId pending) {
   NodeSet nodes = mover.cluster().nodes().present();
-  for (const Obstacle& obstacle : mover.scheduler().obstacles(pending)) {
+  for (const RefusedNodes& obstacle : Explainer(mover.scheduler()).obstacles(pending)) {
     if (!obstacle.reads_pods) {
       nodes -= obstacle.nodes;
     }
@@ -52,8 +56,8 @@ NodeSet curable_nodes(const Mover& mover, PodId pending) {
   return nodes;
 }
 
-std::string why_hopeless(const Mover& mover, PodId pending, const Strategy& strategy) {
-  for (const NodeId node : curable_nodes(mover, pending)) {
+std::string why_unresolvable(const Mover& mover, PodId pending, const Strategy& strategy) {
+  for (const NodeId node : resolvable_nodes(mover, pending)) {
     const auto needed = needed_of(mover, pending, {.node = node, .pods = mover.cluster().pods_on(node)});
     for (const PodId pod : needed.value_or(std::vector<PodId>())) {
       if (const std::optional<std::string> held = mover.restraint(pod, strategy)) {
@@ -65,12 +69,12 @@ std::string why_hopeless(const Mover& mover, PodId pending, const Strategy& stra
 }
 
 /// The nodes that could be cleared, each with all its movable pods. Those that need the fewest moved come first.
-std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strategy& strategy) {
+std::vector<NodeToClear> candidates(const Mover& mover, PodId pending, const Strategy& strategy) {
   const ClusterState& cluster = mover.cluster();
   const auto size_of = [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); };
-  std::multimap<std::size_t, Clearing> by_cost;
-  for (const NodeId node : curable_nodes(mover, pending)) {
-    Clearing clearing{.node = node, .pods = cluster.pods_on(node)};
+  std::multimap<std::size_t, NodeToClear> by_cost;
+  for (const NodeId node : resolvable_nodes(mover, pending)) {
+    NodeToClear clearing{.node = node, .pods = cluster.pods_on(node)};
     std::erase_if(clearing.pods, [&](PodId pod) { return mover.restraint(pod, strategy).has_value(); });
     // Small pods stay, since one large one frees as much as several of them.
     std::ranges::stable_sort(clearing.pods, {}, size_of);
@@ -78,7 +82,7 @@ std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strate
       by_cost.emplace(needed->size(), std::move(clearing));
     }
   }
-  std::vector<Clearing> found;
+  std::vector<NodeToClear> found;
   found.reserve(by_cost.size());
   for (auto& [cost, clearing] : by_cost) {
     found.push_back(std::move(clearing));
@@ -87,7 +91,7 @@ std::vector<Clearing> candidates(const Mover& mover, PodId pending, const Strate
 }
 
 /// A pod that will not move is struck from the list, and the rest are tried without it.
-Mover::Outcome clear(Mover& mover, PodId pending, Clearing clearing, const Aim& aim) {
+Mover::Outcome clear(Mover& mover, PodId pending, NodeToClear clearing, const MoveGoal& aim) {
   ClusterState& cluster = mover.cluster();
   std::string obstacle = "the room would go to a pod that is ahead in the queue";
   while (const std::optional<std::vector<PodId>> needed = needed_of(mover, pending, clearing)) {
@@ -116,16 +120,16 @@ Mover::Outcome clear(Mover& mover, PodId pending, Clearing clearing, const Aim& 
 }  // namespace
 
 Mover::Outcome make_room(Mover& mover, PodId pending, const Strategy& strategy) {
-  const Aim aim{.strategy = strategy, .why = "makes room for " + mover.cluster().pod(pending).object.meta.key()};
+  const MoveGoal aim{.strategy = strategy, .why = "makes room for " + mover.cluster().pod(pending).object.meta.key()};
   std::string first_obstacle;
-  for (Clearing& clearing : candidates(mover, pending, strategy)) {
+  for (NodeToClear& clearing : candidates(mover, pending, strategy)) {
     const Mover::Outcome cleared = clear(mover, pending, std::move(clearing), aim);
     if (cleared) {
       return {};
     }
     first_obstacle = first_obstacle.empty() ? cleared.error() : first_obstacle;
   }
-  return std::unexpected(first_obstacle.empty() ? why_hopeless(mover, pending, strategy) : first_obstacle);
+  return std::unexpected(first_obstacle.empty() ? why_unresolvable(mover, pending, strategy) : first_obstacle);
 }
 
 }  // namespace berth::rebalance

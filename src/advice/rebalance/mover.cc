@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "advice/rebalance/faults.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/displacement.h"
+#include "sim/simulation.h"
 
 namespace berth::rebalance {
 namespace {
@@ -20,12 +21,12 @@ std::size_t count_of(const Counts& counts, const Key& key) {
 }  // namespace
 
 /// Which nodes a pod may land on. It is made with the pod in place, and asked with the pod lifted.
-class Mover::Judge {
+class Mover::DestinationCheck {
  public:
-  Judge(const Mover& mover, PodId pod, const Aim& aim)
+  DestinationCheck(const Mover& mover, PodId pod, const MoveGoal& aim)
       : mover_(mover),
         aim_(aim),
-        home_(mover.cluster_.pod(pod).node.value()),
+        origin_(mover.cluster_.pod(pod).node.value()),
         spec_(mover.cluster_.pod(pod).shape->spec),
         leash_(leash_of(mover.cluster_, mover.scheduler_, pod)),
         rules_(mover.spread_.counting(*mover.cluster_.pod(pod).shape)) {
@@ -54,7 +55,7 @@ class Mover::Judge {
 
  private:
   [[nodiscard]] std::string_view flaw_of(NodeId node, const std::vector<Skew>& skews) const {
-    if (node == home_) {
+    if (node == origin_) {
       return "where it is now";
     }
     if (!leash_.contains(node)) {
@@ -76,20 +77,21 @@ class Mover::Judge {
   }
 
   const Mover& mover_;
-  const Aim& aim_;
-  NodeId home_;
+  const MoveGoal& aim_;
+  NodeId origin_;
   Shared<api::PodSpec> spec_;
   NodeSet leash_;
   std::vector<const SpreadRule*> rules_;
   std::vector<std::int64_t> most_excess_;
 };
 
-Mover::Mover(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes)
-    : cluster_(offline.state()),
+Mover::Mover(SimulatedCluster& simulated, Scheduler& scheduler, const DeschedulerPolicy& wishes)
+    : simulated_(simulated),
+      cluster_(simulated.state()),
       scheduler_(scheduler),
       wishes_(wishes),
-      sparing_(offline, scheduler, wishes),
-      replicas_(offline),
+      eviction_filter_(simulated, scheduler, wishes),
+      replicas_(simulated),
       spread_(cluster_,
               std::ranges::any_of(wishes.strategies,
                                   [](const Strategy& one) { return one.goal == Goal::spread && one.mends_soft; })),
@@ -101,7 +103,7 @@ Mover::Mover(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes
 }
 
 std::optional<std::string> Mover::restraint(PodId pod, const Strategy& strategy) const {
-  if (std::optional<std::string> spared = sparing_.reason(pod, strategy.reach)) {
+  if (std::optional<std::string> spared = eviction_filter_.reason(pod, strategy.reach)) {
     return spared;
   }
   const PodRecord& record = cluster_.pod(pod);
@@ -123,26 +125,26 @@ std::optional<std::string> Mover::restraint(PodId pod, const Strategy& strategy)
   return std::nullopt;
 }
 
-Mover::Outcome Mover::move(PodId pod, const Aim& aim) {
+Mover::Outcome Mover::move(PodId pod, const MoveGoal& aim) {
   if (std::optional<std::string> held = restraint(pod, aim.strategy)) {
     return std::unexpected(std::move(*held));
   }
   const api::Pod evicted = cluster_.pod(pod).object;
   Move made{
       .pod = evicted.meta.key(), .from = cluster_.pod(pod).node.value(), .goal = aim.strategy.goal, .why = aim.why};
-  const Judge judge(*this, pod, aim);
+  const DestinationCheck judge(*this, pod, aim);
   Transaction transaction(cluster_.journal());
   gauge_.carry(pod, made.from, -1);
   replace_pod(cluster_, pod);
   BERTH_TRY(land(pod, evicted, judge, made));
-  book(pod, std::move(made));
+  record(pod, std::move(made));
   transaction.commit();
   return {};
 }
 
 // A controller replaces a pod as soon as it begins to terminate, so the replacement may be scheduled with the old pod
 // still there, or just after it has gone. The move must be good either way. Only a StatefulSet waits.
-Mover::Outcome Mover::land(PodId pod, const api::Pod& evicted, const Judge& judge, Move& move) {
+Mover::Outcome Mover::land(PodId pod, const api::Pod& evicted, const DestinationCheck& judge, Move& move) {
   move.ties = scheduler_.prospects(pod).best;
   if (move.ties.empty()) {
     return std::unexpected("its replacement would fit nowhere: " + scheduler_.decide(pod).message);
@@ -152,7 +154,7 @@ Mover::Outcome Mover::land(PodId pod, const api::Pod& evicted, const Judge& judg
   if (evicted.meta.owner->kind != api::WorkloadKind::stateful_set) {
     const PodId old = linger(evicted, move.from);
     const NodeSet early = scheduler_.prospects(pod).best;
-    if (early.empty() && scheduler_.decide(pod).remedy.preemption) {
+    if (early.empty() && scheduler_.decide(pod).post_filter.preemption) {
       return std::unexpected("its replacement would preempt another pod");
     }
     BERTH_TRY(judge.check(early));
@@ -176,7 +178,7 @@ PodId Mover::linger(api::Pod evicted, NodeId node) {
   return cluster_.add_pod(std::move(evicted), 0);
 }
 
-void Mover::book(PodId pod, Move move) {
+void Mover::record(PodId pod, Move move) {
   gauge_.carry(pod, move.to, 1);
   for (std::size_t* count :
        {&by_pod_[pod], &by_node_[move.from], &by_namespace_[cluster_.pod(pod).object.meta.namespace_name]}) {
@@ -188,8 +190,11 @@ void Mover::book(PodId pod, Move move) {
 }
 
 void Mover::place_pending() {
-  for (const PodId pod : waiting_) {
-    if (const auto node = cluster_.pod(pod).node ? std::nullopt : scheduler_.place(pod)) {
+  std::vector<PodId> unbound = waiting_;
+  std::erase_if(unbound, [&](PodId pod) { return cluster_.pod(pod).node.has_value(); });
+  schedule_only(simulated_, unbound);
+  for (const PodId pod : unbound) {
+    if (const auto node = cluster_.pod(pod).node) {
       gauge_.carry(pod, *node, 1);
     }
   }

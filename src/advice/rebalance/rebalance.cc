@@ -17,9 +17,10 @@ bool occupies(const api::Meta& pod) { return !pod.terminating && !pod.owner->tie
 /// Pursues each goal in turn, in rounds, until one round has moved nothing. That round says what is left.
 class Rebalancer {
  public:
-  Rebalancer(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes, std::vector<PodId> to_fit)
-      : cluster_(offline.state()),
-        mover_(offline, scheduler, wishes),
+  Rebalancer(SimulatedCluster& simulated, Scheduler& scheduler, const DeschedulerPolicy& wishes,
+             std::vector<PodId> to_fit)
+      : cluster_(simulated.state()),
+        mover_(simulated, scheduler, wishes),
         gauge_(mover_.gauge()),
         to_fit_(std::move(to_fit)) {
     for (const Strategy& strategy : wishes.strategies) {
@@ -133,7 +134,7 @@ class Rebalancer {
       }
       const std::string limit =
           fmt::format("maxSkew {} over {}", rule.constraint.max_skew, rule.constraint.topology_key);
-      const Aim aim{.strategy = strategy, .why = "past " + limit, .mended = &rule};
+      const MoveGoal aim{.strategy = strategy, .why = "past " + limit, .mended = &rule};
       std::string obstacle = "its pods are tied to their nodes";
       for (const PodId pod : crowd_of(rule, skew)) {
         if (skew.excess_around(cluster_.pod(pod).node.value()) == 0) {
@@ -156,16 +157,16 @@ class Rebalancer {
   }
 
   void fit(const Strategy& strategy) {
-    std::map<std::uint64_t, std::string> hopeless;  // By shape.
+    std::map<std::uint64_t, std::string> unresolvable;  // By shape.
     for (const PodId pod : to_fit_) {
       if (cluster_.pod(pod).node) {
         continue;
       }
       const std::uint64_t shape = cluster_.pod(pod).shape->serial;
-      const std::string* known = find_in(hopeless, shape);
+      const std::string* known = find_in(unresolvable, shape);
       if (const Mover::Outcome made = known != nullptr ? std::unexpected(*known) : make_room(mover_, pod, strategy);
           !made) {
-        hopeless[shape] = made.error();
+        unresolvable[shape] = made.error();
         proposal_.left.push_back(
             {.goal = Goal::fit, .subject = key_of(pod), .problem = "Pending", .obstacle = made.error()});
       }
@@ -173,28 +174,28 @@ class Rebalancer {
   }
 
   [[nodiscard]] bool is_in_use(NodeId node) const {
-    return std::ranges::any_of(cluster_.residents(node),
-                               [&](const Resident& one) { return occupies(cluster_.pod(one.pod).object.meta); });
+    return std::ranges::any_of(cluster_.pod_infos(node),
+                               [&](const PodInfo& one) { return occupies(cluster_.pod(one.pod).object.meta); });
   }
 
   [[nodiscard]] bool is_packed(PodId pod) const {
     const Profile* profile = mover_.scheduler().profile_of(cluster_.pod(pod).object);
-    return profile != nullptr && profile->leans(Leaning::packs);
+    return profile != nullptr && profile->leans(ScoringStrategy::packs);
   }
 
   /// Where requests are packed on purpose, a full node is no hot one.
-  [[nodiscard]] bool minds_heat(PodId pod, const Gauge::Limits& limits) const {
+  [[nodiscard]] bool minds_heat(PodId pod, const NodeUtilization::Limits& limits) const {
     return limits.by_load || !is_packed(pod);
   }
 
-  [[nodiscard]] bool is_hot(NodeId node, const Gauge::Limits& limits) const {
+  [[nodiscard]] bool is_hot(NodeId node, const NodeUtilization::Limits& limits) const {
     return gauge_.knows(node, limits.by_load) && gauge_.overshoot(node, limits) > 0 &&
-           std::ranges::any_of(cluster_.residents(node),
-                               [&](const Resident& one) { return minds_heat(one.pod, limits); });
+           std::ranges::any_of(cluster_.pod_infos(node),
+                               [&](const PodInfo& one) { return minds_heat(one.pod, limits); });
   }
 
-  [[nodiscard]] std::vector<Gauge::Limits> ceilings() const {
-    std::vector<Gauge::Limits> all;
+  [[nodiscard]] std::vector<NodeUtilization::Limits> ceilings() const {
+    std::vector<NodeUtilization::Limits> all;
     for (const Strategy* strategy : strategies_) {
       if (strategy->goal == Goal::relieve) {
         all.push_back(gauge_.high(*strategy));
@@ -203,8 +204,8 @@ class Rebalancer {
     return all;
   }
 
-  [[nodiscard]] bool stays_cool(NodeId node, PodId guest, const std::vector<Gauge::Limits>& all) const {
-    return std::ranges::all_of(all, [&](const Gauge::Limits& limits) {
+  [[nodiscard]] bool stays_cool(NodeId node, PodId guest, const std::vector<NodeUtilization::Limits>& all) const {
+    return std::ranges::all_of(all, [&](const NodeUtilization::Limits& limits) {
       return !minds_heat(guest, limits) ||
              (gauge_.knows(node, limits.by_load) && gauge_.overshoot(node, limits, guest) <= 0);
     });
@@ -212,7 +213,7 @@ class Rebalancer {
 
   /// Empty unless there are more of them than the strategy tolerates.
   [[nodiscard]] NodeSet little_used(const Strategy& strategy) const {
-    const Gauge::Limits low = gauge_.low(strategy);
+    const NodeUtilization::Limits low = gauge_.low(strategy);
     NodeSet nodes(cluster_.nodes().capacity());
     for (const NodeId node : cluster_.nodes().present() - cluster_.nodes().cordoned()) {
       nodes.set(node, !low.shares.empty() && gauge_.knows(node, strategy.by_load) && gauge_.overshoot(node, low) <= 0);
@@ -221,21 +222,22 @@ class Rebalancer {
   }
 
   /// The resource that is furthest past its limit, or closest to it.
-  [[nodiscard]] ResourceId tightest(NodeId node, const Gauge::Limits& limits) const {
+  [[nodiscard]] ResourceId tightest(NodeId node, const NodeUtilization::Limits& limits) const {
     const auto found = std::ranges::max_element(limits.shares, {}, [&](const auto& limit) {
       return gauge_.share(node, limit.first, limits.by_load) - limit.second;
     });
     return found != limits.shares.end() ? found->first : resource::cpu;
   }
 
-  [[nodiscard]] std::string describe_use(NodeId node, const Gauge::Limits& limits) const {
+  [[nodiscard]] std::string describe_use(NodeId node, const NodeUtilization::Limits& limits) const {
     const ResourceId resource = tightest(node, limits);
     return fmt::format("{} is {}% {}", cluster_.resources().name(resource),
                        std::lround(100 * gauge_.share(node, resource, limits.by_load)),
                        limits.by_load ? "used" : "requested");
   }
 
-  [[nodiscard]] std::vector<NodeId> sorted(const NodeSet& nodes, const Gauge::Limits& limits, double direction) const {
+  [[nodiscard]] std::vector<NodeId> sorted(const NodeSet& nodes, const NodeUtilization::Limits& limits,
+                                           double direction) const {
     std::vector<NodeId> list;
     list.reserve(nodes.count());
     for (const NodeId node : nodes) {
@@ -246,8 +248,8 @@ class Rebalancer {
   }
 
   void relieve(const Strategy& strategy) {
-    const Gauge::Limits high = gauge_.high(strategy);
-    const std::vector<Gauge::Limits> all = ceilings();
+    const NodeUtilization::Limits high = gauge_.high(strategy);
+    const std::vector<NodeUtilization::Limits> all = ceilings();
     const NodeSet receivers = little_used(strategy);
     for (const NodeId node : sorted(cluster_.nodes().present(), high, -1)) {
       if (!is_hot(node, high)) {
@@ -285,7 +287,7 @@ class Rebalancer {
   }
 
   /// A node is emptied wholly or not at all, into nodes that stay in use anyway.
-  Mover::Outcome vacate(NodeId node, const Aim& purpose, const std::vector<Gauge::Limits>& all) {
+  Mover::Outcome vacate(NodeId node, const MoveGoal& purpose, const std::vector<NodeUtilization::Limits>& all) {
     std::vector<PodId> pods = in_order_of_going(cluster_.pods_on(node));
     for (const PodId pod : pods) {
       if (const std::optional<std::string> held = mover_.restraint(pod, purpose.strategy)) {
@@ -295,7 +297,7 @@ class Rebalancer {
     std::ranges::stable_sort(pods, std::greater{}, [&](PodId pod) { return nominal_use(*cluster_.pod(pod).shape); });
     Transaction transaction(cluster_.journal());
     for (const PodId pod : pods) {
-      Aim aim = purpose;
+      MoveGoal aim = purpose;
       aim.is_served_by = [&](NodeId other) { return is_in_use(other) && stays_cool(other, pod, all); };
       if (const Mover::Outcome moved = mover_.move(pod, aim); !moved) {
         return std::unexpected(stuck(pod, moved));
@@ -306,8 +308,8 @@ class Rebalancer {
   }
 
   void empty(const Strategy& strategy) {
-    const Gauge::Limits low = gauge_.low(strategy);
-    const std::vector<Gauge::Limits> all = ceilings();
+    const NodeUtilization::Limits low = gauge_.low(strategy);
+    const std::vector<NodeUtilization::Limits> all = ceilings();
     NodeSet receivers(cluster_.nodes().capacity());  // They wait a round, so that few pods are moved twice.
     std::size_t seen = mover_.moves().size();
     std::size_t unpacked = 0;
@@ -315,9 +317,9 @@ class Rebalancer {
       if (receivers.contains(node) || cluster_.nodes()[node].is_kept || !is_in_use(node)) {
         continue;
       }
-      const Aim aim{.strategy = strategy,
-                    .why = describe_use(node, low),
-                    .otherwise = "which is not in use, or would become hot"};
+      const MoveGoal aim{.strategy = strategy,
+                         .why = describe_use(node, low),
+                         .otherwise = "which is not in use, or would become hot"};
       if (const Mover::Outcome emptied = vacate(node, aim, all); emptied) {
         for (; seen < mover_.moves().size(); ++seen) {
           receivers.insert(mover_.moves()[seen].to);
@@ -355,17 +357,18 @@ class Rebalancer {
     return count;
   }
 
-  Standing standing() {
-    Standing now{.misplaced = count_misplaced(), .pending = mover_.pending()};
+  Balance standing() {
+    Balance now{.misplaced = count_misplaced(), .pending = mover_.pending()};
     now.nodes.resize(cluster_.nodes().capacity());
-    const std::vector<Gauge::Limits> all = ceilings();
+    const std::vector<NodeUtilization::Limits> all = ceilings();
     for (const NodeId id : cluster_.nodes().present()) {
-      const Standing::Node& node = now.nodes[index(id)] = {
-          .pods = cluster_.residents(id).size(),
-          .cpu = gauge_.share(id, resource::cpu, proposal_.by_load),
-          .memory = gauge_.share(id, resource::memory, proposal_.by_load),
-          .is_in_use = is_in_use(id),
-          .is_hot = std::ranges::any_of(all, [&](const Gauge::Limits& limits) { return is_hot(id, limits); })};
+      const Balance::Node& node =
+          now.nodes[index(id)] = {.pods = cluster_.pod_infos(id).size(),
+                                  .cpu = gauge_.share(id, resource::cpu, proposal_.by_load),
+                                  .memory = gauge_.share(id, resource::memory, proposal_.by_load),
+                                  .is_in_use = is_in_use(id),
+                                  .is_hot = std::ranges::any_of(
+                                      all, [&](const NodeUtilization::Limits& limits) { return is_hot(id, limits); })};
       now.nodes_in_use += node.is_in_use ? 1 : 0;
       now.hot_nodes += node.is_hot ? 1 : 0;
     }
@@ -374,7 +377,7 @@ class Rebalancer {
 
   ClusterState& cluster_;
   Mover mover_;
-  const Gauge& gauge_;
+  const NodeUtilization& gauge_;
   std::vector<PodId> to_fit_;
   std::vector<const Strategy*> strategies_;
   Proposal proposal_;
@@ -382,22 +385,23 @@ class Rebalancer {
 
 }  // namespace
 
-Result<Proposal> propose(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes) {
+Result<Proposal> propose(SimulatedCluster& simulated, Scheduler& scheduler, const DeschedulerPolicy& wishes) {
   std::vector<PodId> to_fit;
   if (!wishes.to_fit.empty()) {
-    const Result<Subject> subject = find_subject(offline, wishes.to_fit, wishes.namespace_name);
+    const Result<Subject> subject = find_subject(simulated, wishes.to_fit, wishes.namespace_name);
     BERTH_TRY(subject);
     const auto* workload = std::get_if<WorkloadName>(&*subject);
-    to_fit = workload != nullptr ? pods_of(offline.state(), *workload) : std::vector{std::get<PodId>(*subject)};
+    to_fit = workload != nullptr ? pods_of(simulated.state(), *workload) : std::vector{std::get<PodId>(*subject)};
   }
   if (std::ranges::any_of(wishes.strategies, &Strategy::by_load) &&
-      std::ranges::none_of(offline.state().all_pods(), [&, gauge = Gauge(offline.state(), true)](PodId pod) {
-        const std::optional<NodeId> node = offline.state().pod(pod).node;
-        return node && gauge.knows(*node, true);
-      })) {
+      std::ranges::none_of(simulated.state().all_pods(),
+                           [&, gauge = NodeUtilization(simulated.state(), true)](PodId pod) {
+                             const std::optional<NodeId> node = simulated.state().pod(pod).node;
+                             return node && gauge.knows(*node, true);
+                           })) {
     return fail("no node that has a pod has a fresh sample of its load; see docs/load.md for the sources");
   }
-  return Rebalancer(offline, scheduler, wishes, std::move(to_fit)).run();
+  return Rebalancer(simulated, scheduler, wishes, std::move(to_fit)).run();
 }
 
 }  // namespace berth::rebalance

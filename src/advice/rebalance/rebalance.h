@@ -1,12 +1,12 @@
 #pragma once
 
-#include "advice/rebalance/wishes.h"
-#include "engine/scheduler.h"
-#include "workloads/offline_cluster.h"
+#include "advice/rebalance/descheduler_policy.h"
+#include "scheduler/scheduler.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth::rebalance {
 
-/// One eviction, and where the engine puts the pod that takes the evicted one's place.
+/// One eviction, and where the scheduler puts the pod that takes the evicted one's place.
 struct Move {
   std::string pod;
   NodeId from{};
@@ -17,7 +17,7 @@ struct Move {
 };
 
 /// Something that a goal would have changed.
-struct Leftover {
+struct Violation {
   Goal goal{};
   std::string subject;  ///< A pod, a workload or a node.
   std::string problem;
@@ -25,7 +25,7 @@ struct Leftover {
 };
 
 /// The cluster at one moment.
-struct Standing {
+struct Balance {
   struct Node {
     std::size_t pods = 0;
     double cpu = 0;
@@ -42,22 +42,22 @@ struct Standing {
 };
 
 struct Proposal {
-  std::set<Goal> goals;     ///< A Standing counts only what these look for.
+  std::set<Goal> goals;     ///< A Balance counts only what these look for.
   std::vector<Move> moves;  ///< In the order in which they must be made.
-  std::vector<Leftover> left;
-  Standing before;
-  Standing after;
+  std::vector<Violation> left;
+  Balance before;
+  Balance after;
   bool by_load = false;  ///< Whether the nodes' shares are of their load, and not their requests.
   std::vector<std::string> unsupported;
 
   /// Whether no rule is left broken, and whatever was to fit does.
   [[nodiscard]] bool is_clean() const {
-    return std::ranges::all_of(left, [](const Leftover& one) { return one.goal > Goal::fit; });
+    return std::ranges::all_of(left, [](const Violation& one) { return one.goal > Goal::fit; });
   }
 };
 
 /// Moves pods until no goal gains by another move, and leaves the cluster so. The pods that can be placed as it is
 /// must have been. A moved pod keeps its name and its id.
-Result<Proposal> propose(OfflineCluster& offline, Scheduler& scheduler, const Wishes& wishes);
+Result<Proposal> propose(SimulatedCluster& simulated, Scheduler& scheduler, const DeschedulerPolicy& wishes);
 
 }  // namespace berth::rebalance

@@ -4,8 +4,8 @@
 
 namespace berth::rebalance {
 
-Replicas::Replicas(const OfflineCluster& offline) : offline_(offline) {
-  const ClusterState& cluster = offline.state();
+Replicas::Replicas(const SimulatedCluster& simulated) : simulated_(simulated) {
+  const ClusterState& cluster = simulated.state();
   for (const NodeId node : cluster.nodes().present()) {
     if (cluster.nodes()[node].is_ready == false) {
       continue;
@@ -22,10 +22,10 @@ Replicas::Replicas(const OfflineCluster& offline) : offline_(offline) {
 }
 
 std::optional<std::string> Replicas::risk_of_evicting(PodId id) const {
-  const PodRecord& pod = offline_.state().pod(id);
+  const PodRecord& pod = simulated_.state().pod(id);
   const auto [known, is_new] = has_drifted_.try_emplace(pod.shape->serial);
   if (is_new) {
-    known->second = drift_of(offline_, pod.object) != Drift::none;
+    known->second = drift_of(simulated_, pod.object) != Drift::none;
   }
   if (known->second) {
     return "it differs from its controller's template, so its replacement would be another pod";

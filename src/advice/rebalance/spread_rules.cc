@@ -17,16 +17,13 @@ SpreadRules::SpreadRules(const ClusterState& cluster, bool with_soft) {
       if (!scope.pods || !(constraint.hard || with_soft)) {
         continue;
       }
-      std::vector<const SpreadRule*>& alike = by_tally_[scope.pods.get()];
+      std::vector<const SpreadRule*>& alike = by_selector_counts_[scope.pods.get()];
       const auto is_same = [&](const SpreadRule* rule) {
         return rule->constraint == constraint && rule->scope == scope;
       };
       if (std::ranges::none_of(alike, is_same)) {
-        const std::size_t domains = cluster.nodes().topology(constraint.topology_key).domains_among(scope.nodes);
-        rules_.push_back({.constraint = constraint,
-                          .scope = std::move(scope),
-                          .domains = domains,
-                          .workload = workload_of(pod.object.meta)});
+        rules_.push_back(
+            {.constraint = constraint, .scope = std::move(scope), .workload = workload_of(pod.object.meta)});
         alike.push_back(&rules_.back());
       }
     }
@@ -35,8 +32,8 @@ SpreadRules::SpreadRules(const ClusterState& cluster, bool with_soft) {
 
 std::vector<const SpreadRule*> SpreadRules::counting(const PodShape& shape) const {
   std::vector<const SpreadRule*> found;
-  for (const Tally* tally : shape.selected_by) {
-    if (const auto* rules = find_in(by_tally_, tally)) {
+  for (const SelectorCounts* selector_counts : shape.selected_by) {
+    if (const auto* rules = find_in(by_selector_counts_, selector_counts)) {
       found.insert(found.end(), rules->begin(), rules->end());
     }
   }
@@ -44,17 +41,11 @@ std::vector<const SpreadRule*> SpreadRules::counting(const PodShape& shape) cons
 }
 
 Skew::Skew(const ClusterState& cluster, const SpreadRule& rule) : rule_(&rule) {
-  counts_.reset(cluster.nodes().topology(rule.constraint.topology_key));
-  counts_.add_live(rule.scope.pods->pods, rule.scope.nodes);
-  const std::vector<Domain>& occupied = counts_.occupied();
-  const auto count_of = [&](Domain domain) { return counts_.in(domain); };
-  if (std::cmp_greater_equal(rule.domains, rule.constraint.min_domains)) {
-    const std::size_t vacant = rule.domains - occupied.size();
-    least_ = vacant > 0 || occupied.empty() ? 0 : count_of(std::ranges::min(occupied, {}, count_of));
-    has_one_least_ = vacant > 0 ? vacant == 1 : std::ranges::count(occupied, least_, count_of) == 1;
-  }
-  for (const Domain domain : occupied) {
-    if (const std::int64_t over = count_of(domain) - least_ - rule.constraint.max_skew; over > 0) {
+  skew_.count(cluster.nodes().topology(rule.constraint.topology_key), rule.constraint, rule.scope.pods.get(),
+              rule.scope.nodes);
+  least_ = skew_.too_few_domains ? 0 : skew_.lowest;
+  for (const Domain domain : skew_.counts.occupied()) {
+    if (const std::int64_t over = skew_.counts.in(domain)-least_ - rule.constraint.max_skew; over > 0) {
       excess_ += over;
       ++crowded_domains_;
     }
@@ -65,15 +56,16 @@ std::int64_t Skew::excess_with(NodeId node) const {
   if (!rule_->scope.nodes.contains(node)) {
     return excess_;
   }
-  const std::int64_t count = counts_.around(node);
-  if (count == least_ && has_one_least_) {
+  const std::int64_t count = skew_.counts.around(node);
+  // One more pod in the one emptiest domain raises the least.
+  if (count == least_ && !skew_.too_few_domains && skew_.second_lowest > least_) {
     return excess_ - crowded_domains_;
   }
   return excess_ + (count >= least_ + rule_->constraint.max_skew ? 1 : 0);
 }
 
 std::int64_t Skew::excess_around(NodeId node) const {
-  const std::int64_t over = counts_.around(node) - least_ - rule_->constraint.max_skew;
+  const std::int64_t over = skew_.counts.around(node) - least_ - rule_->constraint.max_skew;
   return rule_->scope.nodes.contains(node) ? std::max<std::int64_t>(0, over) : 0;
 }
 

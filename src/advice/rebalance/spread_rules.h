@@ -4,9 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "advice/spread_scope.h"
-#include "cluster/domain_counts.h"
-#include "workloads/workload_name.h"
+#include "sim/workload_name.h"
+#include "state/topology_spread.h"
 
 namespace berth::rebalance {
 
@@ -14,7 +13,6 @@ namespace berth::rebalance {
 struct SpreadRule {
   api::SpreadConstraint constraint;
   SpreadScope scope;
-  std::size_t domains;
   WorkloadName workload;
 };
 
@@ -29,7 +27,7 @@ class SpreadRules {
 
  private:
   std::deque<SpreadRule> rules_;
-  std::map<const Tally*, std::vector<const SpreadRule*>> by_tally_;
+  std::map<const SelectorCounts*, std::vector<const SpreadRule*>> by_selector_counts_;
 };
 
 /// How far a rule is from being kept, at one moment.
@@ -46,9 +44,8 @@ class Skew {
 
  private:
   const SpreadRule* rule_;
-  DomainCounts counts_;
+  SpreadSkew skew_;
   std::int64_t least_ = 0;
-  bool has_one_least_ = false;  ///< One more pod in that domain raises the least.
   std::int64_t crowded_domains_ = 0;
   std::int64_t excess_ = 0;
 };

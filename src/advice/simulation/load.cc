@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "advice/strict_file.h"
-#include "api/decode_values.h"
+#include "api/decode/strict_file.h"
+#include "api/decode/values.h"
 #include "base/string_map.h"
 
 namespace berth::simulation {

@@ -3,15 +3,14 @@
 #include <map>
 #include <vector>
 
-#include "api/document.h"
+#include "api/decode/document.h"
 #include "base/error.h"
-#include "workloads/workload_name.h"
+#include "sim/kubelet/kubelets.h"
+#include "sim/workload_name.h"
 
 namespace berth::simulation {
 
 /// Seconds since the simulation began.
-using Second = std::int64_t;
-
 /// The work that is asked of one workload over time, in units of the user's choosing, and what it makes a pod use.
 struct Demand {
   struct Point {

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "advice/sizing/scale_up.h"
+#include "sim/autoscalers/scale_up.h"
+#include "sim/controllers/budgets.h"
 
 namespace berth::simulation {
 
@@ -49,7 +50,7 @@ void NodeScaler::shrink() {
   }
   std::ranges::sort(candidates);
   candidates.resize(std::min(candidates.size(), most_at_once));
-  stage_.refresh_budgets();
+  update_budget_status(cluster_, WhichBudgets::all);
   for (const auto& [fullness, node] : candidates) {
     const std::size_t pool = fleet_.members().at(node);
     if (fleet_.size_of(pool) <= pools.pools[pool].least) {

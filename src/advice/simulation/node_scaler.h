@@ -1,16 +1,20 @@
 #pragma once
 
-#include "advice/simulation/stage.h"
-#include "advice/sizing/fleet.h"
+#include "advice/simulation/timed_simulation.h"
 #include "advice/sizing/scale_down.h"
+#include "sim/autoscalers/fleet.h"
 
 namespace berth::simulation {
 
 /// The node pools over time: nodes are ordered for what is Pending, come after their delay, and go after a cool-down.
 class NodeScaler {
  public:
-  NodeScaler(OfflineCluster& offline, Scheduler& scheduler, Stage& stage, sizing::Fleet& fleet)
-      : cluster_(offline.state()), scheduler_(scheduler), stage_(stage), fleet_(fleet), drainer_(offline, scheduler) {}
+  NodeScaler(SimulatedCluster& simulated, Scheduler& scheduler, TimedSimulation& stage, sizing::Fleet& fleet)
+      : cluster_(simulated.state()),
+        scheduler_(scheduler),
+        stage_(stage),
+        fleet_(fleet),
+        drainer_(simulated, scheduler) {}
 
   void deliver();
   void order();
@@ -24,7 +28,7 @@ class NodeScaler {
  private:
   ClusterState& cluster_;
   Scheduler& scheduler_;
-  Stage& stage_;
+  TimedSimulation& stage_;
   sizing::Fleet& fleet_;
   sizing::Drainer drainer_;
   std::multimap<Second, sizing::Offer> on_order_;  ///< By when they come.

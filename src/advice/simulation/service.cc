@@ -3,11 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/capacity.h"
+#include "advice/capacity/capacity.h"
 #include "api/resources.h"
-#include "workloads/budgets.h"
-#include "workloads/claims.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/budgets.h"
 
 namespace berth::simulation {
 namespace {
@@ -20,15 +18,15 @@ bool runs(const api::Container& container) { return container.role != api::Conta
 
 }  // namespace
 
-Result<std::unique_ptr<Service>> Service::make(const OfflineCluster& offline, Stage& stage, const Demand& demand,
-                                               std::span<const api::Autoscaler> autoscalers) {
+Result<std::unique_ptr<Service>> Service::make(const SimulatedCluster& simulated, TimedSimulation& stage,
+                                               const Demand& demand, std::span<const api::Autoscaler> autoscalers) {
   using enum api::WorkloadKind;
   const WorkloadName& name = demand.workload;
-  BERTH_TRY(find_subject(offline, name.to_string(), name.namespace_name));
+  BERTH_TRY(find_subject(simulated, name.to_string(), name.namespace_name));
   if (const api::WorkloadKind kind = name.owner.kind; kind == daemon_set || kind == job || kind == cron_job) {
     return fail("{} cannot be scaled, so it can take no load", name.to_string());
   }
-  const Result<api::Pod> sample = sample_of(offline, name);
+  const Result<api::Pod> sample = sample_of(simulated, name);
   BERTH_TRY(sample);
   const std::vector<api::Container>& containers = sample->spec->containers->list;
   const auto worker = std::ranges::find_if(containers, [&](const api::Container& one) {
@@ -37,8 +35,7 @@ Result<std::unique_ptr<Service>> Service::make(const OfflineCluster& offline, St
   if (worker == containers.end()) {
     return fail("{} has no container \"{}\"", name.to_string(), demand.container);
   }
-  auto service =
-      std::make_unique<Service>(stage, demand, *sample, worker - containers.begin(), offline.find_workload(name));
+  auto service = std::make_unique<Service>(stage, demand, *sample, worker - containers.begin());
   for (const api::Autoscaler& scaler : autoscalers) {
     if (const Result<> attached = target_of(scaler) == name ? service->attach(scaler) : Result<>(); !attached) {
       return fail("{}PodAutoscaler {}: {}", scaler.is_vertical ? "Vertical" : "Horizontal", scaler.meta.key(),
@@ -48,24 +45,14 @@ Result<std::unique_ptr<Service>> Service::make(const OfflineCluster& offline, St
   return service;
 }
 
-Service::Service(Stage& stage, const Demand& demand, api::Pod model, std::size_t container,
-                 const api::Workload* workload)
+Service::Service(TimedSimulation& stage, const Demand& demand, api::Pod model, std::size_t container)
     : stage_(stage),
-      cluster_(stage.cluster()),
+      cluster_(stage.cluster().state()),
       demand_(demand),
-      workload_(workload),
       model_(std::move(model)),
       container_(model_.spec->containers->list[container].name),
-      pods_(pods_of(cluster_, demand.workload)) {
-  std::ranges::sort(pods_, {}, [&](PodId pod) {
-    const std::string& name = cluster_.pod(pod).object.meta.name;
-    return std::pair(name.size(), std::string_view(name));
-  });
-  for (const PodId pod : pods_) {
-    stage.adopt(pod, *this);
-    add_to(all_, pod, 1);
-    add_to(ready_, pod, stage.is_ready(pod) ? 1 : 0);
-  }
+      controller_(stage.run_controller(demand.workload, model_, *this)) {
+  controller_.startup_seconds = std::max<Second>(1, demand.startup);  // A pod serves from the next tick at the soonest.
   outcome_ = {.workload = demand.workload, .least_replicas = all_.pods, .most_replicas = all_.pods};
 }
 
@@ -115,8 +102,7 @@ const api::Container* Service::container_of(PodId pod) const {
   return found != containers.end() ? &*found : nullptr;
 }
 
-void Service::add_to(Sums& sums, PodId pod, std::int64_t sign) const {
-  const api::Containers& containers = *cluster_.pod(pod).shape->spec->containers;
+void Service::add_to(Sums& sums, const api::Containers& containers, std::int64_t sign) const {
   const auto add = [&](Sums::Requests& requests, const api::Quantity* request) {
     requests.total += request != nullptr ? sign * static_cast<Wide>(request->millis()) : 0;
     requests.missing += request == nullptr ? sign : 0;
@@ -138,7 +124,28 @@ void Service::add_to(Sums& sums, PodId pod, std::int64_t sign) const {
   }
 }
 
-void Service::count(PodId pod, bool is_ready) { add_to(ready_, pod, is_ready ? 1 : -1); }
+void Service::recount(PodId pod, bool exists) {
+  const auto count = [this](const Counted& counted, std::int64_t sign) {
+    add_to(all_, *counted.containers, sign);
+    add_to(ready_, *counted.containers, counted.is_ready ? sign : 0);
+  };
+  if (const auto before = pods_.extract(pod)) {
+    count(before.mapped(), -1);
+  }
+  if (const PodRecord& record = cluster_.pod(pod); exists) {
+    count(pods_[pod] = {.containers = record.shape->spec->containers, .is_ready = record.is_healthy()}, 1);
+  }
+}
+
+// The VerticalPodAutoscaler's webhook amends every new pod.
+void Service::note_replacement(PodId pod) {
+  if (vertical_) {
+    api::Pod object = cluster_.pod(pod).object;
+    object.spec = amended(object.spec);
+    cluster_.update_pod(pod, std::move(object));
+  }
+  recount(pod, true);
+}
 
 void Service::note_wait(Second length) {
   outcome_.pending_time += length;
@@ -169,7 +176,12 @@ void Service::step() {
     for (const api::ScalingMetric& metric : horizontal_->scaler().metrics) {
       observations.push_back(observe(metric, served));
     }
-    scale(horizontal_->decide(stage_.now(), all_.pods, observations));
+    const std::int64_t before = controller_.workload().replicas;
+    if (const std::int64_t replicas = horizontal_->decide(stage_.now(), before, observations); replicas != before) {
+      ++outcome_.scalings;
+      amend_model();
+      controller_.scale(replicas);
+    }
   }
   constexpr Second minute = 60;
   if (stage_.now() % minute == 0 && ready > 0) {
@@ -177,43 +189,10 @@ void Service::step() {
   }
 }
 
-PodId Service::create(std::string name) {
-  api::Pod pod = fresh_copy(model_, std::move(name));
+void Service::amend_model() {
+  api::Pod pod = model_;
   pod.spec = amended(pod.spec);
-  if (workload_ != nullptr) {
-    apply_claim_templates(cluster_, *workload_, pod);
-  }
-  const PodId id = stage_.create(std::move(pod), *this);
-  add_to(all_, id, 1);
-  return id;
-}
-
-void Service::destroy(PodId pod) {
-  add_to(all_, pod, -1);
-  stage_.destroy(pod);
-}
-
-void Service::scale(std::int64_t replicas) {
-  if (replicas == all_.pods) {
-    return;
-  }
-  ++outcome_.scalings;
-  const bool is_stateful = demand_.workload.owner.kind == api::WorkloadKind::stateful_set;
-  serial_ = is_stateful ? 0 : serial_;
-  while (all_.pods < replicas) {
-    std::string name = fmt::format("{}-{}", demand_.workload.owner.name, serial_++);
-    if (!cluster_.find_pod(demand_.workload.namespace_name + "/" + name)) {
-      pods_.push_back(create(std::move(name)));
-    }
-  }
-  if (all_.pods > replicas && !is_stateful) {
-    pods_ = by_seniority(cluster_, std::move(pods_));
-    const auto unready = std::ranges::stable_partition(pods_, [&](PodId pod) { return stage_.is_ready(pod); });
-    std::ranges::stable_partition(unready, [&](PodId pod) { return cluster_.pod(pod).node.has_value(); });
-  }
-  for (; all_.pods > replicas; pods_.pop_back()) {
-    destroy(pods_.back());
-  }
+  controller_.use_model(std::move(pod));
 }
 
 Shared<api::PodSpec> Service::amended(Shared<api::PodSpec> spec) const {
@@ -235,8 +214,6 @@ bool Service::resize_in_place(PodId id) {
   api::Pod pod = cluster_.pod(id).object;
   pod.spec = amended(pod.spec);
   const NodeId node = cluster_.pod(id).node.value();
-  add_to(all_, id, -1);
-  add_to(ready_, id, -1);
   bool fits = false;
   {
     Transaction transaction(cluster_.journal());
@@ -248,8 +225,7 @@ bool Service::resize_in_place(PodId id) {
       stage_.stir();
     }
   }
-  add_to(all_, id, 1);
-  add_to(ready_, id, 1);
+  recount(id, true);
   return fits;
 }
 
@@ -259,36 +235,34 @@ void Service::update_vertically(double served) {
     return;
   }
   vertical_->observe(stage_.now(), demand_.use("cpu", served), demand_.use("memory", served));
+  amend_model();
   const api::Autoscaler& scaler = vertical_->scaler();
   if (scaler.mode == api::UpdateMode::initial || all_.pods < scaler.least_live_replicas) {
     return;
   }
-  std::vector<std::size_t> due;
-  for (std::size_t position = 0; position < pods_.size(); ++position) {
-    const api::Container* container = container_of(pods_[position]);
-    if (container != nullptr && vertical_->objects_to(*container, stage_.age_of(pods_[position]))) {
-      due.push_back(position);
+  std::vector<PodId> due;
+  for (const auto& [pod, counted] : pods_) {
+    const api::Container* container = container_of(pod);
+    if (container != nullptr && vertical_->objects_to(*container, stage_.age_of(pod))) {
+      due.push_back(pod);
     }
   }
   if (due.empty()) {
     return;
   }
-  stage_.refresh_budgets();
+  update_budget_status(cluster_, WhichBudgets::all);
   std::int64_t allowed = std::max<std::int64_t>(1, all_.pods / 2) - (all_.pods - ready_.pods);
   for (const api::DisruptionBudget* budget : budgets_of(cluster_, model_.meta)) {
     allowed = std::min(allowed, budget->disruptions_allowed.value_or(0));
   }
-  for (const std::size_t position : due) {
-    PodId& pod = pods_[position];
-    const bool is_ready = stage_.is_ready(pod);
+  for (const PodId pod : due) {
+    const bool is_ready = cluster_.pod(pod).is_healthy();
     if ((is_ready && scaler.mode == api::UpdateMode::in_place && resize_in_place(pod)) ||
         (cluster_.pod(pod).node && (!is_ready || allowed <= 0))) {
       continue;
     }
     allowed -= is_ready ? 1 : 0;
-    std::string name = cluster_.pod(pod).object.meta.name;
-    destroy(pod);
-    pod = create(std::move(name));
+    stage_.cluster().replace(pod);
     note_eviction();
   }
 }

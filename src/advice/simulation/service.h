@@ -2,20 +2,20 @@
 
 #include <memory>
 
-#include "advice/simulation/horizontal.h"
 #include "advice/simulation/simulate.h"
-#include "advice/simulation/stage.h"
-#include "advice/simulation/vertical.h"
+#include "advice/simulation/timed_simulation.h"
+#include "sim/autoscalers/horizontal.h"
+#include "sim/autoscalers/vertical.h"
 
 namespace berth::simulation {
 
 /// A workload that is under load, with its controller and its autoscalers.
-class Service final : public Stage::Keeper {
+class Service final : public TimedSimulation::WorkloadObserver {
  public:
-  static Result<std::unique_ptr<Service>> make(const OfflineCluster& offline, Stage& stage, const Demand& demand,
-                                               std::span<const api::Autoscaler> autoscalers);
+  static Result<std::unique_ptr<Service>> make(const SimulatedCluster& simulated, TimedSimulation& stage,
+                                               const Demand& demand, std::span<const api::Autoscaler> autoscalers);
 
-  Service(Stage& stage, const Demand& demand, api::Pod model, std::size_t container, const api::Workload* workload);
+  Service(TimedSimulation& stage, const Demand& demand, api::Pod model, std::size_t container);
 
   /// Shares the load of the present among the pods that are ready, and lets the autoscalers react.
   void step();
@@ -23,8 +23,8 @@ class Service final : public Stage::Keeper {
   void record(std::size_t position, std::size_t ticks);
   WorkloadOutcome finish() && { return std::move(outcome_); }
 
-  [[nodiscard]] Second startup() const override { return demand_.startup; }
-  void count(PodId pod, bool is_ready) override;
+  void recount(PodId pod, bool exists) override;
+  void note_replacement(PodId pod) override;
   void note_wait(Second length) override;
   void note_eviction() override { ++outcome_.evictions; }
 
@@ -41,29 +41,32 @@ class Service final : public Stage::Keeper {
     std::array<Requests, 2> of_container;
   };
 
+  /// A pod as it is in the sums.
+  struct Counted {
+    Shared<api::Containers> containers;
+    bool is_ready = false;
+  };
+
   Result<> attach(const api::Autoscaler& scaler);
   [[nodiscard]] const api::Container* container_of(PodId pod) const;
-  void add_to(Sums& sums, PodId pod, std::int64_t sign) const;
+  void add_to(Sums& sums, const api::Containers& containers, std::int64_t sign) const;
   [[nodiscard]] Observation observe(const api::ScalingMetric& metric, double served) const;
-  void scale(std::int64_t replicas);
-  PodId create(std::string name);
-  void destroy(PodId pod);
+  void amend_model();
   void update_vertically(double served);
   bool resize_in_place(PodId id);
   [[nodiscard]] Shared<api::PodSpec> amended(Shared<api::PodSpec> spec) const;
 
-  Stage& stage_;
+  TimedSimulation& stage_;
   ClusterState& cluster_;
   const Demand& demand_;
-  const api::Workload* workload_;  ///< Null if the input has only its pods.
   api::Pod model_;
   std::string container_;
-  std::vector<PodId> pods_;  ///< A StatefulSet's are in the order of their ordinals.
+  std::map<PodId, Counted> pods_;
   Sums all_;
   Sums ready_;
   std::optional<Horizontal> horizontal_;
   std::optional<Vertical> vertical_;
-  std::size_t serial_ = 0;
+  Controller& controller_;
   double load_ = 0;
   double unserved_ = 0;
   WorkloadOutcome outcome_;

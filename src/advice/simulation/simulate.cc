@@ -20,23 +20,24 @@ void raise(Series& series, std::size_t position, double value) {
 
 }  // namespace
 
-Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::Fleet& fleet, const Load& load,
+Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, const Load& load,
                          std::span<const api::Autoscaler> autoscalers,
                          const std::function<void(std::size_t, std::size_t)>& progress) {
-  Stage stage(offline.state(), scheduler);
+  Scheduler& scheduler = simulated.scheduler();
+  TimedSimulation stage(simulated);
   std::vector<std::unique_ptr<Service>> services;
   std::set<PodId> loaded;
   for (const Demand& demand : load.demands) {
-    for (const PodId pod : pods_of(offline.state(), demand.workload)) {
+    for (const PodId pod : pods_of(simulated.state(), demand.workload)) {
       if (!loaded.insert(pod).second) {
         return fail("the pods of {} have a load already, under another name", demand.workload.to_string());
       }
     }
-    auto service = Service::make(offline, stage, demand, autoscalers);
+    auto service = Service::make(simulated, stage, demand, autoscalers);
     BERTH_TRY(service);
     services.push_back(std::move(*service));
   }
-  NodeScaler nodes(offline, scheduler, stage, fleet);
+  NodeScaler nodes(simulated, scheduler, stage, fleet);
 
   const auto ticks = static_cast<std::size_t>((load.duration + tick - 1) / tick);
   const std::size_t ticks_per_step = (ticks + most_steps - 1) / most_steps;
@@ -54,7 +55,7 @@ Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::
     for (const std::unique_ptr<Service>& service : services) {
       service->record(position, std::min(ticks_per_step, ticks - (position * ticks_per_step)));
     }
-    const std::size_t size = offline.state().nodes().size();
+    const std::size_t size = simulated.state().nodes().size();
     outcome.least_nodes = std::min(outcome.least_nodes, size);
     outcome.most_nodes = std::max(outcome.most_nodes, size);
     outcome.node_hours += static_cast<double>(size) * hours_per_tick;
@@ -76,7 +77,7 @@ Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::
   outcome.cost = fleet.pools().has_prices() ? std::optional(rounded(cost)) : std::nullopt;
   outcome.pending_at_end = stage.pending().size();
   outcome.unprovided =
-      sizing::why_unprovided(offline.state(), scheduler, fleet, {stage.pending().begin(), stage.pending().end()});
+      sizing::why_unprovided(simulated.state(), scheduler, fleet, {stage.pending().begin(), stage.pending().end()});
   for (std::unique_ptr<Service>& service : services) {
     outcome.workloads.push_back(std::move(*service).finish());
   }

@@ -4,9 +4,9 @@
 #include <span>
 
 #include "advice/simulation/load.h"
-#include "advice/sizing/scale_up.h"
 #include "api/autoscaler.h"
-#include "engine/scheduler.h"
+#include "scheduler/scheduler.h"
+#include "sim/autoscalers/scale_up.h"
 
 namespace berth::simulation {
 
@@ -48,7 +48,7 @@ struct Outcome {
   std::optional<double> cost;  ///< Missing where no pool has a price.
   Second pending_time = 0;     ///< Of all pods.
   std::size_t pending_at_end = 0;
-  std::vector<sizing::Unprovided> unprovided;  ///< For those.
+  std::vector<sizing::NoScaleUp> unprovided;  ///< For those.
 
   Series nodes;  ///< The most in each step, as are the next.
   Series pending;
@@ -57,7 +57,7 @@ struct Outcome {
 
 /// Plays the load against the cluster as it is, and leaves that as it ends up. The pods that can be placed must have
 /// been, and are taken to be Ready.
-Result<Outcome> simulate(OfflineCluster& offline, Scheduler& scheduler, sizing::Fleet& fleet, const Load& load,
+Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, const Load& load,
                          std::span<const api::Autoscaler> autoscalers,
                          const std::function<void(std::size_t done, std::size_t total)>& progress = {});
 

@@ -19,12 +19,12 @@ void collect_oom_kills(const api::Pod& pod, std::vector<OomKill>& kills) {
   }
 }
 
-History::History(const OfflineCluster& offline, std::span<const OomKill> kills) : offline_(offline) {
-  for (const auto& [name, manifest] : offline.workloads()) {
+History::History(const SimulatedCluster& simulated, std::span<const OomKill> kills) : simulated_(simulated) {
+  for (const auto& [name, manifest] : simulated.manifests().workloads()) {
     workloads_.insert(name);
   }
-  for (const PodId pod : offline.state().all_pods()) {
-    workloads_.insert(workload_of(offline.state().pod(pod).object.meta));
+  for (const PodId pod : simulated.state().all_pods()) {
+    workloads_.insert(workload_of(simulated.state().pod(pod).object.meta));
   }
   for (const OomKill& kill : kills) {
     if (const std::optional<WorkloadName> owner = owner_of(kill.pod)) {
@@ -42,14 +42,14 @@ std::span<const api::Container> History::oom_kills(const WorkloadName& workload,
 }
 
 std::optional<WorkloadName> History::owner_of(const std::string& namespace_name, const std::string& pod) const {
-  const std::optional<PodId> id = offline_.state().find_pod(namespace_name + "/" + pod);
-  return id ? owner_of(offline_.state().pod(*id).object.meta) : owner_by_name(namespace_name, pod);
+  const std::optional<PodId> id = simulated_.state().find_pod(namespace_name + "/" + pod);
+  return id ? owner_of(simulated_.state().pod(*id).object.meta) : owner_by_name(namespace_name, pod);
 }
 
 std::optional<WorkloadName> History::owner_of(const api::Meta& pod) const {
-  const api::Workload* direct = offline_.find_workload({pod.namespace_name, *pod.owner});
+  const api::Workload* direct = simulated_.manifests().find_workload({pod.namespace_name, *pod.owner});
   WorkloadName name =
-      top_owner(offline_, direct != nullptr && direct->meta.owner ? name_of(*direct) : workload_of(pod));
+      top_owner(simulated_, direct != nullptr && direct->meta.owner ? name_of(*direct) : workload_of(pod));
   if (name.owner.kind == WorkloadKind::job) {  // Only a CronJob has a template that can be changed.
     const std::optional<WorkloadName> guess = owner_by_name(pod.namespace_name, pod.name);
     return guess && guess->owner.kind == WorkloadKind::cron_job ? guess : std::nullopt;
@@ -75,7 +75,7 @@ std::optional<WorkloadName> History::owner_by_name(const std::string& namespace_
         std::tuple(WorkloadKind::replica_set, stem, is_random),
         std::tuple(WorkloadKind::replication_controller, stem, is_random)}) {
     if (WorkloadName found{namespace_name, api::owner_reference(kind, name)}; suits && workloads_.contains(found)) {
-      return top_owner(offline_, found);
+      return top_owner(simulated_, found);
     }
   }
   return std::nullopt;
@@ -122,7 +122,7 @@ std::size_t History::take_series(const api::Field& series, Measure measure) {
 }
 
 Result<std::size_t> History::take(const api::Document& answer, Measure measure) {
-  api::Reading reading{.document = answer};
+  api::DecodeContext reading{.document = answer};
   const api::Field root = reading.object();
   if (root["status"].text() == "error") {
     return fail("the query failed: {:.1000}", root["error"].text());

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "advice/sizing/usage_model.h"
-#include "api/field.h"
-#include "workloads/offline_cluster.h"
+#include "api/decode/field.h"
+#include "sim/autoscalers/usage_model.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth::sizing {
 
@@ -26,7 +26,7 @@ class History {
  public:
   using ByContainer = std::map<std::string, UsageModel>;
 
-  History(const OfflineCluster& offline, std::span<const OomKill> kills);
+  History(const SimulatedCluster& simulated, std::span<const OomKill> kills);
 
   /// `answer` is the whole body of one. Returns how many samples it had.
   Result<std::size_t> take(const api::Document& answer, Measure measure);
@@ -50,7 +50,7 @@ class History {
                                                           const std::string& pod) const;
   std::size_t take_series(const api::Field& series, Measure measure);
 
-  const OfflineCluster& offline_;
+  const SimulatedCluster& simulated_;
   std::set<WorkloadName> workloads_;
   std::map<WorkloadName, ByContainer> models_;
   std::map<std::pair<WorkloadName, std::string>, std::vector<api::Container>> oom_kills_;

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
-#include "advice/capacity.h"
+#include "advice/capacity/capacity.h"
 #include "advice/sizing/scale_down.h"
 #include "api/resources.h"
-#include "engine/forecast.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth::sizing {
 namespace {
@@ -24,9 +23,9 @@ api::Containers amended(api::Containers containers, const WorkloadAdvice& advice
   return containers;
 }
 
-std::size_t nodes_needed(OfflineCluster& offline, Scheduler& scheduler) {
-  const Transaction undone(offline.state().journal());
-  Drainer drainer(offline, scheduler);
+std::size_t nodes_needed(SimulatedCluster& simulated, Scheduler& scheduler) {
+  const Transaction undone(simulated.state().journal());
+  Drainer drainer(simulated, scheduler);
   const auto stays = [&](NodeId node) { return !drainer.remove(node); };
   return static_cast<std::size_t>(std::ranges::count_if(drainer.emptiest_first(), stays));
 }
@@ -42,7 +41,8 @@ std::array<Wide, 2> requested_in(const ClusterState& cluster) {
 
 /// Gives a pod its new requests. Returns whether that has taken it off its node, as a rollout would.
 bool resize(ClusterState& cluster, PodId id, const WorkloadAdvice& advice) {
-  const bool leaves = cluster.pod(id).node && fate_of(cluster.pod(id).object.meta) == Fate::replaced;
+  const bool leaves =
+      cluster.pod(id).node && eviction_outcome_of(cluster.pod(id).object.meta) == EvictionOutcome::replaced;
   if (leaves) {
     replace_pod(cluster, id);
   }
@@ -56,9 +56,9 @@ using PodsByWorkload = std::map<WorkloadName, std::vector<PodId>>;
 
 /// Rolls out all the advice, and fills in the totals. Returns the pods that find no node. The cluster is left as it
 /// was.
-std::set<PodId> try_out(OfflineCluster& offline, Scheduler& scheduler, const PodsByWorkload& pods,
+std::set<PodId> try_out(SimulatedCluster& simulated, Scheduler& scheduler, const PodsByWorkload& pods,
                         Recommendation& result) {
-  ClusterState& cluster = offline.state();
+  ClusterState& cluster = simulated.state();
   const Transaction undone(cluster.journal());
   std::vector<PodId> displaced;
   for (const WorkloadAdvice& advice : result.workloads) {
@@ -75,7 +75,7 @@ std::set<PodId> try_out(OfflineCluster& offline, Scheduler& scheduler, const Pod
     }
   }
   result.requested_after = requested_in(cluster);
-  result.nodes_needed_after = unplaced.empty() ? nodes_needed(offline, scheduler) : result.nodes;
+  result.nodes_needed_after = unplaced.empty() ? nodes_needed(simulated, scheduler) : result.nodes;
   return unplaced;
 }
 
@@ -94,29 +94,30 @@ void withhold_for_lack_of_room(WorkloadAdvice& advice) {
 }
 
 /// Takes back the advice for each workload that it would leave with a Pending pod, until all the rest fits.
-void keep_what_fits(OfflineCluster& offline, Scheduler& scheduler, const PodsByWorkload& pods, Recommendation& result) {
-  std::set<PodId> unplaced = try_out(offline, scheduler, pods, result);
+void keep_what_fits(SimulatedCluster& simulated, Scheduler& scheduler, const PodsByWorkload& pods,
+                    Recommendation& result) {
+  std::set<PodId> unplaced = try_out(simulated, scheduler, pods, result);
   while (!unplaced.empty()) {
     for (const PodId pod : unplaced) {
-      result.unplaced.push_back(offline.state().pod(pod).object.meta.key());
+      result.unplaced.push_back(simulated.state().pod(pod).object.meta.key());
     }
     for (WorkloadAdvice& advice : result.workloads) {
       if (std::ranges::any_of(pods.at(advice.workload), [&](PodId pod) { return unplaced.contains(pod); })) {
         withhold_for_lack_of_room(advice);
       }
     }
-    unplaced = try_out(offline, scheduler, pods, result);
+    unplaced = try_out(simulated, scheduler, pods, result);
   }
 }
 
 }  // namespace
 
-Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const History& history,
+Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, const History& history,
                          std::span<const api::Autoscaler> autoscalers) {
-  const ClusterState& cluster = offline.state();
+  const ClusterState& cluster = simulated.state();
   Recommendation result{.requested_before = requested_in(cluster),
                         .nodes = cluster.nodes().size(),
-                        .nodes_needed_before = nodes_needed(offline, scheduler)};
+                        .nodes_needed_before = nodes_needed(simulated, scheduler)};
   PodsByWorkload pods_by_workload;
   for (const PodId id : cluster.all_pods()) {
     const api::Meta& pod = cluster.pod(id).object.meta;
@@ -127,7 +128,7 @@ Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const Hi
   for (const auto& [name, models] : history.models()) {
     const std::vector<PodId>& pods = pods_by_workload[name];
     // A patch is for the template, which lacks the containers that webhooks add.
-    const api::Workload* workload = offline.find_workload(name);
+    const api::Workload* workload = simulated.manifests().find_workload(name);
     if (workload == nullptr && pods.empty()) {
       continue;
     }
@@ -137,7 +138,7 @@ Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const Hi
         .workload = name,
         .pods = pods.size(),
         .containers = advise_requests(name, *spec.containers,
-                                      {.offline = offline, .history = history, .autoscalers = autoscalers})};
+                                      {.simulated = simulated, .history = history, .autoscalers = autoscalers})};
     for (const auto& [container, model] : models) {
       const auto is_it = [&, &wanted = container](const ContainerAdvice& one) { return one.after.name == wanted; };
       if (std::ranges::none_of(advice.containers, is_it)) {
@@ -148,7 +149,7 @@ Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const Hi
       result.workloads.push_back(std::move(advice));
     }
   }
-  keep_what_fits(offline, scheduler, pods_by_workload, result);
+  keep_what_fits(simulated, scheduler, pods_by_workload, result);
   return result;
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "advice/sizing/requests.h"
-#include "engine/scheduler.h"
+#include "scheduler/scheduler.h"
 
 namespace berth::sizing {
 
@@ -12,7 +12,7 @@ struct Recommendation {
   std::array<Wide, 2> requested_before{};  ///< By all pods, of estimated_resources.
   std::array<Wide, 2> requested_after{};
   std::size_t nodes = 0;
-  /// The nodes that are left when all have been removed whose pods the engine can place elsewhere.
+  /// The nodes that are left when all have been removed whose pods the scheduler can place elsewhere.
   std::size_t nodes_needed_before = 0;
   std::size_t nodes_needed_after = 0;
   std::vector<std::string> unused;  ///< Containers with usage, but none that is a number, or that no template has.
@@ -21,7 +21,7 @@ struct Recommendation {
 };
 
 /// The cluster is left as it was.
-Recommendation recommend(OfflineCluster& offline, Scheduler& scheduler, const History& history,
+Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, const History& history,
                          std::span<const api::Autoscaler> autoscalers);
 
 }  // namespace berth::sizing

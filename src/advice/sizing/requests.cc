@@ -28,8 +28,8 @@ struct Request {
 };
 
 /// Why no patch to the container's resources would do what it says.
-std::optional<std::string> reason_not_to_patch(const Request& request, const OfflineCluster& offline) {
-  const api::Workload* workload = offline.find_workload(request.workload);
+std::optional<std::string> reason_not_to_patch(const Request& request, const SimulatedCluster& simulated) {
+  const api::Workload* workload = simulated.manifests().find_workload(request.workload);
   if (workload != nullptr && workload->meta.owner) {
     return fmt::format("The {:.64} {} controls this workload, and would undo a patch. Set the request there.",
                        workload->meta.owner->kind_name, workload->meta.owner->name);
@@ -141,7 +141,7 @@ std::int64_t as_guaranteed(const Request& request) {
 
 /// The request to aim for, before any LimitRange has its say.
 std::int64_t choose(const Request& request, const Evidence& evidence, std::vector<std::string>& reasons) {
-  std::optional<std::string> withheld = reason_not_to_patch(request, evidence.offline);
+  std::optional<std::string> withheld = reason_not_to_patch(request, evidence.simulated);
   if (const auto kills = evidence.history.oom_kills(request.workload, request.container.name);
       !withheld && !kills.empty() && request.resource == api::memory) {
     const std::int64_t needed = memory_after(kills, request);
@@ -166,7 +166,7 @@ std::int64_t choose(const Request& request, const Evidence& evidence, std::vecto
 
 std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const api::Containers& written,
                                              const Evidence& evidence) {
-  const Admission& admission = evidence.offline.admission();
+  const Admission& admission = evidence.simulated.admission();
   const api::Containers pod = admission.with_defaults(workload.namespace_name, written);
   Resizer resizer(admission, workload.namespace_name, pod);
   std::vector<ContainerAdvice> all;

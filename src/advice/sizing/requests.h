@@ -22,7 +22,7 @@ struct WorkloadAdvice {
 };
 
 struct Evidence {
-  const OfflineCluster& offline;
+  const SimulatedCluster& simulated;
   const History& history;
   std::span<const api::Autoscaler> autoscalers;
 };

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "advice/sizing/usage_model.h"
 #include "api/resources.h"
+#include "sim/autoscalers/usage_model.h"
 
 namespace berth::sizing {
 namespace {

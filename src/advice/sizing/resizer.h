@@ -1,6 +1,6 @@
 #pragma once
 
-#include "admission/admission.h"
+#include "sim/admission/admission.h"
 
 namespace berth::sizing {
 

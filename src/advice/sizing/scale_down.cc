@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/forecast.h"
-#include "workloads/displacement.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth::sizing {
 
@@ -34,8 +33,8 @@ std::expected<std::vector<PodId>, std::string> Drainer::remove(NodeId node) {
     return std::unexpected("its annotation forbids scaling it down");
   }
   const auto is_replaced = [&](PodId pod) {
-    const Fate fate = fate_of(cluster_.pod(pod).object.meta);
-    return fate != Fate::tied && fate != Fate::departing;
+    const EvictionOutcome eviction_outcome = eviction_outcome_of(cluster_.pod(pod).object.meta);
+    return eviction_outcome != EvictionOutcome::tied && eviction_outcome != EvictionOutcome::departing;
   };
   const auto blame = [&](PodId pod, std::string_view why) {
     return std::unexpected(fmt::format("{}: {}", cluster_.pod(pod).object.meta.key(), why));
@@ -45,7 +44,7 @@ std::expected<std::vector<PodId>, std::string> Drainer::remove(NodeId node) {
   std::ranges::partition_copy(cluster_.pods_on(node), std::back_inserter(moved), std::back_inserter(dropped),
                               is_replaced);
   for (const PodId pod : moved) {
-    if (const std::optional<std::string> spared = sparing_.reason(pod, {})) {
+    if (const std::optional<std::string> spared = eviction_filter_.reason(pod, {})) {
       return blame(pod, *spared);
     }
   }

@@ -6,10 +6,10 @@
 
 namespace berth::sizing {
 
-Sizer::Sizer(OfflineCluster& offline, Scheduler& scheduler, const NodePools& pools)
-    : offline_(offline),
+Sizer::Sizer(SimulatedCluster& simulated, Scheduler& scheduler, const NodePools& pools)
+    : simulated_(simulated),
       scheduler_(scheduler),
-      fleet_(offline, pools),
+      fleet_(simulated, pools),
       price_before_(fleet_.price_per_hour()),
       added_(fleet_.top_up()) {}
 
@@ -18,7 +18,7 @@ bool Sizer::provide(const std::vector<PodId>& pending) {
   if (std::exchange(last_pending_, pending) == pending) {
     return false;
   }
-  const std::vector<Offer> needed = nodes_needed(offline_.state(), scheduler_, fleet_, pending);
+  const std::vector<Offer> needed = nodes_needed(simulated_.state(), scheduler_, fleet_, pending);
   for (const Offer offer : needed) {
     added_.push_back(fleet_.add(offer));
   }
@@ -26,10 +26,10 @@ bool Sizer::provide(const std::vector<PodId>& pending) {
 }
 
 Sizing::Node Sizer::describe(NodeId node) const {
-  const ClusterState& cluster = offline_.state();
+  const ClusterState& cluster = simulated_.state();
   const std::string* zone = cluster.nodes()[node].meta.labels->find(api::zone_label);
-  const auto pods = std::ranges::count_if(cluster.residents(node),
-                                          [](const Resident& one) { return !one.shape->owner->ties_to_node(); });
+  const auto pods = std::ranges::count_if(cluster.pod_infos(node),
+                                          [](const PodInfo& one) { return !one.shape->owner->ties_to_node(); });
   return {.name = cluster.nodes().name(node),
           .pool = fleet_.pools().pools[fleet_.members().at(node)].name,
           .zone = zone != nullptr ? *zone : "",
@@ -37,7 +37,7 @@ Sizing::Node Sizer::describe(NodeId node) const {
 }
 
 Sizing Sizer::finish() {
-  ClusterState& cluster = offline_.state();
+  ClusterState& cluster = simulated_.state();
   const NodePools& pools = fleet_.pools();
   const double price_after = fleet_.price_per_hour();
   Sizing sizing{
@@ -52,7 +52,7 @@ Sizing Sizer::finish() {
     old.erase(node);
   }
   const Transaction undone(cluster.journal());
-  Drainer drainer(offline_, scheduler_);
+  Drainer drainer(simulated_, scheduler_);
   for (const NodeId node : drainer.emptiest_first()) {
     const std::size_t* pool = old.contains(node) ? find_in(fleet_.members(), node) : nullptr;
     if (pool == nullptr || fleet_.size_of(*pool) <= pools.pools[*pool].least ||

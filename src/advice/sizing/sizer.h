@@ -1,7 +1,7 @@
 #pragma once
 
-#include "advice/plan.h"
-#include "advice/sizing/scale_up.h"
+#include "advice/plan/plan.h"
+#include "sim/autoscalers/scale_up.h"
 
 namespace berth::sizing {
 
@@ -17,7 +17,7 @@ struct Sizing {
   std::vector<Node> added;
   std::vector<Node> removable;  ///< All at once, in this order.
   std::vector<Node> kept;
-  std::vector<Unprovided> unprovided;
+  std::vector<NoScaleUp> unprovided;
   std::size_t unpooled = 0;  ///< Nodes that are in no pool.
   bool has_prices = false;
   double price_before = 0;  ///< For an hour.
@@ -29,7 +29,7 @@ struct Sizing {
 class Sizer {
  public:
   /// Brings the pools up to their minNodes.
-  Sizer(OfflineCluster& offline, Scheduler& scheduler, const NodePools& pools);
+  Sizer(SimulatedCluster& simulated, Scheduler& scheduler, const NodePools& pools);
 
   /// A Provisioner for make_plan().
   bool provide(const std::vector<PodId>& pending);
@@ -39,7 +39,7 @@ class Sizer {
  private:
   [[nodiscard]] Sizing::Node describe(NodeId node) const;
 
-  OfflineCluster& offline_;
+  SimulatedCluster& simulated_;
   Scheduler& scheduler_;
   Fleet fleet_;
   double price_before_;

@@ -4,7 +4,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "cli/command.h"
 
 /// Flags are defined in headers that only command_line.cc includes, so that the parser's own, which are slow to

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/allocation_scorer.h"
+#include "framework/allocation_scorer.h"
 
 namespace berth::kernels {
 

@@ -1,8 +1,7 @@
-#include "plugins/balanced_allocation/balanced_allocation.h"
-
 #include <algorithm>
 
 #include "plugins/balanced_allocation/balance_kernel.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -19,9 +18,7 @@ class BalancedAllocation final : public AllocationScorer {
   }
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args) {
+std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args, const Handle& /*handle*/) {
   args.allow({"apiVersion", "kind", "resources"});
   std::vector<WeightedResource> resources = decode_weighted_resources(args["resources"]);
   for (const api::Field item : args["resources"].items()) {
@@ -33,6 +30,14 @@ std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args) {
     }
   }
   return std::make_unique<BalancedAllocation>(std::move(resources));
+}
+
+}  // namespace
+
+/// NodeResourcesBalancedAllocation: prefers nodes whose resources would be used in equal shares.
+Registration balanced_allocation_plugin() {
+  using enum Point;
+  return {.name = "NodeResourcesBalancedAllocation", .points = {pre_score, score}, .make = make_balanced_allocation};
 }
 
 }  // namespace berth::plugins

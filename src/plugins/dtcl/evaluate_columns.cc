@@ -17,13 +17,13 @@ void for_each_domain(const Topology& topology, const Visit& visit) {
 
 }  // namespace
 
-void Evaluator::run(const Cycle& cycle, Instance& instance) {
+void Evaluator::run(const CycleState& cycle, Instance& instance) {
   cluster_ = &cycle.cluster;
   instance_ = &instance;
   const std::vector<Step>& steps = instance.program.steps;
   const bool has_fixed = std::exchange(instance.version, cluster_->nodes().version()) == cluster_->nodes().version();
   instance.truths.resize(steps.size());
-  instance.tallies.resize(steps.size());
+  instance.all_selector_counts.resize(steps.size());
   slots_.resize(std::max(slots_.size(), steps.size()));
   for (std::size_t position = 0; position < steps.size(); ++position) {
     const Step& step = steps[position];
@@ -31,11 +31,11 @@ void Evaluator::run(const Cycle& cycle, Instance& instance) {
     if (step.kind == Kind::load) {
       forecast_.refresh(*cluster_);
     } else if (step.kind == Kind::pods) {
-      std::shared_ptr<const Tally>& tally = instance.tallies[position];
-      if (!tally) {
-        tally = cluster_->tally({scope_of(step, cycle.shape.namespace_name)});
+      std::shared_ptr<const SelectorCounts>& selector_counts = instance.all_selector_counts[position];
+      if (!selector_counts) {
+        selector_counts = cluster_->selector_counts({scope_of(step, cycle.shape.namespace_name)});
       }
-      slots_[position].counts.count_all(surroundings_.domains(cluster_->nodes(), step.place), tally->pods);
+      slots_[position].counts.count_all(surroundings_.domains(cluster_->nodes(), step.place), selector_counts->pods);
     } else if (step.is_truth() && !(step.is_fixed && has_fixed)) {
       work_out_truth(position);
     }

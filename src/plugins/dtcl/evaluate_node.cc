@@ -22,7 +22,7 @@ void Evaluator::focus(NodeId node) {
   }
 }
 
-void Evaluator::adjust(const Adjustment& change) {
+void Evaluator::adjust(const PodAdjustment& change) {
   const auto held = [&](std::optional<ResourceId> id) {
     return id ? static_cast<double>(demand_for(change.pod.demands, *id).held) : 0;
   };
@@ -30,7 +30,7 @@ void Evaluator::adjust(const Adjustment& change) {
     const Step& step = program().steps[position];
     double& shift = slots_[position].shift;
     if (step.kind == Kind::pods) {
-      shift += change.sign * as_number(change.pod.is_selected_by(*instance_->tallies[position]));
+      shift += change.sign * as_number(change.pod.is_selected_by(*instance_->all_selector_counts[position]));
     } else if (step.kind == Kind::free) {
       shift -= change.sign * held(cluster_->resources().find(step.texts.front()));
     } else if (step.kind == Kind::load && step.reads_pods && !forecast_.sampled(step.signal).contains(focus_)) {

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "cluster/domain_counts.h"
-#include "engine/forecast.h"
-#include "engine/plugin.h"
-#include "plugins/dtcl/surroundings.h"
+#include "framework/plugin.h"
+#include "plugins/dtcl/node_inputs.h"
+#include "plugins/load/forecast.h"
+#include "state/domain_counts.h"
 
 namespace berth::dtcl {
 
@@ -21,25 +21,25 @@ inline Scope scope_of(const Step& step, const std::string& own_namespace) {
 /// A program for the pods of one namespace, with what is kept of it from one cycle to the next.
 struct Instance {
   Program program;
-  std::uint64_t version = 0;                          ///< Of the nodes, when the fixed truths were worked out.
-  std::vector<NodeSet> truths;                        ///< By step. They may hold vacant slots.
-  std::vector<std::shared_ptr<const Tally>> tallies;  ///< By step.
+  std::uint64_t version = 0;    ///< Of the nodes, when the fixed truths were worked out.
+  std::vector<NodeSet> truths;  ///< By step. They may hold vacant slots.
+  std::vector<std::shared_ptr<const SelectorCounts>> all_selector_counts;  ///< By step.
 };
 
 /// Runs programs over all nodes at once and, after that, on single nodes with pods added or removed.
 /// A missing number is NaN. All results hold until the next run().
 class Evaluator {
  public:
-  Evaluator(Surroundings& surroundings, Forecast& forecast) : surroundings_(surroundings), forecast_(forecast) {}
+  Evaluator(NodeInputs& surroundings, Forecast& forecast) : surroundings_(surroundings), forecast_(forecast) {}
 
   /// `instance` must stay as it is until the next run.
-  void run(const Cycle& cycle, Instance& instance);
+  void run(const CycleState& cycle, Instance& instance);
   [[nodiscard]] const Program& program() const { return instance_->program; }
   [[nodiscard]] const NodeSet& truth(std::size_t step) const { return instance_->truths[step]; }
   std::span<const double> column(std::size_t step);
 
   void focus(NodeId node);
-  void adjust(const Adjustment& change);
+  void adjust(const PodAdjustment& change);
   /// On the node in focus.
   [[nodiscard]] bool holds(const Clause& clause) const;
 
@@ -63,7 +63,7 @@ class Evaluator {
   [[nodiscard]] const std::string* label_on(NodeId node, const Step& step) const;
   [[nodiscard]] std::string describe_step(NodeId node, std::size_t position) const;
 
-  Surroundings& surroundings_;
+  NodeInputs& surroundings_;
   Forecast& forecast_;
   const ClusterState* cluster_ = nullptr;
   Instance* instance_ = nullptr;

@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "api/load.h"
 #include "api/selector.h"
 #include "base/error.h"
 #include "base/kernels.h"
+#include "plugins/load/node_load.h"
 
 /// DTCL, the placement language. docs/expressions.md is its manual.
 namespace berth::dtcl {

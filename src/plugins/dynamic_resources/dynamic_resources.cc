@@ -1,12 +1,13 @@
-#include "plugins/dynamic_resources/dynamic_resources.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "api/decode_values.h"
-#include "engine/sieve.h"
+#include "api/decode/values.h"
+#include "framework/filter_results.h"
+#include "plugins/dynamic_resources/claim_work.h"
+#include "plugins/dynamic_resources/decode.h"
 #include "plugins/dynamic_resources/search.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -25,15 +26,15 @@ constexpr auto reasons = std::to_array<std::string_view>({"cannot allocate all c
 struct Claims {
   std::vector<const api::ResourceClaim*> allocated;
   std::vector<OpenClaim> open;
-  std::optional<Awaited> missing;
+  std::optional<MissingObject> missing;
 
   Claims() = default;
-  Claims(const DeviceTable& table, const api::Pod& pod) {
+  Claims(const DeviceStore& table, const api::Pod& pod) {
     for (const api::PodClaim& entry : pod.spec->handling->claims) {
-      DeviceTable::Reference found = table.look_up(pod, entry);
+      DeviceStore::Reference found = table.look_up(pod, entry);
       const api::ResourceClaim* claim = found.claim;
       if (!found.obstacle.empty()) {
-        missing = {.reason = std::move(found.obstacle), .key = std::move(found.key)};
+        missing = {.reason = std::move(found.obstacle), .kind = api::ResourceClaim::kind, .key = std::move(found.key)};
         return;
       }
       if (claim != nullptr && claim->allocation) {
@@ -65,14 +66,18 @@ std::string describe(const std::string& key, const api::Allocation& allocation) 
                      devices.empty() ? "no devices" : fmt::to_string(fmt::join(devices, ", ")));
 }
 
-class DynamicResources final : public PreEnqueue,
-                               public PreFilter,
-                               public Filter,
-                               public PostFilter,
-                               public Commentator,
-                               public Reserver,
-                               public PreBinder {
+class DynamicResources final : public PreEnqueuePlugin,
+                               public PreFilterPlugin,
+                               public FilterPlugin,
+                               public EnqueueExtensions,
+                               public PreFilterExtensions,
+                               public PostFilterPlugin,
+                               public ExplainPlugin,
+                               public ReservePlugin,
+                               public PreBindPlugin {
  public:
+  explicit DynamicResources(DeviceStore& devices) : devices_(devices) {}
+
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const override {
     constexpr std::size_t most_claims = 64;
     return pod.spec->handling->claims.size() > most_claims
@@ -80,45 +85,46 @@ class DynamicResources final : public PreEnqueue,
                : std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Awaited> awaited(const ClusterState& cluster, const api::Pod& pod) const override {
-    return Claims(cluster.devices(), pod).missing;
+  [[nodiscard]] std::optional<MissingObject> awaited(const ClusterState& cluster, const api::Pod& pod) const override {
+    return Claims(devices_of(cluster), pod).missing;
   }
 
-  Narrowing narrow(const Cycle& cycle) override {
-    return has_claims(cycle) ? Narrowing{.refusal = prepare(cycle), .helped_by = Changes::hardware} : Narrowing();
+  PreFilterResult pre_filter(const CycleState& cycle) override {
+    return has_claims(cycle) ? PreFilterResult{.refusal = prepare(cycle), .requeue_on = EventSet(api::device_kinds())}
+                             : PreFilterResult();
   }
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
-    if (!has_claims(cycle) || !sieve.veto().empty()) {
+  void filter(const CycleState& cycle, FilterResults& results) override {
+    if (!has_claims(cycle) || !results.veto().empty()) {
       return;
     }
     refusal_ = prepare(cycle);
     if (!refusal_.empty()) {  // The pre-filter is off.
-      sieve.add({.tag = index(Fault::refused)}) -= cycle.cluster.nodes().present();
+      results.add({.tag = index(Fault::refused)}) -= cycle.cluster.nodes().present();
       return;
     }
     update(cycle.cluster);
-    if (const NodeSet broken = sieve.survivors() & survey_->by_outcome[index(Outcome::error)]; !broken.empty()) {
+    if (const NodeSet broken = results.survivors() & survey_->by_outcome[index(Outcome::error)]; !broken.empty()) {
       Search search = search_on(cycle.cluster, *broken.begin());
       search.run();
-      sieve.abort(search.error());
+      results.abort(search.error());
       return;
     }
-    NodeSet& with_devices = sieve.add({.tag = index(Fault::no_devices), .reads_pods = true});
+    NodeSet& with_devices = results.add({.tag = index(Fault::no_devices), .reads_pods = true});
     with_devices -= survey_->by_outcome[index(Outcome::none)];
     with_devices -= survey_->by_outcome[index(Outcome::error)];
-    sieve.add({.tag = index(Fault::gave_up)}) -= survey_->by_outcome[index(Outcome::gave_up)];
-    NodeSet& in_reach = sieve.add({.tag = index(Fault::out_of_reach)});
+    results.add({.tag = index(Fault::gave_up)}) -= survey_->by_outcome[index(Outcome::gave_up)];
+    NodeSet& in_reach = results.add({.tag = index(Fault::out_of_reach)});
     for (const api::ResourceClaim* claim : claims_.allocated) {
       in_reach &= nodes_reaching(*claim, cycle.cluster);
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return std::string(reasons.at(tag));
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     if (tag == index(Fault::refused) || tag == index(Fault::gave_up)) {
       return tag == index(Fault::refused) ? refusal_ : "there are too many ways to choose its devices";
     }
@@ -135,32 +141,32 @@ class DynamicResources final : public PreEnqueue,
     return "";
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::hardware; }
+  [[nodiscard]] EventSet events_to_register() const override { return EventSet(api::device_kinds()); }
 
   // Moving pods can free devices. Preemption cannot: a claim is freed only after its pod has gone.
-  void focus(const Cycle& /*cycle*/, NodeId node) override { focus_ = node; }
+  void focus(const CycleState& /*cycle*/, NodeId node) override { focus_ = node; }
   [[nodiscard]] bool passes(std::size_t /*tag*/) const override {
     return !survey_->by_outcome[index(Outcome::none)].contains(focus_) &&
            !survey_->by_outcome[index(Outcome::error)].contains(focus_);
   }
 
-  Remedy remedy(const Cycle& cycle, Sieve& sieve) override {
+  PostFilterResult post_filter(const CycleState& cycle, FilterResults& results) override {
     const auto is_own = [&](const api::Consumer& one) { return one.is(cycle.pod.object.meta); };
-    for (const Check* check : sieve.checks()) {
-      if (check->filter.plugin != this || check->test.tag != index(Fault::out_of_reach)) {
+    for (const Check* check : results.checks()) {
+      if (check->filter->plugin != this || check->test.tag != index(Fault::out_of_reach)) {
         continue;
       }
       for (const api::ResourceClaim* claim : claims_.allocated) {
         if (std::ranges::all_of(claim->consumers, is_own) &&
             !check->refused.is_subset_of(nodes_reaching(*claim, cycle.cluster))) {
-          return {.freed_claim = claim->meta.key()};
+          return {.release = deallocate_claim(devices_, *claim, cycle.pod.object)};
         }
       }
     }
     return {};
   }
 
-  void comment_on_choice(const Cycle& cycle, NodeId node, std::vector<std::string>& notes) override {
+  void comment_on_choice(const CycleState& cycle, NodeId node, std::vector<std::string>& notes) override {
     if (!has_claims(cycle)) {
       return;
     }
@@ -169,8 +175,8 @@ class DynamicResources final : public PreEnqueue,
     }
   }
 
-  std::optional<std::string> reserve(const Cycle& cycle, NodeId node, ClusterState& cluster) override {
-    writes_.clear();
+  std::optional<std::string> reserve(const CycleState& cycle, NodeId node, ClusterState& /*cluster*/) override {
+    reservations_.clear();
     if (!has_claims(cycle)) {
       return std::nullopt;
     }
@@ -184,34 +190,38 @@ class DynamicResources final : public PreEnqueue,
       const bool is_new = !is_reserved(claim, pod);
 
       claim.consumers.insert(claim.consumers.end(), is_new ? 1 : 0, {.name = pod.name, .uid = pod.uid});
-      writes_.emplace_back(ReserveClaim{.claim = key,
-                                        .allocates = std::ranges::count(claims_.open, key, &OpenClaim::key) > 0,
-                                        .adds_consumer = is_new});
-      cluster.set_devices(key, std::optional(std::move(claim)));
+      reservations_.push_back({.claim = key,
+                               .allocates = std::ranges::count(claims_.open, key, &OpenClaim::key) > 0,
+                               .adds_consumer = is_new});
+      devices_.set(key, std::optional(std::move(claim)));
     }
     return std::nullopt;
   }
 
-  void pre_bind(const Cycle& /*cycle*/, NodeId /*node*/, std::vector<Write>& writes) override {
-    writes.insert(writes.end(), writes_.begin(), writes_.end());
+  std::shared_ptr<PreBindWork> pre_bind(const CycleState& cycle, NodeId /*node*/) override {
+    return reservations_.empty() ? nullptr : reserve_claims(devices_, cycle.pod.object, reservations_);
+  }
+
+  void unreserve(const PodRecord& pod, BindingHandle& handle) override {
+    unreserve_claims(devices_, pod.object, handle);
   }
 
  private:
   /// The outcome on every node for claims with some wishes. A node is searched again only when its devices change
   /// hands.
-  struct Survey {
+  struct NodeOutcomes {
     std::optional<devices::Order> order;
     std::vector<std::uint64_t> revisions;
     std::array<NodeSet, 4> by_outcome;
-    std::vector<Shared<api::DeviceWishes>> wishes;  ///< Which the order points into.
+    std::vector<Shared<api::DeviceClaim>> wishes;  ///< Which the order points into.
   };
 
-  static bool has_claims(const Cycle& cycle) { return !cycle.shape.spec->handling->claims.empty(); }
+  static bool has_claims(const CycleState& cycle) { return !cycle.shape.spec->handling->claims.empty(); }
 
   /// Sets the claims and their survey, or else says why the pod can go nowhere.
-  std::string prepare(const Cycle& cycle) {
+  std::string prepare(const CycleState& cycle) {
     const ClusterState& cluster = cycle.cluster;
-    claims_ = Claims(cluster.devices(), cycle.pod.object);
+    claims_ = Claims(devices_of(cluster), cycle.pod.object);
     if (claims_.missing) {
       return claims_.missing->reason;
     }
@@ -223,7 +233,7 @@ class DynamicResources final : public PreEnqueue,
       }
     }
     inventory_.refresh(cluster);
-    std::vector<Shared<api::DeviceWishes>> wishes(claims_.open.size());
+    std::vector<Shared<api::DeviceClaim>> wishes(claims_.open.size());
     std::ranges::transform(claims_.open, wishes.begin(), &OpenClaim::wishes);
     auto [survey, hit] = surveys_.lookup(wishes, inventory_.version());
     survey_ = &survey;
@@ -232,7 +242,7 @@ class DynamicResources final : public PreEnqueue,
     }
     survey = {.revisions = std::vector<std::uint64_t>(cluster.nodes().capacity()), .wishes = std::move(wishes)};
     survey.by_outcome.fill(NodeSet(cluster.nodes().capacity()));
-    Result<devices::Order> order = devices::make_order(claims_.open, cluster.devices(), inventory_);
+    Result<devices::Order> order = devices::make_order(claims_.open, devices_of(cluster), inventory_);
     if (!order) {
       return order.error().message;
     }
@@ -242,7 +252,7 @@ class DynamicResources final : public PreEnqueue,
 
   [[nodiscard]] Search search_on(const ClusterState& cluster, NodeId node) const {
     static const devices::Order nothing;
-    return {survey_->order ? *survey_->order : nothing, claims_.open, inventory_.of(node), cluster.devices()};
+    return {survey_->order ? *survey_->order : nothing, claims_.open, inventory_.of(node), devices_of(cluster)};
   }
 
   void update(const ClusterState& cluster) {
@@ -257,7 +267,7 @@ class DynamicResources final : public PreEnqueue,
   }
 
   /// All the pod's claims, as they would be with it on that node.
-  Result<std::vector<api::ResourceClaim>> settle(const Cycle& cycle, NodeId node) {
+  Result<std::vector<api::ResourceClaim>> settle(const CycleState& cycle, NodeId node) {
     const std::string refusal = prepare(cycle);
     if (!refusal.empty()) {
       return fail("{}", refusal);
@@ -270,7 +280,7 @@ class DynamicResources final : public PreEnqueue,
     std::vector<api::Allocation> allocations = search.allocations();
     for (std::size_t position = 0; position < allocations.size(); ++position) {
       const auto& [key, wishes] = claims_.open[position];
-      const auto* stored = cycle.cluster.devices().find<api::ResourceClaim>(key);
+      const auto* stored = devices_of(cycle.cluster).find<api::ResourceClaim>(key);
       const std::string& namespace_name = cycle.shape.namespace_name;
       settled.push_back(stored != nullptr ? *stored
                                           : api::ResourceClaim{.meta = {.name = key.substr(namespace_name.size() + 1),
@@ -283,22 +293,34 @@ class DynamicResources final : public PreEnqueue,
     return settled;
   }
 
-  devices::Inventory inventory_;
-  SlotCache<std::vector<Shared<api::DeviceWishes>>, Survey> surveys_{256};
+  DeviceStore& devices_;
+  devices::DeviceIndex inventory_;
+  SlotCache<std::vector<Shared<api::DeviceClaim>>, NodeOutcomes> surveys_{256};
   Claims claims_;
-  Survey* survey_ = nullptr;
+  NodeOutcomes* survey_ = nullptr;
   NodeId focus_{};
   std::string refusal_;
-  std::vector<Write> writes_;
+  std::vector<ClaimHolds::Reservation> reservations_;
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args) {
+std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args, const Handle& handle) {
   args.allow({"apiVersion", "kind", "filterTimeout"});
   api::decode_duration(
       args["filterTimeout"]);  // The search is bounded by its steps, so that no answer depends on a clock.
-  return std::make_unique<DynamicResources>();
+  return std::make_unique<DynamicResources>(handle.cluster.extend<DeviceStore>());
+}
+
+}  // namespace
+
+/// Keeps a pod to the nodes where its resource claims have devices or can get them, and allocates those.
+Registration dynamic_resources_plugin() {
+  using enum Point;
+  return {.name = "DynamicResources",
+          .points = {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind},
+          .make = make_dynamic_resources,
+          .kinds = api::device_kinds(),
+          .need = {.name = "a resource claim",
+                   .is_in = [](const api::PodSpec& pod) { return !pod.handling->claims.empty(); }}};
 }
 
 }  // namespace berth::plugins

@@ -4,7 +4,7 @@ namespace berth::plugins::devices {
 namespace {
 
 Result<Option> make_option(const api::DeviceOption& wish, std::size_t claim, std::span<const OpenClaim> claims,
-                           const DeviceTable& table, Inventory& inventory) {
+                           const DeviceStore& table, DeviceIndex& inventory) {
   const auto* device_class = table.find<api::DeviceClass>(wish.class_name);
   if (device_class == nullptr) {
     return fail("request {}: device class {} does not exist", wish.name, wish.class_name);
@@ -38,10 +38,10 @@ std::optional<bool> Option::matches(const Offer& offer) const {
   return true;
 }
 
-Result<Order> make_order(std::span<const OpenClaim> claims, const DeviceTable& table, Inventory& inventory) {
+Result<Order> make_order(std::span<const OpenClaim> claims, const DeviceStore& table, DeviceIndex& inventory) {
   Order order;
   for (std::size_t claim = 0; claim < claims.size(); ++claim) {
-    const api::DeviceWishes& wishes = *claims[claim].wishes;
+    const api::DeviceClaim& wishes = *claims[claim].wishes;
     if (!wishes.flaw.empty()) {
       return fail("berth cannot allocate the claim {}: {}", claims[claim].key, wishes.flaw);
     }

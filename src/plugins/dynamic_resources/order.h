@@ -1,13 +1,13 @@
 #pragma once
 
-#include "plugins/dynamic_resources/inventory.h"
+#include "plugins/dynamic_resources/device_index.h"
 
 namespace berth::plugins::devices {
 
 /// One of a pod's claims that has no devices yet.
 struct OpenClaim {
   std::string key;
-  Shared<api::DeviceWishes> wishes;
+  Shared<api::DeviceClaim> wishes;
 };
 
 struct Option {
@@ -26,7 +26,7 @@ struct Option {
 using Order = std::vector<std::vector<Option>>;
 
 /// The error is a reason not to try the pod on any node.
-Result<Order> make_order(std::span<const OpenClaim> claims, const DeviceTable& table, Inventory& inventory);
+Result<Order> make_order(std::span<const OpenClaim> claims, const DeviceStore& table, DeviceIndex& inventory);
 
 /// "claim ns/a: selector #0", or the same of a class.
 std::string name_of_test(const Option& option, std::size_t position, std::span<const OpenClaim> claims);

@@ -11,7 +11,7 @@ class Search {
   enum class Outcome : std::uint8_t { found, none, gave_up, error };
 
   /// All must outlive it.
-  Search(const Order& order, std::span<const OpenClaim> claims, const Stock& stock, const DeviceTable& table)
+  Search(const Order& order, std::span<const OpenClaim> claims, const NodeDevices& stock, const DeviceStore& table)
       : order_(order), claims_(claims), stock_(stock), table_(table), held_(stock.offers.size()) {}
 
   Outcome run();
@@ -52,8 +52,8 @@ class Search {
 
   const Order& order_;
   std::span<const OpenClaim> claims_;
-  const Stock& stock_;
-  const DeviceTable& table_;
+  const NodeDevices& stock_;
+  const DeviceStore& table_;
   std::vector<std::optional<bool>> held_;
   std::vector<Pick> picks_;
   std::size_t steps_ = 0;

@@ -3,8 +3,8 @@
 #include <memory>
 #include <variant>
 
-#include "api/devices.h"
 #include "expr/syntax.h"
+#include "plugins/dynamic_resources/devices.h"
 #include "plugins/dynamic_resources/version.h"
 
 /// The values of CEL that a device's selector deals in. An Error is one of CEL's, which `&&` and `||` can outvote.

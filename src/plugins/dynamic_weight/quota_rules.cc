@@ -53,9 +53,9 @@ class Loan {
 };
 
 /// The pods that must be placed for this one to be, itself included, and for which no room is being made yet.
-std::vector<const PodShape*> newcomers_with(const Cycle& cycle, const PodRecord& pod) {
+std::vector<const PodShape*> newcomers_with(const CycleState& cycle, const PodRecord& pod) {
   std::vector<const PodShape*> newcomers(pod.nominated ? 0 : 1, pod.shape);
-  const PodGroups::Entry* gang = group_of(cycle, *pod.shape);
+  const PodGroupStatus* gang = group_of(cycle, *pod.shape);
   if (gang == nullptr) {
     return newcomers;
   }
@@ -79,16 +79,17 @@ Wide sum_of(std::span<const PodShape* const> pods, ResourceId resource, std::int
 }
 
 /// Whether the pod asks for something that its tenant's min lists, and is within that once these others are gone.
-bool is_within_min(const Cycle& cycle, const PodRecord& pod, std::span<const PodShape* const> gone) {
+bool is_within_min(const CycleState& cycle, const PodRecord& pod, std::span<const PodShape* const> gone) {
   const std::vector<const PodShape*> newcomers = newcomers_with(cycle, pod);
   bool asks_for_guaranteed = false;
-  for (const Tenant::Limit& limit : pod.tenant->limits) {
+  for (const Tenant::Limit& limit : tenant_of(cycle.cluster, pod)->limits) {
     const Wide added = sum_of(newcomers, limit.resource, &Demand::asked);
     if (!limit.min || (added == 0 && demand_for(pod.shape->demands, limit.resource).asked == 0)) {
       continue;
     }
     asks_for_guaranteed = true;
-    if (pod.tenant->account(limit.resource).settled() + added - sum_of(gone, limit.resource, &Demand::held) >
+    if (tenant_of(cycle.cluster, pod)->account(limit.resource).settled() + added -
+            sum_of(gone, limit.resource, &Demand::held) >
         *limit.min) {
       return false;
     }
@@ -97,9 +98,9 @@ bool is_within_min(const Cycle& cycle, const PodRecord& pod, std::span<const Pod
 }
 
 /// In multiples of its tenant's min.
-double size_of(const PodRecord& pod) {
+double size_of(const CycleState& cycle, const PodRecord& pod) {
   double size = 0;
-  for (const Tenant::Limit& limit : pod.tenant->limits) {
+  for (const Tenant::Limit& limit : tenant_of(cycle.cluster, pod)->limits) {
     const auto held = static_cast<double>(demand_for(pod.shape->demands, limit.resource).held);
     size += limit.min ? held / std::max(1.0, static_cast<double>(*limit.min)) : 0;
   }
@@ -107,7 +108,7 @@ double size_of(const PodRecord& pod) {
 }
 
 /// A tenant's preemptors, the most important first. The members of a gang stand together.
-std::vector<std::vector<PodId>> preemptors_of(const Cycle& cycle, const Tenant& tenant) {
+std::vector<std::vector<PodId>> preemptors_of(const CycleState& cycle, const Tenant& tenant) {
   std::vector<PodId> pods;
   std::ranges::copy_if(tenant.preemptors, std::back_inserter(pods),
                        [&](PodId id) { return !cycle.cluster.pod(id).object.meta.terminating; });
@@ -116,11 +117,11 @@ std::vector<std::vector<PodId>> preemptors_of(const Cycle& cycle, const Tenant& 
     return std::pair(-std::int64_t{pod.shape->priority}, pod.assumption);
   });
   std::vector<std::vector<PodId>> units;
-  std::map<const PodGroups::Entry*, std::size_t> gangs;
+  std::map<const PodGroupStatus*, std::size_t> gangs;
   for (const PodId id : pods) {
-    const PodGroups::Entry* gang = group_of(cycle, *cycle.cluster.pod(id).shape);
+    const PodGroupStatus* gang = group_of(cycle, *cycle.cluster.pod(id).shape);
     std::size_t unit = gang != nullptr ? gangs.try_emplace(gang, units.size()).first->second : units.size();
-    if (unit == units.size() || std::cmp_greater_equal(units[unit].size(), gang->group.value().min_members)) {
+    if (unit == units.size() || std::cmp_greater_equal(units[unit].size(), gang->min_members)) {
       unit = units.size();
       units.emplace_back();
     }
@@ -129,7 +130,7 @@ std::vector<std::vector<PodId>> preemptors_of(const Cycle& cycle, const Tenant& 
   return units;
 }
 
-std::set<PodId> find_reclaimed(const Cycle& cycle, const Tenant& tenant) {
+std::set<PodId> find_reclaimed(const CycleState& cycle, const Tenant& tenant) {
   std::set<PodId> covered;
   std::vector<Wide> used(tenant.limits.size());
   for (const std::vector<PodId>& unit : preemptors_of(cycle, tenant)) {
@@ -153,8 +154,8 @@ std::set<PodId> find_reclaimed(const Cycle& cycle, const Tenant& tenant) {
 
 }  // namespace
 
-bool Reclaimed::contains(const Cycle& cycle, PodId pod) {
-  const Tenant* tenant = cycle.cluster.pod(pod).tenant;
+bool Reclaimed::contains(const CycleState& cycle, PodId pod) {
+  const Tenant* tenant = tenant_of(cycle.cluster, cycle.cluster.pod(pod));
   if (!tenant->preemptors.contains(pod)) {
     return false;
   }
@@ -176,41 +177,41 @@ bool is_borrowing(const Tenant& tenant) {
   return !has_min && tenant.account(resource::pods).settled() > 0;
 }
 
-bool is_entitled(const Cycle& cycle, const PodRecord& pod) { return is_within_min(cycle, pod, {}); }
+bool is_entitled(const CycleState& cycle, const PodRecord& pod) { return is_within_min(cycle, pod, {}); }
 
-void keep_borrowed(const Cycle& cycle, Taking taking, Reclaimed& reclaimed, std::vector<const Resident*>& pods) {
+void keep_borrowed(const CycleState& cycle, Taking taking, Reclaimed& reclaimed, std::vector<const PodInfo*>& pods) {
   const ClusterState& cluster = cycle.cluster;
   const PodRecord& taker = cycle.pod;
-  std::vector<const Resident**> order;
+  std::vector<const PodInfo**> order;
   std::vector<const PodShape*> own;
-  for (const Resident*& resident : std::views::reverse(pods)) {
-    const PodRecord& pod = cluster.pod(resident->pod);
-    if (pod.tenant->has_quota() && !pod.object.meta.terminating) {
-      order.push_back(&resident);
-      if (pod.tenant == taker.tenant) {
+  for (const PodInfo*& pod_info : std::views::reverse(pods)) {
+    const PodRecord& pod = cluster.pod(pod_info->pod);
+    if (tenant_of(cycle.cluster, pod)->has_quota() && !pod.object.meta.terminating) {
+      order.push_back(&pod_info);
+      if (tenant_of(cycle.cluster, pod) == tenant_of(cycle.cluster, taker)) {
         own.push_back(pod.shape);
       }
     }
   }
   if (taking == Taking::largest) {
     std::ranges::stable_sort(order, std::greater{},
-                             [&](const Resident** one) { return size_of(cluster.pod((*one)->pod)); });
+                             [&](const PodInfo** one) { return size_of(cycle, cluster.pod((*one)->pod)); });
   }
   const bool takes_their_place = !own.empty() && is_within_min(cycle, taker, own);
   std::map<std::uint64_t, Loan> loans;
-  std::map<const PodGroups::Entry*, std::int64_t> losses;
-  for (const Resident** resident : order) {
-    const PodRecord& pod = cluster.pod((*resident)->pod);
-    if (pod.tenant == taker.tenant && takes_their_place) {
+  std::map<const PodGroupStatus*, std::int64_t> losses;
+  for (const PodInfo** pod_info : order) {
+    const PodRecord& pod = cluster.pod((*pod_info)->pod);
+    if (tenant_of(cycle.cluster, pod) == tenant_of(cycle.cluster, taker) && takes_their_place) {
       continue;
     }
-    const PodGroups::Entry* gang = running_gang_of(cycle, **resident);
+    const PodGroupStatus* gang = running_gang_of(cycle, **pod_info);
     const bool goes_with_gang = taking != Taking::whole && gang != nullptr && losses[gang] > gang->spare();
-    Loan& loan = loans.try_emplace(pod.tenant->serial, *pod.tenant).first->second;
-    if (!reclaimed.contains(cycle, (*resident)->pod) && (loan.try_to_take(*pod.shape, taking) || goes_with_gang)) {
+    Loan& loan = loans.try_emplace(tenant_of(cycle.cluster, pod)->serial, *tenant_of(cycle.cluster, pod)).first->second;
+    if (!reclaimed.contains(cycle, (*pod_info)->pod) && (loan.try_to_take(*pod.shape, taking) || goes_with_gang)) {
       ++losses[gang];
     } else {
-      *resident = nullptr;
+      *pod_info = nullptr;
     }
   }
   std::erase(pods, nullptr);
@@ -220,7 +221,7 @@ bool has_lent(const ClusterState& cluster, const Tenant& lender) {
   const auto covers_most_pods = [](const Tenant::Limit& limit) {
     return limit.min && limit.resource <= resource::memory;
   };
-  return std::ranges::any_of(std::views::values(cluster.tenants().all()), [&](const Tenant& other) {
+  return std::ranges::any_of(std::views::values(tenants_of(cluster).all()), [&](const Tenant& other) {
     return &other != &lender && other.has_quota() &&
            (is_borrowing(other) || std::ranges::none_of(other.limits, covers_most_pods));
   });
@@ -228,7 +229,7 @@ bool has_lent(const ClusterState& cluster, const Tenant& lender) {
 
 std::optional<Shortage> find_shortage(const ClusterState& cluster) {
   std::vector<Wide> asked(cluster.resources().size());
-  for (const auto& [serial, tenant] : cluster.tenants().asking()) {
+  for (const auto& [serial, tenant] : tenants_of(cluster).asking()) {
     for (std::size_t position = 0; position < tenant->accounts.size(); ++position) {
       const Account& account = tenant->accounts[position];
       const auto limit = std::ranges::find(tenant->limits, static_cast<ResourceId>(position), &Tenant::Limit::resource);

@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "engine/plugin.h"
+#include "plugins/dynamic_weight/tenants.h"
 
 /// What a tenant's min means. Only the resources that it lists are guaranteed, and only they can be borrowed.
 namespace berth::plugins {
@@ -14,7 +14,7 @@ bool is_borrowing(const Tenant& tenant);
 
 /// Whether an unplaced pod asks for something that its tenant's min lists, and the tenant stays within that with it
 /// and with those that its gang needs beside it.
-bool is_entitled(const Cycle& cycle, const PodRecord& pod);
+bool is_entitled(const CycleState& cycle, const PodRecord& pod);
 
 /// The pods that got their nodes by preemption, as far as their tenant's min covers them, the most important first.
 /// They never count as borrowed, whatever their tenant borrows later.
@@ -25,7 +25,7 @@ class Reclaimed {
  public:
   /// Call when the state may have changed.
   void reset() { by_tenant_.clear(); }
-  bool contains(const Cycle& cycle, PodId pod);
+  bool contains(const CycleState& cycle, PodId pod);
 
  private:
   std::map<const Tenant*, std::set<PodId>> by_tenant_;
@@ -42,7 +42,7 @@ enum class Taking : std::uint8_t {
 
 /// Of one node's pods, the most important first, removes the tenants' that are not borrowed. Those of the taker's own
 /// tenant all stay if the taker would be within the min in their place, and so be as safe as they were.
-void keep_borrowed(const Cycle& cycle, Taking taking, Reclaimed& reclaimed, std::vector<const Resident*>& pods);
+void keep_borrowed(const CycleState& cycle, Taking taking, Reclaimed& reclaimed, std::vector<const PodInfo*>& pods);
 
 /// Whether any tenant but this one may have a pod that counts as borrowed.
 bool has_lent(const ClusterState& cluster, const Tenant& lender);

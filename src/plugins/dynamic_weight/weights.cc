@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "plugins/dynamic_weight/quota_rules.h"
 
 namespace berth::plugins {
@@ -40,7 +40,7 @@ const std::string& Weights::tier_of(const ClusterState& cluster, const Tenant& t
   for (const auto& [name, quota] : tenant.quotas) {
     named = named != nullptr ? named : quota.meta.labels->find(tier_label_);
   }
-  named = named != nullptr ? named : cluster.catalog().labels_of(tenant.name).find(tier_label_);
+  named = named != nullptr ? named : cluster.listers().labels_of(tenant.name).find(tier_label_);
   return named != nullptr ? *named : default_tier_;
 }
 
@@ -67,7 +67,7 @@ double Weights::sum(const Terms& terms) const {
 
 double Weights::of(const ClusterState& cluster, const Tenant& tenant) const {
   constexpr std::uint64_t most_halvings = 64;
-  const std::uint64_t rounds = cluster.contest().rounds;
+  const std::uint64_t rounds = tenants_of(cluster).contention().rounds;
   const bool is_halved = rounds > 0 && tenant.has_quota() && is_borrowing(tenant);
   const int halvings = is_halved ? static_cast<int>(std::min(rounds, most_halvings)) : 0;
   // The floor is a share of the tenant's own weight, so that tiers still count among borrowers.

@@ -2,15 +2,15 @@
 
 #include <string>
 
-#include "api/field.h"
-#include "cluster/cluster_state.h"
+#include "api/decode/field.h"
+#include "plugins/dynamic_weight/tenants.h"
 
 namespace berth::plugins {
 
 /// α(1 − usage) + β·tier + γ·remaining quota, halved for each round of conflict while the tenant is above its min.
 class Weights {
  public:
-  /// Errors go to the field's Reading.
+  /// Errors go to the field's DecodeContext.
   explicit Weights(const api::Field& args);
 
   /// All namespaces without a quota share one weight: that of an idle tenant of the default tier.

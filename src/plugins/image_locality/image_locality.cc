@@ -1,10 +1,9 @@
-#include "plugins/image_locality/image_locality.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/slot_cache.h"
-#include "engine/normaliser.h"
+#include "framework/normaliser.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -19,9 +18,9 @@ std::string with_tag(const std::string& image) {
   return last != std::string::npos && image[last] == ':' ? image : image + ":latest";
 }
 
-class ImageLocality final : public Scorer {
+class ImageLocality final : public ScorePlugin {
  public:
-  Scores score(const Cycle& cycle, const NodeSet& /*feasible*/) override {
+  Scores score(const CycleState& cycle, const NodeSet& /*feasible*/) override {
     const NodeTable& nodes = cycle.cluster.nodes();
     if (!nodes.has_images()) {
       return {};
@@ -71,8 +70,16 @@ class ImageLocality final : public Scorer {
   Normaliser normaliser_;
 };
 
+std::unique_ptr<Plugin> make_image_locality(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<ImageLocality>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_image_locality(const api::Field& /*args*/) { return std::make_unique<ImageLocality>(); }
+/// Prefers nodes that already hold the pod's images.
+Registration image_locality_plugin() {
+  using enum Point;
+  return {.name = "ImageLocality", .points = {score}, .make = make_image_locality};
+}
 
 }  // namespace berth::plugins

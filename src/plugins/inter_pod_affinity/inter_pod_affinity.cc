@@ -1,7 +1,6 @@
-#include "plugins/inter_pod_affinity/inter_pod_affinity.h"
-
-#include "engine/normaliser.h"
+#include "framework/normaliser.h"
 #include "plugins/inter_pod_affinity/affinity_filter.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -11,21 +10,21 @@ struct Arguments {
   bool only_with_own_preferences;     ///< ignorePreferredTermsOfExistingPods.
 };
 
-class InterPodAffinity final : public AffinityFilter, public Scorer {
+class InterPodAffinity final : public AffinityFilter, public ScorePlugin {
  public:
   explicit InterPodAffinity(Arguments arguments) : arguments_(arguments) {}
 
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     const OwnTerms& own = terms_of(cycle);
     if (own.preferred.empty() && arguments_.only_with_own_preferences) {
       return {};
     }
     pull_ = {};
-    for (const auto& [term, tally] : own.preferred) {
-      add_pull(cycle, tally->pods, term->topology_key, term->repels ? -term->weight : term->weight);
+    for (const auto& [term, selector_counts] : own.preferred) {
+      add_pull(cycle, selector_counts->pods, term->topology_key, term->repels ? -term->weight : term->weight);
     }
-    for (const Tally* tally : cycle.shape.selected_by) {
-      for (const HeldTerm& term : tally->held) {
+    for (const SelectorCounts* selector_counts : cycle.shape.selected_by) {
+      for (const HeldTerm& term : selector_counts->held) {
         const std::int32_t attraction = term.weight == 0 ? arguments_.hard_affinity_weight : term.weight;
         add_pull(cycle, term.holders, term.topology_key, term.repels ? -term.weight : attraction);
       }
@@ -41,7 +40,7 @@ class InterPodAffinity final : public AffinityFilter, public Scorer {
   }
 
  private:
-  void add_pull(const Cycle& cycle, const NodeCounts& pods, std::string_view topology_key, std::int32_t weight) {
+  void add_pull(const CycleState& cycle, const NodeCounts& pods, std::string_view topology_key, std::int32_t weight) {
     if (weight == 0 || pods.empty()) {
       return;
     }
@@ -59,13 +58,23 @@ class InterPodAffinity final : public AffinityFilter, public Scorer {
   std::span<double> pull_;  ///< Empty until some term has applied.
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_inter_pod_affinity(const api::Field& args) {
+std::unique_ptr<Plugin> make_inter_pod_affinity(const api::Field& args, const Handle& /*handle*/) {
   args.allow({"apiVersion", "kind", "hardPodAffinityWeight", "ignorePreferredTermsOfExistingPods"});
   return std::make_unique<InterPodAffinity>(
       Arguments{.hard_affinity_weight = args["hardPodAffinityWeight"].int32(0, 100).value_or(1),
                 .only_with_own_preferences = args["ignorePreferredTermsOfExistingPods"].boolean()});
+}
+
+}  // namespace
+
+/// Pod affinity and anti-affinity: the pod's own terms, and those of running pods that point at it.
+Registration inter_pod_affinity_plugin() {
+  using enum Point;
+  return {.name = "InterPodAffinity",
+          .points = {pre_filter, filter, pre_score, score},
+          .make = make_inter_pod_affinity,
+          .default_weight = 2,
+          .code = ReasonCode::pod_affinity};
 }
 
 }  // namespace berth::plugins

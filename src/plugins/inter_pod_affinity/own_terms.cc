@@ -15,7 +15,7 @@ Scope scope_of(const api::PodTerm& term, const PodShape& shape) {
 
 }  // namespace
 
-const OwnTerms& OwnTermCache::terms_of(const Cycle& cycle) {
+const OwnTerms& OwnTermCache::terms_of(const CycleState& cycle) {
   if (!cycle.shape.spec->pod_terms) {
     return none_;
   }
@@ -31,11 +31,11 @@ const OwnTerms& OwnTermCache::terms_of(const Cycle& cycle) {
       terms.attracting.push_back({.term = &term});
     } else {
       (term.required() ? terms.repelling : terms.preferred)
-          .push_back({.term = &term, .tally = cycle.cluster.tally({scope_of(term, cycle.shape)})});
+          .push_back({.term = &term, .selector_counts = cycle.cluster.selector_counts({scope_of(term, cycle.shape)})});
     }
   }
   for (OwnTerms::Term& term : terms.attracting) {
-    term.tally = cycle.cluster.tally(wanted);
+    term.selector_counts = cycle.cluster.selector_counts(wanted);
   }
   return terms;
 }

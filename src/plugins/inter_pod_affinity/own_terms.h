@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "base/slot_cache.h"
-#include "engine/plugin.h"
+#include "framework/plugin.h"
 
 namespace berth::plugins {
 
-/// The terms of the pod that is being scheduled, each with the tally of the pods that it means.
+/// The terms of the pod that is being scheduled, each with the selector count of the pods that it means.
 struct OwnTerms {
   struct Term {
     const api::PodTerm* term;  ///< Lives as long as the shape.
-    std::shared_ptr<const Tally> tally;
+    std::shared_ptr<const SelectorCounts> selector_counts;
   };
 
-  /// These all share one tally, because a pod must match every required term to count for any.
+  /// These all share one selector count, because a pod must match every required term to count for any.
   std::vector<Term> attracting;
   std::vector<Term> repelling;
   std::vector<Term> preferred;
@@ -24,7 +24,7 @@ struct OwnTerms {
 class OwnTermCache {
  public:
   /// Valid until the next call for another shape.
-  const OwnTerms& terms_of(const Cycle& cycle);
+  const OwnTerms& terms_of(const CycleState& cycle);
 
  private:
   OwnTerms none_;

@@ -1,12 +1,11 @@
-#include "plugins/node_affinity/node_affinity.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "api/decode_placement.h"
-#include "engine/share_cache.h"
-#include "engine/sieve.h"
+#include "api/decode/placement.h"
+#include "framework/filter_results.h"
+#include "framework/share_cache.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -49,11 +48,15 @@ std::string mismatch(const api::NodeRules& rules, const api::Node& node) {
   return fmt::to_string(fmt::join(by_term, "; or "));
 }
 
-class NodeAffinity final : public PreFilter, public Filter, public Scorer {
+class NodeAffinity final : public PreFilterPlugin,
+                           public FilterPlugin,
+                           public EnqueueExtensions,
+                           public RefusalFacts,
+                           public ScorePlugin {
  public:
   explicit NodeAffinity(api::NodeRules added) : added_(std::move(added)) {}
 
-  Narrowing narrow(const Cycle& cycle) override {
+  PreFilterResult pre_filter(const CycleState& cycle) override {
     const std::vector<api::NodeTerm>& terms = cycle.shape.spec->node_rules->required;
     if (terms.empty() ||
         !std::ranges::all_of(terms, [](const api::NodeTerm& term) { return pinned_name(term).has_value(); })) {
@@ -71,35 +74,35 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
     return {.only = std::move(named)};
   }
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     for (const std::size_t tag : {added_tag, own_tag}) {
       if (const Shared<api::NodeRules>& rules = rules_of(cycle, tag);
           !rules->selector.empty() || !rules->required.empty()) {
-        sieve.add({.tag = tag}) &= cycle.cluster.matcher().match(rules).allowed;
+        results.add({.tag = tag}) &= cycle.cluster.matcher().match(rules).allowed;
       }
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return tag == added_tag ? "node(s) didn't match scheduler-enforced node affinity"
                             : "node(s) didn't match Pod's node affinity/selector";
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     return mismatch(*rules_of(cycle, tag), cycle.cluster.nodes()[node]);
   }
 
-  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& cycle, std::size_t tag) const override {
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const CycleState& cycle, std::size_t tag) const override {
     return rules_of(cycle, tag)->required;
   }
 
   [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
-                                   const ClusterEvent& event) const override {
-    return event.pod == nullptr && cluster.matcher().match(added_).allowed.contains(event.node) &&
-           cluster.matcher().match(refused.spec->node_rules).allowed.contains(event.node);
+                                   const NodeChange& change) const override {
+    return change.pod == nullptr && cluster.matcher().match(added_).allowed.contains(change.node) &&
+           cluster.matcher().match(refused.spec->node_rules).allowed.contains(change.node);
   }
 
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     if (added_->preferred.empty() && cycle.shape.spec->node_rules->preferred.empty()) {
       return {};
     }
@@ -117,7 +120,7 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
   static constexpr std::size_t added_tag = 0;
   static constexpr std::size_t own_tag = 1;
 
-  [[nodiscard]] const Shared<api::NodeRules>& rules_of(const Cycle& cycle, std::size_t tag) const {
+  [[nodiscard]] const Shared<api::NodeRules>& rules_of(const CycleState& cycle, std::size_t tag) const {
     return tag == added_tag ? added_ : cycle.shape.spec->node_rules;
   }
 
@@ -125,11 +128,21 @@ class NodeAffinity final : public PreFilter, public Filter, public Scorer {
   ShareCache<Shared<api::NodeRules>> shares_{/*reversed=*/false};
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_node_affinity(const api::Field& args) {
+std::unique_ptr<Plugin> make_node_affinity(const api::Field& args, const Handle& /*handle*/) {
   args.allow({"apiVersion", "kind", "addedAffinity"});
   return std::make_unique<NodeAffinity>(api::decode_node_affinity(args["addedAffinity"]));
+}
+
+}  // namespace
+
+/// nodeSelector and node affinity, with the affinity that a profile adds to all its pods.
+Registration node_affinity_plugin() {
+  using enum Point;
+  return {.name = "NodeAffinity",
+          .points = {pre_filter, filter, pre_score, score},
+          .make = make_node_affinity,
+          .default_weight = 2,
+          .code = ReasonCode::node_affinity};
 }
 
 }  // namespace berth::plugins

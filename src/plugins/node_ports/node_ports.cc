@@ -1,11 +1,10 @@
-#include "plugins/node_ports/node_ports.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -14,13 +13,13 @@ bool share_a_port(const PodShape& one, const PodShape& other) {
   return std::ranges::find_first_of(one.host_ports, other.host_ports, collide) != one.host_ports.end();
 }
 
-class NodePorts final : public Filter {
+class NodePorts final : public FilterPlugin, public EnqueueExtensions, public PreFilterExtensions, public RefusalFacts {
  public:
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     if (cycle.shape.host_ports.empty()) {
       return;
     }
-    NodeSet& passing = sieve.add({.reads_pods = true, .curable = true});
+    NodeSet& passing = results.add({.reads_pods = true, .resolvable = true});
     for (const api::Port& port : cycle.shape.host_ports) {
       cycle.cluster.ports().for_each_collision(port, [&](const NodeCounts& takers) {
         for (const NodeCount& count : takers) {
@@ -30,11 +29,11 @@ class NodePorts final : public Filter {
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t /*tag*/) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t /*tag*/) const override {
     return "node(s) didn't have free ports for the requested pod ports";
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
     static constexpr std::array<std::string_view, 3> protocols{"TCP", "UDP", "SCTP"};
     for (const api::Port& port : cycle.shape.host_ports) {
       if (is_taken(cycle, port, node)) {
@@ -44,33 +43,33 @@ class NodePorts final : public Filter {
     return "a host port is held for a nominated pod";
   }
 
-  [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
-    return cycle.cluster.find_resident(node, [&](const PodShape& other) { return share_a_port(other, cycle.shape); });
+  [[nodiscard]] std::optional<PodId> blocker(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
+    return cycle.cluster.find_pod_info(node, [&](const PodShape& other) { return share_a_port(other, cycle.shape); });
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+  [[nodiscard]] EventSet events_to_register() const override { return {cluster_event::pod_left}; }
 
   [[nodiscard]] bool queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
-                                   const ClusterEvent& event) const override {
-    return event.pod == nullptr || (event.change == Changes::pod_left && share_a_port(*event.pod, refused));
+                                   const NodeChange& change) const override {
+    return change.pod == nullptr || (change.has_left && share_a_port(*change.pod, refused));
   }
 
-  void focus(const Cycle& cycle, NodeId node) override {
+  void focus(const CycleState& cycle, NodeId node) override {
     taken_.clear();
-    held_for_nominees_ = 0;
-    for (const Resident& resident : cycle.cluster.residents(node)) {
-      adjust(cycle, {.id = resident.pod, .pod = *resident.shape, .sign = 1});
+    held_for_nominated_pods_ = 0;
+    for (const PodInfo& pod_info : cycle.cluster.pod_infos(node)) {
+      adjust(cycle, {.id = pod_info.pod, .pod = *pod_info.shape, .sign = 1});
     }
   }
 
   // kube-scheduler keeps a set of ports, not counts: removing a pod frees its port even if another pod has the same.
-  void adjust(const Cycle& cycle, const Adjustment& change) override {
+  void adjust(const CycleState& cycle, const PodAdjustment& change) override {
     for (const api::Port& theirs : change.pod.host_ports) {
       if (std::ranges::none_of(cycle.shape.host_ports, [&](const api::Port& ours) { return collide(ours, theirs); })) {
         continue;
       }
-      if (change.is_nominee) {
-        held_for_nominees_ += change.sign;
+      if (change.is_nominated_pod) {
+        held_for_nominated_pods_ += change.sign;
         continue;
       }
       std::erase_if(taken_,
@@ -81,10 +80,12 @@ class NodePorts final : public Filter {
     }
   }
 
-  [[nodiscard]] bool passes(std::size_t /*tag*/) const override { return taken_.empty() && held_for_nominees_ == 0; }
+  [[nodiscard]] bool passes(std::size_t /*tag*/) const override {
+    return taken_.empty() && held_for_nominated_pods_ == 0;
+  }
 
  private:
-  static bool is_taken(const Cycle& cycle, const api::Port& port, NodeId node) {
+  static bool is_taken(const CycleState& cycle, const api::Port& port, NodeId node) {
     bool taken = false;
     cycle.cluster.ports().for_each_collision(
         port, [&](const NodeCounts& takers) { taken = taken || takers.on(node).all() > 0; });
@@ -93,11 +94,19 @@ class NodePorts final : public Filter {
 
   // The ports on the node in focus that collide with the pod's.
   std::vector<const api::Port*> taken_;
-  int held_for_nominees_ = 0;
+  int held_for_nominated_pods_ = 0;
 };
+
+std::unique_ptr<Plugin> make_node_ports(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<NodePorts>();
+}
 
 }  // namespace
 
-std::unique_ptr<Plugin> make_node_ports(const api::Field& /*args*/) { return std::make_unique<NodePorts>(); }
+/// Refuses nodes where a host port of the pod's is taken.
+Registration node_ports_plugin() {
+  using enum Point;
+  return {.name = "NodePorts", .points = {pre_filter, filter}, .make = make_node_ports, .code = ReasonCode::host_port};
+}
 
 }  // namespace berth::plugins

@@ -11,7 +11,7 @@ namespace {
 class Account {
  public:
   explicit Account(const Zones& zones) {
-    for (const Zones::Stock& stock : zones.stocks()) {
+    for (const Zones::ZoneAmounts& stock : zones.stocks()) {
       const std::int64_t taken =
           std::max<std::int64_t>(0, sum_in(stock.allocatable, zones.all()) - sum_in(stock.free, zones.all()));
       entries_.push_back({.name = stock.name, .unexplained = taken, .staying = taken});
@@ -55,7 +55,7 @@ class Account {
 
 }  // namespace
 
-Zones reckon(const ClusterState& cluster, NodeId node, const ZoneReport& report, std::span<const PodId> gone,
+Zones reckon(const ClusterState& cluster, NodeId node, const TopologyReport& report, std::span<const PodId> gone,
              std::span<const PodId> coming) {
   Zones zones(report.topology);
   std::vector<PodId> pods = cluster.pods_on(node);

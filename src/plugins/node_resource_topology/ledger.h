@@ -2,14 +2,14 @@
 
 #include <span>
 
-#include "cluster/cluster_state.h"
+#include "plugins/node_resource_topology/reports.h"
 #include "plugins/node_resource_topology/zones.h"
 
 namespace berth::plugins::numa {
 
 /// A node's zones as they will be once its kubelet has admitted the pods that the report does not show yet.
 /// The pods that are `gone` are imagined off the node, and the ones that are `coming` on it.
-Zones reckon(const ClusterState& cluster, NodeId node, const ZoneReport& report, std::span<const PodId> gone = {},
+Zones reckon(const ClusterState& cluster, NodeId node, const TopologyReport& report, std::span<const PodId> gone = {},
              std::span<const PodId> coming = {});
 
 }  // namespace berth::plugins::numa

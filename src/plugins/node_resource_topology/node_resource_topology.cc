@@ -1,34 +1,30 @@
-#include "plugins/node_resource_topology/node_resource_topology.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "api/resources.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
 #include "plugins/node_resource_topology/ledger.h"
 #include "plugins/node_resource_topology/strategy.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
 using numa::Mask;
 using numa::Needs;
+using numa::TopologyReport;
 using numa::Zones;
 
 enum class Misalignment : std::uint8_t { pod, container, report };
 constexpr auto misalignment_reasons =
     std::to_array<std::string_view>({"cannot align pod", "cannot align container", "invalid node topology data"});
 
-const ZoneReport* report_of(const ClusterState& cluster, NodeId node) {
-  return find_in(cluster.zone_reports(), cluster.nodes().name(node));
-}
-
 /// "4 cpu and 1 nvidia.com/gpu", of those resources that are asked for and have zones.
 template <typename AmountOf>
 std::string list_amounts(const Zones& zones, const api::ResourceList& asked, const AmountOf& amount_of) {
   std::vector<std::string> parts;
-  for (const Zones::Stock& stock : zones.stocks()) {
+  for (const Zones::ZoneAmounts& stock : zones.stocks()) {
     if (asked.contains(stock.name)) {
       parts.push_back(fmt::format("{} {}", api::format_at_most(stock.name, amount_of(stock)), stock.name));
     }
@@ -39,34 +35,40 @@ std::string list_amounts(const Zones& zones, const api::ResourceList& asked, con
 std::string describe_room(const Zones& zones, const api::NodeTopology& report, const api::ResourceList& asked) {
   std::vector<std::string> parts(report.zones.size());
   for (std::size_t zone = 0; zone < parts.size(); ++zone) {
-    parts[zone] = fmt::format("{} has {} free", report.zones[zone].name,
-                              list_amounts(zones, asked, [&](const Zones::Stock& stock) { return stock.free[zone]; }));
+    parts[zone] =
+        fmt::format("{} has {} free", report.zones[zone].name,
+                    list_amounts(zones, asked, [&](const Zones::ZoneAmounts& stock) { return stock.free[zone]; }));
   }
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
 std::string name_of(const api::Container& part) { return part.name.empty() ? "the pod" : "the container " + part.name; }
 
-class NodeResourceTopologyMatch final : public Filter, public Scorer, public Commentator {
+class NodeResourceTopologyMatch final : public FilterPlugin,
+                                        public EnqueueExtensions,
+                                        public PreFilterExtensions,
+                                        public ScorePlugin,
+                                        public ExplainPlugin {
  public:
-  explicit NodeResourceTopologyMatch(numa::Strategy strategy) : strategy_(std::move(strategy)) {}
+  NodeResourceTopologyMatch(const numa::TopologyReports& reports, numa::Strategy strategy)
+      : reports_(reports), strategy_(std::move(strategy)) {}
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     if (!survey(cycle)) {
       return;
     }
     for (std::size_t tag = 0; tag < misalignment_reasons.size(); ++tag) {
       const bool is_about_room = tag != index(Misalignment::report);
-      sieve.add({.tag = tag, .reads_pods = is_about_room, .curable = is_about_room}) -= survey_->refused[tag];
+      results.add({.tag = tag, .reads_pods = is_about_room, .resolvable = is_about_room}) -= survey_->refused[tag];
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return std::string(misalignment_reasons.at(tag));
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
-    const ZoneReport* report = report_of(cycle.cluster, node);
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
+    const TopologyReport* report = reports_.of(node);
     if (report == nullptr || tag == index(Misalignment::report)) {
       return "its NodeResourceTopology cannot be understood";
     }
@@ -75,7 +77,7 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
     if (part == nullptr) {
       return "held for a pod that is nominated to this node";
     }
-    const auto wanted = [&](const Zones::Stock& stock) {
+    const auto wanted = [&](const Zones::ZoneAmounts& stock) {
       return api::to_amount(stock.name, part->requests.value_or(stock.name, {}));
     };
     return fmt::format(
@@ -85,31 +87,33 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
         report->departed.empty() ? "" : "; its next report may show more, since pods have left");
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::hardware | Changes::pod_left; }
+  [[nodiscard]] EventSet events_to_register() const override {
+    return {cluster_event::pod_left, {.kind = api::NodeTopology::kind}};
+  }
 
-  void focus(const Cycle& cycle, NodeId node) override { focus_ = {.cluster = &cycle.cluster, .node = node}; }
+  void focus(const CycleState& cycle, NodeId node) override { focus_ = {.cluster = &cycle.cluster, .node = node}; }
 
-  void adjust(const Cycle& /*cycle*/, const Adjustment& change) override {
-    std::vector<PodId>& changed = change.is_nominee ? focus_.coming : focus_.gone;
+  void adjust(const CycleState& /*cycle*/, const PodAdjustment& change) override {
+    std::vector<PodId>& changed = change.is_nominated_pod ? focus_.coming : focus_.gone;
     if (std::erase(changed, change.id) == 0) {
       changed.push_back(change.id);
     }
   }
 
   [[nodiscard]] bool passes(std::size_t tag) const override {
-    const ZoneReport* report = report_of(*focus_.cluster, focus_.node);
+    const TopologyReport* report = reports_.of(focus_.node);
     return report == nullptr || !report->topology.rejects_pods() || tag != index(fault_of(*report)) ||
            numa::reckon(*focus_.cluster, focus_.node, *report, focus_.gone, focus_.coming)
                    .admit(survey_->needs)
                    .refused == nullptr;
   }
 
-  Scores score(const Cycle& cycle, const NodeSet& /*feasible*/) override {
+  Scores score(const CycleState& cycle, const NodeSet& /*feasible*/) override {
     return survey(cycle) ? Scores{.by_node = survey_->scores} : Scores();
   }
 
-  void comment_on_choice(const Cycle& cycle, NodeId node, std::vector<std::string>& notes) override {
-    const ZoneReport* report = report_of(cycle.cluster, node);
+  void comment_on_choice(const CycleState& cycle, NodeId node, std::vector<std::string>& notes) override {
+    const TopologyReport* report = reports_.of(node);
     if (!survey(cycle) || report == nullptr) {
       return;
     }
@@ -133,14 +137,14 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
 
  private:
   /// The verdict of every node on pods with some containers.
-  struct Survey {
+  struct NodeAlignments {
     Needs needs;
     std::vector<std::uint64_t> revisions;
     std::array<NodeSet, misalignment_reasons.size()> refused;
     std::vector<std::uint8_t> scores;
   };
 
-  struct Ledger {
+  struct CachedZones {
     std::uint64_t revision = 0;
     Zones zones;
   };
@@ -152,15 +156,15 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
     std::vector<PodId> coming;
   };
 
-  static Misalignment fault_of(const ZoneReport& report) {
+  static Misalignment fault_of(const TopologyReport& report) {
     const Misalignment by_scope = report.topology.is_by_pod ? Misalignment::pod : Misalignment::container;
     return report.topology.is_sound ? by_scope : Misalignment::report;
   }
 
   /// Brings the pod's survey up to date. False if there is nothing to align.
-  bool survey(const Cycle& cycle) {
+  bool survey(const CycleState& cycle) {
     const ClusterState& cluster = cycle.cluster;
-    if (cluster.zone_reports().empty()) {
+    if (reports_.empty()) {
       return false;
     }
     const std::size_t capacity = cluster.nodes().capacity();
@@ -187,11 +191,11 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
   void judge(const ClusterState& cluster, NodeId node) {
     std::ranges::for_each(survey_->refused, [&](NodeSet& nodes) { nodes.erase(node); });
     survey_->scores[index(node)] = 0;
-    const ZoneReport* report = report_of(cluster, node);
+    const TopologyReport* report = reports_.of(node);
     if (report == nullptr) {
       return;
     }
-    Ledger& ledger = ledgers_[index(node)];
+    CachedZones& ledger = ledgers_[index(node)];
     if (std::exchange(ledger.revision, cluster.revision(node)) != cluster.revision(node)) {
       ledger.zones = numa::reckon(cluster, node, *report);
     }
@@ -204,19 +208,31 @@ class NodeResourceTopologyMatch final : public Filter, public Scorer, public Com
     }
   }
 
+  const numa::TopologyReports& reports_;
   numa::Strategy strategy_;
-  SlotCache<Shared<api::Containers>, Survey> surveys_{256};
-  Survey* survey_ = nullptr;
-  std::vector<Ledger> ledgers_;  ///< By node.
+  SlotCache<Shared<api::Containers>, NodeAlignments> surveys_{256};
+  NodeAlignments* survey_ = nullptr;
+  std::vector<CachedZones> ledgers_;  ///< By node.
   Focus focus_;
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_node_resource_topology(const api::Field& args) {
+std::unique_ptr<Plugin> make_node_resource_topology(const api::Field& args, const Handle& handle) {
   // The last three are for the caches of scheduler-plugins. berth always reserves, and needs no resync.
   args.allow({"apiVersion", "kind", "scoringStrategy", "cacheResyncPeriodSeconds", "discardReservedNodes", "cache"});
-  return std::make_unique<NodeResourceTopologyMatch>(numa::Strategy(args["scoringStrategy"]));
+  return std::make_unique<NodeResourceTopologyMatch>(handle.cluster.extend<numa::TopologyReports>(),
+                                                     numa::Strategy(args["scoringStrategy"]));
+}
+
+}  // namespace
+
+/// Keeps a pod off the nodes whose Topology Manager would reject it, and scores the NUMA zones that it would get.
+Registration node_resource_topology_plugin() {
+  using enum Point;
+  return {.name = "NodeResourceTopologyMatch",
+          .points = {filter, score, reserve, post_bind},
+          .make = make_node_resource_topology,
+          .origin = Origin::opt_in,
+          .kinds = api::topology_kinds()};
 }
 
 }  // namespace berth::plugins

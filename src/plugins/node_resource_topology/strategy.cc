@@ -39,7 +39,7 @@ std::uint8_t Strategy::score(const Zones& zones, const Needs& needs, const std::
   double weights = 0;
   double shares = 0;
   double squares = 0;
-  for (const Zones::Stock& stock : zones.stocks()) {
+  for (const Zones::ZoneAmounts& stock : zones.stocks()) {
     const double weight = needs.whole.requests.contains(stock.name) ? weights_.value_or(stock.name, 1) : 0;
     const auto allocatable = static_cast<double>(std::max<std::int64_t>(1, sum_in(stock.allocatable, used)));
     const double share = 1 - std::min(1.0, static_cast<double>(sum_in(stock.free, used)) / allocatable);

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "api/field.h"
+#include "api/decode/field.h"
 #include "plugins/node_resource_topology/zones.h"
 
 namespace berth::plugins::numa {
 
 class Strategy {
  public:
-  /// A `scoringStrategy`. Errors go to the field's Reading.
+  /// A `scoringStrategy`. Errors go to the field's DecodeContext.
   explicit Strategy(const api::Field& field);
 
   /// Of the zones that the pod has just been given.

@@ -37,7 +37,7 @@ Amounts draw(Amounts& from, Mask mask, std::int64_t& wanted) {
 }
 
 /// What an init container takes stays its pod's, for the containers after it to use again.
-void take(Zones::Stock& stock, std::int64_t amount, Mask mask, bool is_init) {
+void take(Zones::ZoneAmounts& stock, std::int64_t amount, Mask mask, bool is_init) {
   const Amounts reused = draw(stock.reusable, mask, amount);
   const Amounts fresh = draw(stock.free, mask, amount);
   for (std::size_t zone = 0; is_init && zone < fresh.size(); ++zone) {
@@ -60,11 +60,11 @@ Zones::Zones(const api::NodeTopology& report) : report_(&report) {
       if (amounts.capacity == 0) {
         continue;
       }
-      const auto known = std::ranges::find(stocks_, name, &Stock::name);
-      Stock& stock =
-          known != stocks_.end()
-              ? *known
-              : stocks_.emplace_back(Stock{.name = name, .is_memory = name == api::memory || api::is_huge_pages(name)});
+      const auto known = std::ranges::find(stocks_, name, &ZoneAmounts::name);
+      ZoneAmounts& stock = known != stocks_.end()
+                               ? *known
+                               : stocks_.emplace_back(ZoneAmounts{
+                                     .name = name, .is_memory = name == api::memory || api::is_huge_pages(name)});
       stock.size[zone] = stock.is_memory ? amounts.allocatable : amounts.capacity;
       stock.allocatable[zone] = amounts.allocatable;
       stock.free[zone] = amounts.available;
@@ -72,7 +72,7 @@ Zones::Zones(const api::NodeTopology& report) : report_(&report) {
   }
 }
 
-void Zones::bound_use(Stock& stock, std::int64_t most) const {
+void Zones::bound_use(ZoneAmounts& stock, std::int64_t most) const {
   for (std::size_t zone = 0; zone < report_->zones.size(); ++zone) {
     stock.free[zone] = std::max(stock.free[zone], stock.allocatable[zone] - most);
   }
@@ -80,7 +80,7 @@ void Zones::bound_use(Stock& stock, std::int64_t most) const {
 
 Zones::Wants Zones::wants_of(const api::Container& container) {
   Wants wants;
-  for (Stock& stock : stocks_) {
+  for (ZoneAmounts& stock : stocks_) {
     if (const api::Quantity* quantity = container.requests.find(stock.name)) {
       wants.push_back({.stock = &stock, .amount = api::to_amount(stock.name, *quantity)});
     }
@@ -114,7 +114,7 @@ Mask Zones::best_of_width(const Wants& wants, int width) const {
   Mask best = 0;
   find_mask(all(), width, [&](Mask mask) {
     const bool has_room = std::ranges::all_of(wants, [&](const Want& want) {
-      const Stock& stock = *want.stock;
+      const ZoneAmounts& stock = *want.stock;
       const bool has_all_reusable = stock.is_memory || sum_in(stock.reusable, all() & ~mask) == 0;
       return has_all_reusable && sum_in(stock.free, mask) + sum_in(stock.reusable, mask) >= want.amount;
     });
@@ -139,7 +139,7 @@ Mask Zones::choose(const Wants& wants) const {
 }
 
 Zones::Admission Zones::admit(const Needs& needs) {
-  const std::vector<Stock> before = stocks_;
+  const std::vector<ZoneAmounts> before = stocks_;
   Admission admission;
   for (const api::Container& part : report_->is_by_pod ? std::span(&needs.whole, 1) : std::span(needs.parts)) {
     const Wants wants = wants_of(part);
@@ -152,7 +152,7 @@ Zones::Admission Zones::admit(const Needs& needs) {
       take(*want.stock, want.amount, mask, part.role == api::ContainerRole::init);
     }
   }
-  std::ranges::for_each(stocks_, [](Stock& stock) { stock.reusable = {}; });
+  std::ranges::for_each(stocks_, [](ZoneAmounts& stock) { stock.reusable = {}; });
   return admission;
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "api/numa.h"
+#include "plugins/node_resource_topology/node_topology.h"
 
 namespace berth::plugins::numa {
 
@@ -32,7 +32,7 @@ struct Needs {
 class Zones {
  public:
   /// One resource in each zone.
-  struct Stock {
+  struct ZoneAmounts {
     std::string_view name;
     bool is_memory = false;  ///< Memory and huge pages have one manager, and so one width.
     Amounts size{};          ///< What the narrowest possible width is reckoned from.
@@ -53,17 +53,17 @@ class Zones {
   /// Takes the pod's share, unless it is refused.
   Admission admit(const Needs& needs);
   /// Says that at most this much of a resource is taken in all, whichever zones that is in.
-  void bound_use(Stock& stock, std::int64_t most) const;
+  void bound_use(ZoneAmounts& stock, std::int64_t most) const;
 
-  [[nodiscard]] std::vector<Stock>& stocks() { return stocks_; }
-  [[nodiscard]] const std::vector<Stock>& stocks() const { return stocks_; }
+  [[nodiscard]] std::vector<ZoneAmounts>& stocks() { return stocks_; }
+  [[nodiscard]] const std::vector<ZoneAmounts>& stocks() const { return stocks_; }
   [[nodiscard]] Mask all() const { return (Mask{1} << report_->zones.size()) - 1; }
   /// Whether no other set of as many zones lies closer together.
   [[nodiscard]] bool is_closest(Mask mask) const;
 
  private:
   struct Want {
-    Stock* stock;
+    ZoneAmounts* stock;
     std::int64_t amount;
   };
   using Wants = std::vector<Want>;
@@ -77,7 +77,7 @@ class Zones {
   [[nodiscard]] std::int64_t distance_within(Mask mask) const;
 
   const api::NodeTopology* report_ = nullptr;
-  std::vector<Stock> stocks_;
+  std::vector<ZoneAmounts> stocks_;
 };
 
 }  // namespace berth::plugins::numa

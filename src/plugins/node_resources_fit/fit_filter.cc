@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "api/resources.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
 
 namespace berth::plugins {
 
@@ -23,7 +23,7 @@ const NodeSet& FitFilter::at_least(Rooms& cache, const ClusterState& cluster, co
   return room.nodes;
 }
 
-void FitFilter::filter(const Cycle& cycle, Sieve& sieve) {
+void FitFilter::filter(const CycleState& cycle, FilterResults& results) {
   const ResourceTable& table = cycle.cluster.resources();
   needs_.clear();
   for (const Demand& demand : cycle.shape.demands) {
@@ -31,18 +31,18 @@ void FitFilter::filter(const Cycle& cycle, Sieve& sieve) {
       continue;
     }
     const Need need{.resource = demand.resource, .amount = demand.asked, .columns = &table[demand.resource]};
-    sieve.add({.tag = needs_.size(), .reads_pods = true, .curable = true, .with_previous = !needs_.empty()}) &=
+    results.add({.tag = needs_.size(), .reads_pods = true, .resolvable = true, .with_previous = !needs_.empty()}) &=
         at_least(rooms_, cycle.cluster, need, need.columns->free, need.columns->least_free);
     needs_.push_back(need);
   }
 }
 
-std::string FitFilter::reason(const Cycle& cycle, std::size_t tag) const {
+std::string FitFilter::reason(const CycleState& cycle, std::size_t tag) const {
   const ResourceId id = needs_[tag].resource;
   return id == resource::pods ? "Too many pods" : "Insufficient " + cycle.cluster.resources().name(id);
 }
 
-std::string FitFilter::detail(const Cycle& cycle, std::size_t tag, NodeId node) const {
+std::string FitFilter::detail(const CycleState& cycle, std::size_t tag, NodeId node) const {
   const Need& need = needs_[tag];
   const std::int64_t allocatable = need.columns->allocatable[index(node)];
   if (need.resource == resource::pods) {
@@ -58,20 +58,20 @@ std::string FitFilter::detail(const Cycle& cycle, std::size_t tag, NodeId node) 
                      api::format_at_most(name, std::max<std::int64_t>(0, need.columns->free[index(node)])));
 }
 
-std::int64_t FitFilter::miss(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+std::int64_t FitFilter::miss(const CycleState& /*cycle*/, std::size_t tag, NodeId node) const {
   return needs_[tag].amount - std::max<std::int64_t>(0, needs_[tag].columns->free[index(node)]);
 }
 
-bool FitFilter::queueing_hint(const ClusterState& cluster, const PodShape& refused, const ClusterEvent& event) const {
+bool FitFilter::queueing_hint(const ClusterState& cluster, const PodShape& refused, const NodeChange& change) const {
   const ResourceTable& table = cluster.resources();
   const auto fits_if_empty = [&](const Demand& demand) {
-    return demand.asked <= table[demand.resource].allocatable[index(event.node)] ||
+    return demand.asked <= table[demand.resource].allocatable[index(change.node)] ||
            is_ignored(table.name(demand.resource));
   };
-  return event.pod != nullptr ? event.change == Changes::pod_left : std::ranges::all_of(refused.demands, fits_if_empty);
+  return change.pod != nullptr ? change.has_left : std::ranges::all_of(refused.demands, fits_if_empty);
 }
 
-void FitFilter::drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& nodes) const {
+void FitFilter::drop_unresolvable(const CycleState& cycle, std::size_t tag, NodeSet& nodes) const {
   const Need& need = needs_[tag];
   if (need.resource == resource::pods) {  // kube-scheduler tries preemption even where no pod is allowed at all.
     return;
@@ -79,7 +79,7 @@ void FitFilter::drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& node
   nodes &= at_least(sizes_, cycle.cluster, need, need.columns->allocatable, {});
 }
 
-void FitFilter::focus(const Cycle& /*cycle*/, NodeId node) {
+void FitFilter::focus(const CycleState& /*cycle*/, NodeId node) {
   for (Need& need : needs_) {
     const ResourceColumns& columns = *need.columns;
     const std::int64_t free = columns.free[index(node)];  // One that is below zero may have been cut off.
@@ -87,8 +87,8 @@ void FitFilter::focus(const Cycle& /*cycle*/, NodeId node) {
   }
 }
 
-void FitFilter::adjust(const Cycle& /*cycle*/, const Adjustment& change) {
-  const auto& [id, other, sign, is_nominee] = change;
+void FitFilter::adjust(const CycleState& /*cycle*/, const PodAdjustment& change) {
+  const auto& [id, other, sign, is_nominated_pod] = change;
   for (Need& need : needs_) {
     const std::int64_t held = demand_for(other.demands, need.resource).held;
     need.spare += sign > 0 ? -held : held;

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "base/slot_cache.h"
-#include "engine/plugin.h"
+#include "framework/filter_plugin.h"
 
 namespace berth::plugins {
 
 /// One test for each resource that the pod asks for. The nodes with room for an amount are cached by that amount.
-class FitFilter : public Filter {
+class FitFilter : public FilterPlugin, public EnqueueExtensions, public PreFilterExtensions, public RefusalFacts {
  public:
   /// Extended resources that something else accounts for, by full name and by domain.
   struct Ignored {
@@ -20,20 +20,18 @@ class FitFilter : public Filter {
 
   explicit FitFilter(Ignored ignored) : ignored_(std::move(ignored)) {}
 
-  /// As in kube-scheduler, the resources that extenders account for replace those in the arguments.
-  void leave_to_extenders(std::vector<std::string> resources) { ignored_.resources = std::move(resources); }
-
-  void filter(const Cycle& cycle, Sieve& sieve) override;
-  [[nodiscard]] std::string reason(const Cycle& cycle, std::size_t tag) const override;
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override;
-  [[nodiscard]] std::int64_t miss(const Cycle& cycle, std::size_t tag, NodeId node) const override;
-  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left; }
+  void filter(const CycleState& cycle, FilterResults& results) override;
+  [[nodiscard]] std::string reason(const CycleState& cycle, std::size_t tag) const override;
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override;
+  [[nodiscard]] std::int64_t miss(const CycleState& cycle, std::size_t tag, NodeId node) const override;
+  [[nodiscard]] std::optional<ResourceId> resource_of(std::size_t tag) const override { return needs_[tag].resource; }
+  [[nodiscard]] EventSet events_to_register() const override { return {cluster_event::pod_left}; }
   [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
-                                   const ClusterEvent& event) const override;
-  void drop_hopeless(const Cycle& cycle, std::size_t tag, NodeSet& nodes) const override;
+                                   const NodeChange& change) const override;
+  void drop_unresolvable(const CycleState& cycle, std::size_t tag, NodeSet& nodes) const override;
 
-  void focus(const Cycle& cycle, NodeId node) override;
-  void adjust(const Cycle& cycle, const Adjustment& change) override;
+  void focus(const CycleState& cycle, NodeId node) override;
+  void adjust(const CycleState& cycle, const PodAdjustment& change) override;
   [[nodiscard]] bool passes(std::size_t tag) const override { return needs_[tag].spare >= 0; }
 
  private:

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "engine/allocation_scorer.h"
+#include "framework/allocation_scorer.h"
 
 namespace berth::plugins {
 

@@ -1,13 +1,12 @@
-#include "plugins/node_volume_limits/node_volume_limits.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/slot_cache.h"
 #include "base/text.h"
-#include "cluster/volume_reach.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "plugins/registry.h"
+#include "state/volume_reach.h"
 
 namespace berth::plugins {
 namespace {
@@ -15,7 +14,7 @@ namespace {
 using DiskName = std::pair<std::string, std::string>;  ///< Driver and handle.
 
 std::optional<api::Disk> disk_of(const Storage& storage, const api::Meta& pod, const api::PodVolume& volume) {
-  const api::Claim* claim = storage.claim_of(pod, volume);
+  const api::PersistentVolumeClaim* claim = storage.claim_of(pod, volume);
   if (claim == nullptr) {
     return volume.disk;
   }
@@ -42,8 +41,8 @@ class Attachments {
     if (csi_ == nullptr) {
       return;
     }
-    for (const Resident& resident : cluster.residents(node)) {
-      add(cluster, resident.pod, 1);
+    for (const PodInfo& pod_info : cluster.pod_infos(node)) {
+      add(cluster, pod_info.pod, 1);
     }
     for (const api::VolumeAttachment* attachment : cluster.storage().attachments_on(cluster.nodes().name(node))) {
       const auto* volume = cluster.storage().find<api::PersistentVolume>(attachment->volume);
@@ -103,9 +102,9 @@ class Attachments {
   std::set<DiskName> attached_;
 };
 
-class NodeVolumeLimits final : public Filter {
+class NodeVolumeLimits final : public FilterPlugin, public EnqueueExtensions, public PreFilterExtensions {
  public:
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     const ClusterState& cluster = cycle.cluster;
     const api::PodVolumes& volumes = *cycle.shape.spec->volumes;
     if (volumes.empty() || cluster.storage().all<api::CsiNode>().empty()) {
@@ -117,7 +116,7 @@ class NodeVolumeLimits final : public Filter {
         drivers.insert(disk->driver);
       }
     }
-    NodeSet& passing = sieve.add({.reads_pods = true, .curable = true});
+    NodeSet& passing = results.add({.reads_pods = true, .resolvable = true});
     // Counting distinct volumes is slow, so it is done only where even counting each use apart would break the limit.
     for (const std::string& driver : drivers) {
       for (const auto& [node, slack] : slack_of(cluster, driver)) {
@@ -129,25 +128,27 @@ class NodeVolumeLimits final : public Filter {
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t /*tag*/) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t /*tag*/) const override {
     return "node(s) exceed max volume count";
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
     Attachments attachments;
     attachments.reset(cycle.cluster, node);
     const std::string excess = attachments.excess(attachments.disks_of(cycle.cluster, cycle.id));
     return excess.empty() ? "its volume slots are held for a nominated pod" : excess;
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left | Changes::storage; }
+  [[nodiscard]] EventSet events_to_register() const override {
+    return EventSet{cluster_event::pod_left} | EventSet::storage();
+  }
 
-  void focus(const Cycle& cycle, NodeId node) override {
+  void focus(const CycleState& cycle, NodeId node) override {
     attachments_.reset(cycle.cluster, node);
     wanted_ = attachments_.disks_of(cycle.cluster, cycle.id);
   }
 
-  void adjust(const Cycle& cycle, const Adjustment& change) override {
+  void adjust(const CycleState& cycle, const PodAdjustment& change) override {
     attachments_.add(cycle.cluster, change.id, change.sign);
   }
   [[nodiscard]] bool passes(std::size_t /*tag*/) const override { return attachments_.excess(wanted_).empty(); }
@@ -179,10 +180,16 @@ class NodeVolumeLimits final : public Filter {
   std::set<DiskName> wanted_;
 };
 
+std::unique_ptr<Plugin> make_node_volume_limits(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<NodeVolumeLimits>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_node_volume_limits(const api::Field& /*args*/) {
-  return std::make_unique<NodeVolumeLimits>();
+/// Refuses nodes that would have more volumes of a CSI driver than their CSINode allows.
+Registration node_volume_limits_plugin() {
+  using enum Point;
+  return {.name = "NodeVolumeLimits", .points = {pre_filter, filter}, .make = make_node_volume_limits};
 }
 
 }  // namespace berth::plugins

@@ -1,24 +1,24 @@
 #include "plugins/pod_topology_spread/rules.h"
 
+#include "state/topology_spread.h"
+
 namespace berth::plugins {
 namespace {
 
-void add_rule(const Cycle& cycle, api::SpreadConstraint constraint, SpreadRules& rules) {
+void add_rule(const CycleState& cycle, api::SpreadConstraint constraint, SpreadRules& rules) {
   std::vector<SpreadRule>& list = constraint.hard ? rules.hard : rules.soft;
   SpreadRule& rule = list.emplace_back(SpreadRule{.constraint = std::move(constraint)});
   const std::optional<api::Selector>& selector = rule.constraint.selector;
   rule.selects_self = selector && selector->matches(*cycle.shape.labels);
-  if (selector && !selector->empty()) {
-    rule.tally = cycle.cluster.tally({{.selector = selector, .namespaces = {cycle.shape.namespace_name}}});
-  }
+  rule.selector_counts = spread_pods(cycle.cluster, cycle.shape, selector);
 }
 
 }  // namespace
 
-const SpreadRules& SpreadRuleBook::rules_of(const Cycle& cycle) {
+const SpreadRules& SpreadRuleCache::rules_of(const CycleState& cycle) {
   const PodShape& shape = cycle.shape;
-  const Catalog& catalog = cycle.cluster.catalog();
-  auto [rules, hit] = cache_.lookup(shape.serial, shape.spec->spread ? 0 : catalog.sibling_version());
+  const Listers& listers = cycle.cluster.listers();
+  auto [rules, hit] = cache_.lookup(shape.serial, shape.spec->spread ? 0 : listers.sibling_version());
   if (hit) {
     return rules;
   }
@@ -30,7 +30,7 @@ const SpreadRules& SpreadRuleBook::rules_of(const Cycle& cycle) {
   if (shape.spec->spread || defaults_.empty()) {
     return rules;
   }
-  if (const api::Selector siblings = catalog.siblings(shape.namespace_name, *shape.labels, *shape.owner);
+  if (const api::Selector siblings = listers.siblings(shape.namespace_name, *shape.labels, *shape.owner);
       !siblings.empty()) {
     rules.are_built_in = are_built_in_;
     for (api::SpreadConstraint constraint : defaults_) {
@@ -41,7 +41,7 @@ const SpreadRules& SpreadRuleBook::rules_of(const Cycle& cycle) {
   return rules;
 }
 
-void keep_labelled(const Cycle& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes) {
+void keep_labelled(const CycleState& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes) {
   for (const SpreadRule& rule : rules) {
     nodes &= cycle.cluster.nodes().topology(rule.constraint.topology_key).labelled();
   }

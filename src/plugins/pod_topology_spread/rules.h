@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "base/slot_cache.h"
-#include "engine/plugin.h"
+#include "framework/plugin.h"
 
 namespace berth::plugins {
 
 /// A spread constraint as it applies to one shape.
 struct SpreadRule {
-  api::SpreadConstraint constraint;    ///< Its selector is final: the default one, or with matchLabelKeys folded in.
-  std::shared_ptr<const Tally> tally;  ///< Null where the selector is missing or empty, which both count no pod.
+  api::SpreadConstraint constraint;  ///< Its selector is final: the default one, or with matchLabelKeys folded in.
+  std::shared_ptr<const SelectorCounts>
+      selector_counts;  ///< Null where the selector is missing or empty, which both count no pod.
   bool selects_self = false;
 };
 
@@ -23,14 +24,14 @@ struct SpreadRules {
 };
 
 /// Finds the rules of each shape, and remembers them.
-class SpreadRuleBook {
+class SpreadRuleCache {
  public:
-  SpreadRuleBook(api::SpreadConstraints defaults, bool are_built_in)
+  SpreadRuleCache(api::SpreadConstraints defaults, bool are_built_in)
       : defaults_(std::move(defaults)), are_built_in_(are_built_in) {}
 
   [[nodiscard]] bool has_defaults() const { return !defaults_.empty(); }
   /// Valid until the next call for another shape.
-  const SpreadRules& rules_of(const Cycle& cycle);
+  const SpreadRules& rules_of(const CycleState& cycle);
 
  private:
   api::SpreadConstraints defaults_;
@@ -39,6 +40,6 @@ class SpreadRuleBook {
 };
 
 /// Removes from `nodes` those that lack the topology key of any rule.
-void keep_labelled(const Cycle& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes);
+void keep_labelled(const CycleState& cycle, const std::vector<SpreadRule>& rules, NodeSet& nodes);
 
 }  // namespace berth::plugins

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "base/text.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
 
 namespace berth::plugins {
 namespace {
@@ -16,25 +15,12 @@ constexpr bool is_label_test(std::size_t tag) { return tag % tests_per_rule == 0
 
 }  // namespace
 
-void SpreadFilter::Skew::find_lowest() {
-  const std::size_t domains = counts.topology().domains_among(counted);
-  too_few_domains = std::cmp_less(domains, rule->constraint.min_domains);
-  const std::size_t vacant = domains - counts.occupied().size();
-  constexpr std::int64_t unbounded = std::numeric_limits<std::int32_t>::max();
-  lowest = vacant > 0 ? 0 : unbounded;
-  second_lowest = vacant > 1 ? 0 : unbounded;
-  for (const Domain domain : counts.occupied()) {
-    second_lowest = std::min(second_lowest, std::max(lowest, counts.in(domain)));
-    lowest = std::min(lowest, counts.in(domain));
-  }
-}
-
 bool SpreadFilter::Skew::allows(std::int64_t count, std::int64_t lowest_count) const {
   return count + (rule->selects_self ? 1 : 0) - (too_few_domains ? 0 : lowest_count) <= rule->constraint.max_skew;
 }
 
-void SpreadFilter::filter(const Cycle& cycle, Sieve& sieve) {
-  const std::vector<SpreadRule>& rules = book_.rules_of(cycle).hard;
+void SpreadFilter::filter(const CycleState& cycle, FilterResults& results) {
+  const std::vector<SpreadRule>& rules = rule_cache_.rules_of(cycle).hard;
   active_ = rules.size();
   skews_.resize(std::max(skews_.size(), active_));
   for (std::size_t position = 0; position < active_; ++position) {
@@ -44,14 +30,10 @@ void SpreadFilter::filter(const Cycle& cycle, Sieve& sieve) {
     skew.counted = topology.labelled();
     keep_labelled(cycle, rules, skew.counted);
     cycle.cluster.matcher().keep_included(skew.rule->constraint, *cycle.shape.spec, skew.counted);
-    skew.counts.reset(topology);
-    if (skew.rule->tally) {
-      skew.counts.add_live(skew.rule->tally->pods, skew.counted);
-    }
-    skew.find_lowest();
+    skew.count(topology, skew.rule->constraint, skew.rule->selector_counts.get(), skew.counted);
 
-    sieve.add({.tag = position * tests_per_rule}) &= topology.labelled();
-    NodeSet& passing = sieve.add({.tag = (position * tests_per_rule) + 1, .reads_pods = true, .curable = true});
+    results.add({.tag = position * tests_per_rule}) &= topology.labelled();
+    NodeSet& passing = results.add({.tag = (position * tests_per_rule) + 1, .reads_pods = true, .resolvable = true});
     // maxSkew is at least 1, so a domain with no pods always passes.
     for (const Domain domain : skew.counts.occupied()) {
       if (!skew.allows(skew.counts.in(domain), skew.lowest)) {
@@ -61,12 +43,12 @@ void SpreadFilter::filter(const Cycle& cycle, Sieve& sieve) {
   }
 }
 
-std::string SpreadFilter::reason(const Cycle& /*cycle*/, std::size_t tag) const {
+std::string SpreadFilter::reason(const CycleState& /*cycle*/, std::size_t tag) const {
   return is_label_test(tag) ? "node(s) didn't match pod topology spread constraints (missing required label)"
                             : "node(s) didn't match pod topology spread constraints";
 }
 
-std::string SpreadFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId node) const {
+std::string SpreadFilter::detail(const CycleState& /*cycle*/, std::size_t tag, NodeId node) const {
   const Skew& skew = skews_[tag / tests_per_rule];
   const api::SpreadConstraint& constraint = skew.rule->constraint;
   const auto domain = skew.counts.topology().domain_of(node);
@@ -82,25 +64,25 @@ std::string SpreadFilter::detail(const Cycle& /*cycle*/, std::size_t tag, NodeId
 }
 
 bool SpreadFilter::queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
-                                 const ClusterEvent& event) const {
+                                 const NodeChange& change) const {
   const auto counts_it = [&](const api::SpreadConstraint& constraint) {
-    return constraint.hard && constraint.selector && constraint.selector->matches(*event.pod->labels);
+    return constraint.hard && constraint.selector && constraint.selector->matches(*change.pod->labels);
   };
   // A pod with no constraints of its own was refused by the profile's defaults.
   const api::SpreadConstraints& own = *refused.spec->spread;
-  return event.pod == nullptr ||
-         (event.pod->namespace_name == refused.namespace_name && (own.empty() || std::ranges::any_of(own, counts_it)));
+  return change.pod == nullptr ||
+         (change.pod->namespace_name == refused.namespace_name && (own.empty() || std::ranges::any_of(own, counts_it)));
 }
 
-void SpreadFilter::depends_on(const Cycle& cycle, std::vector<Dependence>& dependences) {
-  for (const SpreadRule& rule : book_.rules_of(cycle).hard) {
-    if (rule.tally) {
-      dependences.push_back({.pods = rule.tally});
+void SpreadFilter::depends_on(const CycleState& cycle, std::vector<CrossNodeRule>& cross_node_rules) {
+  for (const SpreadRule& rule : rule_cache_.rules_of(cycle).hard) {
+    if (rule.selector_counts) {
+      cross_node_rules.push_back({.pods = rule.selector_counts});
     }
   }
 }
 
-void SpreadFilter::focus(const Cycle& /*cycle*/, NodeId node) {
+void SpreadFilter::focus(const CycleState& /*cycle*/, NodeId node) {
   for (Skew& skew : std::span(skews_).first(active_)) {
     skew.is_labelled = skew.counts.topology().labelled().contains(node);
     skew.is_counted = skew.counted.contains(node);
@@ -109,12 +91,12 @@ void SpreadFilter::focus(const Cycle& /*cycle*/, NodeId node) {
   }
 }
 
-void SpreadFilter::adjust(const Cycle& cycle, const Adjustment& change) {
-  const auto& [id, other, sign, is_nominee] = change;
+void SpreadFilter::adjust(const CycleState& cycle, const PodAdjustment& change) {
+  const auto& [id, other, sign, is_nominated_pod] = change;
   for (Skew& skew : std::span(skews_).first(active_)) {
     // Here kube-scheduler does count terminating pods, and those that an empty selector matches.
-    const bool selected = skew.rule->tally
-                              ? other.is_selected_by(*skew.rule->tally)
+    const bool selected = skew.rule->selector_counts
+                              ? other.is_selected_by(*skew.rule->selector_counts)
                               : skew.rule->constraint.selector && other.namespace_name == cycle.shape.namespace_name;
     skew.here += selected && skew.is_counted ? sign : 0;
   }

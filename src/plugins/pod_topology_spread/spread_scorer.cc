@@ -27,11 +27,11 @@ class Crowding {
 }  // namespace
 
 // For the hostname label kube-scheduler counts by node, whatever the label's values.
-void SpreadScorer::add_by_host(const Cycle& cycle, const SpreadRule& rule, std::span<double> crowding) {
+void SpreadScorer::add_by_host(const CycleState& cycle, const SpreadRule& rule, std::span<double> crowding) {
   const Crowding weigh(rule, scored_.count());
   NodeSet& vacant = scratch_ = cycle.cluster.nodes().topology(api::hostname_label).labelled();
-  if (rule.tally) {
-    for (const NodeCount& count : rule.tally->pods) {
+  if (rule.selector_counts) {
+    for (const NodeCount& count : rule.selector_counts->pods) {
       if (vacant.contains(count.node)) {
         crowding[index(count.node)] += weigh.of(count.live);
         vacant.erase(count.node);
@@ -41,7 +41,7 @@ void SpreadScorer::add_by_host(const Cycle& cycle, const SpreadRule& rule, std::
   weigh.add_for_none(vacant, crowding);
 }
 
-void SpreadScorer::add_by_domain(const Cycle& cycle, const SpreadRules& rules, const SpreadRule& rule,
+void SpreadScorer::add_by_domain(const CycleState& cycle, const SpreadRules& rules, const SpreadRule& rule,
                                  std::span<double> crowding) {
   const Topology& topology = cycle.cluster.nodes().topology(rule.constraint.topology_key);
   // Nodes without the label, which only the built-in rules get this far, go with those whose value is empty.
@@ -51,13 +51,13 @@ void SpreadScorer::add_by_domain(const Cycle& cycle, const SpreadRules& rules, c
   const Crowding weigh(rule, topology.domains_among(scored_) + (adds_blank ? 1 : 0));
 
   counts_.reset(topology);
-  if (rule.tally) {
+  if (rule.selector_counts) {
     NodeSet& counted = scratch_ = cycle.cluster.nodes().present();
     if (!rules.are_built_in) {
       keep_labelled(cycle, rules.soft, counted);
     }
     cycle.cluster.matcher().keep_included(rule.constraint, *cycle.shape.spec, counted);
-    counts_.add_live(rule.tally->pods, counted, blank);
+    counts_.add_live(rule.selector_counts->pods, counted, blank);
   }
   NodeSet& vacant = scratch_ = topology.labelled();
   for (const Domain domain : counts_.occupied()) {
@@ -67,8 +67,8 @@ void SpreadScorer::add_by_domain(const Cycle& cycle, const SpreadRules& rules, c
   weigh.add_for_none(vacant, crowding);
 }
 
-Scores SpreadScorer::score(const Cycle& cycle, const NodeSet& feasible) {
-  const SpreadRules& rules = book_.rules_of(cycle);
+Scores SpreadScorer::score(const CycleState& cycle, const NodeSet& feasible) {
+  const SpreadRules& rules = rule_cache_.rules_of(cycle);
   if (rules.soft.empty()) {
     return {};
   }

@@ -1,26 +1,27 @@
 #pragma once
 
-#include "cluster/domain_counts.h"
-#include "engine/normaliser.h"
+#include "framework/normaliser.h"
 #include "plugins/pod_topology_spread/rules.h"
+#include "state/domain_counts.h"
 
 namespace berth::plugins {
 
 /// Prefers the nodes whose domains hold the fewest of the pods that the soft constraints select.
-class SpreadScorer : public Scorer {
+class SpreadScorer : public ScorePlugin {
  public:
-  explicit SpreadScorer(SpreadRuleBook& book) : book_(book) {}
+  explicit SpreadScorer(SpreadRuleCache& cache) : rule_cache_(cache) {}
 
-  [[nodiscard]] Leaning leaning() const override {
-    return book_.has_defaults() ? Leaning::spreads_siblings : Leaning::none;
+  [[nodiscard]] ScoringStrategy scoring_strategy() const override {
+    return rule_cache_.has_defaults() ? ScoringStrategy::spreads_siblings : ScoringStrategy::none;
   }
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override;
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override;
 
  private:
-  void add_by_host(const Cycle& cycle, const SpreadRule& rule, std::span<double> crowding);
-  void add_by_domain(const Cycle& cycle, const SpreadRules& rules, const SpreadRule& rule, std::span<double> crowding);
+  void add_by_host(const CycleState& cycle, const SpreadRule& rule, std::span<double> crowding);
+  void add_by_domain(const CycleState& cycle, const SpreadRules& rules, const SpreadRule& rule,
+                     std::span<double> crowding);
 
-  SpreadRuleBook& book_;
+  SpreadRuleCache& rule_cache_;
   NodeSet scored_;
   NodeSet scratch_;
   DomainCounts counts_;

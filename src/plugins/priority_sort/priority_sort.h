@@ -1,17 +1,16 @@
 #pragma once
 
-#include <memory>
-
-#include "api/field.h"
-#include "engine/plugin.h"
+#include "framework/plugin.h"
 
 namespace berth::plugins {
 
-inline Rank rank_by_priority(const PodRecord& pod) {
-  return {-std::int64_t{pod.shape->priority}, 0, pod.object.meta.created, static_cast<std::int64_t>(pod.arrival)};
-}
-
-/// Queues pods by priority, then by age, then by arrival.
-std::unique_ptr<Plugin> make_priority_sort(const api::Field& args);
+/// Other plugins derive from it where a configuration may name them as the queue's sort.
+class PrioritySort : public QueueSortPlugin {
+ public:
+  [[nodiscard]] Rank rank(const PodRecord& pod) const final {
+    return {-std::int64_t{pod.shape->priority}, 0, pod.object.meta.created, static_cast<std::int64_t>(pod.arrival)};
+  }
+  [[nodiscard]] bool sorts_by_priority() const final { return true; }
+};
 
 }  // namespace berth::plugins

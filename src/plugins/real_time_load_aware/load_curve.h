@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/forecast.h"
+#include "plugins/load/forecast.h"
 
 namespace berth::kernels {
 

@@ -1,13 +1,12 @@
-#include "plugins/real_time_load_aware/real_time_load_aware.h"
-
 #include <algorithm>
 #include <cmath>
 
-#include "api/decode_values.h"
-#include "engine/forecast_cache.h"
-#include "engine/load_reader.h"
-#include "engine/sieve.h"
+#include "api/decode/values.h"
+#include "framework/filter_results.h"
+#include "plugins/load/forecast_cache.h"
+#include "plugins/load/load_reader.h"
 #include "plugins/real_time_load_aware/load_curve.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -38,11 +37,15 @@ double cpu_contention(double pressure, double throttling, double utilization) {
   return std::min(std::max(pressure - std::fmax(throttling, 0.0), 0.0), utilization);
 }
 
-class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer, public Commentator {
+class RealTimeLoadAware final : public LoadReader,
+                                public FilterPlugin,
+                                public EnqueueExtensions,
+                                public ScorePlugin,
+                                public ExplainPlugin {
  public:
-  RealTimeLoadAware(const api::Field& args, double estimated_share, Use target_percents,
+  RealTimeLoadAware(const api::Field& args, const Handle& handle, double estimated_share, Use target_percents,
                     std::vector<Threshold> thresholds)
-      : LoadReader(args,
+      : LoadReader(args, handle,
                    [estimated_share](const PodShape& pod) {
                      const auto [cpu, memory] = nominal_use(pod);
                      return Use{cpu * estimated_share, memory * estimated_share};
@@ -51,7 +54,7 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
         thresholds_(std::move(thresholds)) {}
 
   // A node's own pods, such as the agent, are wanted on it most when it is in trouble.
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     if (thresholds_.empty() || cycle.shape.owner->ties_to_node()) {
       return;
     }
@@ -68,16 +71,16 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
     };
     const std::vector<NodeSet>& within = within_thresholds_.lookup(cycle.cluster, forecast(), added_, refresh);
     for (std::size_t tag = 0; tag < within.size(); ++tag) {
-      sieve.add({.tag = tag}) &= within[tag];
+      results.add({.tag = tag}) &= within[tag];
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return fmt::format("node(s) would be past {:g}% {}", thresholds_[tag].percent,
                        api::signal_names[index(thresholds_[tag].signal)]);
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     const Signal signal = thresholds_[tag].signal;
     std::string text = forecast().describe(cycle.cluster, signal, node);
     if (api::is_utilization(signal)) {
@@ -87,9 +90,11 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
     return text;
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::node | Changes::pod_left | Changes::load; }
+  [[nodiscard]] EventSet events_to_register() const override {
+    return load_events() | EventSet{cluster_event::pod_left};
+  }
 
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     catch_up(cycle.cluster);
     const Use added = forecast().estimate(cycle.shape);
     const auto refresh = [&](kernels::Blocks blocks, std::vector<std::uint8_t>& scores) {
@@ -99,7 +104,7 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
     return {.by_node = scores_.lookup(cycle.cluster, forecast(), added, refresh)};
   }
 
-  void comment(const Cycle& cycle, std::vector<std::string>& notes) override {
+  void comment(const CycleState& cycle, std::vector<std::string>& notes) override {
     forecast().refresh(cycle.cluster);
     notes.push_back(forecast().describe_gaps(cycle.cluster, Signal::cpu_utilization));
   }
@@ -172,9 +177,7 @@ class RealTimeLoadAware final : public LoadReader, public Filter, public Scorer,
 /// From 1 up, so that a share such as 0.6 is not taken for a percentage.
 std::optional<double> decode_percent(const api::Field& field) { return api::decode_number(field, 1, 100); }
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_real_time_load_aware(const api::Field& args) {
+std::unique_ptr<Plugin> make_real_time_load_aware(const api::Field& args, const Handle& handle) {
   args.allow({"apiVersion", "kind", "targetLoad", "targetMemory", "thresholds", "estimatePercent", "metricProvider",
               "maxSampleAge", "warmUp"});
   args["thresholds"].allow(api::signal_names);
@@ -186,7 +189,19 @@ std::unique_ptr<Plugin> make_real_time_load_aware(const api::Field& args) {
   }
   const Use targets{decode_percent(args["targetLoad"]).value_or(60), decode_percent(args["targetMemory"]).value_or(80)};
   const double estimated_share = args["estimatePercent"].int32(0, 1000).value_or(100) / 100.0;
-  return std::make_unique<RealTimeLoadAware>(args, estimated_share, targets, std::move(thresholds));
+  return std::make_unique<RealTimeLoadAware>(args, handle, estimated_share, targets, std::move(thresholds));
+}
+
+}  // namespace
+
+/// Favours nodes that stay under a target of real load with the pod on them, and refuses those past a threshold.
+Registration real_time_load_aware_plugin() {
+  using enum Point;
+  return {.name = "RealTimeLoadAware",
+          .points = {pre_filter, filter, pre_score, score},
+          .make = make_real_time_load_aware,
+          .origin = Origin::opt_in,
+          .kinds = api::load_kinds()};
 }
 
 }  // namespace berth::plugins

@@ -1,16 +1,15 @@
-#include "plugins/real_time_sort/real_time_sort.h"
-
 #include <algorithm>
 #include <limits>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "api/resources.h"
 #include "base/text.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
-class RealTimeSort final : public QueueSort {
+class RealTimeSort final : public QueueSortPlugin {
  public:
   RealTimeSort(std::string label, std::vector<std::string> values)
       : label_(std::move(label)), values_(std::move(values)) {}
@@ -39,12 +38,18 @@ class RealTimeSort final : public QueueSort {
   std::vector<std::string> values_;  ///< The most urgent first. Without any, the label is a number.
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_real_time_sort(const api::Field& args) {
+std::unique_ptr<Plugin> make_real_time_sort(const api::Field& args, const Handle& /*handle*/) {
   args.allow({"apiVersion", "kind", "label", "values"});
   return std::make_unique<RealTimeSort>(
       args["label"] ? api::decode_label_key(args["label"]) : "berth.dev/business-priority", args["values"].strings());
+}
+
+}  // namespace
+
+/// Queues pods by priority, then by QoS class, then by a label of the business's own, then by age and arrival.
+Registration real_time_sort_plugin() {
+  using enum Point;
+  return {.name = "RealTimeSort", .points = {queue_sort}, .make = make_real_time_sort, .origin = Origin::opt_in};
 }
 
 }  // namespace berth::plugins

@@ -1,11 +1,11 @@
-#include "plugins/scheduling_gates/scheduling_gates.h"
-
 #include <fmt/format.h>
+
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
-class SchedulingGates final : public PreEnqueue {
+class SchedulingGates final : public PreEnqueuePlugin {
  public:
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const override {
     const std::vector<std::string>& gates = pod.spec->handling->gates;
@@ -16,10 +16,16 @@ class SchedulingGates final : public PreEnqueue {
   }
 };
 
+std::unique_ptr<Plugin> make_scheduling_gates(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<SchedulingGates>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_scheduling_gates(const api::Field& /*args*/) {
-  return std::make_unique<SchedulingGates>();
+/// Keeps a pod out of the queue while it has a scheduling gate.
+Registration scheduling_gates_plugin() {
+  using enum Point;
+  return {.name = "SchedulingGates", .points = {pre_enqueue}, .make = make_scheduling_gates};
 }
 
 }  // namespace berth::plugins

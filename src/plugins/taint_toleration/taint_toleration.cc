@@ -1,26 +1,25 @@
-#include "plugins/taint_toleration/taint_toleration.h"
-
 #include <fmt/format.h>
 
-#include "engine/share_cache.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "framework/share_cache.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
-class TaintToleration final : public Filter, public Scorer {
+class TaintToleration final : public FilterPlugin, public EnqueueExtensions, public ScorePlugin {
  public:
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     if (!cycle.cluster.nodes().taints().empty()) {
-      sieve.add({}) &= cycle.cluster.matcher().match(cycle.shape.spec->tolerations).allowed;
+      results.add({}) &= cycle.cluster.matcher().match(cycle.shape.spec->tolerations).allowed;
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t /*tag*/) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t /*tag*/) const override {
     return "node(s) had untolerated taint(s)";
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t /*tag*/, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
     std::vector<std::string> taints;
     for (const api::Taint& taint : cycle.cluster.nodes()[node].taints) {
       if (taint.forbids_scheduling() && !api::tolerates(*cycle.shape.spec->tolerations, taint)) {
@@ -31,11 +30,11 @@ class TaintToleration final : public Filter, public Scorer {
   }
 
   [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
-                                   const ClusterEvent& event) const override {
-    return event.pod == nullptr && cluster.matcher().match(refused.spec->tolerations).allowed.contains(event.node);
+                                   const NodeChange& change) const override {
+    return change.pod == nullptr && cluster.matcher().match(refused.spec->tolerations).allowed.contains(change.node);
   }
 
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     const std::vector<NodeSet>& discouraged = cycle.cluster.matcher().match(cycle.shape.spec->tolerations).discouraged;
     if (discouraged.empty() || !discouraged.front().intersects(feasible)) {
       return {.uniform = top_score};
@@ -52,10 +51,20 @@ class TaintToleration final : public Filter, public Scorer {
   ShareCache<Shared<api::Tolerations>> shares_{/*reversed=*/true};
 };
 
+std::unique_ptr<Plugin> make_taint_toleration(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<TaintToleration>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_taint_toleration(const api::Field& /*args*/) {
-  return std::make_unique<TaintToleration>();
+/// Refuses nodes with a hard taint that the pod does not tolerate, and avoids those with a soft one.
+Registration taint_toleration_plugin() {
+  using enum Point;
+  return {.name = "TaintToleration",
+          .points = {filter, pre_score, score},
+          .make = make_taint_toleration,
+          .default_weight = 3,
+          .code = ReasonCode::untolerated_taint};
 }
 
 }  // namespace berth::plugins

@@ -1,11 +1,10 @@
-#include "plugins/target_load_packing/target_load_packing.h"
-
 #include <cmath>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "api/resources.h"
-#include "engine/forecast_cache.h"
-#include "engine/load_reader.h"
+#include "plugins/load/forecast_cache.h"
+#include "plugins/load/load_reader.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -36,14 +35,14 @@ struct Estimator {
   }
 };
 
-class TargetLoadPacking final : public LoadReader, public Scorer, public Commentator {
+class TargetLoadPacking final : public LoadReader, public ScorePlugin, public ExplainPlugin {
  public:
-  TargetLoadPacking(const api::Field& args, Estimator estimator, double target)
-      : LoadReader(args, estimator), target_(target) {}
+  TargetLoadPacking(const api::Field& args, const Handle& handle, Estimator estimator, double target)
+      : LoadReader(args, handle, estimator), target_(target) {}
 
-  [[nodiscard]] Leaning leaning() const override { return Leaning::packs; }
+  [[nodiscard]] ScoringStrategy scoring_strategy() const override { return ScoringStrategy::packs; }
 
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     forecast().refresh(cycle.cluster);
     const Use added = forecast().estimate(cycle.shape);
     const auto refresh = [&](kernels::Blocks blocks, std::vector<std::uint8_t>& scores) {
@@ -53,7 +52,7 @@ class TargetLoadPacking final : public LoadReader, public Scorer, public Comment
     return {.by_node = cache_.lookup(cycle.cluster, forecast(), added, refresh)};
   }
 
-  void comment(const Cycle& cycle, std::vector<std::string>& notes) override {
+  void comment(const CycleState& cycle, std::vector<std::string>& notes) override {
     forecast().refresh(cycle.cluster);
     if (const std::size_t count = (cycle.cluster.nodes().present() - forecast().sampled(cpu)).count(); count > 0) {
       notes.push_back(
@@ -75,9 +74,7 @@ class TargetLoadPacking final : public LoadReader, public Scorer, public Comment
   ForecastCache<std::vector<std::uint8_t>> cache_;
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_target_load_packing(const api::Field& args) {
+std::unique_ptr<Plugin> make_target_load_packing(const api::Field& args, const Handle& handle) {
   args.allow({"apiVersion", "kind", "targetUtilization", "defaultRequests", "defaultRequestsMultiplier",
               "watcherAddress", "metricProvider", "maxSampleAge", "warmUp"});
   if (!args["watcherAddress"].text().empty()) {
@@ -90,7 +87,19 @@ std::unique_ptr<Plugin> make_target_load_packing(const api::Field& args) {
   const Estimator estimator{.unstated = static_cast<double>(unstated.millis()),
                             .multiplier = api::decode_number(args["defaultRequestsMultiplier"], 0, 1000).value_or(1.5)};
   const std::int32_t target = args["targetUtilization"].int32(0, 100).value_or(0);
-  return std::make_unique<TargetLoadPacking>(args, estimator, target == 0 ? 40 : target);
+  return std::make_unique<TargetLoadPacking>(args, handle, estimator, target == 0 ? 40 : target);
+}
+
+}  // namespace
+
+/// scheduler-plugins' score of this name: it packs nodes up to a target of real CPU use, and spreads beyond it.
+Registration target_load_packing_plugin() {
+  using enum Point;
+  return {.name = "TargetLoadPacking",
+          .points = {score},
+          .make = make_target_load_packing,
+          .origin = Origin::opt_in,
+          .kinds = api::load_kinds()};
 }
 
 }  // namespace berth::plugins

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cluster/derived_topology.h"
+#include "state/derived_topology.h"
 
 namespace berth::plugins {
 

@@ -1,18 +1,17 @@
-#include "plugins/topology_hierarchy/topology_hierarchy.h"
-
 #include <algorithm>
 
-#include "api/decode_values.h"
+#include "api/decode/values.h"
 #include "base/slot_cache.h"
-#include "cluster/domain_counts.h"
-#include "engine/normaliser.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "framework/normaliser.h"
+#include "plugins/registry.h"
 #include "plugins/topology_hierarchy/hierarchy.h"
+#include "state/domain_counts.h"
 
 namespace berth::plugins {
 namespace {
 
-class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer, public Commentator {
+class TopologyHierarchy final : public PreEnqueuePlugin, public FilterPlugin, public ScorePlugin, public ExplainPlugin {
  public:
   TopologyHierarchy(std::vector<std::string> keys, bool needs_full_path)
       : counts_(keys.size()), hierarchy_(std::move(keys), needs_full_path) {}
@@ -27,33 +26,33 @@ class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer,
   }
 
   // A node's own pods have no other place to go, and one of them may be what labels it.
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     const NodeTable& nodes = cycle.cluster.nodes();
     if (const NodeSet& broken = hierarchy_.with_gaps(nodes); !broken.empty() && !cycle.shape.owner->ties_to_node()) {
-      sieve.add({.tag = gap}) -= broken;
+      results.add({.tag = gap}) -= broken;
     }
     if (const std::string& prefix = cycle.shape.spec->directives->topology; !prefix.empty()) {
       auto [under, hit] = pins_.lookup(prefix, nodes.version());
       if (!hit) {
         under = hierarchy_.under(nodes, prefix);
       }
-      sieve.add({.tag = pin}) &= under;
+      results.add({.tag = pin}) &= under;
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& cycle, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& cycle, std::size_t tag) const override {
     return tag == gap ? "node(s) had a gap in their topology path"
                       : fmt::format("node(s) didn't lie within {:.200}", cycle.shape.spec->directives->topology);
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     const api::Node& object = cycle.cluster.nodes()[node];
     return tag == gap ? fmt::format("has no label {}", hierarchy_.first_missing(object)) : hierarchy_.describe(object);
   }
 
   /// A node earns a point from each chosen pod for each level that they share, the node itself being the last.
   /// Each level that they do not share is two hops, so the most points are the fewest hops.
-  Scores score(const Cycle& cycle, const NodeSet& feasible) override {
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     const NodeCounts* pods = chosen_pods(cycle);
     if (pods == nullptr) {
       return {};
@@ -80,7 +79,7 @@ class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer,
     return {.by_node = scores_};
   }
 
-  void comment(const Cycle& cycle, std::vector<std::string>& notes) override {
+  void comment(const CycleState& cycle, std::vector<std::string>& notes) override {
     if (const std::string& text = cycle.shape.spec->directives->near; !text.empty() && chosen_pods(cycle) == nullptr) {
       notes.push_back(fmt::format("No placed pod of its namespace matches {}: {}.", api::annotation::near, text));
     }
@@ -92,7 +91,7 @@ class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer,
 
   struct Neighbours {
     Result<api::Selector> selector;
-    std::shared_ptr<const Tally> tally;  ///< Made on first use.
+    std::shared_ptr<const SelectorCounts> selector_counts;  ///< Made on first use.
   };
 
   static NodeId first_of(SparseNodes nodes) {
@@ -108,7 +107,7 @@ class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer,
     return points;
   }
 
-  Neighbours& neighbours_of(const Shared<api::Directives>& directives, const std::string& namespace_name) const {
+  Neighbours& neighbours_of(const Shared<api::PodAnnotations>& directives, const std::string& namespace_name) const {
     auto [neighbours, hit] = neighbours_.lookup({directives, namespace_name});
     if (!hit) {
       neighbours = {.selector = api::parse_selector(directives->near)};
@@ -117,27 +116,26 @@ class TopologyHierarchy final : public PreEnqueue, public Filter, public Scorer,
   }
 
   /// Null if there are none.
-  const NodeCounts* chosen_pods(const Cycle& cycle) {
+  const NodeCounts* chosen_pods(const CycleState& cycle) {
     if (cycle.shape.spec->directives->near.empty()) {
       return nullptr;
     }
-    auto& [selector, tally] = neighbours_of(cycle.shape.spec->directives, cycle.shape.namespace_name);
-    if (!tally && selector) {
-      tally = cycle.cluster.tally({{.selector = *selector, .namespaces = {cycle.shape.namespace_name}}});
+    auto& [selector, selector_counts] = neighbours_of(cycle.shape.spec->directives, cycle.shape.namespace_name);
+    if (!selector_counts && selector) {
+      selector_counts =
+          cycle.cluster.selector_counts({{.selector = *selector, .namespaces = {cycle.shape.namespace_name}}});
     }
-    return tally && !tally->pods.empty() ? &tally->pods : nullptr;
+    return selector_counts && !selector_counts->pods.empty() ? &selector_counts->pods : nullptr;
   }
 
   std::vector<DomainCounts> counts_;  ///< By level.
   Hierarchy hierarchy_;
   SlotCache<std::string, NodeSet> pins_{256};
-  mutable SlotCache<std::pair<Shared<api::Directives>, std::string>, Neighbours> neighbours_{4096};
+  mutable SlotCache<std::pair<Shared<api::PodAnnotations>, std::string>, Neighbours> neighbours_{4096};
   std::vector<std::uint8_t> scores_;
 };
 
-}  // namespace
-
-std::unique_ptr<Plugin> make_topology_hierarchy(const api::Field& args) {
+std::unique_ptr<Plugin> make_topology_hierarchy(const api::Field& args, const Handle& /*handle*/) {
   constexpr std::size_t most_levels = 8;
   args.allow({"apiVersion", "kind", "keys", "requireFullPath"});
   std::vector<std::string> keys = args["keys"].list(api::decode_label_key);
@@ -147,6 +145,21 @@ std::unique_ptr<Plugin> make_topology_hierarchy(const api::Field& args) {
     keys = {std::string(api::region_label), std::string(api::zone_label), std::string(api::rack_label)};
   }
   return std::make_unique<TopologyHierarchy>(std::move(keys), args["requireFullPath"].boolean());
+}
+
+}  // namespace
+
+/// Takes region, zone and rack as one path: it refuses a path with a gap or outside the pod's berth.dev/topology, and
+/// scores by the hops to the pods of its berth.dev/near.
+Registration topology_hierarchy_plugin() {
+  using enum Point;
+  return {.name = "TopologyHierarchy",
+          .points = {pre_enqueue, pre_filter, filter, pre_score, score},
+          .make = make_topology_hierarchy,
+          .origin = Origin::opt_in,
+          .code = ReasonCode::topology_annotation,
+          .need = {.name = api::annotation::topology,
+                   .is_in = [](const api::PodSpec& pod) { return !pod.directives->topology.empty(); }}};
 }
 
 }  // namespace berth::plugins

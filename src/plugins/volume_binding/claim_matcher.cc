@@ -20,8 +20,9 @@ const ClaimMatcher::Words& ClaimMatcher::reach_of(const ClusterState& cluster, c
   return words;
 }
 
-NodeSet ClaimMatcher::match_existing(const ClusterState& cluster, const api::Claim& claim, NodeSet nodes,
-                                     std::map<const api::PersistentVolume*, Words>* taken, Outcome& outcome) {
+NodeSet ClaimMatcher::match_existing(const ClusterState& cluster, const api::PersistentVolumeClaim& claim,
+                                     NodeSet nodes, std::map<const api::PersistentVolume*, Words>* taken,
+                                     Outcome& outcome) {
   for (const api::PersistentVolume* volume : cluster.storage().candidates_for(claim)) {
     const Words& reach = reach_of(cluster, *volume);
     if (!nodes.intersects(reach)) {
@@ -65,8 +66,8 @@ const NodeSet& ClaimMatcher::nodes_with_space(const ClusterState& cluster, const
   return nodes;
 }
 
-void ClaimMatcher::provision(const ClusterState& cluster, const api::Claim& claim, NodeSet needing, NodeSet& undecided,
-                             Outcome& outcome) {
+void ClaimMatcher::provision(const ClusterState& cluster, const api::PersistentVolumeClaim& claim, NodeSet needing,
+                             NodeSet& undecided, Outcome& outcome) {
   const auto require = [&](const NodeSet& able, bool lacks_space) {
     if (NodeSet failing = (needing & undecided) - able; !failing.empty()) {
       undecided -= failing;
@@ -89,18 +90,19 @@ void ClaimMatcher::provision(const ClusterState& cluster, const api::Claim& clai
   }
 }
 
-ClaimMatcher::Outcome ClaimMatcher::match(const ClusterState& cluster, std::vector<const api::Claim*> claims,
-                                          NodeSet nodes) {
+ClaimMatcher::Outcome ClaimMatcher::match(const ClusterState& cluster,
+                                          std::vector<const api::PersistentVolumeClaim*> claims, NodeSet nodes) {
   Outcome outcome;
   // Claims that are being provisioned for a node come first. The others take the smallest volumes, smallest claim
   // first.
-  const auto open =
-      std::ranges::stable_partition(claims, [](const api::Claim* claim) { return claim->selected_node.has_value(); });
-  std::ranges::stable_sort(open, {},
-                           [](const api::Claim* claim) { return claim->spec.traits.size.value_or(api::Quantity()); });
+  const auto open = std::ranges::stable_partition(
+      claims, [](const api::PersistentVolumeClaim* claim) { return claim->selected_node.has_value(); });
+  std::ranges::stable_sort(open, {}, [](const api::PersistentVolumeClaim* claim) {
+    return claim->spec.traits.size.value_or(api::Quantity());
+  });
   std::vector<NodeSet> needing;
   std::map<const api::PersistentVolume*, Words> taken;
-  for (const api::Claim* claim : claims) {
+  for (const api::PersistentVolumeClaim* claim : claims) {
     if (!claim->selected_node) {
       needing.push_back(match_existing(cluster, *claim, nodes, open.size() > 1 ? &taken : nullptr, outcome));
       continue;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/slot_cache.h"
-#include "engine/plugin.h"
+#include "framework/plugin.h"
 
 namespace berth::plugins {
 
@@ -13,13 +13,13 @@ class ClaimMatcher {
  public:
   /// A claim that fails on some nodes. On each node, only the first that fails is named.
   struct Failure {
-    const api::Claim* claim;
+    const api::PersistentVolumeClaim* claim;
     bool lacks_space;  ///< Otherwise there is no volume for it, and none can be made.
     NodeSet nodes;
   };
 
   struct Match {
-    const api::Claim* claim;
+    const api::PersistentVolumeClaim* claim;
     const api::PersistentVolume* volume;  ///< Null if one is to be provisioned.
   };
 
@@ -29,7 +29,7 @@ class ClaimMatcher {
   };
 
   /// `claims` are all of classes that wait for their first consumer, in the pod's order.
-  Outcome match(const ClusterState& cluster, std::vector<const api::Claim*> claims, NodeSet nodes);
+  Outcome match(const ClusterState& cluster, std::vector<const api::PersistentVolumeClaim*> claims, NodeSet nodes);
 
  private:
   using Words = std::vector<NodeWord>;
@@ -37,11 +37,11 @@ class ClaimMatcher {
   const Words& reach_of(const ClusterState& cluster, const api::PersistentVolume& volume);
   /// Returns the nodes that are left without a volume. `taken` has, for each volume, the nodes where an earlier claim
   /// has it.
-  NodeSet match_existing(const ClusterState& cluster, const api::Claim& claim, NodeSet nodes,
+  NodeSet match_existing(const ClusterState& cluster, const api::PersistentVolumeClaim& claim, NodeSet nodes,
                          std::map<const api::PersistentVolume*, Words>* taken, Outcome& outcome);
   const NodeSet& nodes_with_space(const ClusterState& cluster, const std::string& class_name, std::int64_t size);
-  void provision(const ClusterState& cluster, const api::Claim& claim, NodeSet needing, NodeSet& undecided,
-                 Outcome& outcome);
+  void provision(const ClusterState& cluster, const api::PersistentVolumeClaim& claim, NodeSet needing,
+                 NodeSet& undecided, Outcome& outcome);
 
   SlotCache<Shared<api::VolumeAffinity>, Words> reach_{32768};
   SlotCache<std::pair<std::string, std::int64_t>, NodeSet> space_{64};

@@ -1,11 +1,11 @@
-#include "plugins/volume_binding/volume_binding.h"
-
 #include <algorithm>
 #include <array>
 
-#include "cluster/volume_reach.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "plugins/registry.h"
 #include "plugins/volume_binding/claim_matcher.h"
+#include "plugins/volume_binding/volume_work.h"
+#include "state/volume_reach.h"
 
 namespace berth::plugins {
 namespace {
@@ -19,7 +19,7 @@ constexpr auto reasons = std::to_array<std::string_view>({
     "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)",
 });
 
-std::string objection(const api::Meta& pod, const api::PodVolume& volume, const api::Claim* claim) {
+std::string objection(const api::Meta& pod, const api::PodVolume& volume, const api::PersistentVolumeClaim* claim) {
   const std::string name = volume.claim_name(pod.name);
   if (claim == nullptr) {
     return volume.ephemeral
@@ -42,11 +42,11 @@ std::string objection(const api::Meta& pod, const api::PodVolume& volume, const 
 
 /// A pod's claims, by how far they have got.
 struct Claims {
-  std::vector<const api::Claim*> bound;
-  std::vector<const api::Claim*> waiting;  ///< For their first consumer.
+  std::vector<const api::PersistentVolumeClaim*> bound;
+  std::vector<const api::PersistentVolumeClaim*> waiting;  ///< For their first consumer.
   std::string refusal;
 
-  explicit Claims(const Cycle& cycle) {
+  explicit Claims(const CycleState& cycle) {
     const Storage& storage = cycle.cluster.storage();
     const api::Meta& pod = cycle.pod.object.meta;
     bool has_immediate = false;
@@ -54,7 +54,7 @@ struct Claims {
       if (volume.claim.empty() && !volume.ephemeral) {
         continue;
       }
-      const api::Claim* claim = storage.claim_of(pod, volume);
+      const api::PersistentVolumeClaim* claim = storage.claim_of(pod, volume);
       refusal = objection(pod, volume, claim);
       if (!refusal.empty()) {
         return;
@@ -72,17 +72,23 @@ struct Claims {
   }
 };
 
-class VolumeBinding final : public PreFilter, public Filter, public Reserver, public PreBinder {
+class VolumeBinding final : public PreFilterPlugin,
+                            public FilterPlugin,
+                            public EnqueueExtensions,
+                            public RefusalFacts,
+                            public ReservePlugin,
+                            public PreBindPlugin {
  public:
   explicit VolumeBinding(std::chrono::seconds timeout) : timeout_(timeout) {}
 
-  Narrowing narrow(const Cycle& cycle) override {
-    return cycle.shape.spec->volumes ? Narrowing{.refusal = Claims(cycle).refusal, .helped_by = Changes::storage}
-                                     : Narrowing();
+  PreFilterResult pre_filter(const CycleState& cycle) override {
+    return cycle.shape.spec->volumes
+               ? PreFilterResult{.refusal = Claims(cycle).refusal, .requeue_on = EventSet::storage()}
+               : PreFilterResult();
   }
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
-    if (!cycle.shape.spec->volumes || !sieve.veto().empty()) {
+  void filter(const CycleState& cycle, FilterResults& results) override {
+    if (!cycle.shape.spec->volumes || !results.veto().empty()) {
       return;
     }
     findings_.clear();
@@ -101,24 +107,24 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
       }
     }
     for (std::size_t tag = 0; tag < findings_.size(); ++tag) {
-      sieve.add({.tag = tag, .with_previous = tag > 0}) -= findings_[tag].nodes;
+      results.add({.tag = tag, .with_previous = tag > 0}) -= findings_[tag].nodes;
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return std::string(reasons.at(index(findings_[tag].fault)));
   }
-  [[nodiscard]] std::string detail(const Cycle& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
+  [[nodiscard]] std::string detail(const CycleState& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
     return findings_[tag].detail;
   }
-  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const CycleState& /*cycle*/, std::size_t tag) const override {
     const std::vector<api::NodeTerm>* terms = findings_[tag].wanted;
     return terms != nullptr ? *terms : std::vector<api::NodeTerm>();
   }
-  [[nodiscard]] Changes helped_by() const override { return Changes::storage; }
+  [[nodiscard]] EventSet events_to_register() const override { return EventSet::storage(); }
 
-  std::optional<std::string> reserve(const Cycle& cycle, NodeId node, ClusterState& cluster) override {
-    writes_.clear();
+  std::optional<std::string> reserve(const CycleState& cycle, NodeId node, ClusterState& cluster) override {
+    work_.reset();
     const Claims claims(cycle);
     if (claims.waiting.empty()) {
       return std::nullopt;
@@ -129,16 +135,17 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
     if (!outcome.failures.empty()) {  // The filter is off.
       return describe(outcome.failures.front());
     }
+    std::vector<VolumeChoice> choices;
     std::vector<api::Object> assumed;  // Stored last, since storing one ends the life of the pointers to it.
     for (const auto& [claim, volume] : outcome.matches) {
       if (volume != nullptr && !volume->claim) {
-        writes_.emplace_back(BindVolume{.volume = volume->meta.name, .claim = claim->meta.key()});
+        choices.push_back({.claim = claim->meta.key(), .volume = volume->meta.name});
         api::PersistentVolume taken = *volume;
         taken.claim = {.namespace_name = claim->meta.namespace_name, .name = claim->meta.name, .uid = claim->meta.uid};
         assumed.emplace_back(std::move(taken));
       } else if (volume == nullptr && !claim->selected_node) {
-        writes_.emplace_back(ProvisionClaim{.claim = claim->meta.key(), .node = node});
-        api::Claim ordered = *claim;
+        choices.push_back({.claim = claim->meta.key()});
+        api::PersistentVolumeClaim ordered = *claim;
         ordered.selected_node = cluster.nodes().name(node);
         assumed.emplace_back(std::move(ordered));
       }
@@ -146,12 +153,12 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
     for (api::Object& object : assumed) {
       store(cluster, std::move(object));
     }
-    writes_.emplace_back(AwaitVolumes{.timeout = timeout_});
+    work_ = bind_volumes(cluster, cycle.id, std::move(choices), timeout_);
     return std::nullopt;
   }
 
-  void pre_bind(const Cycle& /*cycle*/, NodeId /*node*/, std::vector<Write>& writes) override {
-    writes.insert(writes.end(), writes_.begin(), writes_.end());
+  std::shared_ptr<PreBindWork> pre_bind(const CycleState& /*cycle*/, NodeId /*node*/) override {
+    return std::move(work_);
   }
 
  private:
@@ -163,7 +170,7 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
   };
 
   static std::string describe(const ClaimMatcher::Failure& failure) {
-    const api::Claim& claim = *failure.claim;
+    const api::PersistentVolumeClaim& claim = *failure.claim;
     if (claim.selected_node && !failure.lacks_space) {
       return fmt::format("claim {} is being provisioned for node {}", claim.meta.name, *claim.selected_node);
     }
@@ -175,9 +182,9 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
   }
 
   /// On each node, the first claim that fails decides.
-  void check_bound(const ClusterState& cluster, const std::vector<const api::Claim*>& claims) {
+  void check_bound(const ClusterState& cluster, const std::vector<const api::PersistentVolumeClaim*>& claims) {
     NodeSet undecided = cluster.nodes().present();
-    for (const api::Claim* claim : claims) {
+    for (const api::PersistentVolumeClaim* claim : claims) {
       const auto* volume = cluster.storage().find<api::PersistentVolume>(claim->spec.volume_name);
       NodeSet failing = volume != nullptr ? undecided - nodes_reaching(cluster, *volume) : undecided;
       undecided -= failing;
@@ -194,14 +201,23 @@ class VolumeBinding final : public PreFilter, public Filter, public Reserver, pu
   std::chrono::seconds timeout_;
   ClaimMatcher matcher_;
   std::vector<Finding> findings_;
-  std::vector<Write> writes_;
+  std::shared_ptr<PreBindWork> work_;
 };
+
+std::unique_ptr<Plugin> make_volume_binding(const api::Field& args, const Handle& /*handle*/) {
+  args.allow({"apiVersion", "kind", "bindTimeoutSeconds"});
+  return std::make_unique<VolumeBinding>(std::chrono::seconds(args["bindTimeoutSeconds"].int32(0).value_or(600)));
+}
 
 }  // namespace
 
-std::unique_ptr<Plugin> make_volume_binding(const api::Field& args) {
-  args.allow({"apiVersion", "kind", "bindTimeoutSeconds"});
-  return std::make_unique<VolumeBinding>(std::chrono::seconds(args["bindTimeoutSeconds"].int32(0).value_or(600)));
+/// Keeps a pod to the nodes that can reach its bound volumes, and finds or orders volumes for its other claims.
+Registration volume_binding_plugin() {
+  using enum Point;
+  return {.name = "VolumeBinding",
+          .points = {pre_filter, filter, pre_score, score, reserve, pre_bind},
+          .make = make_volume_binding,
+          .code = ReasonCode::volume_location};
 }
 
 }  // namespace berth::plugins

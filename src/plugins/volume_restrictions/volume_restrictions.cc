@@ -1,9 +1,8 @@
-#include "plugins/volume_restrictions/volume_restrictions.h"
-
 #include <algorithm>
 #include <set>
 
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -13,7 +12,7 @@ constexpr std::size_t claim_tag = 1;
 
 /// Calls `visit` with each name of the pod's disks, and the pods that it cannot share that disk with.
 template <typename Visit>
-void for_each_rival(const Cycle& cycle, Visit visit) {
+void for_each_rival(const CycleState& cycle, Visit visit) {
   for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
     for (const std::string& name : volume.exclusive_names) {
       if (const Storage::DiskUsers* users = cycle.cluster.storage().users_of(name)) {
@@ -37,19 +36,23 @@ std::int64_t shared_disks(const PodShape& pod, const PodShape& other) {
   return count;
 }
 
-class VolumeRestrictions final : public PreFilter, public Filter {
+class VolumeRestrictions final : public PreFilterPlugin,
+                                 public FilterPlugin,
+                                 public EnqueueExtensions,
+                                 public PreFilterExtensions,
+                                 public RefusalFacts {
  public:
-  Narrowing narrow(const Cycle& cycle) override {
+  PreFilterResult pre_filter(const CycleState& cycle) override {
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
       if (!volume.claim.empty() && cycle.cluster.storage().claim_of(cycle.pod.object.meta, volume) == nullptr) {
         return {.refusal = fmt::format("persistentvolumeclaim \"{}\" not found", volume.claim),
-                .helped_by = Changes::storage};
+                .requeue_on = EventSet::storage()};
       }
     }
     return {};
   }
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     if (!cycle.shape.spec->volumes) {
       return;
     }
@@ -60,10 +63,11 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     bool has_disks = false;
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
       has_disks = has_disks || !volume.exclusive_names.empty();
-      const api::Claim* claim = volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
+      const api::PersistentVolumeClaim* claim =
+          volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
       if (claim != nullptr && (claim->spec.traits.access_modes & api::access::read_write_once_pod) != 0) {
         single_pod_claims_.insert(volume.claim);
-        if (storage.is_in_use(claim->meta.key())) {
+        if (storage.is_in_use(claim->meta.key(), cycle.cluster.nodes().present())) {
           claims_in_use_.insert(volume.claim);
         }
       }
@@ -71,25 +75,25 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     if (!has_disks && claims_in_use_.empty()) {
       return;
     }
-    NodeSet& passing = sieve.add({.tag = disk_tag, .reads_pods = true, .curable = true});
+    NodeSet& passing = results.add({.tag = disk_tag, .reads_pods = true, .resolvable = true});
     for_each_rival(cycle, [&](const std::string& /*name*/, const NodeCounts& rivals) {
       for (const NodeCount& count : rivals) {
         passing.erase(count.node);
       }
     });
-    if (NodeSet& anywhere = sieve.add({.tag = claim_tag, .reads_pods = true, .curable = true});
+    if (NodeSet& anywhere = results.add({.tag = claim_tag, .reads_pods = true, .resolvable = true});
         !claims_in_use_.empty()) {
       anywhere.reset(anywhere.capacity());
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
     return tag == disk_tag ? "node(s) had no available disk"
                            : "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
                              "already in-use by another pod";
   }
 
-  [[nodiscard]] std::string detail(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     std::string taken = tag == claim_tag && !claims_in_use_.empty() ? "claim " + *claims_in_use_.begin() : "a volume";
     for_each_rival(cycle, [&](const std::string& name, const NodeCounts& rivals) {
       taken = tag == disk_tag && rivals.on(node).all() > 0 ? name : taken;
@@ -97,17 +101,19 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     return "another pod uses " + taken;
   }
 
-  [[nodiscard]] std::optional<PodId> blocker(const Cycle& cycle, std::size_t tag, NodeId node) const override {
+  [[nodiscard]] std::optional<PodId> blocker(const CycleState& cycle, std::size_t tag, NodeId node) const override {
     if (tag == disk_tag) {
-      return cycle.cluster.find_resident(node,
+      return cycle.cluster.find_pod_info(node,
                                          [&](const PodShape& other) { return shared_disks(cycle.shape, other) > 0; });
     }
     return claim_user_.known ? claim_user_.pod : find_claim_user(cycle);
   }
 
-  [[nodiscard]] Changes helped_by() const override { return Changes::pod_left | Changes::storage; }
+  [[nodiscard]] EventSet events_to_register() const override {
+    return EventSet{cluster_event::pod_left} | EventSet::storage();
+  }
 
-  void focus(const Cycle& cycle, NodeId node) override {
+  void focus(const CycleState& cycle, NodeId node) override {
     disk_conflicts_ = 0;
     for_each_rival(cycle, [&](const std::string& /*name*/, const NodeCounts& rivals) {
       disk_conflicts_ += rivals.on(node).all();
@@ -115,7 +121,7 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     claim_conflicts_ = std::ssize(claims_in_use_);
   }
 
-  void adjust(const Cycle& cycle, const Adjustment& change) override {
+  void adjust(const CycleState& cycle, const PodAdjustment& change) override {
     for (const api::PodVolume& theirs : *change.pod.spec->volumes) {
       // kube-scheduler goes by the claim's name here, whatever the pod's namespace.
       claim_conflicts_ += single_pod_claims_.contains(theirs.claim) ? change.sign : 0;
@@ -128,7 +134,7 @@ class VolumeRestrictions final : public PreFilter, public Filter {
   }
 
  private:
-  std::optional<PodId> find_claim_user(const Cycle& cycle) const {
+  std::optional<PodId> find_claim_user(const CycleState& cycle) const {
     const auto uses_claim = [&](const PodShape& other) {
       return other.namespace_name == cycle.shape.namespace_name &&
              std::ranges::any_of(*other.spec->volumes,
@@ -138,7 +144,7 @@ class VolumeRestrictions final : public PreFilter, public Filter {
     claim_user_.pod.reset();
     for (const NodeId node : cycle.cluster.nodes().present()) {
       if (!claim_user_.pod && cycle.cluster.storage().volumes_on(node) > 0) {
-        claim_user_.pod = cycle.cluster.find_resident(node, uses_claim);
+        claim_user_.pod = cycle.cluster.find_pod_info(node, uses_claim);
       }
     }
     return claim_user_.pod;
@@ -155,10 +161,19 @@ class VolumeRestrictions final : public PreFilter, public Filter {
   std::int64_t claim_conflicts_ = 0;
 };
 
+std::unique_ptr<Plugin> make_volume_restrictions(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<VolumeRestrictions>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_volume_restrictions(const api::Field& /*args*/) {
-  return std::make_unique<VolumeRestrictions>();
+/// Keeps apart the pods that cannot share a disk on one node, or a ReadWriteOncePod claim on any.
+Registration volume_restrictions_plugin() {
+  using enum Point;
+  return {.name = "VolumeRestrictions",
+          .points = {pre_filter, filter},
+          .make = make_volume_restrictions,
+          .code = ReasonCode::volume_in_use};
 }
 
 }  // namespace berth::plugins

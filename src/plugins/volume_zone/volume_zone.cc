@@ -1,10 +1,9 @@
-#include "plugins/volume_zone/volume_zone.h"
-
 #include <algorithm>
 #include <array>
 
 #include "base/text.h"
-#include "engine/sieve.h"
+#include "framework/filter_results.h"
+#include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
@@ -19,7 +18,7 @@ constexpr auto place_labels = std::to_array<PlaceLabel>({{api::beta_zone_label, 
                                                          {api::zone_label, api::zone_label},
                                                          {api::region_label, api::region_label}});
 
-std::string objection(const Storage& storage, const std::string& name, const api::Claim* claim) {
+std::string objection(const Storage& storage, const std::string& name, const api::PersistentVolumeClaim* claim) {
   if (claim == nullptr) {
     return fmt::format("persistentvolumeclaim \"{}\" not found", name);
   }
@@ -38,7 +37,7 @@ std::string objection(const Storage& storage, const std::string& name, const api
   return storage_class->waits_for_consumer ? "" : "PersistentVolume had no name";
 }
 
-NodeSet nodes_in(const Cycle& cycle, const PlaceLabel& label, std::vector<std::string> places) {
+NodeSet nodes_in(const CycleState& cycle, const PlaceLabel& label, std::vector<std::string> places) {
   std::ranges::sort(places);
   const auto select = [&](std::string_view key) {
     return cycle.cluster.matcher().select(
@@ -49,47 +48,48 @@ NodeSet nodes_in(const Cycle& cycle, const PlaceLabel& label, std::vector<std::s
 }
 
 // Like kube-scheduler's, this looks at named claims only, and not at ephemeral volumes.
-class VolumeZone final : public PreFilter, public Filter {
+class VolumeZone final : public PreFilterPlugin, public FilterPlugin, public EnqueueExtensions, public RefusalFacts {
  public:
-  Narrowing narrow(const Cycle& cycle) override {
+  PreFilterResult pre_filter(const CycleState& cycle) override {
     const Storage& storage = cycle.cluster.storage();
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
       if (std::string refusal = volume.claim.empty()
                                     ? ""
                                     : objection(storage, volume.claim, storage.claim_of(cycle.pod.object.meta, volume));
           !refusal.empty()) {
-        return {.refusal = std::move(refusal), .helped_by = Changes::storage};
+        return {.refusal = std::move(refusal), .requeue_on = EventSet::storage()};
       }
     }
     return {};
   }
 
-  void filter(const Cycle& cycle, Sieve& sieve) override {
+  void filter(const CycleState& cycle, FilterResults& results) override {
     const Storage& storage = cycle.cluster.storage();
     details_.clear();
     wanted_.clear();
     for (const api::PodVolume& volume : *cycle.shape.spec->volumes) {
-      const api::Claim* claim = volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
+      const api::PersistentVolumeClaim* claim =
+          volume.claim.empty() ? nullptr : storage.claim_of(cycle.pod.object.meta, volume);
       if (const auto* bound =
               claim != nullptr ? storage.find<api::PersistentVolume>(claim->spec.volume_name) : nullptr) {
-        add_tests(cycle, *bound, sieve);
+        add_tests(cycle, *bound, results);
       }
     }
   }
 
-  [[nodiscard]] std::string reason(const Cycle& /*cycle*/, std::size_t /*tag*/) const override {
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t /*tag*/) const override {
     return "node(s) had no available volume zone";
   }
-  [[nodiscard]] std::string detail(const Cycle& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
+  [[nodiscard]] std::string detail(const CycleState& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
     return details_[tag];
   }
-  [[nodiscard]] std::vector<api::NodeTerm> wanted(const Cycle& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::vector<api::NodeTerm> wanted(const CycleState& /*cycle*/, std::size_t tag) const override {
     return {wanted_[tag]};
   }
-  [[nodiscard]] Changes helped_by() const override { return Changes::storage; }
+  [[nodiscard]] EventSet events_to_register() const override { return EventSet::storage(); }
 
  private:
-  void add_tests(const Cycle& cycle, const api::PersistentVolume& volume, Sieve& sieve) {
+  void add_tests(const CycleState& cycle, const api::PersistentVolume& volume, FilterResults& results) {
     for (const PlaceLabel& label : place_labels) {
       const std::string* value = volume.meta.labels->find(label.key);
       const std::vector<std::string> places = split(value != nullptr ? *value : "", api::zone_separator);
@@ -101,7 +101,7 @@ class VolumeZone final : public PreFilter, public Filter {
       for (const PlaceLabel& any : place_labels) {
         elsewhere |= cycle.cluster.nodes().topology(any.key).labelled();
       }
-      sieve.add({.tag = details_.size()}) -= elsewhere - nodes_in(cycle, label, places);
+      results.add({.tag = details_.size()}) -= elsewhere - nodes_in(cycle, label, places);
       wanted_.push_back({.labels = api::Selector(api::Labels{{std::string(label.successor), places.front()}})});
       details_.push_back(fmt::format("volume {} is in {}={}", volume.meta.name, label.key, *value));
     }
@@ -111,8 +111,19 @@ class VolumeZone final : public PreFilter, public Filter {
   std::vector<api::NodeTerm> wanted_;
 };
 
+std::unique_ptr<Plugin> make_volume_zone(const api::Field& /*args*/, const Handle& /*handle*/) {
+  return std::make_unique<VolumeZone>();
+}
+
 }  // namespace
 
-std::unique_ptr<Plugin> make_volume_zone(const api::Field& /*args*/) { return std::make_unique<VolumeZone>(); }
+/// Keeps a pod to the zones and regions that its volumes are labelled with.
+Registration volume_zone_plugin() {
+  using enum Point;
+  return {.name = "VolumeZone",
+          .points = {pre_filter, filter},
+          .make = make_volume_zone,
+          .code = ReasonCode::volume_location};
+}
 
 }  // namespace berth::plugins

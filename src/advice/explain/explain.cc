@@ -1,0 +1,125 @@
+#include "advice/explain/explain.h"
+
+#include "scheduler/explainer.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace berth {
+namespace {
+
+/// A fix is tried on no more pods than this at once.
+constexpr std::size_t largest_cast = 1000;
+
+PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast) {
+  ClusterState& cluster = simulated.state();
+  const Transaction undone(cluster.journal());
+  api::Pod unbound = cluster.pod(cast.pod).object;
+  PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
+  cluster.update_pod(cast.pod, std::move(unbound));
+  cluster.unplace(cast.pod);
+  answer.explanation = Explainer(scheduler).explain(cast.pod);
+  if (answer.explanation.was_tried) {
+    answer.groups = group_nodes(answer.explanation, cluster);
+  }
+  if (!answer.explanation.decision.node && answer.explanation.was_tried) {
+    answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
+  }
+  if (!answer.explanation.decision.node && answer.bound_to.empty()) {
+    answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
+  }
+  return answer;
+}
+
+bool share_a_template(const PodShape& a, const PodShape& b) {
+  const auto parts = [](const PodShape& shape) {
+    return std::tie(shape.namespace_name, shape.owner, shape.spec->containers, shape.spec->pod_terms,
+                    shape.spec->spread);
+  };
+  return parts(a) == parts(b);
+}
+
+/// `unbound` is in queue order.
+FixSubjects cast_around(const SimulatedCluster& simulated, PodId pod, const std::vector<PodId>& unbound) {
+  const ClusterState& cluster = simulated.state();
+  const std::size_t largest_family = edit_target(simulated, pod).is_pod() ? 0 : largest_cast;
+  FixSubjects cast{.pod = pod};
+  for (const PodId other : unbound) {
+    const bool is_kin = other == pod || (cast.family.size() < largest_family &&
+                                         share_a_template(*cluster.pod(pod).shape, *cluster.pod(other).shape));
+    if (is_kin) {
+      cast.family.push_back(other);
+    }
+    if (is_kin || unbound.size() <= largest_cast) {
+      cast.cohort.push_back(other);
+    }
+  }
+  return cast;
+}
+
+}  // namespace
+
+std::vector<const NodeVerdict*> PodExplanation::ranking() const {
+  std::vector<const NodeVerdict*> ranked;
+  for (const NodeVerdict& verdict : explanation.nodes) {
+    if (verdict.refusals.empty()) {
+      ranked.push_back(&verdict);
+    }
+  }
+  std::ranges::stable_sort(ranked, std::greater{}, [&](const NodeVerdict* verdict) {
+    return std::pair(verdict->node == explanation.decision.node, verdict->total);
+  });
+  return ranked;
+}
+
+PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod) {
+  return examine(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+}
+
+std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster) {
+  std::map<std::tuple<WorkloadName, std::uint64_t, std::string_view>, std::size_t> positions;
+  std::vector<PendingCase> cases;
+  for (const Pending& pending : plan.pending) {
+    const PodRecord& pod = cluster.pod(pending.pod);
+    const bool is_bare = !pod.object.meta.owner;
+    const auto [entry, is_new] = positions.try_emplace(
+        {is_bare ? WorkloadName() : workload_of(pod.object.meta), is_bare ? pod.shape->serial : 0, pending.message},
+        cases.size());
+    (is_new ? cases.emplace_back(PendingCase{.message = pending.message}) : cases[entry->second])
+        .pods.push_back(pending.pod);
+  }
+  std::ranges::stable_sort(cases, std::greater{}, [](const PendingCase& one) { return one.pods.size(); });
+  return cases;
+}
+
+void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
+                   std::size_t most) {
+  std::vector<PodId> unbound;
+  std::ranges::transform(plan.placed, std::back_inserter(unbound), &Placement::pod);
+  std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
+  std::ranges::sort(unbound, {}, [&](PodId pod) { return scheduler.rank(pod); });
+
+  std::set<std::string> displaced;
+  std::ranges::transform(plan.scenario_result.displaced, std::inserter(displaced, displaced.end()),
+                         &ScenarioResult::Displaced::pod);
+
+  std::map<std::string, std::size_t> first_with;
+  for (std::size_t position = 0; position < cases.size(); ++position) {
+    PendingCase& one = cases[position];
+    const bool fits_alone = scheduler.fits(one.pods.front());
+    const std::string cause = fits_alone ? "" : nearest_cause(Explainer(scheduler).obstacles(one.pods.front()));
+    one.cause = cause.empty() ? one.message : cause;
+    first_with.try_emplace(one.cause, position);
+    if (position < most) {
+      FixSubjects cast = cast_around(simulated, one.pods.front(), unbound);
+      cast.closed_nodes = plan.scenario_result.drained_nodes;
+      cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
+          cast.family, [&](PodId pod) { return displaced.contains(simulated.state().pod(pod).object.meta.key()); }));
+      one.answer = examine(simulated, scheduler, cast);
+    }
+  }
+  std::ranges::stable_sort(cases, {}, [&](const PendingCase& one) { return first_with[one.cause]; });
+}
+
+}  // namespace berth

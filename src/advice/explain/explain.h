@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "advice/explain/causes.h"
+#include "advice/explain/diagnosis.h"
+#include "advice/fixes/fixes.h"
+#include "advice/plan/plan.h"
+#include "scheduler/explanation.h"
+
+namespace berth {
+
+struct PodExplanation {
+  PodId pod{};
+  std::string bound_to;  ///< The node of a pod that runs. The explanation is then of placing it afresh.
+  Explanation explanation;
+  std::vector<NodeGroup> groups;
+
+  // Where it fits on no node:
+  Diagnosis diagnosis;
+  std::vector<Fix> fixes;
+
+  /// The feasible nodes, the chosen one first and the rest by their totals.
+  [[nodiscard]] std::vector<const NodeVerdict*> ranking() const;
+};
+
+/// Judges one pod against the cluster as it stands, and leaves the cluster as it was.
+PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod);
+
+/// The pods that a plan left Pending for one and the same reason: those of a workload, or bare pods of one spec.
+struct PendingCase {
+  std::vector<PodId> pods;  ///< In queue order.
+  std::string message;
+  std::string cause;  ///< What the nodes that come nearest have against them.
+  std::optional<PodExplanation> answer;
+};
+
+/// The largest first. No cause or answer is filled in.
+std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster);
+
+/// Fills in every case's cause, and the answers for the first `most`. Then puts those of one cause together.
+/// A fix is tried by scheduling again what the plan scheduled.
+void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
+                   std::size_t most);
+
+}  // namespace berth

@@ -1,0 +1,174 @@
+#include "advice/plan/plan.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "sim/simulation.h"
+
+namespace berth {
+namespace {
+
+/// Keeps the account of a plan. Time does not pass in one.
+class Planner final : public Simulation {
+ public:
+  Planner(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress)
+      : Simulation(cluster, {.replaces_victims = scenario != nullptr && scenario->was_asked()}),
+        state_(cluster.state()),
+        scenario_(scenario),
+        progress_(progress) {}
+
+  Plan run(const Provisioner& provisioner) {
+    enqueue_unbound();
+    for (bool has_changed = false;;) {
+      has_changed = run_to_rest() || has_changed;
+      if (scenario_ != nullptr && scenario_->advance()) {
+        cluster().reconcile();
+        has_changed = true;
+      } else if (std::exchange(has_changed, false) || grow(provisioner)) {
+        wake_all();  // After a change, so that each message describes the final state.
+      } else {
+        return result();
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t not_placed = 0;
+
+  bool grow(const Provisioner& provisioner) {
+    if (!provisioner || pending_.empty()) {
+      return false;
+    }
+    std::vector<PodId> pods(pending_.size());
+    std::ranges::transform(pending_, pods.begin(), [](const auto& entry) { return entry.first; });
+    std::ranges::sort(pods, {}, [&](PodId pod) { return cluster().scheduler().rank(pod); });
+    return provisioner(pods);
+  }
+
+  std::size_t& turn_of(PodId pod) {
+    turn_of_.resize(std::max(turn_of_.size(), index(pod) + 1));
+    return turn_of_[index(pod)];
+  }
+
+  void on_attempt() override {
+    constexpr std::size_t attempts_per_report = 1024;
+    if (progress_ && ++attempts_ % attempts_per_report == 0) {
+      progress_(turns_, queued());
+    }
+  }
+
+  void on_pod(PodChange event, PodId pod) override {
+    if (event == PodChange::replaced || event == PodChange::deleting) {
+      pending_.erase(pod);
+      victims_.erase(pod);
+      evicting_elsewhere_.erase(pod);
+      turn_of(pod) = not_placed;
+    }
+  }
+
+  void on_bound(PodId pod) override {
+    turn_of(pod) = ++turns_;
+    pending_.erase(pod);
+  }
+
+  void on_refused(const Decision& decision) override {
+    pending_[decision.pod] = {
+        .pod = decision.pod, .message = decision.message, .no_preemption = decision.post_filter.why_not};
+  }
+
+  void on_preempting(PodId victim, PodId preemptor, bool has_run) override {
+    std::vector<std::string>& evicted = victims_[preemptor];
+    if (state_.pod(victim).node != state_.pod(preemptor).nominated) {
+      evicting_elsewhere_.insert(preemptor);
+    }
+    if (has_run) {
+      evicted.push_back(state_.pod(victim).object.meta.key());
+      if (scenario_ != nullptr) {
+        scenario_->note_victim(victim);
+      }
+    } else if (const auto* earlier = find_in(victims_, victim)) {  // Its own victims stay evicted.
+      evicted.insert(evicted.end(), earlier->begin(), earlier->end());
+    }
+  }
+
+  Plan result() {
+    Plan plan{.deleted = cluster().deleted()};
+    for (const PodId pod : state_.all_pods()) {
+      if (turn_of(pod) != not_placed) {
+        auto* victims = find_in(victims_, pod);
+        plan.placed.push_back({.pod = pod,
+                               .victims = victims != nullptr ? std::move(*victims) : std::vector<std::string>(),
+                               .has_victims_elsewhere = evicting_elsewhere_.contains(pod)});
+      }
+    }
+    std::ranges::sort(plan.placed, {}, [&](const Placement& placement) { return turn_of(placement.pod); });
+    for (auto& [pod, pending] : pending_) {
+      plan.pending.push_back(std::move(pending));
+    }
+    std::ranges::sort(plan.pending, {},
+                      [&](const Pending& pending) { return cluster().scheduler().rank(pending.pod); });
+    for (const std::unique_ptr<Controller>& controller : cluster().controllers().all()) {
+      if (controller->unmade() > 0) {
+        plan.unmade.push_back({.workload = name_of(controller->workload()), .count = controller->unmade()});
+      }
+      if (const auto progress = controller->rollout()) {
+        plan.rollouts.push_back(judge_rollout(*controller, *progress));
+      }
+    }
+    plan.scenario_result = scenario_ != nullptr ? scenario_->scenario_result() : ScenarioResult();
+    return plan;
+  }
+
+  [[nodiscard]] Rollout judge_rollout(const Controller& controller, const Controller::Rollout& progress) const {
+    Rollout rollout{.workload = name_of(controller.workload()),
+                    .updated = progress.updated,
+                    .outdated = progress.outdated,
+                    .is_stuck = progress.waiting > 0 || controller.unmade() > 0};
+    if (rollout.is_stuck || !progress.sample) {
+      return rollout;
+    }
+    const PodShape& shape = *state_.pod(*progress.sample).shape;
+    for (const api::SpreadConstraint& constraint : *shape.spec->spread) {
+      if (SpreadCounts counts = count_spread(state_, shape, constraint); counts.skew() > constraint.max_skew) {
+        rollout.skewed.push_back(std::move(counts));
+      }
+    }
+    return rollout;
+  }
+
+  ClusterState& state_;
+  Scenario* scenario_;
+  const Progress& progress_;
+  std::vector<std::size_t> turn_of_;  ///< By pod: when it was placed, counting from one.
+  std::size_t turns_ = 0;
+  std::size_t attempts_ = 0;
+  std::map<PodId, Pending> pending_;
+  std::unordered_map<PodId, std::vector<std::string>> victims_;
+  std::set<PodId> evicting_elsewhere_;
+};
+
+}  // namespace
+
+std::size_t Plan::victims() const {
+  std::size_t count = 0;
+  for (const Placement& placement : placed) {
+    count += placement.victims.size();
+  }
+  return count;
+}
+
+std::size_t Plan::not_created() const {
+  std::size_t count = 0;
+  for (const UncreatedPods& waiting : unmade) {
+    count += waiting.count;
+  }
+  return count;
+}
+
+Plan make_plan(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress,
+               const Provisioner& provisioner) {
+  return Planner(cluster, scenario, progress).run(provisioner);
+}
+
+}  // namespace berth

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "advice/plan/scenario.h"
+#include "advice/spread_counts.h"
+#include "scheduler/scheduler.h"
+#include "sim/simulated_cluster.h"
+
+namespace berth {
+
+struct Placement {
+  PodId pod;
+  std::vector<std::string> victims;    ///< The running pods that were evicted for it, as "namespace/name".
+  bool has_victims_elsewhere = false;  ///< A gang went whole, from other nodes too.
+};
+
+struct Pending {
+  PodId pod;
+  std::string message;
+  std::string no_preemption;
+};
+
+/// Pods that a controller will not make until others are placed.
+struct UncreatedPods {
+  WorkloadName workload;
+  std::size_t count;
+};
+
+/// How the change to a workload's template ends.
+struct Rollout {
+  WorkloadName workload;
+  std::size_t updated = 0;
+  std::size_t outdated = 0;
+  bool is_stuck = false;
+  std::vector<SpreadCounts> skewed;  ///< Its constraints that end past their maxSkew, once the old pods are gone.
+};
+
+/// Its ids refer to the cluster as the plan left it.
+struct Plan {
+  std::vector<Placement> placed;  ///< In the order placed.
+  std::vector<Pending> pending;   ///< In queue order, each with its verdict on the final state.
+  std::vector<UncreatedPods> unmade;
+  std::vector<std::string> deleted;  ///< By controllers, in scaling down or rolling out.
+  std::vector<Rollout> rollouts;
+  ScenarioResult scenario_result;
+
+  [[nodiscard]] std::size_t victims() const;
+  [[nodiscard]] std::size_t not_created() const;
+  /// Whether every pod that should run does.
+  [[nodiscard]] bool is_complete() const { return pending.empty() && unmade.empty() && scenario_result.is_harmless(); }
+};
+
+/// Told now and then how many pods are placed, and how many are still queued.
+using Progress = std::function<void(std::size_t placed, std::size_t queued)>;
+
+/// Given the pods that are left Pending, in queue order. It says whether it has added nodes for them.
+using Provisioner = std::function<bool(const std::vector<PodId>& pending)>;
+
+/// Schedules every unbound pod, and retries the Pending ones until nothing more can be placed.
+/// An `scenario` that has begun is played to its end meanwhile.
+Plan make_plan(SimulatedCluster& cluster, Scenario* scenario = nullptr, const Progress& progress = {},
+               const Provisioner& provisioner = {});
+
+}  // namespace berth

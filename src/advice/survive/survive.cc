@@ -1,0 +1,209 @@
+#include "advice/survive/survive.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "sim/controllers/displacement.h"
+#include "sim/node_changes.h"
+#include "sim/simulation.h"
+
+namespace berth {
+namespace {
+
+void make_unreachable(api::Node& node) {
+  for (const api::Effect effect : {api::Effect::no_schedule, api::Effect::no_execute}) {
+    if (const api::Taint taint{.key = std::string(api::unreachable_taint), .effect = effect};
+        std::ranges::count(node.taints, taint) == 0) {
+      node.taints.push_back(taint);
+    }
+  }
+  node.allocatable = {};  // Not even a pod that tolerates everything would start.
+}
+
+bool can_be_hurt(const PodRecord& pod) {
+  const EvictionOutcome eviction_outcome = eviction_outcome_of(pod.object.meta);
+  return eviction_outcome == EvictionOutcome::replaced || eviction_outcome == EvictionOutcome::lost;
+}
+
+/// The workloads as they are with every node up.
+struct Baseline {
+  explicit Baseline(const ClusterState& cluster) {
+    std::map<WorkloadName, std::size_t> positions;
+    std::unordered_map<const PodShape*, std::size_t> by_shape;
+    for (const PodId id : cluster.all_pods()) {
+      const PodRecord& pod = cluster.pod(id);
+      if (!pod.node || !cluster.nodes().present().contains(*pod.node) || !can_be_hurt(pod)) {
+        continue;
+      }
+      const auto [known, is_new_shape] = by_shape.try_emplace(pod.shape, 0);
+      if (is_new_shape || !pod.shape->owner) {
+        const auto [entry, is_new] = positions.try_emplace(workload_of(pod.object.meta), workloads.size());
+        if (is_new) {
+          workloads.push_back({.workload = entry->first});
+        }
+        known->second = entry->second;
+      }
+      workload_by_pod.resize(index(id) + 1);
+      workload_by_pod[index(id)] = known->second;
+      ++workloads[known->second].replicas;
+      healthy.resize(workloads.size());
+      healthy[known->second] += pod.is_healthy() ? 1U : 0U;
+    }
+  }
+
+  std::vector<AffectedWorkload> workloads;  ///< Each as yet unhurt.
+  std::vector<std::size_t> healthy;         ///< By workload.
+  std::vector<std::size_t> workload_by_pod;
+};
+
+/// One outage. It changes the state, so make it inside a Transaction.
+class OutagePlayer final : public Simulation {
+ public:
+  OutagePlayer(SimulatedCluster& cluster, const Baseline& baseline, Outage& outage)
+      : Simulation(cluster, {}), state_(cluster.state()), baseline_(baseline), outage_(outage) {}
+
+  void play() {
+    for (const NodeId node : outage_.nodes) {
+      edit_node(state_, node, make_unreachable);
+      for (const PodId pod : state_.pods_on(node)) {
+        if (can_be_hurt(state_.pod(pod))) {
+          leave_lost_node(pod, node);
+        }
+      }
+    }
+    if (run_to_rest()) {
+      wake_all();  // So that each message describes the final state.
+      run_to_rest();
+    }
+    std::vector<PodId> refused(messages_.size());
+    std::ranges::copy(std::views::keys(messages_), refused.begin());
+    std::ranges::sort(refused, {}, [&](PodId pod) { return cluster().scheduler().rank(pod); });
+    std::ranges::for_each(refused, [&](PodId pod) { strand(pod, messages_[pod]); });
+    for (const auto& [position, pods] : stopped_) {
+      const api::WorkloadKind kind = baseline_.workloads[position].workload.owner.kind;
+      // A Job serves nobody meanwhile: it is hurt only if it cannot go on.
+      if (pods.size() >= baseline_.healthy[position] && kind != api::WorkloadKind::job &&
+          kind != api::WorkloadKind::cron_job) {
+        affected_workload(position).loses_every_replica = true;
+      }
+    }
+    for (auto& [position, affected_workload] : hurt_) {
+      outage_.affected_workloads.push_back(std::move(affected_workload));
+    }
+    std::ranges::sort(outage_.affected_workloads, {}, &AffectedWorkload::workload);
+  }
+
+ private:
+  AffectedWorkload& affected_workload(std::size_t position) {
+    return hurt_.try_emplace(position, baseline_.workloads[position]).first->second;
+  }
+
+  void note_stopped(PodId pod) {
+    if (can_be_hurt(state_.pod(pod)) && state_.pod(pod).is_healthy()) {
+      stopped_[baseline_.workload_by_pod[index(pod)]].insert(pod);
+    }
+  }
+
+  void strand(PodId pod, std::string message) {
+    if (AffectedWorkload& hurt = affected_workload(baseline_.workload_by_pod[index(pod)]);
+        hurt.not_rescheduled++ == 0) {
+      hurt.message = std::move(message);
+    }
+  }
+
+  void leave_lost_node(PodId pod, NodeId node) {
+    ++outage_.displaced;
+    note_stopped(pod);
+    if (!api::seconds_until_evicted(*state_.pod(pod).shape->spec->tolerations, state_.nodes()[node].taints)) {
+      strand(pod, "it tolerates an unreachable node for ever, and so is never replaced");
+    } else if (eviction_outcome_of(state_.pod(pod).object.meta) == EvictionOutcome::replaced) {
+      cluster().replace(pod);
+    } else {
+      strand(pod, "no controller makes it again");
+      cluster().discard(pod);
+    }
+  }
+
+  /// A pod that was Pending before is left out, though it may be tried with its gang.
+  [[nodiscard]] bool is_followed(PodId pod) const { return followed_.contains(pod); }
+
+  void on_pod(PodChange event, PodId pod) override {
+    if (event == PodChange::replaced && !late_.contains(pod)) {
+      followed_.insert(pod);
+    }
+  }
+
+  void on_bound(PodId pod) override {
+    messages_.erase(pod);
+    if (!is_followed(pod)) {
+      late_.insert(pod);
+    }
+  }
+
+  void on_refused(const Decision& decision) override {
+    if (is_followed(decision.pod)) {
+      messages_[decision.pod] = decision.message;
+    }
+  }
+
+  void on_preempting(PodId victim, PodId /*preemptor*/, bool has_run) override {
+    ++outage_.preempted;
+    if (!has_run) {
+      return;
+    }
+    note_stopped(victim);
+    if (eviction_outcome_of(state_.pod(victim).object.meta) == EvictionOutcome::lost) {
+      strand(victim, "it is preempted, and no controller makes it again");
+    }
+  }
+
+  ClusterState& state_;
+  const Baseline& baseline_;
+  Outage& outage_;
+  std::map<std::size_t, AffectedWorkload> hurt_;
+  std::map<std::size_t, std::set<PodId>> stopped_;  ///< By workload: the healthy pods that this outage has ended.
+  std::set<PodId> followed_;
+  std::set<PodId> late_;  ///< Pending before, and placed now.
+  std::map<PodId, std::string> messages_;
+};
+
+}  // namespace
+
+std::size_t Survival::survived() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(outages, [](const Outage& outage) { return outage.affected_workloads.empty(); }));
+}
+
+Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key,
+                             const std::function<void(std::size_t, std::size_t)>& progress) {
+  ClusterState& cluster = simulated.state();
+  Survival survival{.key = key};
+  std::map<std::string, std::vector<NodeId>> domains;
+  for (const NodeId node : cluster.nodes().present()) {
+    const std::string* name = key.empty() ? &cluster.nodes().name(node) : cluster.nodes()[node].meta.labels->find(key);
+    if (name != nullptr) {
+      domains[*name].push_back(node);
+    } else {
+      ++survival.unlabelled;
+    }
+  }
+  if (domains.empty()) {
+    return fail("no node has the label \"{:.320}\"{}", key, did_you_mean(key, cluster.nodes().label_keys()));
+  }
+  const Baseline baseline(cluster);
+  for (auto& [name, nodes] : domains) {
+    const Transaction undone(cluster.journal());
+    OutagePlayer(simulated, baseline, survival.outages.emplace_back(Outage{.name = name, .nodes = std::move(nodes)}))
+        .play();
+    if (progress) {
+      progress(survival.outages.size(), domains.size());
+    }
+  }
+  return survival;
+}
+
+}  // namespace berth

@@ -1,0 +1,243 @@
+#include "api/decode/pod.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "api/decode/annotations.h"
+#include "api/decode/placement.h"
+#include "api/decode/storage.h"
+#include "api/decode/values.h"
+#include "api/resources.h"
+#include "base/text.h"
+
+namespace berth::api {
+namespace {
+
+std::vector<PodClaim> decode_pod_claims(const Field& field) {
+  return field.list([](const Field& item) {
+    PodClaim claim{.name = item["name"].required().string(),
+                   .claim = item["resourceClaimName"].string(),
+                   .template_name = item["resourceClaimTemplateName"].string()};
+    if (claim.claim.empty() == claim.template_name.empty()) {
+      item.fail("needs either resourceClaimName or resourceClaimTemplateName");
+    }
+    return claim;
+  });
+}
+
+ResourceList decode_container_resources(const Field& field) {
+  for (const Field member : field.members()) {
+    if (member.is_applied() && !is_schedulable(member.key())) {
+      const std::string hint = did_you_mean(member.key(), std::array{cpu, memory, ephemeral_storage});
+      member.fail("unknown resource" +
+                  (hint.empty() ? "; an extended resource has a domain, as in nvidia.com/gpu" : hint));
+    }
+  }
+  return decode_resource_list(field);
+}
+
+ResourceList decode_pod_level_resources(const Field& field) {
+  ResourceList resources = decode_resource_list(field);
+  for (const Field member : field.members()) {
+    if (!is_pod_level(member.key())) {
+      member.refuse("only cpu, memory and huge pages can be set for the whole pod");
+      resources.erase(member.key());
+    }
+  }
+  return resources;
+}
+
+std::vector<Port> decode_ports(const Field& field, bool host_network) {
+  std::vector<Port> ports;
+  std::uint32_t position = 0;
+  for (const Field item : field.items()) {
+    Port port{
+        .protocol = item["protocol"]
+                        .choice<Protocol>({{"TCP", Protocol::tcp}, {"UDP", Protocol::udp}, {"SCTP", Protocol::sctp}})
+                        .value_or(Protocol::tcp),
+        .host_port = item["hostPort"].int32(0, 65535).value_or(0),
+        .container_port = item["containerPort"].int32(0, 65535).value_or(0),
+        .position = position++,
+        .host_ip = item["hostIP"].text() == "0.0.0.0" ? "" : item["hostIP"].string()};
+    if (port.host_port != 0 || host_network) {
+      ports.push_back(std::move(port));
+    }
+  }
+  return ports;
+}
+
+Container decode_container(const Field& field, ContainerRole role, bool host_network) {
+  const Field resources = field["resources"];
+  const bool is_sidecar =
+      role == ContainerRole::init &&
+      field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
+  return {.role = is_sidecar ? ContainerRole::sidecar : role,
+          .name = field["name"].string(),
+          .image = field["image"].string(),
+          .requests = decode_container_resources(resources["requests"]),
+          .limits = decode_container_resources(resources["limits"]),
+          .ports = decode_ports(field["ports"], host_network)};
+}
+
+void note_granted(const Field& statuses, Containers& containers) {
+  for (const Field status : statuses.items()) {
+    const auto container = std::ranges::find(containers.list, status["name"].text(), &Container::name);
+    if (container == containers.list.end() || !status["resources"]) {
+      continue;
+    }
+    ResourceList granted = decode_resource_list(status["resources"]["requests"]);
+    for (const auto& [name, quantity] : decode_resource_list(status["allocatedResources"])) {
+      Quantity& larger = granted[name];
+      larger = std::max(larger, quantity);
+    }
+    // Left out where it changes nothing, so that running replicas share their spec with pending ones.
+    if (granted != container->requests) {
+      container->granted = std::move(granted);
+    }
+  }
+}
+
+Containers decode_containers(const Field& spec, const Field& status) {
+  Containers containers{.pod_requests = decode_pod_level_resources(spec["resources"]["requests"]),
+                        .pod_limits = decode_pod_level_resources(spec["resources"]["limits"]),
+                        .overhead = decode_resource_list(spec["overhead"]),
+                        .host_network = spec["hostNetwork"].boolean(),
+                        .resize_infeasible = condition(status, "PodResizePending")["reason"].text() == "Infeasible"};
+  for (const Field item : spec["initContainers"].items()) {
+    containers.list.push_back(decode_container(item, ContainerRole::init, containers.host_network));
+  }
+  if (spec["containers"].items().empty()) {
+    spec["containers"].fail("a pod needs at least one container");
+  }
+  for (const Field item : spec["containers"].items()) {
+    containers.list.push_back(decode_container(item, ContainerRole::main, containers.host_network));
+  }
+  for (const Field volume : spec["volumes"].items()) {
+    if (const Field image = volume["image"]) {
+      containers.mounted_images.push_back(image["reference"].string());
+    }
+  }
+  note_granted(status["initContainerStatuses"], containers);
+  note_granted(status["containerStatuses"], containers);
+  return containers;
+}
+
+/// The pod's own start comes before its images are pulled.
+Time last_start(const Field& status, Time started) {
+  Time last = started == not_yet ? -last_time : started;
+  for (const Field container : status["containerStatuses"].items()) {
+    const Time start = decode_time(container["state"]["running"]["startedAt"]);
+    last = start == not_yet ? last : std::max(last, start);
+  }
+  return last;
+}
+
+std::vector<std::string> decode_oom_kills(const Field& status) {
+  std::vector<std::string> names;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field container : status[list].items()) {
+      if (container["state"]["terminated"]["reason"].text() == "OOMKilled" ||
+          container["lastState"]["terminated"]["reason"].text() == "OOMKilled") {
+        names.push_back(container["name"].string());
+      }
+    }
+  }
+  return names;
+}
+
+std::vector<std::string> decode_kills(const Field& status) {
+  constexpr std::int32_t by_sigkill = 137;
+  const bool was_evicted = status["reason"].text() == "Evicted" && status["message"].text().contains("memory");
+  std::vector<std::string> names;
+  for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+    for (const Field container : status[list].items()) {
+      if (was_evicted || container["lastState"]["terminated"]["exitCode"].int32() == by_sigkill) {
+        names.push_back(container["name"].string());
+      }
+    }
+  }
+  return names;
+}
+
+SchedulingSpec decode_handling(const Field& spec) {
+  const std::string_view scheduler = spec["schedulerName"].text();
+  return {.scheduler_name = std::string(scheduler.empty() ? default_scheduler : scheduler),
+          .priority_class = spec["priorityClassName"].string(),
+          .runtime_class = spec["runtimeClassName"].string(),
+          .priority = spec["priority"].int32(),
+          .may_preempt = decode_preemption_policy(spec["preemptionPolicy"]),
+          .gates = spec["schedulingGates"].list([](const Field& gate) { return gate["name"].required().string(); }),
+          .claims = decode_pod_claims(spec["resourceClaims"])};
+}
+
+}  // namespace
+
+Field condition(const Field& status, std::string_view type) {
+  for (const Field item : status["conditions"].items()) {
+    if (item["type"].text() == type) {
+      return item;
+    }
+  }
+  return status[type];
+}
+
+PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
+  const Field spec = pod["spec"].required();
+  const Field affinity = spec["affinity"];
+  NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
+  node_rules.selector = decode_labels(spec["nodeSelector"]);
+  return {.containers = pool.containers(decode_containers(spec, pod["status"])),
+          .node_rules = pool.node_rules(std::move(node_rules)),
+          .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
+          .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
+          .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
+          .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
+          .handling = pool.handling(decode_handling(spec)),
+          .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
+}
+
+EvictionBlockers decode_eviction_blockers(const Field& pod) {
+  const Field annotations = pod["metadata"]["annotations"];
+  const auto says = [&](std::string_view key, std::string_view word) {
+    const Field value = annotations[key];
+    return value.type() == Document::Type::string && value.text() == word;
+  };
+  const auto is_set = [&](std::string_view key) { return annotations[key] && !says(key, "false"); };
+  constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+  bool has_local_volume = false;
+  for (const Field volume : pod["spec"]["volumes"].items()) {
+    has_local_volume = volume["emptyDir"] || volume["hostPath"] || has_local_volume;
+  }
+  return {.has_local_storage =
+              has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
+          .refuses_eviction = (annotations[safe_to_evict] && !says(safe_to_evict, "true")) ||
+                              annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] ||
+                              is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict")};
+}
+
+PodStatus decode_pod_status(const Field& status) {
+  const std::string_view phase = status["phase"].text();
+  const Field scheduled = condition(status, "PodScheduled");
+  const Field ready = condition(status, "Ready");
+  const Field disruption = condition(status, "DisruptionTarget");
+  const Time started = decode_time(status["startTime"]);
+  const auto decode_claim_name = [](const Field& one) {
+    return Labels::Entry(one["name"].string(), one["resourceClaimName"].string());
+  };
+  return {.nominated_node = status["nominatedNodeName"].string(),
+          .claim_names = Shared(Labels(status["resourceClaimStatuses"].list(decode_claim_name))),
+          .oom_killed = Shared(decode_oom_kills(status)),
+          .killed = Shared(decode_kills(status)),
+          .started = started,
+          .running_since = phase == "Pending" ? not_yet : last_start(status, started),
+          .verdict = scheduled["status"].text() == "False"
+                         ? verdict_digest(scheduled["reason"].text(), scheduled["message"].text())
+                         : 0,
+          .finished = phase == "Succeeded" || phase == "Failed",
+          .unready = ready && ready["status"].text() != "True",
+          .preempted = disruption["status"].text() == "True" && disruption["reason"].text() == "PreemptionByScheduler"};
+}
+
+}  // namespace berth::api

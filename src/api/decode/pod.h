@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/decode/field.h"
+#include "api/pod.h"
+#include "api/pool.h"
+
+/// Decoders for pods and pod templates. Errors go to the field's DecodeContext.
+namespace berth::api {
+
+/// Of a pod or a template. Its annotations count too, and what its status says the kubelet has granted.
+PodSpec decode_pod_spec(const Field& pod, Pool& pool);
+/// Likewise.
+EvictionBlockers decode_eviction_blockers(const Field& pod);
+PodStatus decode_pod_status(const Field& status);
+
+/// The condition of one type in any object's status. It is absent if there is none.
+Field condition(const Field& status, std::string_view type);
+
+}  // namespace berth::api

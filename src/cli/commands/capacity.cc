@@ -1,0 +1,33 @@
+#include "base/text.h"
+#include "cli/workspace.h"
+#include "report/capacity_report.h"
+
+namespace berth::cli {
+
+Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most) {
+  const auto opened = Workspace::open(options);
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  CommandInput& command_input = workspace.command_input();
+  const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+  BERTH_TRY(subject);
+  const ClusterState& cluster = workspace.cluster().state();
+  if (const auto waiting = std::ranges::count_if(cluster.all_pods(), [&](PodId id) { return !cluster.pod(id).node; });
+      waiting > 0) {
+    print_warnings(
+        {fmt::format("the count leaves out {} of the input with no node yet; berth plan --scale places all together",
+                     counted(static_cast<std::size_t>(waiting), "pod"))},
+        true);
+  }
+  const auto answer = find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
+  BERTH_TRY(answer);
+  command_input.timings.end_stage("count");
+  if (options.output == "json") {
+    report::write_json(command_input.page(), *answer, cluster);
+  } else {
+    report::write_table(command_input.page(), *answer, cluster);
+  }
+  return command_input.conclude(answer->fits > 0);
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,118 @@
+#include <algorithm>
+#include <iostream>
+
+#include "advice/subject.h"
+#include "base/text.h"
+#include "cli/workspace.h"
+#include "io/kube/requests/pod_timeline.h"
+#include "report/explain/explain_report.h"
+#include "report/html_report.h"
+#include "report/timeline_report.h"
+
+namespace berth::cli {
+namespace {
+
+/// Empty unless the pod is bound on a live cluster.
+api::Timeline timeline_of(const OfflineOptions& options, const api::Pod& pod) {
+  if (!options.live || pod.node_name.empty() || pod.meta.uid.empty()) {
+    return {};
+  }
+  const Result<ClusterAccess> access = options.access();
+  return access ? read_timeline(*access,
+                                {.namespace_name = pod.meta.namespace_name, .name = pod.meta.name, .uid = pod.meta.uid})
+                : api::Timeline();
+}
+
+Outcome explain_one(Workspace& workspace, PodId pod) {
+  CommandInput& command_input = workspace.command_input();
+  const api::Timeline timeline = timeline_of(command_input.options, workspace.cluster().state().pod(pod).object);
+  const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
+  command_input.timings.end_stage("explain");
+  if (command_input.options.output == "json") {
+    report::write_json(command_input.page(), answer, workspace.scene(), timeline);
+  } else if (command_input.options.output == "html") {
+    report::write_page(command_input.page(), answer, workspace.scene());
+  } else {
+    report::write_table(command_input.page(), answer, workspace.scene());
+    report::write_table(command_input.page(), timeline);
+  }
+  command_input.timings.end_stage("report");
+  return command_input.conclude(answer.explanation.decision.node || !answer.bound_to.empty());
+}
+
+/// A pod can fit by itself, and still stay Pending once its siblings have their places.
+void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
+  const WorkloadName workload = workload_of(cluster.pod(pod).object.meta);
+  const auto waiting = std::ranges::count_if(pods_of(cluster, workload),
+                                             [&](PodId other) { return other != pod && !cluster.pod(other).node; });
+  if (waiting > 0 && !cluster.pod(pod).node) {
+    std::cerr << printable(fmt::format(
+                     "This pod is judged alone. To have the other {} of its workload placed too, explain {}.", waiting,
+                     workload.to_string()))
+              << '\n';
+  }
+}
+
+/// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
+Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
+  CommandInput& command_input = workspace.command_input();
+  const ClusterState& cluster = workspace.cluster().state();
+  const Plan plan = workspace.plan();
+  std::vector<PendingCase> cases = gather_cases(plan, cluster);
+  if (!name.empty()) {
+    const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+    BERTH_TRY(subject);
+    const auto* workload = std::get_if<WorkloadName>(&*subject);
+    const std::vector<PodId> pods =
+        workload != nullptr ? pods_of(cluster, *workload) : std::vector{std::get<PodId>(*subject)};
+    if (pods.empty()) {
+      return fail("{} has no pods; berth capacity tells how many would fit", name);
+    }
+    for (PendingCase& one : cases) {
+      std::erase_if(one.pods, [&](PodId pod) { return !std::ranges::binary_search(pods, pod); });
+    }
+    std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
+    if (cases.empty()) {
+      if (workload != nullptr && command_input.options.output == "table") {
+        command_input.page().line(
+            fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
+      }
+      return explain_one(workspace, pods.back());
+    }
+  }
+  examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
+  command_input.timings.end_stage("explain");
+  if (command_input.options.output == "html") {
+    report::write_page(command_input.page(), cases, workspace.scene());
+  } else if (command_input.options.output == "table") {
+    report::write_table(command_input.page(), cases, plan, workspace.scene());
+  } else if (!name.empty()) {
+    report::write_json(command_input.page(), cases, workspace.scene());
+  } else {
+    report::write_json(command_input.page(), cases, plan, workspace.scene());
+  }
+  command_input.timings.end_stage("report");
+  return command_input.conclude(cases.empty() && plan.scenario_result.is_harmless());
+}
+
+}  // namespace
+
+Result<Outcome> explain(const OfflineOptions& options, const std::string& name) {
+  const auto opened = Workspace::open(options);
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  if (name.empty() || !options.what_if.empty()) {
+    return explain_planned(workspace, name);
+  }
+  const auto subject = find_subject(workspace.cluster(), name, workspace.command_input().namespace_name);
+  BERTH_TRY(subject);
+  if (const auto* pod = std::get_if<PodId>(&*subject)) {
+    if (options.output == "table") {
+      note_waiting_siblings(workspace.cluster().state(), *pod);
+    }
+    return explain_one(workspace, *pod);
+  }
+  return explain_planned(workspace, name);
+}
+
+}  // namespace berth::cli

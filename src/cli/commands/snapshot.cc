@@ -1,0 +1,25 @@
+#include "report/snapshot.h"
+
+#include <iostream>
+
+#include "cli/omissions.h"
+#include "cli/workspace.h"
+#include "report/not_judged_report.h"
+
+namespace berth::cli {
+
+Result<Outcome> snapshot(OfflineOptions options) {
+  options.live = options.live || options.sources.empty();
+  report::Snapshot saved;
+  const auto command_input =
+      CommandInput::read(options, [&](const api::ObservedObject& observed) { saved.observe(observed); });
+  BERTH_TRY(command_input);
+  api::Input& input = (*command_input)->input;
+  BERTH_TRY(check_all_lists(input));
+  BERTH_TRY((*command_input)->flush_warnings());
+  saved.write(std::cout, input.not_judged);
+  report::write_not_judged({.out = std::cerr, .not_judged = input.not_judged});
+  return input.not_judged.empty() ? Outcome::fine : Outcome::pending;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "io/http/http_client.h"
+
+namespace berth {
+
+/// A program that prints credentials, as managed clusters use.
+struct ExecPlugin {
+  std::string api_version;
+  std::vector<std::string> command;
+  std::vector<std::string> environment;  ///< NAME=value.
+  bool wants_cluster_info = false;
+};
+
+/// Where a cluster is and who we are to it. It holds secrets, and must not be logged.
+struct ClusterAccess {
+  Endpoint endpoint;
+  CertificateSource certificate_source;  ///< Reads the endpoint's certificates again. Empty if they cannot change.
+  std::string token;
+  std::string token_file;
+  std::optional<ExecPlugin> exec;
+  std::string namespace_name;
+};
+
+struct ClusterChoice {
+  std::string kubeconfig;
+  std::string context;
+};
+
+/// As kubectl does: the named file, or else the files in $KUBECONFIG merged, or else ~/.kube/config, or else the
+/// service account of the pod that this runs in.
+Result<ClusterAccess> find_cluster(const ClusterChoice& choice);
+
+}  // namespace berth

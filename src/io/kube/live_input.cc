@@ -1,0 +1,78 @@
+#include "io/kube/live_input.h"
+
+#include "api/autoscaler.h"
+#include "io/kube/lister.h"
+
+namespace berth {
+namespace {
+
+class ClusterReader {
+ public:
+  ClusterReader(ApiClient& client, api::Pool& pool, api::Input& input)
+      : client_(client), decoder_{.pool = pool}, input_(input) {}
+
+  Result<> read(const api::Kind& kind) {
+    std::optional<ListOutcome> outcome;
+    list_all(
+        client_, decoder_, kind, [&](api::Document::Index item) { take(kind, item); },
+        [&](ListOutcome result) { outcome = std::move(result); });
+    client_.run_until([&] { return outcome.has_value(); });
+    BERTH_TRY(understood_);
+    if (!outcome || *outcome || is_absent(kind, outcome->error())) {
+      return {};
+    }
+    const std::string cause =
+        fmt::format("cannot list {} at {}: {}", kind.resource, client_.server(), describe_failure(outcome->error()));
+    const bool is_forbidden = outcome->error().status == 403;
+    if (!is_forbidden && kind.provider != api::Kind::Provider::extension) {
+      return fail("{}", cause);
+    }
+    input_.unlisted.push_back({.kind = &kind, .cause = cause, .is_forbidden = is_forbidden});
+    return {};
+  }
+
+ private:
+  bool is_absent(const api::Kind& kind, const HttpResponse& refusal) {
+    return kind.provider != api::Kind::Provider::kubernetes &&
+           (refusal.status == 404 ||
+            (refusal.status == 403 && is_not_served(kind, client_.call(discovery_request(kind)))));
+  }
+
+  void take(const api::Kind& kind, api::Document::Index item) {
+    if (kind.decode_body == nullptr) {
+      api::DecodeContext reading{.document = decoder_.document, .root = item};
+      const api::Meta meta = api::decode_meta(reading.object(), kind, "", decoder_.pool);
+      input_.observer({.document = decoder_.document, .root = item, .kind = kind, .meta = meta, .origin = origin_});
+      return;
+    }
+    StoredObject stored = decoder_.decode(kind, item);
+    const api::Manifest& manifest =
+        input_.add({.object = std::move(stored.object), .origin = origin_}, decoder_.document, item, kind);
+    if (stored.problem && understood_) {
+      understood_ = fail("{}", manifest.locate(*stored.problem));
+    }
+  }
+
+  ApiClient& client_;
+  Decoder decoder_;
+  api::Input& input_;
+  api::Origin origin_{.source = std::make_shared<const std::string>("<cluster>"), .line = 1};
+  Result<> understood_;
+};
+
+}  // namespace
+
+Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input) {
+  ApiClient client(access);
+  BERTH_TRY(client.authenticate());
+  ClusterReader reader(client, pool, input);
+  for (const api::Kind* kind : kinds.all()) {
+    BERTH_TRY(reader.read(*kind));
+  }
+  for (const api::Kind& kind : input.observer ? api::autoscaler_kinds() : std::span<const api::Kind>()) {
+    BERTH_TRY(reader.read(kind));
+  }
+  return {};
+}
+
+}  // namespace berth

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "api/decode/kinds.h"
+#include "api/manifest.h"
+#include "api/pool.h"
+#include "io/kube/kubeconfig.h"
+
+namespace berth {
+
+/// Appends a cluster's objects to `input`, as present state. It only lists. Kinds other than nodes and pods that the
+/// user may not list are left out, with a warning.
+Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input);
+
+}  // namespace berth

@@ -1,0 +1,212 @@
+#include "plugins/dynamic_resources/claim_requests.h"
+
+#include <algorithm>
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+
+#include "api/decode/answer.h"
+#include "api/pod_json.h"
+#include "base/json_text.h"
+#include "plugins/dynamic_resources/decode.h"
+
+namespace berth {
+namespace {
+
+using Action = ClaimChange::Action;
+using Next = std::optional<ClaimWrite>;
+
+constexpr const char* finalizer = "resource.kubernetes.io/delete-protection";
+
+/// Null where there is none. Unlike operator[], it takes JSON of any shape.
+const Json& member(const Json& object, const char* key) {
+  static const Json none;
+  return object.contains(key) ? object[key] : none;
+}
+
+std::string text_in(const Json& object, const char* key) {
+  return member(object, key).is_string() ? object[key].get<std::string>() : "";
+}
+
+/// The options that were chosen, each with the name of its class.
+std::vector<api::DeviceOption> chosen_options(const Json& devices, const api::Allocation& allocation) {
+  std::vector<api::DeviceOption> chosen;
+  const auto consider = [&](const std::string& name, const Json& option) {
+    if (std::ranges::count(allocation.devices, name, &api::AllocatedDevice::request) > 0) {
+      chosen.push_back({.name = name, .class_name = text_in(option, "deviceClassName")});
+    }
+  };
+  for (const Json& request : member(devices, "requests")) {
+    consider(text_in(request, "name"), member(request, "exactly"));
+    for (const Json& option : member(request, "firstAvailable")) {
+      consider(text_in(request, "name") + "/" + text_in(option, "name"), option);
+    }
+  }
+  return chosen;
+}
+
+/// A driver finds its parameters here, the classes' first.
+Json configuration_for(const Json& devices, const api::Allocation& allocation,
+                       const std::vector<std::string>& classes) {
+  const std::vector<api::DeviceOption> chosen = chosen_options(devices, allocation);
+  Json all = Json::array();
+  for (const std::string& text : classes) {
+    const Json device_class = Json::parse(text, nullptr, false);
+    std::vector<std::string> requests;
+    for (const api::DeviceOption& option : chosen) {
+      requests.insert(requests.end(), option.class_name == text_in(member(device_class, "metadata"), "name") ? 1 : 0,
+                      option.name);
+    }
+    for (const Json& entry : requests.empty() ? Json() : member(member(device_class, "spec"), "config")) {
+      all.push_back({{"source", "FromClass"}, {"requests", requests}, {"opaque", member(entry, "opaque")}});
+    }
+  }
+  for (const Json& entry : member(devices, "config")) {
+    const auto requests = entry.value("requests", std::vector<std::string>());
+    if (requests.empty() ||
+        std::ranges::any_of(chosen, [&](const api::DeviceOption& one) { return one.is_among(requests); })) {
+      all.emplace_back(entry)["source"] = "FromClaim";
+    }
+  }
+  return all;
+}
+
+Json encode(const api::Allocation& allocation, Json configuration) {
+  Json results = Json::array();
+  for (const api::AllocatedDevice& one : allocation.devices) {
+    results.push_back({{"request", one.request}, {"driver", one.driver}, {"pool", one.pool}, {"device", one.device}});
+    if (one.is_admin) {
+      results.back()["adminAccess"] = true;
+    }
+  }
+  Json encoded{{"devices", {{"results", std::move(results)}, {"config", std::move(configuration)}}}};
+  for (const api::NodeTerm& term : allocation.node_terms) {
+    encoded["nodeSelector"]["nodeSelectorTerms"].push_back(Json(encode_node_term(term)));
+  }
+  return encoded;
+}
+
+ClaimWrite put_status(const ClaimChange& change, const Json& claim) {
+  return {.request = {.method = "PUT", .path = get_claim(change.claim).path + "/status", .body = text_of(claim)}};
+}
+
+/// The numbers of Kubernetes' generated.proto.
+namespace field {
+constexpr protozero::pbf_tag_type raw = 2;
+constexpr protozero::pbf_tag_type metadata = 1;
+constexpr protozero::pbf_tag_type resource_version = 6;
+constexpr protozero::pbf_tag_type finalizers = 14;
+constexpr protozero::pbf_tag_type status = 3;
+constexpr protozero::pbf_tag_type reserved_for = 2;
+constexpr protozero::pbf_tag_type resource = 3;
+constexpr protozero::pbf_tag_type name = 4;
+constexpr protozero::pbf_tag_type uid = 5;
+}  // namespace field
+
+/// Of the pod as a consumer, or else of the finalizer.
+ClaimWrite addition_of(const ClaimChange& change, const std::string& version, bool is_consumer) {
+  ClaimWrite write{.request = {.method = "PUT",
+                               .path = get_claim(change.claim).path + (is_consumer ? "/status" : ""),
+                               .headers = {"Content-Type: application/vnd.kubernetes.protobuf"}}};
+  protozero::pbf_writer claim(write.addition);
+  {
+    protozero::pbf_writer metadata(claim, field::metadata);
+    metadata.add_string(field::resource_version, version);
+    if (!is_consumer) {
+      metadata.add_string(field::finalizers, finalizer);
+    }
+  }
+  if (is_consumer) {
+    protozero::pbf_writer status(claim, field::status);
+    protozero::pbf_writer consumer(status, field::reserved_for);
+    consumer.add_string(field::resource, "pods");
+    consumer.add_string(field::name, change.pod.name);
+    consumer.add_string(field::uid, change.pod.uid);
+  }
+  return write;
+}
+
+Result<Next> next_to_reserve(const ClaimChange& change, Json& claim, Answer& read,
+                             const std::vector<std::string>& classes) {
+  const std::optional<api::Allocation> present = api::decode_allocation(read["status"]["allocation"]);
+  if (present && present->devices != change.allocation.devices) {
+    return fail("the claim {} has been given other devices in the meantime", change.claim.key());
+  }
+  Json& consumers = claim["status"]["reservedFor"];
+  if (std::ranges::any_of(consumers, [&](const Json& one) { return member(one, "uid") == change.pod.uid; })) {
+    return std::nullopt;
+  }
+  if (read["metadata"]["deletionTimestamp"]) {
+    return fail("the claim {} is being deleted", change.claim.key());
+  }
+  if (present || std::ranges::count(read["metadata"]["finalizers"].strings(), finalizer) == 0) {
+    return addition_of(change, read["metadata"]["resourceVersion"].string(), present.has_value());
+  }
+  consumers.push_back({{"resource", "pods"}, {"name", change.pod.name}, {"uid", change.pod.uid}});
+  claim["status"]["allocation"] = encode(
+      change.allocation, configuration_for(member(member(claim, "spec"), "devices"), change.allocation, classes));
+  return put_status(change, claim);
+}
+
+Next next_to_release(const ClaimChange& change, Json& claim) {
+  Json others = Json::array();
+  const Json& consumers = claim["status"]["reservedFor"];
+  std::ranges::copy_if(consumers, std::back_inserter(others),
+                       [&](const Json& one) { return member(one, "uid") != change.pod.uid; });
+  if (change.action == Action::unreserve ? others.size() == consumers.size()
+                                         : !others.empty() || !claim["status"].contains("allocation")) {
+    return std::nullopt;
+  }
+  if (change.action == Action::free) {
+    claim["status"] = Json::object();
+  }
+  claim["status"]["reservedFor"] = std::move(others);
+  return put_status(change, claim);
+}
+
+}  // namespace
+
+HttpRequest get_claim(const ObjectReference& claim) {
+  return {.path = fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims/{}",
+                              url_escape(claim.namespace_name), url_escape(claim.name))};
+}
+
+HttpRequest get_claim_as_protobuf(const ObjectReference& claim) {
+  return {.path = get_claim(claim).path, .headers = {"Accept: application/vnd.kubernetes.protobuf"}};
+}
+
+// One message after another reads as the two merged. Of the envelope's two bodies, the later stands.
+std::string with_addition(std::string_view protobuf, const std::string& addition) {
+  constexpr std::string_view magic("k8s\0", 4);
+  const std::string_view message = protobuf.starts_with(magic) ? protobuf.substr(magic.size()) : "";
+  protozero::pbf_reader envelope(message.data(), message.size());
+  try {
+    if (!envelope.next(field::raw, protozero::pbf_wire_type::length_delimited)) {
+      return "";
+    }
+    std::string whole(protobuf);
+    protozero::pbf_writer(whole).add_bytes(field::raw, envelope.get_bytes() + addition);
+    return whole;
+  } catch (const protozero::exception&) {
+    return "";
+  }
+}
+
+HttpRequest get_device_class(const std::string& name) {
+  return {.path = "/apis/resource.k8s.io/v1/deviceclasses/" + url_escape(name)};
+}
+
+Result<Next> next_write(const ClaimChange& change, const std::string& claim, const std::vector<std::string>& classes) {
+  Answer read(claim);
+  if (read["metadata"]["uid"].text() != change.claim.uid) {
+    return fail("the claim {} has been replaced", change.claim.key());
+  }
+  try {
+    Json parsed = Json::parse(claim);
+    return change.action == Action::reserve ? next_to_reserve(change, parsed, read, classes)
+                                            : next_to_release(change, parsed);
+  } catch (const Json::exception&) {
+    return fail("the claim {} is malformed", change.claim.key());
+  }
+}
+
+}  // namespace berth

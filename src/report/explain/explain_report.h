@@ -1,0 +1,25 @@
+#pragma once
+
+#include "report/explain/fix_report.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+void write_table(const Page& page, const PodExplanation& answer, const ReportContext& scene);
+/// By cause. A case without an answer is only listed.
+void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene);
+
+/// The first case in full, with any others under it.
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene);
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene);
+
+/// Each reason with its count of nodes, and under it what decided on which of them.
+void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster);
+
+Json describe(const PodExplanation& answer, const ReportContext& scene);
+/// A case that has an answer has all of its fields too. Only those for single nodes are left out, unless `with_nodes`.
+Json describe(const PendingCase& one, const ReportContext& scene, bool with_nodes);
+Json describe(const std::vector<Cause>& causes, const ClusterState& cluster);
+Json describe(const SpreadCounts& counts);
+
+}  // namespace berth::report

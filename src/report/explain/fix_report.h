@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "advice/explain/explain.h"
+#include "report/json.h"
+#include "report/table.h"
+
+namespace berth::report {
+
+/// The cluster that an answer is about.
+struct ReportContext {
+  const SimulatedCluster& simulated;
+  std::vector<std::string> kubectl_flags;  ///< Those that lead kubectl to the same cluster.
+
+  [[nodiscard]] const ClusterState& cluster() const { return simulated.state(); }
+  /// A command line for a shell.
+  [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const;
+};
+
+/// Each fix with the shell command that makes it.
+Json describe_fixes(const PodExplanation& answer, const ReportContext& scene);
+void write_fixes(const Page& page, const PodExplanation& answer, const ReportContext& scene);
+
+}  // namespace berth::report

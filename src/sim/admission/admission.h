@@ -1,0 +1,58 @@
+#pragma once
+
+#include <expected>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "api/manifest.h"
+#include "api/pool.h"
+#include "sim/admission/policy_cache.h"
+#include "sim/admission/trust_guard.h"
+
+namespace berth {
+
+/// What the API server does to a pod between receiving and storing it, as far as scheduling can tell.
+class Admission {
+ public:
+  /// A field error's field is relative to the pod's spec.
+  using Outcome = std::expected<void, api::FieldError>;
+
+  explicit Admission(api::Pool& pool) : pool_(pool) {}
+
+  /// The day by which grades expire.
+  void set_date(api::Time now) { cache_.trust_store.now = now; }
+  /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
+  void learn(const api::Object& object);
+
+  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that is on a node already keeps
+  /// what it states, and is held to no limits. `origin` gives field errors their lines.
+  Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings) const;
+
+  // Single steps of that, for a caller that cannot expect all the objects that a pod refers to.
+  [[nodiscard]] api::Containers with_defaults(const std::string& namespace_name, api::Containers containers) const;
+  [[nodiscard]] Outcome check_limits(const std::string& namespace_name, const api::Containers& containers) const;
+  [[nodiscard]] const PolicyCache& cache() const { return cache_; }
+  /// The class that the pod names, or the default if it names none. Null if that is missing.
+  [[nodiscard]] const api::PriorityClass* class_of(const api::SchedulingSpec& handling) const;
+
+ private:
+  using LimitRanges = std::map<std::string, api::LimitRange>;
+
+  [[nodiscard]] const LimitRanges& ranges_in(const std::string& namespace_name) const;
+  Outcome resolve_priority(api::SchedulingSpec& handling, bool is_bound, const api::Origin& origin,
+                           std::vector<api::FieldError>& warnings) const;
+  Outcome apply_policies(api::Pod& pod, api::PodSpec& spec, const api::Origin& origin,
+                         std::vector<api::FieldError>& warnings) const;
+  [[nodiscard]] const api::PriorityClass* default_class() const;
+  Outcome apply_runtime_class(const api::RuntimeClass& runtime, api::PodSpec& spec, api::Containers& containers,
+                              bool is_bound) const;
+
+  api::Pool& pool_;
+  PolicyCache cache_;
+  mutable TrustGuard guard_{TrustGuard::Mode::by_policy};  ///< It caches its verdicts.
+  std::map<std::string, api::RuntimeClass> runtime_classes_;
+  std::map<std::string, LimitRanges> limit_ranges_;  ///< By namespace.
+};
+
+}  // namespace berth

@@ -1,0 +1,183 @@
+#include "sim/controllers/controller.h"
+
+#include <algorithm>
+
+#include "base/stable_hash.h"
+#include "sim/admission/apply_policy.h"
+#include "sim/controllers/displacement.h"
+
+namespace berth {
+
+bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted) {
+  const api::PodSpec& have = *pod.spec;
+  const api::PodSpec& want = *made.spec;
+  const auto has_container = [&](const api::Container& container) {
+    return std::ranges::any_of(have.containers->list, [&](const api::Container& other) {
+      return other.name == container.name && other.image == container.image && other.requests == container.requests &&
+             other.limits == container.limits && other.ports == container.ports;
+    });
+  };
+  const auto has_toleration = [&](const api::Toleration& toleration) {
+    return std::ranges::count(*have.tolerations, toleration) > 0;
+  };
+  const auto has_volume = [&](const api::PodVolume& volume) { return std::ranges::count(*have.volumes, volume) > 0; };
+  // The API server writes matchLabelKeys into a constraint's selector.
+  const auto same_spread = [](api::SpreadConstraint a, const api::SpreadConstraint& b) {
+    a.selector = a.match_label_keys.empty() ? a.selector : b.selector;
+    return a == b;
+  };
+  const bool is_pinned = pod.meta.owner->kind == api::WorkloadKind::daemon_set;
+  const bool has_same_needs = std::ranges::all_of(want.containers->list, has_container) &&
+                              std::ranges::all_of(*want.volumes, has_volume) &&
+                              have.containers->pod_requests == want.containers->pod_requests &&
+                              have.containers->host_network == want.containers->host_network;
+  const bool has_same_rules =
+      std::ranges::all_of(*wanted.spec->tolerations, has_toleration) && have.pod_terms == want.pod_terms &&
+      have.directives == want.directives && std::ranges::equal(*have.spread, *want.spread, same_spread) &&
+      have.node_rules->selector == want.node_rules->selector && (is_pinned || have.node_rules == want.node_rules);
+  return has_same_needs && has_same_rules && api::Selector(*wanted.labels).matches(*pod.meta.labels) &&
+         pod.priority() == made.priority() && have.handling->scheduler_name == want.handling->scheduler_name &&
+         have.handling->runtime_class == want.handling->runtime_class && have.handling->claims == want.handling->claims;
+}
+
+std::unique_ptr<Controller> make_controller(ControllerClient& client, api::Workload workload, api::Origin origin,
+                                            std::uint64_t position) {
+  static constexpr auto by_kind = std::to_array<std::pair<api::WorkloadKind, decltype(&make_controller)>>({
+      {api::WorkloadKind::stateful_set, make_stateful_set_controller},
+      {api::WorkloadKind::daemon_set, make_daemon_set_controller},
+  });
+  const auto* own = std::ranges::find(by_kind, workload.kind, [](const auto& entry) { return entry.first; });
+  return (own != by_kind.end() ? own->second : make_replica_controller)(client, std::move(workload), std::move(origin),
+                                                                        position);
+}
+
+Controller::Controller(ControllerClient& client, api::Workload workload, api::Origin origin, std::uint64_t position)
+    : client_(client),
+      workload_(std::move(workload)),
+      origin_(std::move(origin)),
+      next_arrival_(arrival_at(position)) {}
+
+bool Controller::is_current(const api::Pod& pod) const {
+  using enum api::WorkloadKind;
+  if (model_ || workload_.paused ||
+      (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set)) {
+    return true;  // These leave their pods alone when the template changes.
+  }
+  if (workload_.restarted) {
+    return false;
+  }
+  if (const api::PodTemplate* earlier = client_.earlier_template({pod.meta.namespace_name, *pod.meta.owner})) {
+    api::Labels labels = *earlier->labels;
+    labels.erase(template_hash_label);
+    return earlier->spec == workload_.pod.spec && labels == *workload_.pod.labels;
+  }
+  return could_be(pod, admitted(draft(without_policy_labels(*pod.meta.labels), *pod.meta.owner)), workload_.pod);
+}
+
+void Controller::adopt(const std::vector<PodId>& pods) {
+  for (const PodId pod : pods) {
+    file(pod, is_current(client_.state().pod(pod).object) ? current_ : old_);
+  }
+  // A manifest without replicas leaves the count to an autoscaler, and applying it changes nothing.
+  if (!workload_.states_replicas && !pods.empty()) {
+    workload_.replicas = std::ssize(pods);
+  }
+  is_rolling_ = old_.size() > 0;
+  start();
+}
+
+void Controller::scale(std::int64_t replicas) {
+  workload_.replicas = replicas;
+  start();
+  reconcile();
+}
+
+std::optional<Controller::Rollout> Controller::rollout() const {
+  if (!is_rolling_) {
+    return std::nullopt;
+  }
+  return Rollout{.updated = current_.ready.size(),
+                 .waiting = current_.unready.size(),
+                 .outdated = static_cast<std::size_t>(old_.size()),
+                 .sample = current_.ready.empty() ? std::nullopt : std::optional(*current_.ready.begin())};
+}
+
+void Controller::file(PodId pod, Generation& generation) {
+  const PodRecord& record = client_.state().pod(pod);
+  const auto is_down = [](const api::Taint& taint) {
+    return taint.key == api::not_ready_taint || taint.key == api::unreachable_taint;
+  };
+  const bool is_ready = record.node && !record.object.status.unready &&
+                        std::ranges::none_of(client_.state().nodes()[*record.node].taints, is_down);
+  (is_ready ? generation.unready : generation.ready).erase(pod);
+  (is_ready ? generation.ready : generation.unready).insert(pod);
+}
+
+void Controller::observe(PodId pod) { file(pod, old_.contains(pod) ? old_ : current_); }
+
+void Controller::forget(PodId pod) {
+  for (Generation* generation : {&current_, &old_}) {
+    generation->ready.erase(pod);
+    generation->unready.erase(pod);
+  }
+}
+
+std::size_t Controller::unmade() const {
+  const std::int64_t made = current_.size() + (workload_.strategy == api::UpdateStrategy::on_delete ? old_.size() : 0);
+  return static_cast<std::size_t>(std::max<std::int64_t>(0, workload_.replicas - made));
+}
+
+api::Pod Controller::draft(api::Labels added_labels, api::Owner owner) const {
+  if (model_) {
+    api::Pod pod = fresh_copy(*model_, "");
+    added_labels.fill_from(*pod.meta.labels);
+    pod.meta.labels = client_.pool().labels(std::move(added_labels));
+    return pod;
+  }
+  added_labels.fill_from(*workload_.pod.labels);
+  return {.meta = {.namespace_name = workload_.meta.namespace_name,
+                   .labels = client_.pool().labels(std::move(added_labels)),
+                   .owner = client_.pool().owners(std::move(owner))},
+          .spec = workload_.pod.spec,
+          .node_name = workload_.pod.node_name,
+          .eviction_blockers = workload_.pod.eviction_blockers};
+}
+
+api::Pod Controller::admitted(api::Pod pod) const {
+  std::vector<api::FieldError> already_reported;
+  const bool accepted = model_ || client_.admission().admit(pod, origin_, already_reported).has_value();
+  invariant(accepted, "a controller is made only for a template that admission accepts");
+  return pod;
+}
+
+PodId Controller::create(api::Pod pod, std::string name) {
+  pod.meta.name = std::move(name);
+  const PodId id = client_.create(std::move(pod), next_arrival_++, *this);
+  file(id, current_);
+  return id;
+}
+
+std::string Controller::free_name(const std::string& stem) const {
+  std::string name = stem;
+  for (std::size_t attempt = 1; client_.is_taken(workload_.meta.namespace_name, name); ++attempt) {
+    name = fmt::format("{}-{}", stem, attempt);
+  }
+  return name;
+}
+
+std::string Controller::revision(std::string_view label) const {
+  const auto revision_of = [&](PodId pod) {
+    const std::string* value = client_.state().pod(pod).object.meta.labels->find(label);
+    return value != nullptr ? *value : "";
+  };
+  if (current_.size() > 0 && !revision_of(current_.any()).empty()) {
+    return revision_of(current_.any());
+  }
+  std::uint64_t hash = stable_hash(0, workload_.meta.name);
+  if (old_.size() > 0) {
+    hash = stable_hash(hash, revision_of(old_.any()));
+  }
+  return fmt::format("{:010x}", hash >> 24U);
+}
+
+}  // namespace berth

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/manifest.h"
+#include "base/interface.h"
+#include "sim/admission/admission.h"
+#include "sim/workload_name.h"
+#include "state/cluster_state.h"
+
+namespace berth {
+
+class Controller;
+
+/// What a controller can do to the cluster.
+class ControllerClient : public Interface {
+ public:
+  [[nodiscard]] virtual ClusterState& state() = 0;
+  [[nodiscard]] virtual api::Pool& pool() = 0;
+  [[nodiscard]] virtual const Admission& admission() const = 0;
+  /// The template that a workload had before it was applied, or that a ReplicaSet has; null if the input lacks it.
+  [[nodiscard]] virtual const api::PodTemplate* earlier_template(const WorkloadName& name) const = 0;
+  /// Whether a pod has this name, or a StatefulSet will want it.
+  [[nodiscard]] virtual bool is_taken(const std::string& namespace_name, const std::string& name) const = 0;
+
+  virtual PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) = 0;
+  virtual void destroy(PodId pod) = 0;
+};
+
+/// Plays the controller of one applied workload: which pods it makes or deletes next, given where the last ones went.
+/// A pod counts as ready if it is placed, its status does not say otherwise, and its node is up.
+class Controller : public Interface {
+ public:
+  /// `position` is the workload's place in the input, which its pods take in the queue.
+  Controller(ControllerClient& client, api::Workload workload, api::Origin origin, std::uint64_t position);
+
+  [[nodiscard]] const api::Workload& workload() const { return workload_; }
+
+  /// Has it make copies of this pod, which needs no admission, and take all its pods to be current.
+  void use_model(api::Pod model) { model_ = std::move(model); }
+  /// Takes over the pods that the workload already has. Call once, before all that follows.
+  void adopt(const std::vector<PodId>& pods);
+  /// As the scale subresource does. Requires a model.
+  void scale(std::int64_t replicas);
+  /// Makes and deletes what it can for now.
+  virtual void reconcile() = 0;
+  /// Call when one of its pods has been placed, has become ready, or has been taken off its node.
+  void observe(PodId pod);
+  /// Call before one of its pods leaves the state.
+  virtual void forget(PodId pod);
+
+  /// From the binding of one of its pods until that is ready. Without it, no time passes.
+  std::optional<std::int64_t> startup_seconds;
+
+  /// Pods that it wants, and will not make until others are placed.
+  [[nodiscard]] virtual std::size_t unmade() const;
+
+  /// How far the change to its template has got.
+  struct Rollout {
+    std::size_t updated;          ///< Placed pods of the new template.
+    std::size_t waiting;          ///< Its other pods.
+    std::size_t outdated;         ///< Pods of earlier templates that are still there.
+    std::optional<PodId> sample;  ///< One of the updated.
+  };
+  /// Whether it found pods of an earlier template.
+  [[nodiscard]] bool is_rolling() const { return is_rolling_; }
+  /// Nothing unless it did.
+  [[nodiscard]] std::optional<Rollout> rollout() const;
+
+ protected:
+  /// The pods of the applied template, or of earlier ones.
+  struct Generation {
+    std::set<PodId> ready;
+    std::set<PodId> unready;
+
+    [[nodiscard]] std::int64_t size() const { return std::ssize(ready) + std::ssize(unready); }
+    [[nodiscard]] bool contains(PodId pod) const { return ready.contains(pod) || unready.contains(pod); }
+    /// Requires that there is one.
+    [[nodiscard]] PodId any() const { return unready.empty() ? *ready.rbegin() : *unready.rbegin(); }
+  };
+
+  /// Called once the generations are sorted out, and again when it is scaled.
+  virtual void start() {}
+  /// A pod of the applied template that is not yet admitted, with these labels added.
+  [[nodiscard]] api::Pod draft(api::Labels added_labels, api::Owner owner) const;
+  [[nodiscard]] api::Pod admitted(api::Pod pod) const;
+  PodId create(api::Pod pod, std::string name);
+  /// `stem`, or the first of `stem`-1, `stem`-2 and so on that is free.
+  [[nodiscard]] std::string free_name(const std::string& stem) const;
+  /// The value of the label that tells revisions apart: that of the current pods, or one that no old pod has.
+  [[nodiscard]] std::string revision(std::string_view label) const;
+
+  [[nodiscard]] const std::optional<api::Pod>& model() const { return model_; }
+  [[nodiscard]] ControllerClient& client() const { return client_; }
+  [[nodiscard]] const Generation& current() const { return current_; }
+  [[nodiscard]] const Generation& old() const { return old_; }
+
+ private:
+  [[nodiscard]] bool is_current(const api::Pod& pod) const;
+  void file(PodId pod, Generation& generation);
+
+  ControllerClient& client_;
+  api::Workload workload_;
+  api::Origin origin_;
+  std::optional<api::Pod> model_;
+  std::uint64_t next_arrival_;
+  Generation current_;
+  Generation old_;
+  bool is_rolling_ = false;
+};
+
+/// Whether a pod could have come from the template `wanted`, of which `made` is a new pod. Webhooks may have added
+/// containers, labels and tolerations to it.
+bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted);
+
+/// Orders pods as the input has them, with room for each object's replicas.
+constexpr std::uint64_t arrival_at(std::uint64_t position) { return position << 24U; }
+
+/// A ReplicaSet gives these up from the back: first those that share a node with another, then the youngest.
+std::vector<PodId> by_seniority(const ClusterState& cluster, std::vector<PodId> pods);
+
+/// The number that ends the name of a StatefulSet's pod.
+std::optional<std::int64_t> ordinal_in(std::string_view pod_name);
+
+/// The controller of the workload's kind.
+std::unique_ptr<Controller> make_controller(ControllerClient& client, api::Workload workload, api::Origin origin,
+                                            std::uint64_t position);
+// Each of these has a line in make_controller().
+decltype(make_controller) make_replica_controller;
+decltype(make_controller) make_stateful_set_controller;
+decltype(make_controller) make_daemon_set_controller;
+
+inline constexpr std::string_view revision_hash_label = "controller-revision-hash";
+
+}  // namespace berth

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <map>
+
+#include "sim/controllers/controller.h"
+
+namespace berth {
+namespace {
+
+/// The controller lets its pods onto nodes that are in trouble or cordoned.
+api::Tolerations with_daemon_tolerations(const api::PodSpec& spec) {
+  api::Tolerations tolerations = *spec.tolerations;
+  const auto add = [&](std::string_view key, api::Effect effect) {
+    tolerations.push_back({.key = std::string(key), .effect = effect});
+  };
+  add(api::not_ready_taint, api::Effect::no_execute);
+  add(api::unreachable_taint, api::Effect::no_execute);
+  add(api::unschedulable_taint, api::Effect::no_schedule);
+  add("node.kubernetes.io/disk-pressure", api::Effect::no_schedule);
+  add("node.kubernetes.io/memory-pressure", api::Effect::no_schedule);
+  add("node.kubernetes.io/pid-pressure", api::Effect::no_schedule);
+  if (spec.containers->host_network) {
+    add("node.kubernetes.io/network-unavailable", api::Effect::no_schedule);
+  }
+  return tolerations;
+}
+
+class DaemonSetController final : public Controller {
+ public:
+  using Controller::Controller;
+
+  void reconcile() override {
+    for (const NodeId node : std::exchange(missing_, {})) {
+      make(node);
+    }
+    // With a surge, the old pod goes once its replacement is placed.
+    std::erase_if(surging_, [&](const auto& pair) {
+      const bool replaced = current().ready.contains(pair.first);
+      if (replaced && old().contains(pair.second)) {
+        client().destroy(pair.second);
+      }
+      return replaced;
+    });
+    const std::int64_t surge = workload().max_surge.rounded_up(wanted_);
+    const std::int64_t at_once =
+        surge > 0 ? surge : std::max<std::int64_t>(1, workload().max_unavailable.rounded_up(wanted_));
+    while (!outdated_.empty() && std::ssize(current().unready) < at_once) {
+      const auto [node, pod] = *outdated_.begin();
+      outdated_.erase(outdated_.begin());
+      if (surge == 0 && old().contains(pod)) {
+        client().destroy(pod);
+      }
+      const PodId replacement = make(node);
+      if (surge > 0) {
+        surging_[replacement] = pod;
+      }
+    }
+  }
+
+  [[nodiscard]] std::size_t unmade() const override { return outdated_.size(); }
+
+ private:
+  /// The node that an existing pod is on or is meant for.
+  [[nodiscard]] std::optional<NodeId> node_of(PodId pod) const {
+    const ClusterState& state = client().state();
+    const PodRecord& record = state.pod(pod);
+    const std::vector<api::NodeTerm>& terms = record.shape->spec->node_rules->required;
+    if (record.node || terms.empty() || terms.front().name.empty()) {
+      return record.node;
+    }
+    return state.nodes().find(terms.front().name.requirements().front().values.front());
+  }
+
+  void start() override {
+    const api::Workload& spec = workload();
+    const ClusterState& state = client().state();
+    api::Pod pod = draft({{std::string(revision_hash_label), revision(revision_hash_label)}},
+                         api::owner_reference(spec.kind, spec.meta.name));
+    api::PodSpec tolerant = *pod.spec;
+    tolerant.tolerations = client().pool().tolerations(with_daemon_tolerations(tolerant));
+
+    NodeSet selected = state.matcher().match(tolerant.node_rules).allowed;
+    if (!pod.node_name.empty()) {
+      selected &= state.matcher().select(named(pod.node_name));
+    }
+    NodeSet uncovered = selected & state.matcher().match(tolerant.tolerations).allowed;
+    wanted_ = static_cast<std::int64_t>(uncovered.count());
+    pod.spec = client().pool().specs(std::move(tolerant));
+    daemon_ = admitted(std::move(pod));
+
+    std::vector<PodId> strays;
+    for (const std::set<PodId>* pods : {&current().ready, &current().unready, &old().ready, &old().unready}) {
+      for (const PodId existing : *pods) {
+        const auto node = node_of(existing);
+        if (node && uncovered.contains(*node)) {
+          uncovered.erase(*node);
+          if (old().contains(existing) && spec.strategy == api::UpdateStrategy::rolling) {
+            outdated_[*node] = existing;
+          }
+        } else if (node && state.nodes().present().contains(*node) && !selected.contains(*node)) {
+          strays.push_back(existing);
+        }
+      }
+    }
+    for (const PodId stray : strays) {
+      client().destroy(stray);
+    }
+    for (const NodeId node : uncovered) {
+      missing_.push_back(node);
+    }
+  }
+
+  static api::NodeTerm named(const std::string& node) {
+    return {.name = api::Selector(api::Labels{{"metadata.name", node}})};
+  }
+
+  PodId make(NodeId node) {
+    const std::string& node_name = client().state().nodes().name(node);
+    api::Pod pod = daemon_;
+    api::PodSpec spec = *pod.spec;
+    api::NodeRules rules = *spec.node_rules;
+    rules.required = {named(node_name)};
+    spec.node_rules = client().pool().node_rules(std::move(rules));
+    pod.spec = client().pool().specs(std::move(spec));
+    return create(std::move(pod), free_name(workload().meta.name + "-" + node_name));
+  }
+
+  api::Pod daemon_;
+  std::int64_t wanted_ = 0;
+  std::vector<NodeId> missing_;
+  std::map<NodeId, PodId> outdated_;
+  std::map<PodId, PodId> surging_;  ///< From each replacement to the pod that it replaces.
+};
+
+}  // namespace
+
+std::unique_ptr<Controller> make_daemon_set_controller(ControllerClient& client, api::Workload workload,
+                                                       api::Origin origin, std::uint64_t position) {
+  return std::make_unique<DaemonSetController>(client, std::move(workload), std::move(origin), position);
+}
+
+}  // namespace berth

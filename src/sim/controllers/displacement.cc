@@ -1,0 +1,90 @@
+#include "sim/controllers/displacement.h"
+
+#include <fmt/core.h>
+
+#include "sim/controllers/claims.h"
+
+namespace berth {
+
+EvictionOutcome eviction_outcome_of(const api::Meta& pod) {
+  if (pod.terminating) {
+    return EvictionOutcome::departing;
+  }
+  if (!pod.owner) {
+    return EvictionOutcome::lost;
+  }
+  return pod.owner->ties_to_node() ? EvictionOutcome::tied : EvictionOutcome::replaced;
+}
+
+api::Pod fresh_copy(api::Pod pod, std::string name) {
+  return {.meta = {.name = std::move(name),
+                   .namespace_name = std::move(pod.meta.namespace_name),
+                   .labels = std::move(pod.meta.labels),
+                   .owner = std::move(pod.meta.owner)},
+          .spec = std::move(pod.spec),
+          .eviction_blockers = pod.eviction_blockers};
+}
+
+void replace_pod(ClusterState& cluster, PodId pod, api::Time created) {
+  const api::Pod& object = cluster.pod(pod).object;
+  if (cluster.pod(pod).node) {
+    release_claims(cluster, object);
+  }
+  cluster.unplace(pod);
+  api::Pod successor = fresh_copy(object, object.meta.name);
+  successor.meta.created = created;
+  cluster.update_pod(pod, std::move(successor));
+  apply_ephemeral_claims(cluster, object);
+}
+
+std::string name_for_copy(const ClusterState& cluster, const std::string& node, std::int64_t number) {
+  for (;; ++number) {
+    if (std::string name = fmt::format("{}-copy-{}", node, number); !cluster.nodes().find(name)) {
+      return name;
+    }
+  }
+}
+
+NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
+  const api::Node& original = cluster.nodes()[model];
+  const std::string model_name = original.meta.name;
+  api::Node copy{.meta = {.name = name},
+                 .taints = original.taints,
+                 .allocatable = original.allocatable,
+                 .cpu_capacity = original.cpu_capacity,
+                 .memory_capacity = original.memory_capacity};
+  std::erase_if(copy.taints, [](const api::Taint& taint) { return taint.is_condition(); });
+  api::Labels labels;
+  for (const auto& [key, value] : *original.meta.labels) {  // Storage drivers too put a node's name in a label.
+    labels[key] = key == api::hostname_label || value == model_name ? name : value;
+  }
+  copy.meta.labels = Shared(std::move(labels));
+  const NodeId added = cluster.set_node(std::move(copy));
+
+  if (const auto* drivers = cluster.storage().find<api::CsiNode>(model_name)) {
+    api::CsiNode same = *drivers;
+    same.meta = {.name = name};
+    store(cluster, std::move(same));
+  }
+  for (const auto& extension : cluster.extensions()) {
+    extension->copy_node(model_name, name);
+  }
+  for (const PodId id : cluster.pods_on(model)) {
+    const PodRecord& pod = cluster.pod(id);
+    if (eviction_outcome_of(pod.object.meta) != EvictionOutcome::tied) {
+      continue;
+    }
+    api::Pod twin = fresh_copy(pod.object, fmt::format("{}-{}", pod.object.meta.owner->name, name));
+    twin.node_name = name;
+    while (cluster.find_pod(twin.meta.key())) {
+      twin.meta.name += "-1";
+    }
+    for (const auto& extension : cluster.extensions()) {
+      extension->copy_pod(pod.object, twin);
+    }
+    cluster.add_pod(std::move(twin), pod.arrival);
+  }
+  return added;
+}
+
+}  // namespace berth

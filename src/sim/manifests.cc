@@ -1,0 +1,47 @@
+#include "sim/manifests.h"
+
+#include "base/text.h"
+
+namespace berth {
+
+const api::Workload* Manifests::find_workload(const WorkloadName& name) const {
+  const api::Manifest* manifest = find_in(workloads_, name);
+  return manifest != nullptr ? &std::get<api::Workload>(manifest->object) : nullptr;
+}
+
+std::optional<Manifests::Written> Manifests::written(const PodRecord& pod) const {
+  if (index(pod.id) < written_.size() && written_[index(pod.id)].origin.source) {
+    return written_[index(pod.id)];
+  }
+  const api::Manifest* manifest = find_in(workloads_, workload_of(pod.object.meta));
+  if (manifest == nullptr) {
+    return std::nullopt;
+  }
+  return Written{
+      .origin = manifest->origin, .spec = std::get<api::Workload>(manifest->object).pod.spec, .is_template = true};
+}
+
+bool Manifests::is_stateful_name(const std::string& key) const {
+  const std::size_t dash = key.rfind('-');
+  return stateful_sets_.contains(key.substr(0, dash)) && parse_integer(std::string_view(key).substr(dash + 1));
+}
+
+void Manifests::add_workload(const api::Manifest& manifest) {
+  const auto& workload = std::get<api::Workload>(manifest.object);
+  workloads_.insert_or_assign(name_of(workload), manifest);
+  if (!manifest.is_applied() || workload.kind == api::WorkloadKind::replica_set) {
+    earlier_templates_[name_of(workload)] = workload.pod;
+  }
+  if (workload.kind == api::WorkloadKind::stateful_set) {
+    stateful_sets_.insert(workload.meta.key());
+  }
+}
+
+void Manifests::set_written(PodId pod, Written written) {
+  if (written.origin.source || index(pod) < written_.size()) {
+    written_.resize(std::max(written_.size(), index(pod) + 1));
+    written_[index(pod)] = std::move(written);
+  }
+}
+
+}  // namespace berth

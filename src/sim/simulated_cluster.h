@@ -1,0 +1,102 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/configuration.h"
+#include "scheduler/scheduling_loop.h"
+#include "sim/controllers/controller_manager.h"
+#include "sim/kubelet/kubelets.h"
+#include "sim/manifests.h"
+
+namespace berth {
+
+/// Kubernetes in memory: a ClusterState with admission, controllers, kubelets, a clock and the scheduler.
+/// assemble() fills it, and a Simulation runs it.
+///
+/// While a Transaction is open the controllers and the kubelets stand still, since nothing of theirs can be undone.
+/// A pod is then still replaced, as every controller would replace it.
+class SimulatedCluster final : public ControllerClient {
+ public:
+  /// Workloads may ask for this many pods in all.
+  static constexpr std::int64_t most_made_pods = 2'000'000;
+
+  enum class PodChange : std::uint8_t {
+    created,
+    replaced,  ///< It has left its node, and is now the unbound pod that is made in its place.
+    readiness_changed,
+    deleting,  ///< It is about to leave the state.
+  };
+
+  SimulatedCluster(api::Pool& pool, const Configuration& configuration, std::uint64_t seed);
+
+  [[nodiscard]] ClusterState& state() override { return state_; }
+  [[nodiscard]] const ClusterState& state() const { return state_; }
+  [[nodiscard]] api::Pool& pool() override { return pool_; }
+  [[nodiscard]] const Admission& admission() const override { return admission_; }
+  [[nodiscard]] Admission& admission() { return admission_; }
+  [[nodiscard]] const Manifests& manifests() const { return manifests_; }
+  [[nodiscard]] Manifests& manifests() { return manifests_; }
+  [[nodiscard]] ControllerManager& controllers() { return controllers_; }
+  [[nodiscard]] const ControllerManager& controllers() const { return controllers_; }
+  [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
+  [[nodiscard]] SchedulingLoop& loop() { return loop_; }
+  [[nodiscard]] Second now() const { return now_.value_or(0); }
+
+  /// A pod of the workload's template, as admission leaves it. It has the workload's name.
+  [[nodiscard]] Result<api::Pod> pod_from_template(const api::Manifest& workload) const;
+  [[nodiscard]] std::optional<Manifests::Written> written(PodId pod) const {
+    return manifests_.written(state_.pod(pod));
+  }
+  /// The names of the pods that controllers have deleted, in scaling down or rolling out.
+  [[nodiscard]] const std::vector<std::string>& deleted() const { return deleted_; }
+
+  /// The day by which what expires is judged.
+  void set_date(api::Time now);
+  /// There is one watcher at a time.
+  void watch(std::function<void(PodChange, PodId)> watcher) { watcher_ = std::move(watcher); }
+
+  /// Moves the clock on, and pods that have had their time to start become ready.
+  void advance(Second now);
+  /// Makes ready the pods that needed no more time.
+  void settle();
+  /// Lets the controllers react to what has happened to their pods.
+  void reconcile();
+
+  /// For a pod that has just been put on a node.
+  void start(PodId pod);
+  /// Takes a pod off its node before it has run.
+  void unbind(PodId pod);
+  /// Ends a pod, and its controller makes another in its place, with the same name and id.
+  void replace(PodId pod);
+  /// Deletes a pod. Only a controller that runs makes another.
+  void discard(PodId pod) { remove(pod, true); }
+
+ private:
+  [[nodiscard]] const api::PodTemplate* earlier_template(const WorkloadName& name) const override {
+    return manifests_.earlier_template(name);
+  }
+  [[nodiscard]] bool is_taken(const std::string& namespace_name, const std::string& name) const override;
+  PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) override;
+  void destroy(PodId pod) override;
+
+  [[nodiscard]] bool stands_still() { return state_.journal().is_recording(); }
+  void remove(PodId pod, bool owner_reacts);
+  [[nodiscard]] api::Time creation_time() const;
+  void note_unbound(PodId pod);
+  void tell(PodChange event, PodId pod) const;
+
+  api::Pool& pool_;
+  Admission admission_;
+  ClusterState state_;
+  Scheduler scheduler_;
+  SchedulingLoop loop_;
+  Manifests manifests_;
+  ControllerManager controllers_;
+  Kubelets kubelets_{state_};
+  std::optional<Second> now_;  ///< Nothing until the clock is started.
+  std::vector<std::string> deleted_;
+  std::function<void(PodChange, PodId)> watcher_;
+};
+
+}  // namespace berth

@@ -1,0 +1,155 @@
+#include "sim/simulation.h"
+
+#include "sim/controllers/budgets.h"
+#include "sim/controllers/displacement.h"
+
+namespace berth {
+namespace {
+
+/// Claims are found by the pod's name, and gangs and nominations are the pod's own too.
+bool differs_only_in_name(const PodRecord& pod) {
+  const PodShape& shape = *pod.shape;
+  return !pod.nominated && shape.group.empty() && shape.spec->handling->claims.empty() &&
+         std::ranges::none_of(*shape.spec->volumes,
+                              [](const api::PodVolume& one) { return one.ephemeral.has_value(); });
+}
+
+}  // namespace
+
+Simulation::Simulation(SimulatedCluster& cluster, Rules rules)
+    : cluster_(cluster), loop_(cluster.loop()), rules_(rules) {
+  invariant(loop_.queue().unschedulable() == 0 && queued() == 0, "one simulation runs at a time");
+  cluster.watch([this](PodChange event, PodId pod) { follow(event, pod); });
+}
+
+Simulation::~Simulation() {
+  cluster_.watch({});
+  std::ranges::for_each(loop_.queue().pods(), [this](PodId pod) { loop_.forget(pod); });
+}
+
+void Simulation::enqueue(PodId pod) {
+  loop_.enqueue(pod);
+  on_queued(pod);
+}
+
+void Simulation::enqueue_unbound() {
+  for (const PodId pod : cluster_.state().all_pods()) {
+    if (!cluster_.state().pod(pod).node) {
+      enqueue(pod);
+    }
+  }
+}
+
+void Simulation::advance(Second now) {
+  just_bound_.clear();
+  evictions_.clear();
+  arriving_.merge(given_up_);
+  cluster_.advance(now);
+}
+
+// No back-off is waited for. The pods that an event has woken are tried again once the others have had their turn.
+bool Simulation::run_to_rest() {
+  const SchedulingLoop::Decide decide = [this](PodId pod) { return this->decide(pod); };
+  has_written_ = false;
+  is_running_ = true;
+  std::ranges::for_each(std::exchange(arriving_, {}), [this](PodId pod) { loop_.enqueue(pod); });
+  refusals_.clear();
+  for (loop_.queue().release(Instant::max()); queued() > 0; loop_.queue().release(Instant::max())) {
+    while (queued() > 0) {
+      loop_.schedule_next(decide, *this, Instant());
+      if (queued() == 0) {
+        cluster_.settle();
+      }
+      cluster_.reconcile();
+      on_attempt();
+    }
+  }
+  is_running_ = false;
+  return has_written_;
+}
+
+Decisions Simulation::decide(PodId pod) {
+  const PodRecord& record = cluster_.state().pod(pod);
+  const bool is_shared = rules_.shares_refusals && differs_only_in_name(record);
+  if (const Decision* known = is_shared ? find_in(refusals_, record.shape->serial) : nullptr) {
+    Decisions same{*known};
+    same.front().pod = pod;
+    return same;
+  }
+  Decisions decisions = cluster_.scheduler().schedule(pod, rules_.cycle);
+  if (std::ranges::any_of(decisions, [](const Decision& one) { return !one.writes.empty(); })) {
+    has_written_ = true;
+    refusals_.clear();
+  } else if (is_shared) {
+    refusals_[record.shape->serial] = decisions.front();
+  }
+  return decisions;
+}
+
+// Events are reported without their pods and nodes, since one more attempt costs less here than many queueing hints.
+void Simulation::follow(PodChange event, PodId pod) {
+  refusals_.clear();
+  if (event == PodChange::replaced || event == PodChange::deleting) {
+    loop_.forget(pod);
+    loop_.notify(cluster_event::pod_left);
+    just_bound_.erase(pod);
+    arriving_.erase(pod);
+    given_up_.erase(pod);
+  }
+  on_pod(event, pod);
+  if (event == PodChange::created && cluster_.state().pod(pod).node) {
+    loop_.notify(cluster_event::pod_placed);
+  } else if (event == PodChange::created || event == PodChange::replaced) {
+    is_running_ ? loop_.enqueue(pod) : void(arriving_.insert(pod));
+    on_queued(pod);
+  }
+}
+
+void Simulation::bind(const Decision& decision) {
+  just_bound_.insert(decision.pod);
+  loop_.notify(cluster_event::pod_placed);
+  on_bound(decision.pod);
+  cluster_.start(decision.pod);
+}
+
+void Simulation::nominate(PodId /*pod*/, std::optional<NodeId> /*node*/) { loop_.notify(cluster_event::pod_left); }
+
+ClusterWriter::Effect Simulation::evict(PodId victim, PodId preemptor) {
+  const bool has_run = !just_bound_.contains(victim);
+  on_preempting(victim, preemptor, has_run);
+  if (has_run) {
+    charge_budgets(cluster_.state(), victim);
+    const bool is_replaced = rules_.replaces_victims &&
+                             eviction_outcome_of(cluster_.state().pod(victim).object.meta) == EvictionOutcome::replaced;
+    is_replaced ? cluster_.replace(victim) : cluster_.discard(victim);
+    return Effect::at_once;
+  }
+  cluster_.unbind(victim);
+  if (++evictions_[victim] >= most_evictions) {
+    loop_.forget(victim);
+    given_up_.insert(victim);
+    on_refused({.pod = victim, .message = "it is preempted again each time that it is placed"});
+  }
+  return Effect::at_once;
+}
+
+ClusterWriter::Effect Simulation::release(const ClaimRelease& claim) {
+  loop_.notify(claim.simulate());
+  return Effect::at_once;
+}
+
+void Simulation::report_failure(const Decision& decision, bool /*had_the_turn*/) { on_refused(decision); }
+
+void schedule_only(SimulatedCluster& cluster, std::span<const PodId> pods, bool with_gangs) {
+  Transaction unseen(cluster.state().journal());
+  Simulation simulation(cluster, {.cycle = {.may_preempt = false, .with_gang = with_gangs}, .shares_refusals = true});
+  for (const PodId pod : pods) {
+    if (!cluster.state().pod(pod).node) {
+      simulation.enqueue(pod);
+    }
+  }
+  simulation.run_to_rest();
+  unseen.commit();
+}
+
+}  // namespace berth

@@ -1,0 +1,64 @@
+#include "sim/unobserved.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/string_map.h"
+#include "sim/workload_name.h"
+
+namespace berth {
+namespace {
+
+using ReplicaSets = std::vector<const api::Workload*>;
+
+/// A Deployment's controller makes a ReplicaSet for each template, and outside a rollout gives it all the replicas.
+bool is_ahead_of(const api::Workload& deployment, const ReplicaSets& sets) {
+  const auto is_current = [&](const api::Workload* set) {
+    api::Labels labels = *set->pod.labels;
+    labels.erase(template_hash_label);
+    return set->pod.spec == deployment.pod.spec && labels == *deployment.pod.labels;
+  };
+  if (std::ranges::none_of(sets, is_current)) {
+    return !deployment.paused;
+  }
+  std::int64_t replicas = 0;
+  for (const api::Workload* set : sets) {
+    replicas += set->replicas;
+  }
+  const auto is_active = [](const api::Workload* set) { return set->replicas > 0; };
+  const auto is_being_replaced = [&](const api::Workload* set) { return is_active(set) && !is_current(set); };
+  return replicas != deployment.replicas && std::ranges::count_if(sets, is_active) <= 1 &&
+         std::ranges::none_of(sets, is_being_replaced);
+}
+
+}  // namespace
+
+void apply_unobserved_specs(api::Input& input) {
+  std::map<WorkloadName, ReplicaSets> replica_sets;
+  std::set<WorkloadName> applied;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && manifest.is_applied()) {
+      applied.insert(name_of(*workload));
+    } else if (workload != nullptr && workload->kind == api::WorkloadKind::replica_set && workload->meta.owner) {
+      replica_sets[{workload->meta.namespace_name, *workload->meta.owner}].push_back(workload);
+    }
+  }
+  const auto is_unobserved = [&](const api::Workload& workload) {
+    if (workload.kind == api::WorkloadKind::stateful_set) {
+      return workload.settled_replicas.value_or(workload.replicas) != workload.replicas;
+    }
+    const ReplicaSets* sets = find_in(replica_sets, name_of(workload));
+    return workload.kind == api::WorkloadKind::deployment && sets != nullptr && is_ahead_of(workload, *sets);
+  };
+  for (std::size_t position = 0, end = input.manifests.size(); position < end; ++position) {
+    const auto* workload = std::get_if<api::Workload>(&input.manifests[position].object);
+    if (workload != nullptr && workload->has_status && !workload->meta.terminating && is_unobserved(*workload) &&
+        applied.insert(name_of(*workload)).second) {
+      std::get<api::Workload>(input.manifests.emplace_back(input.manifests[position]).object).meta.uid.clear();
+    }
+  }
+}
+
+}  // namespace berth
