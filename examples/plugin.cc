@@ -21,6 +21,7 @@ api::Object decode_maintenance(const api::Field& object, api::Meta meta, api::Po
 constexpr std::array maintenance_kinds{api::Kind{.name = Maintenance::kind,
                                                  .api_version = "example.com/v1",
                                                  .resource = "maintenances",
+                                                 .namespaced = false,
                                                  .decode_body = decode_maintenance,
                                                  .provider = api::Kind::Provider::definition}};
 

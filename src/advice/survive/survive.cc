@@ -64,7 +64,7 @@ struct Baseline {
 class OutagePlayer final : public Simulation {
  public:
   OutagePlayer(SimulatedCluster& cluster, const Baseline& baseline, Outage& outage)
-      : Simulation(cluster, {}), state_(cluster.state()), baseline_(baseline), outage_(outage) {}
+      : Simulation(cluster, {.shares_refusals = true}), state_(cluster.state()), baseline_(baseline), outage_(outage) {}
 
   void play() {
     for (const NodeId node : outage_.nodes) {
