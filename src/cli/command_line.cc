@@ -76,33 +76,33 @@ class Commands {
         add("plan", "Schedule every unbound pod in the input, and show where each goes",
             "Examples:\n  berth plan -f cluster.yaml -f deploy/\n  helm template ./chart | berth plan --live -f -\n"
             "  berth plan --live --drain topology.kubernetes.io/zone=a --add-node b-1=2",
-            [this] { return plan(simulated_); });
-    add_offline_flags(command, simulated_, {"table", "json", "html"});
+            [this] { return plan(offline_); });
+    add_offline_flags(command, offline_, {"table", "json", "html"});
     command
-        .add_option("--compare-config", simulated_.compared_config,
+        .add_option("--compare-config", offline_.compared_config,
                     "Plan again with this configuration, and show the two side by side")
         ->type_name("FILE")
-        ->excludes(add_node_pools_flag(command, simulated_));
-    add_what_if_flags(command, simulated_.what_if);
+        ->excludes(add_node_pools_flag(command, offline_));
+    add_what_if_flags(command, offline_.what_if);
   }
 
   void add_explain() {
     CLI::App& command = add("explain", "Tell why pods are Pending and what would fix it, or why a pod gets its node",
                             "Examples:\n  berth explain --live\n  berth explain trainer-0 -n ml --live\n  berth "
                             "explain deploy/web -f cluster.yaml -f web.yaml",
-                            [this] { return explain(simulated_, name_); });
+                            [this] { return explain(offline_, name_); });
     command.add_option("NAME", name_, "A pod, or a workload such as deploy/web; without one, all that is Pending")
         ->type_name("");
-    add_offline_flags(command, simulated_, {"table", "json", "html"});
-    add_what_if_flags(command, simulated_.what_if);
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_what_if_flags(command, offline_.what_if);
   }
 
   void add_capacity() {
     CLI::App& command = add("capacity", "Count how many more replicas fit, and what runs out first",
                             "Example:\n  berth capacity deploy/web -n shop --live",
-                            [this] { return capacity(simulated_, name_, most_copies_); });
+                            [this] { return capacity(offline_, name_, most_copies_); });
     command.add_option("NAME", name_, "A pod, or a workload such as deploy/web")->required()->type_name("");
-    add_offline_flags(command, simulated_, {"table", "json"});
+    add_offline_flags(command, offline_, {"table", "json"});
     command.add_option("--limit", most_copies_, "Stop counting here (default 1000000)")
         ->check(CLI::Range(1, 10'000'000).description(""))
         ->type_name("N");
@@ -111,21 +111,21 @@ class Commands {
   void add_survive() {
     CLI::App& command = add("survive", "Lose each node or zone in turn, and show the workloads that are hurt",
                             "Examples:\n  berth survive --live\n  berth survive --by zone -f cluster.yaml -f deploy/",
-                            [this] { return survive(simulated_, by_); });
+                            [this] { return survive(offline_, by_); });
     command
         .add_option("--by", by_,
                     "What is lost at once: node, the default, zone, or the nodes with one value of any label")
         ->type_name("KEY");
-    add_offline_flags(command, simulated_, {"table", "json", "html"});
-    add_what_if_flags(command, simulated_.what_if);
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_what_if_flags(command, offline_.what_if);
   }
 
   void add_lint() {
     CLI::App& command = add(
         "lint", "Find what will keep pods Pending, or take a workload down",
         "Examples:\n  berth lint -f deploy/\n  berth lint --live --disable missing-limits --set limit-ratio=4 -o sarif",
-        [this] { return lint(simulated_, lint_); });
-    add_offline_flags(command, simulated_, {"table", "json", "sarif"});
+        [this] { return lint(offline_, lint_); });
+    add_offline_flags(command, offline_, {"table", "json", "sarif"});
     add_repeatable(command, "--only", lint_.only, "RULES", "Check these rules alone")->delimiter(',');
     add_repeatable(command, "--disable", lint_.disabled, "RULES", "Leave these rules out")->delimiter(',');
     add_repeatable(command, "--set", lint_.thresholds, "NAME=NUMBER", "Change a threshold")->delimiter(',');
@@ -137,8 +137,8 @@ class Commands {
     add_rebalance_flags(add("rebalance", "Plan the evictions that mend broken rules, cool hot nodes and free idle ones",
                             "Examples:\n  berth rebalance --live\n  berth rebalance --live --fit trainer-0 -n ml\n  "
                             "berth rebalance --evict --policy descheduler.yaml --interval 10m",
-                            [this] { return run_rebalance(simulated_, rebalancing_); }),
-                        simulated_, rebalancing_);
+                            [this] { return run_rebalance(offline_, rebalancing_); }),
+                        offline_, rebalancing_);
   }
 
   void add_recommend() {
@@ -146,8 +146,8 @@ class Commands {
         add("recommend", "Give requests from usage history, with the patches and the nodes that they save",
             "Examples:\n  berth recommend --live --prometheus http://localhost:9090\n  berth recommend -f cluster.yaml "
             "--cpu-usage cpu.json --memory-usage memory.json",
-            [this] { return recommend(simulated_, recommending_); });
-    add_offline_flags(command, simulated_, {"table", "json"});
+            [this] { return recommend(offline_, recommending_); });
+    add_offline_flags(command, offline_, {"table", "json"});
     add_recommend_flags(command, recommending_);
   }
 
@@ -155,31 +155,31 @@ class Commands {
     CLI::App& command =
         add("simulate", "Play a load curve through the autoscalers and the scheduler, on a virtual clock",
             "Example:\n  berth simulate -f deploy/ --load week.yaml --node-pools pools.yaml",
-            [this] { return simulate(simulated_, name_); });
-    add_offline_flags(command, simulated_, {"table", "json", "html"});
+            [this] { return simulate(offline_, name_); });
+    add_offline_flags(command, offline_, {"table", "json", "html"});
     command.add_option("--load", name_, "A Load file, with a curve for each workload")->required()->type_name("FILE");
-    add_node_pools_flag(command, simulated_);
+    add_node_pools_flag(command, offline_);
   }
 
   void add_snapshot() {
     add_input_flags(add("snapshot", "Print what scheduling needs of the cluster, or of files, and nothing else",
-                        "Example:\n  berth snapshot > cluster.json", [this] { return snapshot(simulated_); }),
-                    simulated_);
+                        "Example:\n  berth snapshot > cluster.json", [this] { return snapshot(offline_); }),
+                    offline_);
   }
 
   void add_convert() {
     add_convert_flags(
         add("convert", "Print the Kubernetes manifests for a Compose file",
-            "Example:\n  berth convert -f compose.yaml | kubectl apply -f -", [this] { return convert(simulated_); }),
-        simulated_);
+            "Example:\n  berth convert -f compose.yaml | kubectl apply -f -", [this] { return convert(offline_); }),
+        offline_);
   }
 
   void add_trust() {
     add_trust_flags(add("trust", "Grade an image from its SBOM, scan and signature, and print an ImageTrust",
                         "Example:\n  berth trust registry.example/web@sha256:... --sbom sbom.json --scan trivy.json "
                         "--bundle web.sigstore.json --live",
-                        [this] { return grade_image(simulated_, trust_); }),
-                    simulated_, trust_);
+                        [this] { return grade_image(offline_, trust_); }),
+                    offline_, trust_);
   }
 
   void add_webhook() {
@@ -220,7 +220,7 @@ class Commands {
 
   CLI::App& app_;
   std::map<const CLI::App*, std::function<Result<Outcome>()>> actions_;
-  OfflineOptions simulated_;
+  OfflineOptions offline_;
   LintOptions lint_;
   RebalanceOptions rebalancing_;
   RecommendOptions recommending_;
