@@ -49,6 +49,15 @@ def test_displaced_pods_come_back_as_their_controllers_would_bring_them(flag, no
     assert (code, answer["summary"]["placed"], answer["summary"]["lost"]) == (1, 2, 1)
 
 
+@pytest.mark.parametrize("flag", ["--remove-node", "--drain"])
+def test_a_selector_gives_up_only_the_nodes_that_were_there(flag):
+    given, copies = [NODES[0], *running(deployment("web", 1), ["a1"])], ["--add-node", "a1=2"]
+    code, answer = plan(given, *copies, flag, f"{ZONE}=a", flag, "a1-copy-1")
+    assert (code, moves(answer)) == (0, {"web-old-0": "a1-copy-2"})
+    done = berth("plan", "-f", "-", *copies, flag, "kubernetes.io/hostname=a1-copy-1", given=given)
+    assert (done.returncode, "give those by name" in done.stderr) == (2, True)
+
+
 def test_a_drain_goes_on_for_as_long_as_replacements_find_a_place():
     web = [*running(deployment("web", 3), ["a1"] * 3), budget("web", maxUnavailable=1)]
     code, answer = plan([*TWO_ZONES, *web], "--drain", "a1")

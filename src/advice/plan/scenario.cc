@@ -86,7 +86,8 @@ Result<> restart(api::Input& input, const std::string& text, const std::string& 
   return {};
 }
 
-Result<> add_nodes(ClusterState& cluster, const std::vector<std::string>& requests) {
+Result<std::vector<NodeId>> add_nodes(ClusterState& cluster, const std::vector<std::string>& requests) {
+  std::vector<NodeId> copies;
   std::int64_t left = most_added_nodes;
   for (const std::string& text : requests) {
     const auto [name, count] = with_count(text, 1);
@@ -101,17 +102,29 @@ Result<> add_nodes(ClusterState& cluster, const std::vector<std::string>& reques
     }
     const NodeId model = *models->begin();
     for (std::int64_t number = 1; number <= *count; ++number) {
-      copy_node(cluster, model, name_for_copy(cluster, cluster.nodes().name(model), number));
+      copies.push_back(copy_node(cluster, model, name_for_copy(cluster, cluster.nodes().name(model), number)));
     }
   }
-  return {};
+  return copies;
 }
 
-Result<NodeSet> find_all(const ClusterState& cluster, const std::vector<std::string>& texts) {
+/// A copy is taken only by its name, so that a selector can give up a pool for copies of its nodes.
+Result<NodeSet> find_departing(const ClusterState& cluster, const std::vector<std::string>& texts,
+                               const std::vector<NodeId>& copies) {
   NodeSet all(cluster.nodes().capacity());
   for (const std::string& text : texts) {
-    const auto nodes = find_nodes(cluster, text);
+    auto nodes = find_nodes(cluster, text);
     BERTH_TRY(nodes);
+    const std::vector<std::string> words = split(text, ",");
+    for (const NodeId copy : copies) {
+      const std::string name(cluster.nodes().name(copy));
+      if (std::ranges::count(words, name) + std::ranges::count(words, "node/" + name) == 0) {
+        nodes->erase(copy);
+      }
+    }
+    if (nodes->empty()) {
+      return fail("{} selects only nodes that --add-node adds; give those by name", text);
+    }
     all |= *nodes;
   }
   return all;
@@ -172,13 +185,14 @@ Result<> Scenario::begin() {
   if (!what_if_.drained.empty()) {
     drain_.emplace(state);
   }
-  BERTH_TRY(add_nodes(state, what_if_.added));
+  const auto copies = add_nodes(state, what_if_.added);
+  BERTH_TRY(copies);
   BERTH_TRY(edit_all(state, what_if_.labels, parse_label_change));
   const auto tainted = edit_all(state, what_if_.taints, parse_taint_change);
   BERTH_TRY(tainted);
-  const auto removed = find_all(state, what_if_.removed);
+  const auto removed = find_departing(state, what_if_.removed, *copies);
   BERTH_TRY(removed);
-  const auto drained = find_all(state, what_if_.drained);
+  const auto drained = find_departing(state, what_if_.drained, *copies);
   BERTH_TRY(drained);
 
   for (const NodeId node : *removed) {
