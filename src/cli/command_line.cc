@@ -103,6 +103,7 @@ class Commands {
                             [this] { return capacity(offline_, name_, most_copies_); });
     command.add_option("NAME", name_, "A pod, or a workload such as deploy/web")->required()->type_name("");
     add_offline_flags(command, offline_, {"table", "json"});
+    add_what_if_flags(command, offline_.what_if);
     command.add_option("--limit", most_copies_, "Stop counting here (default 1000000)")
         ->check(CLI::Range(1, 10'000'000).description(""))
         ->type_name("N");

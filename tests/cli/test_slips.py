@@ -12,9 +12,9 @@ CLUSTER = EXAMPLE[:2]
     [
         (["plan", *CLUSTER, ROOT / "examples" / "shop.yaml"], None, "is a file or a folder; give it as -f "),
         (
-            ["capacity", "deploy/web", *EXAMPLE, "--add-node", "a"],
+            ["lint", *EXAMPLE, "--add-node", "a"],
             None,
-            "capacity has no flag --add-node, which is for",
+            "lint has no flag --add-node, which is for",
         ),
         (["plan", *EXAMPLE, "--frobnicate"], None, "there is no flag --frobnicate; see --help"),
         (["plan", *EXAMPLE, "--drain", "zone=a"], None, 'did you mean "topology.kubernetes.io/zone"?'),
@@ -36,7 +36,7 @@ def test_strict_passes_clean_input():
 
 def test_what_is_left_out_is_said():
     assert "need --live" in berth("plan", *EXAMPLE, "--context", "prod").stderr
-    assert "the count leaves out" in berth("capacity", "deploy/web", *EXAMPLE).stderr
+    assert "1 pod Pending already" in berth("capacity", "deploy/web", *EXAMPLE).stderr
 
 
 def test_help_and_version_are_words_too():

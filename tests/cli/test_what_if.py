@@ -251,13 +251,21 @@ def test_capacity_tells_how_many_where_and_what_runs_out():
     assert ask(given, "capacity", "deploy/web", "--limit", "3")["atLeast"]
 
 
+def test_capacity_counts_what_is_left_after_waiting_pods_and_what_ifs():
+    given = [*TWO_ZONES, *running(deployment("web", 1), ["a1"]), deployment("batch", 3)]
+    assert ask(given, "capacity", "deploy/web")["fits"] == 4
+    assert ask(given, "capacity", "deploy/web", "--add-node", "a1")["fits"] == 8
+    assert ask(given, "capacity", "deploy/web", "--scale", "deploy/web=0")["fits"] == 5
+    assert berth("capacity", "deploy/web", "--drain", "a1", "-f", "-", given=given).returncode == 1
+
+
 def test_capacity_keeps_to_the_hard_rules_and_never_preempts():
     assert ask([*NODES, deployment("web", 0, affinity=apart("web"))], "capacity", "deploy/web")["fits"] == 3
     assert (
-        ask([*NODES, deployment("web", 1, topologySpreadConstraints=[spread("web")])], "capacity", "deploy/web")["fits"]
+        ask([*NODES, deployment("web", 0, topologySpreadConstraints=[spread("web")])], "capacity", "deploy/web")["fits"]
         == 9
     )
-    full = [node("n1"), pod("low", "4", nodeName="n1"), pod("high", priorityClassName="system-node-critical")]
+    full = [node("n1"), pod("low", "3", nodeName="n1"), pod("high", priorityClassName="system-node-critical")]
     assert berth("capacity", "high", "-f", "-", given=full).returncode == 1
 
 

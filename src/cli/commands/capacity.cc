@@ -9,16 +9,12 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
+  if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
+    print_warnings({fmt::format("{} Pending already; berth explain tells why", counted(pending, "pod"))}, true);
+  }
   const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
   BERTH_TRY(subject);
   const ClusterState& cluster = workspace.cluster().state();
-  if (const auto waiting = std::ranges::count_if(cluster.all_pods(), [&](PodId id) { return !cluster.pod(id).node; });
-      waiting > 0) {
-    print_warnings(
-        {fmt::format("the count leaves out {} of the input with no node yet; berth plan --scale places all together",
-                     counted(static_cast<std::size_t>(waiting), "pod"))},
-        true);
-  }
   const auto answer = find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
   BERTH_TRY(answer);
   command_input.timings.end_stage("count");
