@@ -173,6 +173,11 @@ def test_a_workload_in_a_dump_is_scaled_up_and_down():
     assert plan(given, "--scale", "default/deployments.apps/web=2")[1]["deleted"] == ["default/web-old-1"]
 
 
+def test_a_scale_down_ranks_its_pods_once():
+    given = [*NODES, *running(deployment("web", 7), ["a1"] * 4 + ["b1"] * 3)]
+    assert sorted(plan(given, "--scale", "deploy/web=3")[1]["deleted"]) == [f"default/web-old-{i}" for i in range(4)]
+
+
 def test_a_stateful_pod_is_held_by_its_local_volume_and_an_ephemeral_one_is_not():
     bound = claim("data", "local", "1Gi") | {"status": {"phase": "Bound"}}
     bound["spec"]["volumeName"] = "disk"

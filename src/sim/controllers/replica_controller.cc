@@ -28,11 +28,28 @@ class ReplicaController final : public Controller {
   }
 
  private:
-  /// Those that stay longest come first: the ready, then the others that have a node, then the rest.
-  [[nodiscard]] std::vector<PodId> deletion_order(const Generation& generation) const {
+  /// A scale-down ranks its pods once, so those of the most crowded node all go before any other. They come last.
+  [[nodiscard]] std::vector<PodId> scale_down_order() const {
     const ClusterState& state = client().state();
-    std::vector<PodId> order = by_seniority(state, {generation.ready.begin(), generation.ready.end()});
-    std::vector<PodId> unready = by_seniority(state, {generation.unready.begin(), generation.unready.end()});
+    std::map<std::optional<NodeId>, std::size_t> on_node;
+    for (const std::set<PodId>* pods : {&current().ready, &current().unready, &old().ready, &old().unready}) {
+      std::ranges::for_each(*pods, [&](PodId pod) { ++on_node[state.pod(pod).node]; });
+    }
+    std::vector<PodId> order(current().ready.begin(), current().ready.end());
+    order.insert(order.end(), current().unready.begin(), current().unready.end());
+    std::ranges::sort(order, {}, [&](PodId id) {
+      const PodRecord& pod = state.pod(id);
+      return std::tuple(!pod.node, current().unready.contains(id), on_node[pod.node], pod.object.meta.created, id);
+    });
+    return order;
+  }
+
+  /// A rollout ranks the old pods at each step. Those that stay longest come first: the ready, then the others that
+  /// have a node, then the rest.
+  [[nodiscard]] std::vector<PodId> retirement_order() const {
+    const ClusterState& state = client().state();
+    std::vector<PodId> order = by_seniority(state, {old().ready.begin(), old().ready.end()});
+    std::vector<PodId> unready = by_seniority(state, {old().unready.begin(), old().unready.end()});
     std::ranges::stable_partition(unready, [&](PodId pod) { return state.pod(pod).node.has_value(); });
     order.insert(order.end(), unready.begin(), unready.end());
     return order;
@@ -52,8 +69,8 @@ class ReplicaController final : public Controller {
 
   void start() override {
     const api::Workload& spec = workload();
-    current_order_ = current().size() > spec.replicas ? deletion_order(current()) : std::vector<PodId>();
-    old_order_ = deletion_order(old());
+    current_order_ = current().size() > spec.replicas ? scale_down_order() : std::vector<PodId>();
+    old_order_ = retirement_order();
     if (model()) {
       return;
     }
