@@ -1,5 +1,7 @@
 """What berth says to the slips that a new user makes."""
 
+import json
+
 import pytest
 from control_plane import ROOT
 from objects import EXAMPLE, berth, node, pod
@@ -32,6 +34,21 @@ def test_the_error_names_the_way_out(arguments, given, expected):
 
 def test_strict_passes_clean_input():
     assert berth("plan", "-f", "-", "--strict", given=[node("n1"), pod("web")]).returncode == 0
+
+
+def logs(name, text):
+    return "==== START {0} ====\n{1}==== END {0} ====\n".format(f"logs for container main of pod default/{name}", text)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("text", ["", "no newline", '{"kind": "Pod"\n', "x" * 3_000_000 + "\n"], ids=len)
+def test_the_logs_in_a_cluster_info_dump_are_passed_over(text, newline):
+    before = f"{json.dumps(node('n1'))}\n{logs('a', text)}{logs('b', text)}"
+    done = berth("plan", "-f", "-", "-o", "json", given=(before + json.dumps(pod("p"))).replace("\n", newline))
+    assert (done.returncode, json.loads(done.stdout)["summary"]["placed"]) == (0, 1)
+    lines = before.count("\n")
+    assert f":{lines + 1}: invalid JSON" in berth("plan", "-f", "-", given=before + '{"kind": }').stderr
+    assert "ends inside a container's log" in berth("plan", "-f", "-", given=before[:-10]).stderr
 
 
 def test_what_is_left_out_is_said():

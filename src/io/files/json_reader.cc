@@ -20,11 +20,46 @@ class JsonReader {
   Result<> run() {
     for (skip_byte_order_mark(); at_object(); skip_byte_order_mark()) {
       BERTH_TRY(read_object());
+      BERTH_TRY(skip_logs());
     }
     return {};
   }
 
  private:
+  /// `kubectl cluster-info dump` prints each container's log between its lists.
+  Result<> skip_logs() {
+    constexpr std::string_view start = "==== START logs for container ";
+    for (;;) {
+      std::string_view ahead = stream_.peek(4096).substr(0, 4096);
+      ahead.remove_prefix(std::min(ahead.size(), ahead.find_first_not_of(blanks)));
+      if (!ahead.starts_with(start)) {
+        return {};
+      }
+      const std::string_view subject = ahead.substr(start.size(), ahead.find_first_of("\r\n") - start.size());
+      const std::string end = fmt::format("==== END logs for container {}", subject);
+      skip_blanks();
+      if (const std::uint32_t first_line = line_; !skip_past(end)) {
+        return fail("{}:{}: the input ends inside a container's log; is it cut short?", stream_.name(), first_line);
+      }
+    }
+  }
+
+  /// Says whether the stream had the text.
+  bool skip_past(std::string_view text) {
+    for (std::string_view bytes = stream_.peek(text.size()); bytes.size() >= text.size();
+         bytes = stream_.peek(text.size())) {
+      const std::size_t found = bytes.find(text);
+      const bool is_found = found != std::string_view::npos;
+      const std::string_view passed = bytes.substr(0, is_found ? found + text.size() : bytes.size() - text.size() + 1);
+      line_ += static_cast<std::uint32_t>(std::ranges::count(passed, '\n'));
+      stream_.consume(passed.size());
+      if (is_found) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   /// Files that were joined may each have begun with one.
   void skip_byte_order_mark() {
     const std::string_view ahead = stream_.peek(4096).substr(0, 4096);
