@@ -155,7 +155,8 @@ def test_every_third_binding_goes_wrong(plane, serve, fault):
     with FaultyProxy(plane, lambda request: next(turns) if is_binding(request) else None) as proxy:
         serve(kubeconfig=proxy.kubeconfig())
         assert_crowd_settles(plane, pods)
-        assert sum(request.endswith("/binding") for request in proxy.requests) > len(pods)
+        # A binding whose reply was lost has taken effect, and is sent again only after a back-off.
+        wait_until(lambda: sum(one.endswith("/binding") for one in proxy.requests) > len(pods), "a repeated binding")
 
 
 @contextlib.contextmanager
