@@ -275,7 +275,8 @@ def test_min_resources_may_be_had_by_preemption(flags):
 
 
 def test_capacity_is_none_until_the_whole_gang_fits(flags):
-    assert [ask([node("n1", cpu), *gang("g", 3)], "capacity", "g-0", *flags)["fits"] for cpu in "24"] == [0, 4]
+    """Where it does, its own three pods take their room first."""
+    assert [ask([node("n1", cpu), *gang("g", 3)], "capacity", "g-0", *flags)["fits"] for cpu in "248"] == [0, 1, 5]
 
 
 def test_explain_blames_the_gang_and_finds_the_nodes_that_it_takes(flags):
