@@ -24,7 +24,6 @@ from objects import (
 from observations import condition, node_of, wait_until_bound
 from pipeline import REPOSITORY, trust_rules
 from stock import controllers, kube_scheduler
-
 from webhook import TEMPLATES, Webhook, push, refusal
 
 MAIN, DEVELOP = "a1" * 20, "b2" * 20
