@@ -4,23 +4,16 @@
 #include <map>
 #include <random>
 
+#include "plugins/all_on.h"
 #include "plugins/dynamic_weight/tenants.h"
 #include "support/manifests.h"
 
 namespace berth::test {
 namespace {
 
-constexpr std::string_view with_tenants = R"(
-profiles:
-- plugins:
-    multiPoint:
-      enabled: [{name: DynamicWeight}, {name: Coscheduling}, {name: RealTimeLoadAware}, {name: TargetLoadPacking}]
-  pluginConfig: [{name: RealTimeLoadAware, args: {thresholds: {cpu.utilization: 95}}}]
-)";
-
 class Tenancy {
  public:
-  explicit Tenancy(std::uint64_t seed) : has_mins_(seed % 2 == 0), random_(seed), world_(manifests(), with_tenants) {}
+  explicit Tenancy(std::uint64_t seed) : has_mins_(seed % 2 == 0), random_(seed), world_(manifests(), all_on) {}
 
   void plan_and_check() {
     for (const Pending& pending : make_plan(world_.cluster).pending) {

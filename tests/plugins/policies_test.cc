@@ -5,20 +5,13 @@
 
 #include <random>
 
+#include "plugins/all_on.h"
 #include "plugins/load/node_load.h"
 #include "scheduler/scheduling_queue.h"
 #include "support/manifests.h"
 
 namespace berth::test {
 namespace {
-
-constexpr std::string_view all_on = R"(
-profiles:
-- plugins:
-    multiPoint:
-      enabled: [{name: DynamicWeight}, {name: Coscheduling}, {name: RealTimeLoadAware}, {name: TargetLoadPacking}]
-  pluginConfig: [{name: RealTimeLoadAware, args: {thresholds: {cpu.utilization: 95}}}]
-)";
 
 std::string describe(const Explanation& explanation) {
   std::string text = explanation.decision.message;
