@@ -127,10 +127,27 @@ command::Bind BindingCycle::binding_of(PodId id) {
 }
 
 std::uint64_t BindingCycle::send(command::Bind bind) {
+  if (const std::optional<PodId> id = pods_.find(bind.pod)) {
+    doubt_verdict(*id);
+  }
   bind.ticket = ++tickets_;
   open_tickets_.insert(open_tickets_.end(), tickets_);
   submit(std::move(bind));
   return tickets_;
+}
+
+void BindingCycle::drop_status(PodId id) {
+  doubt_verdict(id);
+  submit(command::DropStatus{pods_.reference_to(id)});
+}
+
+// A condition that waits to be written is dropped, so the next one is written even if it is the same.
+void BindingCycle::doubt_verdict(PodId id) {
+  constexpr std::uint64_t unlike_any_digest = 2;
+  const std::uint64_t stored = cluster_.pod(id).object.status.verdict;
+  if (std::uint64_t& verdict = pods_.record(id).verdict; verdict != stored) {
+    verdict = stored == 0 ? 0 : unlike_any_digest;
+  }
 }
 
 void BindingCycle::take(const event::BindEnded& ended) {

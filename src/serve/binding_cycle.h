@@ -45,6 +45,8 @@ class BindingCycle final : public ClusterWriter, public BindingHandle {
   /// Returns its ticket.
   std::uint64_t send(command::Bind bind);
   void submit(Command command) { commands_.push_back(std::move(command)); }
+  /// For a pod that is now another replica's.
+  void drop_status(PodId id);
   void report_error(PodId id, std::string message) { set_condition(id, "SchedulerError", std::move(message)); }
   /// Stops the pre-bind work of a pod that has been bound or deleted.
   void stop_waiting(PodId id);
@@ -66,6 +68,7 @@ class BindingCycle final : public ClusterWriter, public BindingHandle {
  private:
   void bind_now(PodId id);
   void poll(PodId id);
+  void doubt_verdict(PodId id);
   void set_condition(PodId id, std::string_view reason, std::string message);
 
   ClusterState& cluster_;

@@ -44,6 +44,18 @@ TEST(LiveScheduler, ANominationThatWasNotWrittenIsWrittenAgain) {
   EXPECT_THAT(script.after(60s), ElementsAre("nominate high n1"));
 }
 
+TEST(LiveScheduler, AConditionThatABindingHasOvertakenIsWrittenAgain) {
+  Script script;
+  script.watch(node_yaml("n1") + whole("first", "nodeName: n1") + whole("late", ""));
+  EXPECT_THAT(script.after(0s), IsEmpty());
+  script.watch(whole("first", "nodeName: n1"), false);
+  EXPECT_THAT(script.after(60s), ElementsAre("bind late n1"));
+  script.watch(whole("second", "nodeName: n1"));
+  script.hear(event::BindEnded{.bind = script.last_binding, .outcome = event::BindEnded::Outcome::stale});
+  EXPECT_THAT(script.after(60s), IsEmpty());
+  EXPECT_EQ(script.conditions_written, 2);
+}
+
 TEST(LiveScheduler, AFailedWriteToAnotherSchedulersPodDoesNotQueueIt) {
   Script script;
   script.watch(node_yaml("n1") + whole("theirs", "schedulerName: other", "", "nominatedNodeName: n1"));

@@ -37,6 +37,8 @@ class Script {
     }
     std::vector<std::string> lines;
     for (const Command& next : scheduler_.take_commands()) {
+      const auto* status = std::get_if<command::SetStatus>(&next);
+      conditions_written += status != nullptr && status->change.condition ? 1 : 0;
       if (const auto* bind = std::get_if<command::Bind>(&next)) {
         lines.push_back(fmt::format("bind {} {}", bind->pod.name, bind->node));
         last_binding = *bind;
@@ -44,9 +46,8 @@ class Script {
         lines.push_back("evict " + evict->pod.name);
       } else if (const auto* consult = std::get_if<command::CallExtenders>(&next)) {
         lines.push_back(fmt::format("consult {}", fmt::join(consult->nodes, " ")));
-      } else if (const auto* set = std::get_if<command::SetStatus>(&next);
-                 set != nullptr && set->change.nominated_node) {
-        lines.push_back(fmt::format("nominate {} {}", set->pod.name, set->change.nominated_node.value_or("")));
+      } else if (status != nullptr && status->change.nominated_node) {
+        lines.push_back(fmt::format("nominate {} {}", status->pod.name, status->change.nominated_node.value_or("")));
       }
     }
     return lines;
@@ -55,6 +56,7 @@ class Script {
   [[nodiscard]] const LiveScheduler& scheduler() const { return scheduler_; }
 
   command::Bind last_binding;
+  int conditions_written = 0;
 
  private:
   const plugins::Registry& registry_;

@@ -58,7 +58,7 @@ void PeerCoordinator::set_shard_leases(ShardLeases shard_leases) {
     }
     const bool was_shard = before.contains(shard_of(pod.object.meta.namespace_name));
     if (was_shard && !owns(id)) {
-      live_.binding.submit(command::DropStatus{live_.pods.reference_to(id)});
+      live_.binding.drop_status(id);
     }
     if (set_aside_.erase(id) > 0 || was_shard != owns(id)) {
       live_.pods.enqueue(id);
