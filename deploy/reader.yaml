@@ -6,7 +6,7 @@ metadata:
   name: berth:reader
 rules:
 - apiGroups: [""]
-  resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, services]
+  resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas, services]
   verbs: [list]
 - {apiGroups: [""], resources: [pods], verbs: [get]}
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}

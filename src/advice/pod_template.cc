@@ -22,15 +22,9 @@ std::optional<bool> is_of_current_revision(const SimulatedCluster& simulated, co
   }
   if (const api::Workload* replica_set = simulated.manifests().find_workload({pod.namespace_name, *pod.owner});
       replica_set != nullptr && replica_set != &holder) {
-    api::Labels labels = *replica_set->pod.labels;
-    labels.erase(template_hash_label);
-    return replica_set->pod.spec == holder.pod.spec && labels == *holder.pod.labels;
+    return is_same_template(replica_set->pod, holder.pod);
   }
-  const std::string* revision = pod.labels->find(revision_hash_label);
-  if (revision == nullptr || holder.update_revision.empty() || holder.meta.uid.empty()) {
-    return std::nullopt;
-  }
-  return *revision == holder.update_revision;
+  return holder.meta.uid.empty() ? std::nullopt : has_update_revision(pod, holder);
 }
 
 /// One for an extended resource that the pod asks for is the API server's.
@@ -62,7 +56,7 @@ void take_node_pin(const api::Pod& from, api::PodSpec& spec) {
 }
 
 /// A dump often lacks the PriorityClasses and RuntimeClasses, so what the pod has of the same ones stands in for them.
-bool admit_like(const api::Pod& pod, const Admission& admission, api::Pod& made) {
+bool admit_like(const api::Pod& pod, const Admission& admission, Admission::Webhooks webhooks, api::Pod& made) {
   const api::SchedulingSpec& known = *pod.spec->handling;
   const auto edit_handling = [&](const auto& edit) {
     revise(made.spec, [&](api::PodSpec& spec) { revise(spec.handling, edit); });
@@ -75,13 +69,13 @@ bool admit_like(const api::Pod& pod, const Admission& admission, api::Pod& made)
     }
   });
   std::vector<api::FieldError> unused;
-  const Admission::Outcome outcome = admission.admit(made, {}, unused);
+  const Admission::Outcome outcome = admission.admit(made, {}, unused, webhooks);
   if (outcome || outcome.error().field != "runtimeClassName" ||
       made.spec->handling->runtime_class != known.runtime_class) {
     return outcome.has_value();
   }
   edit_handling([](api::SchedulingSpec& handling) { handling.runtime_class.clear(); });
-  const bool is_admitted = admission.admit(made, {}, unused).has_value();
+  const bool is_admitted = admission.admit(made, {}, unused, webhooks).has_value();
   edit_handling([&](api::SchedulingSpec& handling) { handling.runtime_class = known.runtime_class; });
   revise(made.spec, [&](api::PodSpec& spec) {
     revise(spec.containers, [&](api::Containers& containers) { containers.overhead = pod.spec->containers->overhead; });
@@ -103,7 +97,8 @@ const api::Workload* template_holder(const SimulatedCluster& simulated, const ap
   return simulated.manifests().find_workload(direct);
 }
 
-std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod) {
+std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod,
+                                                  Admission::Webhooks webhooks) {
   const api::Workload* holder = template_holder(simulated, pod.meta);
   if (holder == nullptr) {
     return std::nullopt;
@@ -117,7 +112,7 @@ std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simula
   if (holder->kind == api::WorkloadKind::daemon_set) {
     revise(made.spec, [&](api::PodSpec& spec) { take_node_pin(pod, spec); });
   }
-  return admit_like(pod, simulated.admission(), made) ? std::optional(std::move(made)) : std::nullopt;
+  return admit_like(pod, simulated.admission(), webhooks, made) ? std::optional(std::move(made)) : std::nullopt;
 }
 
 Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod) {
@@ -126,7 +121,7 @@ Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod) {
     return Drift::none;
   }
   const std::optional<bool> is_current = is_of_current_revision(simulated, pod.meta, *holder);
-  std::optional<api::Pod> made = pod_from_current_template(simulated, pod);
+  std::optional<api::Pod> made = pod_from_current_template(simulated, pod, Admission::Webhooks::left_out);
   if (!made || is_current == false) {
     return is_current == true ? Drift::mutated : Drift::outdated;
   }

@@ -19,7 +19,8 @@ const api::Workload* template_holder(const SimulatedCluster& simulated, const ap
 
 /// The unbound pod that this template gives in place of `pod`, under the same name. A StatefulSet's has yet to be given
 /// its claims. Nothing if the input lacks the template, or if the API server would refuse the pod.
-std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod);
+std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod,
+                                                  Admission::Webhooks webhooks = Admission::Webhooks::played);
 
 Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod);
 

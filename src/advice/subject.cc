@@ -46,11 +46,13 @@ Error why_missing(const SimulatedCluster& simulated, const std::string& key) {
   if (std::ranges::count(simulated.deleted(), key) > 0) {
     return {fmt::format("{} is deleted by its workload, as that is being applied", key)};
   }
-  for (const std::unique_ptr<Controller>& controller : simulated.controllers().all()) {
-    if (const api::Workload& workload = controller->workload();
-        controller->unmade() > 0 && key.substr(0, key.rfind('-')) == workload.meta.key()) {
-      return {fmt::format("{} is not made until earlier pods of {} are ready; ask about {} instead", key,
-                          workload.meta.name, name_of(workload).resource())};
+  for (const Shortfalls shortfalls = simulated.shortfalls();
+       const auto& [workload, count, refusal] : shortfalls.not_created) {
+    if (key.substr(0, key.rfind('-')) == workload.namespace_name + "/" + workload.owner.name) {
+      return {fmt::format(
+          "{} is not made{}; ask about {} instead", key,
+          refusal.empty() ? fmt::format(" until earlier pods of {} are ready", workload.owner.name) : ": " + refusal,
+          workload.resource())};
     }
   }
   const std::string namespace_name = key.substr(0, key.find('/'));
@@ -79,6 +81,10 @@ Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view
   const std::string key = name.contains('/') ? std::string(name) : fmt::format("{}/{}", namespace_name, name);
   if (const auto pod = simulated.state().find_pod(key)) {
     return *pod;
+  }
+  const WorkloadName bare{key.substr(0, key.find('/')), {.kind_name = "Pod", .name = key.substr(key.find('/') + 1)}};
+  if (!simulated.shortfalls().of(bare).empty()) {
+    return bare;
   }
   if (const auto workload = parse_workload_name(name, namespace_name)) {
     return find_workload(simulated, *workload);

@@ -7,7 +7,7 @@
 
 #include "api/decode/kinds.h"
 
-/// Autoscalers bear on no placement, so they are no Object. They are seen only by an Input's observer.
+/// Autoscalers bear on no placement, so they are no Object. An Input keeps them apart.
 namespace berth::api {
 
 /// One metric of a horizontal autoscaler that each pod has a value of.

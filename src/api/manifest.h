@@ -9,6 +9,9 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <set>
+#include "api/autoscaler.h"
 #include "api/decode/field.h"
 #include "api/not_judged.h"
 #include "api/objects.h"
@@ -63,13 +66,25 @@ struct Unlisted {
   bool is_forbidden;  ///< Otherwise its server is down.
 };
 
+/// What the API server says of a pod that an applied object would make. It has one or the other.
+struct DryRun {
+  Shared<PodSpec> stored;
+  std::string refusal;
+};
+
 /// All that an offline command was given, in the order given.
 struct Input {
   std::deque<Manifest> manifests;
+  std::vector<Autoscaler> autoscalers;  ///< One of each kind and name: the last that was given.
   std::vector<std::string> warnings;
+  std::set<std::string> assumptions;  ///< What the answer takes for granted, where the input does not say.
   std::vector<NotJudged> not_judged;
   std::vector<Unlisted> unlisted;
-  /// If set, it is shown each object as that is read, and autoscalers too, which are otherwise passed over.
+  std::map<std::string, DryRun> dry_runs;  ///< By names such as "shop/deployment/web".
+  /// Of each installation of berth's chart on a live cluster, by its Deployment: its profiles, in JSON.
+  std::map<std::string, std::string> installed_profiles;
+  bool needs_vertical_autoscalers = false;  ///< Otherwise a live cluster is not asked for them.
+  /// If set, it is shown each object as that is read, and autoscalers too.
   std::function<void(const ObservedObject&)> observer;
 
   const Manifest& add(Manifest manifest, const Document& document, Document::Index root, const Kind& kind) {
@@ -84,6 +99,16 @@ struct Input {
     }
     return added;
   }
+
+  void add(Autoscaler scaler, const ObservedObject& observed) {
+    const auto [entry, is_new] =
+        autoscaler_positions.try_emplace({scaler.is_vertical, scaler.meta.key()}, autoscalers.size());
+    (is_new ? autoscalers.emplace_back() : autoscalers[entry->second]) = std::move(scaler);
+    if (observer) {
+      observer(observed);
+    }
+  }
+  std::map<std::pair<bool, std::string>, std::size_t> autoscaler_positions;
 };
 
 }  // namespace berth::api

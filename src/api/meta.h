@@ -47,6 +47,16 @@ struct Owner {
   }
 };
 
+/// When Helm or Argo CD makes an object that is one of its hooks.
+enum class Hook : std::uint8_t {
+  none,    ///< It is no hook.
+  before,  ///< Before the rest is applied.
+  after,
+  before_install,  ///< As those two, but not in an upgrade.
+  after_install,
+  never,  ///< Only in a test, a rollback, a deletion or a failure.
+};
+
 struct Meta {
   std::string name;
   std::string namespace_name;  ///< Empty for a kind that has none.
@@ -55,6 +65,7 @@ struct Meta {
   Shared<Owner> owner;
   Time created = not_yet;
   bool terminating = false;
+  Hook hook = Hook::none;  ///< Read only from an object that is being applied.
 
   /// "namespace/name", or the name alone.
   [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }

@@ -16,9 +16,9 @@ std::string_view kind_name(WorkloadKind kind) {
 
 std::string_view kind_name(const Object& object) {
   static constexpr auto names = std::to_array<std::string_view>(
-      {"Pod", "Node", "Namespace", "Service", "PriorityClass", "RuntimeClass", "LimitRange", "PodDisruptionBudget",
-       "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver", "CSIStorageCapacity",
-       "VolumeAttachment"});
+      {"Pod", "Node", "Namespace", "Service", "PriorityClass", "RuntimeClass", "LimitRange", "ResourceQuota",
+       "PodDisruptionBudget", "PersistentVolumeClaim", "PersistentVolume", "StorageClass", "CSINode", "CSIDriver",
+       "CSIStorageCapacity", "VolumeAttachment"});
   static_assert(names.size() + 2 == std::variant_size_v<Object>);
   if (const auto* custom = std::get_if<CustomObject>(&object)) {
     return custom->kind;

@@ -43,8 +43,12 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
+/// The optional members are its annotations for PodNodeSelector and PodTolerationRestriction.
 struct Namespace {
   Meta meta;
+  std::optional<Labels> node_selector;
+  std::optional<Tolerations> default_tolerations;
+  std::optional<Tolerations> allowed_tolerations;
 };
 
 struct Service {
@@ -78,6 +82,15 @@ struct LimitRange {
 
   Meta meta;
   std::vector<Item> items;
+  std::optional<Quantity> least_storage;  ///< That a claim may ask for.
+  std::optional<Quantity> most_storage;
+};
+
+struct ResourceQuota {
+  Meta meta;
+  ResourceList hard;
+  ResourceList used;  ///< As its status has it.
+  Selector scopes;    ///< Over the names of scopes, of which only PriorityClass and VolumeAttributesClass have a value.
 };
 
 /// A count of pods, or a percentage of some total.
@@ -103,11 +116,24 @@ struct DisruptionBudget {
   bool always_evicts_unready = false;  ///< Otherwise such a pod may go only while there is no shortfall.
 };
 
+/// Stands for all of a template's fields but its labels, so that a change to env or args can be seen.
+struct TemplateDigest {
+  std::uint64_t value = 0;
+  std::uint64_t known_bits = 0;  ///< A snapshot keeps only a few.
+
+  /// As far as both are known.
+  bool operator==(const TemplateDigest& other) const {
+    return ((value ^ other.value) & known_bits & other.known_bits) == 0;
+  }
+};
+
 struct PodTemplate {
   Shared<Labels> labels;
   Shared<PodSpec> spec;
   std::string node_name;
   EvictionBlockers eviction_blockers;
+  TemplateDigest digest;
+  std::string restarted_at;  ///< The annotation of kubectl rollout restart, which applying a manifest leaves alone.
 
   bool operator==(const PodTemplate&) const = default;
 };
@@ -136,6 +162,8 @@ struct Workload {
   /// The pods that its status shows, if its controller has written one and all of them are ready.
   std::optional<std::int64_t> settled_replicas;
   bool has_status = false;
+  bool is_short = false;        ///< Its status shows that its controller has made fewer pods than it wants.
+  std::string replica_failure;  ///< The message of that condition: why the API server refuses its pods.
   UpdateStrategy strategy = UpdateStrategy::rolling;
   IntOrPercent max_surge;
   IntOrPercent max_unavailable;
@@ -173,9 +201,9 @@ struct CustomObject {
   std::any value;
 };
 
-using Object = std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, DisruptionBudget,
-                            PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver, StorageCapacity,
-                            VolumeAttachment, Workload, CustomObject>;
+using Object = std::variant<Pod, Node, Namespace, Service, PriorityClass, RuntimeClass, LimitRange, ResourceQuota,
+                            DisruptionBudget, PersistentVolumeClaim, PersistentVolume, StorageClass, CsiNode, CsiDriver,
+                            StorageCapacity, VolumeAttachment, Workload, CustomObject>;
 
 /// As std::get_if, for the types in a CustomObject.
 template <typename T>

@@ -69,6 +69,8 @@ struct Containers {
   ResourceList overhead;
   bool host_network = false;
   bool resize_infeasible = false;
+  bool has_deadline = false;                ///< It has activeDeadlineSeconds, by which a quota's scope goes.
+  std::string os;                           ///< The kubelet goes by it, and the scheduler does not.
   std::vector<std::string> mounted_images;  ///< Those of its image volumes.
 
   bool operator==(const Containers&) const = default;
@@ -163,7 +165,10 @@ struct PodStatus {
   Time started = not_yet;
   /// When its last container began to run. It is not_yet while the pod is Pending, and long ago if nothing is said.
   Time running_since = -last_time;
+  Time ready_since = not_yet;
+  std::int32_t restarts = 0;  ///< Of the container that has had most.
   std::uint64_t verdict = 0;  ///< verdict_digest() of a PodScheduled condition that is False; otherwise zero.
+  bool was_admitted = false;  ///< By its kubelet.
   bool finished = false;      ///< Succeeded or Failed: it holds nothing any more.
   bool unready = false;       ///< Its Ready condition is there and not True.
   bool preempted = false;     ///< A scheduler has marked it as a victim.
@@ -174,6 +179,7 @@ struct PodStatus {
 /// What speaks against evicting a pod. It bears on no placement, so it is no part of the spec.
 struct EvictionBlockers {
   bool has_local_storage = false;  ///< An emptyDir or a hostPath, which no annotation has declared safe to lose.
+  bool has_empty_dir = false;      ///< Whatever its annotations say, the data in that goes with the pod.
   bool refuses_eviction = false;   ///< By an annotation of the descheduler's, the cluster autoscaler's or Karpenter's.
 
   bool operator==(const EvictionBlockers&) const = default;
@@ -186,6 +192,7 @@ struct Pod {
   std::string node_name;
   PodStatus status;
   EvictionBlockers eviction_blockers;
+  std::int32_t deletion_cost = 0;
 
   [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
   /// Since when it has been part of its node's load. One that is only assumed there has yet to be.

@@ -152,6 +152,7 @@ struct CsiNode {
 struct CsiDriver {
   Meta meta;
   bool reports_capacity = false;
+  bool attaches = true;  ///< Otherwise its volumes are only mounted, and nothing keeps them to one node.
 };
 
 struct StorageCapacity {

@@ -94,6 +94,14 @@ void ignore_kinds(api::Input& input, std::span<const std::string> kinds) {
   input.not_judged.erase(std::ranges::unique(input.not_judged).begin(), input.not_judged.end());
 }
 
+void leave_unjudged(api::Input& input, api::NotJudged object, std::span<const std::string> ignored_kinds) {
+  const auto place = std::ranges::lower_bound(input.not_judged, object);
+  if ((place == input.not_judged.end() || *place != object) &&
+      std::ranges::none_of(ignored_kinds, [&](const std::string& given) { return names_kind(given, object.kind); })) {
+    input.not_judged.insert(place, std::move(object));
+  }
+}
+
 Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles) {
   return refuse_unlisted(input, [&](const api::Kind& kind) {
     return kind.is_measurement ? std::ranges::any_of(input.manifests, has_expression) || is_opted_in(kind, profiles)

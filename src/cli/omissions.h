@@ -14,6 +14,9 @@ namespace berth::cli {
 /// Drops from the input's omissions those of the kinds that --ignore-kind names, and puts the rest in order.
 void ignore_kinds(api::Input& input, std::span<const std::string> kinds);
 
+/// Adds one more, in its order, unless it is there or --ignore-kind names its kind.
+void leave_unjudged(api::Input& input, api::NotJudged object, std::span<const std::string> ignored_kinds);
+
 /// Fails if the cluster forbade a list that could change what these profiles decide. Call before the manifests are
 /// used up.
 Result<> check_lists(api::Input& input, const std::vector<Profile>& profiles);

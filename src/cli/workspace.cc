@@ -8,8 +8,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/omissions.h"
+#include "config/installed_profiles.h"
 #include "io/files/compose_input.h"
 #include "io/files/loader.h"
+#include "io/kube/dry_run.h"
 #include "io/kube/live_input.h"
 #include "io/prometheus/prometheus_load.h"
 #include "report/not_judged_report.h"
@@ -21,20 +23,33 @@ namespace {
 Result<> fill(CommandInput& command_input) {
   const OfflineOptions& options = command_input.options;
   std::string& namespace_name = command_input.namespace_name;
+  std::optional<ClusterAccess> cluster;
   if (options.live) {
     const auto access = options.access();
     BERTH_TRY(access);
+    cluster = *access;
     BERTH_TRY(read_cluster(*access, plugins::registry().kinds(), command_input.pool, command_input.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
   } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
     command_input.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
   }
   namespace_name = namespace_name.empty() ? "default" : namespace_name;
+  DryRunner dry_runner;
+  const auto observer = command_input.input.observer;
+  if (options.asks_server) {
+    command_input.input.observer = [&](const api::ObservedObject& observed) {
+      dry_runner.observe(observed);
+      observer ? observer(observed) : void();
+    };
+  }
   Loader loader(plugins::registry().kinds(), namespace_name, command_input.pool, command_input.input);
   for (const OfflineOptions::Source& source : options.sources) {
     BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
   }
   BERTH_TRY(loader.finish());
+  command_input.input.observer = observer;
+  BERTH_TRY(cluster && options.asks_server ? dry_runner.ask(*cluster, command_input.pool, command_input.input)
+                                           : Result<>());
   ignore_kinds(command_input.input, options.ignored_kinds);
   match_constraints_to_nodes(command_input.input);
   command_input.timings.end_stage("read");
@@ -43,8 +58,7 @@ Result<> fill(CommandInput& command_input) {
 
 }  // namespace
 
-Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& options,
-                                                         std::function<void(const api::ObservedObject&)> observer) {
+Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& options, const Needs& needs) {
   if (options.sources.empty() && !options.live) {
     return fail("there is no input; give -f with a file, a folder or -, or --live for the current cluster");
   }
@@ -53,7 +67,8 @@ Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& o
     return fail("standard input can be read only once");
   }
   auto command_input = std::make_shared<CommandInput>(options, Timings(options.timings), options.namespace_name);
-  command_input->input.observer = std::move(observer);
+  command_input->input.observer = needs.observer;
+  command_input->input.needs_vertical_autoscalers = needs.needs_vertical_autoscalers;
   if (const Result<> outcome = fill(*command_input); !outcome) {
     std::ignore = command_input->flush_warnings();  // Before the error, which a misspelt field may explain.
     return std::unexpected(outcome.error());
@@ -73,8 +88,11 @@ Result<> CommandInput::flush_warnings() {
 }
 
 report::Page CommandInput::page() const {
-  return {
-      .out = std::cout, .colour = wants_colour(STDOUT_FILENO), .complete = options.all, .not_judged = input.not_judged};
+  return {.out = std::cout,
+          .colour = wants_colour(STDOUT_FILENO),
+          .complete = options.all,
+          .not_judged = input.not_judged,
+          .assumptions = &input.assumptions};
 }
 
 Outcome CommandInput::conclude(bool is_fine) const {
@@ -98,6 +116,12 @@ Result<Configuration> load_configuration(const std::string& path, bool is_quiet)
   return configuration;
 }
 
+Result<Configuration> choose_configuration(CommandInput& command_input) {
+  const OfflineOptions& options = command_input.options;
+  return options.config.empty() ? with_installed_profiles(command_input.input)
+                                : load_configuration(options.config, options.is_quiet);
+}
+
 Result<sizing::NodePools> load_node_pools(const std::string& path) {
   if (path.empty()) {
     return {};
@@ -108,9 +132,9 @@ Result<sizing::NodePools> load_node_pools(const std::string& path) {
 }
 
 Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options, const Needs& needs) {
-  const auto command_input = CommandInput::read(options, needs.observer);
+  const auto command_input = CommandInput::read(options, needs);
   BERTH_TRY(command_input);
-  auto configuration = load_configuration(options.config, options.is_quiet);
+  auto configuration = choose_configuration(**command_input);
   BERTH_TRY(configuration);
   auto workspace = std::make_unique<Workspace>(*command_input, *configuration);
   BERTH_TRY(workspace->assemble((*command_input)->input, needs.needs_nodes));
@@ -125,11 +149,23 @@ Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configur
   // Rebalancing can go by load whatever the profiles are.
   const std::optional<PrometheusSource>& prometheus = state.extend<LoadStore>().prometheus;
   cluster_.set_date(time_of_day());
+  for (const std::string& plugin : command_input_->options.disabled_admission_plugins) {
+    cluster_.admission().optional_plugins().decide(plugin, false);
+  }
+  for (const std::string& plugin : command_input_->options.enabled_admission_plugins) {
+    cluster_.admission().optional_plugins().decide(plugin, true);
+  }
   if (!command_input_->options.live) {
     return;
   }
   // So that the load is what serve would go by.
   state.set_time(time_of_day());
+  // Anyone who may make a Deployment can write a profile there, so its addresses and files are not followed.
+  if (prometheus && !configuration.is_from_file) {
+    command_input_->input.warnings.emplace_back(
+        "the Prometheus of the cluster's own profiles is not asked; give those with --config for that");
+    return;
+  }
   const auto loads = prometheus ? query_load(*prometheus) : PrometheusLoad();
   if (!loads) {
     command_input_->input.warnings.push_back(loads.error().message + "; going on without it");
@@ -161,8 +197,28 @@ Plan Workspace::plan(const Provisioner& provisioner) {
         cluster_, &scenario_, [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); },
         provisioner);
   }();
+  for (const PodId pod : cluster_.state().all_pods()) {
+    if (!cluster_.state().pod(pod).node) {
+      leave_to_its_scheduler(pod);
+    }
+  }
   command_input_->timings.end_stage("schedule");
   return result;
+}
+
+bool Workspace::leave_to_its_scheduler(PodId pod) {
+  const api::Pod& object = cluster_.state().pod(pod).object;
+  if (!scheduler().is_for_another_scheduler(object)) {
+    return false;
+  }
+  const WorkloadName workload = workload_of(object.meta);
+  const api::Kind* kind = api::core_kinds().find(workload.owner.kind_name);
+  leave_unjudged(command_input_->input,
+                 {.object = workload.to_string(),
+                  .kind = api::qualified_kind(workload.owner.kind_name, kind != nullptr ? kind->api_version : ""),
+                  .reason = scheduler().hold(object).value_or("")},
+                 command_input_->options.ignored_kinds);
+  return true;
 }
 
 report::ReportContext Workspace::scene() const {

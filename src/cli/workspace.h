@@ -12,11 +12,16 @@
 
 namespace berth::cli {
 
+/// What some questions need of their input.
+struct Needs {
+  std::function<void(const api::ObservedObject&)> observer;
+  bool needs_nodes = true;
+  bool needs_vertical_autoscalers = false;
+};
+
 /// The objects that the options name, as they were read.
 struct CommandInput {
-  /// `observer` becomes the input's.
-  static Result<std::shared_ptr<CommandInput>> read(const OfflineOptions& options,
-                                                    std::function<void(const api::ObservedObject&)> observer = {});
+  static Result<std::shared_ptr<CommandInput>> read(const OfflineOptions& options, const Needs& needs = {});
 
   OfflineOptions options;
   Timings timings;
@@ -32,16 +37,12 @@ struct CommandInput {
   [[nodiscard]] Outcome conclude(bool is_fine) const;
 };
 
+/// That of --config or else, on a live cluster, the default profile and those of the berth that is installed there.
+Result<Configuration> choose_configuration(CommandInput& command_input);
 /// The default where there is no path.
 Result<Configuration> load_configuration(const std::string& path, bool is_quiet = false);
 /// None where there is no path.
 Result<sizing::NodePools> load_node_pools(const std::string& path);
-
-/// What some questions need of their input.
-struct Needs {
-  std::function<void(const api::ObservedObject&)> observer;
-  bool needs_nodes = true;
-};
 
 /// What every question starts from: the cluster in an input, and a scheduler on it.
 class Workspace {
@@ -54,6 +55,9 @@ class Workspace {
   Result<> assemble(api::Input& input, bool needs_nodes = true);
   /// With a progress bar, and with the options' what-if.
   Plan plan(const Provisioner& provisioner = {});
+
+  /// If the pod is another scheduler's, lists its workload as not judged, and returns true.
+  bool leave_to_its_scheduler(PodId pod);
 
   CommandInput& command_input() { return *command_input_; }
   SimulatedCluster& cluster() { return cluster_; }

@@ -32,6 +32,7 @@ struct LeaderElection {
 struct Configuration {
   std::shared_ptr<const api::Document> source;  ///< Null if there is no file.
   const plugins::Registry* registry = &plugins::registry();
+  bool is_from_file = true;  ///< Otherwise it was found on a cluster.
   api::Features features;
   std::vector<api::Origin> profile_origins;  ///< By profile, if a file lists them.
   Backoff backoff;

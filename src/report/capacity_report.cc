@@ -53,6 +53,9 @@ void write_table(const Page& page, const Capacity& capacity, const ClusterState&
   if (!capacity.is_cut_short) {
     page.line("");
     page.line(fmt::format("What ends it: {}", predicate_of(capacity.limit)), Tone::strong);
+    if (capacity.causes.empty() && capacity.message != capacity.limit) {
+      page.line("  " + capacity.message);
+    }
     write_causes(page, capacity.causes, cluster);
   }
 }

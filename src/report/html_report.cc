@@ -12,6 +12,7 @@
 #include "report/plan/plan_report.h"
 #include "report/plan/usage_table.h"
 #include "report/rebalance_report.h"
+#include "report/shortfall_report.h"
 #include "report/simulation_report.h"
 #include "report/survive_report.h"
 
@@ -72,6 +73,7 @@ void write(const Page& page, std::string_view command, const ClusterState& clust
   content["command"] = command;
   content["report"] = std::move(report);
   content["notJudged"] = report::describe(page.not_judged);
+  content["assumed"] = page.assumptions != nullptr ? Json(*page.assumptions) : Json::array();
   content["cases"] = std::move(cases);
   std::vector<ResourceId> resources = resources_in_use(cluster);
   resources.push_back(resource::pods);
@@ -100,8 +102,11 @@ void write_page(const Page& page, const PodExplanation& answer, const ReportCont
   write(page, "explain", scene.cluster(), nullptr, Json::array({describe(answer, scene)}));
 }
 
-void write_page(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene) {
-  write(page, "explain", scene.cluster(), nullptr, describe(cases, scene));
+void write_page(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,
+                const ReportContext& scene) {
+  Json report;
+  add_shortfalls(shortfalls, report);
+  write(page, "explain", scene.cluster(), std::move(report), describe(cases, scene));
 }
 
 void write_page(const Page& page, const Survival& survival, const ClusterState& cluster) {

@@ -15,7 +15,8 @@ namespace berth::report {
 void write_page(const Page& page, const Plan& plan, const std::vector<PendingCase>& cases, const ReportContext& scene,
                 const sizing::Sizing* sizing);
 void write_page(const Page& page, const PodExplanation& answer, const ReportContext& scene);
-void write_page(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene);
+void write_page(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,
+                const ReportContext& scene);
 void write_page(const Page& page, const Survival& survival, const ClusterState& cluster);
 void write_page(const Page& page, const rebalance::Proposal& proposal, const ClusterState& cluster);
 void write_page(const Page& page, const simulation::Outcome& outcome, const ClusterState& cluster);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <ranges>
 #include "base/text.h"
 
 namespace berth::report {
@@ -19,6 +20,15 @@ Json describe(std::span<const api::NotJudged> objects) {
 
 void write_not_judged(const Page& page) {
   constexpr std::size_t most_objects = 20;
+  if (const std::set<std::string>* assumptions = page.assumptions; assumptions != nullptr && !assumptions->empty()) {
+    page.line("");
+    page.line("Assumed:");
+    const std::size_t shown = page.shown(assumptions->size(), most_objects);
+    for (const std::string& sentence : std::views::take(*assumptions, static_cast<std::ptrdiff_t>(shown))) {
+      page.line("  " + sentence);
+    }
+    page.left_out(assumptions->size() - shown, "assumption", "  ");
+  }
   if (page.not_judged.empty()) {
     return;
   }
@@ -38,6 +48,7 @@ void write_not_judged(const Page& page) {
 
 void print(const Page& page, Json report) {
   report["notJudged"] = describe(page.not_judged);
+  report["assumed"] = page.assumptions != nullptr ? Json(*page.assumptions) : Json::array();
   print(page.out, report);
 }
 

@@ -4,38 +4,11 @@
 
 #include "advice/lint/object_index.h"
 #include "api/autoscaler.h"
+#include "api/decode/document_json.h"
+#include "api/decode/template_digest.h"
 #include "report/not_judged_report.h"
 
 namespace berth::report {
-namespace {
-
-using api::Document;
-
-Json visited_part(const Document& document, Document::Index value, const std::vector<bool>& visited) {
-  const std::string_view text = document.text(value);
-  switch (document.type(value)) {
-    case Document::Type::null:
-      return {};
-    case Document::Type::boolean:
-      return text == "true";
-    case Document::Type::number:
-      return Json::accept(text) ? Json::parse(text) : Json(text);
-    case Document::Type::string:
-      return text;
-    default:
-      break;
-  }
-  const bool is_list = document.type(value) == Document::Type::array;
-  Json part = is_list ? Json::array() : Json::object();
-  for (Document::Index child = value + 1; child < document.end(value); child = document.end(child)) {
-    if (visited[child]) {
-      (is_list ? part.emplace_back() : part[std::string(document.key(child))]) = visited_part(document, child, visited);
-    }
-  }
-  return part;
-}
-
-}  // namespace
 
 void Snapshot::observe(const api::ObservedObject& observed) {
   std::vector<bool> visited(observed.document.end(observed.root));
@@ -50,7 +23,7 @@ void Snapshot::observe(const api::ObservedObject& observed) {
   object["metadata"]["annotations"][lint::ignore_annotation];
 
   Json item{{"apiVersion", observed.kind.api_version}, {"kind", observed.kind.name}};
-  item.update(visited_part(observed.document, observed.root, visited));
+  item.update(api::to_json(observed.document, observed.root, &visited));
   Json& metadata = item["metadata"];
   metadata["name"] = observed.meta.name;
   if (observed.kind.namespaced) {
@@ -58,6 +31,12 @@ void Snapshot::observe(const api::ObservedObject& observed) {
   }
   if (observed.meta.uid.empty()) {
     metadata.erase("uid");
+  }
+  if (const auto* workload = std::get_if<api::Workload>(observed.object);
+      workload != nullptr && workload->pod.digest.known_bits != 0) {
+    // Each earlier revision's digest would tell a little more of a secret that they share.
+    const bool is_retired = workload->kind == api::WorkloadKind::replica_set && workload->replicas == 0;
+    metadata["annotations"][std::string(api::digest_annotation)] = is_retired ? "" : shortened(workload->pod.digest);
   }
   if (metadata["annotations"].empty()) {
     metadata.erase("annotations");

@@ -75,6 +75,14 @@ void write_table(const Page& page, const Survival& survival) {
   write_rows(page, {"LOSES EVERY REPLICA", "PODS", "WITHOUT"}, std::move(fatal), most_failing_workloads, "workload");
   write_rows(page, {"NOT RESCHEDULED", "PODS", "WITHOUT", "WHY"}, std::move(stranded), most_failing_workloads,
              "workload");
+  std::vector<std::vector<Cell>> waiting;
+  for (const Outage& outage : survival.outages) {
+    if (!outage.waiting.empty()) {
+      waiting.push_back(
+          {{.text = page.abridged(outage.waiting, most_outage_names), .tone = Tone::warning}, {.text = outage.name}});
+    }
+  }
+  write_rows(page, {"WAITS UNTIL ITS NODE IS DELETED", "WITHOUT"}, std::move(waiting), most_failing_workloads, "case");
 }
 
 Json describe(const Survival& survival, const ClusterState& cluster) {
@@ -82,11 +90,9 @@ Json describe(const Survival& survival, const ClusterState& cluster) {
   report["by"] = survival.key.empty() ? "node" : survival.key;
   Json& outages = report["outages"] = Json::array();
   for (const Outage& outage : survival.outages) {
-    Json entry{{"lost", outage.name},
-               {"displaced", outage.displaced},
-               {"preempted", outage.preempted},
-               {"nodes", Json::array()},
-               {"workloads", Json::array()}};
+    Json entry{{"lost", outage.name},           {"displaced", outage.displaced},
+               {"preempted", outage.preempted}, {"waitingForNodeDeletion", outage.waiting},
+               {"nodes", Json::array()},        {"workloads", Json::array()}};
     for (const NodeId node : outage.nodes) {
       entry["nodes"].push_back(cluster.nodes().name(node));
     }

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "api/not_judged.h"
 
 namespace berth::report {
@@ -17,8 +18,9 @@ enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
 struct Page {
   std::ostream& out;
   bool colour = false;
-  bool complete = false;                       ///< Otherwise long lists are cut short.
-  std::span<const api::NotJudged> not_judged;  ///< Every report owns up to these.
+  bool complete = false;                               ///< Otherwise long lists are cut short.
+  std::span<const api::NotJudged> not_judged;          ///< Every report owns up to these.
+  const std::set<std::string>* assumptions = nullptr;  ///< And to these.
 
   /// `text` made safe for a terminal, in colour if that is on.
   [[nodiscard]] std::string paint(std::string_view text, Tone tone) const;

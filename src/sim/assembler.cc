@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
-#include "api/decode/workload.h"
 #include "base/text.h"
 #include "sim/admission/apply_policy.h"
+#include "sim/applied_workloads.h"
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
+#include "sim/hooks.h"
+#include "sim/observed_admission.h"
 #include "sim/unobserved.h"
 
 namespace berth {
@@ -23,26 +25,6 @@ Pass pass_of(const api::Object& object) {
     return Pass::pods;
   }
   return std::holds_alternative<api::PersistentVolumeClaim>(object) ? Pass::claims : Pass::others;
-}
-
-/// A pod that names its node passes no scheduler, so nothing else would tell.
-void warn_of_overfilled_nodes(const ClusterState& state, std::vector<std::string>& warnings) {
-  for (const NodeId node : state.nodes().present()) {
-    const auto is_short = [&](const Demand& demand) {
-      return demand.asked > 0 && state.resources()[demand.resource].free[index(node)] < 0;
-    };
-    for (const PodInfo& pod_info : state.pod_infos(node)) {
-      const api::Meta& pod = state.pod(pod_info.pod).object.meta;
-      if (const auto demand = std::ranges::find_if(pod_info.shape->demands, is_short);
-          pod.uid.empty() && demand != pod_info.shape->demands.end()) {
-        warnings.push_back(
-            fmt::format("the pods that are put on {} by name, such as {}, ask for more {} than it has; its kubelet "
-                        "would reject some",
-                        state.nodes().name(node), pod.key(), state.resources().name(demand->resource)));
-        break;
-      }
-    }
-  }
 }
 
 void warn_of_missing_nodes(const ClusterState& state, std::vector<std::string>& warnings) {
@@ -99,10 +81,6 @@ void fill_in(api::Node& patch, const api::Node& before, api::Pool& pool) {
   patch.unschedulable = patch.unschedulable || before.unschedulable;
 }
 
-std::int64_t pods_wanted(const api::Workload& workload, std::size_t node_count) {
-  return workload.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(node_count) : workload.replicas;
-}
-
 class Assembler {
  public:
   explicit Assembler(SimulatedCluster& cluster) : cluster_(cluster), state_(cluster.state()), pool_(cluster.pool()) {}
@@ -110,20 +88,19 @@ class Assembler {
   Result<> assemble(api::Input& input, const Assembly& assembly);
 
  private:
+  Result<> store_all(std::span<const std::size_t> positions, api::Input& input);
   void store_object(const api::Manifest& manifest, api::Input& input);
   void ensure_namespace(const std::string& name);
-  Result<> admit(api::Pod& pod, const api::Manifest& manifest, api::Input& input) const;
-  Result<> store_pod(api::Manifest& manifest, std::uint64_t position, api::Input& input);
-  Result<> start_controllers(api::Input& input);
+  Result<> check_claim(const api::Manifest& manifest) const;
+  Result<> store_pod(api::Manifest& manifest, std::uint64_t turn, api::Input& input);
 
   SimulatedCluster& cluster_;
   ClusterState& state_;
   api::Pool& pool_;
-  std::map<WorkloadName, api::Owner> managers_;  ///< The controller of each workload that has one.
-  std::set<WorkloadName> finished_jobs_;
 };
 
 Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
+  drop_idle_hooks(input);
   apply_unobserved_specs(input);
   std::vector<std::size_t> order(input.manifests.size());
   std::iota(order.begin(), order.end(), 0);
@@ -131,16 +108,14 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   std::ranges::stable_sort(order, {}, [&](std::size_t position) {
     return std::pair(pass_of(input.manifests[position].object), input.manifests[position].is_applied());
   });
-  for (const std::size_t position : order) {
-    api::Manifest& manifest = input.manifests[position];
-    ensure_namespace(api::meta_of(manifest.object).namespace_name);
-    if (pass_of(manifest.object) == Pass::pods) {
-      BERTH_TRY(store_pod(manifest, position, input));
-    } else {
-      BERTH_TRY(check_update(manifest, cluster_.manifests().workloads()));
-      store_object(manifest, input);
-    }
-  }
+  const auto applied_pods = std::ranges::find_if(order, [&](std::size_t position) {
+    return pass_of(input.manifests[position].object) == Pass::pods && input.manifests[position].is_applied();
+  });
+  BERTH_TRY(store_all({order.begin(), applied_pods}, input));
+  cluster_.quotas().trust_statuses();
+  observe_admission(cluster_, input);
+  cluster_.admission().report_assumptions(input.assumptions);
+  BERTH_TRY(store_all({applied_pods, order.end()}, input));
   for (const auto& extension : state_.extensions()) {
     extension->start_simulation();  // Not sooner: a running pod that is applied again keeps what it holds.
   }
@@ -149,16 +124,44 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
         "the input holds no nodes; save the cluster's with \"kubectl get nodes,pods -A -o yaml > cluster.yaml\" and "
         "add -f cluster.yaml, or read them with --live");
   }
-  update_budget_status(state_, WhichBudgets::without_status);
+  update_budget_status(cluster_, WhichBudgets::without_status);
   warn_of_missing_nodes(state_, input.warnings);
   BERTH_TRY(assembly.before_controllers ? assembly.before_controllers() : Result<>());
-  BERTH_TRY(start_controllers(input));
-  warn_of_overfilled_nodes(state_, input.warnings);
+  BERTH_TRY(start_controllers(cluster_, input));
   for (const auto& extension : state_.extensions()) {
     extension->check_input(input.warnings);
   }
   input.manifests = {};
   return {};
+}
+
+Result<> Assembler::store_all(std::span<const std::size_t> positions, api::Input& input) {
+  for (const std::size_t position : positions) {
+    api::Manifest& manifest = input.manifests[position];
+    ensure_namespace(api::meta_of(manifest.object).namespace_name);
+    if (pass_of(manifest.object) == Pass::pods) {
+      BERTH_TRY(store_pod(manifest, turn_of(input, position), input));
+    } else {
+      BERTH_TRY(check_update(manifest, cluster_.manifests().workloads()));
+      BERTH_TRY(check_claim(manifest));
+      store_object(manifest, input);
+    }
+  }
+  return {};
+}
+
+Result<> Assembler::check_claim(const api::Manifest& manifest) const {
+  const auto* claim = std::get_if<api::PersistentVolumeClaim>(&manifest.object);
+  if (claim == nullptr || !manifest.is_applied() || claim->has_status ||
+      state_.storage().find<api::PersistentVolumeClaim>(claim->meta.key()) != nullptr) {
+    return {};
+  }
+  if (Admission::Outcome allowed = cluster_.admission().check_claim(claim->meta.namespace_name, claim->spec);
+      !allowed) {
+    return fail("{}", manifest.locate({.field = "spec." + allowed.error().field, .cause = allowed.error().cause}));
+  }
+  const Result<> fits = cluster_.quotas().check(std::array{with_default_class(state_.storage(), *claim)});
+  return fits ? fits : fail("{}", manifest.locate({.cause = fits.error().message}));
 }
 
 void Assembler::ensure_namespace(const std::string& name) {
@@ -191,43 +194,27 @@ void Assembler::store_object(const api::Manifest& manifest, api::Input& input) {
     if (state_.storage().find<api::PersistentVolume>(volume->meta.name) != nullptr) {
       return;  // Applying a volume again does not free it.
     }
-  } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
-    const WorkloadName name = name_of(*workload);
+  } else if (std::holds_alternative<api::Workload>(object)) {
     cluster_.manifests().add_workload(manifest);
-    if (workload->finished) {
-      finished_jobs_.insert(name);
-    }
-    if (workload->meta.owner) {
-      managers_[name] = *workload->meta.owner;
-    }
+  } else if (const auto* quota = std::get_if<api::ResourceQuota>(&object)) {
+    cluster_.quotas().add(*quota);
   }
   store(state_, std::move(object));
 }
 
-Result<> Assembler::admit(api::Pod& pod, const api::Manifest& manifest, api::Input& input) const {
-  const auto* workload = std::get_if<api::Workload>(&manifest.object);
-  const auto locate = [&](api::FieldError field_error) {
-    if (!field_error.field.empty()) {
-      field_error.field.insert(0,
-                               fmt::format("{}.", workload != nullptr ? api::pod_spec_path(workload->kind) : "spec"));
-    }
-    return manifest.locate(field_error);
-  };
-  std::vector<api::FieldError> warnings;
-  const Admission::Outcome outcome = cluster_.admission().admit(pod, manifest.origin, warnings);
-  std::ranges::transform(warnings, std::back_inserter(input.warnings), locate);
-  return outcome ? Result<>() : fail("{}", locate(outcome.error()));
-}
-
-Result<> Assembler::store_pod(api::Manifest& manifest, std::uint64_t position, api::Input& input) {
+Result<> Assembler::store_pod(api::Manifest& manifest, std::uint64_t turn, api::Input& input) {
   auto& pod = std::get<api::Pod>(manifest.object);
+  bool is_new = manifest.is_applied() && !pod.status.was_admitted;
   if (const auto existing = state_.find_pod(pod.meta.key())) {
     const api::Pod& before = state_.pod(*existing).object;
     if (before.meta.uid.empty()) {
       input.warnings.push_back(manifest.locate({.cause = "replaces an earlier pod of the same name"}));
-    } else if (manifest.is_applied() && pod.node_name.empty() && !before.node_name.empty()) {
-      pod.node_name = before.node_name;
-      pod.status = before.status;
+    } else if (manifest.is_applied() && pod.meta.hook == api::Hook::none) {
+      is_new = false;
+      if (pod.node_name.empty() && !before.node_name.empty()) {
+        pod.node_name = before.node_name;
+        pod.status = before.status;
+      }
     }
     cluster_.discard(*existing);
   }
@@ -236,64 +223,18 @@ Result<> Assembler::store_pod(api::Manifest& manifest, std::uint64_t position, a
   }
   Manifests::Written written{.origin = manifest.origin, .spec = pod.spec};
   if (manifest.is_applied()) {
-    BERTH_TRY(admit(pod, manifest, input));
-    apply_ephemeral_claims(state_, pod);
-  }
-  const PodId id = state_.add_pod(std::move(pod), arrival_at(position));
-  if (const PodRecord& added = state_.pod(id);
-      !added.node && (added.object.meta.uid.empty() || !added.object.meta.owner)) {
-    cluster_.manifests().set_written(id, std::move(written));
-  }
-  return {};
-}
-
-Result<> Assembler::start_controllers(api::Input& input) {
-  std::map<WorkloadName, std::size_t> applied;  // The position of the last manifest for each.
-  for (std::size_t position = 0; position < input.manifests.size(); ++position) {
-    const api::Manifest& manifest = input.manifests[position];
-    const auto* workload = std::get_if<api::Workload>(&manifest.object);
-    if (workload != nullptr && manifest.is_applied() &&
-        !applied.insert_or_assign(name_of(*workload), position).second) {
-      input.warnings.push_back(manifest.locate({.cause = "replaces an earlier manifest of the same name"}));
+    BERTH_TRY(admit(cluster_.admission(), pod, manifest, input.warnings));
+    if (const api::DryRun* dry_run = find_in(input.dry_runs, workload_of(pod.meta).to_string());
+        dry_run != nullptr && is_new && !dry_run->refusal.empty()) {
+      return fail("{}", manifest.locate({.cause = dry_run->refusal}));
     }
+    is_new ? void() : apply_ephemeral_claims(state_, pod);
   }
-  // In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
-  const auto speaker = [&](const WorkloadName& name) {
-    const api::Owner* manager = find_in(managers_, name);
-    return manager != nullptr && applied.contains({name.namespace_name, *manager})
-               ? WorkloadName{name.namespace_name, *manager}
-               : name;
-  };
-  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
-  for (const PodId id : applied.empty() ? std::vector<PodId>() : state_.all_pods()) {
-    if (const api::Meta& meta = state_.pod(id).object.meta; meta.owner && !meta.terminating) {
-      const WorkloadName direct = speaker({meta.namespace_name, *meta.owner});
-      pods_by_workload[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
-    }
-  }
-
-  std::int64_t wanted = 0;
-  for (const auto& [name, position] : applied) {
-    const api::Manifest& manifest = input.manifests[position];
-    const auto& workload = std::get<api::Workload>(manifest.object);
-    if (speaker(name) != name || finished_jobs_.contains(name)) {
-      continue;
-    }
-    wanted += pods_wanted(workload, state_.nodes().size());
-    if (wanted > SimulatedCluster::most_made_pods) {
-      return fail("{}",
-                  manifest.locate({.cause = fmt::format("the workloads ask for more than {} pods, which is the limit",
-                                                        SimulatedCluster::most_made_pods)}));
-    }
-    api::Pod sample{
-        .meta = {.namespace_name = name.namespace_name, .labels = workload.pod.labels, .owner = Shared(name.owner)},
-        .spec = workload.pod.spec,
-        .node_name = workload.pod.node_name};
-    BERTH_TRY(admit(sample, manifest, input));
-    cluster_.controllers().add(make_controller(cluster_, workload, manifest.origin, position), pods_by_workload[name]);
-  }
-  for (const std::unique_ptr<Controller>& controller : cluster_.controllers().all()) {
-    controller->reconcile();
+  const bool keeps_manifest = pod.node_name.empty() && (pod.meta.uid.empty() || !pod.meta.owner);
+  const std::optional<PodId> id =
+      is_new ? cluster_.submit(std::move(pod), arrival_at(turn)) : state_.add_pod(std::move(pod), arrival_at(turn));
+  if (id && keeps_manifest) {
+    cluster_.manifests().set_written(*id, std::move(written));
   }
   return {};
 }

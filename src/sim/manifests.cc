@@ -30,7 +30,7 @@ void Manifests::add_workload(const api::Manifest& manifest) {
   const auto& workload = std::get<api::Workload>(manifest.object);
   workloads_.insert_or_assign(name_of(workload), manifest);
   if (!manifest.is_applied() || workload.kind == api::WorkloadKind::replica_set) {
-    earlier_templates_[name_of(workload)] = workload.pod;
+    earlier_[name_of(workload)] = workload;
   }
   if (workload.kind == api::WorkloadKind::stateful_set) {
     stateful_sets_.insert(workload.meta.key());
@@ -42,6 +42,21 @@ void Manifests::set_written(PodId pod, Written written) {
     written_.resize(std::max(written_.size(), index(pod) + 1));
     written_[index(pod)] = std::move(written);
   }
+}
+
+bool is_same_template(const api::PodTemplate& before, const api::PodTemplate& after) {
+  api::Labels labels = *before.labels;
+  if (!after.labels->contains(template_hash_label)) {
+    labels.erase(template_hash_label);
+  }
+  return before.spec == after.spec && before.digest == after.digest && labels == *after.labels &&
+         (after.restarted_at.empty() || after.restarted_at == before.restarted_at);
+}
+
+std::optional<bool> has_update_revision(const api::Meta& pod, const api::Workload& set) {
+  const std::string* revision = pod.labels->find(revision_hash_label);
+  return revision != nullptr && !set.update_revision.empty() ? std::optional(*revision == set.update_revision)
+                                                             : std::nullopt;
 }
 
 }  // namespace berth

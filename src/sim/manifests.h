@@ -24,10 +24,8 @@ class Manifests {
   [[nodiscard]] const std::map<WorkloadName, api::Manifest>& workloads() const { return workloads_; }
   /// Null if the input lacks it.
   [[nodiscard]] const api::Workload* find_workload(const WorkloadName& name) const;
-  /// The template that a workload had before it was applied, or that a ReplicaSet has; null if the input lacks it.
-  [[nodiscard]] const api::PodTemplate* earlier_template(const WorkloadName& name) const {
-    return find_in(earlier_templates_, name);
-  }
+  /// The workload as it was before it was applied; null if the input lacks that. A ReplicaSet is always its own.
+  [[nodiscard]] const api::Workload* earlier(const WorkloadName& name) const { return find_in(earlier_, name); }
   /// Whether a StatefulSet may want a pod of this "namespace/name".
   [[nodiscard]] bool is_stateful_name(const std::string& key) const;
   /// Nothing for a pod whose workload is not in the input.
@@ -40,9 +38,15 @@ class Manifests {
 
  private:
   std::map<WorkloadName, api::Manifest> workloads_;
-  std::map<WorkloadName, api::PodTemplate> earlier_templates_;
+  std::map<WorkloadName, api::Workload> earlier_;
   std::set<std::string> stateful_sets_;
   std::vector<Written> written_;  ///< By pod.
 };
+
+/// Whether going from one template to the other leaves a workload's pods as they are.
+bool is_same_template(const api::PodTemplate& before, const api::PodTemplate& after);
+
+/// Whether a StatefulSet's pod is of the template that the set's status speaks of. Nothing where the two do not say.
+std::optional<bool> has_update_revision(const api::Meta& pod, const api::Workload& set);
 
 }  // namespace berth

@@ -35,26 +35,102 @@ void SimulatedCluster::advance(Second now) {
   settle();
 }
 
-void SimulatedCluster::settle() {
-  while (const std::optional<PodId> pod = stands_still() ? std::nullopt : kubelets_.take_ready(now())) {
+Shortfalls SimulatedCluster::shortfalls() const {
+  Shortfalls all{.not_running = rejected_};
+  std::ranges::copy(std::views::values(refused_), std::back_inserter(all.not_created));
+  for (const std::unique_ptr<Controller>& controller : controllers_.all()) {
+    if (controller->unmade() > 0) {
+      all.not_created.push_back({.workload = name_of(controller->workload()),
+                                 .count = controller->unmade(),
+                                 .refusal = controller->refusal()});
+    }
+  }
+  for (const auto& [pod, failure] : kubelets_.failures()) {
+    all.not_running.push_back(failed(pod, failure));
+  }
+  return all;
+}
+
+FailedPod SimulatedCluster::failed(PodId pod, StartFailure failure) const {
+  const PodRecord& record = state_.pod(pod);
+  return {.workload = workload_of(record.object.meta),
+          .pod = record.object.meta.key(),
+          .node = state_.nodes().name(record.node.value()),
+          .failure = std::move(failure)};
+}
+
+std::optional<std::int64_t> SimulatedCluster::replicas_of(const WorkloadName& workload) const {
+  const Controller* controller = controllers_.of(workload);
+  const api::Workload* known = controller != nullptr ? &controller->workload() : manifests_.earlier(workload);
+  return known != nullptr ? std::optional(known->replicas) : std::nullopt;
+}
+
+bool SimulatedCluster::settle() {
+  if (stands_still()) {
+    return false;
+  }
+  kubelets_.attach_disks(now());
+  bool has_changed = false;
+  while (const std::optional<PodId> pod = kubelets_.take_ready(now())) {
     controllers_.observe(*pod);
     tell(PodChange::readiness_changed, *pod);
+    has_changed = true;
   }
+  return has_changed;
 }
 
 void SimulatedCluster::reconcile() {
-  if (!stands_still()) {
-    controllers_.reconcile();
+  if (stands_still()) {
+    return;
   }
+  while (!running_hooks_.empty()) {
+    const PodId pod = *running_hooks_.begin();
+    if (Controller* owner = controllers_.owner_of(pod)) {
+      owner->note_completed();
+    }
+    tell(PodChange::completed, pod);
+    remove(pod, false);
+  }
+  controllers_.reconcile();
+}
+
+void SimulatedCluster::note_refusal(const api::Meta& pod, const Error& refusal) {
+  UncreatedPods& pods = refused_[workload_of(pod)];
+  pods = {.workload = workload_of(pod), .count = pods.count + 1, .refusal = refusal.message};
+}
+
+std::optional<PodId> SimulatedCluster::submit(api::Pod pod, std::uint64_t arrival) {
+  if (const Result<> allowed = quotas_.check(pod); !allowed) {
+    note_refusal(pod.meta, allowed.error());
+    return std::nullopt;
+  }
+  apply_ephemeral_claims(state_, pod);
+  const PodId id = state_.add_pod(std::move(pod), arrival);
+  if (!state_.pod(id).node) {
+    return id;
+  }
+  if (std::optional<StartFailure> rejection = kubelet_rejection(state_, id)) {
+    rejected_.push_back(failed(id, std::move(*rejection)));
+    state_.remove_pod(id);
+    return std::nullopt;
+  }
+  kubelets_.accept(id);
+  return id;
 }
 
 void SimulatedCluster::start(PodId pod) {
   if (stands_still()) {
     return;
   }
+  const Controller* owner = controllers_.owner_of(pod);
+  const bool is_accepted = kubelets_.accept(pod);
+  if (is_accepted &&
+      (owner != nullptr ? owner->workload().meta : state_.pod(pod).object.meta).hook != api::Hook::none &&
+      (owner == nullptr || owner->workload().kind == api::WorkloadKind::job)) {
+    running_hooks_.insert(pod);
+  }
   // Pods are scheduled far sooner than they become ready, so all of a rollout's surge finds the old pods still there.
-  if (const Controller* owner = controllers_.owner_of(pod);
-      owner != nullptr && (owner->startup_seconds || owner->is_rolling())) {
+  if (is_accepted && owner != nullptr && (owner->startup_seconds || owner->is_rolling())) {
     kubelets_.start(pod, now() + owner->startup_seconds.value_or(0));
   }
   controllers_.observe(pod);
@@ -67,6 +143,13 @@ void SimulatedCluster::unbind(PodId pod) {
 }
 
 void SimulatedCluster::replace(PodId pod) {
+  if (const Result<> allowed = check_replacement(pod); !allowed) {
+    if (!stands_still() && controllers_.owner_of(pod) == nullptr) {
+      note_refusal(state_.pod(pod).object.meta, allowed.error());
+    }
+    discard(pod);
+    return;
+  }
   replace_pod(state_, pod, creation_time());
   note_unbound(pod);
 }
@@ -74,6 +157,7 @@ void SimulatedCluster::replace(PodId pod) {
 void SimulatedCluster::note_unbound(PodId pod) {
   if (!stands_still()) {
     kubelets_.stop(pod);
+    running_hooks_.erase(pod);
     controllers_.observe(pod);
   }
   tell(PodChange::replaced, pod);
@@ -92,6 +176,9 @@ PodId SimulatedCluster::create(api::Pod pod, std::uint64_t arrival, Controller& 
   apply_ephemeral_claims(state_, pod);
   const PodId id = state_.add_pod(std::move(pod), arrival);
   controllers_.assign(id, &owner);
+  if (state_.pod(id).node) {
+    kubelets_.accept(id);
+  }
   tell(PodChange::created, id);
   return id;
 }
@@ -107,7 +194,9 @@ void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
   tell(PodChange::deleting, pod);
   if (!stands_still()) {
     kubelets_.stop(pod);
+    running_hooks_.erase(pod);
     controllers_.forget(pod, owner_reacts);
+    controllers_.free_quota(state_.pod(pod).object.meta.namespace_name);
     manifests_.set_written(pod, {});
   }
   if (const PodRecord& record = state_.pod(pod); record.node && now_) {  // Its claims go some time after it.

@@ -8,6 +8,7 @@
 #include "sim/controllers/controller_manager.h"
 #include "sim/kubelet/kubelets.h"
 #include "sim/manifests.h"
+#include "sim/shortfalls.h"
 
 namespace berth {
 
@@ -25,7 +26,8 @@ class SimulatedCluster final : public ControllerClient {
     created,
     replaced,  ///< It has left its node, and is now the unbound pod that is made in its place.
     readiness_changed,
-    deleting,  ///< It is about to leave the state.
+    completed,  ///< It was a hook, and has run. It is deleted next.
+    deleting,   ///< It is about to leave the state.
   };
 
   SimulatedCluster(api::Pool& pool, const Configuration& configuration, std::uint64_t seed);
@@ -35,8 +37,10 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] api::Pool& pool() override { return pool_; }
   [[nodiscard]] const Admission& admission() const override { return admission_; }
   [[nodiscard]] Admission& admission() { return admission_; }
-  [[nodiscard]] const Manifests& manifests() const { return manifests_; }
+  [[nodiscard]] const Manifests& manifests() const override { return manifests_; }
   [[nodiscard]] Manifests& manifests() { return manifests_; }
+  [[nodiscard]] const QuotaLedger& quotas() const override { return quotas_; }
+  [[nodiscard]] QuotaLedger& quotas() { return quotas_; }
   [[nodiscard]] ControllerManager& controllers() { return controllers_; }
   [[nodiscard]] const ControllerManager& controllers() const { return controllers_; }
   [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
@@ -51,6 +55,14 @@ class SimulatedCluster final : public ControllerClient {
   /// The names of the pods that controllers have deleted, in scaling down or rolling out.
   [[nodiscard]] const std::vector<std::string>& deleted() const { return deleted_; }
 
+  [[nodiscard]] Shortfalls shortfalls() const;
+  /// As its scale subresource has them. Nothing if the input does not say.
+  [[nodiscard]] std::optional<std::int64_t> replicas_of(const WorkloadName& workload) const;
+  /// Fails if a quota would refuse the pod that is made in this one's place.
+  [[nodiscard]] Result<> check_replacement(PodId pod) const {
+    return quotas_.check(state_.pod(pod).object, &state_.pod(pod).object);
+  }
+
   /// The day by which what expires is judged.
   void set_date(api::Time now);
   /// There is one watcher at a time.
@@ -58,37 +70,40 @@ class SimulatedCluster final : public ControllerClient {
 
   /// Moves the clock on, and pods that have had their time to start become ready.
   void advance(Second now);
-  /// Makes ready the pods that needed no more time.
-  void settle();
+  /// Makes ready the pods that needed no more time, and says whether there were any.
+  bool settle();
   /// Lets the controllers react to what has happened to their pods.
   void reconcile();
 
+  /// Adds a pod that is being applied. Nothing if a quota refuses it, or if it names a node whose kubelet does.
+  std::optional<PodId> submit(api::Pod pod, std::uint64_t arrival);
   /// For a pod that has just been put on a node.
   void start(PodId pod);
   /// Takes a pod off its node before it has run.
   void unbind(PodId pod);
-  /// Ends a pod, and its controller makes another in its place, with the same name and id.
+  /// Ends a pod, and its controller makes another in its place, with the same name and id, unless a quota refuses.
   void replace(PodId pod);
   /// Deletes a pod. Only a controller that runs makes another.
   void discard(PodId pod) { remove(pod, true); }
 
  private:
-  [[nodiscard]] const api::PodTemplate* earlier_template(const WorkloadName& name) const override {
-    return manifests_.earlier_template(name);
-  }
   [[nodiscard]] bool is_taken(const std::string& namespace_name, const std::string& name) const override;
   PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) override;
   void destroy(PodId pod) override;
+  void wait_for_quota(Controller& controller) override { controllers_.wait_for_quota(controller); }
 
   [[nodiscard]] bool stands_still() { return state_.journal().is_recording(); }
   void remove(PodId pod, bool owner_reacts);
   [[nodiscard]] api::Time creation_time() const;
   void note_unbound(PodId pod);
+  void note_refusal(const api::Meta& pod, const Error& refusal);
+  [[nodiscard]] FailedPod failed(PodId pod, StartFailure failure) const;
   void tell(PodChange event, PodId pod) const;
 
   api::Pool& pool_;
   Admission admission_;
   ClusterState state_;
+  QuotaLedger& quotas_ = state_.extend<QuotaLedger>();
   Scheduler scheduler_;
   SchedulingLoop loop_;
   Manifests manifests_;
@@ -96,6 +111,9 @@ class SimulatedCluster final : public ControllerClient {
   Kubelets kubelets_{state_};
   std::optional<Second> now_;  ///< Nothing until the clock is started.
   std::vector<std::string> deleted_;
+  std::map<WorkloadName, UncreatedPods> refused_;  ///< Of the workloads that have no running controller.
+  std::vector<FailedPod> rejected_;                ///< They have left the state.
+  std::set<PodId> running_hooks_;
   std::function<void(PodChange, PodId)> watcher_;
 };
 

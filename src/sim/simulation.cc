@@ -61,6 +61,9 @@ bool Simulation::run_to_rest() {
         cluster_.settle();
       }
       cluster_.reconcile();
+      while (queued() == 0 && cluster_.settle()) {  // A pod that has just gone may have freed a disk.
+        cluster_.reconcile();
+      }
       on_attempt();
     }
   }
@@ -119,8 +122,8 @@ ClusterWriter::Effect Simulation::evict(PodId victim, PodId preemptor) {
   on_preempting(victim, preemptor, has_run);
   if (has_run) {
     charge_budgets(cluster_.state(), victim);
-    const bool is_replaced = rules_.replaces_victims &&
-                             eviction_outcome_of(cluster_.state().pod(victim).object.meta) == EvictionOutcome::replaced;
+    const api::Meta& meta = cluster_.state().pod(victim).object.meta;
+    const bool is_replaced = meta.owner && !meta.owner->is_node() && !meta.terminating;
     is_replaced ? cluster_.replace(victim) : cluster_.discard(victim);
     return Effect::at_once;
   }

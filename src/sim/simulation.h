@@ -16,8 +16,6 @@ class Simulation : private ClusterWriter {
  public:
   struct Rules {
     CycleOptions cycle;
-    /// Otherwise a victim of preemption is gone, unless a controller that runs makes another.
-    bool replaces_victims = true;
     /// While nothing changes, a refusal is taken to hold for all pods that differ only in name.
     bool shares_refusals = false;
   };

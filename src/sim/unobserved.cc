@@ -5,7 +5,8 @@
 #include <set>
 
 #include "base/string_map.h"
-#include "sim/workload_name.h"
+#include "sim/autoscalers/bounds.h"
+#include "sim/manifests.h"
 
 namespace berth {
 namespace {
@@ -14,11 +15,7 @@ using ReplicaSets = std::vector<const api::Workload*>;
 
 /// A Deployment's controller makes a ReplicaSet for each template, and outside a rollout gives it all the replicas.
 bool is_ahead_of(const api::Workload& deployment, const ReplicaSets& sets) {
-  const auto is_current = [&](const api::Workload* set) {
-    api::Labels labels = *set->pod.labels;
-    labels.erase(template_hash_label);
-    return set->pod.spec == deployment.pod.spec && labels == *deployment.pod.labels;
-  };
+  const auto is_current = [&](const api::Workload* set) { return is_same_template(set->pod, deployment.pod); };
   if (std::ranges::none_of(sets, is_current)) {
     return !deployment.paused;
   }
@@ -45,7 +42,17 @@ void apply_unobserved_specs(api::Input& input) {
       replica_sets[{workload->meta.namespace_name, *workload->meta.owner}].push_back(workload);
     }
   }
+  const HorizontalAutoscalers autoscalers = horizontal_autoscalers(input);
   const auto is_unobserved = [&](const api::Workload& workload) {
+    const api::Autoscaler* const* scaler = find_in(autoscalers, name_of(workload));
+    const bool is_managed = workload.meta.owner->kind == api::WorkloadKind::deployment;
+    if ((workload.is_short && !is_managed) ||
+        (scaler != nullptr && within_bounds(**scaler, workload.replicas) != workload.replicas)) {
+      return true;
+    }
+    if (!workload.has_status) {
+      return false;
+    }
     if (workload.kind == api::WorkloadKind::stateful_set) {
       return workload.settled_replicas.value_or(workload.replicas) != workload.replicas;
     }
@@ -54,7 +61,7 @@ void apply_unobserved_specs(api::Input& input) {
   };
   for (std::size_t position = 0, end = input.manifests.size(); position < end; ++position) {
     const auto* workload = std::get_if<api::Workload>(&input.manifests[position].object);
-    if (workload != nullptr && workload->has_status && !workload->meta.terminating && is_unobserved(*workload) &&
+    if (workload != nullptr && !workload->meta.uid.empty() && !workload->meta.terminating && is_unobserved(*workload) &&
         applied.insert(name_of(*workload)).second) {
       std::get<api::Workload>(input.manifests.emplace_back(input.manifests[position]).object).meta.uid.clear();
     }

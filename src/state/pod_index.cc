@@ -54,15 +54,14 @@ void PodIndex::for_each_candidate(const Anchor& anchor, Visit visit) const {
   }
 }
 
-Health PodIndex::health_of(const SelectorCounts& selector_counts) const {
-  Health health;
+std::vector<const PodShape*> PodIndex::shapes_in(const SelectorCounts& selector_counts) const {
+  std::vector<const PodShape*> shapes;
   for_each_candidate(all_selector_counts_.at(selector_counts.selection).anchor, [&](const PodShape& shape) {
     if (shape.is_selected_by(selector_counts)) {
-      health.expected += shape.health.expected;
-      health.healthy += shape.health.healthy;
+      shapes.push_back(&shape);
     }
   });
-  return health;
+  return shapes;
 }
 
 PodShape& PodIndex::acquire(const api::Pod& pod) {

@@ -39,8 +39,8 @@ class PodIndex {
 
   [[nodiscard]] std::size_t shape_count() const { return shapes_.size(); }
   [[nodiscard]] std::size_t selector_counts_count() const { return all_selector_counts_.size(); }
-  /// Of the pods that are selected, whether or not they have a node.
-  [[nodiscard]] Health health_of(const SelectorCounts& selector_counts) const;
+  /// Those of the pods that are selected, whether or not they have a node, in no particular order.
+  [[nodiscard]] std::vector<const PodShape*> shapes_in(const SelectorCounts& selector_counts) const;
 
  private:
   struct ShapeKey {

@@ -57,9 +57,13 @@ class Storage {
   [[nodiscard]] std::vector<const api::VolumeAttachment*> attachments_on(const std::string& node) const;
   [[nodiscard]] std::size_t attachment_count(const std::string& node) const { return attachments_by_node_.count(node); }
 
+  /// Where the pods are that name the claim. Null if none has a node.
+  [[nodiscard]] const NodeCounts* claim_users(const std::string& claim_key) const {
+    return find_in(claim_users_, claim_key);
+  }
   /// Whether a pod on one of these nodes names the claim.
   [[nodiscard]] bool is_in_use(const std::string& claim_key, const NodeSet& nodes) const {
-    const NodeCounts* users = find_in(claim_users_, claim_key);
+    const NodeCounts* users = claim_users(claim_key);
     return users != nullptr &&
            std::ranges::any_of(*users, [&](const NodeCount& one) { return nodes.contains(one.node); });
   }

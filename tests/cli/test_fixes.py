@@ -105,7 +105,7 @@ CASES = {
     ],
     "Set schedulerName to default-scheduler, and tolerate the taint spot:NoSchedule": [
         node("n1", taints=[taint("spot")]),
-        pod("web", schedulerName="other", tolerations=[{"key": "other", "operator": "Exists"}]),
+        pod("web", schedulerName="default-sheduler", tolerations=[{"key": "other", "operator": "Exists"}]),
     ],
 }
 
@@ -283,7 +283,16 @@ def test_with_no_name_all_that_is_pending_is_grouped_by_cause():
     ]
     assert (done.returncode, answer["summary"]) == (
         1,
-        {"pending": 6, "placed": 1, "victims": 0, "lost": 0, "blocked": 0},
+        {
+            "pending": 6,
+            "placed": 1,
+            "victims": 0,
+            "lost": 0,
+            "blocked": 0,
+            "brokenBudgets": 0,
+            "notCreated": 0,
+            "notRunning": 0,
+        },
     )
     assert berth("explain", "-f", "-", given=[node("n1"), pod("fine")]).returncode == 0
 

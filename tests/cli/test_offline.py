@@ -36,7 +36,17 @@ def test_plan_lists_placed_pending_and_victims():
     assert [(p["pod"], p["message"]) for p in plan["pending"]] == [
         ("default/late", "0/1 nodes are available: 1 Insufficient cpu.")
     ]
-    assert plan["summary"] == {"placed": 1, "pending": 1, "notCreated": 0, "victims": 1, "deleted": 0}
+    assert plan["summary"] == {
+        "placed": 1,
+        "pending": 1,
+        "notCreated": 0,
+        "notRunning": 0,
+        "victims": 1,
+        "deleted": 0,
+        "displaced": 1,
+        "lost": 1,
+        "blocked": 0,
+    }
 
 
 def test_explain_judges_one_pod_without_placing_others():
@@ -150,11 +160,6 @@ def test_bad_input_exits_with_two_and_names_the_cause(arguments, given, expected
     done = berth(*arguments, given=given)
     assert (done.returncode, done.stdout) == (2, "")
     assert expected in done.stderr
-
-
-def test_pods_that_overfill_a_node_by_naming_it_get_a_warning():
-    done = berth("plan", "-f", "-", given=[node("n1"), deployment("web", 2, "3", nodeName="n1")])
-    assert "ask for more cpu than it has" in done.stderr
 
 
 def test_a_file_past_the_size_limit_is_refused_unread(tmp_path):

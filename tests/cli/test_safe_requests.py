@@ -4,6 +4,7 @@ import copy
 import json
 
 import pytest
+from dumps import limit_range, resource_quota
 from objects import autoscaler, berth, deployment, node, running
 from usage import usage
 
@@ -18,11 +19,6 @@ def web(sidecar=None, **resources):
     if sidecar:
         spec["initContainers"] = [{"name": "proxy", "image": "p", "restartPolicy": "Always", "resources": sidecar}]
     return copy.deepcopy(running(made, ["n1"]))
-
-
-def limit_range(kind="Container", **bounds):
-    spec = {"limits": [{"type": kind} | bounds]}
-    return {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "bounds"}, "spec": spec}
 
 
 @pytest.fixture
@@ -212,3 +208,10 @@ def test_only_the_top_owner_is_patched_and_only_if_berth_knows_its_kind(advise):
     ]:
         advice = advise(given, cpu=0.5, pod_name=pod_name)
         assert (advice["patch"], why in reasons(advice, "cpu")) == (None, True)
+
+
+def test_no_request_is_raised_past_a_quota(advise):
+    given = web(requests={"cpu": "1"})
+    assert "exceeded quota" not in str(advise([*given, resource_quota({"requests.cpu": "9"})], cpu=3))
+    held = advise([*given, resource_quota({"requests.cpu": "2"})], cpu=3)
+    assert (held["containers"][0]["cpu"]["target"], "exceeded quota: team" in str(held)) == ("1", True)

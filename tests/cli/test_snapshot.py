@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,8 @@ def test_a_saved_snapshot_opens_whole():
     assert [entry["message"] for entry in answer["pending"]] == [
         "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."
     ]
-    assert berth("snapshot", "-f", SAVED).stdout == SAVED.read_text()
+    added = r',"annotations":\{"berth.dev/template-digest":"[0-9a-f]*"\}'
+    assert re.sub(added, "", berth("snapshot", "-f", SAVED).stdout) == SAVED.read_text()
 
 
 def test_an_applied_autoscaler_of_the_first_version_opens_again():

@@ -114,10 +114,10 @@ def test_a_victim_of_a_displaced_pod_has_to_find_a_place_too():
     assert (code, moves(answer)) == (1, {"high-old-0": "b1", "low-old-0": None})
 
 
-def test_a_change_that_berth_cannot_see_is_rolled_on_request():
+def test_an_unchanged_template_is_rolled_on_request():
     web = deployment("web", 3, affinity=apart("web"))
     given = [*NODES, *running(web, ["a1", "a2", "b1"]), web]
-    assert "--restart applied" in berth("plan", "-f", "-", given=given).stderr
+    assert "nothing to place" in berth("plan", "-f", "-", given=given).stderr
     assert plan(given, "--restart", "applied")[1]["rollouts"][0]["stuck"]
     assert plan(given[:-1], "--restart", "deploy/web")[1]["rollouts"][0]["stuck"]
 

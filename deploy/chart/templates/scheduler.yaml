@@ -19,6 +19,11 @@ data:
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "berth.metadata" . | nindent 2 }}
+  {{- if not .Values.extenders }}
+  annotations:
+    # For berth --live, which may read no ConfigMap, and asks no extender.
+    berth.dev/profiles: {{ toJson .Values.profiles | quote }}
+  {{- end }}
 spec:
   replicas: {{ .Values.replicas }}
   selector:

@@ -64,6 +64,14 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
     if (cluster.find_pod(copy.meta.key())) {
       continue;
     }
+    Result<> allowed = simulated.quotas().check(copy);
+    if (allowed && workload != nullptr) {
+      allowed = simulated.quotas().check(missing_claims(cluster, *workload, copy.meta));
+    }
+    if (!allowed) {
+      capacity.message = capacity.limit = allowed.error().message;
+      break;
+    }
     if (workload != nullptr) {
       apply_claim_templates(cluster, *workload, copy);
     }
@@ -73,24 +81,30 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
       gang = scheduler.gang_of(id);
     }
     schedule_only(simulated, std::array{id}, false);
-    if (const auto node = cluster.pod(id).node) {
-      ++capacity.fits;
-      ++capacity.by_node[index(*node)];
-      continue;
+    const std::optional<NodeId> node = cluster.pod(id).node;
+    if (!node) {
+      const Explanation explanation = Explainer(scheduler).explain(id);
+      capacity.message = explanation.decision.message;
+      capacity.causes = explanation.was_tried ? first_causes(explanation, cluster) : std::vector<Cause>();
+      capacity.limit = what_runs_out(capacity);
+      break;
     }
-    const Explanation explanation = Explainer(scheduler).explain(id);
-    capacity.message = explanation.decision.message;
-    capacity.causes = explanation.was_tried ? first_causes(explanation, cluster) : std::vector<Cause>();
-    capacity.limit = what_runs_out(capacity);
-    if (gang && capacity.fits < gang->needed) {
-      capacity.message = capacity.limit = fmt::format("{} needs {} at once, and there is room for {}", gang->name,
-                                                      counted(gang->needed, "pod"), capacity.fits);
-      capacity.fits = 0;
-      std::ranges::fill(capacity.by_node, 0);
+    if (const std::optional<StartFailure> failure = start_failure(cluster, id)) {
+      capacity.limit = failure->reason;
+      capacity.message =
+          fmt::format("the next goes to {} and does not run: {}", cluster.nodes().name(*node), failure->message);
+      break;
     }
-    return capacity;
+    ++capacity.fits;
+    ++capacity.by_node[index(*node)];
   }
-  capacity.is_cut_short = true;
+  capacity.is_cut_short = capacity.fits == most;
+  if (gang && !capacity.is_cut_short && capacity.fits < gang->needed) {
+    capacity.message = capacity.limit = fmt::format("{} needs {} at once, and there is room for {}", gang->name,
+                                                    counted(gang->needed, "pod"), capacity.fits);
+    capacity.fits = 0;
+    std::ranges::fill(capacity.by_node, 0);
+  }
   return capacity;
 }
 

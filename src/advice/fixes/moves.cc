@@ -59,10 +59,12 @@ std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod&
   if (scheduler.profile_of(pod) == nullptr) {
     for (const Profile& profile : scheduler.profiles()) {
       const std::string& name = profile.scheduler_name;
-      const bool is_slip = nearest(handling.scheduler_name, std::array{std::string_view(name)}).has_value();
+      if (!nearest(handling.scheduler_name, std::array{std::string_view(name)})) {
+        continue;
+      }
       moves.push_back(
           {.kind = "scheduler",
-           .cost = is_slip ? 1 : 2,
+           .cost = 1,
            .words = "set schedulerName to " + name,
            .action = editing(&PodSpec::handling, [name](api::SchedulingSpec& edited) { edited.scheduler_name = name; }),
            .caveat = "If another scheduler serves the pod, give berth its configuration with --config."});
@@ -94,7 +96,7 @@ std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId po
   return Move{.kind = "strategy",
               .cost = 2,
               .words = "roll with maxSurge: 0 and maxUnavailable: 1, so that an old pod leaves first",
-              .action = action::GiveWay{cluster.pod(by_seniority(cluster, std::move(old)).back()).object.meta.key()},
+              .action = action::GiveWay{cluster.pod(rank_for_deletion(cluster, old, old).back()).object.meta.key()},
               .caveat = "It runs one replica short while it rolls."};
 }
 

@@ -33,8 +33,9 @@ bool Trial::perform(const action::EditPod& action) {
     cluster_.update_pod(id, std::move(edited));
   }
   const api::Pod& pod = cluster_.pod(cast_.pod).object;
-  return (!stood || stands()) && (pod.spec->containers == before ||
-                                  simulated_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
+  return (!stood || stands()) && simulated_.check_replacement(cast_.pod) &&
+         (pod.spec->containers == before ||
+          simulated_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
 }
 
 bool Trial::perform(const action::ShapeNode& action) {

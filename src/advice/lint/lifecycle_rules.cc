@@ -23,26 +23,35 @@ void for_each_covered(const RuleContext& review, const api::DisruptionBudget& bu
   }
 }
 
-/// Calls `visit` with each budget, the pods that it covers, and how many of them may go when all are healthy.
-template <typename Visit>
-void for_each_allowance(RuleContext& review, Visit visit) {
-  for (const auto& [key, budget] : review.inventory.budgets) {
-    std::int64_t pods = 0;
-    bool is_counted = true;
-    for_each_covered(review, budget.object, [&](const Template& found) {
-      pods += found.workload.replicas;
-      is_counted = is_counted && found.workload.kind != api::WorkloadKind::daemon_set;
-    });
-    if (pods > 0 && is_counted) {
-      visit(budget.source, pods,
-            std::max<std::int64_t>(0, spare_pods(budget.object, {.expected = pods, .healthy = pods})));
-    }
-  }
-}
-
 auto autoscalers(const RuleContext& review, bool are_vertical) {
   return std::views::values(review.inventory.autoscalers) |
          std::views::filter([are_vertical](const auto& scaler) { return scaler.object.is_vertical == are_vertical; });
+}
+
+/// Calls `visit` with each budget and the pods that it covers, all healthy. A workload that has an autoscaler counts
+/// with the fewest that it may have.
+template <typename Visit>
+void for_each_allowance(RuleContext& review, Visit visit) {
+  std::map<WorkloadName, std::int64_t> least;
+  for (const auto& [source, scaler] : autoscalers(review, false)) {
+    least[target_of(scaler)] = std::max(1, scaler.min_replicas);
+  }
+  for (const auto& [key, budget] : review.inventory.budgets) {
+    BudgetCounts counts;
+    bool has_daemons = false;
+    for_each_covered(review, budget.object, [&](const Template& found) {
+      const WorkloadName name = name_of(found.workload);
+      const std::int64_t* scaled = find_in(least, name);
+      counts.healthy = counts.expected += scaled != nullptr ? *scaled : found.workload.replicas;
+      has_daemons = has_daemons || found.workload.kind == api::WorkloadKind::daemon_set;
+      if (needs_scale(budget.object) && lacks_scale(found.workload.kind) && !found.workload.finished) {
+        counts.unscalable = name.resource();
+      }
+    });
+    if (counts.expected > 0 && (!has_daemons || !counts.unscalable.empty())) {
+      visit(budget.source, counts, std::max<std::int64_t>(0, spare_pods(budget.object, counts)));
+    }
+  }
 }
 
 }  // namespace
@@ -63,7 +72,8 @@ void no_budget(RuleContext& review) {
 
 void budget_leaves_too_few(RuleContext& review) {
   const double least = review.thresholds.least_available;
-  for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
+  for_each_allowance(review, [&](const Source& budget, const BudgetCounts& counts, std::int64_t spare) {
+    const std::int64_t pods = counts.expected;
     if (static_cast<double>(pods) > least && static_cast<double>(pods - spare) < least) {
       review.report(budget,
                     fmt::format("lets its {} pods be evicted down to {}; keep at least {}", pods, pods - spare, least));
@@ -72,11 +82,16 @@ void budget_leaves_too_few(RuleContext& review) {
 }
 
 void budget_allows_none(RuleContext& review) {
-  for_each_allowance(review, [&](const Source& budget, std::int64_t pods, std::int64_t spare) {
-    if (spare == 0) {
+  for_each_allowance(review, [&](const Source& budget, const BudgetCounts& counts, std::int64_t spare) {
+    if (!counts.unscalable.empty()) {
+      review.report(budget,
+                    fmt::format("selects the pods of {}, which has no replicas to count, and so allows no disruption; "
+                                "narrow its selector, or give minAvailable as a number",
+                                counts.unscalable));
+    } else if (spare == 0) {
       review.report(budget,
                     fmt::format("allows no disruption of its {}, and so blocks the drain of any node that runs one",
-                                counted(static_cast<std::size_t>(pods), "pod")));
+                                counted(static_cast<std::size_t>(counts.expected), "pod")));
     }
   });
 }

@@ -13,17 +13,16 @@ namespace {
 class Planner final : public Simulation {
  public:
   Planner(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress)
-      : Simulation(cluster, {.replaces_victims = scenario != nullptr && scenario->was_asked()}),
-        state_(cluster.state()),
-        scenario_(scenario),
-        progress_(progress) {}
+      : Simulation(cluster, {}), state_(cluster.state()), scenario_(scenario), progress_(progress) {}
 
   Plan run(const Provisioner& provisioner) {
     enqueue_unbound();
     for (bool has_changed = false;;) {
       has_changed = run_to_rest() || has_changed;
       if (scenario_ != nullptr && scenario_->advance()) {
-        cluster().reconcile();
+        do {
+          cluster().reconcile();
+        } while (queued() == 0 && cluster().settle());
         has_changed = true;
       } else if (std::exchange(has_changed, false) || grow(provisioner)) {
         wake_all();  // After a change, so that each message describes the final state.
@@ -59,7 +58,13 @@ class Planner final : public Simulation {
   }
 
   void on_pod(PodChange event, PodId pod) override {
-    if (event == PodChange::replaced || event == PodChange::deleting) {
+    if (event == PodChange::completed) {
+      const PodRecord& record = state_.pod(pod);
+      completed_.push_back({.workload = workload_of(record.object.meta),
+                            .pod = record.object.meta.key(),
+                            .node = record.node.value(),
+                            .victims = victims_[pod]});
+    } else if (event == PodChange::replaced || event == PodChange::deleting) {
       pending_.erase(pod);
       victims_.erase(pod);
       evicting_elsewhere_.erase(pod);
@@ -73,6 +78,10 @@ class Planner final : public Simulation {
   }
 
   void on_refused(const Decision& decision) override {
+    if (const api::Pod& pod = state_.pod(decision.pod).object; cluster().scheduler().is_for_another_scheduler(pod)) {
+      unjudged_.insert(workload_of(pod.meta));
+      return;
+    }
     pending_[decision.pod] = {
         .pod = decision.pod, .message = decision.message, .no_preemption = decision.post_filter.why_not};
   }
@@ -93,7 +102,9 @@ class Planner final : public Simulation {
   }
 
   Plan result() {
-    Plan plan{.deleted = cluster().deleted()};
+    Plan plan{.completed = completed_, .shortfalls = cluster().shortfalls(), .deleted = cluster().deleted()};
+    std::erase_if(plan.shortfalls.not_created,
+                  [&](const UncreatedPods& pods) { return pods.refusal.empty() && unjudged_.contains(pods.workload); });
     for (const PodId pod : state_.all_pods()) {
       if (turn_of(pod) != not_placed) {
         auto* victims = find_in(victims_, pod);
@@ -109,10 +120,8 @@ class Planner final : public Simulation {
     std::ranges::sort(plan.pending, {},
                       [&](const Pending& pending) { return cluster().scheduler().rank(pending.pod); });
     for (const std::unique_ptr<Controller>& controller : cluster().controllers().all()) {
-      if (controller->unmade() > 0) {
-        plan.unmade.push_back({.workload = name_of(controller->workload()), .count = controller->unmade()});
-      }
-      if (const auto progress = controller->rollout()) {
+      if (const auto progress = controller->rollout();
+          progress && !unjudged_.contains(name_of(controller->workload()))) {
         plan.rollouts.push_back(judge_rollout(*controller, *progress));
       }
     }
@@ -146,6 +155,8 @@ class Planner final : public Simulation {
   std::map<PodId, Pending> pending_;
   std::unordered_map<PodId, std::vector<std::string>> victims_;
   std::set<PodId> evicting_elsewhere_;
+  std::vector<CompletedPod> completed_;
+  std::set<WorkloadName> unjudged_;
 };
 
 }  // namespace
@@ -155,13 +166,8 @@ std::size_t Plan::victims() const {
   for (const Placement& placement : placed) {
     count += placement.victims.size();
   }
-  return count;
-}
-
-std::size_t Plan::not_created() const {
-  std::size_t count = 0;
-  for (const UncreatedPods& waiting : unmade) {
-    count += waiting.count;
+  for (const CompletedPod& hook : completed) {
+    count += hook.victims.size();
   }
   return count;
 }

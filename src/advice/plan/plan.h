@@ -23,10 +23,12 @@ struct Pending {
   std::string no_preemption;
 };
 
-/// Pods that a controller will not make until others are placed.
-struct UncreatedPods {
+/// The pod of a hook, which was placed, and has run and gone.
+struct CompletedPod {
   WorkloadName workload;
-  std::size_t count;
+  std::string pod;
+  NodeId node;
+  std::vector<std::string> victims;
 };
 
 /// How the change to a workload's template ends.
@@ -38,19 +40,22 @@ struct Rollout {
   std::vector<SpreadCounts> skewed;  ///< Its constraints that end past their maxSkew, once the old pods are gone.
 };
 
-/// Its ids refer to the cluster as the plan left it.
+/// Its ids refer to the cluster as the plan left it. It says nothing of the pods of other schedulers.
 struct Plan {
   std::vector<Placement> placed;  ///< In the order placed.
   std::vector<Pending> pending;   ///< In queue order, each with its verdict on the final state.
-  std::vector<UncreatedPods> unmade;
+  std::vector<CompletedPod> completed;
+  Shortfalls shortfalls;
   std::vector<std::string> deleted;  ///< By controllers, in scaling down or rolling out.
   std::vector<Rollout> rollouts;
   ScenarioResult scenario_result;
 
   [[nodiscard]] std::size_t victims() const;
-  [[nodiscard]] std::size_t not_created() const;
+  [[nodiscard]] std::size_t pods_placed() const { return placed.size() + completed.size(); }
   /// Whether every pod that should run does.
-  [[nodiscard]] bool is_complete() const { return pending.empty() && unmade.empty() && scenario_result.is_harmless(); }
+  [[nodiscard]] bool is_complete() const {
+    return pending.empty() && shortfalls.empty() && scenario_result.is_harmless();
+  }
 };
 
 /// Told now and then how many pods are placed, and how many are still queued.

@@ -183,7 +183,7 @@ Result<> Scenario::amend(api::Input& input, const std::string& default_namespace
 Result<> Scenario::begin() {
   ClusterState& state = cluster_.state();
   if (!what_if_.drained.empty()) {
-    drain_.emplace(state);
+    drain_.emplace(cluster_);
   }
   const auto copies = add_nodes(state, what_if_.added);
   BERTH_TRY(copies);
@@ -234,17 +234,21 @@ void Scenario::evict_for_taints(NodeId node) {
 
 EvictionOutcome Scenario::record(PodId pod, std::string_view cause, std::int64_t after_seconds) {
   const api::Pod& object = cluster_.state().pod(pod).object;
-  // A DaemonSet puts its pod back on a node whose taint it tolerates at all.
-  const EvictionOutcome eviction_outcome =
-      after_seconds > 0 && eviction_outcome_of(object.meta) == EvictionOutcome::tied ? EvictionOutcome::replaced
-                                                                                     : eviction_outcome_of(object.meta);
+  // A DaemonSet puts its pod back on a node whose taint it tolerates at all, and after preemption.
+  const bool comes_back = (after_seconds > 0 || cause == "preempted") && !object.meta.owner->is_node();
+  const EvictionOutcome eviction_outcome = comes_back && eviction_outcome_of(object.meta) == EvictionOutcome::tied
+                                               ? EvictionOutcome::replaced
+                                               : eviction_outcome_of(object.meta);
   if (eviction_outcome != EvictionOutcome::departing &&
       (eviction_outcome != EvictionOutcome::tied || cause != "removed")) {
-    displaced_.push_back({.pod = object.meta.key(),
-                          .node = object.node_name,
-                          .cause = cause,
-                          .after_seconds = after_seconds,
-                          .eviction_outcome = eviction_outcome});
+    displaced_.push_back(
+        {.pod = object.meta.key(),
+         .node = object.node_name,
+         .cause = cause,
+         .after_seconds = after_seconds,
+         .eviction_outcome = eviction_outcome,
+         .loses_local_data = object.eviction_blockers.has_empty_dir,
+         .is_refused = eviction_outcome == EvictionOutcome::replaced && !cluster_.check_replacement(pod)});
   }
   return eviction_outcome;
 }
@@ -254,8 +258,12 @@ void Scenario::displace(PodId pod, std::string_view cause, std::int64_t after_se
 }
 
 void Scenario::note_victim(PodId pod) {
-  if (was_asked()) {
-    record(pod, "preempted", 0);
+  record(pod, "preempted", 0);
+  const PodRecord& victim = cluster_.state().pod(pod);
+  for (const api::DisruptionBudget* budget : budgets_of(cluster_.state(), victim.object.meta)) {
+    if (victim.is_healthy() && budget->disruptions_allowed.value_or(0) <= 0) {
+      broken_budgets_[budget->meta.key()].push_back(victim.object.meta.key());
+    }
   }
 }
 
@@ -282,7 +290,8 @@ ScenarioResult Scenario::scenario_result() const {
   return {.was_asked = !what_if_.empty(),
           .displaced = displaced_,
           .blocked = drain_ ? drain_->blocked() : std::vector<Blocked>(),
-          .drained_nodes = drained_nodes_};
+          .drained_nodes = drained_nodes_,
+          .broken_budgets = broken_budgets_};
 }
 
 }  // namespace berth

@@ -11,7 +11,7 @@
 
 namespace berth {
 
-/// What a WhatIf did to the pods that were running.
+/// What a WhatIf, and preemption, did to the pods that were running.
 struct ScenarioResult {
   struct Displaced {
     std::string pod;
@@ -19,16 +19,20 @@ struct ScenarioResult {
     std::string_view cause;  ///< "removed", "drained", "tainted" or "preempted".
     std::int64_t after_seconds = 0;
     EvictionOutcome eviction_outcome = EvictionOutcome::replaced;
+    bool loses_local_data = false;  ///< It has an emptyDir.
+    bool is_refused = false;        ///< A quota refuses its replacement.
   };
 
   bool was_asked = false;
   std::vector<Displaced> displaced;
   std::vector<Blocked> blocked;
   std::vector<std::string> drained_nodes;
+  /// The budgets that preemption has not kept, each with the victims that it did not allow.
+  std::map<std::string, std::vector<std::string>> broken_budgets;
 
   /// The displaced pods that no controller makes again.
   [[nodiscard]] std::size_t lost() const;
-  [[nodiscard]] bool is_harmless() const { return blocked.empty() && lost() == 0; }
+  [[nodiscard]] bool is_harmless() const { return blocked.empty() && lost() == 0 && broken_budgets.empty(); }
 };
 
 /// Plays a WhatIf on one cluster: amend() before it is assembled, begin() before its controllers start, and then
@@ -42,8 +46,6 @@ class Scenario {
   Result<> begin();
   /// Evicts the pods whose turn has come, and says whether there were any.
   bool advance();
-  /// If so, a victim of preemption comes back like any other displaced pod.
-  [[nodiscard]] bool was_asked() const { return !what_if_.empty(); }
   /// Call before it goes.
   void note_victim(PodId pod);
   [[nodiscard]] ScenarioResult scenario_result() const;
@@ -58,6 +60,7 @@ class Scenario {
   std::vector<ScenarioResult::Displaced> displaced_;
   std::vector<std::string> drained_nodes_;
   std::optional<Drain> drain_;
+  std::map<std::string, std::vector<std::string>> broken_budgets_;
   std::map<std::int64_t, std::vector<std::string>> expiring_;  ///< By their tolerationSeconds.
 };
 

@@ -73,6 +73,9 @@ std::optional<std::string> EvictionFilter::by_nature(const PodRecord& pod) const
   if (const std::optional<std::string> held = scheduler_.hold(pod.object)) {
     return "its replacement could not be judged: " + *held;
   }
+  if (const Result<> allowed = simulated_.check_replacement(pod.id); !allowed) {
+    return "its replacement would be refused: " + allowed.error().message;
+  }
   const api::Workload* owner = simulated_.manifests().find_workload({meta.namespace_name, *meta.owner});
   owner = owner != nullptr ? owner : simulated_.manifests().find_workload(workload_of(meta));
   if (owner != nullptr && (!owner->pod.node_name.empty() || !owner->pod.spec->handling->gates.empty())) {

@@ -50,7 +50,7 @@ void NodeScaler::shrink() {
   }
   std::ranges::sort(candidates);
   candidates.resize(std::min(candidates.size(), most_at_once));
-  update_budget_status(cluster_, WhichBudgets::all);
+  update_budget_status(stage_.cluster(), WhichBudgets::all);
   for (const auto& [fullness, node] : candidates) {
     const std::size_t pool = fleet_.members().at(node);
     if (fleet_.size_of(pool) <= pools.pools[pool].least) {

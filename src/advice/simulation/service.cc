@@ -250,7 +250,7 @@ void Service::update_vertically(double served) {
   if (due.empty()) {
     return;
   }
-  update_budget_status(cluster_, WhichBudgets::all);
+  update_budget_status(stage_.cluster(), WhichBudgets::all);
   std::int64_t allowed = std::max<std::int64_t>(1, all_.pods / 2) - (all_.pods - ready_.pods);
   for (const api::DisruptionBudget* budget : budgets_of(cluster_, model_.meta)) {
     allowed = std::min(allowed, budget->disruptions_allowed.value_or(0));

@@ -114,7 +114,7 @@ void TimedSimulation::schedule() {
   if (std::exchange(stirred_at_, version_) != version_) {
     wake_all();  // A pod that has gone may have freed claims and volumes as well as room.
     if (has_preempted_) {
-      update_budget_status(cluster().state(), WhichBudgets::all);
+      update_budget_status(cluster(), WhichBudgets::all);
     }
   }
   run_to_rest();

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "advice/sizing/resizer.h"
+#include "advice/subject.h"
 #include "api/resources.h"
 
 namespace berth::sizing {
@@ -162,10 +163,8 @@ std::int64_t choose(const Request& request, const Evidence& evidence, std::vecto
   return as_guaranteed(request);
 }
 
-}  // namespace
-
-std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const api::Containers& written,
-                                             const Evidence& evidence) {
+std::vector<ContainerAdvice> advise(const WorkloadName& workload, const api::Containers& written,
+                                    const Evidence& evidence, const std::string& why_not_raise) {
   const Admission& admission = evidence.simulated.admission();
   const api::Containers pod = admission.with_defaults(workload.namespace_name, written);
   Resizer resizer(admission, workload.namespace_name, pod);
@@ -189,7 +188,11 @@ std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const
                             .estimate = *estimate,
                             .coverage = model->coverage()[slot]};
       advice.days = std::max(advice.days, request.coverage.days());
-      const std::int64_t wanted = choose(request, evidence, advice.reasons[slot]);
+      std::int64_t wanted = choose(request, evidence, advice.reasons[slot]);
+      if (wanted > request.current() && !why_not_raise.empty()) {
+        wanted = request.current();
+        advice.reasons[slot] = {why_not_raise};
+      }
       resizer.set_request(position, request.resource, wanted, advice.reasons[slot]);
     }
     advice.after = resizer.containers().list[position];
@@ -198,6 +201,39 @@ std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const
     }
   }
   return all;
+}
+
+/// Fails if a quota has no room for all of the workload's pods as they are advised to be.
+Result<> check_quotas(const WorkloadName& workload, const std::vector<ContainerAdvice>& all,
+                      const SimulatedCluster& simulated) {
+  const std::vector<PodId> pods = simulated.quotas().has_quota(workload.namespace_name)
+                                      ? pods_of(simulated.state(), workload)
+                                      : std::vector<PodId>();
+  if (pods.empty()) {
+    return {};
+  }
+  const api::Pod& before = simulated.state().pod(pods.back()).object;
+  api::Pod after = before;
+  revise(after.spec, [&](api::PodSpec& spec) {
+    revise(spec.containers, [&](api::Containers& containers) {
+      for (const ContainerAdvice& advice : all) {
+        std::ranges::replace(containers.list, advice.after.name, advice.after, &api::Container::name);
+      }
+    });
+  });
+  return simulated.quotas().check(after, &before, std::ssize(pods));
+}
+
+}  // namespace
+
+std::vector<ContainerAdvice> advise_requests(const WorkloadName& workload, const api::Containers& written,
+                                             const Evidence& evidence) {
+  std::vector<ContainerAdvice> all = advise(workload, written, evidence, "");
+  const Result<> allowed = check_quotas(workload, all, evidence.simulated);
+  return allowed
+             ? all
+             : advise(workload, written, evidence,
+                      fmt::format("The API server would refuse pods that ask for more: {}.", allowed.error().message));
 }
 
 }  // namespace berth::sizing

@@ -75,14 +75,11 @@ class OutagePlayer final : public Simulation {
         }
       }
     }
-    if (run_to_rest()) {
-      wake_all();  // So that each message describes the final state.
-      run_to_rest();
+    reschedule();
+    if (!waiting_.empty()) {
+      delete_nodes();
+      reschedule();
     }
-    std::vector<PodId> refused(messages_.size());
-    std::ranges::copy(std::views::keys(messages_), refused.begin());
-    std::ranges::sort(refused, {}, [&](PodId pod) { return cluster().scheduler().rank(pod); });
-    std::ranges::for_each(refused, [&](PodId pod) { strand(pod, messages_[pod]); });
     for (const auto& [position, pods] : stopped_) {
       const api::WorkloadKind kind = baseline_.workloads[position].workload.owner.kind;
       // A Job serves nobody meanwhile: it is hurt only if it cannot go on.
@@ -98,6 +95,45 @@ class OutagePlayer final : public Simulation {
   }
 
  private:
+  void reschedule() {
+    if (run_to_rest()) {
+      wake_all();  // So that each message describes the final state.
+      run_to_rest();
+    }
+    std::vector<PodId> refused(messages_.size());
+    std::ranges::copy(std::views::keys(messages_), refused.begin());
+    std::ranges::sort(refused, {}, [&](PodId pod) { return cluster().scheduler().rank(pod); });
+    for (const PodId pod : refused) {
+      strand(pod, messages_[pod]);
+      followed_.erase(pod);
+      late_.insert(pod);
+    }
+    messages_.clear();
+  }
+
+  /// A StatefulSet makes no second pod of a name while the first may still run.
+  void delete_nodes() {
+    for (const PodId pod : waiting_) {
+      outage_.waiting.push_back(state_.pod(pod).object.meta.key());
+      replace(pod);
+    }
+    for (const NodeId node : outage_.nodes) {
+      state_.remove_node(std::string(state_.nodes().name(node)));
+    }
+    wake_all();
+  }
+
+  void replace(PodId pod) {
+    check_replacement(pod);
+    cluster().replace(pod);
+  }
+
+  void check_replacement(PodId pod) {
+    if (const Result<> allowed = cluster().check_replacement(pod); !allowed) {
+      strand(pod, allowed.error().message);
+    }
+  }
+
   AffectedWorkload& affected_workload(std::size_t position) {
     return hurt_.try_emplace(position, baseline_.workloads[position]).first->second;
   }
@@ -120,19 +156,22 @@ class OutagePlayer final : public Simulation {
     note_stopped(pod);
     if (!api::seconds_until_evicted(*state_.pod(pod).shape->spec->tolerations, state_.nodes()[node].taints)) {
       strand(pod, "it tolerates an unreachable node for ever, and so is never replaced");
+    } else if (state_.pod(pod).object.meta.owner->kind == api::WorkloadKind::stateful_set) {
+      waiting_.push_back(pod);
     } else if (eviction_outcome_of(state_.pod(pod).object.meta) == EvictionOutcome::replaced) {
-      cluster().replace(pod);
+      replace(pod);
     } else {
       strand(pod, "no controller makes it again");
       cluster().discard(pod);
     }
   }
 
-  /// A pod that was Pending before is left out, though it may be tried with its gang.
+  /// A pod that was Pending before is left out, though it may be tried with its gang. So is another scheduler's.
   [[nodiscard]] bool is_followed(PodId pod) const { return followed_.contains(pod); }
 
   void on_pod(PodChange event, PodId pod) override {
-    if (event == PodChange::replaced && !late_.contains(pod)) {
+    if (event == PodChange::replaced && !late_.contains(pod) && can_be_hurt(state_.pod(pod)) &&
+        !cluster().scheduler().is_for_another_scheduler(state_.pod(pod).object)) {
       followed_.insert(pod);
     }
   }
@@ -141,6 +180,9 @@ class OutagePlayer final : public Simulation {
     messages_.erase(pod);
     if (!is_followed(pod)) {
       late_.insert(pod);
+    } else if (const std::optional<StartFailure> failure = start_failure(state_, pod)) {
+      messages_[pod] = fmt::format("it goes to {} and does not run: {}",
+                                   state_.nodes().name(state_.pod(pod).node.value()), failure->message);
     }
   }
 
@@ -158,6 +200,8 @@ class OutagePlayer final : public Simulation {
     note_stopped(victim);
     if (eviction_outcome_of(state_.pod(victim).object.meta) == EvictionOutcome::lost) {
       strand(victim, "it is preempted, and no controller makes it again");
+    } else if (can_be_hurt(state_.pod(victim))) {
+      check_replacement(victim);
     }
   }
 
@@ -166,8 +210,9 @@ class OutagePlayer final : public Simulation {
   Outage& outage_;
   std::map<std::size_t, AffectedWorkload> hurt_;
   std::map<std::size_t, std::set<PodId>> stopped_;  ///< By workload: the healthy pods that this outage has ended.
+  std::vector<PodId> waiting_;                      ///< For their node to be deleted.
   std::set<PodId> followed_;
-  std::set<PodId> late_;  ///< Pending before, and placed now.
+  std::set<PodId> late_;  ///< Pending before the outage, or before its nodes were deleted.
   std::map<PodId, std::string> messages_;
 };
 

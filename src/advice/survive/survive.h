@@ -21,7 +21,8 @@ struct Outage {
   std::string name;  ///< The node's, or the label's value.
   std::vector<NodeId> nodes;
   std::size_t displaced = 0;
-  std::size_t preempted = 0;  ///< Pods on other nodes that had to make room.
+  std::size_t preempted = 0;         ///< Pods on other nodes that had to make room.
+  std::vector<std::string> waiting;  ///< The pods of StatefulSets, which are replaced only once the nodes are deleted.
   std::vector<AffectedWorkload> affected_workloads;
 };
 

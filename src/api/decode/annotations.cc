@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <utility>
 #include "api/directive_fields.h"
 #include "base/text.h"
 
@@ -30,6 +31,35 @@ PodAnnotations decode_directives(const Field& annotations) {
   std::ranges::transform(hint_annotations, directives.hints.begin(),
                          [&](std::string_view key) { return annotations[key].string(); });
   return directives;
+}
+
+std::int32_t decode_deletion_cost(const Field& annotations) {
+  const std::int64_t cost =
+      parse_integer(annotations["controller.kubernetes.io/pod-deletion-cost"].scalar()).value_or(0);
+  return std::in_range<std::int32_t>(cost) ? static_cast<std::int32_t>(cost) : 0;
+}
+
+Hook decode_hook(const Field& annotations) {
+  // Argo CD goes by Helm's annotation only where its own is missing.
+  const Field own = annotations["argocd.argoproj.io/hook"];
+  const std::string events = lower_case((own ? own : annotations["helm.sh/hook"]).text());
+  if (events.empty()) {
+    return Hook::none;
+  }
+  const auto runs_on = [&](Names wanted) {
+    return std::ranges::any_of(
+        split(events, ","), [&](const std::string& event) { return std::ranges::count(wanted, trimmed(event)) > 0; });
+  };
+  if (runs_on({"pre-upgrade", "presync"})) {
+    return Hook::before;
+  }
+  if (runs_on({"post-upgrade", "sync", "postsync"})) {
+    return Hook::after;
+  }
+  if (runs_on({"pre-install"})) {
+    return Hook::before_install;
+  }
+  return runs_on({"post-install"}) ? Hook::after_install : Hook::never;
 }
 
 }  // namespace berth::api

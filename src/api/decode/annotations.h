@@ -8,4 +8,9 @@ namespace berth::api {
 /// berth's own annotations on a pod. Errors go to the field's DecodeContext.
 PodAnnotations decode_directives(const Field& annotations);
 
+/// Zero where it is missing or is no number, as for a ReplicaSet.
+std::int32_t decode_deletion_cost(const Field& annotations);
+
+Hook decode_hook(const Field& annotations);
+
 }  // namespace berth::api

@@ -87,6 +87,8 @@ class Field {
   [[nodiscard]] Document::Type type() const {
     return missing_.empty() ? document().type(index_) : Document::Type::null;
   }
+  /// What is read from it directly is not marked as visited.
+  [[nodiscard]] const Document& document() const { return reading_->document; }
   [[nodiscard]] std::string_view key() const { return document().key(index_); }
   [[nodiscard]] Document::Index index() const { return index_; }
   [[nodiscard]] std::uint32_t line() const { return document().line(index_); }
@@ -150,7 +152,6 @@ class Field {
   void warn(std::string cause) const;
 
  private:
-  [[nodiscard]] const Document& document() const { return reading_->document; }
   [[nodiscard]] bool expect(Document::Type wanted) const;
   [[nodiscard]] Children children(Document::Type wanted) const;
   [[nodiscard]] FieldError field_error(std::string cause) const;

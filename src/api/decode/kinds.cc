@@ -6,6 +6,8 @@
 #include <array>
 #include <limits>
 
+#include "api/decode/admission.h"
+#include "api/decode/annotations.h"
 #include "api/decode/pod.h"
 #include "api/decode/storage.h"
 #include "api/decode/values.h"
@@ -39,7 +41,8 @@ Object decode_pod(const Field& object, Meta meta, Pool& pool) {
              .spec = pool.specs(decode_pod_spec(object, pool)),
              .node_name = object["spec"]["nodeName"].string(),
              .status = decode_pod_status(object["status"]),
-             .eviction_blockers = decode_eviction_blockers(object)};
+             .eviction_blockers = decode_eviction_blockers(object),
+             .deletion_cost = decode_deletion_cost(object["metadata"]["annotations"])};
 }
 
 Object decode_node(const Field& object, Meta meta, Pool& pool) {
@@ -92,8 +95,6 @@ void make_pod_safe(Object& object, const FieldError& problem) {
 
 void make_node_safe(Object& object, const FieldError& /*problem*/) { std::get<Node>(object).allocatable = {}; }
 
-Object decode_namespace(const Field& /*object*/, Meta meta, Pool& /*pool*/) { return Namespace{std::move(meta)}; }
-
 Object decode_service(const Field& object, Meta meta, Pool& /*pool*/) {
   return Service{.meta = std::move(meta), .selector = decode_labels(object["spec"]["selector"])};
 }
@@ -110,21 +111,6 @@ Object decode_runtime_class(const Field& object, Meta meta, Pool& /*pool*/) {
                       .overhead = decode_resource_list(object["overhead"]["podFixed"]),
                       .node_selector = decode_labels(object["scheduling"]["nodeSelector"]),
                       .tolerations = decode_tolerations(object["scheduling"]["tolerations"])};
-}
-
-Object decode_limit_range(const Field& object, Meta meta, Pool& /*pool*/) {
-  LimitRange range{.meta = std::move(meta)};
-  for (const Field item : object["spec"]["limits"].items()) {
-    if (const std::string_view type = item["type"].required().text(); type == "Container" || type == "Pod") {
-      range.items.push_back({.per_container = type == "Container",
-                             .min = decode_resource_list(item["min"]),
-                             .max = decode_resource_list(item["max"]),
-                             .default_limits = decode_resource_list(item["default"]),
-                             .default_requests = decode_resource_list(item["defaultRequest"]),
-                             .max_ratio = decode_resource_list(item["maxLimitRequestRatio"])});
-    }
-  }
-  return range;
 }
 
 Object decode_budget(const Field& object, Meta meta, Pool& /*pool*/) {
@@ -163,6 +149,7 @@ KindRegistry::KindRegistry() {
       {"Namespace", "v1", "namespaces", false, decode_namespace},
       {"Service", "v1", "services", true, decode_service},
       {"LimitRange", "v1", "limitranges", true, decode_limit_range},
+      {"ResourceQuota", "v1", "resourcequotas", true, decode_resource_quota},
       {"PriorityClass", "scheduling.k8s.io/v1", "priorityclasses", false, decode_priority_class},
       {"RuntimeClass", "node.k8s.io/v1", "runtimeclasses", false, decode_runtime_class},
       {"PodDisruptionBudget", "policy/v1", "poddisruptionbudgets", true, decode_budget},
@@ -228,7 +215,8 @@ Meta decode_meta(const Field& object, const Kind& kind, std::string_view default
           .labels = pool.labels(decode_labels(metadata["labels"])),
           .owner = pool.owners(decode_owner(metadata["ownerReferences"])),
           .created = decode_time(metadata["creationTimestamp"]),
-          .terminating = decode_time(metadata["deletionTimestamp"]) != not_yet};
+          .terminating = decode_time(metadata["deletionTimestamp"]) != not_yet,
+          .hook = object.is_applied() || !metadata["uid"] ? decode_hook(metadata["annotations"]) : Hook::none};
 }
 
 Object decode(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {

@@ -104,7 +104,9 @@ Containers decode_containers(const Field& spec, const Field& status) {
                         .pod_limits = decode_pod_level_resources(spec["resources"]["limits"]),
                         .overhead = decode_resource_list(spec["overhead"]),
                         .host_network = spec["hostNetwork"].boolean(),
-                        .resize_infeasible = condition(status, "PodResizePending")["reason"].text() == "Infeasible"};
+                        .resize_infeasible = condition(status, "PodResizePending")["reason"].text() == "Infeasible",
+                        .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]),
+                        .os = spec["os"]["name"].string()};
   for (const Field item : spec["initContainers"].items()) {
     containers.list.push_back(decode_container(item, ContainerRole::init, containers.host_network));
   }
@@ -132,6 +134,14 @@ Time last_start(const Field& status, Time started) {
     last = start == not_yet ? last : std::max(last, start);
   }
   return last;
+}
+
+std::int32_t most_restarts(const Field& status) {
+  std::int32_t most = 0;
+  for (const Field container : status["containerStatuses"].items()) {
+    most = std::max(most, container["restartCount"].int32().value_or(0));
+  }
+  return most;
 }
 
 std::vector<std::string> decode_oom_kills(const Field& status) {
@@ -206,12 +216,15 @@ EvictionBlockers decode_eviction_blockers(const Field& pod) {
   };
   const auto is_set = [&](std::string_view key) { return annotations[key] && !says(key, "false"); };
   constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+  bool has_empty_dir = false;
   bool has_local_volume = false;
   for (const Field volume : pod["spec"]["volumes"].items()) {
-    has_local_volume = volume["emptyDir"] || volume["hostPath"] || has_local_volume;
+    has_empty_dir = volume["emptyDir"] || has_empty_dir;
+    has_local_volume = volume["hostPath"] || has_empty_dir || has_local_volume;
   }
   return {.has_local_storage =
               has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
+          .has_empty_dir = has_empty_dir,
           .refuses_eviction = (annotations[safe_to_evict] && !says(safe_to_evict, "true")) ||
                               annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] ||
                               is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict")};
@@ -232,9 +245,12 @@ PodStatus decode_pod_status(const Field& status) {
           .killed = Shared(decode_kills(status)),
           .started = started,
           .running_since = phase == "Pending" ? not_yet : last_start(status, started),
+          .ready_since = decode_time(ready["lastTransitionTime"]),
+          .restarts = most_restarts(status),
           .verdict = scheduled["status"].text() == "False"
                          ? verdict_digest(scheduled["reason"].text(), scheduled["message"].text())
                          : 0,
+          .was_admitted = phase == "Running" || started != not_yet,
           .finished = phase == "Succeeded" || phase == "Failed",
           .unready = ready && ready["status"].text() != "True",
           .preempted = disruption["status"].text() == "True" && disruption["reason"].text() == "PreemptionByScheduler"};

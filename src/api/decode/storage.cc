@@ -166,7 +166,9 @@ Object decode_csi_node(const Field& object, Meta meta, Pool& /*pool*/) {
 }
 
 Object decode_csi_driver(const Field& object, Meta meta, Pool& /*pool*/) {
-  return CsiDriver{.meta = std::move(meta), .reports_capacity = object["spec"]["storageCapacity"].boolean()};
+  return CsiDriver{.meta = std::move(meta),
+                   .reports_capacity = object["spec"]["storageCapacity"].boolean(),
+                   .attaches = object["spec"]["attachRequired"].boolean(true)};
 }
 
 Object decode_storage_capacity(const Field& object, Meta meta, Pool& /*pool*/) {

@@ -6,6 +6,7 @@
 
 #include "api/decode/pod.h"
 #include "api/decode/storage.h"
+#include "api/decode/template_digest.h"
 #include "api/decode/values.h"
 
 namespace berth::api {
@@ -16,7 +17,8 @@ PodTemplate decode_template(const Field& spec, Pool& pool) {
   return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
           .spec = pool.specs(decode_pod_spec(field, pool)),
           .node_name = field["spec"]["nodeName"].string(),
-          .eviction_blockers = decode_eviction_blockers(field)};
+          .eviction_blockers = decode_eviction_blockers(field),
+          .restarted_at = field["metadata"]["annotations"][restart_annotation].string()};
 }
 
 Selector decode_own_selector(const Field& field, const Workload& workload) {
@@ -71,6 +73,24 @@ void discount_finished(const Field& spec, const Field& status, Workload& workloa
   workload.run.started = decode_time(status["startTime"]);
   workload.run.succeeded_pods = status["succeeded"].int32(0).value_or(0);
   workload.run.failed_pods = status["failed"].int32(0).value_or(0);
+  // Once a pod has ended, a Job has reasons of its own to run fewer.
+  workload.is_short = workload.run.started != not_yet && workload.run.succeeded_pods + workload.run.failed_pods == 0 &&
+                      status["active"].int32(0).value_or(0) < workload.replicas;
+}
+
+void decode_replica_status(const Field& status, Workload& workload) {
+  workload.has_status = static_cast<bool>(status["observedGeneration"]);
+  const std::int64_t made = status["replicas"].int32(0).value_or(0);
+  if (workload.has_status && made == status["readyReplicas"].int32(0).value_or(0)) {
+    workload.settled_replicas = made;
+  }
+  if (const Field failure = condition(status, "ReplicaFailure"); failure["status"].text() == "True") {
+    workload.replica_failure = failure["message"].string();
+  }
+  const bool lacks_pods = workload.kind == WorkloadKind::daemon_set
+                              ? status["currentNumberScheduled"].int32(0) < status["desiredNumberScheduled"].int32(0)
+                              : made < workload.replicas;
+  workload.is_short = !workload.replica_failure.empty() || (workload.has_status && lacks_pods);
 }
 
 }  // namespace
@@ -126,12 +146,8 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
     default:
       break;
   }
-  const Field status = object["status"];
-  workload.has_status = static_cast<bool>(status["observedGeneration"]);
-  if (const std::int64_t made = status["replicas"].int32(0).value_or(0);
-      workload.has_status && made == status["readyReplicas"].int32(0).value_or(0)) {
-    workload.settled_replicas = made;
-  }
+  decode_replica_status(object["status"], workload);
+  workload.pod.digest = decode_template_digest(object);
   workload.states_replicas = static_cast<bool>(spec["replicas"]);
   workload.selector = decode_own_selector(spec["selector"], workload);
   return workload;

@@ -1,12 +1,14 @@
 #include <algorithm>
 #include <iostream>
 
+#include <nlohmann/json.hpp>
 #include "advice/subject.h"
 #include "base/text.h"
 #include "cli/workspace.h"
 #include "io/kube/requests/pod_timeline.h"
 #include "report/explain/explain_report.h"
 #include "report/html_report.h"
+#include "report/not_judged_report.h"
 #include "report/timeline_report.h"
 
 namespace berth::cli {
@@ -25,6 +27,13 @@ api::Timeline timeline_of(const OfflineOptions& options, const api::Pod& pod) {
 
 Outcome explain_one(Workspace& workspace, PodId pod) {
   CommandInput& command_input = workspace.command_input();
+  if (workspace.leave_to_its_scheduler(pod)) {
+    command_input.options.output == "json" ? report::print(command_input.page(), report::roomy_object()) : void();
+    command_input.options.output == "html"
+        ? report::write_page(command_input.page(), {}, Shortfalls(), workspace.scene())
+        : void();
+    return command_input.conclude(true);
+  }
   const api::Timeline timeline = timeline_of(command_input.options, workspace.cluster().state().pod(pod).object);
   const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
   command_input.timings.end_stage("explain");
@@ -53,11 +62,22 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
   }
 }
 
+bool fails_to_start(Workspace& workspace, PodId pod) {
+  ClusterState& cluster = workspace.cluster().state();
+  const Transaction undone(cluster.journal());
+  const PodRecord& record = cluster.pod(pod);
+  const bool is_new = !record.object.status.was_admitted && record.object.meta.uid.empty();
+  if (!record.node) {
+    workspace.scheduler().place_alone(pod);
+  }
+  return record.node && (is_new || record.object.node_name.empty()) && start_failure(cluster, pod);
+}
+
 /// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
 Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   CommandInput& command_input = workspace.command_input();
   const ClusterState& cluster = workspace.cluster().state();
-  const Plan plan = workspace.plan();
+  Plan plan = workspace.plan();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
   if (!name.empty()) {
     const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
@@ -65,15 +85,18 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     const auto* workload = std::get_if<WorkloadName>(&*subject);
     const std::vector<PodId> pods =
         workload != nullptr ? pods_of(cluster, *workload) : std::vector{std::get<PodId>(*subject)};
-    if (pods.empty()) {
+    plan.shortfalls =
+        plan.shortfalls.of(workload != nullptr ? *workload : workload_of(cluster.pod(pods.front()).object.meta));
+    if (pods.empty() && plan.shortfalls.empty()) {
       return fail("{} has no pods; berth capacity tells how many would fit", name);
     }
     for (PendingCase& one : cases) {
       std::erase_if(one.pods, [&](PodId pod) { return !std::ranges::binary_search(pods, pod); });
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
-    if (cases.empty()) {
-      if (workload != nullptr && command_input.options.output == "table") {
+    if (cases.empty() && plan.shortfalls.empty()) {
+      if (workload != nullptr && !workspace.scheduler().is_for_another_scheduler(cluster.pod(pods.back()).object) &&
+          command_input.options.output == "table") {
         command_input.page().line(
             fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
       }
@@ -83,16 +106,16 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
   command_input.timings.end_stage("explain");
   if (command_input.options.output == "html") {
-    report::write_page(command_input.page(), cases, workspace.scene());
+    report::write_page(command_input.page(), cases, plan.shortfalls, workspace.scene());
   } else if (command_input.options.output == "table") {
     report::write_table(command_input.page(), cases, plan, workspace.scene());
-  } else if (!name.empty()) {
-    report::write_json(command_input.page(), cases, workspace.scene());
+  } else if (!name.empty() && !cases.empty()) {
+    report::write_json(command_input.page(), cases, plan.shortfalls, workspace.scene());
   } else {
     report::write_json(command_input.page(), cases, plan, workspace.scene());
   }
   command_input.timings.end_stage("report");
-  return command_input.conclude(cases.empty() && plan.scenario_result.is_harmless());
+  return command_input.conclude(cases.empty() && plan.shortfalls.empty() && plan.scenario_result.is_harmless());
 }
 
 }  // namespace
@@ -106,7 +129,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
   }
   const auto subject = find_subject(workspace.cluster(), name, workspace.command_input().namespace_name);
   BERTH_TRY(subject);
-  if (const auto* pod = std::get_if<PodId>(&*subject)) {
+  if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !fails_to_start(workspace, *pod)) {
     if (options.output == "table") {
       note_waiting_siblings(workspace.cluster().state(), *pod);
     }

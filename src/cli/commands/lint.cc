@@ -16,11 +16,12 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
   }
   api::Pool pool;
   berth::lint::ObjectIndex inventory(pool);
-  const auto command_input =
-      CommandInput::read(options, [&](const api::ObservedObject& observed) { inventory.observe(observed); });
+  const auto command_input = CommandInput::read(
+      options, {.observer = [&](const api::ObservedObject& observed) { inventory.observe(observed); },
+                .needs_vertical_autoscalers = true});
   BERTH_TRY(command_input);
   inventory.settle();
-  auto configuration = load_configuration(options.config);
+  auto configuration = choose_configuration(**command_input);
   BERTH_TRY(configuration);
   const std::vector<api::Origin> profile_origins = configuration->profile_origins;
   Workspace workspace(*command_input, *configuration);

@@ -10,13 +10,12 @@ namespace berth::cli {
 namespace {
 
 void note_inaction(const OfflineOptions& options, const SimulatedCluster& cluster, const Plan& plan) {
-  if (!plan.is_complete() || !plan.placed.empty() || !plan.deleted.empty() || !options.what_if.empty() ||
+  if (!plan.is_complete() || plan.pods_placed() > 0 || !plan.deleted.empty() || !options.what_if.empty() ||
       !options.node_pools.empty()) {
     return;
   }
   if (!cluster.controllers().all().empty()) {
-    std::cerr << "There is nothing to place. berth does not see a change to env, args or annotations; to play the "
-                 "rollout that one starts, add --restart applied.\n";
+    std::cerr << "There is nothing to place. The workloads that are being applied have their pods already.\n";
   } else if (std::ranges::none_of(options.sources, &OfflineOptions::Source::applied)) {
     std::cerr << "There is nothing to place. Objects with a metadata.uid are taken as the cluster's present state; "
                  "to plan an edited dump, read it with --apply.\n";

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "cli/autoscalers.h"
 #include "cli/workspace.h"
 #include "io/files/documents.h"
 #include "io/prometheus/range_query.h"
@@ -58,19 +57,17 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   if (choices.prometheus.empty() && choices.cpu_files.empty() && choices.memory_files.empty()) {
     return fail("there is no usage to go by; give --prometheus, or saved answers with --cpu-usage and --memory-usage");
   }
-  AutoscalerList list;
   std::vector<sizing::OomKill> kills;
   const auto observe = [&](const api::ObservedObject& observed) {
-    list(observed);
     if (const auto* pod = std::get_if<api::Pod>(observed.object)) {
       sizing::collect_oom_kills(*pod, kills);
     }
   };
-  const auto opened = Workspace::open(options, {.observer = observe, .needs_nodes = false});
+  const auto opened =
+      Workspace::open(options, {.observer = observe, .needs_nodes = false, .needs_vertical_autoscalers = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
-  const auto autoscalers = list.all();
-  BERTH_TRY(autoscalers);
+  const std::vector<api::Autoscaler>& autoscalers = workspace.command_input().input.autoscalers;
   workspace.plan();
   sizing::History history(workspace.cluster(), kills);
   BERTH_TRY(gather(choices, history));
@@ -86,7 +83,7 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
     print_warnings({"left out the usage of " + unowned}, true);
   }
   const sizing::Recommendation advice =
-      sizing::recommend(workspace.cluster(), workspace.scheduler(), history, *autoscalers);
+      sizing::recommend(workspace.cluster(), workspace.scheduler(), history, autoscalers);
   workspace.command_input().timings.end_stage("recommend");
   std::vector<std::string> warnings;
   warnings.reserve(advice.unused.size());

@@ -1,6 +1,5 @@
 #include "advice/simulation/simulate.h"
 
-#include "cli/autoscalers.h"
 #include "cli/workspace.h"
 #include "io/files/documents.h"
 #include "report/html_report.h"
@@ -29,17 +28,16 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   BERTH_TRY(pools);
   const Result<api::Document> document = read_document(load_file);
   BERTH_TRY(document);
-  AutoscalerList list;
-  const auto opened = Workspace::open(options, {.observer = std::ref(list), .needs_nodes = pools->pools.empty()});
+  const auto opened =
+      Workspace::open(options, {.needs_nodes = pools->pools.empty(), .needs_vertical_autoscalers = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
-  const auto autoscalers = list.all();
-  BERTH_TRY(autoscalers);
+  const std::vector<api::Autoscaler>& autoscalers = workspace.command_input().input.autoscalers;
   const Result<simulation::Load> load = simulation::read_load(*document, load_file, command_input.namespace_name);
   BERTH_TRY(load);
 
-  warn_of_idle(*autoscalers, *load, options.all);
+  warn_of_idle(autoscalers, *load, options.all);
 
   // It begins at rest, with the nodes that the first pods need.
   sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);
@@ -47,7 +45,7 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   sizing::Fleet fleet(workspace.cluster(), *pools);
   const Result<simulation::Outcome> outcome = [&] {
     ProgressBar bar("ticks");
-    return simulation::simulate(workspace.cluster(), fleet, *load, *autoscalers,
+    return simulation::simulate(workspace.cluster(), fleet, *load, autoscalers,
                                 [&](std::size_t done, std::size_t total) { bar.show(done, total); });
   }();
   BERTH_TRY(outcome);

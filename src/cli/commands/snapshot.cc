@@ -12,7 +12,8 @@ Result<Outcome> snapshot(OfflineOptions options) {
   options.live = options.live || options.sources.empty();
   report::Snapshot saved;
   const auto command_input =
-      CommandInput::read(options, [&](const api::ObservedObject& observed) { saved.observe(observed); });
+      CommandInput::read(options, {.observer = [&](const api::ObservedObject& observed) { saved.observe(observed); },
+                                   .needs_vertical_autoscalers = true});
   BERTH_TRY(command_input);
   api::Input& input = (*command_input)->input;
   BERTH_TRY(check_all_lists(input));

@@ -29,6 +29,11 @@ Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
                                 counted(pending, "pod"))},
                    true);
   }
+  for (const PodId pod : cluster.all_pods()) {
+    if (eviction_outcome_of(cluster.pod(pod).object.meta) == EvictionOutcome::replaced) {
+      workspace.leave_to_its_scheduler(pod);
+    }
+  }
   const Result<Survival> survival = [&] {
     ProgressBar bar("outages");
     return try_outages(workspace.cluster(), label_key(cluster, by),

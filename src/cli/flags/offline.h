@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/flags/common.h"
+#include "sim/admission/optional_plugins.h"
 
 /// The flags of the commands that answer a question and end.
 namespace berth::cli {
@@ -34,6 +35,22 @@ inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const 
   command.add_option("-o,--output", options.output, "How to print the result (default table)")
       ->check(CLI::IsMember(formats).description(""))
       ->type_name(fmt::to_string(fmt::join(formats, "|")));
+  const CLI::Validator is_plugin =
+      CLI::IsMember(std::vector<std::string>(admission_plugin::all.begin(), admission_plugin::all.end()))
+          .description("");
+  add_repeatable(
+      command, "--enable-admission-plugins", options.enabled_admission_plugins, "NAMES",
+      "Play ExtendedResourceToleration, PodNodeSelector or PodTolerationRestriction, whatever the input shows")
+      ->delimiter(',')
+      ->check(is_plugin);
+  add_repeatable(command, "--disable-admission-plugins", options.disabled_admission_plugins, "NAMES",
+                 "Do not play those, or with MutatingAdmissionWebhook what the cluster's pods show")
+      ->delimiter(',')
+      ->check(is_plugin);
+  command
+      .add_flag("--server-dry-run", options.asks_server,
+                "Have the API server and its webhooks admit a pod of each applied workload, and store nothing")
+      ->needs(command.get_option("--live"));
   command.add_flag("--strict", options.is_strict, "Take a warning about the input as an error");
   command.add_flag("--all", options.all, "Do not cut long tables and lists short");
   command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");

@@ -247,11 +247,10 @@ void Loader::take_object(api::DecodeContext& reading, const Header& header) {
       check_version(object, *known, api_version);
     }
     take_known(reading, *known, header);
-  } else if (const api::Kind* scaler = api::find_autoscaler_kind(kind); scaler != nullptr && input_.observer) {
+  } else if (const api::Kind* scaler = api::find_autoscaler_kind(kind); scaler != nullptr) {
     const api::Meta meta = complete(api::decode_meta(object, *scaler, default_namespace_, pool_), object);
-    api::decode_autoscaler(object, *scaler, meta);
-    input_.observer(
-        {.document = reading.document, .root = reading.root, .kind = *scaler, .meta = meta, .origin = origin});
+    input_.add(api::decode_autoscaler(object, *scaler, meta),
+               {.document = reading.document, .root = reading.root, .kind = *scaler, .meta = meta, .origin = origin});
   } else if (!is_built_in(api_version)) {
     take_foreign(reading, header);
   }

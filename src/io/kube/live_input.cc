@@ -42,12 +42,22 @@ class ClusterReader {
     if (kind.decode_body == nullptr) {
       api::DecodeContext reading{.document = decoder_.document, .root = item};
       const api::Meta meta = api::decode_meta(reading.object(), kind, "", decoder_.pool);
-      input_.observer({.document = decoder_.document, .root = item, .kind = kind, .meta = meta, .origin = origin_});
+      input_.add(api::decode_autoscaler(reading.object(), kind, meta),
+                 {.document = decoder_.document, .root = item, .kind = kind, .meta = meta, .origin = origin_});
+      if (reading.error && understood_) {
+        understood_ = fail("{}", api::locate(origin_, kind.name, meta.name, *reading.error));
+      }
       return;
     }
     StoredObject stored = decoder_.decode(kind, item);
     const api::Manifest& manifest =
         input_.add({.object = std::move(stored.object), .origin = origin_}, decoder_.document, item, kind);
+    if (const api::Meta& meta = api::meta_of(manifest.object); kind.name == "Deployment" && !meta.terminating) {
+      api::DecodeContext reading{.document = decoder_.document, .root = item};
+      if (const api::Field profiles = reading.object()["metadata"]["annotations"]["berth.dev/profiles"]) {
+        input_.installed_profiles[meta.key()] = profiles.string();
+      }
+    }
     if (stored.problem && understood_) {
       understood_ = fail("{}", manifest.locate(*stored.problem));
     }
@@ -69,8 +79,10 @@ Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kind
   for (const api::Kind* kind : kinds.all()) {
     BERTH_TRY(reader.read(*kind));
   }
-  for (const api::Kind& kind : input.observer ? api::autoscaler_kinds() : std::span<const api::Kind>()) {
-    BERTH_TRY(reader.read(kind));
+  for (const api::Kind& kind : api::autoscaler_kinds()) {
+    // Only a horizontal one bears on a plan.
+    BERTH_TRY(input.needs_vertical_autoscalers || kind.provider == api::Kind::Provider::kubernetes ? reader.read(kind)
+                                                                                                   : Result<>());
   }
   return {};
 }

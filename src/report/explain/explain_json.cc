@@ -4,6 +4,7 @@
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
 #include "report/not_judged_report.h"
+#include "report/shortfall_report.h"
 
 namespace berth::report {
 namespace {
@@ -138,8 +139,10 @@ Json describe(const PendingCase& one, const ReportContext& scene, bool with_node
   return report;
 }
 
-void write_json(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene) {
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,
+                const ReportContext& scene) {
   Json report = describe(cases.front(), scene, true);
+  add_shortfalls(shortfalls, report);
   for (const PendingCase& other : std::span(cases).subspan(1)) {
     report["otherCases"].push_back(describe(other, scene, false));
   }
@@ -155,10 +158,12 @@ void write_json(const Page& page, const std::vector<PendingCase>& cases, const P
     pods += one.pods.size();
   }
   report["summary"] = {{"pending", pods},
-                       {"placed", plan.placed.size()},
+                       {"placed", plan.pods_placed()},
                        {"victims", plan.victims()},
                        {"lost", plan.scenario_result.lost()},
-                       {"blocked", plan.scenario_result.blocked.size()}};
+                       {"blocked", plan.scenario_result.blocked.size()},
+                       {"brokenBudgets", plan.scenario_result.broken_budgets.size()}};
+  add_shortfalls(plan.shortfalls, report);
   print(page, report);
 }
 

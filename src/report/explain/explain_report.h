@@ -10,7 +10,8 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene);
 
 /// The first case in full, with any others under it.
-void write_json(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene);
+void write_json(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,
+                const ReportContext& scene);
 void write_json(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene);
 
 /// Each reason with its count of nodes, and under it what decided on which of them.

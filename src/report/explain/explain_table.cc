@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
+#include "report/shortfall_report.h"
 
 namespace berth::report {
 namespace {
@@ -172,7 +173,9 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
 
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan,
                  const ReportContext& scene) {
-  if (const std::size_t placed = plan.placed.size(); cases.empty()) {
+  if (cases.empty() && !plan.shortfalls.empty()) {
+    page.line("No pod is Pending, but some do not run.", Tone::bad);
+  } else if (const std::size_t placed = plan.pods_placed(); cases.empty()) {
     page.line(placed == 0
                   ? "No pod is Pending."
                   : fmt::format("No pod stays Pending; {} without a node would get one.", counted(placed, "pod")),
@@ -205,6 +208,10 @@ void write_table(const Page& page, const std::vector<PendingCase>& cases, const 
     write_answer(page, *one.answer, scene);
   }
   page.left_out(unanswered, "explanation");
+  write_shortfalls(page, plan.shortfalls);
+  for (const auto& [budget, victims] : plan.scenario_result.broken_budgets) {
+    page.line(fmt::format("Preemption would break the disruption budget {}.", budget), Tone::bad);
+  }
   for (const auto& [count, eviction_outcome] :
        {std::pair(plan.victims(), "be preempted"), std::pair(plan.scenario_result.lost(), "be lost"),
         std::pair(plan.scenario_result.blocked.size(), "block the drain")}) {

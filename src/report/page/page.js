@@ -3,7 +3,7 @@
 //   resources  the names that each node's `use` is by
 //   nodes      name, zone, rack, labels, taints, cordoned, use, pods
 //   cases      as in the JSON of explain; one that has `nodes` can colour the map
-//   notJudged  as in the JSON of any command
+//   notJudged  as in the JSON of any command, and so is assumed
 //   report     the JSON of any other command
 // All text goes in as text nodes, and never as markup.
 /* global chart, duration */
@@ -255,6 +255,10 @@ function listings() {
   const poolCells = (node) => [node.name, node.pool, node.zone, node.pods];
   return [
     ["Not judged", ["Object", "Why"], data.notJudged, (one) => [one.object, one.reason]],
+    ["Assumed", ["What"], data.assumed, (sentence) => [sentence]],
+    ["Not created", ["Workload", "Pods", "Why"], report.notCreated, (one) => [one.workload, one.count, one.reason]],
+    ["Not running", ["Pod", "Node", "Why"], report.notRunning, (one) => [one.pod, one.node, `${one.reason}: ${one.message}`]],
+    ["Budgets that preemption breaks", ["Budget", "Victims"], report.brokenBudgets, (one) => [one.budget, one.victims.join(", ")]],
     ["Moves, in order", ["Pod", "From", "To", "Goal", "Why"], report.moves,
       (one) => [one.pod, one.from, [one.to, one.tieCount > 0 && element("span.faint", ` or ${one.tieCount} like it`)], one.goal, one.why]],
     ["Left as it is", ["What", "Goal", "Problem", "Obstacle"], report.left, (one) => [one.subject, one.goal, one.problem, one.obstacle]],
@@ -262,6 +266,9 @@ function listings() {
     ["Nodes that could go", ["Node", "Pool", "Zone", "Pods to move"], pools.remove, poolCells],
     ["Little used, and kept", ["Node", "Kept by"], pools.keep, (node) => [node.name, node.obstacle]],
     ["Workloads that are hurt", ["Without", "Workload", "Harm"], casualties, (hurt) => [hurt.lost, hurt.workload, harmOf(hurt)]],
+    ["Waits until its node is deleted", ["Without", "Pods"], (report.outages || []).filter((one) => one.waitingForNodeDeletion.length > 0),
+      (one) => [one.lost, one.waitingForNodeDeletion.join(", ")]],
+    ["Local data that is deleted", ["Pod", "Node"], (report.displaced || []).filter((one) => one.losesLocalData), (one) => [one.pod, one.from]],
     ["Blocks the drain", ["Pod", "Node", "Budget", "Why"], report.blocked, (one) => [one.pod, one.node, one.budget, one.reason]],
     ["Rollouts", ["Workload", "Updated", "Old", "End"], report.rollouts,
       (one) => [one.workload, one.updated, one.outdated, endOf(one)]],
@@ -340,8 +347,8 @@ function summary() {
     return `The loss of one ${report.by} hurts a workload in ${tried - survived} of ${counted(tried, "case")}.`;
   }
   if (data.command === "plan") {
-    const { placed, pending, notCreated, victims, lost, blocked } = report.summary;
-    const rest = [[notCreated, "not created"], [victims, "preempted"], [lost, "lost"], [blocked, "not drained"]];
+    const { placed, pending, notCreated, notRunning, victims, lost, blocked } = report.summary;
+    const rest = [[notCreated, "not created"], [notRunning, "not running"], [victims, "preempted"], [lost, "lost"], [blocked, "not drained"]];
     const clauses = rest.map(([count, what]) => (count ? `, ${count} ${what}` : ""));
     return `${counted(placed, "pod")} placed, ${pending} Pending${clauses.join("")}.`;
   }

@@ -3,6 +3,7 @@
 #include "report/explain/explain_report.h"
 #include "report/not_judged_report.h"
 #include "report/plan/plan_report.h"
+#include "report/shortfall_report.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {
@@ -18,11 +19,18 @@ void add_scenario_result(const ScenarioResult& scenario_result, const ClusterSta
                                    {"to", to.empty() ? Json() : Json(to)},
                                    {"cause", pod.cause},
                                    {"afterSeconds", pod.after_seconds},
-                                   {"comesBack", is_replaced}});
+                                   {"comesBack", is_replaced && !pod.is_refused}});
+    if (pod.loses_local_data) {
+      report["displaced"].back()["losesLocalData"] = true;
+    }
   }
   report["blocked"] = Json::array();
   for (const Blocked& pod : scenario_result.blocked) {
     report["blocked"].push_back({{"pod", pod.pod}, {"node", pod.node}, {"budget", pod.budget}, {"reason", pod.reason}});
+  }
+  report["brokenBudgets"] = Json::array();
+  for (const auto& [budget, victims] : scenario_result.broken_budgets) {
+    report["brokenBudgets"].push_back({{"budget", budget}, {"victims", victims}});
   }
   report["summary"].update({{"displaced", scenario_result.displaced.size()},
                             {"lost", scenario_result.lost()},
@@ -46,6 +54,13 @@ Json describe(const Rollout& rollout) {
 Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing) {
   Json report = roomy_object();
   Json& placed = report["placed"] = Json::array();
+  for (const CompletedPod& hook : plan.completed) {
+    Json& entry =
+        placed.emplace_back(Json{{"pod", hook.pod}, {"node", cluster.nodes().name(hook.node)}, {"hook", true}});
+    if (!hook.victims.empty()) {
+      entry["victims"] = hook.victims;
+    }
+  }
   for (const Placement& placement : plan.placed) {
     const PodRecord& pod = cluster.pod(placement.pod);
     Json& entry =
@@ -67,12 +82,12 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
   for (const Rollout& rollout : plan.rollouts) {
     report["rollouts"].push_back(describe(rollout));
   }
-  report["summary"] = {{"placed", plan.placed.size()},
+  report["summary"] = {{"placed", plan.pods_placed()},
                        {"pending", plan.pending.size()},
-                       {"notCreated", plan.not_created()},
                        {"victims", plan.victims()},
                        {"deleted", plan.deleted.size()}};
-  if (plan.scenario_result.was_asked) {
+  add_shortfalls(plan.shortfalls, report);
+  if (plan.scenario_result.was_asked || !plan.scenario_result.displaced.empty()) {
     add_scenario_result(plan.scenario_result, cluster, report);
   }
   if (sizing != nullptr) {

@@ -8,6 +8,7 @@
 #include "report/explain/explain_words.h"
 #include "report/plan/plan_report.h"
 #include "report/plan/usage_table.h"
+#include "report/shortfall_report.h"
 #include "scheduler/explainer.h"
 
 namespace berth::report {
@@ -47,10 +48,15 @@ class PlanTable {
       ++outcome.placed;
       ++outcome.nodes[node_of(placement)];
     }
+    for (const CompletedPod& hook : plan_.completed) {
+      Row& outcome = outcomes[row_of(hook.workload)];
+      ++outcome.placed;
+      ++outcome.nodes[hook.node];
+    }
     for (const Pending& pending : plan_.pending) {
       ++outcomes[workload(pending.pod)].pending;
     }
-    for (const UncreatedPods& unmade : plan_.unmade) {
+    for (const UncreatedPods& unmade : plan_.shortfalls.not_created) {
       outcomes[row_of(unmade.workload)].unmade = unmade.count;
     }
     std::vector<const std::pair<const RowName, Row>*> rows;
@@ -91,11 +97,11 @@ class PlanTable {
       }
     }
     page_.left_out(groups.size() - shown, "Pending group");
-    if (plan_.pending.empty() && !plan_.unmade.empty()) {
-      page_.line("");
-      page_.line("The pods not created wait for an existing pod that is not Ready, or that has their name.",
-                 Tone::warning);
+    Shortfalls shortfalls = plan_.shortfalls;
+    if (!plan_.pending.empty() || !shortfalls.not_running.empty()) {  // Those say what a controller waits for.
+      std::erase_if(shortfalls.not_created, [](const UncreatedPods& pods) { return pods.refusal.empty(); });
     }
+    write_shortfalls(page_, shortfalls);
   }
 
   void write_departures() const {
@@ -153,8 +159,9 @@ class PlanTable {
       return count > 0 ? fmt::format(", {} {}", count, what) : "";
     };
     page_.line(
-        fmt::format("{} placed, {} Pending{}{}{}{}{}.", counted(plan_.placed.size(), "pod"), plan_.pending.size(),
-                    clause(plan_.not_created(), "not created"), clause(plan_.victims(), "preempted"),
+        fmt::format("{} placed, {} Pending{}{}{}{}{}{}.", counted(plan_.pods_placed(), "pod"), plan_.pending.size(),
+                    clause(plan_.shortfalls.pods_not_created(), "not created"),
+                    clause(plan_.shortfalls.not_running.size(), "not running"), clause(plan_.victims(), "preempted"),
                     clause(plan_.deleted.size(), "deleted"), clause(plan_.scenario_result.lost(), "lost"),
                     clause(plan_.scenario_result.blocked.size(), "not drained")),
         plan_.is_complete() ? Tone::good : Tone::bad);
@@ -215,7 +222,7 @@ class PlanTable {
 
 void write_table(const Page& page, const Plan& plan, const ClusterState& cluster, Scheduler& scheduler) {
   const PlanTable table(page, plan, cluster);
-  if (!plan.placed.empty() || !plan.pending.empty() || !plan.unmade.empty()) {
+  if (plan.pods_placed() > 0 || !plan.pending.empty() || !plan.shortfalls.not_created.empty()) {
     table.write_workloads();
     page.line("");
   }

@@ -16,6 +16,9 @@ Cell destination(const ScenarioResult::Displaced& pod, const ClusterState& clust
                ? Cell{.text = "lost: it has no controller", .tone = Tone::bad}
                : Cell{.text = "gone: it is a DaemonSet's", .tone = Tone::faint};
   }
+  if (pod.is_refused) {
+    return {.text = "not created: a quota refuses it", .tone = Tone::bad};
+  }
   if (!cluster.find_pod(pod.pod)) {
     return {.text = "deleted by its workload", .tone = Tone::faint};
   }
@@ -46,6 +49,27 @@ void write_scenario_result(const Page& page, const ScenarioResult& scenario_resu
   std::ranges::stable_sort(rows, std::greater{},
                            [](const std::vector<Cell>& row) { return row.back().tone == Tone::bad; });
   write_rows(page, {"DISPLACED", "FROM", "TO"}, std::move(rows), most_affected_rows, "pod");
+
+  std::vector<std::string> with_data;
+  for (const ScenarioResult::Displaced& pod : scenario_result.displaced) {
+    if (pod.loses_local_data) {
+      with_data.push_back(pod.pod);
+    }
+  }
+  if (!with_data.empty()) {
+    page.line("");
+    page.line(
+        fmt::format(
+            "Local data is deleted, in the emptyDir volumes of {}.{}", page.abridged(with_data, most_affected_rows),
+            scenario_result.drained_nodes.empty() ? "" : " kubectl drain needs --delete-emptydir-data for that."),
+        Tone::warning);
+  }
+  for (const auto& [budget, victims] : scenario_result.broken_budgets) {
+    page.line("");
+    page.line(fmt::format("Preemption breaks the disruption budget {}, which does not allow evicting {}.", budget,
+                          page.abridged(victims, most_affected_rows)),
+              Tone::bad);
+  }
 
   rows.clear();
   for (const Blocked& pod : scenario_result.blocked) {

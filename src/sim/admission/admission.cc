@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
 #include "base/overloaded.h"
 #include "base/string_map.h"
 #include "base/text.h"
@@ -65,6 +66,7 @@ void Admission::learn(const api::Object& object) {
                  [&](const api::LimitRange& found) {
                    limit_ranges_[found.meta.namespace_name][found.meta.name] = completed(found);
                  },
+                 [&](const api::Namespace& found) { optional_plugins_.learn(found); },
                  [](const auto&) {},
              },
              object);
@@ -160,6 +162,49 @@ Admission::Outcome Admission::check_limits(const std::string& namespace_name, co
   return {};
 }
 
+Admission::Outcome Admission::check_claim(const std::string& namespace_name, const api::ClaimSpec& claim) const {
+  for (const auto& [name, range] : ranges_in(namespace_name)) {
+    BERTH_TRY(check(range, claim));
+  }
+  return {};
+}
+
+api::FieldError Admission::blame_defaults(api::FieldError refusal, const api::Pod& written) const {
+  api::Containers containers = *written.spec->containers;
+  apply_defaults(containers);
+  for (const auto& [name, range] : ranges_in(written.meta.namespace_name)) {
+    refusal.cause += describe_defaults(range, containers, refusal.field);
+    apply_defaults(range, containers);
+  }
+  return refusal;
+}
+
+Admission::Outcome Admission::mutate(const api::Meta& pod, api::PodSpec& spec, api::Containers& containers,
+                                     Webhooks webhooks) const {
+  api::Tolerations tolerations = *spec.tolerations;
+  api::NodeRules rules = *spec.node_rules;
+  std::vector<std::string> assumed;
+  BERTH_TRY(optional_plugins_.admit(pod.namespace_name, containers, tolerations, rules, assumed));
+  if (webhooks == Webhooks::played && !mutations_.empty()) {
+    const WorkloadName workload = workload_of(pod);
+    const Expected* own = find_in(mutations_, workload);
+    const Expected* expected = own != nullptr ? own : find_in(mutations_, WorkloadName{pod.namespace_name, {}});
+    const std::vector<std::string> added =
+        expected != nullptr ? expected->mutation.apply(containers, tolerations, rules) : std::vector<std::string>();
+    if (!added.empty()) {
+      containers = with_defaults(pod.namespace_name, std::move(containers));
+      assumed.push_back(fmt::format("Admission gives the pods of {} {}, {}.", workload.to_string(),
+                                    fmt::join(added, " and "), expected->evidence));
+    }
+  }
+  if (assumptions_ != nullptr) {
+    assumptions_->insert(assumed.begin(), assumed.end());
+  }
+  spec.tolerations = pool_.tolerations(std::move(tolerations));
+  spec.node_rules = pool_.node_rules(std::move(rules));
+  return {};
+}
+
 const api::PriorityClass* Admission::class_of(const api::SchedulingSpec& handling) const {
   return handling.priority_class.empty() ? default_class() : find_in(cache_.classes, handling.priority_class);
 }
@@ -182,19 +227,22 @@ Admission::Outcome Admission::apply_policies(api::Pod& pod, api::PodSpec& spec, 
   return {};
 }
 
-Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin,
-                                    std::vector<api::FieldError>& warnings) const {
+Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings,
+                                    Webhooks webhooks) const {
   const bool is_bound = !pod.node_name.empty();
   api::PodSpec spec = *pod.spec;
 
   api::Containers containers = with_defaults(pod.meta.namespace_name, *spec.containers);
-  if (!is_bound) {
-    BERTH_TRY(check_limits(pod.meta.namespace_name, containers));
-  }
 
   api::Tolerations tolerations = *spec.tolerations;
   add_default_tolerations(tolerations);
   spec.tolerations = pool_.tolerations(std::move(tolerations));
+  if (!is_bound) {
+    BERTH_TRY(mutate(pod.meta, spec, containers, webhooks));
+    if (const Outcome allowed = check_limits(pod.meta.namespace_name, containers); !allowed) {
+      return std::unexpected(blame_defaults(allowed.error(), pod));
+    }
+  }
 
   api::SchedulingSpec handling = *spec.handling;
   BERTH_TRY(resolve_priority(handling, is_bound, origin, warnings));

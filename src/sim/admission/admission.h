@@ -5,10 +5,14 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "api/manifest.h"
 #include "api/pool.h"
+#include "sim/admission/mutation.h"
+#include "sim/admission/optional_plugins.h"
 #include "sim/admission/policy_cache.h"
 #include "sim/admission/trust_guard.h"
+#include "sim/workload_name.h"
 
 namespace berth {
 
@@ -25,13 +29,30 @@ class Admission {
   /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
   void learn(const api::Object& object);
 
+  [[nodiscard]] OptionalPlugins& optional_plugins() { return optional_plugins_; }
+  /// The new pods of this workload get it or, if it has no owner's name, those of the namespace's other workloads.
+  /// `evidence` ends a sentence that names what they get.
+  void expect(const WorkloadName& workload, Mutation mutation, std::string evidence) {
+    mutations_.try_emplace(workload, Expected{.mutation = std::move(mutation), .evidence = std::move(evidence)});
+  }
+  /// From now on, admit() adds to `sentences` what it has assumed. They must outlive this.
+  void report_assumptions(std::set<std::string>& sentences) { assumptions_ = &sentences; }
+
+  enum class Webhooks : std::uint8_t { played, left_out };
+
   /// Gives the pod its defaults, or says why the API server would refuse it. A pod that is on a node already keeps
   /// what it states, and is held to no limits. `origin` gives field errors their lines.
-  Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings) const;
+  Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings,
+                Webhooks webhooks = Webhooks::played) const;
+  /// Its size, against the LimitRanges. The field is relative to the claim's spec.
+  [[nodiscard]] Outcome check_claim(const std::string& namespace_name, const api::ClaimSpec& claim) const;
 
   // Single steps of that, for a caller that cannot expect all the objects that a pod refers to.
   [[nodiscard]] api::Containers with_defaults(const std::string& namespace_name, api::Containers containers) const;
   [[nodiscard]] Outcome check_limits(const std::string& namespace_name, const api::Containers& containers) const;
+  [[nodiscard]] bool has_limit_range(const std::string& namespace_name) const {
+    return limit_ranges_.contains(namespace_name);
+  }
   [[nodiscard]] const PolicyCache& cache() const { return cache_; }
   /// The class that the pod names, or the default if it names none. Null if that is missing.
   [[nodiscard]] const api::PriorityClass* class_of(const api::SchedulingSpec& handling) const;
@@ -39,6 +60,13 @@ class Admission {
  private:
   using LimitRanges = std::map<std::string, api::LimitRange>;
 
+  struct Expected {
+    Mutation mutation;
+    std::string evidence;
+  };
+
+  Outcome mutate(const api::Meta& pod, api::PodSpec& spec, api::Containers& containers, Webhooks webhooks) const;
+  [[nodiscard]] api::FieldError blame_defaults(api::FieldError refusal, const api::Pod& written) const;
   [[nodiscard]] const LimitRanges& ranges_in(const std::string& namespace_name) const;
   Outcome resolve_priority(api::SchedulingSpec& handling, bool is_bound, const api::Origin& origin,
                            std::vector<api::FieldError>& warnings) const;
@@ -53,6 +81,9 @@ class Admission {
   mutable TrustGuard guard_{TrustGuard::Mode::by_policy};  ///< It caches its verdicts.
   std::map<std::string, api::RuntimeClass> runtime_classes_;
   std::map<std::string, LimitRanges> limit_ranges_;  ///< By namespace.
+  OptionalPlugins optional_plugins_;
+  std::map<WorkloadName, Expected> mutations_;
+  std::set<std::string>* assumptions_ = nullptr;
 };
 
 }  // namespace berth

@@ -31,16 +31,21 @@ void default_pod_level(api::Containers& containers) {
   containers.pod_requests.fill_from(containers.pod_limits);
 }
 
+/// As in "initContainers[0].".
+std::string path_of(const api::Containers& containers, const api::Container& container) {
+  const bool is_main = container.role == api::ContainerRole::main;
+  const auto position = std::count_if(containers.list.data(), &container, [&](const api::Container& earlier) {
+    return (earlier.role == api::ContainerRole::main) == is_main;
+  });
+  return fmt::format("{}[{}].", is_main ? "containers" : "initContainers", position);
+}
+
 /// Runs `check` on each container, and puts the container's path before the field of a field error.
 template <typename Check>
 Outcome check_each(const api::Containers& containers, Check check) {
-  std::size_t init_position = 0;
-  std::size_t main_position = 0;
   for (const api::Container& container : containers.list) {
-    const bool is_main = container.role == api::ContainerRole::main;
-    const std::size_t position = is_main ? main_position++ : init_position++;
     if (Outcome outcome = check(container); !outcome) {
-      outcome.error().field.insert(0, fmt::format("{}[{}].", is_main ? "containers" : "initContainers", position));
+      outcome.error().field.insert(0, path_of(containers, container));
       return outcome;
     }
   }
@@ -58,6 +63,22 @@ Outcome check_within_limits(const api::ResourceList& requests, const api::Resour
       return refuse("requests", name,
                     fmt::format("{} is above the limit of {}", api::format_quantity(name, request),
                                 api::format_quantity(name, *limit)));
+    }
+  }
+  return {};
+}
+
+/// Extended resources and huge pages cannot be overcommitted. Requires that each limit has a request.
+Outcome check_exclusive_resources(const api::Container& container) {
+  for (const auto& [name, request] : container.requests) {
+    const std::string amount = api::format_quantity(name, request);
+    if (api::is_extended(name) && request.exact_millis() % 1000 != 0) {
+      return refuse("requests", name, amount + " is not a whole number, and an extended resource cannot be divided");
+    }
+    const api::Quantity* limit = container.limits.find(name);
+    if ((api::is_extended(name) || api::is_huge_pages(name)) && (limit == nullptr || *limit != request)) {
+      return refuse("limits", name,
+                    fmt::format("must be set to the request, {}, since this resource cannot be overcommitted", amount));
     }
   }
   return {};
@@ -112,7 +133,8 @@ void apply_defaults(api::Containers& containers) {
 Outcome check(const api::Containers& containers) {
   BERTH_TRY(check_within_limits(containers.pod_requests, containers.pod_limits));
   return check_each(containers, [](const api::Container& container) {
-    return check_within_limits(container.requests, container.limits);
+    const Outcome within = check_within_limits(container.requests, container.limits);
+    return within ? check_exclusive_resources(container) : within;
   });
 }
 
@@ -148,6 +170,41 @@ Outcome check(const api::LimitRange& range, const api::Containers& containers) {
     }
   }
   return {};
+}
+
+Outcome check(const api::LimitRange& range, const api::ClaimSpec& claim) {
+  const api::Quantity size = claim.traits.size.value_or(api::Quantity());
+  const auto refuse_size = [&](std::string_view bound, api::Quantity amount) {
+    return refuse("requests", "storage",
+                  fmt::format("LimitRange {} asks for at {} {}", range.meta.name, bound, amount.to_string(true)));
+  };
+  if (range.least_storage && size < *range.least_storage) {
+    return refuse_size("least", *range.least_storage);
+  }
+  return range.most_storage && size > *range.most_storage ? refuse_size("most", *range.most_storage) : Outcome();
+}
+
+std::string describe_defaults(const api::LimitRange& range, const api::Containers& containers, std::string_view field) {
+  std::string clauses;
+  const auto describe = [&](const api::Container& container, std::string_view noun, const api::ResourceList& stated,
+                            const api::ResourceList& defaults) {
+    for (const auto& [name, amount] : defaults) {
+      if (field.ends_with("." + name) && !stated.contains(name)) {
+        clauses += fmt::format("; LimitRange {} gives {} its default {} of {}", range.meta.name, container.name, noun,
+                               api::format_quantity(name, amount));
+      }
+    }
+  };
+  for (const api::Container& container : containers.list) {
+    const bool is_meant = field.starts_with("resources.") || field.starts_with(path_of(containers, container));
+    for (const api::LimitRange::Item& item : range.items) {
+      if (is_meant && item.per_container) {
+        describe(container, "request", container.requests, item.default_requests);
+        describe(container, "limit", container.limits, item.default_limits);
+      }
+    }
+  }
+  return clauses;
 }
 
 }  // namespace berth

@@ -16,5 +16,10 @@ std::expected<void, api::FieldError> check(const api::Containers& containers);
 api::LimitRange completed(api::LimitRange range);
 void apply_defaults(const api::LimitRange& range, api::Containers& containers);
 std::expected<void, api::FieldError> check(const api::LimitRange& range, const api::Containers& containers);
+/// Here the field is from the claim's spec down.
+std::expected<void, api::FieldError> check(const api::LimitRange& range, const api::ClaimSpec& claim);
+
+/// A clause for each default that the range gives to what `field` of an error names. Empty if it gives none.
+std::string describe_defaults(const api::LimitRange& range, const api::Containers& containers, std::string_view field);
 
 }  // namespace berth

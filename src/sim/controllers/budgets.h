@@ -1,20 +1,31 @@
 #pragma once
 
-#include "state/cluster_state.h"
+#include "sim/simulated_cluster.h"
 
 /// The disruption controller.
 namespace berth {
 
-/// Of the pods that the budget selects, as they are now.
-Health health_of(const ClusterState& cluster, const api::DisruptionBudget& budget);
+/// Of the pods that a budget selects.
+struct BudgetCounts {
+  std::int64_t expected = 0;
+  std::int64_t healthy = 0;
+  std::string unscalable;  ///< A workload that keeps the controller from counting, as in "job/report".
+};
+
+/// Whether the budget goes by the replicas of its pods' workloads, and not by the pods that there are.
+bool needs_scale(const api::DisruptionBudget& budget);
+/// Whether the kind has no scale subresource to read those from.
+bool lacks_scale(api::WorkloadKind kind);
+
+BudgetCounts count_pods(const SimulatedCluster& cluster, const api::DisruptionBudget& budget);
 
 /// How many more pods are healthy than the budget asks for. Negative if it is short.
-std::int64_t spare_pods(const api::DisruptionBudget& budget, Health health);
+std::int64_t spare_pods(const api::DisruptionBudget& budget, const BudgetCounts& counts);
 
 enum class WhichBudgets : std::uint8_t { without_status, all };
 
 /// Gives these budgets the status that follows from the pods there are.
-void update_budget_status(ClusterState& cluster, WhichBudgets which);
+void update_budget_status(SimulatedCluster& cluster, WhichBudgets which);
 
 /// Valid until a budget comes or goes.
 std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster, const api::Meta& pod);

@@ -57,14 +57,19 @@ void bind(ClusterState& cluster, api::PersistentVolumeClaim claim, api::Persiste
 
 }  // namespace
 
+api::PersistentVolumeClaim with_default_class(const Storage& storage, api::PersistentVolumeClaim claim) {
+  if (const api::StorageClass* usual = default_class(storage); usual != nullptr && !claim.spec.traits.storage_class) {
+    claim.spec.traits.storage_class = usual->meta.name;
+  }
+  return claim;
+}
+
 void apply_claim(ClusterState& cluster, api::PersistentVolumeClaim claim) {
   const Storage& storage = cluster.storage();
   if (storage.find<api::PersistentVolumeClaim>(claim.meta.key()) != nullptr) {
     return;
   }
-  if (const api::StorageClass* usual = default_class(storage); usual != nullptr && !claim.spec.traits.storage_class) {
-    claim.spec.traits.storage_class = usual->meta.name;
-  }
+  claim = with_default_class(storage, std::move(claim));
   if (auto volume = claim.has_status ? std::nullopt : volume_for(storage, claim)) {
     bind(cluster, std::move(claim), std::move(*volume));
   } else {
@@ -83,10 +88,24 @@ void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod) {
   }
 }
 
+std::vector<api::PersistentVolumeClaim> missing_claims(const ClusterState& cluster, const api::Workload& workload,
+                                                       const api::Meta& pod) {
+  std::vector<api::PersistentVolumeClaim> claims;
+  for (const auto& [name, spec] : workload.claim_templates) {
+    const api::Meta meta{.name = fmt::format("{}-{}", name, pod.name), .namespace_name = pod.namespace_name};
+    if (cluster.storage().find<api::PersistentVolumeClaim>(meta.key()) == nullptr) {
+      claims.push_back(with_default_class(cluster.storage(), {.meta = meta, .spec = spec}));
+    }
+  }
+  return claims;
+}
+
 void apply_claim_templates(ClusterState& cluster, const api::Workload& workload, api::Pod& pod) {
+  for (api::PersistentVolumeClaim& claim : missing_claims(cluster, workload, pod.meta)) {
+    apply_claim(cluster, std::move(claim));
+  }
   for (const auto& [name, claim] : workload.claim_templates) {
     const api::PodVolume own{.name = name, .claim = fmt::format("{}-{}", name, pod.meta.name)};
-    apply_claim(cluster, {.meta = {.name = own.claim, .namespace_name = pod.meta.namespace_name}, .spec = claim});
     revise(pod.spec, [&](api::PodSpec& spec) {
       revise(spec.volumes, [&](api::PodVolumes& volumes) {
         std::erase_if(volumes, [&](const api::PodVolume& volume) { return volume.name == own.name; });

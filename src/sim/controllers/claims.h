@@ -13,6 +13,13 @@ void apply_claim(ClusterState& cluster, api::PersistentVolumeClaim claim);
 /// Applies the claims for a pod's ephemeral volumes.
 void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod);
 
+/// The claim as admission leaves it.
+api::PersistentVolumeClaim with_default_class(const Storage& storage, api::PersistentVolumeClaim claim);
+
+/// Those that a StatefulSet must make before it makes this pod.
+std::vector<api::PersistentVolumeClaim> missing_claims(const ClusterState& cluster, const api::Workload& workload,
+                                                       const api::Meta& pod);
+
 /// Gives a StatefulSet's pod a claim of its own for each template, in place of any volume of the template's name.
 void apply_claim_templates(ClusterState& cluster, const api::Workload& workload, api::Pod& pod);
 

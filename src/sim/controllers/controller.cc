@@ -40,6 +40,15 @@ bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate&
          have.handling->runtime_class == want.handling->runtime_class && have.handling->claims == want.handling->claims;
 }
 
+bool is_ready(const ClusterState& cluster, PodId pod) {
+  const PodRecord& record = cluster.pod(pod);
+  const auto is_down = [](const api::Taint& taint) {
+    return taint.key == api::not_ready_taint || taint.key == api::unreachable_taint;
+  };
+  return record.node && !record.object.status.unready &&
+         std::ranges::none_of(cluster.nodes()[*record.node].taints, is_down);
+}
+
 std::unique_ptr<Controller> make_controller(ControllerClient& client, api::Workload workload, api::Origin origin,
                                             std::uint64_t position) {
   static constexpr auto by_kind = std::to_array<std::pair<api::WorkloadKind, decltype(&make_controller)>>({
@@ -66,21 +75,29 @@ bool Controller::is_current(const api::Pod& pod) const {
   if (workload_.restarted) {
     return false;
   }
-  if (const api::PodTemplate* earlier = client_.earlier_template({pod.meta.namespace_name, *pod.meta.owner})) {
-    api::Labels labels = *earlier->labels;
-    labels.erase(template_hash_label);
-    return earlier->spec == workload_.pod.spec && labels == *workload_.pod.labels;
+  const api::Workload* maker = client_.manifests().earlier({pod.meta.namespace_name, *pod.meta.owner});
+  if (maker != nullptr) {
+    return is_same_template(maker->pod, workload_.pod) && has_update_revision(pod.meta, *maker).value_or(true);
   }
-  return could_be(pod, admitted(draft(without_policy_labels(*pod.meta.labels), *pod.meta.owner)), workload_.pod);
+  // Without its ReplicaSet, a pod may be of the Deployment's earlier template, or of one before that.
+  const api::Workload* earlier = client_.manifests().earlier(name_of(workload_));
+  api::Pod made = draft(without_policy_labels(*pod.meta.labels), *pod.meta.owner);
+  std::vector<api::FieldError> already_reported;
+  return earlier != nullptr && is_same_template(earlier->pod, workload_.pod) &&
+         client_.admission().admit(made, origin_, already_reported) && could_be(pod, made, workload_.pod);
+}
+
+std::vector<PodId> Controller::pods() const {
+  std::vector<PodId> all;
+  for (const std::set<PodId>* some : {&current_.ready, &current_.unready, &old_.ready, &old_.unready}) {
+    all.insert(all.end(), some->begin(), some->end());
+  }
+  return all;
 }
 
 void Controller::adopt(const std::vector<PodId>& pods) {
   for (const PodId pod : pods) {
     file(pod, is_current(client_.state().pod(pod).object) ? current_ : old_);
-  }
-  // A manifest without replicas leaves the count to an autoscaler, and applying it changes nothing.
-  if (!workload_.states_replicas && !pods.empty()) {
-    workload_.replicas = std::ssize(pods);
   }
   is_rolling_ = old_.size() > 0;
   start();
@@ -103,14 +120,9 @@ std::optional<Controller::Rollout> Controller::rollout() const {
 }
 
 void Controller::file(PodId pod, Generation& generation) {
-  const PodRecord& record = client_.state().pod(pod);
-  const auto is_down = [](const api::Taint& taint) {
-    return taint.key == api::not_ready_taint || taint.key == api::unreachable_taint;
-  };
-  const bool is_ready = record.node && !record.object.status.unready &&
-                        std::ranges::none_of(client_.state().nodes()[*record.node].taints, is_down);
-  (is_ready ? generation.unready : generation.ready).erase(pod);
-  (is_ready ? generation.ready : generation.unready).insert(pod);
+  const bool ready = is_ready(client_.state(), pod);
+  (ready ? generation.unready : generation.ready).erase(pod);
+  (ready ? generation.ready : generation.unready).insert(pod);
 }
 
 void Controller::observe(PodId pod) { file(pod, old_.contains(pod) ? old_ : current_); }
@@ -143,17 +155,31 @@ api::Pod Controller::draft(api::Labels added_labels, api::Owner owner) const {
           .eviction_blockers = workload_.pod.eviction_blockers};
 }
 
-api::Pod Controller::admitted(api::Pod pod) const {
+api::Pod Controller::admitted(api::Pod pod) {
   std::vector<api::FieldError> already_reported;
-  const bool accepted = model_ || client_.admission().admit(pod, origin_, already_reported).has_value();
-  invariant(accepted, "a controller is made only for a template that admission accepts");
+  if (const auto outcome = model_ ? Admission::Outcome() : client_.admission().admit(pod, origin_, already_reported);
+      !outcome && lasting_refusal_.empty()) {
+    lasting_refusal_ = outcome.error().to_string();
+  }
   return pod;
 }
 
-PodId Controller::create(api::Pod pod, std::string name) {
+bool Controller::accepts(const Result<>& by_quotas) {
+  refusal_ = lasting_refusal_;
+  if (refusal_.empty() && !by_quotas) {
+    refusal_ = by_quotas.error().message;
+    client_.wait_for_quota(*this);
+  }
+  return refusal_.empty();
+}
+
+std::optional<PodId> Controller::create(api::Pod pod, std::string name, bool is_outdated) {
+  if (!accepts(client_.quotas().check(pod))) {
+    return std::nullopt;
+  }
   pod.meta.name = std::move(name);
   const PodId id = client_.create(std::move(pod), next_arrival_++, *this);
-  file(id, current_);
+  file(id, is_outdated ? old_ : current_);
   return id;
 }
 

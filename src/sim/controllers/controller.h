@@ -10,6 +10,8 @@
 #include "api/manifest.h"
 #include "base/interface.h"
 #include "sim/admission/admission.h"
+#include "sim/admission/quota_ledger.h"
+#include "sim/manifests.h"
 #include "sim/workload_name.h"
 #include "state/cluster_state.h"
 
@@ -23,17 +25,18 @@ class ControllerClient : public Interface {
   [[nodiscard]] virtual ClusterState& state() = 0;
   [[nodiscard]] virtual api::Pool& pool() = 0;
   [[nodiscard]] virtual const Admission& admission() const = 0;
-  /// The template that a workload had before it was applied, or that a ReplicaSet has; null if the input lacks it.
-  [[nodiscard]] virtual const api::PodTemplate* earlier_template(const WorkloadName& name) const = 0;
+  [[nodiscard]] virtual const Manifests& manifests() const = 0;
+  [[nodiscard]] virtual const QuotaLedger& quotas() const = 0;
   /// Whether a pod has this name, or a StatefulSet will want it.
   [[nodiscard]] virtual bool is_taken(const std::string& namespace_name, const std::string& name) const = 0;
 
   virtual PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) = 0;
   virtual void destroy(PodId pod) = 0;
+  /// Has the controller reconcile again once a pod of its namespace has gone.
+  virtual void wait_for_quota(Controller& controller) = 0;
 };
 
 /// Plays the controller of one applied workload: which pods it makes or deletes next, given where the last ones went.
-/// A pod counts as ready if it is placed, its status does not say otherwise, and its node is up.
 class Controller : public Interface {
  public:
   /// `position` is the workload's place in the input, which its pods take in the queue.
@@ -43,14 +46,18 @@ class Controller : public Interface {
 
   /// Has it make copies of this pod, which needs no admission, and take all its pods to be current.
   void use_model(api::Pod model) { model_ = std::move(model); }
+  /// It can make no pod, for a reason that nothing in the simulation will end.
+  void refuse_all(std::string reason) { lasting_refusal_ = std::move(reason); }
   /// Takes over the pods that the workload already has. Call once, before all that follows.
   void adopt(const std::vector<PodId>& pods);
-  /// As the scale subresource does. Requires a model.
+  /// As the scale subresource does.
   void scale(std::int64_t replicas);
   /// Makes and deletes what it can for now.
   virtual void reconcile() = 0;
   /// Call when one of its pods has been placed, has become ready, or has been taken off its node.
   void observe(PodId pod);
+  /// Call before a pod that has run to its end leaves the state. None is made in its place.
+  void note_completed() { workload_.replicas = std::max<std::int64_t>(0, workload_.replicas - 1); }
   /// Call before one of its pods leaves the state.
   virtual void forget(PodId pod);
 
@@ -59,6 +66,8 @@ class Controller : public Interface {
 
   /// Pods that it wants, and will not make until others are placed.
   [[nodiscard]] virtual std::size_t unmade() const;
+  /// Why the API server refused the last pod that it tried to make. Empty if it did not.
+  [[nodiscard]] const std::string& refusal() const { return refusal_; }
 
   /// How far the change to its template has got.
   struct Rollout {
@@ -88,8 +97,12 @@ class Controller : public Interface {
   virtual void start() {}
   /// A pod of the applied template that is not yet admitted, with these labels added.
   [[nodiscard]] api::Pod draft(api::Labels added_labels, api::Owner owner) const;
-  [[nodiscard]] api::Pod admitted(api::Pod pod) const;
-  PodId create(api::Pod pod, std::string name);
+  /// If admission refuses it, no pod is made from then on.
+  [[nodiscard]] api::Pod admitted(api::Pod pod);
+  /// Notes the refusal, if a quota has made one or there is a lasting one.
+  bool accepts(const Result<>& by_quotas);
+  /// Nothing if the API server refuses it.
+  std::optional<PodId> create(api::Pod pod, std::string name, bool is_outdated = false);
   /// `stem`, or the first of `stem`-1, `stem`-2 and so on that is free.
   [[nodiscard]] std::string free_name(const std::string& stem) const;
   /// The value of the label that tells revisions apart: that of the current pods, or one that no old pod has.
@@ -99,6 +112,8 @@ class Controller : public Interface {
   [[nodiscard]] ControllerClient& client() const { return client_; }
   [[nodiscard]] const Generation& current() const { return current_; }
   [[nodiscard]] const Generation& old() const { return old_; }
+  /// Of both generations.
+  [[nodiscard]] std::vector<PodId> pods() const;
 
  private:
   [[nodiscard]] bool is_current(const api::Pod& pod) const;
@@ -112,17 +127,23 @@ class Controller : public Interface {
   Generation current_;
   Generation old_;
   bool is_rolling_ = false;
+  std::string refusal_;
+  std::string lasting_refusal_;
 };
 
 /// Whether a pod could have come from the template `wanted`, of which `made` is a new pod. Webhooks may have added
 /// containers, labels and tolerations to it.
 bool could_be(const api::Pod& pod, const api::Pod& made, const api::PodTemplate& wanted);
 
+/// Whether it is placed, its status does not say otherwise, and its node is up.
+bool is_ready(const ClusterState& cluster, PodId pod);
+
 /// Orders pods as the input has them, with room for each object's replicas.
 constexpr std::uint64_t arrival_at(std::uint64_t position) { return position << 24U; }
 
-/// A ReplicaSet gives these up from the back: first those that share a node with another, then the youngest.
-std::vector<PodId> by_seniority(const ClusterState& cluster, std::vector<PodId> pods);
+/// Orders `pods` so that a ReplicaSet gives them up from the back. `related` are all the pods of its Deployment.
+std::vector<PodId> rank_for_deletion(const ClusterState& cluster, std::vector<PodId> pods,
+                                     const std::vector<PodId>& related);
 
 /// The number that ends the name of a StatefulSet's pod.
 std::optional<std::int64_t> ordinal_in(std::string_view pod_name);
@@ -134,7 +155,5 @@ std::unique_ptr<Controller> make_controller(ControllerClient& client, api::Workl
 decltype(make_controller) make_replica_controller;
 decltype(make_controller) make_stateful_set_controller;
 decltype(make_controller) make_daemon_set_controller;
-
-inline constexpr std::string_view revision_hash_label = "controller-revision-hash";
 
 }  // namespace berth

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "sim/controllers/controller.h"
+#include "sim/controllers/displacement.h"
 
 namespace berth {
 namespace {
@@ -29,9 +30,7 @@ class DaemonSetController final : public Controller {
   using Controller::Controller;
 
   void reconcile() override {
-    for (const NodeId node : std::exchange(missing_, {})) {
-      make(node);
-    }
+    std::erase_if(missing_, [this](NodeId node) { return make(node).has_value(); });
     // With a surge, the old pod goes once its replacement is placed.
     std::erase_if(surging_, [&](const auto& pair) {
       const bool replaced = current().ready.contains(pair.first);
@@ -43,20 +42,25 @@ class DaemonSetController final : public Controller {
     const std::int64_t surge = workload().max_surge.rounded_up(wanted_);
     const std::int64_t at_once =
         surge > 0 ? surge : std::max<std::int64_t>(1, workload().max_unavailable.rounded_up(wanted_));
-    while (!outdated_.empty() && std::ssize(current().unready) < at_once) {
+    while (!outdated_.empty() && std::ssize(current().unready) + std::ssize(missing_) < at_once) {
       const auto [node, pod] = *outdated_.begin();
-      outdated_.erase(outdated_.begin());
       if (surge == 0 && old().contains(pod)) {
         client().destroy(pod);
       }
-      const PodId replacement = make(node);
-      if (surge > 0) {
-        surging_[replacement] = pod;
+      const std::optional<PodId> replacement = make(node);
+      if (surge > 0 && !replacement) {
+        return;
+      }
+      outdated_.erase(node);
+      if (!replacement) {
+        missing_.push_back(node);
+      } else if (surge > 0) {
+        surging_[*replacement] = pod;
       }
     }
   }
 
-  [[nodiscard]] std::size_t unmade() const override { return outdated_.size(); }
+  [[nodiscard]] std::size_t unmade() const override { return outdated_.size() + missing_.size(); }
 
  private:
   /// The node that an existing pod is on or is meant for.
@@ -80,45 +84,40 @@ class DaemonSetController final : public Controller {
 
     NodeSet selected = state.matcher().match(tolerant.node_rules).allowed;
     if (!pod.node_name.empty()) {
-      selected &= state.matcher().select(named(pod.node_name));
+      selected &= state.matcher().select(only_on(pod.node_name));
     }
     NodeSet uncovered = selected & state.matcher().match(tolerant.tolerations).allowed;
     wanted_ = static_cast<std::int64_t>(uncovered.count());
     pod.spec = client().pool().specs(std::move(tolerant));
     daemon_ = admitted(std::move(pod));
 
-    std::vector<PodId> strays;
-    for (const std::set<PodId>* pods : {&current().ready, &current().unready, &old().ready, &old().unready}) {
-      for (const PodId existing : *pods) {
-        const auto node = node_of(existing);
-        if (node && uncovered.contains(*node)) {
-          uncovered.erase(*node);
-          if (old().contains(existing) && spec.strategy == api::UpdateStrategy::rolling) {
-            outdated_[*node] = existing;
-          }
-        } else if (node && state.nodes().present().contains(*node) && !selected.contains(*node)) {
-          strays.push_back(existing);
+    for (const PodId existing : pods()) {
+      const auto node = node_of(existing);
+      const bool is_outdated = old().contains(existing) && spec.strategy == api::UpdateStrategy::rolling;
+      if (!node || !state.nodes().present().contains(*node)) {
+        continue;
+      }
+      // An outdated pod that serves nobody is replaced at once.
+      if (!selected.contains(*node) || (is_outdated && old().unready.contains(existing))) {
+        client().destroy(existing);
+      } else if (uncovered.contains(*node)) {
+        uncovered.erase(*node);
+        if (is_outdated) {
+          outdated_[*node] = existing;
         }
       }
-    }
-    for (const PodId stray : strays) {
-      client().destroy(stray);
     }
     for (const NodeId node : uncovered) {
       missing_.push_back(node);
     }
   }
 
-  static api::NodeTerm named(const std::string& node) {
-    return {.name = api::Selector(api::Labels{{"metadata.name", node}})};
-  }
-
-  PodId make(NodeId node) {
+  std::optional<PodId> make(NodeId node) {
     const std::string& node_name = client().state().nodes().name(node);
     api::Pod pod = daemon_;
     api::PodSpec spec = *pod.spec;
     api::NodeRules rules = *spec.node_rules;
-    rules.required = {named(node_name)};
+    rules.required = {only_on(node_name)};
     spec.node_rules = client().pool().node_rules(std::move(rules));
     pod.spec = client().pool().specs(std::move(spec));
     return create(std::move(pod), free_name(workload().meta.name + "-" + node_name));

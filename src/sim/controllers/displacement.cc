@@ -27,12 +27,18 @@ api::Pod fresh_copy(api::Pod pod, std::string name) {
 
 void replace_pod(ClusterState& cluster, PodId pod, api::Time created) {
   const api::Pod& object = cluster.pod(pod).object;
-  if (cluster.pod(pod).node) {
-    release_claims(cluster, object);
-  }
-  cluster.unplace(pod);
   api::Pod successor = fresh_copy(object, object.meta.name);
   successor.meta.created = created;
+  if (const std::optional<NodeId> node = cluster.pod(pod).node) {
+    release_claims(cluster, object);
+    if (object.meta.owner->ties_to_node()) {
+      revise(successor.spec, [&](api::PodSpec& spec) {
+        revise(spec.node_rules,
+               [&](api::NodeRules& rules) { rules.required = {only_on(cluster.nodes().name(*node))}; });
+      });
+    }
+  }
+  cluster.unplace(pod);
   cluster.update_pod(pod, std::move(successor));
   apply_ephemeral_claims(cluster, object);
 }

@@ -18,6 +18,11 @@ enum class EvictionOutcome : std::uint8_t {
 
 EvictionOutcome eviction_outcome_of(const api::Meta& pod);
 
+/// The node affinity by which a DaemonSet ties a pod to its node.
+inline api::NodeTerm only_on(const std::string& node) {
+  return {.name = api::Selector(api::Labels{{"metadata.name", node}})};
+}
+
 /// Turns a pod into the unbound one that its controller would make in its place. It keeps its name and id.
 void replace_pod(ClusterState& cluster, PodId pod, api::Time created = api::not_yet);
 

@@ -11,24 +11,25 @@ std::optional<PodId> find_running(const ClusterState& cluster, const std::string
   return pod && !cluster.pod(*pod).object.node_name.empty() ? pod : std::nullopt;
 }
 
-Drain::Drain(const ClusterState& cluster) : cluster_(cluster) {
-  for (const auto& [name, budget] : cluster.listers().budgets()) {
+Drain::Drain(const SimulatedCluster& simulated) : simulated_(simulated), cluster_(simulated.state()) {
+  for (const auto& [name, budget] : cluster_.listers().budgets()) {
     lines_[budget.meta.key()] = {.budget = &budget,
                                  .offset = budget.disruptions_allowed.value_or(0) - budget.shortfall -
-                                           spare_pods(budget, health_of(cluster, budget))};
+                                           spare_pods(budget, count_pods(simulated, budget))};
   }
 }
 
 std::int64_t Drain::spare_in(const Line& line) const {
-  const Health health{.expected = line.expected, .healthy = health_of(cluster_, *line.budget).healthy};
-  return spare_pods(*line.budget, health) + line.offset;
+  BudgetCounts counts = count_pods(simulated_, *line.budget);
+  counts.expected = line.expected;
+  return spare_pods(*line.budget, counts) + line.offset;
 }
 
 void Drain::add(PodId pod) {
   const PodRecord& record = cluster_.pod(pod);
   const api::Meta& meta = record.object.meta;
   const std::vector<const api::DisruptionBudget*> budgets = budgets_of(cluster_, meta);
-  if (budgets.empty() || meta.terminating) {
+  if (budgets.empty() || meta.terminating || record.object.status.running_since == api::not_yet) {
     uncovered_.push_back(meta.key());
   } else if (budgets.size() > 1) {
     covered_twice_.push_back(
@@ -65,7 +66,7 @@ std::vector<PodId> Drain::take_evictable() {
                 [](const auto& entry) { return entry.second.waiting.empty() && entry.second.unready_waiting.empty(); });
   if (!std::exchange(has_started_, true)) {  // The workloads have scaled by now.
     for (auto& [key, line] : lines_) {
-      line.expected = health_of(cluster_, *line.budget).expected;
+      line.expected = count_pods(simulated_, *line.budget).expected;
     }
   }
   std::vector<PodId> evictable;
@@ -88,9 +89,12 @@ std::vector<Blocked> Drain::blocked() const {
       const auto pod = cluster_.find_pod(key);
       return pod && !cluster_.pod(*pod).node;
     });
-    const std::string reason =
-        "it allows no disruption" +
-        (pending != line.evicted.end() ? fmt::format(" while the replacement of {} is Pending", *pending) : "");
+    std::string reason = "it allows no disruption";
+    if (const std::string unscalable = count_pods(simulated_, *line.budget).unscalable; !unscalable.empty()) {
+      reason += fmt::format(", since it selects a pod of {}, which has no replicas to count", unscalable);
+    } else if (pending != line.evicted.end()) {
+      reason += fmt::format(" while the replacement of {} is Pending", *pending);
+    }
     std::vector<std::string> keys = line.unready_waiting;
     keys.insert(keys.end(), line.waiting.begin(), line.waiting.end());
     for (const std::string& key : keys) {

@@ -24,7 +24,7 @@ std::optional<PodId> find_running(const ClusterState& cluster, const std::string
 class Drain {
  public:
   /// Make it before the cluster changes: it notes how far each budget's status is from what the pods in the input give.
-  explicit Drain(const ClusterState& cluster);
+  explicit Drain(const SimulatedCluster& simulated);
 
   void add(PodId pod);
   /// The caller evicts these. Ask again once their replacements have had their turn, as kubectl drain does.
@@ -45,6 +45,7 @@ class Drain {
   [[nodiscard]] std::int64_t spare_in(const Line& line) const;
   void advance(Line& line, std::vector<PodId>& evictable);
 
+  const SimulatedCluster& simulated_;
   const ClusterState& cluster_;
   std::map<std::string, Line> lines_;
   std::vector<std::string> uncovered_;

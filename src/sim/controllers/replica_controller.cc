@@ -15,62 +15,47 @@ class ReplicaController final : public Controller {
 
   void reconcile() override {
     const api::Workload& spec = workload();
-    shrink(current(), current_order_, spec.replicas);
+    shrink(current(), spec.replicas);
     if (spec.strategy == api::UpdateStrategy::recreate) {
-      shrink(old(), old_order_, 0);
+      shrink(old(), 0);
     }
     const std::int64_t surge = spec.max_surge.rounded_up(spec.replicas);
     do {
-      while (current().size() < spec.replicas && current().size() + old().size() < spec.replicas + surge) {
-        make_one();
+      for (bool is_accepted = true; is_accepted && current().size() < spec.replicas &&
+                                    current().size() + old().size() < spec.replicas + surge;) {
+        is_accepted = make_one();
       }
     } while (retire_old(surge));
   }
 
  private:
-  /// A scale-down ranks its pods once, so those of the most crowded node all go before any other. They come last.
-  [[nodiscard]] std::vector<PodId> scale_down_order() const {
-    const ClusterState& state = client().state();
-    std::map<std::optional<NodeId>, std::size_t> on_node;
-    for (const std::set<PodId>* pods : {&current().ready, &current().unready, &old().ready, &old().unready}) {
-      std::ranges::for_each(*pods, [&](PodId pod) { ++on_node[state.pod(pod).node]; });
+  /// A ReplicaSet ranks its pods once for each scale-down, so those of the most crowded node all go before any other.
+  /// A large rollout has so many steps that one ranking serves until a 64th of the pods have gone.
+  void shrink(const Generation& generation, std::int64_t size) {
+    constexpr std::int64_t steps_ranked = 64;
+    if (generation.size() <= size) {
+      return;
     }
-    std::vector<PodId> order(current().ready.begin(), current().ready.end());
-    order.insert(order.end(), current().unready.begin(), current().unready.end());
-    std::ranges::sort(order, {}, [&](PodId id) {
-      const PodRecord& pod = state.pod(id);
-      return std::tuple(!pod.node, current().unready.contains(id), on_node[pod.node], pod.object.meta.created, id);
-    });
-    return order;
-  }
-
-  /// A rollout ranks the old pods at each step. Those that stay longest come first: the ready, then the others that
-  /// have a node, then the rest.
-  [[nodiscard]] std::vector<PodId> retirement_order() const {
-    const ClusterState& state = client().state();
-    std::vector<PodId> order = by_seniority(state, {old().ready.begin(), old().ready.end()});
-    std::vector<PodId> unready = by_seniority(state, {old().unready.begin(), old().unready.end()});
-    std::ranges::stable_partition(unready, [&](PodId pod) { return state.pod(pod).node.has_value(); });
-    order.insert(order.end(), unready.begin(), unready.end());
-    return order;
-  }
-
-  /// Deletes from the back of `order`. A pod that has stopped being ready since that was made goes before the ready.
-  void shrink(const Generation& generation, std::vector<PodId>& order, std::int64_t size) {
+    const bool is_stale = (ranked_ - std::ssize(order_)) * steps_ranked >= ranked_;
+    if (&generation == &current() || is_stale || !generation.unready.empty()) {
+      order_.clear();
+    }
     while (generation.size() > size) {
-      while (!order.empty() && !generation.contains(order.back())) {
-        order.pop_back();
+      if (order_.empty()) {
+        std::vector<PodId> own(generation.ready.begin(), generation.ready.end());
+        own.insert(own.end(), generation.unready.begin(), generation.unready.end());
+        order_ = rank_for_deletion(client().state(), std::move(own), pods());
+        ranked_ = std::ssize(order_);
       }
-      const bool is_in_order =
-          !order.empty() && (generation.unready.empty() || generation.unready.contains(order.back()));
-      client().destroy(is_in_order ? order.back() : generation.any());
+      if (generation.contains(order_.back())) {
+        client().destroy(order_.back());
+      }
+      order_.pop_back();
     }
   }
 
   void start() override {
     const api::Workload& spec = workload();
-    current_order_ = current().size() > spec.replicas ? scale_down_order() : std::vector<PodId>();
-    old_order_ = retirement_order();
     if (model()) {
       return;
     }
@@ -91,7 +76,7 @@ class ReplicaController final : public Controller {
     replica_ = admitted(draft(labels_, std::move(owner)));
   }
 
-  void make_one() {
+  bool make_one() {
     const api::Workload& spec = workload();
     std::string number = std::to_string(made_++);
     if (model()) {
@@ -104,7 +89,9 @@ class ReplicaController final : public Controller {
       labels_["batch.kubernetes.io/job-completion-index"] = number;
       replica_ = admitted(draft(labels_, *replica_.meta.owner));
     }
-    create(replica_, free_name(spec.meta.name + "-" + number));
+    const bool is_made = create(replica_, free_name(spec.meta.name + "-" + number)).has_value();
+    made_ -= is_made ? 0 : 1;
+    return is_made;
   }
 
   /// One step of a rolling update: deletes the old pods that can be spared, and says whether there were any.
@@ -114,27 +101,35 @@ class ReplicaController final : public Controller {
         std::max<std::int64_t>(spec.max_unavailable.rounded_down(spec.replicas), surge == 0 ? 1 : 0);
     const std::int64_t needed = std::max<std::int64_t>(0, spec.replicas - allowed_down);
     const std::int64_t before = old().size();
-    shrink(old(), old_order_, std::max<std::int64_t>(0, needed - std::ssize(current().ready)));
+    shrink(old(), std::max<std::int64_t>(0, needed - std::ssize(current().ready)));
     return old().size() < before;
   }
 
   api::Labels labels_;  ///< Those that the controller adds.
   api::Pod replica_;
   std::size_t made_ = 0;
-  std::vector<PodId> current_order_;
-  std::vector<PodId> old_order_;
+  std::vector<PodId> order_;  ///< What is left of the last ranking.
+  std::int64_t ranked_ = 0;
 };
 
 }  // namespace
 
-std::vector<PodId> by_seniority(const ClusterState& cluster, std::vector<PodId> pods) {
-  std::ranges::sort(pods, {}, [&](PodId pod) { return std::pair(cluster.pod(pod).object.meta.created, pod); });
+// The real one compares ages only roughly, and goes by the uid where they are alike.
+std::vector<PodId> rank_for_deletion(const ClusterState& cluster, std::vector<PodId> pods,
+                                     const std::vector<PodId>& related) {
   std::map<std::optional<NodeId>, std::size_t> on_node;
-  std::map<PodId, std::size_t> elder_neighbours;
-  for (const PodId pod : pods) {
-    elder_neighbours[pod] = on_node[cluster.pod(pod).node]++;
-  }
-  std::ranges::stable_sort(pods, {}, [&](PodId pod) { return elder_neighbours[pod]; });
+  std::ranges::for_each(related, [&](PodId pod) { ++on_node[cluster.pod(pod).node]; });
+  const auto rank = [&](PodId id) {
+    const PodRecord& pod = cluster.pod(id);
+    const api::PodStatus& status = pod.object.status;
+    return std::tuple(!pod.node, status.running_since == api::not_yet, !is_ready(cluster, id),
+                      -std::int64_t{pod.object.deletion_cost}, on_node[pod.node],
+                      status.unready ? api::not_yet : status.ready_since, status.restarts, pod.object.meta.created, id);
+  };
+  std::vector<decltype(rank(PodId{}))> ranks(pods.size());
+  std::ranges::transform(pods, ranks.begin(), rank);
+  std::ranges::sort(ranks);
+  std::ranges::transform(ranks, pods.begin(), [](const auto& one) { return std::get<PodId>(one); });
   return pods;
 }
 

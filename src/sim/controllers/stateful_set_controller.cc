@@ -13,17 +13,20 @@ class StatefulSetController final : public Controller {
   using Controller::Controller;
 
   void reconcile() override {
-    if (!fill()) {
-      return;
+    const bool is_filled = fill();
+    if (is_filled || !workload().ordered) {
+      std::ranges::for_each(std::exchange(surplus_, {}), [&](PodId surplus) { client().destroy(surplus); });
     }
-    for (const PodId surplus : std::exchange(surplus_, {})) {
-      client().destroy(surplus);
+    if (!is_filled) {
+      return;
     }
     // An update replaces one pod at a time, from the highest ordinal down.
     while (!outdated_.empty() && current().unready.empty()) {
       const std::int64_t ordinal = *outdated_.rbegin();
       client().destroy(members_.at(ordinal));
-      make(ordinal);
+      if (!make(ordinal)) {
+        return;
+      }
     }
   }
 
@@ -62,28 +65,29 @@ class StatefulSetController final : public Controller {
     next_ = spec.first_ordinal;
     members_.clear();
     surplus_.clear();
-    for (const std::set<PodId>* pods : {&current().ready, &current().unready, &old().ready, &old().unready}) {
-      for (const PodId pod : *pods) {
-        const auto ordinal = ordinal_of(pod);
-        if (!ordinal) {
-          surplus_.insert(pod);
-          continue;
-        }
-        members_[*ordinal] = pod;
-        if (old().contains(pod) && spec.strategy == api::UpdateStrategy::rolling &&
-            *ordinal >= spec.first_ordinal + spec.partition) {
-          outdated_.insert(*ordinal);
-        }
+    for (const PodId pod : pods()) {
+      const auto ordinal = ordinal_of(pod);
+      if (!ordinal) {
+        surplus_.insert(pod);
+        continue;
+      }
+      members_[*ordinal] = pod;
+      if (old().contains(pod) && spec.strategy == api::UpdateStrategy::rolling && !is_held_back(*ordinal)) {
+        outdated_.insert(*ordinal);
       }
     }
+  }
+
+  [[nodiscard]] bool is_held_back(std::int64_t ordinal) const {
+    return ordinal < workload().first_ordinal + workload().partition;
   }
 
   /// Makes the missing pods, as far as the order allows, and says whether it got to the end.
   bool fill() {
     for (; next_ < end_ordinal(); ++next_) {
       if (!members_.contains(next_) &&
-          !client().state().find_pod(workload().meta.namespace_name + "/" + name_at(next_))) {
-        make(next_);
+          !client().state().find_pod(workload().meta.namespace_name + "/" + name_at(next_)) && !make(next_)) {
+        return false;
       }
       const PodId* pod =
           find_in(members_, next_);  // Null while a pod that is not ours, or is terminating, has the name.
@@ -94,15 +98,32 @@ class StatefulSetController final : public Controller {
     return true;
   }
 
-  void make(std::int64_t ordinal) {
+  bool make(std::int64_t ordinal) {
     api::Labels labels{{"statefulset.kubernetes.io/pod-name", name_at(ordinal)},
                        {"apps.kubernetes.io/pod-index", std::to_string(ordinal)},
                        {std::string(revision_hash_label), revision_}};
-    const api::Owner owner = api::owner_reference(api::WorkloadKind::stateful_set, workload().meta.name);
-    api::Pod pod = admitted(draft(std::move(labels), owner));
+    api::Pod pod = draft(labels, api::owner_reference(api::WorkloadKind::stateful_set, workload().meta.name));
+    // Below the partition, even a new pod is of the earlier template.
+    const api::Workload* earlier = model() ? nullptr : client().manifests().earlier(name_of(workload()));
+    const bool is_outdated =
+        is_held_back(ordinal) && earlier != nullptr && !is_same_template(earlier->pod, workload().pod);
+    if (is_outdated) {
+      labels[revision_hash_label] = earlier->update_revision;
+      labels.fill_from(*earlier->pod.labels);
+      pod.meta.labels = client().pool().labels(std::move(labels));
+      pod.spec = earlier->pod.spec;
+    }
+    pod = admitted(std::move(pod));
     pod.meta.name = name_at(ordinal);
+    if (!accepts(client().quotas().check(missing_claims(client().state(), workload(), pod.meta)))) {
+      return false;
+    }
     apply_claim_templates(client().state(), workload(), pod);
-    members_[ordinal] = create(std::move(pod), name_at(ordinal));
+    const std::optional<PodId> made = create(std::move(pod), name_at(ordinal), is_outdated);
+    if (made) {
+      members_[ordinal] = *made;
+    }
+    return made.has_value();
   }
 
   std::string revision_;

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "sim/kubelet/pod_admission.h"
 #include "state/cluster_state.h"
 
 namespace berth {
@@ -16,6 +17,30 @@ class Kubelets {
  public:
   explicit Kubelets(ClusterState& cluster) : cluster_(cluster) {}
 
+  /// For a pod that has just come to its node. One that is not accepted stays unready, and is among the failures.
+  bool accept(PodId pod) {
+    std::optional<StartFailure> failure = kubelet_rejection(cluster_, pod);
+    if (!failure && (failure = check_disks(pod))) {
+      detached_.insert(pod);
+    }
+    if (failure) {
+      failures_[pod] = std::move(*failure);
+      report(pod, false);
+    }
+    return !failure;
+  }
+  [[nodiscard]] const std::map<PodId, StartFailure>& failures() const { return failures_; }
+  /// Starts the pods whose disks have come free.
+  void attach_disks(Second ready_at) {
+    for (const PodId pod : std::set(detached_)) {
+      if (std::optional<StartFailure> failure = check_disks(pod)) {
+        failures_[pod] = std::move(*failure);
+      } else {
+        start(pod, ready_at);
+      }
+    }
+  }
+
   /// The pod is not ready until take_ready() has reached that time.
   void start(PodId pod, Second ready_at) {
     stop(pod);
@@ -25,6 +50,8 @@ class Kubelets {
   }
   /// For a pod that leaves its node.
   void stop(PodId pod) {
+    failures_.erase(pod);
+    detached_.erase(pod);
     if (const auto entry = ready_at_.extract(pod)) {
       starting_.erase({entry.mapped(), pod});
     }
@@ -41,6 +68,9 @@ class Kubelets {
   }
 
  private:
+  [[nodiscard]] std::optional<StartFailure> check_disks(PodId pod) const {
+    return attach_failure(cluster_, pod, [this](PodId other) { return failures_.contains(other); });
+  }
   void report(PodId pod, bool is_ready) {
     api::Pod object = cluster_.pod(pod).object;
     object.status.unready = !is_ready;
@@ -50,6 +80,8 @@ class Kubelets {
   ClusterState& cluster_;
   std::map<PodId, Second> ready_at_;
   std::set<std::pair<Second, PodId>> starting_;
+  std::map<PodId, StartFailure> failures_;
+  std::set<PodId> detached_;  ///< Those of the failures that wait for a disk.
 };
 
 }  // namespace berth

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "api/decode/field.h"
+#include "api/objects.h"
+
+namespace berth::api {
+
+/// On a workload in a snapshot, whose template has lost the fields that berth does not read.
+inline constexpr std::string_view digest_annotation = "berth.dev/template-digest";
+inline constexpr std::string_view restart_annotation = "kubectl.kubernetes.io/restartedAt";
+
+/// That of the workload's `spec.template`. It is the same for a manifest and for what the API server stores of it.
+TemplateDigest decode_template_digest(const Field& workload);
+
+/// The value of digest_annotation. It has so few bits that countless values of any secret give the same.
+std::string shortened(TemplateDigest digest);
+
+}  // namespace berth::api

@@ -1,0 +1,59 @@
+#include "sim/hooks.h"
+
+#include <algorithm>
+#include <set>
+
+#include "sim/workload_name.h"
+
+namespace berth {
+namespace {
+
+api::Hook hook_of(const api::Manifest& manifest) {
+  return manifest.is_applied() ? api::meta_of(manifest.object).hook : api::Hook::none;
+}
+
+bool is_upgrade(const api::Input& input) {
+  std::set<WorkloadName> present;
+  std::vector<WorkloadName> applied;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    const auto* pod = std::get_if<api::Pod>(&manifest.object);
+    if (!manifest.is_applied() && (workload != nullptr || pod != nullptr)) {
+      present.insert(workload != nullptr ? name_of(*workload) : workload_of(pod->meta));
+    } else if (workload != nullptr && hook_of(manifest) == api::Hook::none) {
+      applied.push_back(name_of(*workload));
+    }
+  }
+  return std::ranges::any_of(applied, [&](const WorkloadName& name) { return present.contains(name); });
+}
+
+}  // namespace
+
+void drop_idle_hooks(api::Input& input) {
+  using enum api::Hook;
+  if (std::ranges::all_of(input.manifests, [](const api::Manifest& manifest) { return hook_of(manifest) == none; })) {
+    return;
+  }
+  std::erase_if(input.manifests, [upgrades = is_upgrade(input)](const api::Manifest& manifest) {
+    const api::Hook hook = hook_of(manifest);
+    // What else an install has made, such as a PriorityClass, is still there.
+    const bool runs_once =
+        std::holds_alternative<api::Workload>(manifest.object) || std::holds_alternative<api::Pod>(manifest.object);
+    return hook == never || (upgrades && runs_once && (hook == before_install || hook == after_install));
+  });
+}
+
+std::uint64_t turn_of(const api::Input& input, std::size_t position) {
+  switch (hook_of(input.manifests[position])) {
+    case api::Hook::before:
+    case api::Hook::before_install:
+      return 0;
+    case api::Hook::after:
+    case api::Hook::after_install:
+      return input.manifests.size() + 1;
+    default:
+      return position + 1;
+  }
+}
+
+}  // namespace berth
