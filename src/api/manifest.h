@@ -83,6 +83,7 @@ struct Input {
   std::map<std::string, DryRun> dry_runs;  ///< By names such as "shop/deployment/web".
   /// Of each installation of berth's chart on a live cluster, by its Deployment: its profiles, in JSON.
   std::map<std::string, std::string> installed_profiles;
+  bool is_upgrade = false;  ///< It has hooks, and some workload that is applied with them is there already.
   bool needs_vertical_autoscalers = false;  ///< Otherwise a live cluster is not asked for them.
   /// If set, it is shown each object as that is read, and autoscalers too.
   std::function<void(const ObservedObject&)> observer;

@@ -54,7 +54,8 @@ enum class Hook : std::uint8_t {
   after,
   before_install,  ///< As those two, but not in an upgrade.
   after_install,
-  never,  ///< Only in a test, a rollback, a deletion or a failure.
+  after_install_or_before,  ///< After an install, and before an upgrade.
+  never,                    ///< Only in a test, a rollback, a deletion or a failure.
 };
 
 struct Meta {

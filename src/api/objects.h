@@ -154,7 +154,8 @@ struct Workload {
   WorkloadKind kind = WorkloadKind::other;
   Selector selector;
   PodTemplate pod;
-  std::int64_t replicas = 1;  ///< For a Job, the pods that run at once. A DaemonSet does not use it.
+  std::int64_t replicas = 1;                ///< For a Job, the pods that run at once. A DaemonSet does not use it.
+  std::optional<std::int32_t> completions;  ///< Of a Job.
   bool states_replicas = true;
   bool paused = false;     ///< A Deployment that scales but does not roll.
   bool restarted = false;  ///< It is to roll whether or not its template has changed.
@@ -162,6 +163,7 @@ struct Workload {
   /// The pods that its status shows, if its controller has written one and all of them are ready.
   std::optional<std::int64_t> settled_replicas;
   bool has_status = false;
+  bool is_rolled_out = false;   ///< Its status shows that all its pods are of its template.
   bool is_short = false;        ///< Its status shows that its controller has made fewer pods than it wants.
   std::string replica_failure;  ///< The message of that condition: why the API server refuses its pods.
   UpdateStrategy strategy = UpdateStrategy::rolling;

@@ -71,6 +71,7 @@ struct Containers {
   bool resize_infeasible = false;
   bool has_deadline = false;                ///< It has activeDeadlineSeconds, by which a quota's scope goes.
   std::string os;                           ///< The kubelet goes by it, and the scheduler does not.
+  std::string declined_mesh;                ///< It asks for no sidecars whose names begin with this.
   std::vector<std::string> mounted_images;  ///< Those of its image volumes.
 
   bool operator==(const Containers&) const = default;

@@ -10,7 +10,7 @@ namespace berth::report {
 namespace {
 
 std::string why_not_created(const UncreatedPods& pods) {
-  return pods.refusal.empty() ? "its controller waits for an existing pod that is not Ready, or that has their name"
+  return pods.refusal.empty() ? "its controller makes no more until its other pods are Ready, or have gone"
                               : pods.refusal;
 }
 

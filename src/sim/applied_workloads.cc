@@ -32,6 +32,10 @@ class ControllerStart {
     if (!workload_.states_replicas && exists) {
       workload_.replicas = present;
     }
+    if (earlier_ != nullptr && workload_.completions && workload_.meta.hook == api::Hook::none) {
+      workload_.replicas =
+          std::clamp<std::int64_t>(*workload_.completions - earlier_->run.succeeded_pods, 0, workload_.replicas);
+    }
     const std::int64_t stated = workload_.replicas;
     bounded_ = scaler != nullptr ? within_bounds(*scaler, stated) : stated;
     workload_.replicas = std::min(stated, bounded_);
@@ -61,7 +65,10 @@ class ControllerStart {
     }
     std::unique_ptr<Controller> controller = make_controller(cluster_, workload_, manifest_.origin, turn_);
     controller->refuse_all(lasting_refusal());
-    controller_ = &cluster_.controllers().add(std::move(controller), pods_);
+    controller_ = &cluster_.add_controller(std::move(controller), pods_);
+    if (const Result<> counted = count_objects(); !counted) {
+      controller_->refuse_all(counted.error().message);
+    }
     return {};
   }
 
@@ -95,6 +102,28 @@ class ControllerStart {
     return earlier_ != nullptr && is_same_template(earlier_->pod, workload_.pod);
   }
 
+  /// Charges the quotas for the workload, if that is new, and for a Deployment's new ReplicaSet.
+  Result<> count_objects() {
+    const bool is_new = earlier_ == nullptr && pods_.empty();
+    BERTH_TRY(is_new ? cluster_.quotas().create_object(name_.namespace_name, workload_.kind) : Result<>());
+    const bool has_new_template = is_new || workload_.restarted || (earlier_ != nullptr && !has_earlier_template());
+    return workload_.kind == WorkloadKind::deployment && has_new_template
+               ? cluster_.quotas().create_object(name_.namespace_name, WorkloadKind::replica_set)
+               : Result<>();
+  }
+
+  /// A claim that a hook mounts, and that the same install makes only after that hook. Null if there is none.
+  [[nodiscard]] const api::PersistentVolumeClaim* claim_made_later() const {
+    for (const api::PodVolume& volume : *workload_.pod.spec->volumes) {
+      const auto* claim = cluster_.state().storage().claim_of(workload_.meta, volume);
+      if (workload_.meta.hook == api::Hook::before && !input_.is_upgrade && claim != nullptr &&
+          claim->meta.uid.empty() && !claim->has_status && claim->meta.hook == api::Hook::none) {
+        return claim;
+      }
+    }
+    return nullptr;
+  }
+
   /// A paused Deployment only scales the ReplicaSet that it has.
   void keep_paused_template() {
     const api::Workload* replica_set = pods_.empty() ? nullptr : maker_of(pods_.back());
@@ -112,7 +141,11 @@ class ControllerStart {
         .spec = workload_.pod.spec,
         .node_name = workload_.pod.node_name};
     const Result<> admitted = admit(cluster_.admission(), sample, manifest_, input_.warnings);
-    BERTH_TRY(has_earlier_template() && earlier_->is_short ? Result<>() : admitted);
+    const bool needs_no_pod = !workload_.restarted && !pods_.empty() && bounded_ <= std::ssize(pods_);
+    BERTH_TRY(has_earlier_template() && (earlier_->is_short || needs_no_pod) ? Result<>() : admitted);
+    if (!admitted && needs_no_pod) {
+      input_.warnings.push_back(admitted.error().message + "; its pods run, but could not be replaced");
+    }
     for (const auto& [name, claim] : workload_.claim_templates) {
       if (const Admission::Outcome allowed = cluster_.admission().check_claim(name_.namespace_name, claim);
           !allowed && earlier_ == nullptr) {
@@ -127,6 +160,10 @@ class ControllerStart {
   [[nodiscard]] std::string lasting_refusal() const {
     if (const auto dry_run = input_.dry_runs.find(name_.to_string()); dry_run != input_.dry_runs.end()) {
       return dry_run->second.refusal;
+    }
+    if (const api::PersistentVolumeClaim* claim = claim_made_later()) {
+      return fmt::format("the hook needs the claim {}, which is made only after the hook has finished",
+                         claim->meta.name);
     }
     if (workload_.paused && earlier_ == nullptr && pods_.empty()) {
       return "the Deployment is paused, and so makes no ReplicaSet";
@@ -222,6 +259,7 @@ Result<> start_controllers(SimulatedCluster& cluster, api::Input& input) {
     }
     BERTH_TRY(start.start());
   }
+  cluster.controllers().hold_for_hooks();
   std::ranges::for_each(starts, &ControllerStart::reconcile);
   cluster.reconcile();
   return {};

@@ -49,20 +49,33 @@ void warn_of_flawed_policy(const api::Manifest& manifest, std::vector<std::strin
   }
 }
 
-/// What the API server would refuse to change of a workload that exists.
-Result<> check_update(const api::Manifest& manifest, const std::map<WorkloadName, api::Manifest>& known) {
+/// A field that has changed, and that the API server does not let change. Empty if there is none.
+std::string_view immutable_change(const api::Workload& before, const api::Workload& after) {
+  if (before.selector != after.selector && after.kind != WorkloadKind::replication_controller) {
+    return "spec.selector";
+  }
+  if (before.claim_templates != after.claim_templates) {
+    return "spec.volumeClaimTemplates";
+  }
+  if (before.ordered != after.ordered) {
+    return "spec.podManagementPolicy";
+  }
+  const bool is_lasting_job = after.kind == WorkloadKind::job && after.meta.hook == api::Hook::none;
+  return is_lasting_job && before.pod.spec->containers != after.pod.spec->containers ? "spec.template" : "";
+}
+
+Result<> check_update(const api::Manifest& manifest, const Manifests& known) {
   const auto* after = std::get_if<api::Workload>(&manifest.object);
-  const api::Manifest* earlier = after != nullptr && manifest.is_applied() ? find_in(known, name_of(*after)) : nullptr;
-  if (earlier == nullptr || earlier->is_applied() || after->kind == WorkloadKind::replication_controller) {
-    return {};
-  }
-  const auto& before = std::get<api::Workload>(earlier->object);
-  if (before.selector == after->selector && before.claim_templates == after->claim_templates) {
-    return {};
-  }
-  return fail("{}", manifest.locate(
-                        {.field = before.selector != after->selector ? "spec.selector" : "spec.volumeClaimTemplates",
-                         .cause = "differs from the cluster's, and the API server does not let it change"}));
+  const api::Manifest* earlier =
+      after != nullptr && manifest.is_applied() ? find_in(known.workloads(), name_of(*after)) : nullptr;
+  const std::string_view field = earlier != nullptr && !earlier->is_applied()
+                                     ? immutable_change(std::get<api::Workload>(earlier->object), *after)
+                                     : "";
+  return field.empty()
+             ? Result<>()
+             : fail("{}", manifest.locate(
+                              {.field = std::string(field),
+                               .cause = "differs from the cluster's, and the API server does not let it change"}));
 }
 
 /// A Node without a status is a patch: what it does not mention stays.
@@ -91,7 +104,7 @@ class Assembler {
   Result<> store_all(std::span<const std::size_t> positions, api::Input& input);
   void store_object(const api::Manifest& manifest, api::Input& input);
   void ensure_namespace(const std::string& name);
-  Result<> check_claim(const api::Manifest& manifest) const;
+  Result<> admit_claim(const api::Manifest& manifest);
   Result<> store_pod(api::Manifest& manifest, std::uint64_t turn, api::Input& input);
 
   SimulatedCluster& cluster_;
@@ -100,7 +113,7 @@ class Assembler {
 };
 
 Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
-  drop_idle_hooks(input);
+  resolve_hooks(input);
   apply_unobserved_specs(input);
   std::vector<std::size_t> order(input.manifests.size());
   std::iota(order.begin(), order.end(), 0);
@@ -113,6 +126,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   });
   BERTH_TRY(store_all({order.begin(), applied_pods}, input));
   cluster_.quotas().trust_statuses();
+  cluster_.observe_kubelets();
   observe_admission(cluster_, input);
   cluster_.admission().report_assumptions(input.assumptions);
   BERTH_TRY(store_all({applied_pods, order.end()}, input));
@@ -142,26 +156,36 @@ Result<> Assembler::store_all(std::span<const std::size_t> positions, api::Input
     if (pass_of(manifest.object) == Pass::pods) {
       BERTH_TRY(store_pod(manifest, turn_of(input, position), input));
     } else {
-      BERTH_TRY(check_update(manifest, cluster_.manifests().workloads()));
-      BERTH_TRY(check_claim(manifest));
+      BERTH_TRY(check_update(manifest, cluster_.manifests()));
+      BERTH_TRY(admit_claim(manifest));
       store_object(manifest, input);
     }
   }
   return {};
 }
 
-Result<> Assembler::check_claim(const api::Manifest& manifest) const {
+/// Applying a claim that is there can only grow it.
+Result<> Assembler::admit_claim(const api::Manifest& manifest) {
   const auto* claim = std::get_if<api::PersistentVolumeClaim>(&manifest.object);
-  if (claim == nullptr || !manifest.is_applied() || claim->has_status ||
-      state_.storage().find<api::PersistentVolumeClaim>(claim->meta.key()) != nullptr) {
+  if (claim == nullptr || !manifest.is_applied() || claim->has_status) {
     return {};
   }
-  if (Admission::Outcome allowed = cluster_.admission().check_claim(claim->meta.namespace_name, claim->spec);
-      !allowed) {
+  const auto* before = state_.storage().find<api::PersistentVolumeClaim>(claim->meta.key());
+  if (before != nullptr && claim->spec.traits.size <= before->spec.traits.size) {
+    return {};
+  }
+  api::PersistentVolumeClaim after = before != nullptr ? *before : with_default_class(state_.storage(), *claim);
+  after.spec.traits.size = claim->spec.traits.size;
+  if (Admission::Outcome allowed = cluster_.admission().check_claim(after.meta.namespace_name, after.spec); !allowed) {
     return fail("{}", manifest.locate({.field = "spec." + allowed.error().field, .cause = allowed.error().cause}));
   }
-  const Result<> fits = cluster_.quotas().check(std::array{with_default_class(state_.storage(), *claim)});
-  return fits ? fits : fail("{}", manifest.locate({.cause = fits.error().message}));
+  if (const Result<> fits = cluster_.quotas().check(std::array{after}); !fits) {
+    return fail("{}", manifest.locate({.cause = fits.error().message}));
+  }
+  if (before != nullptr) {
+    store(state_, std::move(after));
+  }
+  return {};
 }
 
 void Assembler::ensure_namespace(const std::string& name) {
@@ -194,7 +218,10 @@ void Assembler::store_object(const api::Manifest& manifest, api::Input& input) {
     if (state_.storage().find<api::PersistentVolume>(volume->meta.name) != nullptr) {
       return;  // Applying a volume again does not free it.
     }
-  } else if (std::holds_alternative<api::Workload>(object)) {
+  } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
+    if (!manifest.is_applied() && cluster_.manifests().earlier(name_of(*workload)) == nullptr) {
+      cluster_.quotas().count_object(workload->meta.namespace_name, workload->kind);
+    }
     cluster_.manifests().add_workload(manifest);
   } else if (const auto* quota = std::get_if<api::ResourceQuota>(&object)) {
     cluster_.quotas().add(*quota);

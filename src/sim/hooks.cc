@@ -29,27 +29,31 @@ bool is_upgrade(const api::Input& input) {
 
 }  // namespace
 
-void drop_idle_hooks(api::Input& input) {
+void resolve_hooks(api::Input& input) {
   using enum api::Hook;
   if (std::ranges::all_of(input.manifests, [](const api::Manifest& manifest) { return hook_of(manifest) == none; })) {
     return;
   }
-  std::erase_if(input.manifests, [upgrades = is_upgrade(input)](const api::Manifest& manifest) {
-    const api::Hook hook = hook_of(manifest);
+  input.is_upgrade = is_upgrade(input);
+  for (api::Manifest& manifest : input.manifests) {
     // What else an install has made, such as a PriorityClass, is still there.
-    const bool runs_once =
-        std::holds_alternative<api::Workload>(manifest.object) || std::holds_alternative<api::Pod>(manifest.object);
-    return hook == never || (upgrades && runs_once && (hook == before_install || hook == after_install));
-  });
+    const bool has_run = input.is_upgrade && (std::holds_alternative<api::Workload>(manifest.object) ||
+                                              std::holds_alternative<api::Pod>(manifest.object));
+    api::Hook& hook = std::visit([](auto& object) -> api::Hook& { return object.meta.hook; }, manifest.object);
+    if (hook == before_install || hook == after_install) {
+      hook = has_run ? never : (hook == before_install ? before : after);
+    } else if (hook == after_install_or_before) {
+      hook = input.is_upgrade ? before : after;
+    }
+  }
+  std::erase_if(input.manifests, [](const api::Manifest& manifest) { return hook_of(manifest) == never; });
 }
 
 std::uint64_t turn_of(const api::Input& input, std::size_t position) {
   switch (hook_of(input.manifests[position])) {
     case api::Hook::before:
-    case api::Hook::before_install:
       return 0;
     case api::Hook::after:
-    case api::Hook::after_install:
       return input.manifests.size() + 1;
     default:
       return position + 1;

@@ -55,7 +55,7 @@ void observe_annotations(const api::Namespace& space, const Witnesses& pods, Opt
 const api::Workload* maker_of(const api::Pod& pod, const Manifests& manifests) {
   const api::Workload* direct = manifests.earlier({pod.meta.namespace_name, *pod.meta.owner});
   const api::Workload* maker = direct != nullptr ? direct : manifests.earlier(workload_of(pod.meta));
-  if (maker == nullptr || maker->strategy == api::UpdateStrategy::on_delete) {
+  if (maker == nullptr) {
     return nullptr;
   }
   if (maker->kind == api::WorkloadKind::job || (maker->kind == api::WorkloadKind::replica_set && maker->meta.owner)) {
@@ -69,7 +69,8 @@ const api::Workload* maker_of(const api::Pod& pod, const Manifests& manifests) {
       return one.name == wanted.name && one.image == wanted.image;
     });
   };
-  return std::ranges::all_of(maker->pod.spec->containers->list, is_in_pod) ? maker : nullptr;
+  const bool keeps_old_pods = maker->strategy == api::UpdateStrategy::on_delete;
+  return !keeps_old_pods && std::ranges::all_of(maker->pod.spec->containers->list, is_in_pod) ? maker : nullptr;
 }
 
 class MutationObserver {
@@ -172,6 +173,7 @@ void observe_admission(SimulatedCluster& cluster, const api::Input& input) {
   }
   MutationObserver observer(cluster);
   for (const auto& [name, pods] : witnesses) {
+    std::ranges::for_each(pods, [&](const api::Pod* pod) { cluster.admission().learn_classes_of(*pod); });
     observer.observe(name, pods);
   }
 }

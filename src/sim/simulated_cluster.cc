@@ -2,6 +2,7 @@
 
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
+#include "sim/pod_template.h"
 
 namespace berth {
 
@@ -38,6 +39,7 @@ void SimulatedCluster::advance(Second now) {
 Shortfalls SimulatedCluster::shortfalls() const {
   Shortfalls all{.not_running = rejected_};
   std::ranges::copy(std::views::values(refused_), std::back_inserter(all.not_created));
+  successors_.report(all.not_created);
   for (const std::unique_ptr<Controller>& controller : controllers_.all()) {
     if (controller->unmade() > 0) {
       all.not_created.push_back({.workload = name_of(controller->workload()),
@@ -65,6 +67,24 @@ std::optional<std::int64_t> SimulatedCluster::replicas_of(const WorkloadName& wo
   return known != nullptr ? std::optional(known->replicas) : std::nullopt;
 }
 
+Result<api::Pod> SimulatedCluster::sibling_of(PodId pod) const {
+  const Controller* owner = controllers_.owner_of(pod);
+  if (const std::string refusal = owner != nullptr ? owner->lasting_refusal_of(pod) : ""; !refusal.empty()) {
+    return fail("{}", refusal);
+  }
+  return successor_of(*this, state_.pod(pod).object);
+}
+
+Result<api::Pod> SimulatedCluster::replacement_of(PodId pod) const {
+  Result<api::Pod> made = sibling_of(pod);
+  BERTH_TRY(made);
+  if (!made->node_name.empty()) {
+    return fail("its template names the node {}, so it can run on no other", made->node_name);
+  }
+  BERTH_TRY(quotas_.check(*made, &state_.pod(pod).object));
+  return made;
+}
+
 bool SimulatedCluster::settle() {
   if (stands_still()) {
     return false;
@@ -72,11 +92,17 @@ bool SimulatedCluster::settle() {
   kubelets_.attach_disks(now());
   bool has_changed = false;
   while (const std::optional<PodId> pod = kubelets_.take_ready(now())) {
-    controllers_.observe(*pod);
-    tell(PodChange::readiness_changed, *pod);
+    observe(*pod);
     has_changed = true;
   }
   return has_changed;
+}
+
+Controller& SimulatedCluster::add_controller(std::unique_ptr<Controller> controller, const std::vector<PodId>& pods) {
+  const WorkloadName name = name_of(controller->workload());
+  successors_.forget(name);
+  refused_.erase(name);
+  return controllers_.add(std::move(controller), pods);
 }
 
 void SimulatedCluster::reconcile() {
@@ -87,12 +113,20 @@ void SimulatedCluster::reconcile() {
     const PodId pod = *running_hooks_.begin();
     if (Controller* owner = controllers_.owner_of(pod)) {
       owner->note_completed();
+    } else if (state_.pod(pod).object.meta.hook == api::Hook::before) {
+      controllers_.await_hook_pods(-1);
     }
     tell(PodChange::completed, pod);
     remove(pod, false);
   }
+  while (std::optional<WaitingSuccessors::Successor> next = successors_.take_next()) {
+    apply_ephemeral_claims(state_, next->pod);
+    tell(PodChange::created, state_.add_pod(std::move(next->pod), next->arrival));
+  }
   controllers_.reconcile();
 }
+
+bool SimulatedCluster::continue_release() { return !stands_still() && controllers_.release_next(); }
 
 void SimulatedCluster::note_refusal(const api::Meta& pod, const Error& refusal) {
   UncreatedPods& pods = refused_[workload_of(pod)];
@@ -100,13 +134,14 @@ void SimulatedCluster::note_refusal(const api::Meta& pod, const Error& refusal) 
 }
 
 std::optional<PodId> SimulatedCluster::submit(api::Pod pod, std::uint64_t arrival) {
-  if (const Result<> allowed = quotas_.check(pod); !allowed) {
+  controllers_.await_hook_pods(pod.meta.hook == api::Hook::before ? 1 : 0);
+  if (const Result<> allowed = quotas_.check_creation(pod); !allowed) {
     note_refusal(pod.meta, allowed.error());
     return std::nullopt;
   }
   apply_ephemeral_claims(state_, pod);
   const PodId id = state_.add_pod(std::move(pod), arrival);
-  if (!state_.pod(id).node) {
+  if (const std::optional<NodeId> node = state_.pod(id).node; !node || !state_.nodes().present().contains(*node)) {
     return id;
   }
   if (std::optional<StartFailure> rejection = kubelet_rejection(state_, id)) {
@@ -114,8 +149,18 @@ std::optional<PodId> SimulatedCluster::submit(api::Pod pod, std::uint64_t arriva
     state_.remove_pod(id);
     return std::nullopt;
   }
-  kubelets_.accept(id);
+  accept(id);
   return id;
+}
+
+bool SimulatedCluster::accept(PodId pod) {
+  const Controller* owner = controllers_.owner_of(pod);
+  const bool is_hook = owner != nullptr ? owner->is_hook() : state_.pod(pod).object.meta.hook != api::Hook::none;
+  const bool is_accepted = kubelets_.accept(pod);
+  if (is_accepted && is_hook) {
+    running_hooks_.insert(pod);
+  }
+  return is_accepted;
 }
 
 void SimulatedCluster::start(PodId pod) {
@@ -123,17 +168,16 @@ void SimulatedCluster::start(PodId pod) {
     return;
   }
   const Controller* owner = controllers_.owner_of(pod);
-  const bool is_accepted = kubelets_.accept(pod);
-  if (is_accepted &&
-      (owner != nullptr ? owner->workload().meta : state_.pod(pod).object.meta).hook != api::Hook::none &&
-      (owner == nullptr || owner->workload().kind == api::WorkloadKind::job)) {
-    running_hooks_.insert(pod);
-  }
   // Pods are scheduled far sooner than they become ready, so all of a rollout's surge finds the old pods still there.
-  if (is_accepted && owner != nullptr && (owner->startup_seconds || owner->is_rolling())) {
+  if (accept(pod) && owner != nullptr && (owner->startup_seconds || owner->is_rolling())) {
     kubelets_.start(pod, now() + owner->startup_seconds.value_or(0));
   }
+  observe(pod);
+}
+
+void SimulatedCluster::observe(PodId pod) {
   controllers_.observe(pod);
+  successors_.note_ready(state_.pod(pod).object.meta);
   tell(PodChange::readiness_changed, pod);
 }
 
@@ -143,15 +187,25 @@ void SimulatedCluster::unbind(PodId pod) {
 }
 
 void SimulatedCluster::replace(PodId pod) {
-  if (const Result<> allowed = check_replacement(pod); !allowed) {
-    if (!stands_still() && controllers_.owner_of(pod) == nullptr) {
-      note_refusal(state_.pod(pod).object.meta, allowed.error());
-    }
-    discard(pod);
+  const PodRecord& record = state_.pod(pod);
+  Result<api::Pod> made = replacement_of(pod);
+  const bool may_wait = !stands_still() && !now_ && !record.object.meta.owner->ties_to_node();
+  if (made && !(may_wait && successors_.takes_turns(made->meta))) {
+    made->meta.created = creation_time();
+    replace_pod(state_, pod, std::move(*made));
+    note_unbound(pod);
     return;
   }
-  replace_pod(state_, pod, creation_time());
-  note_unbound(pod);
+  if (Result<api::Pod> later = sibling_of(pod); may_wait && later && later->node_name.empty()) {
+    release_claims(state_, record.object);
+    if (controllers_.owner_of(pod) == nullptr) {
+      successors_.add({.pod = std::move(*later), .arrival = record.arrival});
+    }
+  } else if (!stands_still() && !now_ &&
+             (controllers_.owner_of(pod) == nullptr || later || record.object.meta.owner->ties_to_node())) {
+    note_refusal(record.object.meta, made.error());
+  }
+  discard(pod);
 }
 
 void SimulatedCluster::note_unbound(PodId pod) {
@@ -177,7 +231,7 @@ PodId SimulatedCluster::create(api::Pod pod, std::uint64_t arrival, Controller& 
   const PodId id = state_.add_pod(std::move(pod), arrival);
   controllers_.assign(id, &owner);
   if (state_.pod(id).node) {
-    kubelets_.accept(id);
+    accept(id);
   }
   tell(PodChange::created, id);
   return id;
@@ -197,6 +251,7 @@ void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
     running_hooks_.erase(pod);
     controllers_.forget(pod, owner_reacts);
     controllers_.free_quota(state_.pod(pod).object.meta.namespace_name);
+    successors_.note_gone(state_.pod(pod).object.meta);
     manifests_.set_written(pod, {});
   }
   if (const PodRecord& record = state_.pod(pod); record.node && now_) {  // Its claims go some time after it.

@@ -6,6 +6,7 @@
 #include "config/configuration.h"
 #include "scheduler/scheduling_loop.h"
 #include "sim/controllers/controller_manager.h"
+#include "sim/controllers/waiting_successors.h"
 #include "sim/kubelet/kubelets.h"
 #include "sim/manifests.h"
 #include "sim/shortfalls.h"
@@ -58,10 +59,12 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] Shortfalls shortfalls() const;
   /// As its scale subresource has them. Nothing if the input does not say.
   [[nodiscard]] std::optional<std::int64_t> replicas_of(const WorkloadName& workload) const;
-  /// Fails if a quota would refuse the pod that is made in this one's place.
-  [[nodiscard]] Result<> check_replacement(PodId pod) const {
-    return quotas_.check(state_.pod(pod).object, &state_.pod(pod).object);
-  }
+  /// Another pod that this one's controller would make like it. Fails if that would be refused, quotas aside.
+  [[nodiscard]] Result<api::Pod> sibling_of(PodId pod) const override;
+  /// The unbound pod that is made in this one's place, or why none is.
+  [[nodiscard]] Result<api::Pod> replacement_of(PodId pod) const;
+  /// Whether it has a node, and cannot start there.
+  [[nodiscard]] bool fails_to_start(PodId pod) const { return kubelets_.failures().contains(pod); }
 
   /// The day by which what expires is judged.
   void set_date(api::Time now);
@@ -72,16 +75,24 @@ class SimulatedCluster final : public ControllerClient {
   void advance(Second now);
   /// Makes ready the pods that needed no more time, and says whether there were any.
   bool settle();
+  /// The controller takes over these pods.
+  Controller& add_controller(std::unique_ptr<Controller> controller, const std::vector<PodId>& pods);
   /// Lets the controllers react to what has happened to their pods.
   void reconcile();
+  /// Call at rest. Starts what has waited for hooks or, after that, the hooks that have waited for the rest. Says
+  /// whether there was any.
+  bool continue_release();
 
   /// Adds a pod that is being applied. Nothing if a quota refuses it, or if it names a node whose kubelet does.
   std::optional<PodId> submit(api::Pod pod, std::uint64_t arrival);
+  /// Call once the present state is in, to find its pods that wait for a disk.
+  void observe_kubelets() { kubelets_.adopt_pods(); }
   /// For a pod that has just been put on a node.
   void start(PodId pod);
   /// Takes a pod off its node before it has run.
   void unbind(PodId pod);
-  /// Ends a pod, and its controller makes another in its place, with the same name and id, unless a quota refuses.
+  /// Ends a pod, and its controller makes another in its place, unless that is refused. The other has the same name
+  /// and, unless it has to wait, the same id.
   void replace(PodId pod);
   /// Deletes a pod. Only a controller that runs makes another.
   void discard(PodId pod) { remove(pod, true); }
@@ -93,6 +104,8 @@ class SimulatedCluster final : public ControllerClient {
   void wait_for_quota(Controller& controller) override { controllers_.wait_for_quota(controller); }
 
   [[nodiscard]] bool stands_still() { return state_.journal().is_recording(); }
+  bool accept(PodId pod);
+  void observe(PodId pod);
   void remove(PodId pod, bool owner_reacts);
   [[nodiscard]] api::Time creation_time() const;
   void note_unbound(PodId pod);
@@ -108,10 +121,11 @@ class SimulatedCluster final : public ControllerClient {
   SchedulingLoop loop_;
   Manifests manifests_;
   ControllerManager controllers_;
+  WaitingSuccessors successors_{*this};
   Kubelets kubelets_{state_};
   std::optional<Second> now_;  ///< Nothing until the clock is started.
   std::vector<std::string> deleted_;
-  std::map<WorkloadName, UncreatedPods> refused_;  ///< Of the workloads that have no running controller.
+  std::map<WorkloadName, UncreatedPods> refused_;  ///< Those that no controller will try again.
   std::vector<FailedPod> rejected_;                ///< They have left the state.
   std::set<PodId> running_hooks_;
   std::function<void(PodChange, PodId)> watcher_;

@@ -54,9 +54,12 @@ bool Simulation::run_to_rest() {
   is_running_ = true;
   std::ranges::for_each(std::exchange(arriving_, {}), [this](PodId pod) { loop_.enqueue(pod); });
   refusals_.clear();
-  for (loop_.queue().release(Instant::max()); queued() > 0; loop_.queue().release(Instant::max())) {
-    while (queued() > 0) {
-      loop_.schedule_next(decide, *this, Instant());
+  for (loop_.queue().release(Instant::max()); queued() > 0 || cluster_.continue_release();
+       loop_.queue().release(Instant::max())) {
+    do {
+      if (queued() > 0) {
+        loop_.schedule_next(decide, *this, Instant());
+      }
       if (queued() == 0) {
         cluster_.settle();
       }
@@ -65,7 +68,7 @@ bool Simulation::run_to_rest() {
         cluster_.reconcile();
       }
       on_attempt();
-    }
+    } while (queued() > 0);
   }
   is_running_ = false;
   return has_written_;

@@ -34,8 +34,12 @@ bool is_ahead_of(const api::Workload& deployment, const ReplicaSets& sets) {
 void apply_unobserved_specs(api::Input& input) {
   std::map<WorkloadName, ReplicaSets> replica_sets;
   std::set<WorkloadName> applied;
+  std::set<WorkloadName> deployments;
   for (const api::Manifest& manifest : input.manifests) {
     const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && workload->kind == api::WorkloadKind::deployment) {
+      deployments.insert(name_of(*workload));
+    }
     if (workload != nullptr && manifest.is_applied()) {
       applied.insert(name_of(*workload));
     } else if (workload != nullptr && workload->kind == api::WorkloadKind::replica_set && workload->meta.owner) {
@@ -45,7 +49,7 @@ void apply_unobserved_specs(api::Input& input) {
   const HorizontalAutoscalers autoscalers = horizontal_autoscalers(input);
   const auto is_unobserved = [&](const api::Workload& workload) {
     const api::Autoscaler* const* scaler = find_in(autoscalers, name_of(workload));
-    const bool is_managed = workload.meta.owner->kind == api::WorkloadKind::deployment;
+    const bool is_managed = deployments.contains({workload.meta.namespace_name, *workload.meta.owner});
     if ((workload.is_short && !is_managed) ||
         (scaler != nullptr && within_bounds(**scaler, workload.replicas) != workload.replicas)) {
       return true;

@@ -57,14 +57,22 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
   Capacity capacity{.subject = name != nullptr ? name->to_string() : sample->meta.key(),
                     .by_node = std::vector<std::size_t>(cluster.nodes().capacity())};
 
+  const std::optional<PodId> existing = cluster.find_pod(sample->meta.key());
+  const Result<api::Pod> sibling = existing ? simulated.sibling_of(*existing) : sample;
+  if (!sibling) {
+    capacity.message = capacity.limit = sibling.error().message;
+    return capacity;
+  }
+
   const Transaction undone(cluster.journal());
   std::optional<Gang> gang;
   for (std::size_t number = 1; capacity.fits < most; ++number) {
-    api::Pod copy = fresh_copy(*sample, fmt::format("{}-copy-{}", sample->meta.name, number));
+    api::Pod copy = fresh_copy(*sibling, fmt::format("{}-copy-{}", sample->meta.name, number));
+    copy.node_name = workload != nullptr ? workload->pod.node_name : "";
     if (cluster.find_pod(copy.meta.key())) {
       continue;
     }
-    Result<> allowed = simulated.quotas().check(copy);
+    Result<> allowed = simulated.quotas().check_creation(copy);
     if (allowed && workload != nullptr) {
       allowed = simulated.quotas().check(missing_claims(cluster, *workload, copy.meta));
     }

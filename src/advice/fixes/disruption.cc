@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "base/text.h"
+#include "sim/pod_template.h"
 
 namespace berth {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "advice/fixes/disruption.h"
-#include "advice/pod_template.h"
 #include "scheduler/explainer.h"
+#include "sim/pod_template.h"
 
 namespace berth {
 namespace {

@@ -7,10 +7,10 @@
 
 #include "advice/explain/diagnosis.h"
 #include "advice/fixes/move.h"
-#include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "base/text.h"
 #include "sim/controllers/displacement.h"
+#include "sim/pod_template.h"
 
 namespace berth {
 namespace {

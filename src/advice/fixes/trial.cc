@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "advice/pod_template.h"
 #include "sim/admission/apply_policy.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
+#include "sim/pod_template.h"
 #include "sim/simulation.h"
 
 namespace berth {
@@ -33,7 +33,7 @@ bool Trial::perform(const action::EditPod& action) {
     cluster_.update_pod(id, std::move(edited));
   }
   const api::Pod& pod = cluster_.pod(cast_.pod).object;
-  return (!stood || stands()) && simulated_.check_replacement(cast_.pod) &&
+  return (!stood || stands()) && simulated_.quotas().check(pod, &pod) &&
          (pod.spec->containers == before ||
           simulated_.admission().check_limits(pod.meta.namespace_name, *pod.spec->containers));
 }

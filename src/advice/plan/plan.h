@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <vector>
@@ -54,7 +55,8 @@ struct Plan {
   [[nodiscard]] std::size_t pods_placed() const { return placed.size() + completed.size(); }
   /// Whether every pod that should run does.
   [[nodiscard]] bool is_complete() const {
-    return pending.empty() && shortfalls.empty() && scenario_result.is_harmless();
+    return pending.empty() && shortfalls.empty() && scenario_result.is_harmless() &&
+           std::ranges::none_of(rollouts, &Rollout::is_stuck);
   }
 };
 

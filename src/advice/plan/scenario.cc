@@ -241,14 +241,12 @@ EvictionOutcome Scenario::record(PodId pod, std::string_view cause, std::int64_t
                                                : eviction_outcome_of(object.meta);
   if (eviction_outcome != EvictionOutcome::departing &&
       (eviction_outcome != EvictionOutcome::tied || cause != "removed")) {
-    displaced_.push_back(
-        {.pod = object.meta.key(),
-         .node = object.node_name,
-         .cause = cause,
-         .after_seconds = after_seconds,
-         .eviction_outcome = eviction_outcome,
-         .loses_local_data = object.eviction_blockers.has_empty_dir,
-         .is_refused = eviction_outcome == EvictionOutcome::replaced && !cluster_.check_replacement(pod)});
+    displaced_.push_back({.pod = object.meta.key(),
+                          .node = object.node_name,
+                          .cause = cause,
+                          .after_seconds = after_seconds,
+                          .eviction_outcome = eviction_outcome,
+                          .loses_local_data = object.eviction_blockers.has_empty_dir});
   }
   return eviction_outcome;
 }
@@ -261,7 +259,10 @@ void Scenario::note_victim(PodId pod) {
   record(pod, "preempted", 0);
   const PodRecord& victim = cluster_.state().pod(pod);
   for (const api::DisruptionBudget* budget : budgets_of(cluster_.state(), victim.object.meta)) {
-    if (victim.is_healthy() && budget->disruptions_allowed.value_or(0) <= 0) {
+    // Its status knows nothing of a scale-down.
+    const bool has_scaled_away =
+        cluster_.controllers().owner_of(pod) != nullptr && spare_pods(*budget, count_pods(cluster_, *budget)) <= 0;
+    if (victim.is_healthy() && (budget->disruptions_allowed.value_or(0) <= 0 || has_scaled_away)) {
       broken_budgets_[budget->meta.key()].push_back(victim.object.meta.key());
     }
   }
@@ -287,8 +288,14 @@ bool Scenario::advance() {
 }
 
 ScenarioResult Scenario::scenario_result() const {
+  std::vector<ScenarioResult::Displaced> displaced = displaced_;
+  const std::set<std::string_view> deleted(cluster_.deleted().begin(), cluster_.deleted().end());
+  for (ScenarioResult::Displaced& pod : displaced) {
+    pod.is_refused = pod.eviction_outcome == EvictionOutcome::replaced && !cluster_.state().find_pod(pod.pod) &&
+                     !deleted.contains(pod.pod);
+  }
   return {.was_asked = !what_if_.empty(),
-          .displaced = displaced_,
+          .displaced = std::move(displaced),
           .blocked = drain_ ? drain_->blocked() : std::vector<Blocked>(),
           .drained_nodes = drained_nodes_,
           .broken_budgets = broken_budgets_};

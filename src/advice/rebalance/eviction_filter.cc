@@ -73,13 +73,13 @@ std::optional<std::string> EvictionFilter::by_nature(const PodRecord& pod) const
   if (const std::optional<std::string> held = scheduler_.hold(pod.object)) {
     return "its replacement could not be judged: " + *held;
   }
-  if (const Result<> allowed = simulated_.check_replacement(pod.id); !allowed) {
-    return "its replacement would be refused: " + allowed.error().message;
-  }
   const api::Workload* owner = simulated_.manifests().find_workload({meta.namespace_name, *meta.owner});
   owner = owner != nullptr ? owner : simulated_.manifests().find_workload(workload_of(meta));
   if (owner != nullptr && (!owner->pod.node_name.empty() || !owner->pod.spec->handling->gates.empty())) {
     return "its template names a node, or has a scheduling gate";
+  }
+  if (const Result<api::Pod> allowed = simulated_.replacement_of(pod.id); !allowed) {
+    return "its replacement would be refused: " + allowed.error().message;
   }
   if (wishes_.distrusted.contains(workload_of(meta))) {
     return "its workload's last move did not end where it was planned to";

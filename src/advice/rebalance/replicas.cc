@@ -1,6 +1,6 @@
 #include "advice/rebalance/replicas.h"
 
-#include "advice/pod_template.h"
+#include "sim/pod_template.h"
 
 namespace berth::rebalance {
 

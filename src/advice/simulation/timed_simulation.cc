@@ -49,7 +49,7 @@ Controller& TimedSimulation::run_controller(const WorkloadName& name, const api:
   controller->use_model(model);
   keepers_[controller.get()] = &keeper;
   std::ranges::for_each(pods, [&](PodId pod) { keeper.recount(pod, true); });
-  return cluster().controllers().add(std::move(controller), pods);
+  return cluster().add_controller(std::move(controller), pods);
 }
 
 TimedSimulation::WorkloadObserver* TimedSimulation::keeper_of(PodId pod) const {

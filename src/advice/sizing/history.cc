@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "advice/pod_template.h"
 #include "base/stable_hash.h"
 #include "base/text.h"
+#include "sim/pod_template.h"
 
 namespace berth::sizing {
 

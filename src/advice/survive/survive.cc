@@ -129,7 +129,7 @@ class OutagePlayer final : public Simulation {
   }
 
   void check_replacement(PodId pod) {
-    if (const Result<> allowed = cluster().check_replacement(pod); !allowed) {
+    if (const Result<api::Pod> allowed = cluster().replacement_of(pod); !allowed) {
       strand(pod, allowed.error().message);
     }
   }

@@ -39,6 +39,15 @@ std::int32_t decode_deletion_cost(const Field& annotations) {
   return std::in_range<std::int32_t>(cost) ? static_cast<std::int32_t>(cost) : 0;
 }
 
+std::string_view decode_declined_mesh(const Field& metadata) {
+  constexpr std::string_view istio = "sidecar.istio.io/inject";
+  const Field label = metadata["labels"][istio];
+  if ((label ? label : metadata["annotations"][istio]).scalar() == "false") {
+    return "istio-";
+  }
+  return metadata["annotations"]["linkerd.io/inject"].scalar() == "disabled" ? "linkerd-" : "";
+}
+
 Hook decode_hook(const Field& annotations) {
   // Argo CD goes by Helm's annotation only where its own is missing.
   const Field own = annotations["argocd.argoproj.io/hook"];
@@ -51,7 +60,7 @@ Hook decode_hook(const Field& annotations) {
         split(events, ","), [&](const std::string& event) { return std::ranges::count(wanted, trimmed(event)) > 0; });
   };
   if (runs_on({"pre-upgrade", "presync"})) {
-    return Hook::before;
+    return runs_on({"post-install"}) && !runs_on({"pre-install"}) ? Hook::after_install_or_before : Hook::before;
   }
   if (runs_on({"post-upgrade", "sync", "postsync"})) {
     return Hook::after;

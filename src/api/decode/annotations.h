@@ -13,4 +13,7 @@ std::int32_t decode_deletion_cost(const Field& annotations);
 
 Hook decode_hook(const Field& annotations);
 
+/// How the names begin of the containers that a pod has told a service mesh not to add. Empty if it has told none.
+std::string_view decode_declined_mesh(const Field& metadata);
+
 }  // namespace berth::api

@@ -124,6 +124,11 @@ Object decode_budget(const Field& object, Meta meta, Pool& /*pool*/) {
                           .shortfall = std::max(0, status["desiredHealthy"].int32(0).value_or(0) -
                                                        status["currentHealthy"].int32(0).value_or(0)),
                           .always_evicts_unready = spec["unhealthyPodEvictionPolicy"].text() == "AlwaysAllow"};
+  // kubectl create --dry-run prints a status of zeros, which no controller has written.
+  if (budget.meta.uid.empty() && status["expectedPods"].int32(0) == 0 && status["desiredHealthy"].int32(0) == 0 &&
+      budget.disruptions_allowed == 0 && !status["observedGeneration"]) {
+    budget.disruptions_allowed.reset();
+  }
   if (budget.min_available && budget.max_unavailable) {
     spec["maxUnavailable"].refuse("cannot be set together with minAvailable");
   }

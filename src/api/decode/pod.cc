@@ -198,7 +198,9 @@ PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
   const Field affinity = spec["affinity"];
   NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
   node_rules.selector = decode_labels(spec["nodeSelector"]);
-  return {.containers = pool.containers(decode_containers(spec, pod["status"])),
+  Containers containers = decode_containers(spec, pod["status"]);
+  containers.declined_mesh = decode_declined_mesh(pod["metadata"]);
+  return {.containers = pool.containers(std::move(containers)),
           .node_rules = pool.node_rules(std::move(node_rules)),
           .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
           .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),

@@ -50,16 +50,16 @@ void decode_strategy(const Field& field, IntOrPercent surge, IntOrPercent unavai
 
 void decode_job(const Field& spec, Workload& workload) {
   const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
-  workload.replicas =
-      spec["suspend"].boolean() ? 0 : std::min(parallelism, spec["completions"].int32(0).value_or(parallelism));
+  workload.completions = spec["completions"].int32(0);
+  workload.replicas = spec["suspend"].boolean() ? 0 : std::min(parallelism, workload.completions.value_or(parallelism));
   workload.has_failure_policy = static_cast<bool>(spec["podFailurePolicy"]);
   workload.indexed = spec["completionMode"].choice<bool>({{"Indexed", true}, {"NonIndexed", false}}).value_or(false);
 }
 
 /// A Job that has a status runs no more pods than it has completions left.
-void discount_finished(const Field& spec, const Field& status, Workload& workload) {
-  if (const auto completions = spec["completions"].int32(0)) {
-    const std::int64_t left = *completions - status["succeeded"].int32(0).value_or(0);
+void discount_finished(const Field& status, Workload& workload) {
+  if (workload.completions) {
+    const std::int64_t left = *workload.completions - status["succeeded"].int32(0).value_or(0);
     workload.replicas = std::clamp<std::int64_t>(left, 0, workload.replicas);
   }
   for (const Field condition : status["conditions"].items()) {
@@ -84,6 +84,7 @@ void decode_replica_status(const Field& status, Workload& workload) {
   if (workload.has_status && made == status["readyReplicas"].int32(0).value_or(0)) {
     workload.settled_replicas = made;
   }
+  workload.is_rolled_out = workload.has_status && made == status["updatedReplicas"].int32(0);
   if (const Field failure = condition(status, "ReplicaFailure"); failure["status"].text() == "True") {
     workload.replica_failure = failure["message"].string();
   }
@@ -137,7 +138,7 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
       break;
     case WorkloadKind::job:
       decode_job(spec, workload);
-      discount_finished(spec, object["status"], workload);
+      discount_finished(object["status"], workload);
       return workload;
     case WorkloadKind::cron_job:
       decode_job(pod_holder, workload);

@@ -63,6 +63,9 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
 }
 
 bool fails_to_start(Workspace& workspace, PodId pod) {
+  if (workspace.cluster().fails_to_start(pod)) {
+    return true;
+  }
   ClusterState& cluster = workspace.cluster().state();
   const Transaction undone(cluster.journal());
   const PodRecord& record = cluster.pod(pod);
@@ -87,18 +90,24 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
         workload != nullptr ? pods_of(cluster, *workload) : std::vector{std::get<PodId>(*subject)};
     plan.shortfalls =
         plan.shortfalls.of(workload != nullptr ? *workload : workload_of(cluster.pod(pods.front()).object.meta));
-    if (pods.empty() && plan.shortfalls.empty()) {
+    const bool has_run =
+        workload != nullptr && std::ranges::count(plan.completed, *workload, &CompletedPod::workload) > 0;
+    if (pods.empty() && plan.shortfalls.empty() && !has_run) {
       return fail("{} has no pods; berth capacity tells how many would fit", name);
     }
     for (PendingCase& one : cases) {
       std::erase_if(one.pods, [&](PodId pod) { return !std::ranges::binary_search(pods, pod); });
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
-    if (cases.empty() && plan.shortfalls.empty()) {
+    if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
       if (workload != nullptr && !workspace.scheduler().is_for_another_scheduler(cluster.pod(pods.back()).object) &&
           command_input.options.output == "table") {
-        command_input.page().line(
-            fmt::format("No pod of {} is Pending. Here is one of its {}.", workload->to_string(), pods.size()));
+        const auto unready = std::ranges::count_if(pods, [&](PodId pod) { return !is_ready(cluster, pod); });
+        command_input.page().line(fmt::format(
+            "No pod of {} is Pending{}. Here is one of its {}.", workload->to_string(),
+            unready > 0 ? fmt::format(", but it has {} not Ready, which kubectl describe can tell more of", unready)
+                        : "",
+            pods.size()));
       }
       return explain_one(workspace, pods.back());
     }
@@ -128,6 +137,9 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
     return explain_planned(workspace, name);
   }
   const auto subject = find_subject(workspace.cluster(), name, workspace.command_input().namespace_name);
+  if (!subject && workspace.cluster().controllers().has_held()) {
+    return explain_planned(workspace, name);  // The pod may be made once a hook has run.
+  }
   BERTH_TRY(subject);
   if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !fails_to_start(workspace, *pod)) {
     if (options.output == "table") {

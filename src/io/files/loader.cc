@@ -216,7 +216,9 @@ void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, cons
     }
   }
   note_references(object, manifest.object, manifest.origin);
-  input_.add(std::move(manifest), reading.document, reading.root, kind);
+  if (!reading.error) {
+    input_.add(std::move(manifest), reading.document, reading.root, kind);
+  }
 }
 
 void Loader::take_foreign(api::DecodeContext& reading, const Header& header) {

@@ -14,8 +14,9 @@ namespace {
 bool may_pass(const HttpResponse& response, const std::string& message) {
   static constexpr auto phrases = std::to_array<std::string_view>(
       {" quota: ", " usage per ", " ratio per ", "no PriorityClass with name", "not found", "already exists"});
-  return response.status == 404 ||
-         std::ranges::any_of(phrases, [&](std::string_view one) { return message.contains(one); });
+  const bool is_denied = message.contains("denied the request") || message.contains("denied request");
+  return !is_denied && (response.status == 404 ||
+                        std::ranges::any_of(phrases, [&](std::string_view one) { return message.contains(one); }));
 }
 
 }  // namespace
@@ -39,7 +40,8 @@ void DryRunner::observe(const api::ObservedObject& observed) {
   for (const auto& [name, unused] :
        workload != nullptr ? workload->claim_templates : decltype(workload->claim_templates)()) {
     nlohmann::ordered_json& volumes = pod["spec"]["volumes"];
-    if (std::ranges::none_of(volumes, [&](const auto& volume) { return volume.value("name", "") == name; })) {
+    if (std::ranges::none_of(volumes,
+                             [&](const auto& volume) { return volume.contains("name") && volume["name"] == name; })) {
       volumes.push_back({{"name", name}, {"persistentVolumeClaim", {{"claimName", name}}}});
     }
   }

@@ -6,13 +6,13 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "advice/pod_template.h"
 #include "advice/subject.h"
 #include "api/decode/workload.h"
 #include "api/resources.h"
 #include "base/overloaded.h"
 #include "base/text.h"
 #include "report/explain/pod_patch.h"
+#include "sim/pod_template.h"
 
 namespace berth::report {
 namespace {

@@ -17,7 +17,7 @@ Cell destination(const ScenarioResult::Displaced& pod, const ClusterState& clust
                : Cell{.text = "gone: it is a DaemonSet's", .tone = Tone::faint};
   }
   if (pod.is_refused) {
-    return {.text = "not created: a quota refuses it", .tone = Tone::bad};
+    return {.text = "not created", .tone = Tone::bad};
   }
   if (!cluster.find_pod(pod.pod)) {
     return {.text = "deleted by its workload", .tone = Tone::faint};

@@ -72,6 +72,26 @@ void Admission::learn(const api::Object& object) {
              object);
 }
 
+// A dump of them all has those of the system too.
+bool Admission::has_all_priority_classes() const {
+  const api::PriorityClass* system_class = find_in(cache_.classes, "system-node-critical");
+  return system_class != nullptr && !system_class->meta.uid.empty();
+}
+
+void Admission::learn_classes_of(const api::Pod& pod) {
+  const api::SchedulingSpec& handling = *pod.spec->handling;
+  if (handling.priority && !handling.priority_class.empty() && !has_all_priority_classes()) {
+    cache_.classes.try_emplace(handling.priority_class,
+                               api::PriorityClass{.meta = {.name = handling.priority_class},
+                                                  .value = *handling.priority,
+                                                  .may_preempt = handling.may_preempt.value_or(true)});
+  }
+  if (!handling.runtime_class.empty()) {
+    runtime_classes_.try_emplace(handling.runtime_class, api::RuntimeClass{.meta = {.name = handling.runtime_class},
+                                                                           .overhead = pod.spec->containers->overhead});
+  }
+}
+
 // Of several global defaults the API server takes the lowest.
 const api::PriorityClass* Admission::default_class() const {
   const api::PriorityClass* chosen = nullptr;
@@ -169,14 +189,44 @@ Admission::Outcome Admission::check_claim(const std::string& namespace_name, con
   return {};
 }
 
-api::FieldError Admission::blame_defaults(api::FieldError refusal, const api::Pod& written) const {
-  api::Containers containers = *written.spec->containers;
-  apply_defaults(containers);
-  for (const auto& [name, range] : ranges_in(written.meta.namespace_name)) {
-    refusal.cause += describe_defaults(range, containers, refusal.field);
-    apply_defaults(range, containers);
+// The refusal tells what the pod did not state itself.
+Admission::Outcome Admission::check_limits(const api::Pod& written, const api::Containers& containers) const {
+  Outcome outcome = check_limits(written.meta.namespace_name, containers);
+  if (outcome) {
+    return outcome;
   }
-  return refusal;
+  api::FieldError& refusal = outcome.error();
+  api::Containers own = *written.spec->containers;
+  apply_defaults(own);
+  for (const auto& [name, range] : ranges_in(written.meta.namespace_name)) {
+    refusal.cause += describe_defaults(range, own, refusal.field);
+    apply_defaults(range, own);
+  }
+  for (const api::Container& container : containers.list) {
+    if (std::ranges::count(own.list, container.name, &api::Container::name) == 0) {
+      refusal.cause += fmt::format("; admission adds the container {}", container.name);
+    }
+  }
+  return outcome;
+}
+
+Admission::Outcome Admission::admit_again(api::Pod& pod) const {
+  if (const api::SchedulingSpec& handling = *pod.spec->handling;
+      !handling.priority_class.empty() && class_of(handling) == nullptr && has_all_priority_classes()) {
+    return std::unexpected(
+        api::FieldError{.field = "priorityClassName",
+                        .cause = fmt::format("PriorityClass {} no longer exists", handling.priority_class)});
+  }
+  if (!has_limit_range(pod.meta.namespace_name) && !optional_plugins_.is_any_on()) {
+    return {};
+  }
+  api::PodSpec spec = *pod.spec;
+  api::Containers containers = with_defaults(pod.meta.namespace_name, *spec.containers);
+  BERTH_TRY(mutate(pod.meta, spec, containers, Webhooks::left_out));
+  BERTH_TRY(has_limit_range(pod.meta.namespace_name) ? check_limits(pod, containers) : Outcome());
+  spec.containers = pool_.containers(std::move(containers));
+  pod.spec = pool_.specs(std::move(spec));
+  return {};
 }
 
 Admission::Outcome Admission::mutate(const api::Meta& pod, api::PodSpec& spec, api::Containers& containers,
@@ -229,7 +279,7 @@ Admission::Outcome Admission::apply_policies(api::Pod& pod, api::PodSpec& spec, 
 
 Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings,
                                     Webhooks webhooks) const {
-  const bool is_bound = !pod.node_name.empty();
+  const bool is_bound = !pod.node_name.empty() && !pod.meta.name.empty();
   api::PodSpec spec = *pod.spec;
 
   api::Containers containers = with_defaults(pod.meta.namespace_name, *spec.containers);
@@ -239,9 +289,7 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin, st
   spec.tolerations = pool_.tolerations(std::move(tolerations));
   if (!is_bound) {
     BERTH_TRY(mutate(pod.meta, spec, containers, webhooks));
-    if (const Outcome allowed = check_limits(pod.meta.namespace_name, containers); !allowed) {
-      return std::unexpected(blame_defaults(allowed.error(), pod));
-    }
+    BERTH_TRY(check_limits(pod, containers));
   }
 
   api::SchedulingSpec handling = *spec.handling;
@@ -255,7 +303,7 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin, st
 
   spec.containers = pool_.containers(std::move(containers));
   spec.handling = pool_.handling(std::move(handling));
-  if (!is_bound) {
+  if (pod.node_name.empty()) {
     BERTH_TRY(apply_policies(pod, spec, origin, warnings));
   } else if (!cache_.trust_store.policies.empty() && pod.status.started == api::not_yet) {
     // It stands as it is written, but naming a node is no way into an exclusive pool or a higher tier.

@@ -28,6 +28,8 @@ class Admission {
   void set_date(api::Time now) { cache_.trust_store.now = now; }
   /// Keeps the object if admission reads its kind, in place of any earlier one of that name.
   void learn(const api::Object& object);
+  /// A dump often lacks the PriorityClasses and RuntimeClasses. What an admitted pod has of one then stands in for it.
+  void learn_classes_of(const api::Pod& pod);
 
   [[nodiscard]] OptionalPlugins& optional_plugins() { return optional_plugins_; }
   /// The new pods of this workload get it or, if it has no owner's name, those of the namespace's other workloads.
@@ -40,10 +42,12 @@ class Admission {
 
   enum class Webhooks : std::uint8_t { played, left_out };
 
-  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that is on a node already keeps
-  /// what it states, and is held to no limits. `origin` gives field errors their lines.
+  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that has a name and a node is
+  /// there already: it keeps what it states, and is held to no limits. `origin` gives field errors their lines.
   Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings,
                 Webhooks webhooks = Webhooks::played) const;
+  /// For a copy of an admitted pod. It is held to the rules that may have changed since.
+  Outcome admit_again(api::Pod& pod) const;
   /// Its size, against the LimitRanges. The field is relative to the claim's spec.
   [[nodiscard]] Outcome check_claim(const std::string& namespace_name, const api::ClaimSpec& claim) const;
 
@@ -66,13 +70,14 @@ class Admission {
   };
 
   Outcome mutate(const api::Meta& pod, api::PodSpec& spec, api::Containers& containers, Webhooks webhooks) const;
-  [[nodiscard]] api::FieldError blame_defaults(api::FieldError refusal, const api::Pod& written) const;
+  [[nodiscard]] Outcome check_limits(const api::Pod& written, const api::Containers& containers) const;
   [[nodiscard]] const LimitRanges& ranges_in(const std::string& namespace_name) const;
   Outcome resolve_priority(api::SchedulingSpec& handling, bool is_bound, const api::Origin& origin,
                            std::vector<api::FieldError>& warnings) const;
   Outcome apply_policies(api::Pod& pod, api::PodSpec& spec, const api::Origin& origin,
                          std::vector<api::FieldError>& warnings) const;
   [[nodiscard]] const api::PriorityClass* default_class() const;
+  [[nodiscard]] bool has_all_priority_classes() const;
   Outcome apply_runtime_class(const api::RuntimeClass& runtime, api::PodSpec& spec, api::Containers& containers,
                               bool is_bound) const;
 

@@ -21,6 +21,10 @@ FlatMap<Value> beyond(FlatMap<Value> all, const FlatMap<Value>& known) {
   return all;
 }
 
+bool declines(const api::Containers& pod, const api::Container& sidecar) {
+  return !pod.declined_mesh.empty() && sidecar.name.starts_with(pod.declined_mesh);
+}
+
 /// A limit is not given where the container now asks for more than that.
 bool give_resources(const api::Container& given, api::Container& container) {
   const std::size_t before = container.requests.size() + container.limits.size();
@@ -67,7 +71,7 @@ bool Mutation::empty() const {
 
 void Mutation::keep_shown_by(const api::PodSpec& pod) {
   const auto lacks = [&](const api::Container& one) {
-    return container_named(pod.containers->list, one.name) == nullptr;
+    return container_named(pod.containers->list, one.name) == nullptr && !declines(*pod.containers, one);
   };
   std::erase_if(containers, lacks);
   std::erase_if(resources, lacks);
@@ -93,7 +97,7 @@ std::vector<std::string> Mutation::apply(api::Containers& own, api::Tolerations&
   }
   std::ptrdiff_t first = 0;  // A mesh starts its proxy before the pod's own init containers.
   for (const api::Container& container : containers) {
-    if (container_named(own.list, container.name) == nullptr) {
+    if (container_named(own.list, container.name) == nullptr && !declines(own, container)) {
       own.list.insert(container.role == api::ContainerRole::main ? own.list.end() : own.list.begin() + first++,
                       container);
       added.push_back("the container " + container.name);

@@ -89,6 +89,11 @@ bool OptionalPlugins::is_on(std::string_view plugin) const {
   return choice != nullptr && choice->is_on;
 }
 
+bool OptionalPlugins::is_any_on() const {
+  return std::ranges::any_of(
+      choices_, [](const auto& choice) { return choice.second.is_on && choice.first != admission_plugin::webhooks; });
+}
+
 Admitted OptionalPlugins::admit(const std::string& namespace_name, const api::Containers& containers,
                                 api::Tolerations& tolerations, api::NodeRules& rules,
                                 std::vector<std::string>& assumed) const {

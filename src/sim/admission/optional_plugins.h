@@ -32,6 +32,8 @@ class OptionalPlugins {
     choices_.try_emplace(std::string(plugin), Choice{.is_on = is_on, .evidence = std::move(evidence)});
   }
   [[nodiscard]] bool is_on(std::string_view plugin) const;
+  /// Of the three.
+  [[nodiscard]] bool is_any_on() const;
 
   /// Appends to `assumed` a sentence on each plugin that acts on the pod, and was not named by the user.
   std::expected<void, api::FieldError> admit(const std::string& namespace_name, const api::Containers& containers,

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "api/resources.h"
+#include "base/text.h"
+#include "sim/controllers/claims.h"
 
 namespace berth {
 namespace {
@@ -51,14 +53,39 @@ Usage usage_of(const api::Pod& pod) {
                   limits);
 }
 
+/// Of the claims of one StorageClass.
+struct ClaimTotals {
+  Wide count = 0;
+  Wide size = 0;
+
+  void add(const api::PersistentVolumeClaim& claim) {
+    count += one_object;
+    size += claim.spec.traits.size.value_or(api::Quantity()).exact_millis();
+  }
+};
+
+Usage usage_of(const std::string& storage_class, const ClaimTotals& claims) {
+  const std::string of_class = storage_class + ".storageclass.storage.k8s.io/";
+  return {{"count/persistentvolumeclaims", claims.count},
+          {"persistentvolumeclaims", claims.count},
+          {"requests.storage", claims.size},
+          {of_class + "persistentvolumeclaims", claims.count},
+          {of_class + "requests.storage", claims.size}};
+}
+
 Usage usage_of(const api::PersistentVolumeClaim& claim) {
-  const Wide size = claim.spec.traits.size.value_or(api::Quantity()).exact_millis();
-  const std::string of_class = claim.spec.traits.class_name() + ".storageclass.storage.k8s.io/";
-  return {{"count/persistentvolumeclaims", one_object},
-          {"persistentvolumeclaims", one_object},
-          {"requests.storage", size},
-          {of_class + "persistentvolumeclaims", one_object},
-          {of_class + "requests.storage", size}};
+  ClaimTotals one;
+  one.add(claim);
+  return usage_of(claim.spec.traits.class_name(), one);
+}
+
+Usage usage_of(api::WorkloadKind kind) {
+  using enum api::WorkloadKind;
+  if (kind == replication_controller) {
+    return {{"count/replicationcontrollers", one_object}, {"replicationcontrollers", one_object}};
+  }
+  const std::string_view group = kind == job || kind == cron_job ? "batch" : "apps";
+  return {{fmt::format("count/{}s.{}", lower_case(api::kind_name(kind)), group), one_object}};
 }
 
 bool is_in_scope(const api::Pod& pod, const api::ResourceQuota& quota) {
@@ -113,7 +140,7 @@ Result<> check_room(const api::ResourceQuota& quota, const Usage& used, const Us
   std::array<std::vector<std::string>, 3> figures;
   for (const auto& [name, hard] : quota.hard) {
     const std::array<Wide, 3> amounts{wanted.value_or(name, 0), used.value_or(name, 0), hard.exact_millis()};
-    if (amounts[0] == 0 || amounts[0] + amounts[1] <= amounts[2]) {
+    if (amounts[0] <= 0 || amounts[0] + amounts[1] <= amounts[2]) {
       continue;
     }
     const bool is_in_bytes = name.ends_with("memory") || name.ends_with("storage") || name.contains("hugepages-");
@@ -141,6 +168,7 @@ void QuotaLedger::trust_statuses() {
   for (auto& [namespace_name, accounts] : accounts_) {
     for (auto& [name, account] : accounts) {
       Usage seen = usage_of_claims(account.quota, false);
+      add_usage(seen, objects_[namespace_name]);
       add_usage(seen, account.of_pods);
       add_usage(seen, account.of_departing_pods);
       for (const auto& [resource, used] : account.quota.used) {
@@ -163,13 +191,17 @@ void QuotaLedger::count_pod(PodId pod, int sign) {
 }
 
 Usage QuotaLedger::usage_of_claims(const api::ResourceQuota& quota, bool with_applied) const {
-  Usage usage;
+  std::map<std::string, ClaimTotals> by_class;
   const auto& claims = cluster_.storage().all<api::PersistentVolumeClaim>();
   const std::string prefix = quota.meta.namespace_name + "/";
   for (auto entry = claims.lower_bound(prefix); entry != claims.end() && entry->first.starts_with(prefix); ++entry) {
     if ((with_applied || !entry->second.meta.uid.empty()) && is_in_scope(entry->second, quota)) {
-      add_usage(usage, usage_of(entry->second));
+      by_class[entry->second.spec.traits.class_name()].add(entry->second);
     }
+  }
+  Usage usage;
+  for (const auto& [storage_class, totals] : by_class) {
+    add_usage(usage, usage_of(storage_class, totals));
   }
   return usage;
 }
@@ -195,6 +227,29 @@ Result<> QuotaLedger::check(const api::Pod& pod, const api::Pod* replaced, std::
   return {};
 }
 
+Result<> QuotaLedger::check_creation(const api::Pod& pod) const {
+  BERTH_TRY(check(pod));
+  return has_quota(pod.meta.namespace_name) ? check(missing_ephemeral_claims(cluster_, pod)) : Result<>();
+}
+
+void QuotaLedger::count_object(const std::string& namespace_name, api::WorkloadKind kind) {
+  add_usage(objects_[namespace_name], usage_of(kind));
+}
+
+Result<> QuotaLedger::create_object(const std::string& namespace_name, api::WorkloadKind kind) {
+  const auto* accounts = find_in(accounts_, namespace_name);
+  if (accounts == nullptr) {
+    return {};
+  }
+  for (const auto& [name, account] : *accounts) {
+    Usage used = account.unseen;
+    add_usage(used, objects_[namespace_name]);
+    BERTH_TRY(account.quota.scopes.empty() ? check_room(account.quota, used, usage_of(kind)) : Result<>());
+  }
+  count_object(namespace_name, kind);
+  return {};
+}
+
 Result<> QuotaLedger::check(std::span<const api::PersistentVolumeClaim> claims) const {
   const auto* accounts = claims.empty() ? nullptr : find_in(accounts_, claims.front().meta.namespace_name);
   if (accounts == nullptr) {
@@ -204,6 +259,9 @@ Result<> QuotaLedger::check(std::span<const api::PersistentVolumeClaim> claims) 
     Usage wanted;
     for (const api::PersistentVolumeClaim& claim : claims) {
       add_usage(wanted, usage_of(claim), is_in_scope(claim, account.quota) ? 1 : 0);
+      if (const auto* before = cluster_.storage().find<api::PersistentVolumeClaim>(claim.meta.key())) {
+        add_usage(wanted, usage_of(*before), is_in_scope(*before, account.quota) ? -1 : 0);
+      }
     }
     if (std::ranges::any_of(account.quota.hard, [&](const auto& limit) { return wanted.contains(limit.first); })) {
       Usage used = usage_of_claims(account.quota, true);

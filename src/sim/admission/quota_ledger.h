@@ -25,8 +25,15 @@ class QuotaLedger final : public StateExtension {
 
   /// For `count` pods like `pod`, which is admitted. Each is made in place of one like `replaced`, if that is given.
   [[nodiscard]] Result<> check(const api::Pod& pod, const api::Pod* replaced = nullptr, std::int64_t count = 1) const;
-  /// For claims of one namespace that are not in the state.
+  /// For a new pod that has its name, and for the claims of its ephemeral volumes.
+  [[nodiscard]] Result<> check_creation(const api::Pod& pod) const;
+  /// For claims of one namespace. Of one that is in the state, only its growth counts.
   [[nodiscard]] Result<> check(std::span<const api::PersistentVolumeClaim> claims) const;
+
+  /// For a workload of the present state.
+  void count_object(const std::string& namespace_name, api::WorkloadKind kind);
+  /// Counts a new one, unless a quota refuses it.
+  Result<> create_object(const std::string& namespace_name, api::WorkloadKind kind);
 
   /// In thousandths, by the names that a quota gives to resources.
   using Usage = FlatMap<Wide>;
@@ -44,6 +51,7 @@ class QuotaLedger final : public StateExtension {
   [[nodiscard]] Usage usage_of_claims(const api::ResourceQuota& quota, bool with_applied) const;
 
   const ClusterState& cluster_;
+  std::map<std::string, Usage> objects_;                            ///< By namespace.
   std::map<std::string, std::map<std::string, Account>> accounts_;  ///< By namespace, then by name.
 };
 

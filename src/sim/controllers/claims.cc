@@ -77,14 +77,23 @@ void apply_claim(ClusterState& cluster, api::PersistentVolumeClaim claim) {
   }
 }
 
-void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod) {
+std::vector<api::PersistentVolumeClaim> missing_ephemeral_claims(const ClusterState& cluster, const api::Pod& pod) {
+  std::vector<api::PersistentVolumeClaim> claims;
   for (const api::PodVolume& volume : *pod.spec->volumes) {
-    if (volume.ephemeral) {
-      apply_claim(cluster, {.meta = {.name = volume.claim_name(pod.meta.name),
-                                     .namespace_name = pod.meta.namespace_name,
-                                     .owner = Shared(api::Owner{.kind_name = "Pod", .name = pod.meta.name})},
-                            .spec = *volume.ephemeral});
+    if (volume.ephemeral && cluster.storage().claim_of(pod.meta, volume) == nullptr) {
+      claims.push_back(with_default_class(
+          cluster.storage(), {.meta = {.name = volume.claim_name(pod.meta.name),
+                                       .namespace_name = pod.meta.namespace_name,
+                                       .owner = Shared(api::Owner{.kind_name = "Pod", .name = pod.meta.name})},
+                              .spec = *volume.ephemeral}));
     }
+  }
+  return claims;
+}
+
+void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod) {
+  for (api::PersistentVolumeClaim& claim : missing_ephemeral_claims(cluster, pod)) {
+    apply_claim(cluster, std::move(claim));
   }
 }
 

@@ -10,7 +10,9 @@ namespace berth {
 /// one, to a new one anywhere within the class's allowedTopologies.
 void apply_claim(ClusterState& cluster, api::PersistentVolumeClaim claim);
 
-/// Applies the claims for a pod's ephemeral volumes.
+/// Those for a pod's ephemeral volumes that are not there yet.
+std::vector<api::PersistentVolumeClaim> missing_ephemeral_claims(const ClusterState& cluster, const api::Pod& pod);
+/// Applies those.
 void apply_ephemeral_claims(ClusterState& cluster, const api::Pod& pod);
 
 /// The claim as admission leaves it.

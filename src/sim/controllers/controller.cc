@@ -84,7 +84,8 @@ bool Controller::is_current(const api::Pod& pod) const {
   api::Pod made = draft(without_policy_labels(*pod.meta.labels), *pod.meta.owner);
   std::vector<api::FieldError> already_reported;
   return earlier != nullptr && is_same_template(earlier->pod, workload_.pod) &&
-         client_.admission().admit(made, origin_, already_reported) && could_be(pod, made, workload_.pod);
+         (earlier->is_rolled_out ||
+          (client_.admission().admit(made, origin_, already_reported) && could_be(pod, made, workload_.pod)));
 }
 
 std::vector<PodId> Controller::pods() const {
@@ -174,10 +175,10 @@ bool Controller::accepts(const Result<>& by_quotas) {
 }
 
 std::optional<PodId> Controller::create(api::Pod pod, std::string name, bool is_outdated) {
-  if (!accepts(client_.quotas().check(pod))) {
+  pod.meta.name = std::move(name);
+  if (!accepts(client_.quotas().check_creation(pod))) {
     return std::nullopt;
   }
-  pod.meta.name = std::move(name);
   const PodId id = client_.create(std::move(pod), next_arrival_++, *this);
   file(id, is_outdated ? old_ : current_);
   return id;

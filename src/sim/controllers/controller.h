@@ -29,6 +29,7 @@ class ControllerClient : public Interface {
   [[nodiscard]] virtual const QuotaLedger& quotas() const = 0;
   /// Whether a pod has this name, or a StatefulSet will want it.
   [[nodiscard]] virtual bool is_taken(const std::string& namespace_name, const std::string& name) const = 0;
+  [[nodiscard]] virtual Result<api::Pod> sibling_of(PodId pod) const = 0;
 
   virtual PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) = 0;
   virtual void destroy(PodId pod) = 0;
@@ -53,7 +54,13 @@ class Controller : public Interface {
   /// As the scale subresource does.
   void scale(std::int64_t replicas);
   /// Makes and deletes what it can for now.
-  virtual void reconcile() = 0;
+  void reconcile() { is_held_ ? void() : act(); }
+  /// While it is held, its manifest has yet to be applied.
+  void hold(bool is_held) { is_held_ = is_held; }
+  /// Whether it is a Job that Helm or Argo CD waits for.
+  [[nodiscard]] bool is_hook() const {
+    return workload_.meta.hook != api::Hook::none && workload_.kind == api::WorkloadKind::job;
+  }
   /// Call when one of its pods has been placed, has become ready, or has been taken off its node.
   void observe(PodId pod);
   /// Call before a pod that has run to its end leaves the state. None is made in its place.
@@ -66,8 +73,12 @@ class Controller : public Interface {
 
   /// Pods that it wants, and will not make until others are placed.
   [[nodiscard]] virtual std::size_t unmade() const;
-  /// Why the API server refused the last pod that it tried to make. Empty if it did not.
-  [[nodiscard]] const std::string& refusal() const { return refusal_; }
+  /// Why it could not make the last pod that it wanted. Empty if it could.
+  [[nodiscard]] std::string refusal() const {
+    return is_held_ ? "it is applied only after a hook that does not finish" : refusal_;
+  }
+  /// Why it can make no more like this pod of its own. Empty if it can.
+  [[nodiscard]] std::string lasting_refusal_of(PodId pod) const { return old_.contains(pod) ? "" : lasting_refusal_; }
 
   /// How far the change to its template has got.
   struct Rollout {
@@ -95,6 +106,7 @@ class Controller : public Interface {
 
   /// Called once the generations are sorted out, and again when it is scaled.
   virtual void start() {}
+  virtual void act() = 0;
   /// A pod of the applied template that is not yet admitted, with these labels added.
   [[nodiscard]] api::Pod draft(api::Labels added_labels, api::Owner owner) const;
   /// If admission refuses it, no pod is made from then on.
@@ -127,6 +139,7 @@ class Controller : public Interface {
   Generation current_;
   Generation old_;
   bool is_rolling_ = false;
+  bool is_held_ = false;
   std::string refusal_;
   std::string lasting_refusal_;
 };

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <ranges>
 #include <vector>
 
-#include <map>
-#include <ranges>
 #include "sim/controllers/controller.h"
 
 namespace berth {
@@ -49,6 +49,31 @@ class ControllerManager {
       stirred_.insert(stirred_.end(), reacts ? 1 : 0, controller);
     }
   }
+  /// Holds back the controllers that come after hooks, and those of the hooks that come last. Call once all are added.
+  void hold_for_hooks() {
+    const bool has_first = has_unfinished_hook();
+    for (const std::unique_ptr<Controller>& controller : controllers_) {
+      if (const api::Hook hook = controller->workload().meta.hook;
+          hook == api::Hook::after || (hook == api::Hook::none && has_first)) {
+        controller->hold(true);
+        (hook == api::Hook::after ? last_ : after_hooks_).push_back(controller.get());
+      }
+    }
+  }
+  /// Counts the hooks that come first and are bare pods, as they are applied and as they finish.
+  void await_hook_pods(int change) { awaited_hook_pods_ += change; }
+  [[nodiscard]] bool has_held() const { return !after_hooks_.empty() || !last_.empty(); }
+  /// Lets the next of those go, unless a hook before them has not finished. Says whether there were any.
+  bool release_next() {
+    if (!has_held() || has_unfinished_hook()) {
+      return false;
+    }
+    for (Controller* controller : std::exchange(after_hooks_.empty() ? last_ : after_hooks_, {})) {
+      controller->hold(false);
+      stirred_.push_back(controller);
+    }
+    return true;
+  }
   void wait_for_quota(Controller& controller) {
     refused_[controller.workload().meta.namespace_name][name_of(controller.workload())] = &controller;
   }
@@ -66,9 +91,18 @@ class ControllerManager {
   }
 
  private:
+  [[nodiscard]] bool has_unfinished_hook() const {
+    return awaited_hook_pods_ > 0 || std::ranges::any_of(controllers_, [](const std::unique_ptr<Controller>& one) {
+             return one->is_hook() && one->workload().meta.hook == api::Hook::before && one->workload().replicas > 0;
+           });
+  }
+
   std::vector<std::unique_ptr<Controller>> controllers_;
   std::vector<Controller*> owners_;  ///< By pod.
   std::vector<Controller*> stirred_;
+  std::vector<Controller*> after_hooks_;
+  std::vector<Controller*> last_;
+  int awaited_hook_pods_ = 0;
   std::map<WorkloadName, Controller*> by_workload_;
   std::map<std::string, std::map<WorkloadName, Controller*>> refused_;  ///< By namespace.
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "sim/controllers/controller.h"
@@ -29,8 +30,10 @@ class DaemonSetController final : public Controller {
  public:
   using Controller::Controller;
 
-  void reconcile() override {
-    std::erase_if(missing_, [this](NodeId node) { return make(node).has_value(); });
+  void act() override {
+    while (!missing_.empty() && make(missing_.front())) {
+      missing_.pop_front();
+    }
     // With a surge, the old pod goes once its replacement is placed.
     std::erase_if(surging_, [&](const auto& pair) {
       const bool replaced = current().ready.contains(pair.first);
@@ -125,7 +128,7 @@ class DaemonSetController final : public Controller {
 
   api::Pod daemon_;
   std::int64_t wanted_ = 0;
-  std::vector<NodeId> missing_;
+  std::deque<NodeId> missing_;
   std::map<NodeId, PodId> outdated_;
   std::map<PodId, PodId> surging_;  ///< From each replacement to the pod that it replaces.
 };

@@ -25,10 +25,13 @@ api::Pod fresh_copy(api::Pod pod, std::string name) {
           .eviction_blockers = pod.eviction_blockers};
 }
 
-void replace_pod(ClusterState& cluster, PodId pod, api::Time created) {
+void replace_pod(ClusterState& cluster, PodId pod) {
   const api::Pod& object = cluster.pod(pod).object;
-  api::Pod successor = fresh_copy(object, object.meta.name);
-  successor.meta.created = created;
+  replace_pod(cluster, pod, fresh_copy(object, object.meta.name));
+}
+
+void replace_pod(ClusterState& cluster, PodId pod, api::Pod successor) {
+  const api::Pod& object = cluster.pod(pod).object;
   if (const std::optional<NodeId> node = cluster.pod(pod).node) {
     release_claims(cluster, object);
     if (object.meta.owner->ties_to_node()) {

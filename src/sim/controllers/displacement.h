@@ -23,8 +23,10 @@ inline api::NodeTerm only_on(const std::string& node) {
   return {.name = api::Selector(api::Labels{{"metadata.name", node}})};
 }
 
-/// Turns a pod into the unbound one that its controller would make in its place. It keeps its name and id.
-void replace_pod(ClusterState& cluster, PodId pod, api::Time created = api::not_yet);
+/// Turns a pod into the unbound one that its controller makes in its place. It keeps its name and id.
+void replace_pod(ClusterState& cluster, PodId pod, api::Pod successor);
+/// With one of the same spec.
+void replace_pod(ClusterState& cluster, PodId pod);
 
 /// An unbound pod with no past, of the same spec, labels and owner.
 api::Pod fresh_copy(api::Pod pod, std::string name);

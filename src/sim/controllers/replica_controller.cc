@@ -13,17 +13,19 @@ class ReplicaController final : public Controller {
  public:
   using Controller::Controller;
 
-  void reconcile() override {
+  void act() override {
     const api::Workload& spec = workload();
     shrink(current(), spec.replicas);
     if (spec.strategy == api::UpdateStrategy::recreate) {
-      shrink(old(), 0);
+      old_replicas_ = 0;
     }
     const std::int64_t surge = spec.max_surge.rounded_up(spec.replicas);
+    shrink(old(), old_replicas_);
     do {
-      for (bool is_accepted = true; is_accepted && current().size() < spec.replicas &&
-                                    current().size() + old().size() < spec.replicas + surge;) {
-        is_accepted = make_one();
+      while (old().size() < std::min(old_replicas_, old_pods_needed(surge)) && make_old()) {
+      }
+      while (current().size() < spec.replicas && current().size() + old_replicas_ < spec.replicas + surge &&
+             make_new()) {
       }
     } while (retire_old(surge));
   }
@@ -37,7 +39,7 @@ class ReplicaController final : public Controller {
       return;
     }
     const bool is_stale = (ranked_ - std::ssize(order_)) * steps_ranked >= ranked_;
-    if (&generation == &current() || is_stale || !generation.unready.empty()) {
+    if (&generation == &current() || is_stale || generation.unready.size() != unready_left_) {
       order_.clear();
     }
     while (generation.size() > size) {
@@ -52,6 +54,7 @@ class ReplicaController final : public Controller {
       }
       order_.pop_back();
     }
+    unready_left_ = generation.unready.size();
   }
 
   void start() override {
@@ -59,6 +62,7 @@ class ReplicaController final : public Controller {
     if (model()) {
       return;
     }
+    scale_old();
     api::Owner owner = api::owner_reference(spec.kind, spec.meta.name);
     if (spec.kind == WorkloadKind::deployment) {
       const std::string hash = labels_[template_hash_label] = revision(template_hash_label);
@@ -76,7 +80,27 @@ class ReplicaController final : public Controller {
     replica_ = admitted(draft(labels_, std::move(owner)));
   }
 
-  bool make_one() {
+  /// A Deployment that gets a new template and a new count together first gives that count to the ReplicaSet it has.
+  void scale_old() {
+    old_replicas_ = old().size();
+    const std::vector<PodId> all = pods();
+    const auto owner_of = [&](PodId pod) { return client().state().pod(pod).object.meta.owner; };
+    if (all.empty() || current().size() > 0 ||
+        std::ranges::any_of(all, [&](PodId pod) { return owner_of(pod) != owner_of(all.front()); })) {
+      return;
+    }
+    old_replicas_ = workload().replicas;
+    if (Result<api::Pod> sibling = client().sibling_of(all.front())) {
+      old_model_ = std::move(*sibling);
+    }
+  }
+
+  bool make_old() {
+    return old_model_ &&
+           create(*old_model_, free_name(fmt::format("{}-{}", old_model_->meta.owner->name, made_old_++)), true);
+  }
+
+  bool make_new() {
     const api::Workload& spec = workload();
     std::string number = std::to_string(made_++);
     if (model()) {
@@ -94,22 +118,29 @@ class ReplicaController final : public Controller {
     return is_made;
   }
 
-  /// One step of a rolling update: deletes the old pods that can be spared, and says whether there were any.
-  bool retire_old(std::int64_t surge) {
+  [[nodiscard]] std::int64_t old_pods_needed(std::int64_t surge) const {
     const api::Workload& spec = workload();
     const std::int64_t allowed_down =
         std::max<std::int64_t>(spec.max_unavailable.rounded_down(spec.replicas), surge == 0 ? 1 : 0);
-    const std::int64_t needed = std::max<std::int64_t>(0, spec.replicas - allowed_down);
-    const std::int64_t before = old().size();
-    shrink(old(), std::max<std::int64_t>(0, needed - std::ssize(current().ready)));
-    return old().size() < before;
+    return std::max<std::int64_t>(0, spec.replicas - allowed_down - std::ssize(current().ready));
+  }
+
+  /// One step of a rolling update: scales the old ReplicaSets down as far as it may, and says whether it did.
+  bool retire_old(std::int64_t surge) {
+    const std::int64_t before = std::exchange(old_replicas_, std::min(old_replicas_, old_pods_needed(surge)));
+    shrink(old(), old_replicas_);
+    return old_replicas_ < before;
   }
 
   api::Labels labels_;  ///< Those that the controller adds.
   api::Pod replica_;
   std::size_t made_ = 0;
+  std::int64_t old_replicas_ = 0;  ///< What the old ReplicaSets ask for, which may be more than they have.
+  std::optional<api::Pod> old_model_;
+  std::size_t made_old_ = 0;
   std::vector<PodId> order_;  ///< What is left of the last ranking.
   std::int64_t ranked_ = 0;
+  std::size_t unready_left_ = 0;
 };
 
 }  // namespace

@@ -12,7 +12,7 @@ class StatefulSetController final : public Controller {
  public:
   using Controller::Controller;
 
-  void reconcile() override {
+  void act() override {
     const bool is_filled = fill();
     if (is_filled || !workload().ordered) {
       std::ranges::for_each(std::exchange(surplus_, {}), [&](PodId surplus) { client().destroy(surplus); });

@@ -63,7 +63,7 @@ std::optional<StartFailure> kubelet_rejection(const ClusterState& cluster, PodId
   const PodRecord& record = cluster.pod(pod);
   const NodeId node = record.node.value();
   if (!cluster.nodes().present().contains(node)) {
-    return std::nullopt;
+    return StartFailure{.reason = "NodeNotFound", .message = "the node that it names is not in the cluster"};
   }
   const std::string& wanted = record.object.spec->containers->os;
   const std::string* os = wanted.empty() ? nullptr : cluster.nodes()[node].meta.labels->find("kubernetes.io/os");

@@ -22,6 +22,10 @@ const api::Workload* template_holder(const SimulatedCluster& simulated, const ap
 std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simulated, const api::Pod& pod,
                                                   Admission::Webhooks webhooks = Admission::Webhooks::played);
 
+/// The pod that the controller makes in place of `pod`, as admission leaves it. It is like `pod`, unless that is of an
+/// earlier template of a StatefulSet or a DaemonSet. Fails if the API server would refuse it, quotas aside.
+Result<api::Pod> successor_of(const SimulatedCluster& simulated, const api::Pod& pod);
+
 Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod);
 
 /// The partition that would let the template reach a StatefulSet's pod. Nothing if it does already.

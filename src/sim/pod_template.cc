@@ -1,4 +1,4 @@
-#include "advice/pod_template.h"
+#include "sim/pod_template.h"
 
 #include <algorithm>
 
@@ -25,6 +25,24 @@ std::optional<bool> is_of_current_revision(const SimulatedCluster& simulated, co
     return is_same_template(replica_set->pod, holder.pod);
   }
   return holder.meta.uid.empty() ? std::nullopt : has_update_revision(pod, holder);
+}
+
+/// A ReplicaSet and a Job keep to the template that they began with.
+bool comes_back_updated(const SimulatedCluster& simulated, const api::Meta& pod, const api::Workload& holder) {
+  if (holder.kind != api::WorkloadKind::stateful_set && holder.kind != api::WorkloadKind::daemon_set) {
+    return false;
+  }
+  const api::Workload* earlier = simulated.manifests().earlier(name_of(holder));
+  return earlier != nullptr && !ordinal_below_partition(holder, pod) &&
+         (!is_same_template(earlier->pod, holder.pod) || has_update_revision(pod, *earlier) == false);
+}
+
+void take_claims(const api::Pod& from, const api::Workload& set, api::PodVolumes& volumes) {
+  const auto is_from_template = [&](const api::PodVolume& volume) {
+    return std::ranges::any_of(set.claim_templates, [&](const auto& claim) { return claim.first == volume.name; });
+  };
+  std::erase_if(volumes, is_from_template);
+  std::ranges::copy_if(*from.spec->volumes, std::back_inserter(volumes), is_from_template);
 }
 
 /// One for an extended resource that the pod asks for is the API server's.
@@ -55,32 +73,20 @@ void take_node_pin(const api::Pod& from, api::PodSpec& spec) {
   });
 }
 
-/// A dump often lacks the PriorityClasses and RuntimeClasses, so what the pod has of the same ones stands in for them.
+/// A pod may have its priority from a default class that the input lacks.
 bool admit_like(const api::Pod& pod, const Admission& admission, Admission::Webhooks webhooks, api::Pod& made) {
   const api::SchedulingSpec& known = *pod.spec->handling;
-  const auto edit_handling = [&](const auto& edit) {
-    revise(made.spec, [&](api::PodSpec& spec) { revise(spec.handling, edit); });
-  };
-  edit_handling([&](api::SchedulingSpec& handling) {
-    if (admission.class_of(handling) == nullptr &&
-        (handling.priority_class.empty() || handling.priority_class == known.priority_class)) {
-      handling.priority_class.clear();
-      handling.priority = known.priority;
-    }
+  revise(made.spec, [&](api::PodSpec& spec) {
+    revise(spec.handling, [&](api::SchedulingSpec& handling) {
+      if (admission.class_of(handling) == nullptr &&
+          (handling.priority_class.empty() || handling.priority_class == known.priority_class)) {
+        handling.priority_class.clear();
+        handling.priority = known.priority;
+      }
+    });
   });
   std::vector<api::FieldError> unused;
-  const Admission::Outcome outcome = admission.admit(made, {}, unused, webhooks);
-  if (outcome || outcome.error().field != "runtimeClassName" ||
-      made.spec->handling->runtime_class != known.runtime_class) {
-    return outcome.has_value();
-  }
-  edit_handling([](api::SchedulingSpec& handling) { handling.runtime_class.clear(); });
-  const bool is_admitted = admission.admit(made, {}, unused, webhooks).has_value();
-  edit_handling([&](api::SchedulingSpec& handling) { handling.runtime_class = known.runtime_class; });
-  revise(made.spec, [&](api::PodSpec& spec) {
-    revise(spec.containers, [&](api::Containers& containers) { containers.overhead = pod.spec->containers->overhead; });
-  });
-  return is_admitted;
+  return admission.admit(made, {}, unused, webhooks).has_value();
 }
 
 }  // namespace
@@ -113,6 +119,25 @@ std::optional<api::Pod> pod_from_current_template(const SimulatedCluster& simula
     revise(made.spec, [&](api::PodSpec& spec) { take_node_pin(pod, spec); });
   }
   return admit_like(pod, simulated.admission(), webhooks, made) ? std::optional(std::move(made)) : std::nullopt;
+}
+
+Result<api::Pod> successor_of(const SimulatedCluster& simulated, const api::Pod& pod) {
+  const api::Workload* holder = template_holder(simulated, pod.meta);
+  api::Pod made = fresh_copy(pod, pod.meta.name);
+  if (holder != nullptr && comes_back_updated(simulated, pod.meta, *holder)) {
+    std::optional<api::Pod> updated = pod_from_current_template(simulated, pod);
+    if (!updated) {
+      return fail("the API server refuses the present template of {}", name_of(*holder).to_string());
+    }
+    made = std::move(*updated);
+    revise(made.spec, [&](api::PodSpec& spec) {
+      revise(spec.volumes, [&](api::PodVolumes& volumes) { take_claims(pod, *holder, volumes); });
+    });
+  } else if (const Admission::Outcome allowed = simulated.admission().admit_again(made); !allowed) {
+    return fail("{}", allowed.error().to_string());
+  }
+  made.node_name = holder != nullptr ? holder->pod.node_name : "";
+  return made;
 }
 
 Drift drift_of(const SimulatedCluster& simulated, const api::Pod& pod) {
