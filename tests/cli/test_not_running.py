@@ -112,3 +112,14 @@ def test_a_stateful_pod_waits_until_its_node_is_deleted_and_is_judged_then(kind,
         made["spec"]["tolerations"] = [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}]
     outage = ask([*nodes, *dump], "survive")["outages"][0]
     assert (outage["waitingForNodeDeletion"], len(outage["workloads"])) == (waiting, stranded)
+
+
+def test_a_pod_of_the_dump_that_waits_for_its_disk_is_found():
+    *dump, late = dumped(deployment("web", 2, volumes=DATA), ["n1", "n2"])
+    given = [*NODES, *disk(), *dump, late | {"status": {"phase": "Pending"}}]
+    for question in [["plan"], ["explain"], ["explain", "deploy/web"], ["explain", "web-old-1"]]:
+        assert failures(ask(given, *question)) == [("n2", "FailedAttachVolume")]
+
+
+def test_a_template_may_name_a_node_that_is_not_there():
+    assert failures(plan([*NODES, deployment("web", 1, nodeName="n9")])[1]) == [("n9", "NodeNotFound")]

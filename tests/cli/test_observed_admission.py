@@ -104,3 +104,16 @@ def test_a_namespace_gives_and_restricts_tolerations():
 
 def test_an_unknown_plugin_is_refused():
     assert "PodNodeSelector" in refusal([node("n1"), WEB], "--enable-admission-plugins", "PodNodeSelecter")
+
+
+@pytest.mark.parametrize(
+    ("sidecar", "annotations"),
+    [("istio-proxy", {"sidecar.istio.io/inject": "false"}), ("linkerd-proxy", {"linkerd.io/inject": "disabled"})],
+)
+def test_a_pod_that_declines_its_mesh_gets_no_sidecar_and_is_no_sign_that_others_get_none(sidecar, annotations):
+    dump = with_pod(WEB, containers=[*WEB["spec"]["template"]["spec"]["containers"], PROXY | {"name": sidecar}])
+    declining = deployment("plain", 4)
+    declining["spec"]["template"] = annotate(declining["spec"]["template"], annotations)
+    assert plan([node("n1", "6"), *dump, declining])[0] == 0
+    neighbour = annotate(pod("old", "0", nodeName="n1") | {"metadata": {"name": "old", "uid": "old"}}, annotations)
+    assert plan([node("n1", "6"), *dump, neighbour, deployment("new", 4)])[1]["summary"]["placed"] == 2

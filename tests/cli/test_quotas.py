@@ -177,3 +177,33 @@ def test_simulate_scales_no_further_than_the_quota(tmp_path):
     given = [*NODES, deployment("web", 1), autoscaler("web")]
     free, held = (ask(given + more, "simulate", *flags)["workloads"][0]["maxReplicas"] for more in ([], [TWO_CPUS]))
     assert (free > 2, held) == (True, 2)
+
+
+def test_a_claim_that_grows_and_an_ephemeral_one_count():
+    given = [*NODES, storage_class("fast", "disk.example.com"), resource_quota({"requests.storage": "12Gi"})]
+    stored = claim("data", "fast", "10Gi") | {"metadata": {"name": "data", "uid": "data"}}
+    assert plan([*given, stored, claim("data", "fast", "12Gi")])[0] == 0
+    assert "requested: requests.storage=3Gi" in refusal([*given, stored, claim("data", "fast", "13Gi")])
+    scratch = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim("", "fast", "5Gi")["spec"]}}}
+    assert plan([*given, deployment("web", 3, volumes=[scratch])])[1]["summary"]["notCreated"] == 1
+
+
+@pytest.mark.parametrize(
+    ("kind", "applied"),
+    [("deployments", deployment("new", 1)), ("replicasets", changed(deployment("web", 1), image="next"))],
+)
+def test_workloads_are_counted(kind, applied):
+    given = [*NODES, *dumped(deployment("web", 1), ["n1"]), applied]
+    assert plan([*given, resource_quota({f"count/{kind}.apps": "2"})])[0] == 0
+    assert (
+        f"limited: count/{kind}.apps=1"
+        in not_created(plan([*given, resource_quota({f"count/{kind}.apps": "1"})])[1])[0][2]
+    )
+
+
+def test_a_later_limit_range_does_not_refuse_a_manifest_that_makes_no_pod():
+    web = deployment("web", 1)
+    given = [*NODES, limit_range(max={"cpu": "500m"}), *dumped(web, ["n1"])]
+    done = berth("plan", "-f", "-", given=[*given, web])
+    assert (done.returncode, "could not be replaced" in done.stderr) == (0, True)
+    assert "LimitRange" in refusal([*given, deployment("pinned", 1, nodeName="n1")])

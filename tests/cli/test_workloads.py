@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from dumps import annotate, changed, dumped, job, names, not_created, plan, with_spec
-from objects import autoscaler, berth, budget, deployment, node, pod
+from dumps import annotate, changed, dumped, job, names, not_created, plan, refusal, resource_quota, with_spec
+from objects import autoscaler, berth, budget, claim, deployment, node, pod, storage_class
 from replay import ask
 
 NODES = [node("n1"), node("n2")]
@@ -105,7 +105,6 @@ def test_a_manifest_that_fights_its_autoscaler_is_named():
 )
 def test_a_budget_that_needs_the_scale_of_a_job_allows_nothing(rule, blocked):
     given = [*NODES, *dumped(WEB, ["n1", "n2"]), *dumped(job(WEB) | {"metadata": {"name": "report"}}, ["n2"])]
-    given[-1]["metadata"]["ownerReferences"][0]["apiVersion"] = "batch/v1"
     given.append(budget("web", **rule))
     reasons = [entry["reason"] for entry in plan(given, "--drain", "n1")[1]["blocked"]]
     assert ["selects a pod of job/report" in reason for reason in reasons] == blocked * [True]
@@ -182,3 +181,67 @@ def test_the_pods_of_another_scheduler_are_not_judged_and_not_pending(question):
     assert (done.returncode, answer.get("pending", []), "fixes" in answer) == (1, [], False)
     assert [one["object"] for one in answer["notJudged"]] == ["default/deployment/web"]
     assert berth(*question, "-f", "-", "--ignore-kind", "Deployment.apps", given=given).returncode == 0
+
+
+def test_a_new_count_goes_to_the_old_replica_set_first():
+    dump = [node("n1", "6"), *dumped(deployment("web", 2, "2"), ["n1", "n1"])]
+    assert plan([*dump, deployment("web", 2, "1")])[0] == 0
+    code, answer = plan([*dump, deployment("web", 4, "1")])
+    assert (code, answer["rollouts"][0]["outdated"], answer["rollouts"][0]["stuck"]) == (1, 3, True)
+
+
+@pytest.mark.parametrize("hook", [job(deployment("migrate", 1)), pod("migrate")])
+@pytest.mark.parametrize("events", ["pre-upgrade", "post-install,pre-upgrade"])
+def test_a_hook_does_not_get_the_room_that_the_upgrade_would_free(hook, events):
+    dump = [node("n1", "2"), *dumped(WEB, ["n1", "n1"])]
+    code, answer = plan([*dump, with_spec(WEB, replicas=1), annotate(hook, {"helm.sh/hook": events})])
+    assert (code, answer["summary"]["pending"], answer["deleted"]) == (1, 1, [])
+
+
+def test_a_hook_has_freed_its_quota_before_the_rest_is_applied():
+    hook = annotate(job(deployment("migrate", 1)), {"helm.sh/hook": "pre-install"})
+    given = [*NODES, resource_quota({"pods": "2"}), WEB, hook]
+    assert plan(given)[0] == 0
+    assert [berth("explain", name, "-f", "-", given=given).returncode for name in ["job/migrate", "web-0"]] == [0, 0]
+
+
+def test_a_hook_cannot_use_a_claim_that_its_install_has_yet_to_make():
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+    given = [*NODES, storage_class("disk", "disk.example.com"), claim("data", "disk", "1Gi"), WEB]
+    for events, code in [("pre-install", 1), ("post-install", 0)]:
+        assert (
+            plan([*given, annotate(job(deployment("fill", 1, volumes=volumes)), {"helm.sh/hook": events})])[0] == code
+        )
+
+
+def test_a_job_that_exists_keeps_its_template_and_its_completions():
+    report = with_spec(job(deployment("report", 1)), parallelism=3, completions=10)
+    dump = [*NODES, *dumped(report, ["n1"], succeeded=9, active=1)]
+    assert plan([*dump, report])[1]["placed"] == []
+    assert "spec.template: differs" in refusal([*dump, changed(report, image="next")])
+
+
+def test_a_budget_that_a_scale_down_has_used_up_is_broken_by_a_victim():
+    allows_one = budget("web", minAvailable=1) | {"status": {"disruptionsAllowed": 1}}
+    given = [node("n1"), *dumped(WEB, ["n1", "n1"]), allows_one, deployment("big", 1, "4", **CRITICAL)]
+    assert len(plan(given, "--scale", "deploy/web=1")[1]["brokenBudgets"]) == 1
+
+
+def test_the_status_that_kubectl_create_prints_for_a_budget_is_no_status():
+    zeros = dict.fromkeys(["currentHealthy", "desiredHealthy", "disruptionsAllowed", "expectedPods"], 0)
+    given = [*NODES, *dumped(WEB, ["n1", "n2"]), budget("web", minAvailable=1) | {"status": zeros}]
+    assert plan(given, "--drain", "n1")[0] == 0
+
+
+def test_an_unchanged_manifest_does_not_roll_in_a_dump_without_replica_sets():
+    stored, _, *pods = dumped(WEB, ["n1", "n2"], observedGeneration=1, replicas=2, updatedReplicas=2)
+    code, answer = plan([*NODES, stored, *(changed(one, image="mirror/main") for one in pods), WEB])
+    assert (code, answer["rollouts"]) == (0, [])
+
+
+def test_a_class_that_the_dump_lacks_is_known_from_its_pods():
+    web = deployment("web", 1, priorityClassName="high", runtimeClassName="kata")
+    *owners, running = dumped(web, ["n1"])
+    running["spec"] |= {"priority": 1000, "overhead": {"cpu": "1"}}
+    answer = plan([node("n1", "5"), *owners, running], "--scale", "deploy/web=3")[1]
+    assert (answer["summary"]["placed"], answer["summary"]["pending"]) == (1, 1)

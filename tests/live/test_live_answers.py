@@ -75,7 +75,7 @@ class Injector(http.server.BaseHTTPRequestHandler):
         patch = base64.b64encode(json.dumps([{"op": "add", "path": "/spec/containers/-", "value": proxy}]).encode())
         response = {"allowed": True, "patchType": "JSONPatch", "patch": patch.decode()}
         if request["object"]["metadata"].get("labels", {}).get("app") == "banned":
-            response = {"allowed": False, "status": {"message": "it is banned"}}
+            response = {"allowed": False, "status": {"message": "it is banned: signature not found"}}
         body = json.dumps(review | {"response": response | {"uid": request["uid"]}}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
