@@ -208,7 +208,7 @@ Plan Workspace::plan(const Provisioner& provisioner) {
 
 bool Workspace::leave_to_its_scheduler(PodId pod) {
   const api::Pod& object = cluster_.state().pod(pod).object;
-  if (!scheduler().is_for_another_scheduler(object)) {
+  if (!cluster_.other_schedulers().serve(object)) {
     return false;
   }
   const WorkloadName workload = workload_of(object.meta);

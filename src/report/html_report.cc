@@ -99,7 +99,11 @@ void write_page(const Page& page, const Plan& plan, const std::vector<PendingCas
 }
 
 void write_page(const Page& page, const PodExplanation& answer, const ReportContext& scene) {
-  write(page, "explain", scene.cluster(), nullptr, Json::array({describe(answer, scene)}));
+  Json report;
+  if (!answer.shortfalls.empty()) {
+    add_shortfalls(answer.shortfalls, report);
+  }
+  write(page, "explain", scene.cluster(), std::move(report), Json::array({describe(answer, scene)}));
 }
 
 void write_page(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,

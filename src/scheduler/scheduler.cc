@@ -2,20 +2,9 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "scheduler/gang_cycle.h"
 
 namespace berth {
-
-bool Scheduler::is_for_another_scheduler(const api::Pod& pod) const {
-  if (profile_of(pod) != nullptr) {
-    return false;
-  }
-  return std::ranges::none_of(profiles(), [&](const Profile& profile) {
-    return nearest(pod.spec->handling->scheduler_name, std::array<std::string_view, 1>{profile.scheduler_name})
-        .has_value();
-  });
-}
 
 std::optional<MissingObject> Scheduler::awaited(const api::Pod& pod) const {
   std::optional<MissingObject> found;

@@ -34,8 +34,6 @@ class Scheduler {
   [[nodiscard]] const std::vector<Profile>& profiles() const { return cycle_.profiles(); }
   [[nodiscard]] const std::vector<Extender>& extenders() const { return cycle_.extenders(); }
   [[nodiscard]] const Profile* profile_of(const api::Pod& pod) const { return cycle_.profile_of(pod); }
-  /// Whether no profile serves it, and its schedulerName is no slip for one that does.
-  [[nodiscard]] bool is_for_another_scheduler(const api::Pod& pod) const;
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const { return cycle_.hold(pod); }
   [[nodiscard]] Rank rank(PodId id) const { return cycle_.rank(id); }
 

@@ -25,7 +25,7 @@ class ControllerStart {
         earlier_(cluster.manifests().earlier(name_)),
         pods_(std::move(pods)) {}
 
-  /// Returns the replicas that the workload ends with.
+  /// Returns the most replicas that the workload has.
   std::int64_t settle_replicas(const api::Autoscaler* scaler) {
     const std::int64_t present = earlier_ != nullptr ? earlier_->replicas : std::ssize(pods_);
     const bool exists = earlier_ != nullptr || !pods_.empty();
@@ -38,7 +38,6 @@ class ControllerStart {
     }
     const std::int64_t stated = workload_.replicas;
     bounded_ = scaler != nullptr ? within_bounds(*scaler, stated) : stated;
-    workload_.replicas = std::min(stated, bounded_);
     if (scaler != nullptr && workload_.states_replicas && stated > 0 &&
         (exists ? stated != present : stated != bounded_)) {
       warn("spec.replicas",
@@ -50,7 +49,7 @@ class ControllerStart {
                bounded_ != stated ? fmt::format(" and then to {}", bounded_) : ""));
     }
     return workload_.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(cluster_.state().nodes().size())
-                                                      : bounded_;
+                                                      : std::max(stated, bounded_);
   }
 
   Result<> start() {
@@ -66,19 +65,16 @@ class ControllerStart {
     std::unique_ptr<Controller> controller = make_controller(cluster_, workload_, manifest_.origin, turn_);
     controller->refuse_all(lasting_refusal());
     controller_ = &cluster_.add_controller(std::move(controller), pods_);
+    if (bounded_ != workload_.replicas) {
+      cluster_.controllers().scale_later(*controller_, bounded_);
+    }
     if (const Result<> counted = count_objects(); !counted) {
       controller_->refuse_all(counted.error().message);
     }
     return {};
   }
 
-  /// What the manifest scales down is gone before its autoscaler brings it back.
-  void reconcile() const {
-    controller_->reconcile();
-    if (bounded_ != workload_.replicas) {
-      controller_->scale(bounded_);
-    }
-  }
+  void reconcile() const { controller_->reconcile(); }
 
  private:
   void warn(std::string field, std::string cause) {
@@ -233,7 +229,8 @@ Result<> start_controllers(SimulatedCluster& cluster, api::Input& input) {
   };
   std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
   for (const PodId id : applied.empty() ? std::vector<PodId>() : cluster.state().all_pods()) {
-    if (const api::Meta& meta = cluster.state().pod(id).object.meta; meta.owner && !meta.terminating) {
+    if (const api::Meta& meta = cluster.state().pod(id).object.meta;
+        meta.owner && (!meta.terminating || cluster.awaits_replacement(id))) {
       const WorkloadName direct = speaker({meta.namespace_name, *meta.owner});
       pods_by_workload[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
     }

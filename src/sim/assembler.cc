@@ -125,8 +125,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
     return pass_of(input.manifests[position].object) == Pass::pods && input.manifests[position].is_applied();
   });
   BERTH_TRY(store_all({order.begin(), applied_pods}, input));
-  cluster_.quotas().trust_statuses();
-  cluster_.observe_kubelets();
+  cluster_.observe_present_state();
   observe_admission(cluster_, input);
   cluster_.admission().report_assumptions(input.assumptions);
   BERTH_TRY(store_all({applied_pods, order.end()}, input));

@@ -1,5 +1,6 @@
 #include "sim/simulated_cluster.h"
 
+#include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
 #include "sim/pod_template.h"
@@ -26,6 +27,14 @@ Result<api::Pod> SimulatedCluster::pod_from_template(const api::Manifest& worklo
   return admitted ? Result<api::Pod>(std::move(pod)) : fail("{}", workload.locate(admitted.error()));
 }
 
+void SimulatedCluster::observe_present_state() {
+  quotas_.trust_statuses();
+  for (const PodId pod : state_.all_pods()) {
+    other_schedulers_.observe(state_.pod(pod).object);
+    kubelets_.adopt(pod);
+  }
+}
+
 void SimulatedCluster::set_date(api::Time now) {
   state_.set_date(now);
   admission_.set_date(now);
@@ -33,7 +42,7 @@ void SimulatedCluster::set_date(api::Time now) {
 
 void SimulatedCluster::advance(Second now) {
   now_ = now;
-  settle();
+  make_ready();
 }
 
 Shortfalls SimulatedCluster::shortfalls() const {
@@ -51,6 +60,16 @@ Shortfalls SimulatedCluster::shortfalls() const {
     all.not_running.push_back(failed(pod, failure));
   }
   return all;
+}
+
+std::optional<FailedPod> SimulatedCluster::failure_of(PodId pod) const {
+  if (const StartFailure* known = find_in(kubelets_.failures(), pod)) {
+    return failed(pod, *known);
+  }
+  const PodRecord& record = state_.pod(pod);
+  const std::optional<StartFailure> failure =
+      record.node && record.object.node_name.empty() ? start_failure(state_, pod) : std::nullopt;
+  return failure ? std::optional(failed(pod, *failure)) : std::nullopt;
 }
 
 FailedPod SimulatedCluster::failed(PodId pod, StartFailure failure) const {
@@ -89,6 +108,26 @@ bool SimulatedCluster::settle() {
   if (stands_still()) {
     return false;
   }
+  const bool has_stepped =
+      finish_terminations() || make_ready() || successors_.end_back_off() || controllers_.release_next();
+  disruptions_.update_statuses();
+  return has_stepped;
+}
+
+bool SimulatedCluster::finish_terminations() {
+  const std::map<PodId, bool> gone = departing_;
+  for (const auto& [pod, is_replaced] : gone) {
+    if (!is_replaced) {
+      discard(pod);
+    }
+  }
+  for (const auto& [pod, is_replaced] : std::exchange(departing_, {})) {
+    replace(pod);
+  }
+  return !gone.empty();
+}
+
+bool SimulatedCluster::make_ready() {
   kubelets_.attach_disks(now());
   bool has_changed = false;
   while (const std::optional<PodId> pod = kubelets_.take_ready(now())) {
@@ -125,8 +164,6 @@ void SimulatedCluster::reconcile() {
   }
   controllers_.reconcile();
 }
-
-bool SimulatedCluster::continue_release() { return !stands_still() && controllers_.release_next(); }
 
 void SimulatedCluster::note_refusal(const api::Meta& pod, const Error& refusal) {
   UncreatedPods& pods = refused_[workload_of(pod)];
@@ -190,7 +227,7 @@ void SimulatedCluster::replace(PodId pod) {
   const PodRecord& record = state_.pod(pod);
   Result<api::Pod> made = replacement_of(pod);
   const bool may_wait = !stands_still() && !now_ && !record.object.meta.owner->ties_to_node();
-  if (made && !(may_wait && successors_.takes_turns(made->meta))) {
+  if (made && !(may_wait && successors_.is_delayed(made->meta))) {
     made->meta.created = creation_time();
     replace_pod(state_, pod, std::move(*made));
     note_unbound(pod);
@@ -206,6 +243,40 @@ void SimulatedCluster::replace(PodId pod) {
     note_refusal(record.object.meta, made.error());
   }
   discard(pod);
+}
+
+bool SimulatedCluster::can_linger(PodId pod) {
+  const std::optional<NodeId> node = state_.pod(pod).node;
+  return !stands_still() && !now_ && node && state_.nodes().present().contains(*node);
+}
+
+void SimulatedCluster::terminate(PodId pod, bool is_replaced) {
+  api::Pod object = state_.pod(pod).object;
+  object.meta.terminating = object.status.unready = object.status.preempted = true;
+  state_.update_pod(pod, std::move(object));
+  kubelets_.stop(pod);
+  departing_[pod] = is_replaced;
+  is_replaced ? controllers_.observe(pod) : controllers_.forget(pod, false);
+}
+
+bool SimulatedCluster::evict(PodId pod, bool is_replaced) {
+  const api::Meta& meta = state_.pod(pod).object.meta;
+  if (!can_linger(pod) || meta.terminating) {
+    charge_budgets(state_, pod);
+    is_replaced ? replace(pod) : discard(pod);
+    return true;
+  }
+  disruptions_.charge(pod);
+  using enum api::WorkloadKind;
+  if (const api::WorkloadKind kind = meta.owner->kind;
+      !is_replaced || kind == stateful_set || kind == daemon_set || kind == job) {
+    terminate(pod, is_replaced);
+    return false;
+  }
+  // A ReplicaSet does not wait. The replacement takes the pod's name and claims, so a stand-in keeps the room.
+  terminate(state_.add_pod(stand_in_for(state_, pod), state_.pod(pod).arrival), false);
+  replace(pod);
+  return false;
 }
 
 void SimulatedCluster::note_unbound(PodId pod) {
@@ -230,6 +301,9 @@ PodId SimulatedCluster::create(api::Pod pod, std::uint64_t arrival, Controller& 
   apply_ephemeral_claims(state_, pod);
   const PodId id = state_.add_pod(std::move(pod), arrival);
   controllers_.assign(id, &owner);
+  if (!now_) {
+    made_.insert(id);
+  }
   if (state_.pod(id).node) {
     accept(id);
   }
@@ -237,11 +311,18 @@ PodId SimulatedCluster::create(api::Pod pod, std::uint64_t arrival, Controller& 
   return id;
 }
 
-void SimulatedCluster::destroy(PodId pod) {
-  if (!now_) {  // Only a plan reports them.
+void SimulatedCluster::destroy(PodId pod, Grace grace) {
+  if (!now_ && !made_.contains(pod)) {  // Only a plan reports them.
     deleted_.push_back(state_.pod(pod).object.meta.key());
   }
-  remove(pod, false);
+  if (!now_) {
+    disruptions_.charge(pod);
+  }
+  if (grace == Grace::overlaps && can_linger(pod)) {
+    terminate(pod, false);
+  } else {
+    remove(pod, false);
+  }
 }
 
 void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
@@ -249,6 +330,8 @@ void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
   if (!stands_still()) {
     kubelets_.stop(pod);
     running_hooks_.erase(pod);
+    departing_.erase(pod);
+    made_.erase(pod);
     controllers_.forget(pod, owner_reacts);
     controllers_.free_quota(state_.pod(pod).object.meta.namespace_name);
     successors_.note_gone(state_.pod(pod).object.meta);

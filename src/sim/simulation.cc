@@ -1,6 +1,5 @@
 #include "sim/simulation.h"
 
-#include "sim/controllers/budgets.h"
 #include "sim/controllers/displacement.h"
 
 namespace berth {
@@ -50,28 +49,23 @@ void Simulation::advance(Second now) {
 // No back-off is waited for. The pods that an event has woken are tried again once the others have had their turn.
 bool Simulation::run_to_rest() {
   const SchedulingLoop::Decide decide = [this](PodId pod) { return this->decide(pod); };
-  has_written_ = false;
+  has_changed_ = false;
   is_running_ = true;
   std::ranges::for_each(std::exchange(arriving_, {}), [this](PodId pod) { loop_.enqueue(pod); });
   refusals_.clear();
-  for (loop_.queue().release(Instant::max()); queued() > 0 || cluster_.continue_release();
-       loop_.queue().release(Instant::max())) {
-    do {
-      if (queued() > 0) {
+  for (bool has_stepped = true; has_stepped; has_changed_ = has_changed_ || has_stepped) {
+    cluster_.reconcile();
+    for (loop_.queue().release(Instant::max()); queued() > 0; loop_.queue().release(Instant::max())) {
+      while (queued() > 0) {
         loop_.schedule_next(decide, *this, Instant());
-      }
-      if (queued() == 0) {
-        cluster_.settle();
-      }
-      cluster_.reconcile();
-      while (queued() == 0 && cluster_.settle()) {  // A pod that has just gone may have freed a disk.
         cluster_.reconcile();
+        on_attempt();
       }
-      on_attempt();
-    } while (queued() > 0);
+    }
+    has_stepped = cluster_.settle();
   }
   is_running_ = false;
-  return has_written_;
+  return has_changed_;
 }
 
 Decisions Simulation::decide(PodId pod) {
@@ -84,7 +78,7 @@ Decisions Simulation::decide(PodId pod) {
   }
   Decisions decisions = cluster_.scheduler().schedule(pod, rules_.cycle);
   if (std::ranges::any_of(decisions, [](const Decision& one) { return !one.writes.empty(); })) {
-    has_written_ = true;
+    has_changed_ = true;
     refusals_.clear();
   } else if (is_shared) {
     refusals_[record.shape->serial] = decisions.front();
@@ -121,14 +115,15 @@ void Simulation::bind(const Decision& decision) {
 void Simulation::nominate(PodId /*pod*/, std::optional<NodeId> /*node*/) { loop_.notify(cluster_event::pod_left); }
 
 ClusterWriter::Effect Simulation::evict(PodId victim, PodId preemptor) {
+  if (cluster_.is_departing(victim)) {
+    return Effect::later;
+  }
   const bool has_run = !just_bound_.contains(victim);
   on_preempting(victim, preemptor, has_run);
   if (has_run) {
-    charge_budgets(cluster_.state(), victim);
     const api::Meta& meta = cluster_.state().pod(victim).object.meta;
     const bool is_replaced = meta.owner && !meta.owner->is_node() && !meta.terminating;
-    is_replaced ? cluster_.replace(victim) : cluster_.discard(victim);
-    return Effect::at_once;
+    return cluster_.evict(victim, is_replaced) ? Effect::at_once : Effect::later;
   }
   cluster_.unbind(victim);
   if (++evictions_[victim] >= most_evictions) {

@@ -39,7 +39,7 @@ class Simulation : private ClusterWriter {
   void wake_all() { loop_.notify(cluster_event::wildcard); }
   /// Moves the cluster's clock on.
   void advance(Second now);
-  /// Schedules until no pod is left that anything could have helped. Returns whether anything was written.
+  /// Schedules until no pod is left that anything could have helped. Returns whether anything changed.
   bool run_to_rest();
 
  protected:
@@ -68,7 +68,7 @@ class Simulation : private ClusterWriter {
   SchedulingLoop& loop_;
   Rules rules_;
   bool is_running_ = false;
-  bool has_written_ = false;
+  bool has_changed_ = false;
   /// Pods that came between two runs. They join the queue together, so that the order of their coming gives none of
   /// them a better turn.
   std::set<PodId> arriving_;

@@ -152,7 +152,11 @@ def test_a_full_cluster_is_not_overfilled_and_its_table_stays_short():
         (["plan", "-f", "-", "-o", "yaml"], "", "yaml not in {table,json,html}"),
         (["explain", "wbe-0", *EXAMPLE], None, 'did you mean "web-0"?'),
         (["explain", "web", *EXAMPLE], None, "web is a workload; name it as deployment/web"),
-        (["explain", "db-1", *EXAMPLE], None, "db-1 is not made until earlier pods of db are ready"),
+        (
+            ["explain", "db-1", "-f", "-"],
+            [node("n1"), deployment("db", 2, "9") | {"kind": "StatefulSet"}],
+            "db-1 is not made until earlier pods of db are ready",
+        ),
         (["serve", "--kubeconfig", "absent"], None, "absent: No such file or directory"),
     ],
 )

@@ -207,3 +207,8 @@ def test_a_later_limit_range_does_not_refuse_a_manifest_that_makes_no_pod():
     done = berth("plan", "-f", "-", given=[*given, web])
     assert (done.returncode, "could not be replaced" in done.stderr) == (0, True)
     assert "LimitRange" in refusal([*given, deployment("pinned", 1, nodeName="n1")])
+
+
+@pytest.mark.parametrize("name", ["big", "default/big", "pod/big"])
+def test_explain_knows_a_bare_pod_that_was_refused(name):
+    assert ask([*NODES, TWO_CPUS, pod("big", "3")], "explain", name)["notCreated"][0]["workload"] == "default/pod/big"

@@ -183,6 +183,13 @@ def test_the_pods_of_another_scheduler_are_not_judged_and_not_pending(question):
     assert berth(*question, "-f", "-", "--ignore-kind", "Deployment.apps", given=given).returncode == 0
 
 
+def test_a_scheduler_of_which_there_is_no_sign_is_taken_not_to_run():
+    web = deployment("web", 1, schedulerName="packer")
+    assert names(plan([*NODES, web])[1]["pending"]) == ["web-0"]
+    answer = plan([*NODES, *dumped(deployment("old", 1, schedulerName="packer"), ["n1"]), web])[1]
+    assert (answer["pending"], len(answer["notJudged"])) == ([], 1)
+
+
 def test_a_new_count_goes_to_the_old_replica_set_first():
     dump = [node("n1", "6"), *dumped(deployment("web", 2, "2"), ["n1", "n1"])]
     assert plan([*dump, deployment("web", 2, "1")])[0] == 0

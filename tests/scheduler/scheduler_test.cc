@@ -110,7 +110,7 @@ TEST(Scheduler, EachRefusalNamesWhatDecided) {
                         "unschedulable: true, taints: [{key: dedicated, value: gpu, effect: NoSchedule}]") +
               node_yaml("n2", "cpu: 4, pods: 9", "zone: b") +
               pod_yaml("old", "cpu: 2500m", "nodeName: n1, " + apart, "app: web") +
-              pod_yaml("new", "cpu: 2, a.io/gpu: 1",
+              pod_yaml("new", "cpu: 2, a.io/gpu: 1}, limits: {a.io/gpu: 1",
                        "nodeSelector: {disk: ssd}, topologySpreadConstraints: [{maxSkew: 1, topologyKey: zone, "
                        "nodeAffinityPolicy: Ignore, "
                        "whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}}], " +

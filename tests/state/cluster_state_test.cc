@@ -22,8 +22,10 @@ TEST(ClusterState, PodsOutlastTheirNodeAndCountWhenItReturns) {
 }
 
 TEST(ClusterState, HugeRequestsDoNotWrapAroundIntoRoom) {
-  World world(node_yaml("n1") + pod_yaml("a", "memory: 8Ei", "nodeName: n1") +
-              pod_yaml("b", "memory: 8Ei", "nodeName: n1") + pod_yaml("new", "memory: 1"));
+  const auto huge = [](const std::string& name) {
+    return pod_yaml(name + ", uid: " + name, "memory: 8Ei", "nodeName: n1");
+  };
+  World world(node_yaml("n1") + huge("a") + huge("b") + pod_yaml("new", "memory: 1"));
   EXPECT_EQ(world.outcome("new"), "0/1 nodes are available: 1 Insufficient memory.");
   world.state.remove_pod(world.pod("a"));
   world.state.remove_pod(world.pod("b"));

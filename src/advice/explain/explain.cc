@@ -74,7 +74,15 @@ std::vector<const NodeVerdict*> PodExplanation::ranking() const {
 }
 
 PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod) {
-  return examine(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+  PodExplanation answer = examine(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+  const Transaction undone(simulated.state().journal());
+  if (!simulated.state().pod(pod).node && answer.explanation.decision.node) {
+    scheduler.place_alone(pod);
+  }
+  if (std::optional<FailedPod> failed = simulated.failure_of(pod)) {
+    answer.shortfalls.not_running.push_back(std::move(*failed));
+  }
+  return answer;
 }
 
 std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster) {

@@ -17,6 +17,7 @@ struct PodExplanation {
   std::string bound_to;  ///< The node of a pod that runs. The explanation is then of placing it afresh.
   Explanation explanation;
   std::vector<NodeGroup> groups;
+  Shortfalls shortfalls;  ///< It has the pod if that would not start on its node.
 
   // Where it fits on no node:
   Diagnosis diagnosis;

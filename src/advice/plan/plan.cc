@@ -20,9 +20,6 @@ class Planner final : public Simulation {
     for (bool has_changed = false;;) {
       has_changed = run_to_rest() || has_changed;
       if (scenario_ != nullptr && scenario_->advance()) {
-        do {
-          cluster().reconcile();
-        } while (queued() == 0 && cluster().settle());
         has_changed = true;
       } else if (std::exchange(has_changed, false) || grow(provisioner)) {
         wake_all();  // After a change, so that each message describes the final state.
@@ -78,7 +75,7 @@ class Planner final : public Simulation {
   }
 
   void on_refused(const Decision& decision) override {
-    if (const api::Pod& pod = state_.pod(decision.pod).object; cluster().scheduler().is_for_another_scheduler(pod)) {
+    if (const api::Pod& pod = state_.pod(decision.pod).object; cluster().other_schedulers().serve(pod)) {
       unjudged_.insert(workload_of(pod.meta));
       return;
     }
@@ -133,7 +130,7 @@ class Planner final : public Simulation {
     Rollout rollout{.workload = name_of(controller.workload()),
                     .updated = progress.updated,
                     .outdated = progress.outdated,
-                    .is_stuck = progress.waiting > 0 || controller.unmade() > 0};
+                    .is_stuck = progress.is_unfinished};
     if (rollout.is_stuck || !progress.sample) {
       return rollout;
     }

@@ -252,19 +252,18 @@ EvictionOutcome Scenario::record(PodId pod, std::string_view cause, std::int64_t
 }
 
 void Scenario::displace(PodId pod, std::string_view cause, std::int64_t after_seconds) {
-  record(pod, cause, after_seconds) == EvictionOutcome::replaced ? cluster_.replace(pod) : cluster_.discard(pod);
+  const bool is_replaced = record(pod, cause, after_seconds) == EvictionOutcome::replaced;
+  if (cause != "removed") {
+    cluster_.evict(pod, is_replaced);
+  } else {
+    is_replaced ? cluster_.replace(pod) : cluster_.discard(pod);
+  }
 }
 
 void Scenario::note_victim(PodId pod) {
   record(pod, "preempted", 0);
-  const PodRecord& victim = cluster_.state().pod(pod);
-  for (const api::DisruptionBudget* budget : budgets_of(cluster_.state(), victim.object.meta)) {
-    // Its status knows nothing of a scale-down.
-    const bool has_scaled_away =
-        cluster_.controllers().owner_of(pod) != nullptr && spare_pods(*budget, count_pods(cluster_, *budget)) <= 0;
-    if (victim.is_healthy() && (budget->disruptions_allowed.value_or(0) <= 0 || has_scaled_away)) {
-      broken_budgets_[budget->meta.key()].push_back(victim.object.meta.key());
-    }
+  for (const std::string& budget : cluster_.disruptions().broken_by(pod)) {
+    broken_budgets_[budget].push_back(cluster_.state().pod(pod).object.meta.key());
   }
 }
 

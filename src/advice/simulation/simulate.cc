@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "advice/plan/plan.h"
 #include "advice/simulation/node_scaler.h"
 #include "advice/simulation/service.h"
 #include "advice/subject.h"
@@ -24,6 +25,9 @@ Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, cons
                          std::span<const api::Autoscaler> autoscalers,
                          const std::function<void(std::size_t, std::size_t)>& progress) {
   Scheduler& scheduler = simulated.scheduler();
+  if (simulated.controllers().has_held()) {
+    make_plan(simulated);  // Hooks and autoscalers have had their say when the load begins.
+  }
   TimedSimulation stage(simulated);
   std::vector<std::unique_ptr<Service>> services;
   std::set<PodId> loaded;

@@ -171,7 +171,7 @@ class OutagePlayer final : public Simulation {
 
   void on_pod(PodChange event, PodId pod) override {
     if (event == PodChange::replaced && !late_.contains(pod) && can_be_hurt(state_.pod(pod)) &&
-        !cluster().scheduler().is_for_another_scheduler(state_.pod(pod).object)) {
+        !cluster().other_schedulers().serve(state_.pod(pod).object)) {
       followed_.insert(pod);
     }
   }

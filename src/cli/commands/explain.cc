@@ -46,7 +46,8 @@ Outcome explain_one(Workspace& workspace, PodId pod) {
     report::write_table(command_input.page(), timeline);
   }
   command_input.timings.end_stage("report");
-  return command_input.conclude(answer.explanation.decision.node || !answer.bound_to.empty());
+  return command_input.conclude((answer.explanation.decision.node || !answer.bound_to.empty()) &&
+                                answer.shortfalls.empty());
 }
 
 /// A pod can fit by itself, and still stay Pending once its siblings have their places.
@@ -62,18 +63,11 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
   }
 }
 
-bool fails_to_start(Workspace& workspace, PodId pod) {
-  if (workspace.cluster().fails_to_start(pod)) {
-    return true;
-  }
-  ClusterState& cluster = workspace.cluster().state();
-  const Transaction undone(cluster.journal());
-  const PodRecord& record = cluster.pod(pod);
-  const bool is_new = !record.object.status.was_admitted && record.object.meta.uid.empty();
-  if (!record.node) {
-    workspace.scheduler().place_alone(pod);
-  }
-  return record.node && (is_new || record.object.node_name.empty()) && start_failure(cluster, pod);
+WorkloadName bare_pod_named(const std::string& name, const std::string& default_namespace) {
+  const std::size_t slash = name.rfind('/');
+  const bool has_namespace = slash != std::string::npos && !name.starts_with("pod/");
+  return workload_of({.name = name.substr(slash + 1),
+                      .namespace_name = has_namespace ? name.substr(0, name.find('/')) : default_namespace});
 }
 
 /// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
@@ -83,7 +77,11 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   Plan plan = workspace.plan();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
   if (!name.empty()) {
-    const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+    Result<Subject> subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+    if (const WorkloadName bare = bare_pod_named(name, command_input.namespace_name);
+        !subject && !plan.shortfalls.of(bare).empty()) {
+      subject = bare;
+    }
     BERTH_TRY(subject);
     const auto* workload = std::get_if<WorkloadName>(&*subject);
     const std::vector<PodId> pods =
@@ -100,7 +98,7 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
     if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
-      if (workload != nullptr && !workspace.scheduler().is_for_another_scheduler(cluster.pod(pods.back()).object) &&
+      if (workload != nullptr && !workspace.cluster().other_schedulers().serve(cluster.pod(pods.back()).object) &&
           command_input.options.output == "table") {
         const auto unready = std::ranges::count_if(pods, [&](PodId pod) { return !is_ready(cluster, pod); });
         command_input.page().line(fmt::format(
@@ -136,12 +134,13 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
   if (name.empty() || !options.what_if.empty()) {
     return explain_planned(workspace, name);
   }
+  workspace.cluster().finish_terminations();
+  workspace.cluster().reconcile();
   const auto subject = find_subject(workspace.cluster(), name, workspace.command_input().namespace_name);
-  if (!subject && workspace.cluster().controllers().has_held()) {
-    return explain_planned(workspace, name);  // The pod may be made once a hook has run.
+  if (!subject) {
+    return explain_planned(workspace, name);  // The pod may have been refused, or may be made later.
   }
-  BERTH_TRY(subject);
-  if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !fails_to_start(workspace, *pod)) {
+  if (const auto* pod = std::get_if<PodId>(&*subject)) {
     if (options.output == "table") {
       note_waiting_siblings(workspace.cluster().state(), *pod);
     }

@@ -120,6 +120,9 @@ Json describe(const PodExplanation& answer, const ReportContext& scene) {
   Json report = roomy_object();
   report["pod"] = scene.cluster().pod(answer.pod).object.meta.key();
   add_answer(answer, scene, true, report);
+  if (!answer.shortfalls.empty()) {
+    add_shortfalls(answer.shortfalls, report);
+  }
   return report;
 }
 

@@ -157,9 +157,11 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
   if (pod.meta.owner->is_node()) {
     page.line("This is a static pod, which its kubelet runs with no word from any scheduler.", Tone::warning);
   }
-  const std::string subject = answer.bound_to.empty()
-                                  ? pod.meta.key()
-                                  : fmt::format("{} runs on {}. Placed afresh, it", pod.meta.key(), answer.bound_to);
+  const std::string subject =
+      answer.bound_to.empty()
+          ? pod.meta.key()
+          : fmt::format("{} {} on {}. Placed afresh, it", pod.meta.key(),
+                        answer.shortfalls.empty() && !pod.status.unready ? "runs" : "is", answer.bound_to);
   if (decision.node) {
     page.line(fmt::format("{} goes to {}. Its QoS class is {}.", subject, scene.cluster().nodes().name(*decision.node),
                           api::qos_class(*pod.spec->containers)),
@@ -169,6 +171,7 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
               Tone::bad);
   }
   write_answer(page, answer, scene);
+  write_shortfalls(page, answer.shortfalls);
 }
 
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan,

@@ -217,7 +217,7 @@ Admission::Outcome Admission::admit_again(api::Pod& pod) const {
         api::FieldError{.field = "priorityClassName",
                         .cause = fmt::format("PriorityClass {} no longer exists", handling.priority_class)});
   }
-  if (!has_limit_range(pod.meta.namespace_name) && !optional_plugins_.is_any_on()) {
+  if (!has_own_rules(pod.meta.namespace_name)) {
     return {};
   }
   api::PodSpec spec = *pod.spec;
@@ -287,7 +287,7 @@ Admission::Outcome Admission::admit(api::Pod& pod, const api::Origin& origin, st
   api::Tolerations tolerations = *spec.tolerations;
   add_default_tolerations(tolerations);
   spec.tolerations = pool_.tolerations(std::move(tolerations));
-  if (!is_bound) {
+  if (!is_bound || (!pod.status.was_admitted && has_own_rules(pod.meta.namespace_name))) {
     BERTH_TRY(mutate(pod.meta, spec, containers, webhooks));
     BERTH_TRY(check_limits(pod, containers));
   }

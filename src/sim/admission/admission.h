@@ -42,8 +42,9 @@ class Admission {
 
   enum class Webhooks : std::uint8_t { played, left_out };
 
-  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that has a name and a node is
-  /// there already: it keeps what it states, and is held to no limits. `origin` gives field errors their lines.
+  /// Gives the pod its defaults, or says why the API server would refuse it. A pod that has a name and a node may
+  /// be there already: it keeps what it states and, if it has started, is held to no limits. `origin` gives field
+  /// errors their lines.
   Outcome admit(api::Pod& pod, const api::Origin& origin, std::vector<api::FieldError>& warnings,
                 Webhooks webhooks = Webhooks::played) const;
   /// For a copy of an admitted pod. It is held to the rules that may have changed since.
@@ -77,6 +78,9 @@ class Admission {
   Outcome apply_policies(api::Pod& pod, api::PodSpec& spec, const api::Origin& origin,
                          std::vector<api::FieldError>& warnings) const;
   [[nodiscard]] const api::PriorityClass* default_class() const;
+  [[nodiscard]] bool has_own_rules(const std::string& namespace_name) const {
+    return has_limit_range(namespace_name) || optional_plugins_.is_any_on();
+  }
   [[nodiscard]] bool has_all_priority_classes() const;
   Outcome apply_runtime_class(const api::RuntimeClass& runtime, api::PodSpec& spec, api::Containers& containers,
                               bool is_bound) const;

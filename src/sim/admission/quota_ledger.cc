@@ -170,7 +170,7 @@ void QuotaLedger::trust_statuses() {
       Usage seen = usage_of_claims(account.quota, false);
       add_usage(seen, objects_[namespace_name]);
       add_usage(seen, account.of_pods);
-      add_usage(seen, account.of_departing_pods);
+      add_usage(seen, account.of_departed_pods = account.of_departing_pods);
       for (const auto& [resource, used] : account.quota.used) {
         account.unseen[resource] = std::max<Wide>(0, used.exact_millis() - seen.value_or(resource, 0));
       }
@@ -219,6 +219,9 @@ Result<> QuotaLedger::check(const api::Pod& pod, const api::Pod* replaced, std::
   for (const auto& [name, account] : *accounts) {
     Usage used = account.unseen;
     add_usage(used, account.of_pods);
+    for (const auto& [resource, amount] : account.of_departing_pods) {
+      used[resource] += std::max<Wide>(0, amount - account.of_departed_pods.value_or(resource, 0));
+    }
     if (replaced != nullptr && is_in_scope(*replaced, account.quota)) {
       add_usage(used, usage_of(*replaced), -count);
     }

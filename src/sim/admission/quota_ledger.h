@@ -42,7 +42,8 @@ class QuotaLedger final : public StateExtension {
   struct Account {
     api::ResourceQuota quota;
     Usage of_pods;
-    Usage of_departing_pods;  ///< They will have gone when the cluster is at rest.
+    Usage of_departing_pods;
+    Usage of_departed_pods;  ///< Those of the input that were terminating, which are taken to have gone.
     Usage unseen;
   };
 

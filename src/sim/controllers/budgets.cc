@@ -6,7 +6,6 @@
 #include <vector>
 
 namespace berth {
-namespace {
 
 void store_status(ClusterState& cluster, const api::DisruptionBudget& budget, std::int64_t spare) {
   api::DisruptionBudget updated = budget;
@@ -16,8 +15,6 @@ void store_status(ClusterState& cluster, const api::DisruptionBudget& budget, st
     store(cluster, std::move(updated));
   }
 }
-
-}  // namespace
 
 bool needs_scale(const api::DisruptionBudget& budget) { return !budget.min_available || budget.min_available->percent; }
 
@@ -87,7 +84,7 @@ std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster
 void charge_budgets(ClusterState& cluster, PodId evicted) {
   if (const PodRecord& pod = cluster.pod(evicted); pod.is_healthy()) {
     for (const api::DisruptionBudget* budget : budgets_of(cluster, pod.object.meta)) {
-      store_status(cluster, *budget, budget->disruptions_allowed.value_or(0) - budget->shortfall - 1);
+      store_status(cluster, *budget, spare_by_status(*budget) - 1);
     }
   }
 }

@@ -33,4 +33,10 @@ std::vector<const api::DisruptionBudget*> budgets_of(const ClusterState& cluster
 /// Takes one disruption from each budget that covers a pod that is being evicted.
 void charge_budgets(ClusterState& cluster, PodId evicted);
 
+/// As spare_pods().
+inline std::int64_t spare_by_status(const api::DisruptionBudget& budget) {
+  return budget.disruptions_allowed.value_or(0) - budget.shortfall;
+}
+void store_status(ClusterState& cluster, const api::DisruptionBudget& budget, std::int64_t spare);
+
 }  // namespace berth

@@ -102,6 +102,7 @@ void Controller::adopt(const std::vector<PodId>& pods) {
   }
   is_rolling_ = old_.size() > 0;
   start();
+  has_pods_to_replace_ = replaces_old_pods();
 }
 
 void Controller::scale(std::int64_t replicas) {
@@ -115,9 +116,9 @@ std::optional<Controller::Rollout> Controller::rollout() const {
     return std::nullopt;
   }
   return Rollout{.updated = current_.ready.size(),
-                 .waiting = current_.unready.size(),
                  .outdated = static_cast<std::size_t>(old_.size()),
-                 .sample = current_.ready.empty() ? std::nullopt : std::optional(*current_.ready.begin())};
+                 .sample = current_.ready.empty() ? std::nullopt : std::optional(*current_.ready.begin()),
+                 .is_unfinished = has_pods_to_replace_ && (!current_.unready.empty() || unmade() > 0)};
 }
 
 void Controller::file(PodId pod, Generation& generation) {

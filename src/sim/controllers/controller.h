@@ -32,7 +32,11 @@ class ControllerClient : public Interface {
   [[nodiscard]] virtual Result<api::Pod> sibling_of(PodId pod) const = 0;
 
   virtual PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) = 0;
-  virtual void destroy(PodId pod) = 0;
+  enum class Grace : std::uint8_t {
+    awaited,   ///< The controller would wait for the pod to go, so it goes at once.
+    overlaps,  ///< The pod keeps its room while the controller goes on.
+  };
+  virtual void destroy(PodId pod, Grace grace) = 0;
   /// Has the controller reconcile again once a pod of its namespace has gone.
   virtual void wait_for_quota(Controller& controller) = 0;
 };
@@ -83,9 +87,9 @@ class Controller : public Interface {
   /// How far the change to its template has got.
   struct Rollout {
     std::size_t updated;          ///< Placed pods of the new template.
-    std::size_t waiting;          ///< Its other pods.
     std::size_t outdated;         ///< Pods of earlier templates that are still there.
     std::optional<PodId> sample;  ///< One of the updated.
+    bool is_unfinished;
   };
   /// Whether it found pods of an earlier template.
   [[nodiscard]] bool is_rolling() const { return is_rolling_; }
@@ -107,6 +111,9 @@ class Controller : public Interface {
   /// Called once the generations are sorted out, and again when it is scaled.
   virtual void start() {}
   virtual void act() = 0;
+  /// Whether its strategy replaces any of the pods of earlier templates that it has adopted.
+  [[nodiscard]] virtual bool replaces_old_pods() const { return workload_.strategy != api::UpdateStrategy::on_delete; }
+  void destroy(PodId pod) { client_.destroy(pod, ControllerClient::Grace::awaited); }
   /// A pod of the applied template that is not yet admitted, with these labels added.
   [[nodiscard]] api::Pod draft(api::Labels added_labels, api::Owner owner) const;
   /// If admission refuses it, no pod is made from then on.
@@ -139,6 +146,7 @@ class Controller : public Interface {
   Generation current_;
   Generation old_;
   bool is_rolling_ = false;
+  bool has_pods_to_replace_ = false;
   bool is_held_ = false;
   std::string refusal_;
   std::string lasting_refusal_;

@@ -62,11 +62,19 @@ class ControllerManager {
   }
   /// Counts the hooks that come first and are bare pods, as they are applied and as they finish.
   void await_hook_pods(int change) { awaited_hook_pods_ += change; }
-  [[nodiscard]] bool has_held() const { return !after_hooks_.empty() || !last_.empty(); }
-  /// Lets the next of those go, unless a hook before them has not finished. Says whether there were any.
+  /// As an autoscaler does, once the manifest has had its effect.
+  void scale_later(Controller& controller, std::int64_t replicas) { scalings_.emplace_back(&controller, replicas); }
+  [[nodiscard]] bool has_held() const { return !after_hooks_.empty() || !scalings_.empty() || !last_.empty(); }
+  /// Lets the next of all those go, unless a hook before them has not finished. Says whether there were any.
   bool release_next() {
     if (!has_held() || has_unfinished_hook()) {
       return false;
+    }
+    if (after_hooks_.empty() && !scalings_.empty()) {
+      for (const auto& [controller, replicas] : std::exchange(scalings_, {})) {
+        controller->scale(replicas);
+      }
+      return true;
     }
     for (Controller* controller : std::exchange(after_hooks_.empty() ? last_ : after_hooks_, {})) {
       controller->hold(false);
@@ -101,6 +109,7 @@ class ControllerManager {
   std::vector<Controller*> owners_;  ///< By pod.
   std::vector<Controller*> stirred_;
   std::vector<Controller*> after_hooks_;
+  std::vector<std::pair<Controller*, std::int64_t>> scalings_;
   std::vector<Controller*> last_;
   int awaited_hook_pods_ = 0;
   std::map<WorkloadName, Controller*> by_workload_;

@@ -38,17 +38,20 @@ class DaemonSetController final : public Controller {
     std::erase_if(surging_, [&](const auto& pair) {
       const bool replaced = current().ready.contains(pair.first);
       if (replaced && old().contains(pair.second)) {
-        client().destroy(pair.second);
+        destroy(pair.second);
       }
       return replaced;
     });
     const std::int64_t surge = workload().max_surge.rounded_up(wanted_);
     const std::int64_t at_once =
         surge > 0 ? surge : std::max<std::int64_t>(1, workload().max_unavailable.rounded_up(wanted_));
-    while (!outdated_.empty() && std::ssize(current().unready) + std::ssize(missing_) < at_once) {
+    // It goes no further while it fails to make a pod.
+    const bool is_failing = !missing_.empty();
+    while (!outdated_.empty() && !is_failing &&
+           (surge > 0 ? std::ssize(surging_) : std::ssize(current().unready) + std::ssize(missing_)) < at_once) {
       const auto [node, pod] = *outdated_.begin();
       if (surge == 0 && old().contains(pod)) {
-        client().destroy(pod);
+        destroy(pod);
       }
       const std::optional<PodId> replacement = make(node);
       if (surge > 0 && !replacement) {
@@ -102,7 +105,7 @@ class DaemonSetController final : public Controller {
       }
       // An outdated pod that serves nobody is replaced at once.
       if (!selected.contains(*node) || (is_outdated && old().unready.contains(existing))) {
-        client().destroy(existing);
+        destroy(existing);
       } else if (uncovered.contains(*node)) {
         uncovered.erase(*node);
         if (is_outdated) {

@@ -46,6 +46,23 @@ void replace_pod(ClusterState& cluster, PodId pod, api::Pod successor) {
   apply_ephemeral_claims(cluster, object);
 }
 
+api::Pod stand_in_for(const ClusterState& cluster, PodId pod) {
+  const PodRecord& record = cluster.pod(pod);
+  api::Pod copy = record.object;
+  while (cluster.find_pod(copy.meta.key())) {
+    copy.meta.name += "-terminating";
+  }
+  copy.meta.uid.clear();
+  copy.node_name = cluster.nodes().name(record.node.value());
+  if (!copy.spec->volumes->empty() || !copy.spec->handling->claims.empty()) {
+    revise(copy.spec, [](api::PodSpec& spec) {
+      spec.volumes = {};
+      revise(spec.handling, [](api::SchedulingSpec& handling) { handling.claims.clear(); });
+    });
+  }
+  return copy;
+}
+
 std::string name_for_copy(const ClusterState& cluster, const std::string& node, std::int64_t number) {
   for (;; ++number) {
     if (std::string name = fmt::format("{}-copy-{}", node, number); !cluster.nodes().find(name)) {

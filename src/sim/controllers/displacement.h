@@ -31,6 +31,9 @@ void replace_pod(ClusterState& cluster, PodId pod);
 /// An unbound pod with no past, of the same spec, labels and owner.
 api::Pod fresh_copy(api::Pod pod, std::string name);
 
+/// A pod of another name that holds the same room on the same node, and no claims.
+api::Pod stand_in_for(const ClusterState& cluster, PodId pod);
+
 /// "NODE-copy-NUMBER", or the next such name that is free.
 std::string name_for_copy(const ClusterState& cluster, const std::string& node, std::int64_t number = 1);
 

@@ -14,8 +14,7 @@ std::optional<PodId> find_running(const ClusterState& cluster, const std::string
 Drain::Drain(const SimulatedCluster& simulated) : simulated_(simulated), cluster_(simulated.state()) {
   for (const auto& [name, budget] : cluster_.listers().budgets()) {
     lines_[budget.meta.key()] = {.budget = &budget,
-                                 .offset = budget.disruptions_allowed.value_or(0) - budget.shortfall -
-                                           spare_pods(budget, count_pods(simulated, budget))};
+                                 .offset = spare_by_status(budget) - spare_pods(budget, count_pods(simulated, budget))};
   }
 }
 

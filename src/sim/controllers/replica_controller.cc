@@ -50,7 +50,9 @@ class ReplicaController final : public Controller {
         ranked_ = std::ssize(order_);
       }
       if (generation.contains(order_.back())) {
-        client().destroy(order_.back());
+        const bool is_awaited = &generation == &old() && workload().strategy == api::UpdateStrategy::recreate;
+        client().destroy(order_.back(),
+                         is_awaited ? ControllerClient::Grace::awaited : ControllerClient::Grace::overlaps);
       }
       order_.pop_back();
     }
@@ -80,17 +82,24 @@ class ReplicaController final : public Controller {
     replica_ = admitted(draft(labels_, std::move(owner)));
   }
 
-  /// A Deployment that gets a new template and a new count together first gives that count to the ReplicaSet it has.
+  /// A Deployment shares a new count among the ReplicaSets that have pods, even if its template changes with it.
   void scale_old() {
-    old_replicas_ = old().size();
-    const std::vector<PodId> all = pods();
+    const api::Workload& spec = workload();
+    const std::int64_t most = spec.replicas + spec.max_surge.rounded_up(spec.replicas);
+    const std::int64_t most_before = std::exchange(most_, most);
+    std::vector<PodId> own(old().ready.begin(), old().ready.end());
+    own.insert(own.end(), old().unready.begin(), old().unready.end());
     const auto owner_of = [&](PodId pod) { return client().state().pod(pod).object.meta.owner; };
-    if (all.empty() || current().size() > 0 ||
-        std::ranges::any_of(all, [&](PodId pod) { return owner_of(pod) != owner_of(all.front()); })) {
+    old_replicas_ = old().size();
+    if (own.empty() || std::ranges::any_of(own, [&](PodId pod) { return owner_of(pod) != owner_of(own.front()); })) {
       return;
     }
-    old_replicas_ = workload().replicas;
-    if (Result<api::Pod> sibling = client().sibling_of(all.front())) {
+    if (current().size() == 0) {
+      old_replicas_ = spec.replicas;
+    } else if (most_before > 0) {
+      old_replicas_ = ((2 * old_replicas_ * most) + most_before) / (2 * most_before);
+    }
+    if (Result<api::Pod> sibling = client().sibling_of(own.front())) {
       old_model_ = std::move(*sibling);
     }
   }
@@ -136,6 +145,7 @@ class ReplicaController final : public Controller {
   api::Pod replica_;
   std::size_t made_ = 0;
   std::int64_t old_replicas_ = 0;  ///< What the old ReplicaSets ask for, which may be more than they have.
+  std::int64_t most_ = 0;          ///< Its replicas and its surge, when it was last scaled.
   std::optional<api::Pod> old_model_;
   std::size_t made_old_ = 0;
   std::vector<PodId> order_;  ///< What is left of the last ranking.
@@ -153,7 +163,7 @@ std::vector<PodId> rank_for_deletion(const ClusterState& cluster, std::vector<Po
   const auto rank = [&](PodId id) {
     const PodRecord& pod = cluster.pod(id);
     const api::PodStatus& status = pod.object.status;
-    return std::tuple(!pod.node, status.running_since == api::not_yet, !is_ready(cluster, id),
+    return std::tuple(!pod.node, !pod.node || status.running_since == api::not_yet, !is_ready(cluster, id),
                       -std::int64_t{pod.object.deletion_cost}, on_node[pod.node],
                       status.unready ? api::not_yet : status.ready_since, status.restarts, pod.object.meta.created, id);
   };

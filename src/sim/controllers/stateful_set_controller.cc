@@ -15,7 +15,7 @@ class StatefulSetController final : public Controller {
   void act() override {
     const bool is_filled = fill();
     if (is_filled || !workload().ordered) {
-      std::ranges::for_each(std::exchange(surplus_, {}), [&](PodId surplus) { client().destroy(surplus); });
+      std::ranges::for_each(std::exchange(surplus_, {}), [&](PodId surplus) { destroy(surplus); });
     }
     if (!is_filled) {
       return;
@@ -23,7 +23,7 @@ class StatefulSetController final : public Controller {
     // An update replaces one pod at a time, from the highest ordinal down.
     while (!outdated_.empty() && current().unready.empty()) {
       const std::int64_t ordinal = *outdated_.rbegin();
-      client().destroy(members_.at(ordinal));
+      destroy(members_.at(ordinal));
       if (!make(ordinal)) {
         return;
       }
@@ -45,6 +45,7 @@ class StatefulSetController final : public Controller {
   }
 
  private:
+  [[nodiscard]] bool replaces_old_pods() const override { return !outdated_.empty(); }
   [[nodiscard]] std::string name_at(std::int64_t ordinal) const {
     return fmt::format("{}-{}", workload().meta.name, ordinal);
   }

@@ -14,7 +14,12 @@ void WaitingSuccessors::add(Successor successor) {
   const WorkloadName workload = workload_of(meta);
   const std::int64_t ordinal = takes_turns(meta) ? ordinal_in(meta.name).value_or(0) : 0;
   lines_[workload].by_ordinal.emplace(ordinal, std::move(successor));
-  stirred_.insert(workload);
+  (workload.owner.kind == api::WorkloadKind::job ? backing_off_ : stirred_).insert(workload);
+}
+
+bool WaitingSuccessors::end_back_off() {
+  stirred_.insert(backing_off_.begin(), backing_off_.end());
+  return !std::exchange(backing_off_, {}).empty();
 }
 
 void WaitingSuccessors::note_ready(const api::Meta& pod) {
@@ -48,7 +53,7 @@ bool WaitingSuccessors::has_turn(const api::Meta& pod, std::int64_t ordinal) con
 std::optional<WaitingSuccessors::Successor> WaitingSuccessors::take_next() {
   for (; !stirred_.empty(); stirred_.erase(stirred_.begin())) {
     Line* line = find_in(lines_, *stirred_.begin());
-    if (line == nullptr || line->by_ordinal.empty()) {
+    if (line == nullptr || line->by_ordinal.empty() || backing_off_.contains(*stirred_.begin())) {
       continue;
     }
     const auto& [ordinal, first] = *line->by_ordinal.begin();

@@ -29,18 +29,16 @@ class Kubelets {
     }
     return !failure;
   }
-  /// Of the pods that are on their nodes already, those that have yet to start may be waiting for a disk.
-  void adopt_pods() {
-    for (const PodId pod : cluster_.all_pods()) {
-      const PodRecord& record = cluster_.pod(pod);
-      if (!record.node || record.object.meta.terminating || record.object.status.running_since != api::not_yet) {
-        continue;
-      }
-      if (std::optional<StartFailure> failure = check_disks(pod)) {
-        detached_.insert(pod);
-        failures_[pod] = std::move(*failure);
-        report(pod, false);
-      }
+  /// For a pod of the present state. If it has yet to start, it may be waiting for a disk.
+  void adopt(PodId pod) {
+    const PodRecord& record = cluster_.pod(pod);
+    if (!record.node || record.object.meta.terminating || record.object.status.running_since != api::not_yet) {
+      return;
+    }
+    if (std::optional<StartFailure> failure = check_disks(pod)) {
+      detached_.insert(pod);
+      failures_[pod] = std::move(*failure);
+      report(pod, false);
     }
   }
   [[nodiscard]] const std::map<PodId, StartFailure>& failures() const { return failures_; }

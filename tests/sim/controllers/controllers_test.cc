@@ -33,6 +33,9 @@ std::string running(std::string_view name, std::string_view owner_kind, std::str
       name, owner_kind, owner_kind == "ReplicaSet" ? "web-abc" : "web", node);
 }
 
+/// The workload as the cluster has it.
+std::string stored(std::string manifest) { return manifest.insert(manifest.find("name: web"), "uid: w, "); }
+
 std::string one_node(int cpus) { return node_yaml("n1", fmt::format("cpu: {}, pods: 99", cpus)); }
 
 TEST(Controllers, EachKindMakesItsPods) {
@@ -64,7 +67,8 @@ TEST(Controllers, NamesNeverCollide) {
 }
 
 TEST(Controllers, AnUnchangedTemplateOnlyScales) {
-  const std::string cluster = one_node(9) + running("a", "ReplicaSet") + running("b", "ReplicaSet");
+  const std::string cluster = one_node(9) + stored(workload("Deployment", "replicas: 2")) + running("a", "ReplicaSet") +
+                              running("b", "ReplicaSet");
   EXPECT_EQ(World(cluster + workload("Deployment", "replicas: 3")).plan(), "web-0 n1\n");
   World shrunk(cluster + workload("Deployment", "replicas: 1"));
   EXPECT_EQ(shrunk.plan(), "");
@@ -72,17 +76,16 @@ TEST(Controllers, AnUnchangedTemplateOnlyScales) {
 }
 
 TEST(Controllers, AnUpdateLeavesAloneWhatItDoesNotAskFor) {
-  const std::string cluster = one_node(9) + running("a", "ReplicaSet") + running("b", "ReplicaSet");
+  const std::string cluster = one_node(9) + stored(workload("Deployment", "replicas: 2")) + running("a", "ReplicaSet") +
+                              running("b", "ReplicaSet");
   for (const std::string& update :
        {workload("Deployment", ""), workload("Deployment", "replicas: 2, paused: true", "v2")}) {
     World world(cluster + update);
     EXPECT_EQ(world.plan(), "");
     EXPECT_THAT(world.cluster.deleted(), IsEmpty());
   }
-  const std::string done =
-      "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: web, uid: u}, spec: {template: {spec: {containers: "
-      "[{}]}}}, status: "
-      "{conditions: [{type: Complete, status: 'True'}]}}\n";
+  std::string done = stored(workload("Job", ""));
+  done.insert(done.rfind('}'), ", status: {conditions: [{type: Complete, status: 'True'}]}");
   EXPECT_EQ(World(one_node(9) + done + workload("Job", "")).plan(), "");
 }
 
@@ -123,7 +126,8 @@ TEST(Controllers, AStatefulSetRollsDownToItsPartition) {
 }
 
 TEST(Controllers, ADaemonSetFillsGapsAndReplacesOldPods) {
-  const std::string cluster = one_node(1) + node_yaml("n2") + running("old", "DaemonSet");
+  const std::string cluster =
+      one_node(1) + node_yaml("n2") + stored(workload("DaemonSet", "")) + running("old", "DaemonSet");
   EXPECT_EQ(World(cluster + workload("DaemonSet", "")).plan(), "web-n2 n2\n");
   EXPECT_EQ(World(cluster + workload("DaemonSet", "", "v2")).plan(), "web-n2 n2\nweb-n1 n1\n");
   EXPECT_EQ(World(cluster + workload("DaemonSet", "updateStrategy: {rollingUpdate: {maxSurge: 1}}", "v2")).plan(),
@@ -140,17 +144,20 @@ TEST(Plan, APodThatItPlacedItselfIsRequeuedRatherThanEvicted) {
   EXPECT_EQ(world.plan(), "db n2\nurgent n1\nfiller Pending\n");
 }
 
-TEST(Plan, BudgetsWithoutAStatusAreWorkedOutAndSpent) {
-  std::string cluster =
-      "---\n{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: b}, spec: {maxUnavailable: 1, "
-      "selector: {matchLabels: {app: "
-      "db}}}}\n";
+TEST(Plan, BudgetsWithoutAStatusAreWorkedOut) {
+  std::string cluster = node_yaml("n3") + pod_yaml("dearer", "cpu: 4", "nodeName: n3, priority: 1") +
+                        pod_yaml("a", "cpu: 4", "priority: 9");
   for (const std::string node : {"n1", "n2"}) {
     cluster += node_yaml(node) + pod_yaml("db-" + node, "cpu: 4", "nodeName: " + node, "app: db");
   }
-  cluster += node_yaml("n3") + pod_yaml("dearer", "cpu: 4", "nodeName: n3, priority: 1");
-  EXPECT_THAT(World(cluster + pod_yaml("a", "cpu: 4", "priority: 9") + pod_yaml("b", "cpu: 4", "priority: 9")).plan(),
-              MatchesRegex("a n[12] < default/db-n[12]\nb n3 < default/dearer\n"));
+  const auto budget = [](int least) {
+    return fmt::format(
+        "---\n{{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {{name: b}}, "
+        "spec: {{minAvailable: {}, selector: {{matchLabels: {{app: db}}}}}}}}\n",
+        least);
+  };
+  EXPECT_THAT(World(cluster + budget(1)).plan(), MatchesRegex("a n[12] < default/db-n[12]\n"));
+  EXPECT_EQ(World(cluster + budget(2)).plan(), "a n3 < default/dearer\n");
 }
 
 }  // namespace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "state/cluster_state.h"
+
+namespace berth {
+
+class SimulatedCluster;
+
+/// Keeps up the status of each budget that loses a pod. Like the real one, it lags behind a burst of evictions.
+class DisruptionController {
+ public:
+  explicit DisruptionController(SimulatedCluster& cluster) : cluster_(cluster) {}
+
+  /// The budgets that would not allow this pod to go now, as "namespace/name".
+  [[nodiscard]] std::vector<std::string> broken_by(PodId pod) const;
+  /// Call before a pod goes.
+  void charge(PodId pod);
+  void update_statuses();
+
+ private:
+  struct Account {
+    std::int64_t offset;       ///< What the input's status allowed beyond the pods that the input has.
+    std::int64_t charged = 0;  ///< Since its status was last updated.
+  };
+
+  SimulatedCluster& cluster_;
+  std::map<std::pair<std::string, std::string>, Account> accounts_;  ///< By namespace and name.
+};
+
+}  // namespace berth

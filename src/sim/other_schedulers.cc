@@ -1,0 +1,22 @@
+#include "sim/other_schedulers.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace berth {
+
+bool OtherSchedulers::serve(const api::Pod& pod) const {
+  static constexpr auto telling_words =
+      std::to_array<std::string_view>({"sched", "berth", "volcano", "yunikorn", "stork", "kube-batch", "gke.io/"});
+  const std::string& name = pod.spec->handling->scheduler_name;
+  const auto is_meant = [&](const Profile& profile) {
+    return name == profile.scheduler_name || nearest(name, std::array<std::string_view, 1>{profile.scheduler_name});
+  };
+  return std::ranges::none_of(scheduler_.profiles(), is_meant) &&
+         (in_use_.contains(name) ||
+          std::ranges::any_of(telling_words, [&](std::string_view word) { return name.contains(word); }));
+}
+
+}  // namespace berth
