@@ -9,7 +9,7 @@ TEST_WORKERS ?= 4
 export CCACHE_BASEDIR := $(CURDIR)
 export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/tests
 
-.PHONY: all demo test sanitize tsan deb lint includes format fuzz bench differential clean
+.PHONY: all demo test sanitize tsan deb lint includes format fuzz bench differential scenarios clean
 .NOTPARALLEL:
 
 all:
@@ -89,6 +89,15 @@ differential: all
 	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED)
 	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --devices
 	$(PYTHON) tests/differential/run.py --cases 50 --seed $(SEED) --large
+
+SCENARIOS ?= 200
+scenarios: export PYTHONPATH := $(PYTHONPATH):$(CURDIR)/tests/live:$(CURDIR)/tests/differential
+# The control plane takes more memory, and much less CPU.
+scenarios: export GOGC := 400
+scenarios: all
+	@scripts/install-packages test
+	$(PYTHON) tests/scenarios/run_scenarios.py record --cases $(SCENARIOS) --seed $(SEED)
+	$(PYTHON) tests/scenarios/run_scenarios.py serve --cases $(SCENARIOS) --seed $(SEED)
 
 clean:
 	rm -rf build

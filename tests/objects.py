@@ -149,7 +149,10 @@ def running(workload, node_names):
     labels, owner = template["metadata"]["labels"], {"kind": workload["kind"], "name": name}
     if workload["kind"] == "Deployment":
         labels, owner = labels | {"pod-template-hash": "old"}, {"kind": "ReplicaSet", "name": f"{name}-old"}
-    metadata = {"labels": labels, "ownerReferences": [owner | {"apiVersion": workload["apiVersion"], "controller": True}]}
+    metadata = {
+        "labels": labels,
+        "ownerReferences": [owner | {"apiVersion": workload["apiVersion"], "controller": True}],
+    }
     pods = [
         {
             "apiVersion": "v1",

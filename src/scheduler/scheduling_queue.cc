@@ -188,6 +188,14 @@ void SchedulingQueue::release(Instant now) {
   }
 }
 
+void SchedulingQueue::release_ahead_of(const Rank& rank) {
+  for (const PodId pod : woken_.pods()) {
+    if (const Rank own = entries_[index(pod)].rank; own.front() < rank.front()) {
+      push(pod, own);
+    }
+  }
+}
+
 std::optional<Instant> SchedulingQueue::next_release() const {
   return backing_off_.empty() ? std::nullopt : std::optional(backing_off_.begin()->first);
 }

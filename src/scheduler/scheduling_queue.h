@@ -67,6 +67,8 @@ class SchedulingQueue {
   void notify(const ClusterEvent& event, const std::function<bool(PodId)>& hint = {});
   /// Makes active the pods whose back-off is over.
   void release(Instant now);
+  /// Makes active the woken pods of a higher priority than this rank's, for a pod that skips its own back-off.
+  void release_ahead_of(const Rank& rank);
   [[nodiscard]] std::optional<Instant> next_release() const;
 
   [[nodiscard]] std::size_t active() const { return active_.size(); }

@@ -80,8 +80,10 @@ void LivePods::remove(PodId id) {
   loop_.forget(id);
   // Room that was made by evicting pods is not left idle: those that are nominated to it skip their back-off.
   if (pod.node && pod.object.status.preempted) {
-    std::ranges::for_each(cluster_.nominated_pods().pods_on(*pod.node),
-                          [this](PodId nominated_pod) { enqueue(nominated_pod); });
+    for (const PodId nominated_pod : cluster_.nominated_pods().pods_on(*pod.node)) {
+      enqueue(nominated_pod);
+      loop_.queue().release_ahead_of(scheduler_.rank(nominated_pod));
+    }
   }
   drop_record(id);
   cluster_.remove_pod(id);

@@ -80,6 +80,15 @@ TEST(LiveScheduler, APreemptorDoesNotSitOutItsBackOffOnceItsVictimHasGone) {
   EXPECT_THAT(script.after(0s), ElementsAre("bind high n1"));
 }
 
+TEST(LiveScheduler, AMoreImportantPodThatMayNotPreemptTakesTheRoomFromThePreemptor) {
+  Script script;
+  script.watch(node_yaml("n1") + whole("low", "nodeName: n1") + whole("high", "priority: 9") +
+               whole("patient", "priority: 10, preemptionPolicy: Never"));
+  EXPECT_THAT(script.after(0s), Contains("evict low"));
+  script.watch(whole("low", "nodeName: n1"), false);
+  EXPECT_THAT(script.after(0s), Contains("bind patient n1"));
+}
+
 TEST(LiveScheduler, RoomThatIsBeingTakenBackIsNotLentAgainNorIsMoreTaken) {
   Script script("profiles: [{plugins: {multiPoint: {enabled: [{name: DynamicWeight}]}}}]");
   script.watch(
