@@ -82,7 +82,7 @@ Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view
   if (const auto pod = simulated.state().find_pod(key)) {
     return *pod;
   }
-  const WorkloadName bare{key.substr(0, key.find('/')), {.kind_name = "Pod", .name = key.substr(key.find('/') + 1)}};
+  WorkloadName bare{key.substr(0, key.find('/')), {.kind_name = "Pod", .name = key.substr(key.find('/') + 1)}};
   if (!simulated.shortfalls().of(bare).empty()) {
     return bare;
   }

@@ -137,9 +137,8 @@ class ControllerStart {
         .spec = workload_.pod.spec,
         .node_name = workload_.pod.node_name};
     const Result<> admitted = admit(cluster_.admission(), sample, manifest_, input_.warnings);
-    const bool needs_no_pod = !workload_.restarted && !pods_.empty() && bounded_ <= std::ssize(pods_);
-    BERTH_TRY(has_earlier_template() && (earlier_->is_short || needs_no_pod) ? Result<>() : admitted);
-    if (!admitted && needs_no_pod) {
+    BERTH_TRY(has_earlier_template() ? Result<>() : admitted);
+    if (!admitted && !workload_.restarted && !pods_.empty() && bounded_ <= std::ssize(pods_)) {
       input_.warnings.push_back(admitted.error().message + "; its pods run, but could not be replaced");
     }
     for (const auto& [name, claim] : workload_.claim_templates) {
@@ -184,8 +183,10 @@ class ControllerStart {
 };
 
 /// The position of the last manifest for each.
-std::map<WorkloadName, std::size_t> applied_workloads(api::Input& input) {
-  std::map<WorkloadName, std::size_t> applied;
+using AppliedWorkloads = std::map<WorkloadName, std::size_t>;
+
+AppliedWorkloads applied_workloads(api::Input& input) {
+  AppliedWorkloads applied;
   for (std::size_t position = 0; position < input.manifests.size(); ++position) {
     const api::Manifest& manifest = input.manifests[position];
     const auto* workload = std::get_if<api::Workload>(&manifest.object);
@@ -195,6 +196,29 @@ std::map<WorkloadName, std::size_t> applied_workloads(api::Input& input) {
     }
   }
   return applied;
+}
+
+/// In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
+WorkloadName speaker_for(const WorkloadName& name, const Manifests& manifests, const AppliedWorkloads& applied) {
+  for (const api::Workload* known : {manifests.find_workload(name), manifests.earlier(name)}) {
+    if (known != nullptr && applied.contains({name.namespace_name, *known->meta.owner})) {
+      return {name.namespace_name, *known->meta.owner};
+    }
+  }
+  return name;
+}
+
+std::map<WorkloadName, std::vector<PodId>> pods_of_applied(const SimulatedCluster& cluster,
+                                                           const AppliedWorkloads& applied) {
+  std::map<WorkloadName, std::vector<PodId>> pods;
+  for (const PodId id : applied.empty() ? std::vector<PodId>() : cluster.state().all_pods()) {
+    if (const api::Meta& meta = cluster.state().pod(id).object.meta;
+        meta.owner && (!meta.terminating || cluster.awaits_replacement(id))) {
+      const WorkloadName direct = speaker_for({meta.namespace_name, *meta.owner}, cluster.manifests(), applied);
+      pods[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
+    }
+  }
+  return pods;
 }
 
 }  // namespace
@@ -217,25 +241,8 @@ Result<> admit(const Admission& admission, api::Pod& pod, const api::Manifest& m
 
 Result<> start_controllers(SimulatedCluster& cluster, api::Input& input) {
   const Manifests& manifests = cluster.manifests();
-  const std::map<WorkloadName, std::size_t> applied = applied_workloads(input);
-  // In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
-  const auto speaker = [&](const WorkloadName& name) {
-    for (const api::Workload* known : {manifests.find_workload(name), manifests.earlier(name)}) {
-      if (known != nullptr && applied.contains({name.namespace_name, *known->meta.owner})) {
-        return WorkloadName{name.namespace_name, *known->meta.owner};
-      }
-    }
-    return name;
-  };
-  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
-  for (const PodId id : applied.empty() ? std::vector<PodId>() : cluster.state().all_pods()) {
-    if (const api::Meta& meta = cluster.state().pod(id).object.meta;
-        meta.owner && (!meta.terminating || cluster.awaits_replacement(id))) {
-      const WorkloadName direct = speaker({meta.namespace_name, *meta.owner});
-      pods_by_workload[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
-    }
-  }
-
+  const AppliedWorkloads applied = applied_workloads(input);
+  std::map<WorkloadName, std::vector<PodId>> pods_by_workload = pods_of_applied(cluster, applied);
   const HorizontalAutoscalers autoscalers = horizontal_autoscalers(input);
   std::deque<ControllerStart> starts;
   std::int64_t wanted = 0;
@@ -243,7 +250,7 @@ Result<> start_controllers(SimulatedCluster& cluster, api::Input& input) {
     const api::Workload& workload = *manifests.find_workload(name);
     const api::Workload* earlier = manifests.earlier(name);
     const bool has_run = workload.finished || (earlier != nullptr && earlier->finished);
-    if (speaker(name) != name || (has_run && workload.meta.hook == api::Hook::none)) {
+    if (speaker_for(name, manifests, applied) != name || (has_run && workload.meta.hook == api::Hook::none)) {
       continue;
     }
     ControllerStart& start = starts.emplace_back(cluster, input, position, std::move(pods_by_workload[name]));

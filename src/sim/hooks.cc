@@ -40,8 +40,10 @@ void resolve_hooks(api::Input& input) {
     const bool has_run = input.is_upgrade && (std::holds_alternative<api::Workload>(manifest.object) ||
                                               std::holds_alternative<api::Pod>(manifest.object));
     api::Hook& hook = std::visit([](auto& object) -> api::Hook& { return object.meta.hook; }, manifest.object);
-    if (hook == before_install || hook == after_install) {
-      hook = has_run ? never : (hook == before_install ? before : after);
+    if (hook == before_install) {
+      hook = has_run ? never : before;
+    } else if (hook == after_install) {
+      hook = has_run ? never : after;
     } else if (hook == after_install_or_before) {
       hook = input.is_upgrade ? before : after;
     }

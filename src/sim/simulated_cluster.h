@@ -110,13 +110,14 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] bool is_departing(PodId pod) const { return departing_.contains(pod); }
   /// Whether it is departing, and its controller waits for that to make another.
   [[nodiscard]] bool awaits_replacement(PodId pod) const { return is_departing(pod) && departing_.at(pod); }
+  /// As its own controller does.
+  void destroy(PodId pod, Grace grace) override;
   /// Deletes a pod. Only a controller that runs makes another.
   void discard(PodId pod) { remove(pod, true); }
 
  private:
   [[nodiscard]] bool is_taken(const std::string& namespace_name, const std::string& name) const override;
   PodId create(api::Pod pod, std::uint64_t arrival, Controller& owner) override;
-  void destroy(PodId pod, Grace grace) override;
   void wait_for_quota(Controller& controller) override { controllers_.wait_for_quota(controller); }
 
   [[nodiscard]] bool stands_still() { return state_.journal().is_recording(); }

@@ -89,3 +89,13 @@ def test_a_daemon_that_is_not_made_again_is_missed():
     given = [node("n1"), resource_quota({"pods": "0"}), *dumped(agent, ["n1"]), agent]
     code, answer = plan([*given, big | {"metadata": {"name": "big", "namespace": "other"}}])
     assert (code, answer["summary"]["notCreated"]) == (1, 1)
+
+
+@pytest.mark.parametrize("what_if", [["--remove-node", "n2"], ["--taint", "n2", "old=yes:NoExecute"]])
+def test_a_pending_daemon_goes_with_its_node(what_if):
+    daemon = dumped(deployment("agent", 1, "3") | {"kind": "DaemonSet"}, [None])[1]
+    term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n2"]}]}
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+    daemon["spec"]["affinity"] = {"nodeAffinity": required}
+    code, answer = plan([*NODES, daemon], *what_if)
+    assert (code, answer["deleted"]) == (0, ["default/agent-0"])

@@ -65,7 +65,9 @@ class Kubelets:
     def remove(self, pod):
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
         with unless_gone():
-            self._view.wait_to_see(self._plane.request("DELETE", path_of(pod), options))
+            answer = self._plane.request("DELETE", path_of(pod), options)
+            if answer["kind"] == "Pod":  # It is a Status if a controller has just taken off the last finalizer.
+                self._view.wait_to_see(answer)
 
 
 def choose(pace, dice, starts, stops, retries):

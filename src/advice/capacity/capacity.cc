@@ -24,6 +24,18 @@ std::string what_runs_out(const Capacity& capacity) {
   return found != capacity.causes.end() ? found->reason : capacity.message;
 }
 
+/// Gives a copy what its workload, if that is known, gives each pod. Fails if a quota refuses the copy or its claims.
+Result<> prepare(SimulatedCluster& simulated, const api::Workload* workload, api::Pod& copy) {
+  BERTH_TRY(simulated.quotas().check_creation(copy));
+  if (workload != nullptr) {
+    BERTH_TRY(simulated.quotas().check(missing_claims(simulated.state(), *workload, copy.meta)));
+    apply_claim_templates(simulated.state(), *workload, copy);
+    copy.node_name = workload->pod.node_name;
+  }
+  apply_ephemeral_claims(simulated.state(), copy);
+  return {};
+}
+
 }  // namespace
 
 PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods) {
@@ -68,22 +80,13 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
   std::optional<Gang> gang;
   for (std::size_t number = 1; capacity.fits < most; ++number) {
     api::Pod copy = fresh_copy(*sibling, fmt::format("{}-copy-{}", sample->meta.name, number));
-    copy.node_name = workload != nullptr ? workload->pod.node_name : "";
     if (cluster.find_pod(copy.meta.key())) {
       continue;
     }
-    Result<> allowed = simulated.quotas().check_creation(copy);
-    if (allowed && workload != nullptr) {
-      allowed = simulated.quotas().check(missing_claims(cluster, *workload, copy.meta));
-    }
-    if (!allowed) {
+    if (const Result<> allowed = prepare(simulated, workload, copy); !allowed) {
       capacity.message = capacity.limit = allowed.error().message;
       break;
     }
-    if (workload != nullptr) {
-      apply_claim_templates(cluster, *workload, copy);
-    }
-    apply_ephemeral_claims(cluster, copy);
     const PodId id = cluster.add_pod(std::move(copy), 0);
     if (capacity.fits == 0) {
       gang = scheduler.gang_of(id);

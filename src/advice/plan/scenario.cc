@@ -130,6 +130,21 @@ Result<NodeSet> find_departing(const ClusterState& cluster, const std::vector<st
   return all;
 }
 
+/// A DaemonSet gives up a Pending pod whose node goes, or would evict it.
+void delete_idle_daemons(SimulatedCluster& cluster, const NodeSet& removed, const NodeSet& tainted) {
+  const ClusterState& state = cluster.state();
+  for (const PodId id : removed.empty() && tainted.empty() ? std::vector<PodId>() : state.all_pods()) {
+    const PodRecord& pod = state.pod(id);
+    const bool is_waiting = !pod.node && pod.object.meta.owner->kind == api::WorkloadKind::daemon_set;
+    const std::optional<NodeId> node = is_waiting ? node_of_daemon(state, id) : std::nullopt;
+    if (node && (removed.contains(*node) ||
+                 (tainted.contains(*node) &&
+                  api::seconds_until_evicted(*pod.object.spec->tolerations, state.nodes()[*node].taints) == 0))) {
+      cluster.destroy(id, ControllerClient::Grace::awaited);
+    }
+  }
+}
+
 /// Returns the nodes that were meant.
 Result<NodeSet> edit_all(ClusterState& cluster, const std::vector<WhatIf::NodeChange>& changes,
                          Result<NodeEdit> (*parse)(const std::string&)) {
@@ -195,6 +210,7 @@ Result<> Scenario::begin() {
   const auto drained = find_departing(state, what_if_.drained, *copies);
   BERTH_TRY(drained);
 
+  delete_idle_daemons(cluster_, *removed, *tainted);
   for (const NodeId node : *removed) {
     for (const PodId pod : state.pods_on(node)) {
       displace(pod, "removed", 0);

@@ -63,11 +63,16 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
   }
 }
 
-WorkloadName bare_pod_named(const std::string& name, const std::string& default_namespace) {
-  const std::size_t slash = name.rfind('/');
-  const bool has_namespace = slash != std::string::npos && !name.starts_with("pod/");
-  return workload_of({.name = name.substr(slash + 1),
-                      .namespace_name = has_namespace ? name.substr(0, name.find('/')) : default_namespace});
+void note_none_pending(Workspace& workspace, const WorkloadName& workload, const std::vector<PodId>& pods) {
+  const ClusterState& cluster = workspace.cluster().state();
+  if (workspace.command_input().options.output != "table" ||
+      workspace.cluster().other_schedulers().serve(cluster.pod(pods.back()).object)) {
+    return;
+  }
+  const auto unready = std::ranges::count_if(pods, [&](PodId pod) { return !is_ready(cluster, pod); });
+  workspace.command_input().page().line(fmt::format(
+      "No pod of {} is Pending{}. Here is one of its {}.", workload.to_string(),
+      unready > 0 ? fmt::format(", but it has {} not Ready; kubectl describe tells why", unready) : "", pods.size()));
 }
 
 /// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
@@ -77,11 +82,7 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   Plan plan = workspace.plan();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
   if (!name.empty()) {
-    Result<Subject> subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
-    if (const WorkloadName bare = bare_pod_named(name, command_input.namespace_name);
-        !subject && !plan.shortfalls.of(bare).empty()) {
-      subject = bare;
-    }
+    const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
     BERTH_TRY(subject);
     const auto* workload = std::get_if<WorkloadName>(&*subject);
     const std::vector<PodId> pods =
@@ -98,14 +99,8 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
     if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
-      if (workload != nullptr && !workspace.cluster().other_schedulers().serve(cluster.pod(pods.back()).object) &&
-          command_input.options.output == "table") {
-        const auto unready = std::ranges::count_if(pods, [&](PodId pod) { return !is_ready(cluster, pod); });
-        command_input.page().line(fmt::format(
-            "No pod of {} is Pending{}. Here is one of its {}.", workload->to_string(),
-            unready > 0 ? fmt::format(", but it has {} not Ready, which kubectl describe can tell more of", unready)
-                        : "",
-            pods.size()));
+      if (workload != nullptr) {
+        note_none_pending(workspace, *workload, pods);
       }
       return explain_one(workspace, pods.back());
     }

@@ -268,7 +268,8 @@ function listings() {
     ["Workloads that are hurt", ["Without", "Workload", "Harm"], casualties, (hurt) => [hurt.lost, hurt.workload, harmOf(hurt)]],
     ["Waits until its node is deleted", ["Without", "Pods"], (report.outages || []).filter((one) => one.waitingForNodeDeletion.length > 0),
       (one) => [one.lost, one.waitingForNodeDeletion.join(", ")]],
-    ["Local data that is deleted", ["Pod", "Node"], (report.displaced || []).filter((one) => one.losesLocalData), (one) => [one.pod, one.from]],
+    ["Local data that is deleted", ["Pod", "Node"], (report.displaced || []).filter((one) => one.losesLocalData),
+      (one) => [one.pod, one.from]],
     ["Blocks the drain", ["Pod", "Node", "Budget", "Why"], report.blocked, (one) => [one.pod, one.node, one.budget, one.reason]],
     ["Rollouts", ["Workload", "Updated", "Old", "End"], report.rollouts,
       (one) => [one.workload, one.updated, one.outdated, endOf(one)]],
@@ -348,7 +349,8 @@ function summary() {
   }
   if (data.command === "plan") {
     const { placed, pending, notCreated, notRunning, victims, lost, blocked } = report.summary;
-    const rest = [[notCreated, "not created"], [notRunning, "not running"], [victims, "preempted"], [lost, "lost"], [blocked, "not drained"]];
+    const rest = [[notCreated, "not created"], [notRunning, "not running"], [victims, "preempted"],
+      [lost, "lost"], [blocked, "not drained"]];
     const clauses = rest.map(([count, what]) => (count ? `, ${count} ${what}` : ""));
     return `${counted(placed, "pod")} placed, ${pending} Pending${clauses.join("")}.`;
   }

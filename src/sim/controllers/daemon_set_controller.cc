@@ -69,17 +69,6 @@ class DaemonSetController final : public Controller {
   [[nodiscard]] std::size_t unmade() const override { return outdated_.size() + missing_.size(); }
 
  private:
-  /// The node that an existing pod is on or is meant for.
-  [[nodiscard]] std::optional<NodeId> node_of(PodId pod) const {
-    const ClusterState& state = client().state();
-    const PodRecord& record = state.pod(pod);
-    const std::vector<api::NodeTerm>& terms = record.shape->spec->node_rules->required;
-    if (record.node || terms.empty() || terms.front().name.empty()) {
-      return record.node;
-    }
-    return state.nodes().find(terms.front().name.requirements().front().values.front());
-  }
-
   void start() override {
     const api::Workload& spec = workload();
     const ClusterState& state = client().state();
@@ -98,7 +87,7 @@ class DaemonSetController final : public Controller {
     daemon_ = admitted(std::move(pod));
 
     for (const PodId existing : pods()) {
-      const auto node = node_of(existing);
+      const auto node = node_of_daemon(state, existing);
       const bool is_outdated = old().contains(existing) && spec.strategy == api::UpdateStrategy::rolling;
       if (!node || !state.nodes().present().contains(*node)) {
         continue;

@@ -16,6 +16,15 @@ EvictionOutcome eviction_outcome_of(const api::Meta& pod) {
   return pod.owner->ties_to_node() ? EvictionOutcome::tied : EvictionOutcome::replaced;
 }
 
+std::optional<NodeId> node_of_daemon(const ClusterState& cluster, PodId pod) {
+  const PodRecord& record = cluster.pod(pod);
+  const std::vector<api::NodeTerm>& terms = record.shape->spec->node_rules->required;
+  if (record.node || terms.empty() || terms.front().name.empty()) {
+    return record.node;
+  }
+  return cluster.nodes().find(terms.front().name.requirements().front().values.front());
+}
+
 api::Pod fresh_copy(api::Pod pod, std::string name) {
   return {.meta = {.name = std::move(name),
                    .namespace_name = std::move(pod.meta.namespace_name),

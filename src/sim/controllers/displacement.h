@@ -23,6 +23,9 @@ inline api::NodeTerm only_on(const std::string& node) {
   return {.name = api::Selector(api::Labels{{"metadata.name", node}})};
 }
 
+/// The node that a DaemonSet's pod is on or is meant for.
+std::optional<NodeId> node_of_daemon(const ClusterState& cluster, PodId pod);
+
 /// Turns a pod into the unbound one that its controller makes in its place. It keeps its name and id.
 void replace_pod(ClusterState& cluster, PodId pod, api::Pod successor);
 /// With one of the same spec.

@@ -19,26 +19,17 @@ class Kubelets {
 
   /// For a pod that has just come to its node. One that is not accepted stays unready, and is among the failures.
   bool accept(PodId pod) {
-    std::optional<StartFailure> failure = kubelet_rejection(cluster_, pod);
-    if (!failure && (failure = check_disks(pod))) {
-      detached_.insert(pod);
+    std::optional<StartFailure> rejection = kubelet_rejection(cluster_, pod);
+    if (rejection) {
+      note_failure(pod, std::move(*rejection));
     }
-    if (failure) {
-      failures_[pod] = std::move(*failure);
-      report(pod, false);
-    }
-    return !failure;
+    return !rejection && attach(pod);
   }
   /// For a pod of the present state. If it has yet to start, it may be waiting for a disk.
   void adopt(PodId pod) {
     const PodRecord& record = cluster_.pod(pod);
-    if (!record.node || record.object.meta.terminating || record.object.status.running_since != api::not_yet) {
-      return;
-    }
-    if (std::optional<StartFailure> failure = check_disks(pod)) {
-      detached_.insert(pod);
-      failures_[pod] = std::move(*failure);
-      report(pod, false);
+    if (record.node && !record.object.meta.terminating && record.object.status.running_since == api::not_yet) {
+      attach(pod);
     }
   }
   [[nodiscard]] const std::map<PodId, StartFailure>& failures() const { return failures_; }
@@ -80,6 +71,18 @@ class Kubelets {
   }
 
  private:
+  bool attach(PodId pod) {
+    std::optional<StartFailure> failure = check_disks(pod);
+    if (failure) {
+      detached_.insert(pod);
+      note_failure(pod, std::move(*failure));
+    }
+    return !failure;
+  }
+  void note_failure(PodId pod, StartFailure failure) {
+    failures_[pod] = std::move(failure);
+    report(pod, false);
+  }
   [[nodiscard]] std::optional<StartFailure> check_disks(PodId pod) const {
     return attach_failure(cluster_, pod, [this](PodId other) { return failures_.contains(other); });
   }
