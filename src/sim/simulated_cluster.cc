@@ -106,7 +106,7 @@ Result<api::Pod> SimulatedCluster::replacement_of(PodId pod) const {
 
 bool SimulatedCluster::settle() {
   if (stands_still()) {
-    return false;
+    return finish_terminations();
   }
   const bool has_stepped =
       finish_terminations() || make_ready() || successors_.end_back_off() || controllers_.release_next();
@@ -245,31 +245,35 @@ void SimulatedCluster::replace(PodId pod) {
   discard(pod);
 }
 
-bool SimulatedCluster::can_linger(PodId pod) {
+bool SimulatedCluster::can_linger(PodId pod) const {
   const std::optional<NodeId> node = state_.pod(pod).node;
-  return !stands_still() && !now_ && node && state_.nodes().present().contains(*node);
+  return node && state_.nodes().present().contains(*node);
 }
 
 void SimulatedCluster::terminate(PodId pod, bool is_replaced) {
   api::Pod object = state_.pod(pod).object;
   object.meta.terminating = object.status.unready = object.status.preempted = true;
   state_.update_pod(pod, std::move(object));
-  kubelets_.stop(pod);
   departing_[pod] = is_replaced;
-  is_replaced ? controllers_.observe(pod) : controllers_.forget(pod, false);
+  if (!stands_still()) {
+    kubelets_.stop(pod);
+    is_replaced ? controllers_.observe(pod) : controllers_.forget(pod, false);
+  }
 }
 
 bool SimulatedCluster::evict(PodId pod, bool is_replaced) {
-  const api::Meta& meta = state_.pod(pod).object.meta;
-  if (!can_linger(pod) || meta.terminating) {
-    charge_budgets(state_, pod);
+  const api::Pod& object = state_.pod(pod).object;
+  if (!can_linger(pod) || object.meta.terminating) {
     is_replaced ? replace(pod) : discard(pod);
     return true;
   }
-  disruptions_.charge(pod);
+  const bool is_plan = !stands_still() && !now_;
+  is_plan ? disruptions_.charge(pod) : charge_budgets(state_, pod);
   using enum api::WorkloadKind;
-  if (const api::WorkloadKind kind = meta.owner->kind;
-      !is_replaced || kind == stateful_set || kind == daemon_set || kind == job) {
+  // Only in a plan can a replacement wait for a quota by itself.
+  if (const api::WorkloadKind kind = object.meta.owner->kind; !is_replaced || kind == stateful_set ||
+                                                              kind == daemon_set || kind == job ||
+                                                              (!is_plan && !quotas_.check(object))) {
     terminate(pod, is_replaced);
     return false;
   }
@@ -318,7 +322,7 @@ void SimulatedCluster::destroy(PodId pod, Grace grace) {
   if (!now_) {
     disruptions_.charge(pod);
   }
-  if (grace == Grace::overlaps && can_linger(pod)) {
+  if (grace == Grace::overlaps && !now_ && can_linger(pod)) {
     terminate(pod, false);
   } else {
     remove(pod, false);
@@ -327,10 +331,10 @@ void SimulatedCluster::destroy(PodId pod, Grace grace) {
 
 void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
   tell(PodChange::deleting, pod);
+  departing_.erase(pod);
   if (!stands_still()) {
     kubelets_.stop(pod);
     running_hooks_.erase(pod);
-    departing_.erase(pod);
     made_.erase(pod);
     controllers_.forget(pod, owner_reacts);
     controllers_.free_quota(state_.pod(pod).object.meta.namespace_name);

@@ -21,7 +21,7 @@ namespace berth {
 /// assemble() fills it, and a Simulation runs it.
 ///
 /// While a Transaction is open the controllers and the kubelets stand still, since nothing of theirs can be undone.
-/// A pod is then still replaced, as every controller would replace it.
+/// A pod then still terminates and is replaced, as every controller would replace it.
 ///
 /// Until the clock is started, what takes time happens in turn, each time that the scheduler has nothing left to do:
 /// first the terminating pods go, then new pods become ready, and then Jobs end their back-off.
@@ -123,7 +123,7 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] bool stands_still() { return state_.journal().is_recording(); }
   bool accept(PodId pod);
   void observe(PodId pod);
-  [[nodiscard]] bool can_linger(PodId pod);
+  [[nodiscard]] bool can_linger(PodId pod) const;
   void terminate(PodId pod, bool is_replaced);
   bool make_ready();
   void remove(PodId pod, bool owner_reacts);

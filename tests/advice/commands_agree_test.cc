@@ -127,7 +127,8 @@ Planned plan_of(const Dump& dump, WhatIf what_if) {
   return {.placements = placements_in(cluster.state()), .victims = plan.victims(), .pending = plan.pending.size()};
 }
 
-/// Plays the API server and the ReplicaSets for a LiveScheduler. Every write takes effect at once.
+/// Plays the API server and the ReplicaSets for a LiveScheduler. Every write takes effect at once, but a
+/// victim keeps its room until no pod is active.
 class Served {
  public:
   explicit Served(const Dump& dump)
@@ -161,7 +162,11 @@ class Served {
 
   Placements run() {
     // Back-offs end together once no pod is active, as they do where no time passes.
-    for (pass_time(); scheduler_.queue().active() > 0; pass_time()) {
+    for (pass_time(); scheduler_.queue().active() > 0 || !terminating_.empty(); pass_time()) {
+      if (scheduler_.queue().active() == 0) {
+        std::ranges::for_each(std::exchange(terminating_, {}), [this](const std::string& key) { remove(key); });
+        continue;
+      }
       while (scheduler_.queue().active() > 0) {
         scheduler_.schedule_next(now_);
         std::ranges::for_each(scheduler_.take_commands(), [this](const Command& next) { carry_out(next); });
@@ -193,7 +198,13 @@ class Served {
       api::Pod pod = state().pod(state().find_pod(bind->pod.key()).value()).object;
       pod.node_name = bind->node;
       scheduler_.take(StoredObject{.object = std::move(pod)}, now_);
-    } else if (const auto* eviction = std::get_if<command::Evict>(&next)) {
+    } else if (const auto* eviction = std::get_if<command::Evict>(&next);
+               eviction != nullptr && !terminating_.contains(eviction->pod.key())) {
+      api::Pod stand_in = stand_in_for(state(), state().find_pod(eviction->pod.key()).value());
+      stand_in.meta.uid = std::to_string(++uids_);
+      stand_in.meta.terminating = stand_in.status.preempted = true;
+      terminating_.insert(stand_in.meta.key());
+      scheduler_.take(StoredObject{.object = std::move(stand_in)}, now_);
       create(remove(eviction->pod.key()), eviction->pod.name);
     }
   }
@@ -202,6 +213,7 @@ class Served {
   LiveScheduler scheduler_;
   Instant now_ = Instant() + std::chrono::hours(1);
   std::map<std::string, api::Time> ages_;
+  std::set<std::string> terminating_;
   int uids_ = 0;
 };
 
