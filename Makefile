@@ -23,7 +23,7 @@ demo: all
 
 test: all
 	@scripts/install-packages test deb
-	@scripts/find-kubernetes >/dev/null
+	@for version in 1.32.3 1.33.4 1.34.3; do scripts/find-kubernetes $$version >/dev/null || exit; done
 	@scripts/find-helm >/dev/null
 	@scripts/find-pipeline-tools >/dev/null
 	cmake --preset test --log-level=WARNING
@@ -84,10 +84,12 @@ bench: all
 
 CASES ?= 2000
 SEED ?= 1
+KUBE_VERSION ?= 1.34.3
 differential: all
 	@scripts/install-packages test
-	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED)
-	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --devices
+	$(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --kube-version $(KUBE_VERSION)
+	$(if $(filter 1.32.% 1.33.%,$(KUBE_VERSION)),, \
+	  $(PYTHON) tests/differential/run.py --cases $(CASES) --seed $(SEED) --kube-version $(KUBE_VERSION) --devices)
 	$(PYTHON) tests/differential/run.py --cases 50 --seed $(SEED) --large
 
 SCENARIOS ?= 200

@@ -20,6 +20,9 @@ Object = dict[str, Any]
 T = TypeVar("T")
 
 ROOT = Path(__file__).resolve().parent.parent
+USUAL_VERSION = "1.34.3"
+# Those that conda-forge has.
+PACKAGED_VERSIONS = ["1.32.3", "1.33.4", USUAL_VERSION]
 # Each user's token is its name.
 USERS = {
     "admin": "system:masters",
@@ -33,7 +36,7 @@ CLUSTER_SCOPED = {
     "PriorityClass", "RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding",
     "VolumeAttachment", "CustomResourceDefinition", "NodeLoad", "SchedulingPolicy", "Repository", "ImageTrust",
     "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration", "DeviceClass", "ResourceSlice",
-    "NodeResourceTopology",
+    "NodeResourceTopology", "DeviceTaintRule",
 }  # fmt: skip
 
 
@@ -44,8 +47,9 @@ class ApiError(Exception):
 
 
 @functools.cache
-def kubernetes_program(name: str) -> str:
-    folder = subprocess.run([ROOT / "scripts" / "find-kubernetes"], stdout=subprocess.PIPE, text=True, check=True)
+def kubernetes_program(name: str, version: str = USUAL_VERSION) -> str:
+    command = [str(ROOT / "scripts" / "find-kubernetes"), version]
+    folder = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return f"{folder.stdout.strip()}/{name}"
 
 
@@ -132,8 +136,9 @@ class Process:
 class ControlPlane:
     """Keeps all its files in `folder`, and takes up the data that an earlier one left there."""
 
-    def __init__(self, folder: Path, apiserver_flags: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, apiserver_flags: Iterable[str] = (), version: str = USUAL_VERSION) -> None:
         self.folder = folder
+        self.version = version
         self.port = free_port()
         self.etcd_port = free_port()
         self.authority = folder / "certs" / "apiserver.crt"
@@ -166,7 +171,7 @@ class ControlPlane:
     def start_apiserver(self) -> None:
         key = self.folder / "accounts.key"
         self._processes["apiserver"] = Process(
-            [kubernetes_program("kube-apiserver"), f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
+            [kubernetes_program("kube-apiserver", self.version), f"--etcd-servers=http://127.0.0.1:{self.etcd_port}",
              "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
              f"--secure-port={self.port}", f"--cert-dir={self.folder}/certs", "--authorization-mode=RBAC",
              f"--token-auth-file={self.folder}/tokens.csv", f"--service-account-key-file={key}",

@@ -35,6 +35,10 @@ def node(name, cpu="4", labels=None, **spec):
     }
 
 
+def with_kubelet(item, version):
+    return item | {"status": item["status"] | {"nodeInfo": {"kubeletVersion": version}}}
+
+
 def pod(name, cpu="1", labels=None, **spec):
     containers = [{"name": "main", "image": "example.com/main:1", "resources": {"requests": {"cpu": cpu}}}]
     return {

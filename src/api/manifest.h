@@ -13,6 +13,7 @@
 #include <set>
 #include "api/autoscaler.h"
 #include "api/decode/field.h"
+#include "api/features.h"
 #include "api/not_judged.h"
 #include "api/objects.h"
 
@@ -72,6 +73,18 @@ struct DryRun {
   std::string refusal;
 };
 
+/// A version of a kind, or a field, that an applied object uses and not every Kubernetes has.
+struct ApiUse {
+  Origin origin;
+  std::string kind;
+  std::string name;
+  std::string api_version;
+  FieldError place;  ///< Its cause is empty.
+  Lifetime lifetime;
+
+  [[nodiscard]] bool is_field() const { return place.field != "apiVersion"; }
+};
+
 /// All that an offline command was given, in the order given.
 struct Input {
   std::deque<Manifest> manifests;
@@ -80,6 +93,9 @@ struct Input {
   std::set<std::string> assumptions;  ///< What the answer takes for granted, where the input does not say.
   std::vector<NotJudged> not_judged;
   std::vector<Unlisted> unlisted;
+  VersionChoice version = VersionChoice::usual();
+  FeatureGates gates;
+  std::vector<ApiUse> api_uses;
   std::map<std::string, DryRun> dry_runs;  ///< By names such as "shop/deployment/web".
   /// Of each installation of berth's chart on a live cluster, by its Deployment: its profiles, in JSON.
   std::map<std::string, std::string> installed_profiles;
@@ -87,6 +103,8 @@ struct Input {
   bool needs_vertical_autoscalers = false;  ///< Otherwise a live cluster is not asked for them.
   /// If set, it is shown each object as that is read, and autoscalers too.
   std::function<void(const ObservedObject&)> observer;
+
+  [[nodiscard]] Features features() const { return Features(version.found, gates); }
 
   const Manifest& add(Manifest manifest, const Document& document, Document::Index root, const Kind& kind) {
     const Manifest& added = manifests.emplace_back(std::move(manifest));

@@ -16,6 +16,11 @@ inline constexpr Time not_yet = std::numeric_limits<Time>::max();
 /// The end of the year 9999. No real time is later, so sums of times and durations cannot overflow.
 inline constexpr Time last_time = 253'402'300'799;
 
+/// Of two resourceVersions. They are numbers, as kube-scheduler too assumes.
+inline bool is_older(const std::string& version, const std::string& other) {
+  return version.size() != other.size() ? version.size() < other.size() : version < other;
+}
+
 /// The kinds whose controllers make pods.
 enum class WorkloadKind : std::uint8_t {
   other,

@@ -4,7 +4,7 @@
 
 namespace berth::api {
 
-/// An applied object that makes pods which berth cannot work out.
+/// An object whose pods, or whose effect on pods, berth cannot work out.
 struct NotJudged {
   std::string object;  ///< As in "default/rollout/web".
   std::string kind;    ///< As --ignore-kind takes it: "Rollout.argoproj.io".

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "api/kube_version.h"
 #include "api/meta.h"
 #include "api/pod.h"
 
@@ -39,6 +40,9 @@ struct Node {
   Labels annotations;            ///< Those of node_annotations, for plugins.
   std::optional<bool> is_ready;  ///< Missing without a Ready condition. Scheduling goes by the taints alone.
   bool is_kept = false;          ///< An annotation forbids scaling it down.
+  bool do_not_disrupt = false;   ///< That is Karpenter's, which forbids replacing it too.
+  std::optional<KubeVersion> kubelet_version;
+  std::vector<std::string> declared_features;
 
   bool operator==(const Node&) const = default;
 };

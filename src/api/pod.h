@@ -61,11 +61,14 @@ struct Container {
   }
 };
 
+inline constexpr std::string_view restart_all_containers_feature = "RestartAllContainersOnContainerExits";
+
 /// All that decides what a pod takes from its node.
 struct Containers {
   std::vector<Container> list;  ///< Init containers and sidecars in their order, then the main ones.
   ResourceList pod_requests;
   ResourceList pod_limits;
+  std::optional<ResourceList> pod_granted;  ///< As a container's `granted`, for `pod_requests`.
   ResourceList overhead;
   bool host_network = false;
   bool resize_infeasible = false;
@@ -73,6 +76,7 @@ struct Containers {
   std::string os;                           ///< The kubelet goes by it, and the scheduler does not.
   std::string declined_mesh;                ///< It asks for no sidecars whose names begin with this.
   std::vector<std::string> mounted_images;  ///< Those of its image volumes.
+  std::vector<std::string> node_features;   ///< Those that its node must declare.
 
   bool operator==(const Containers&) const = default;
 
@@ -151,6 +155,12 @@ struct PodSpec {
   }
 };
 
+inline void add_unsupported_need(Shared<PodSpec>& spec, const std::string& need) {
+  revise(spec, [&](PodSpec& revised) {
+    revise(revised.handling, [&](SchedulingSpec& handling) { handling.unsupported_needs.push_back(need); });
+  });
+}
+
 /// Enough to tell whether a condition would change, without keeping its text for every pod.
 constexpr std::uint64_t verdict_digest(std::string_view reason, std::string_view message) {
   return stable_hash(stable_hash(0, reason), message) | 1U;
@@ -182,6 +192,7 @@ struct EvictionBlockers {
   bool has_local_storage = false;  ///< An emptyDir or a hostPath, which no annotation has declared safe to lose.
   bool has_empty_dir = false;      ///< Whatever its annotations say, the data in that goes with the pod.
   bool refuses_eviction = false;   ///< By an annotation of the descheduler's, the cluster autoscaler's or Karpenter's.
+  bool do_not_disrupt = false;     ///< By Karpenter's, which holds up the replacement of its node too.
 
   bool operator==(const EvictionBlockers&) const = default;
 };

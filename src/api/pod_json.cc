@@ -110,6 +110,10 @@ Json encode_toleration(const api::Toleration& toleration) {
   Json json = Json::object();
   put(json, "key", toleration.key);
   json[toleration.value ? "value" : "operator"] = toleration.value.value_or("Exists");
+  using enum api::Toleration::Comparison;
+  if (toleration.comparison == less || toleration.comparison == greater) {
+    json["operator"] = toleration.comparison == less ? "Lt" : "Gt";
+  }
   if (toleration.effect) {
     json["effect"] = api::effect_name(*toleration.effect);
   }

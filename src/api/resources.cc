@@ -98,12 +98,22 @@ ResourceList total_requests(const Containers& containers, const RequestRules& ru
   raise(total, init_peak);
   if (rules.with_pod_level) {
     for (const auto& [name, quantity] : containers.pod_requests) {
-      total[name] = quantity;
+      const std::optional<ResourceList>& granted = containers.pod_granted;
+      const Quantity wanted = containers.resize_infeasible ? Quantity() : quantity;
+      total[name] = rules.with_resize && granted ? std::max(wanted, granted->value_or(name, {})) : quantity;
     }
   }
   if (rules.with_overhead) {
     add(total, containers.overhead);
   }
+  return total;
+}
+
+ResourceList larger_total(Containers containers, RequestRules rules) {
+  const bool is_infeasible = std::exchange(containers.resize_infeasible, true);
+  ResourceList total = total_requests(containers, rules);
+  rules.with_resize = false;
+  raise(total, is_infeasible ? ResourceList() : total_requests(containers, rules));
   return total;
 }
 

@@ -44,6 +44,9 @@ struct RequestRules {
 /// The larger of the steady state (containers and sidecars) and the peak while init containers run.
 ResourceList total_requests(const Containers& containers, const RequestRules& rules);
 
+/// The larger of two such totals: that of the spec, and that of what the kubelet has granted.
+ResourceList larger_total(Containers containers, RequestRules rules);
+
 /// The same for limits. A container that states none adds nothing.
 ResourceList total_limits(Containers containers);
 

@@ -147,12 +147,14 @@ struct CsiNode {
   Meta meta;
   FlatMap<std::int64_t> attach_limits;  ///< By driver.
   std::vector<std::string> migrated_plugins;
+  std::vector<std::string> drivers;
 };
 
 struct CsiDriver {
   Meta meta;
   bool reports_capacity = false;
-  bool attaches = true;  ///< Otherwise its volumes are only mounted, and nothing keeps them to one node.
+  bool attaches = true;            ///< Otherwise its volumes are only mounted, and nothing keeps them to one node.
+  bool must_be_installed = false;  ///< preventPodSchedulingIfMissing.
 };
 
 struct StorageCapacity {
@@ -160,6 +162,7 @@ struct StorageCapacity {
   std::string storage_class;
   std::optional<Selector> nodes;
   std::optional<Quantity> largest_volume;
+  Quantity free;
 };
 
 struct VolumeAttachment {

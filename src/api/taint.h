@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace berth::api {
 
 enum class Effect : std::uint8_t { no_schedule, prefer_no_schedule, no_execute };
@@ -39,14 +41,38 @@ struct Taint {
   auto operator<=>(const Taint&) const = default;
 };
 
+/// A whole number with no plus sign and no leading zero.
+inline std::optional<std::int64_t> parse_plain_integer(const std::string& text) {
+  const std::optional<std::int64_t> number = parse_integer(text);
+  return number && std::to_string(*number) == text ? number : std::nullopt;
+}
+
 struct Toleration {
+  /// How a taint's value must stand to the toleration's.
+  enum class Comparison : std::uint8_t {
+    equal,
+    less,
+    greater,
+    disabled,  ///< It is Lt or Gt in a cluster that has them turned off, and tolerates nothing.
+  };
+
   std::string key;                      ///< Empty for every key.
   std::optional<std::string> value;     ///< Missing for the operator Exists.
   std::optional<Effect> effect;         ///< Missing for every effect.
   std::optional<std::int64_t> seconds;  ///< How long a running pod stays once a NoExecute taint comes.
+  Comparison comparison = Comparison::equal;
 
   [[nodiscard]] bool tolerates(const Taint& taint) const {
-    return (!effect || effect == taint.effect) && (key.empty() || key == taint.key) && (!value || value == taint.value);
+    return (!effect || effect == taint.effect) && (key.empty() || key == taint.key) && accepts(taint.value);
+  }
+  [[nodiscard]] bool accepts(const std::string& taint_value) const {
+    if (!value || comparison == Comparison::equal) {
+      return !value || value == taint_value;
+    }
+    const std::optional<std::int64_t> bound = parse_plain_integer(*value);
+    const std::optional<std::int64_t> number = parse_plain_integer(taint_value);
+    return bound && number && comparison != Comparison::disabled &&
+           (comparison == Comparison::less ? number < bound : number > bound);
   }
   bool operator==(const Toleration&) const = default;
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "advice/plan/what_if_options.h"
+#include "api/kube_version.h"
 #include "apps/agent/agent.h"
 #include "apps/webhook/webhook.h"
 #include "base/error.h"
@@ -18,6 +19,11 @@ namespace berth::cli {
 
 enum class Outcome : std::uint8_t { fine = 0, pending = 1 };
 
+struct VersionOptions {
+  std::optional<api::KubeVersion> version;
+  std::vector<std::string> feature_gates;
+};
+
 struct OfflineOptions {
   struct Source {
     std::string path;
@@ -29,6 +35,7 @@ struct OfflineOptions {
   ClusterChoice cluster;
   std::optional<ClusterAccess> pinned;  ///< What that once led to. Someone may switch the kubeconfig's context since.
   std::string config;
+  VersionOptions kubernetes;
   std::uint64_t seed = 0;
   std::string namespace_name;
   std::string output = "table";
@@ -47,6 +54,13 @@ struct OfflineOptions {
   [[nodiscard]] Result<ClusterAccess> access() const { return pinned ? *pinned : find_cluster(cluster); }
   /// How many Pending cases are explained in full.
   [[nodiscard]] std::size_t most_explained() const { return all ? SIZE_MAX : 10; }
+};
+
+struct UpgradeOptions {
+  std::vector<std::string> nodes;  ///< Empty for all but the control plane's.
+  std::size_t surge = 1;
+  std::size_t max_unavailable = 0;
+  std::optional<api::KubeVersion> target;
 };
 
 struct LintOptions {
@@ -82,6 +96,7 @@ struct RecommendOptions {
 struct ServeOptions {
   ClusterChoice cluster;
   std::string config;
+  VersionOptions kubernetes;
   std::uint64_t seed = 0;
   std::string master;
   double qps = 0;
@@ -113,7 +128,7 @@ struct ServeOptions {
 
   std::string logging_format = "text";
   int verbosity = 0;
-  std::vector<std::pair<std::string, std::string>> foreign_flags;  ///< Names and values.
+  std::vector<std::string> foreign_flags;
 };
 
 struct AgentOptions {
@@ -150,6 +165,7 @@ Result<Outcome> plan(const OfflineOptions& options);
 Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
 Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most);
 Result<Outcome> survive(const OfflineOptions& options, const std::string& by);
+Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions& choices);
 Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices);
 Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions& choices);

@@ -47,6 +47,7 @@ class Commands {
     add_explain();
     add_capacity();
     add_survive();
+    add_upgrade();
     add_lint();
     add_rebalance();
     add_recommend();
@@ -119,6 +120,16 @@ class Commands {
         ->type_name("KEY");
     add_offline_flags(command, offline_, {"table", "json", "html"});
     add_what_if_flags(command, offline_.what_if);
+  }
+
+  void add_upgrade() {
+    CLI::App& command =
+        add("upgrade", "Replace nodes a few at a time, and show what blocks that and what a new version changes",
+            "Examples:\n  berth upgrade --live --to 1.36\n  berth upgrade -f cluster.yaml --nodes pool=web --surge 2 "
+            "--max-unavailable 1",
+            [this] { return run_upgrade(offline_, upgrading_); });
+    add_upgrade_flags(command, upgrading_);
+    add_offline_flags(command, offline_, {"table", "json"});
   }
 
   void add_lint() {
@@ -222,6 +233,7 @@ class Commands {
   CLI::App& app_;
   std::map<const CLI::App*, std::function<Result<Outcome>()>> actions_;
   OfflineOptions offline_;
+  UpgradeOptions upgrading_;
   LintOptions lint_;
   RebalanceOptions rebalancing_;
   RecommendOptions recommending_;

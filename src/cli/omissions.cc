@@ -61,7 +61,7 @@ Result<> refuse_unlisted(api::Input& input, const std::function<bool(const api::
   std::vector<std::string> resources;
   const api::Unlisted* first = nullptr;
   for (const api::Unlisted& unlisted : input.unlisted) {
-    if (!matters(*unlisted.kind)) {
+    if (!matters(*unlisted.kind) || !unlisted.kind->is_in(input.features())) {
       continue;
     }
     if (!unlisted.is_forbidden) {

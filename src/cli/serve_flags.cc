@@ -3,27 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "api/features.h"
-#include "base/text.h"
-
 namespace berth::cli {
-namespace {
-
-Result<> check_gates(const std::string& value, const api::Features& features) {
-  for (const std::string& setting : split(value, ",")) {
-    const std::string_view unprefixed = std::string_view(setting).substr(setting.find(':') + 1);
-    const std::size_t equals = unprefixed.find('=');
-    const std::optional<bool> is_on = features.is_enabled(unprefixed.substr(0, equals));
-    if (is_on && !equal_but_for_case(unprefixed.substr(equals + 1), *is_on ? "true" : "false")) {
-      return fail(
-          "--feature-gates: {} would change where pods go, and berth decides only as Kubernetes {} does by default",
-          setting, features.version());
-    }
-  }
-  return {};
-}
-
-}  // namespace
 
 std::span<const ForeignFlag> foreign_flags() {
   static constexpr auto flags = std::to_array<ForeignFlag>({
@@ -37,8 +17,6 @@ std::span<const ForeignFlag> foreign_flags() {
       {"contention-profiling", false},
       {"disable-http2-serving", false},
       {"disabled-metrics", true},
-      {"emulated-version", true},
-      {"feature-gates", true},
       {"http2-max-streams-per-connection", true},
       {"kube-api-content-type", true},
       {"log-flush-frequency", true},
@@ -46,6 +24,7 @@ std::span<const ForeignFlag> foreign_flags() {
       {"log-json-split-stream", false},
       {"log-text-info-buffer-size", true},
       {"log-text-split-stream", false},
+      {"min-compatibility-version", true},
       {"permit-address-sharing", false},
       {"permit-port-sharing", false},
       {"profiling", false},
@@ -63,14 +42,7 @@ std::span<const ForeignFlag> foreign_flags() {
   return flags;
 }
 
-Result<> check_foreign_flag(std::string_view name, const std::string& value) {
-  const api::Features features;
-  if (name == "feature-gates") {
-    return check_gates(value, features);
-  }
-  if (name == "emulated-version" && !value.ends_with(features.version())) {
-    return fail("--emulated-version: berth decides only as Kubernetes {} does", features.version());
-  }
+Result<> check_foreign_flag(std::string_view name) {
   const auto flag = std::ranges::find(foreign_flags(), name, &ForeignFlag::name);
   return flag == foreign_flags().end() || flag->refusal.empty()
              ? Result<>()

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -18,7 +17,7 @@ struct ForeignFlag {
 
 std::span<const ForeignFlag> foreign_flags();
 
-/// An error if the flag, with this value, must not be ignored.
-Result<> check_foreign_flag(std::string_view name, const std::string& value);
+/// An error if the flag must not be ignored.
+Result<> check_foreign_flag(std::string_view name);
 
 }  // namespace berth::cli

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/cluster_version.h"
 #include "cli/omissions.h"
 #include "config/installed_profiles.h"
 #include "io/files/compose_input.h"
@@ -14,13 +15,18 @@
 #include "io/kube/dry_run.h"
 #include "io/kube/live_input.h"
 #include "io/prometheus/prometheus_load.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "sim/assembler.h"
 
 namespace berth::cli {
 namespace {
 
-Result<> fill(CommandInput& command_input) {
+Configuration with_features(Configuration configuration, const api::Features& features) {
+  configuration.features = features;
+  return configuration;
+}
+
+Result<> fill(CommandInput& command_input, const Needs& needs) {
   const OfflineOptions& options = command_input.options;
   std::string& namespace_name = command_input.namespace_name;
   std::optional<ClusterAccess> cluster;
@@ -48,6 +54,8 @@ Result<> fill(CommandInput& command_input) {
   }
   BERTH_TRY(loader.finish());
   command_input.input.observer = observer;
+  BERTH_TRY(choose_version(options.kubernetes, command_input.input));
+  BERTH_TRY(check_against_version(command_input.input, needs.accepts_removed_apis));
   BERTH_TRY(cluster && options.asks_server ? dry_runner.ask(*cluster, command_input.pool, command_input.input)
                                            : Result<>());
   ignore_kinds(command_input.input, options.ignored_kinds);
@@ -69,7 +77,7 @@ Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& o
   auto command_input = std::make_shared<CommandInput>(options, Timings(options.timings), options.namespace_name);
   command_input->input.observer = needs.observer;
   command_input->input.needs_vertical_autoscalers = needs.needs_vertical_autoscalers;
-  if (const Result<> outcome = fill(*command_input); !outcome) {
+  if (const Result<> outcome = fill(*command_input, needs); !outcome) {
     std::ignore = command_input->flush_warnings();  // Before the error, which a misspelt field may explain.
     return std::unexpected(outcome.error());
   }
@@ -92,12 +100,13 @@ report::Page CommandInput::page() const {
           .colour = wants_colour(STDOUT_FILENO),
           .complete = options.all,
           .not_judged = input.not_judged,
-          .assumptions = &input.assumptions};
+          .assumptions = &input.assumptions,
+          .version = &input.version};
 }
 
 Outcome CommandInput::conclude(bool is_fine) const {
   if (options.output == "table") {
-    report::write_not_judged(page());
+    report::write_footer(page());
   }
   return is_fine && input.not_judged.empty() ? Outcome::fine : Outcome::pending;
 }
@@ -137,15 +146,21 @@ Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options
   auto configuration = choose_configuration(**command_input);
   BERTH_TRY(configuration);
   auto workspace = std::make_unique<Workspace>(*command_input, *configuration);
-  BERTH_TRY(workspace->assemble((*command_input)->input, needs.needs_nodes));
+  BERTH_TRY(workspace->assemble((*command_input)->input, needs));
   return workspace;
 }
 
-Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration)
+Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration,
+                     std::optional<api::Features> features)
     : command_input_(std::move(command_input)),
-      cluster_(command_input_->pool, configuration, command_input_->options.seed),
+      cluster_(command_input_->pool, with_features(configuration, features.value_or(command_input_->input.features())),
+               command_input_->options.seed),
       scenario_(command_input_->options.what_if, cluster_) {
   ClusterState& state = cluster_.state();
+  if (!features && configuration.is_from_file) {
+    std::ranges::copy(with_features(configuration, state.features()).objections(),
+                      std::back_inserter(command_input_->input.warnings));
+  }
   // Rebalancing can go by load whatever the profiles are.
   const std::optional<PrometheusSource>& prometheus = state.extend<LoadStore>().prometheus;
   cluster_.set_date(time_of_day());
@@ -177,13 +192,17 @@ Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configur
   }
 }
 
-Result<> Workspace::assemble(api::Input& input, bool needs_nodes) {
+Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
   BERTH_TRY(check_lists(input, scheduler().profiles()));
   warn_of_unread_kinds(scheduler().profiles(), input);
   Result<> outcome = scenario_.amend(input, command_input_->namespace_name);
   if (outcome) {
-    outcome = berth::assemble(cluster_, input,
-                              {.needs_nodes = needs_nodes, .before_controllers = [this] { return scenario_.begin(); }});
+    const auto before_controllers = [&] {
+      needs.needs_budgets_after_plan ? cluster_.disruptions().follow_all() : void();
+      return scenario_.begin();
+    };
+    outcome =
+        berth::assemble(cluster_, input, {.needs_nodes = needs.needs_nodes, .before_controllers = before_controllers});
   }
   const Result<> warned = command_input_->flush_warnings();
   command_input_->timings.end_stage("assemble");

@@ -17,6 +17,8 @@ struct Needs {
   std::function<void(const api::ObservedObject&)> observer;
   bool needs_nodes = true;
   bool needs_vertical_autoscalers = false;
+  bool accepts_removed_apis = false;
+  bool needs_budgets_after_plan = false;  ///< With statuses that count the pods which the plan has placed.
 };
 
 /// The objects that the options name, as they were read.
@@ -50,9 +52,11 @@ class Workspace {
   /// Reads and assembles all that the options name, and prints the warnings.
   static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options, const Needs& needs = {});
 
-  Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration);
+  /// It decides as the input's version of Kubernetes, unless it is given another.
+  Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration,
+            std::optional<api::Features> features = std::nullopt);
   /// Uses up the manifests of `input`, which is the intake's or a copy of it.
-  Result<> assemble(api::Input& input, bool needs_nodes = true);
+  Result<> assemble(api::Input& input, const Needs& needs = {});
   /// With a progress bar, and with the options' what-if.
   Plan plan(const Provisioner& provisioner = {});
 

@@ -19,7 +19,7 @@ using plugins::Registration;
 class ProfileBuilder {
  public:
   ProfileBuilder(const api::Field& field, const plugins::Registry& registry, const Handle& handle)
-      : field_(field), registry_(registry), handle_(handle), sets_(field["plugins"], registry) {
+      : field_(field), registry_(registry), handle_(handle), sets_(field["plugins"], registry, handle.features) {
     for (const api::Field item : field["pluginConfig"].items()) {
       item.allow({"name", "args"});
       const std::string_view name = item["name"].text();
@@ -42,7 +42,7 @@ class ProfileBuilder {
     profile_.scheduler_name = name.empty() ? api::default_scheduler : name;
     for (const auto& [configured, arguments] : arguments_) {  // So that they are checked even if the plugin is off.
       if (const Registration* plugin = registry_.find(configured); plugin != nullptr && !sets_.enables(*plugin)) {
-        ClusterState unused;
+        ClusterState unused(handle_.features);
         std::ignore = make(*plugin, {.cluster = unused, .features = handle_.features});
       }
     }
@@ -142,7 +142,11 @@ class ProfileBuilder {
       if (plugin.need.is_in != nullptr &&
           std::ranges::any_of(std::array{Point::pre_enqueue, Point::filter, Point::reserve, Point::pre_bind},
                               is_missing)) {
-        profile_.unmet_needs.push_back({.name = plugin.need.name, .is_in = plugin.need.is_in, .plugin = plugin.name});
+        const bool is_gated = plugin.feature && !handle_.features.has(*plugin.feature);
+        profile_.unmet_needs.push_back({.name = plugin.need.name,
+                                        .is_in = plugin.need.is_in,
+                                        .plugin = plugin.name,
+                                        .gate = is_gated ? api::gate_of(*plugin.feature) : ""});
       }
       if (!in_use_.contains(&plugin)) {
         if (const api::Field* arguments = find_in(arguments_, plugin.name);
@@ -153,7 +157,7 @@ class ProfileBuilder {
       }
       profile_.plugin_names.push_back(plugin.name);
       for (const api::Kind& kind : plugin.kinds) {
-        profile_.kinds.push_back(&kind);
+        profile_.kinds.insert(profile_.kinds.end(), kind.is_in(handle_.features) ? 1 : 0, &kind);
       }
       if (auto* explain_plugin = dynamic_cast<ExplainPlugin*>(instance(plugin))) {
         profile_.explain_plugins.push_back(explain_plugin);

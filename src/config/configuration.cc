@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 
 #include "api/decode/values.h"
 #include "config/build_profile.h"
@@ -75,6 +76,10 @@ LeaderElection decode_election(const api::Field& field) {
               field["resourceNamespace"].text().empty() ? usual.namespace_name : field["resourceNamespace"].string()};
 }
 
+std::string locate_in(std::string_view source, const api::FieldError& field_error) {
+  return fmt::format("{}:{}: {}: {}", source, field_error.line, expected_kind, field_error.to_string());
+}
+
 api::Document empty_object() {
   api::Document empty;
   empty.add(api::Document::Type::object, {}, {}, 1);
@@ -134,6 +139,19 @@ std::vector<Profile> Configuration::make_profiles(ClusterState& cluster) const {
   return decode_profiles(reading.object()["profiles"], *this, cluster);
 }
 
+std::vector<std::string> Configuration::objections() const {
+  const api::Document empty = empty_object();
+  api::DecodeContext reading{.document = source ? *source : empty};
+  ClusterState unused(features);
+  decode_profiles(reading.object()["profiles"], *this, unused);
+  std::vector<std::string> located;
+  for (const api::FieldError& objection : reading.objections) {
+    located.push_back(fmt::format("{} (kube-scheduler {} does not start with this)", locate_in(source_name, objection),
+                                  features.version().minor_name()));
+  }
+  return located;
+}
+
 Result<Configuration> configure(api::Document document, std::string_view source, const plugins::Registry& registry) {
   const auto kept = std::make_shared<const api::Document>(std::move(document));
   api::DecodeContext reading{.document = *kept, .validation = api::FieldValidation::applied};
@@ -141,6 +159,7 @@ Result<Configuration> configure(api::Document document, std::string_view source,
   check_header(root);
   check_unused_settings(root);
   Configuration configuration{.source = kept,
+                              .source_name = std::string(source),
                               .registry = &registry,
                               .backoff = decode_backoff(root),
                               .client = decode_client(root["clientConnection"]),
@@ -153,9 +172,7 @@ Result<Configuration> configure(api::Document document, std::string_view source,
         {.source = std::make_shared<const std::string>(source), .line = profile.line()});
   }
 
-  const auto locate = [&](const api::FieldError& field_error) {
-    return fmt::format("{}:{}: {}: {}", source, field_error.line, expected_kind, field_error.to_string());
-  };
+  const auto locate = std::bind_front(locate_in, source);
   if (reading.error) {
     return fail("{}", locate(*reading.error));
   }

@@ -31,9 +31,10 @@ struct LeaderElection {
 /// --config.
 struct Configuration {
   std::shared_ptr<const api::Document> source;  ///< Null if there is no file.
+  std::string source_name;
   const plugins::Registry* registry = &plugins::registry();
-  bool is_from_file = true;  ///< Otherwise it was found on a cluster.
-  api::Features features;
+  bool is_from_file = true;                  ///< Otherwise it was found on a cluster.
+  api::Features features;                    ///< No file sets these: whoever knows the cluster does.
   std::vector<api::Origin> profile_origins;  ///< By profile, if a file lists them.
   Backoff backoff;
   ClientConnection client;
@@ -44,6 +45,8 @@ struct Configuration {
   /// Makes the plugins for one state, which they extend. Requires that it is still empty.
   [[nodiscard]] std::vector<Profile> make_profiles(ClusterState& cluster) const;
   [[nodiscard]] std::vector<Extender> extender_roles() const;
+  /// What kube-scheduler would refuse to start with under these `features`, each with its file and line.
+  [[nodiscard]] std::vector<std::string> objections() const;
 };
 
 /// `source` names the file in errors and warnings. The registry must outlive the result.

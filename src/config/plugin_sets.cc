@@ -127,14 +127,16 @@ PluginSets::Set PluginSets::decode_set(const api::Field& field, std::optional<Po
   return set;
 }
 
-PluginSets::PluginSets(const api::Field& field, const plugins::Registry& registry) : registry_(registry) {
+PluginSets::PluginSets(const api::Field& field, const plugins::Registry& registry, const api::Features& features)
+    : registry_(registry) {
   field.allow(set_names);
   for (std::size_t point = 0; point + 1 < set_names.size(); ++point) {
     points_.push_back(decode_set(field[set_names.at(point)], static_cast<Point>(point)));
   }
   Set custom = decode_set(field["multiPoint"], std::nullopt);
   for (const Registration& plugin : registry.all()) {
-    if (plugin.origin == Origin::opt_in || custom.disables_all || std::ranges::count(custom.disabled, &plugin) > 0) {
+    const bool is_default = plugin.origin != Origin::opt_in && (!plugin.feature || features.has(*plugin.feature));
+    if (!is_default || custom.disables_all || std::ranges::count(custom.disabled, &plugin) > 0) {
       continue;
     }
     // A default plugin that is listed again keeps its place, and takes the new weight even where none is given.

@@ -18,7 +18,7 @@ struct PluginChoice {
 class PluginSets {
  public:
   /// Errors go to the field's DecodeContext.
-  PluginSets(const api::Field& field, const plugins::Registry& registry);
+  PluginSets(const api::Field& field, const plugins::Registry& registry, const api::Features& features);
 
   /// The plugins that run at one point, in order.
   [[nodiscard]] std::vector<PluginChoice> at(plugins::Point point) const;

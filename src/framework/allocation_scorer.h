@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -40,13 +41,20 @@ struct WeightedResource {
 /// A plugin's `resources` argument. It defaults to CPU and memory, in equal parts.
 std::vector<WeightedResource> decode_weighted_resources(const api::Field& field);
 
+/// The score at each whole percentage of use.
+using UtilizationCurve = std::array<double, 101>;
+
+/// A plugin's `shape` argument: straight lines between its points, whose scores run from 0 to 10, and level beyond
+/// them.
+UtilizationCurve decode_curve(const api::Field& shape);
+
 /// A scorer that depends only on each node's allocations. Its column is kept for each vector of requests, and
 /// refreshed only for the nodes that changed since that vector was last seen.
 class AllocationScorer : public ScorePlugin {
  public:
   enum class Basis : std::uint8_t {
     padded,  ///< Containers that ask for no CPU or memory count for a nominal amount.
-    actual,  ///< They do not, and a pod that asks for none of the resources is not scored.
+    actual,  ///< They do not.
   };
 
   AllocationScorer(std::vector<WeightedResource> resources, Basis basis)
@@ -55,6 +63,8 @@ class AllocationScorer : public ScorePlugin {
   Scores score(const CycleState& cycle, const NodeSet& feasible) final;
 
  protected:
+  /// Whether a pod that asks for none of the resources goes unscored.
+  [[nodiscard]] virtual bool skips_best_effort() const { return false; }
   /// Sets the scores of the nodes in `blocks`.
   virtual void refresh(std::span<const Allocation> allocations, const ResourceTable& table, kernels::Blocks blocks,
                        std::span<std::uint8_t> scores) = 0;

@@ -44,6 +44,8 @@ class BindingHandle : public Interface {
 
   /// `ended` is called later, whatever has become of the pod. Without it, a failure is logged.
   virtual void call(std::shared_ptr<ApiCall> call, Ended ended) = 0;
+  /// Merges `status`, which is JSON, into the status of a pod that has yet to be bound. `ended` is as above.
+  virtual void patch_status(const ObjectReference& pod, std::string status, Ended ended) = 0;
   /// For a change that the plugin itself has made to the state.
   virtual void notify(const ClusterEvent& event) = 0;
   [[nodiscard]] virtual Instant now() const = 0;

@@ -60,6 +60,12 @@ class FilterPlugin : public virtual Plugin {
   [[nodiscard]] virtual std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const = 0;
 };
 
+/// For a filter whose words differ from node to node.
+class NodeReasons : public virtual Plugin {
+ public:
+  [[nodiscard]] virtual std::string reason_on(const CycleState& cycle, NodeId node) const = 0;
+};
+
 /// Says when a pod that the filter refused is worth another try. Without it, that is whenever a node changes.
 class EnqueueExtensions : public virtual Plugin {
  public:
@@ -125,6 +131,7 @@ struct EnabledFilter {
       : name(plugin_name),
         code(usual_code),
         plugin(filter),
+        node_reasons(dynamic_cast<NodeReasons*>(filter)),
         enqueue(dynamic_cast<EnqueueExtensions*>(filter)),
         extensions(dynamic_cast<PreFilterExtensions*>(filter)),
         shield(dynamic_cast<VictimShield*>(filter)),
@@ -134,6 +141,7 @@ struct EnabledFilter {
   std::string_view name;
   ReasonCode code;
   FilterPlugin* plugin;
+  NodeReasons* node_reasons;
   EnqueueExtensions* enqueue;
   PreFilterExtensions* extensions;
   VictimShield* shield;

@@ -47,12 +47,17 @@ void FilterResults::run(const CycleState& cycle, const Profile& profile, Extent 
 void FilterResults::run_pre_filters(const Profile& profile) {
   considered_ = cycle_->cluster.nodes().present();
   narrowed_by_.clear();
+  provided_.clear();
   veto_plugin_ = {};
   veto_.clear();
   is_aborted_ = false;
   pre_filter_events_ = {};
   for (const Enabled<PreFilterPlugin>& entry : profile.pre_filter) {
     PreFilterResult result = entry.plugin->pre_filter(*cycle_);
+    // One that runs at only some of its points would not keep its word.
+    if (!result.provides.empty() && std::ranges::count(profile.unmet_needs, entry.name, &Need::plugin) == 0) {
+      std::ranges::copy(result.provides, std::back_inserter(provided_));
+    }
     if (!result.refusal.empty() && veto_.empty()) {
       veto_plugin_ = entry.name;
       veto_code_ = entry.code;
@@ -83,10 +88,15 @@ NodeSet& FilterResults::add(Test test) {
   return check.passing;
 }
 
-NodeSet FilterResults::survivors() const {
-  NodeSet nodes = considered_;
+NodeSet FilterResults::survivors(NodeSet nodes) {
+  nodes &= considered_;
   for (const Check* check : active_) {
     nodes &= check->passing;
+  }
+  for (const NodeId node : NodeSet(nodes)) {
+    focus(node);
+    adjust_nominated_pods(1);
+    nodes.set(node, std::ranges::all_of(active_, [&](const Check* check) { return passes(*check); }));
   }
   return nodes;
 }
@@ -191,7 +201,11 @@ std::string FilterResults::message() const {
     reasons[narrowing_reason()] = nodes - considered_.count();
   }
   for (const Check* check : active_) {
-    if (const std::size_t count = check->refused.count(); count > 0) {
+    if (check->filter->node_reasons != nullptr) {
+      for (const NodeId node : check->refused) {
+        ++reasons[check->reason_on(*cycle_, node)];
+      }
+    } else if (const std::size_t count = check->refused.count(); count > 0) {
       reasons[check->filter->plugin->reason(*cycle_, check->test.tag)] += count;
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
@@ -22,6 +23,10 @@ struct Check {
   NodeSet refused;  ///< The nodes for which this is the first refusal. Filled in by FilterResults::diagnose().
 
   [[nodiscard]] ReasonCode code() const { return test.code.value_or(filter->code); }
+  [[nodiscard]] std::string reason_on(const CycleState& cycle, NodeId node) const {
+    return filter->node_reasons != nullptr ? filter->node_reasons->reason_on(cycle, node)
+                                           : filter->plugin->reason(cycle, test.tag);
+  }
 };
 
 /// How many nodes were refused for each reason.
@@ -46,9 +51,11 @@ class FilterResults {
   /// For filters: has the filter's VictimShield asked in this cycle.
   void add_shield() { shields_.push_back(running_); }
 
-  /// For filters: the nodes that every test so far has let through, which are those that kube-scheduler would ask
-  /// about.
-  [[nodiscard]] NodeSet survivors() const;
+  /// For filters: those of these nodes that every test so far has let through, with their nominated pods. They are the
+  /// ones that kube-scheduler would ask about.
+  [[nodiscard]] NodeSet survivors(NodeSet nodes);
+  /// For filters: see PreFilterResult::provides.
+  [[nodiscard]] bool is_provided(ResourceId resource) const { return std::ranges::count(provided_, resource) > 0; }
   /// For filters: ends the cycle with an error, which refuses every node.
   void abort(std::string_view error);
 
@@ -118,6 +125,7 @@ class FilterResults {
   NodeSet feasible_;
   NodeSet held_for_nominated_pods_;
   std::vector<const Enabled<PreFilterPlugin>*> narrowed_by_;
+  std::vector<ResourceId> provided_;
   ReasonCode veto_code_ = ReasonCode::other;
   std::string_view veto_plugin_;
   std::string veto_;

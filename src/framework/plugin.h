@@ -120,6 +120,8 @@ struct PreFilterResult {
   std::optional<NodeSet> only;  ///< No other node is looked at.
   std::string refusal;          ///< If not empty, no node is.
   EventSet requeue_on;          ///< Beside a change to a node.
+  /// The plugin finds these for the pod on the nodes that have none allocatable, so no other need look for them there.
+  std::vector<ResourceId> provides;
 };
 
 class PreFilterPlugin : public virtual Plugin {

@@ -28,6 +28,7 @@ struct Need {
   std::string_view name;
   bool (*is_in)(const api::PodSpec&) = nullptr;
   std::string_view plugin;
+  std::string_view gate;  ///< The feature gate for lack of which the plugin is off, if that is why.
 };
 
 /// The plugins that serve one scheduler name, in the order in which they run.

@@ -66,6 +66,7 @@ struct Registration {
   std::unique_ptr<Plugin> (*make)(const api::Field& args, const Handle& handle);
   std::int32_t default_weight = 1;
   Origin origin = Origin::kubernetes;
+  std::optional<api::Feature> feature;  ///< Without it, the plugin is not in the default profile.
   ReasonCode code = ReasonCode::other;  ///< Of its refusals.
   std::span<const api::Kind> kinds;     ///< Those that it reads beyond the core kinds.
   std::span<const PluginMetric> metrics;

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain/explain_report.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/plan/usage_table.h"
 
 namespace berth::report {

@@ -7,7 +7,7 @@
 #include "api/resources.h"
 #include "base/text.h"
 #include "report/explain/explain_report.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/page_text.h"
 #include "report/plan/plan_report.h"
 #include "report/plan/usage_table.h"
@@ -72,8 +72,8 @@ void write(const Page& page, std::string_view command, const ClusterState& clust
   Json content = roomy_object();
   content["command"] = command;
   content["report"] = std::move(report);
-  content["notJudged"] = report::describe(page.not_judged);
-  content["assumed"] = page.assumptions != nullptr ? Json(*page.assumptions) : Json::array();
+  add_footer(page, content);
+  content["decidedAs"] = page.version != nullptr ? version_sentence(*page.version) : "";
   content["cases"] = std::move(cases);
   std::vector<ResourceId> resources = resources_in_use(cluster);
   resources.push_back(resource::pods);

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 namespace berth::report {
 namespace {
@@ -125,6 +125,9 @@ void write_sarif(const Page& page, const lint::Report& report, std::string_view 
   sarif["runs"][0]["tool"]["driver"] = std::move(driver);
   sarif["runs"][0]["results"] = std::move(results);
   Json& invocation = sarif["runs"][0]["invocations"][0] = {{"executionSuccessful", true}};
+  if (page.version != nullptr) {
+    invocation["properties"]["kubeVersion"] = describe(*page.version);
+  }
   for (const api::NotJudged& one : page.not_judged) {
     const std::string text = fmt::format("{} was not judged: {}", one.object, one.reason);
     invocation["toolExecutionNotifications"].push_back(

@@ -3,7 +3,7 @@
 
 #include "api/resources.h"
 #include "base/text.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {

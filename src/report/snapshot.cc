@@ -6,7 +6,7 @@
 #include "api/autoscaler.h"
 #include "api/decode/document_json.h"
 #include "api/decode/template_digest.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 namespace berth::report {
 
@@ -21,6 +21,9 @@ void Snapshot::observe(const api::ObservedObject& observed) {
     api::decode_autoscaler(object, observed.kind, std::move(meta));
   }
   object["metadata"]["annotations"][lint::ignore_annotation];
+  if (!observed.kind.older_versions.empty()) {
+    object["apiVersion"];  // Its fields may differ from one to the next.
+  }
 
   Json item{{"apiVersion", observed.kind.api_version}, {"kind", observed.kind.name}};
   item.update(api::to_json(observed.document, observed.root, &visited));
@@ -45,9 +48,12 @@ void Snapshot::observe(const api::ObservedObject& observed) {
   items_ += compact(item);
 }
 
-void Snapshot::write(std::ostream& out, std::span<const api::NotJudged> not_judged) const {
+void Snapshot::write(std::ostream& out, const api::Input& input) const {
   out << R"({"apiVersion":"v1","kind":"List","items":[)" << items_ << "\n]";
-  out << (not_judged.empty() ? "" : R"(,"notJudged":)" + compact(describe(not_judged))) << "}\n";
+  if (input.version.source > api::VersionChoice::Source::kubelet) {
+    out << R"(,"kubeVersion":)" << compact(input.version.found.to_string());
+  }
+  out << (input.not_judged.empty() ? "" : R"(,"notJudged":)" + compact(describe(input.not_judged))) << "}\n";
 }
 
 }  // namespace berth::report

@@ -15,7 +15,8 @@ class Snapshot {
  public:
   void observe(const api::ObservedObject& observed);
   /// What was not judged is kept too, so that no answer from the snapshot is an all-clear that its source was not.
-  void write(std::ostream& out, std::span<const api::NotJudged> not_judged) const;
+  /// So is the input's version, unless its objects tell that.
+  void write(std::ostream& out, const api::Input& input) const;
 
  private:
   api::Pool pool_;

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 namespace berth::report {
 namespace {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <set>
+#include "api/kube_version.h"
 #include "api/not_judged.h"
 
 namespace berth::report {
@@ -21,6 +22,7 @@ struct Page {
   bool complete = false;                               ///< Otherwise long lists are cut short.
   std::span<const api::NotJudged> not_judged;          ///< Every report owns up to these.
   const std::set<std::string>* assumptions = nullptr;  ///< And to these.
+  const api::VersionChoice* version = nullptr;         ///< And says which Kubernetes it has gone by.
 
   /// `text` made safe for a terminal, in colour if that is on.
   [[nodiscard]] std::string paint(std::string_view text, Tone tone) const;

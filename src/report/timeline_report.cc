@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain/explain_report.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 namespace berth::report {
 namespace {

@@ -81,7 +81,7 @@ std::vector<Refusal> Explainer::refusals(const CycleState& cycle, NodeId node, b
     const std::size_t tag = check->test.tag;
     Refusal& refusal = found.emplace_back(Refusal{.plugin = filter.name,
                                                   .code = check->code(),
-                                                  .reason = filter.plugin->reason(cycle, tag),
+                                                  .reason = check->reason_on(cycle, node),
                                                   .detail = results_.held_for_nominated_pods().contains(node)
                                                                 ? "held for a pod that is nominated to this node"
                                                                 : filter.plugin->detail(cycle, tag, node),

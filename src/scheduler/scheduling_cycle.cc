@@ -42,6 +42,10 @@ std::optional<std::string> SchedulingCycle::hold(const api::Pod& pod) const {
     return fmt::format("needs {}, which berth does not support yet", fmt::join(handling.unsupported_needs, " and "));
   }
   for (const Need& need : profile->unmet_needs) {
+    if (need.is_in(*pod.spec) && !need.gate.empty()) {
+      return fmt::format("{} needs the feature gate {}, which is off in Kubernetes {}", need.name, need.gate,
+                         cluster_.features().version().minor_name());
+    }
     if (need.is_in(*pod.spec)) {
       return fmt::format("{} needs the {} plugin, which the profile {} does not enable", need.name, need.plugin,
                          profile->scheduler_name);
@@ -105,9 +109,12 @@ const Profile* SchedulingCycle::judge(const CycleState& cycle, Decision& decisio
   decision.is_error = results_.is_aborted();
   decision.refused_by = results_.refused_by();
   decision.requeue_on = results_.requeue_on();
-  // After a pre-filter's refusal, kube-scheduler's first post-filter fails, unless that was its own pre-filter.
-  const bool goes_on = results_.veto().empty() || (!decision.is_error && !profile->post_filter.empty() &&
-                                                   profile->post_filter.front().name == results_.veto_plugin());
+  // After a pre-filter's refusal, kube-scheduler's first post-filter fails, unless that was its own pre-filter or it is
+  // preemption, which has none.
+  const std::vector<Enabled<PostFilterPlugin>>& enabled = profile->post_filter;
+  const bool can_follow_veto = !enabled.empty() && (enabled.front().name == results_.veto_plugin() ||
+                                                    (enabled.size() == 1 && enabled.front().plugin->preempts()));
+  const bool goes_on = results_.veto().empty() || (!decision.is_error && can_follow_veto);
   if (goes_on && post_filters != PostFilters::none) {
     run_post_filters(cycle, *profile, decision, post_filters);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "serve/status_patch.h"
 
 namespace berth {
 
@@ -28,9 +29,15 @@ void BindingCycle::bind(const Decision& decision) {
     bind_now(decision.pod);
     return;
   }
-  pods_.record(decision.pod).pre_bind = decision.pre_bind;
+  InFlightPod& record = pods_.record(decision.pod);
+  record.pre_bind = decision.pre_bind;
+  record.is_announced = cluster_.features().has(api::Feature::nomination_while_binding);
+  if (record.is_announced) {
+    record.pre_bind.push_back(
+        std::make_shared<Announcement>(pods_.reference_to(decision.pod), cluster_.nodes().name(decision.node.value())));
+  }
   waiting_.insert(decision.pod);
-  for (const std::shared_ptr<PreBindWork>& work : decision.pre_bind) {
+  for (const std::shared_ptr<PreBindWork>& work : std::vector(record.pre_bind)) {
     work->start(*this);
     next_poll_ = std::min(next_poll_, work->deadline());
   }
@@ -85,6 +92,17 @@ void BindingCycle::call(std::shared_ptr<ApiCall> call, Ended ended) {
   submit(command::Call{.call = std::move(call), .ticket = tickets_});
 }
 
+void BindingCycle::patch_status(const ObjectReference& pod, std::string status, Ended ended) {
+  call(std::make_shared<StatusPatch>(pod, status),
+       [this, pod, own = std::move(ended)](const ApiCall::Outcome& outcome) {
+         const std::optional<PodId> id = pods_.find(pod);
+         if (InFlightPod* record = id ? pods_.find_record(*id) : nullptr) {
+           record->written_version = outcome.version;
+         }
+         own ? own(outcome) : void();
+       });
+}
+
 void BindingCycle::take(const event::CallEnded& ended) {
   if (const auto call = calls_.extract(ended.ticket)) {
     call.mapped()(ended.outcome);
@@ -110,7 +128,7 @@ command::Bind BindingCycle::binding_of(PodId id) {
   std::optional<QueuedPodInfo>& queued_info = pods_.record(id).queued_info;
   queued_info = queued_info.value_or(QueuedPodInfo{.attempts = 1, .first_tried = now_, .active = now_, .tried = now_});
   command::Bind binding{.pod = pods_.reference_to(id),
-                        .version = pod.version,
+                        .version = std::max(pod.version, pods_.record(id).written_version, api::is_older),
                         .node = cluster_.nodes().name(node),
                         .scheduler_name = pods_.scheduler_name_of(id),
                         .queued_info = *queued_info,
@@ -181,6 +199,10 @@ void BindingCycle::withdraw(PodId id, std::string failure) {
     entry.plugin->unreserve(pod, *this);
   }
   unassume(id);
+  if (std::exchange(pods_.record(id).is_announced, false)) {
+    cluster_.nominate(id, std::nullopt);
+    patch_status(pods_.reference_to(id), R"({"nominatedNodeName":null})", {});
+  }
   coordinator_->pod_withdrawn(id);
   if (pod.object.meta.terminating) {
     return;
@@ -199,6 +221,10 @@ void BindingCycle::nominate(PodId pod, std::optional<NodeId> node) {
 
 // The victim counts as terminating from now on, or the preemptor could evict others before the watch reports it.
 ClusterWriter::Effect BindingCycle::evict(PodId victim, PodId preemptor) {
+  if (waiting_.contains(victim) && cluster_.features().has(api::Feature::unbound_victims_requeued)) {
+    withdraw(victim, "");
+    return Effect::at_once;
+  }
   if (std::exchange(pods_.record(victim).is_being_evicted, true)) {
     return Effect::later;
   }
@@ -233,7 +259,12 @@ ClusterWriter::Effect BindingCycle::release(const ClaimRelease& claim) {
 // The other pods of a gang get no event unless their verdict is new.
 void BindingCycle::report_failure(const Decision& decision, bool had_the_turn) {
   const std::string_view reason = decision.is_error ? "SchedulerError" : "Unschedulable";
-  const std::string& why_not = decision.post_filter.why_not;
+  std::string why_not = decision.post_filter.why_not;
+  if (const std::optional<Preemption>& found = decision.post_filter.preemption;
+      found && cluster_.features().has(api::Feature::preemption_announced)) {
+    why_not = fmt::format("found a potential placement for pod on node {}, preempting {} victims",
+                          cluster_.nodes().name(found->node), found->victims.size());
+  }
   std::string message = why_not.empty() ? decision.message : decision.message + " preemption: " + why_not;
   InFlightPod& record = pods_.record(decision.pod);
   if (had_the_turn || record.verdict != api::verdict_digest(reason, message)) {

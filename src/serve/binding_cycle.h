@@ -26,6 +26,7 @@ class BindingCycle final : public ClusterWriter, public BindingHandle {
   void report_failure(const Decision& decision, bool had_the_turn) override;
 
   void call(std::shared_ptr<ApiCall> call, Ended ended) override;
+  void patch_status(const ObjectReference& pod, std::string status, Ended ended) override;
   /// Wakes the pods that the event may help, and has the pre-bind work look again.
   void notify(const ClusterEvent& event) override;
   [[nodiscard]] Instant now() const override { return now_; }

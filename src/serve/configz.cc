@@ -83,7 +83,7 @@ std::string describe_configuration(const Configuration& configuration) {
     api::DecodeContext reading{.document = *configuration.source};
     json = to_json(reading.object());
   }
-  ClusterState unused;
+  ClusterState unused(configuration.features);
   const std::vector<Profile> profiles = configuration.make_profiles(unused);
   for (std::size_t position = 0; position < profiles.size(); ++position) {
     json["profiles"][position]["schedulerName"] = profiles[position].scheduler_name;

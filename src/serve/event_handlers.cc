@@ -1,5 +1,7 @@
 #include "serve/event_handlers.h"
 
+#include "api/disabled_fields.h"
+
 namespace berth {
 namespace {
 
@@ -15,6 +17,7 @@ bool is_known(const ClusterState& cluster, const api::Object& object) {
 
 void EventHandlers::take(StoredObject stored) {
   stored.make_safe();
+  api::drop_disabled_fields(stored.object, live_.cluster.features());
   if (auto* pod = std::get_if<api::Pod>(&stored.object)) {
     take_pod(std::move(*pod), stored.exists, stored.proposal);
   } else if (auto* node = std::get_if<api::Node>(&stored.object)) {
@@ -44,9 +47,10 @@ void EventHandlers::take_node(api::Node node, bool exists) {
   if (before != nullptr && *before == node) {
     return;  // A heartbeat.
   }
-  const bool offers_the_same =
-      before != nullptr && std::tie(before->meta, before->unschedulable, before->taints, before->allocatable) ==
-                               std::tie(node.meta, node.unschedulable, node.taints, node.allocatable);
+  const auto offer_of = [](const api::Node& one) {
+    return std::tie(one.meta, one.unschedulable, one.taints, one.allocatable, one.declared_features);
+  };
+  const bool offers_the_same = before != nullptr && offer_of(*before) == offer_of(node);
   const bool has_new_annotations = before != nullptr && before->annotations != node.annotations;
   coordinator_.node_stored(node, exists);
   const std::string name = node.meta.name;

@@ -9,6 +9,15 @@
 #include "serve/telemetry/metrics.h"
 
 namespace berth {
+namespace {
+
+void warn_of_objections(const Configuration& configuration) {
+  for (const std::string& objection : configuration.objections()) {
+    spdlog::warn("{}", printable(objection));
+  }
+}
+
+}  // namespace
 
 LiveConfiguration::LiveConfiguration(Source source, ClusterAccess access, Metrics& metrics,
                                      std::function<void()> changed)
@@ -17,9 +26,35 @@ LiveConfiguration::LiveConfiguration(Source source, ClusterAccess access, Metric
       metrics_(metrics),
       changed_(std::move(changed)),
       current_(source_.first) {
-  if (!current_.bytes.empty()) {
+  if (source_.kube_version) {
+    take_version({.found = *source_.kube_version, .source = api::VersionChoice::Source::flag});
+  } else {
+    version_watch_.emplace(access_, std::bind_front(&LiveConfiguration::take_version, this));
+  }
+  if (!source_.first.bytes.empty()) {
     thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
   }
+}
+
+void LiveConfiguration::take_version(const api::VersionChoice& choice) {
+  const api::Features features(choice.found, source_.gates);
+  spdlog::info("deciding as {}", choice.to_string());
+  // kube-scheduler would not start. A scheduler that is running when its cluster is upgraded should not stop.
+  for (const std::string& objection : features.objections_to(source_.gates)) {
+    spdlog::warn("--feature-gates: {}", objection);
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    const bool decides_alike = knows_kube_version_ && features.decides_as(current_.configuration.features);
+    current_.configuration.features = features;
+    if (decides_alike) {
+      return;
+    }
+    warn_of_objections(current_.configuration);
+    knows_kube_version_ = true;
+    ++version_;
+  }
+  changed_();
 }
 
 LoadedConfiguration LiveConfiguration::current() const {
@@ -69,7 +104,9 @@ Result<> LiveConfiguration::take_up(const std::string& bytes) {
     BERTH_TRY(ExtenderClient::make(access_, next.extenders));
   }
   const std::scoped_lock lock(mutex_);
+  loaded->configuration.features = current_.configuration.features;
   current_ = std::move(*loaded);
+  warn_of_objections(current_.configuration);
   ++version_;
   return {};
 }

@@ -14,9 +14,11 @@ namespace berth {
 /// eviction, until it runs or is gone.
 struct InFlightPod {
   std::optional<QueuedPodInfo> queued_info;
-  std::uint64_t verdict = 0;  ///< The digest of the PodScheduled condition that it has, or is being given.
-  std::uint64_t ticket = 0;   ///< Of the binding whose failure would end its assumption.
+  std::uint64_t verdict = 0;    ///< The digest of the PodScheduled condition that it has, or is being given.
+  std::uint64_t ticket = 0;     ///< Of the binding whose failure would end its assumption.
+  std::string written_version;  ///< The pod's after our last patch_status(), which the watch may have yet to show.
   bool owes_nomination = false;
+  bool is_announced = false;  ///< Its nominatedNodeName is only to show where it waits for its binding.
   bool is_being_evicted = false;
   bool is_terminating = false;  ///< While it is being evicted: what the API server itself last said.
   std::string awaited;          ///< The object that it is gated for, as "Kind namespace/name".

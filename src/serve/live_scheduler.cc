@@ -4,7 +4,8 @@ namespace berth {
 
 LiveScheduler::LiveScheduler(const Configuration& configuration, std::uint64_t seed,
                              std::chrono::milliseconds flush_interval, const MakeCoordinator& make_coordinator)
-    : scheduler_(cluster_, configuration.make_profiles(cluster_), seed, configuration.extender_roles()),
+    : cluster_(configuration.features),
+      scheduler_(cluster_, configuration.make_profiles(cluster_), seed, configuration.extender_roles()),
       loop_(scheduler_, configuration.backoff),
       pods_(scheduler_, loop_, [this](PodId pod) { return coordinator_->owns(pod); }),
       binding_(scheduler_, loop_, pods_, coordinator_, now_),

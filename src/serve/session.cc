@@ -46,6 +46,7 @@ std::optional<PrometheusSource> prometheus_of(const ClusterState& cluster) {
 
 Session::Setting Session::setting_of(const Shared& shared) {
   Setting setting{.version = shared.configuration.version(),
+                  .knows_kube_version = shared.configuration.knows_kube_version(),
                   .configuration = shared.configuration.current().configuration};
   if (shared.options.shadow) {
     setting.configuration.extenders.clear();  // They keep accounts, which a question of ours could upset.
@@ -58,6 +59,7 @@ Session::Session(const Shared& shared) : Session(shared, setting_of(shared)) {}
 Session::Session(const Shared& shared, const Setting& setting)
     : shared_(shared),
       version_(setting.version),
+      knows_kube_version_(setting.knows_kube_version),
       most_open_bindings_(most_open_bindings(setting.configuration.client.qps)),
       scheduler_(setting.configuration, shared.options.seed, shared.options.flush_interval,
                  [&](LiveParts parts) { return make_coordinator(shared, parts); }),
@@ -121,7 +123,9 @@ bool Session::follow_peers() {
   return true;
 }
 
-bool Session::can_decide() const { return has_caught_up_ && !is_paused_ && scheduler_.has_next() && may_write(); }
+bool Session::can_decide() const {
+  return knows_kube_version_ && has_caught_up_ && !is_paused_ && scheduler_.has_next() && may_write();
+}
 
 Result<bool> Session::run() {
   shared_.mailbox.reopen();
@@ -158,7 +162,8 @@ void Session::take(Event event) {
 }
 
 void Session::take(const event::Synchronised& lists) {
-  shared_.is_ready = has_listed_ = true;
+  has_listed_ = true;
+  shared_.is_ready = knows_kube_version_;
   unlisted_.clear();
   has_caught_up_ = lists.round != Fence::no_term;
   std::string role = has_caught_up_ ? "scheduling" : "ready to take over";

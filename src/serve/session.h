@@ -14,7 +14,7 @@
 namespace berth {
 
 /// One view of the cluster, from a first list through standing by to the end of at most one term as leader or peer, or
-/// of the configuration of the configuration that it began with. What a deposed leader had assumed or queued is not
+/// of the configuration that it began with. What a deposed leader had assumed or queued is not
 /// unpicked: it goes with its session.
 class Session {
  public:
@@ -45,6 +45,7 @@ class Session {
   /// Made in this order, a change that comes between the two is taken up once more, and not missed.
   struct Setting {
     std::uint64_t version;
+    bool knows_kube_version;
     Configuration configuration;
   };
 
@@ -67,6 +68,7 @@ class Session {
 
   const Shared& shared_;
   std::uint64_t version_;
+  bool knows_kube_version_;
   std::size_t most_open_bindings_;
   Instant next_census_;
   std::atomic<Fence::Term> term_ = Fence::no_term;

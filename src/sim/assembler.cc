@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/disabled_fields.h"
 #include "base/text.h"
 #include "sim/admission/apply_policy.h"
 #include "sim/applied_workloads.h"
@@ -89,6 +90,9 @@ void fill_in(api::Node& patch, const api::Node& before, api::Pool& pool) {
   patch.images = before.images;
   patch.is_ready = before.is_ready;
   patch.is_kept = patch.is_kept || before.is_kept;
+  patch.do_not_disrupt = patch.do_not_disrupt || before.do_not_disrupt;
+  patch.kubelet_version = before.kubelet_version;
+  patch.declared_features = before.declared_features;
   patch.annotations.fill_from(before.annotations);
   patch.taints = patch.taints.empty() ? before.taints : patch.taints;
   patch.unschedulable = patch.unschedulable || before.unschedulable;
@@ -113,6 +117,9 @@ class Assembler {
 };
 
 Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
+  for (api::Manifest& manifest : input.manifests) {
+    api::drop_disabled_fields(manifest.object, state_.features());
+  }
   resolve_hooks(input);
   apply_unobserved_specs(input);
   std::vector<std::size_t> order(input.manifests.size());

@@ -14,6 +14,9 @@ bool OtherSchedulers::serve(const api::Pod& pod) const {
   const auto is_meant = [&](const Profile& profile) {
     return name == profile.scheduler_name || nearest(name, std::array<std::string_view, 1>{profile.scheduler_name});
   };
+  if (!pod.spec->handling->unsupported_needs.empty()) {
+    return true;
+  }
   return std::ranges::none_of(scheduler_.profiles(), is_meant) &&
          (in_use_.contains(name) ||
           std::ranges::any_of(telling_words, [&](std::string_view word) { return name.contains(word); }));

@@ -14,7 +14,8 @@ class OtherSchedulers {
 
   /// For a pod of the present state.
   void observe(const api::Pod& pod) { in_use_.insert(pod.spec->handling->scheduler_name); }
-  /// Whether no profile serves it, and there is some sign of a scheduler that would.
+  /// Whether no profile serves it, and there is some sign of a scheduler that would. A pod that needs what berth
+  /// does not know is left to a scheduler that does.
   [[nodiscard]] bool serve(const api::Pod& pod) const;
 
  private:

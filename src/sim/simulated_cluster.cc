@@ -10,6 +10,7 @@ namespace berth {
 SimulatedCluster::SimulatedCluster(api::Pool& pool, const Configuration& configuration, std::uint64_t seed)
     : pool_(pool),
       admission_(pool),
+      state_(configuration.features),
       scheduler_(state_, configuration.make_profiles(state_), seed, configuration.extender_roles()),
       loop_(scheduler_, configuration.backoff) {}
 

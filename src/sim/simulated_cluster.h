@@ -52,6 +52,7 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] ControllerManager& controllers() { return controllers_; }
   [[nodiscard]] const ControllerManager& controllers() const { return controllers_; }
   [[nodiscard]] const DisruptionController& disruptions() const { return disruptions_; }
+  [[nodiscard]] DisruptionController& disruptions() { return disruptions_; }
   [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
   [[nodiscard]] const OtherSchedulers& other_schedulers() const { return other_schedulers_; }
   [[nodiscard]] SchedulingLoop& loop() { return loop_; }

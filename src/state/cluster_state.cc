@@ -25,7 +25,8 @@ SchedulingStatus PodRecord::status() const {
   return nominated ? SchedulingStatus::nominated : SchedulingStatus::waiting;
 }
 
-ClusterState::ClusterState() : pod_index_(std::make_unique<PodIndex>(listers_, resources_)) {}
+ClusterState::ClusterState(const api::Features& features)
+    : features_(features), pod_index_(std::make_unique<PodIndex>(features_, listers_, resources_)) {}
 ClusterState::~ClusterState() = default;
 
 std::optional<PodId> ClusterState::find_pod(std::string_view key) const {

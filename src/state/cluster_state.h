@@ -11,6 +11,7 @@
 #include <tuple>
 #include <vector>
 
+#include "api/features.h"
 #include "api/objects.h"
 #include "base/error.h"
 #include "state/extension.h"
@@ -68,11 +69,12 @@ inline bool more_important(const PodInfo& a, const PodInfo& b) {
 /// Every change can be undone by a Transaction on journal(), and ids are then as they were.
 class ClusterState {
  public:
-  ClusterState();
+  explicit ClusterState(const api::Features& features = api::Features());
   ~ClusterState();
   ClusterState(const ClusterState&) = delete;
   ClusterState& operator=(const ClusterState&) = delete;
 
+  [[nodiscard]] const api::Features& features() const { return features_; }
   [[nodiscard]] const NodeTable& nodes() const { return nodes_; }
   [[nodiscard]] const ResourceTable& resources() const { return resources_; }
   [[nodiscard]] const PortIndex& ports() const { return ports_; }
@@ -182,6 +184,7 @@ class ClusterState {
   /// Sets a pod's node or its nomination, and returns what it was.
   std::optional<NodeId> recount(PodId id, std::optional<NodeId> PodRecord::* member, std::optional<NodeId> node);
 
+  api::Features features_;
   NodeTable nodes_;
   ResourceTable resources_;
   Listers listers_;

@@ -45,7 +45,7 @@ Demands tabulate(const api::ResourceList& asked, const api::ResourceList& held, 
 
 }  // namespace
 
-Demands demands_of(const api::Containers& containers, ResourceTable& resources) {
+Demands demands_of(const api::Containers& containers, const api::Features& features, ResourceTable& resources) {
   const auto asked = api::total_requests(containers, {.with_pod_level = true, .with_overhead = true});
   if (is_plain(containers)) {
     return tabulate(asked, asked, asked, asked, resources);
@@ -56,14 +56,18 @@ Demands demands_of(const api::Containers& containers, ResourceTable& resources) 
   const auto scored = api::total_requests(containers, {.with_overhead = true, .where_missing = &padding});
 
   api::RequestRules rules{.with_resize = true, .with_pod_level = true, .with_overhead = true};
-  const auto held = api::total_requests(containers, rules);
+  const auto total_held = [&] {
+    return features.has(api::Feature::resize_compares_sums) ? api::larger_total(containers, rules)
+                                                            : api::total_requests(containers, rules);
+  };
+  const auto held = total_held();
   if (!containers.pod_requests.empty()) {
     for (const auto& [name, quantity] : held) {
       padding.erase(name);
     }
   }
   rules.where_missing = &padding;
-  return tabulate(asked, held, api::total_requests(containers, rules), scored, resources);
+  return tabulate(asked, held, total_held(), scored, resources);
 }
 
 }  // namespace berth

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "api/features.h"
 #include "api/pod.h"
 #include "state/resource_table.h"
 
@@ -19,7 +20,7 @@ struct Demand {
 using Demands = std::vector<Demand>;
 
 /// The first entry is the pod's own slot.
-Demands demands_of(const api::Containers& containers, ResourceTable& resources);
+Demands demands_of(const api::Containers& containers, const api::Features& features, ResourceTable& resources);
 
 /// All zeros if the pod has no such demand.
 inline Demand demand_for(const Demands& demands, ResourceId resource) {

@@ -8,6 +8,7 @@
 #include "api/objects.h"
 #include "base/ids.h"
 #include "base/interface.h"
+#include "state/resource_table.h"
 
 namespace berth {
 
@@ -41,6 +42,9 @@ class StateExtension : public Interface {
   /// The pod has just left this node. It is not called while a Transaction is undone.
   virtual void pod_left(PodId /*pod*/, NodeId /*node*/) {}
 
+  /// For scores: the resource's columns with what the extension provides of it on nodes that have none of their own.
+  /// Null if it does not provide the resource. They are valid until the next call for the same one.
+  virtual const ResourceColumns* with_provided(ResourceId /*resource*/) { return nullptr; }
   /// Whether pods must be bound to this node one after another, in the order in which they were placed.
   [[nodiscard]] virtual bool orders_bindings(NodeId /*node*/) const { return false; }
   virtual void collect_metrics(std::vector<MetricSample>& /*samples*/) const {}

@@ -6,11 +6,13 @@
 namespace berth {
 namespace {
 
-std::vector<api::Port> host_ports_of(const api::Containers& containers) {
+std::vector<api::Port> host_ports_of(const api::Containers& containers, const api::Features& features) {
+  const api::ContainerRole first =
+      features.has(api::Feature::sidecar_host_ports) ? api::ContainerRole::sidecar : api::ContainerRole::main;
   std::vector<api::Port> ports;
   for (const api::Container& container : containers.list) {
     for (const api::Port& port : container.ports) {
-      if (port.host_port > 0 && container.role != api::ContainerRole::init) {
+      if (port.host_port > 0 && container.role >= first) {
         ports.push_back(port);
       }
     }
@@ -81,8 +83,8 @@ PodShape& PodIndex::acquire(const api::Pod& pod) {
                .owner = pod.meta.owner,
                .spec = pod.spec,
                .priority = pod.priority(),
-               .demands = demands_of(*pod.spec->containers, resources_),
-               .host_ports = host_ports_of(*pod.spec->containers),
+               .demands = demands_of(*pod.spec->containers, features_, resources_),
+               .host_ports = host_ports_of(*pod.spec->containers, features_),
                .group = group == nullptr || group->empty() ? "" : pod.meta.namespace_name + "/" + *group,
                .pods = 1});
   PodShape& shape = *made;

@@ -22,7 +22,8 @@ namespace berth {
 /// on. Shapes are filed by the same, but only under the keys that some selection has named.
 class PodIndex {
  public:
-  PodIndex(const Listers& listers, ResourceTable& resources) : listers_(listers), resources_(resources) {}
+  PodIndex(const api::Features& features, const Listers& listers, ResourceTable& resources)
+      : features_(features), listers_(listers), resources_(resources) {}
 
   /// The pod's shape, which lives until each acquire has had its release.
   PodShape& acquire(const api::Pod& pod);
@@ -87,6 +88,7 @@ class PodIndex {
   void unlink(const Entry& entry);
   void sweep();
 
+  const api::Features& features_;
   const Listers& listers_;
   ResourceTable& resources_;
   absl::flat_hash_map<ShapeKey, std::unique_ptr<PodShape>> shapes_;

@@ -79,20 +79,18 @@ void ResourceTable::grow(std::size_t capacity) {
   version_ += log_size;
 }
 
-void ResourceTable::derive(ResourceId id, NodeId node) {
-  ResourceColumns& columns = columns_[index(id)];
+void ResourceColumns::derive(NodeId node) {
   const std::size_t slot = index(node);
-  columns.total_free -= std::max<std::int64_t>(0, columns.free[slot]);
-  columns.free[slot] = saturate(columns.allocatable[slot] - columns.requested[slot]);
-  columns.total_free += std::max<std::int64_t>(0, columns.free[slot]);
+  total_free -= std::max<std::int64_t>(0, free[slot]);
+  free[slot] = saturate(allocatable[slot] - requested[slot]);
+  total_free += std::max<std::int64_t>(0, free[slot]);
   const std::size_t block = slot / kernels::block_size;
-  columns.least_free[block] =
-      std::ranges::min(std::span(columns.free).subspan(block * kernels::block_size, kernels::block_size));
-  columns.allocatable_real[slot] = static_cast<double>(columns.allocatable[slot]);
-  columns.requested_real[slot] = static_cast<double>(saturate(columns.requested[slot]));
-  const double per_unit = columns.allocatable[slot] == 0 ? 0 : 100 / columns.allocatable_real[slot];
-  columns.percent_per_unit[slot] = static_cast<float>(per_unit);
-  columns.percent_used[slot] = static_cast<float>(per_unit * columns.requested_real[slot]);
+  least_free[block] = std::ranges::min(std::span(free).subspan(block * kernels::block_size, kernels::block_size));
+  allocatable_real[slot] = static_cast<double>(allocatable[slot]);
+  requested_real[slot] = static_cast<double>(saturate(requested[slot]));
+  const double per_unit = allocatable[slot] == 0 ? 0 : 100 / allocatable_real[slot];
+  percent_per_unit[slot] = static_cast<float>(per_unit);
+  percent_used[slot] = static_cast<float>(per_unit * requested_real[slot]);
 }
 
 ResourceColumns& ResourceTable::writable(ResourceId id) {
@@ -107,7 +105,7 @@ void ResourceTable::set_allocatable(NodeId node, const api::ResourceList& alloca
   const auto set = [&](ResourceId id, std::int64_t amount) {
     ResourceColumns& columns = writable(id);
     columns.total_allocatable += Wide{amount} - std::exchange(columns.allocatable[index(node)], amount);
-    derive(id, node);
+    columns.derive(node);
   };
   for (std::size_t position = 0; position < columns_.size(); ++position) {
     if (!columns_[position].free.empty()) {
@@ -131,7 +129,7 @@ void ResourceTable::set_allocatable(NodeId node, const api::ResourceList& alloca
 
 void ResourceTable::add_requested(NodeId node, ResourceId id, std::int64_t amount) {
   writable(id).requested[index(node)] += amount;
-  derive(id, node);
+  columns_[index(id)].derive(node);
   log_change(node);
 }
 

@@ -49,6 +49,9 @@ struct ResourceColumns {
   // Over all nodes.
   Wide total_allocatable = 0;
   Wide total_free = 0;
+
+  /// Works out the rest for one node, from the first two.
+  void derive(NodeId node);
 };
 
 /// What each node offers and what its pods hold, by resource, with a log of the nodes that changed.
@@ -83,7 +86,6 @@ class ResourceTable {
   void log_change(NodeId node);
 
  private:
-  void derive(ResourceId id, NodeId node);
   ResourceColumns& writable(ResourceId id);
 
   std::vector<std::string> names_;

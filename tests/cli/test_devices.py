@@ -203,13 +203,19 @@ def test_an_expression_is_evaluated_or_refused_but_never_guessed(expression, out
     [
         ([], 'could not find ResourceClaim "default/c"'),
         ([resource_claim("c", request("tpu"))], "request tpu: device class tpu does not exist"),
-        ([resource_claim("c", request("gpu", capacity={"requests": {"memory": "1Gi"}}))], "berth cannot allocate"),
+        ([resource_claim("c", request("gpu", capacity={"requests": {"memory": "1Gi"}}))], "DRAConsumableCapacity"),
         (
-            [resource_claim("c", request("gpu"), constraints=[{"distinctAttribute": PCIE_ROOT}])],
-            "berth cannot allocate",
+            [
+                resource_claim("c", request("gpu", count=2), constraints=[{"distinctAttribute": PCIE_ROOT}]),
+                resource_slice("a", GPU, [device("d"), device("e")]),
+            ],
+            "cannot allocate all",
         ),
         (
-            [resource_claim("c", request("gpu")), resource_slice("a", GPU, [device("d") | {"taints": [{"key": "x"}]}])],
+            [
+                resource_claim("c", request("gpu")),
+                resource_slice("a", GPU, [device("d") | {"taints": [{"key": "x", "effect": "NoSchedule"}]}]),
+            ],
             "cannot allocate all",
         ),
     ],

@@ -6,6 +6,8 @@ each image, so the generator keeps to that. large_generator.py has the settings 
 
 import random
 
+from releases import Release
+
 HOST, ZONE, RACK = "kubernetes.io/hostname", "topology.kubernetes.io/zone", "rack"
 GPU = "example.com/gpu"
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -50,8 +52,10 @@ def fixed_objects():
 
 
 class Generator(random.Random):
-    def __init__(self, seed):
+    def __init__(self, seed, release=None):
         super().__init__(seed)
+        self.release = release or Release()
+        self.compares_numbers = self.release.turns_on("TaintTolerationComparisonOperators")
         self.node_names = [f"n{i}" for i in range(self.randint(2, 14))]
         # A pod with every feature fits nowhere, so each cluster leans on a few.
         self.leaning = {feature: self.choice([0.05, 0.15, 0.6]) for feature in ["nodes", "pods", "spread", "ports"]}
@@ -156,11 +160,23 @@ class Generator(random.Random):
         )
 
     def toleration(self):
+        if self.compares_numbers and self.chance(0.5):
+            bound = {"operator": self.choice(["Gt", "Lt"]), "value": self.choice(["-1", "5", "900"])}
+            return {"key": self.choice(["dedicated", "spot"])} | bound | self.some(0.3, effect=lambda: "NoSchedule")
         if self.chance(0.1):
             return {"operator": "Exists"} | self.some(0.7, effect=lambda: self.choice(EFFECTS))
         match = {"operator": "Exists"} if self.chance(0.5) else {"value": self.choice(["", "x"])}
         key = self.choice(["dedicated", "spot", "node.kubernetes.io/unschedulable"])
         return {"key": key} | match | self.some(0.5, effect=lambda: self.choice(EFFECTS))
+
+    def add_later_fields(self, spec):
+        if self.chance(0.2):
+            images = self.subset(["nginx:1", "redis", "localhost:5000/train", "other:2"])
+            spec["volumes"] = [{"name": f"image-{i}", "image": {"reference": name}} for i, name in enumerate(images)]
+        if self.release.minor >= 36 and self.chance(0.1):
+            rule = {"action": self.choice(["Restart", "RestartAllContainers"])}
+            rule["exitCodes"] = {"operator": "In", "values": [42]}
+            spec["containers"][0] |= {"restartPolicy": "Never", "restartPolicyRules": [rule]}
 
     def pod(self, name, classes):
         spec = {"containers": [self.container(f"c{i}") for i in range(self.choice([1, 1, 2]))]}
@@ -181,6 +197,8 @@ class Generator(random.Random):
         spec |= self.some(0.4, tolerations=lambda: self.several(self.toleration, 3))
         spec |= self.some(0.7, priorityClassName=lambda: self.choice(classes))
         spec |= self.some(0.06, runtimeClassName=lambda: "boxed")
+        if self.release.minor >= 35:
+            self.add_later_fields(spec)
         pod = manifest("v1", "Pod", name, self.choice(["default", "default", "default", "red", "blue"]), spec=spec)
         pod["metadata"]["labels"] = self.labels(POD_LABELS, 0.8)
         if self.chance(0.5):
@@ -201,6 +219,8 @@ class Generator(random.Random):
             pod["status"]["containerStatuses"] = [status]
             reason = self.choice(["Infeasible", "Deferred"])
             pod["status"]["conditions"] = [{"type": "PodResizePending", "status": "True", "reason": reason}]
+        if self.release.minor >= 36 and "resources" in pod["spec"] and self.chance(0.7):
+            pod["status"] |= {"resources": {"requests": self.amounts(0.8)}, "allocatedResources": self.amounts(0.5)}
         return pod
 
     def nominated_pod(self, number):
@@ -220,15 +240,19 @@ class Generator(random.Random):
                 "hugepages-2Mi": lambda: "1Gi",
             },
         )
+        values = ["", "x", "0", "5", "07", "1000"] if self.compares_numbers else ["", "x"]
         taints = [
-            {"key": key, "value": self.choice(["", "x"]), "effect": self.choice(EFFECTS)}
+            {"key": key, "value": self.choice(values), "effect": self.choice(EFFECTS)}
             for key in ["dedicated", "spot"]
-            if self.chance(0.15)
+            if self.chance(0.4 if self.compares_numbers else 0.15)
         ]
         images = [{"names": [image], "sizeBytes": weight} for image, weight in IMAGES.items() if self.chance(0.3)]
         node = manifest("v1", "Node", name, spec={"taints": taints, "unschedulable": self.chance(0.06)})
         node["metadata"]["labels"] = self.labels(NODE_LABELS | {HOST: [name] * 9 + ["shared"]}, 0.9)
-        return node | {"status": {"capacity": size, "allocatable": size, "images": images}}
+        status = {"capacity": size, "allocatable": size, "images": images}
+        if self.release.minor >= 36 and self.chance(0.6):
+            status["declaredFeatures"] = ["RestartAllContainersOnContainerExits"]
+        return node | {"status": status}
 
     def groupings(self):
         """Services, owners and disruption budgets."""

@@ -14,12 +14,14 @@ from control_plane import kubernetes_program
 
 # Leftovers in kube-scheduler's text, which berth does not print.
 LEFTOVERS = re.compile(r"(no new claims to deallocate|still not schedulable),? ?|,? not found$")
-# It names whichever node's error came first.
-PARTICULARS = re.compile(r"(?<=pool )\S+|(?<=add device )\S+|(?<=devices )\d+")
+
+
+class PanicError(Exception):
+    """kube-scheduler has crashed on a case."""
 
 
 class Oracle:
-    def __init__(self, plane, configuration, tally):
+    def __init__(self, plane, release, configuration, tally):
         self._tally = tally
         path = plane.folder / "oracle.json"
         client = {"kubeconfig": str(plane.kubeconfig("reader")), "qps": 5000, "burst": 5000}
@@ -29,8 +31,8 @@ class Oracle:
             "leaderElection": {"leaderElect": False},
         }
         path.write_text(json.dumps(configuration | quiet | {"clientConnection": client}))
-        command = [kubernetes_program("kube-scheduler"), f"--config={path}", "--secure-port=0", "--logging-format=json"]
-        command += ["-v=10", "--log-flush-frequency=10ms"]
+        command = [kubernetes_program("kube-scheduler", release.version), f"--config={path}", "--secure-port=0"]
+        command += ["--logging-format=json", "-v=10", "--log-flush-frequency=10ms", *release.gate_flags]
         self._child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         self._lines = queue.Queue()
         self._reader = threading.Thread(target=self._read)
@@ -48,12 +50,15 @@ class Oracle:
     def _read(self):
         wanted = re.compile(
             rb'"msg":"(Plugin scored node|Calculated node|Attempting to bind|Error scheduling|Unable to schedule'
-            rb"|Pod is a potential preemption|the target node|Attempting to schedule|Plugin failed|AssumePodVolumes\")"
+            rb"|Pod is a potential preemption|the target node|Attempting to schedule|Plugin failed|AssumePodVolumes\""
+            rb"|Reserved resource in allocation)"
         )
         line = b""
         for line in self._child.stdout:
             if wanted.search(line):
                 self._lines.put(json.loads(line))
+            elif line.startswith(b"panic: "):
+                self._lines.put({"msg": "panic", "cause": line.decode().strip()})
         self._lines.put({"msg": "exit", "last": line})
 
     def _entries(self, name):
@@ -61,15 +66,18 @@ class Oracle:
         started = False
         while True:
             entry = self._lines.get(timeout=60)
+            if entry["msg"] == "panic":
+                raise PanicError(entry["cause"])
             assert entry["msg"] != "exit", f"kube-scheduler ended: {entry['last']}"
             subject = entry.get("pod") or entry.get("preemptor")
             is_ours = isinstance(subject, dict) and subject["name"] == name
             started = started or is_ours
-            if is_ours or (started and entry["msg"].startswith(("Pod is a potential", "the target"))):
+            if is_ours or (started and entry["msg"].startswith(("Pod is a potential", "the target", "Reserved"))):
                 yield entry
 
     def answer(self, name):
-        """In the form of `summarise`."""
+        """In the form of `summarise`, and with any "allocation": a node, and the devices that it takes there."""
+        devices = []
         scores, victims, bound_to, target = defaultdict(dict), defaultdict(set), None, None
         for entry in self._entries(name):
             message = entry["msg"]
@@ -80,6 +88,10 @@ class Oracle:
                 scores[node] |= {}
             elif message.startswith(("Attempting to bind", "AssumePodVolumes", "Plugin failed")):
                 bound_to = node
+            elif message.startswith("Reserved"):
+                results = entry["allocation"]["devices"].get("results", [])
+                given = [f"{one['driver']}/{one['pool']}/{one['device']} for {one['request']}" for one in results]
+                devices += [given] if given else []
             elif message.startswith("Pod is a potential"):
                 victims[node].add(f"{entry['pod']['namespace']}/{entry['pod']['name']}")
             elif message.startswith("the target"):
@@ -87,7 +99,8 @@ class Oracle:
             elif message.startswith("Error scheduling"):
                 if bound_to is None and not scores:
                     return {"error": entry["err"]}
-                return {"scores": dict(scores)} if scores else {"only": bound_to}
+                allocation = {"allocation": {"node": bound_to, "devices": sorted(devices)}} if devices else {}
+                return allocation | ({"scores": dict(scores)} if scores else {"only": bound_to})
             elif message.startswith("Unable to schedule"):
                 if refused := re.search(r' resourceclaims\S* "\S+" is forbidden', entry["err"]):
                     return {"message": entry["err"][: refused.start()], "freesClaim": True}
@@ -95,44 +108,8 @@ class Oracle:
                     self._tally.reworded["without " + " and ".join(leftovers)] += 1
                 text, _, why_not = LEFTOVERS.sub("", entry["err"]).partition(" preemption: ")
                 verdict = {"message": text.strip()}
-                if why_not.strip():
+                if why_not.strip() and not target:  # 1.32 tells here that it may not evict the victims.
                     return verdict | {"noPreemption": why_not.strip().rstrip(",")}
                 return verdict | (
                     {"preemption": {"node": target, "victims": sorted(victims[target])}} if target else {}
                 )
-
-
-def comparable(expected, got, tally):
-    """Both answers, less what is left to chance, and any error that is met only in trying to preempt."""
-    if expected.get("freesClaim"):
-        tally.overridden["kube-scheduler may not free the claim, so preemption is not compared"] += 1
-    elif expected == got:
-        pass
-    elif expected.get("noPreemption", "").startswith("running ") and "noPreemption" in got:
-        tally.overridden["kube-scheduler met an error in trying to preempt, so its reason is not compared"] += 1
-        got = got | {"noPreemption": expected["noPreemption"]}
-    elif "error" in expected and "error" in got:  # Nodes may fail in different ways for one request.
-        tally.overridden["the error is that of whichever node came first, so its details are not compared"] += 1
-        expected, got = (
-            {"error": re.sub(r"(, request \S+):.*", r"\1", PARTICULARS.sub("", one["error"]))}
-            for one in (expected, got)
-        )
-    return expected, got
-
-
-def summarise(explanation):
-    """What can be compared of `berth explain -o json`."""
-    feasible = {node["name"]: node for node in explanation["nodes"] if node["feasible"]}
-    if len(feasible) == 1:
-        return {"only": explanation["node"]}
-    if feasible:
-        assert feasible[explanation["node"]]["total"] == max(node["total"] for node in feasible.values())
-        return {"scores": {name: {p: s for p, s in node["scores"].items() if s} for name, node in feasible.items()}}
-    if explanation["message"].startswith("running "):
-        return {"error": explanation["message"]}
-    if "freedClaim" in explanation:
-        return {"message": explanation["message"], "freesClaim": True}
-    verdict = {key: explanation[key] for key in ["message", "noPreemption"] if key in explanation}
-    if preemption := explanation.get("preemption"):
-        verdict["preemption"] = {"node": preemption["node"], "victims": sorted(preemption["victims"])}
-    return verdict

@@ -3,21 +3,23 @@
 import argparse
 import json
 import re
-import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from control_plane import ROOT, ApiError, ControlPlane
+from control_plane import ROOT, USUAL_VERSION, ApiError, ControlPlane
 from device_generator import KINDS as DEVICE_KINDS
 from device_generator import DeviceGenerator
 from generator import Generator, fixed_objects
 from large_generator import LargeGenerator
-from objects import BERTH
-from oracle import Oracle, comparable, summarise
+from later_device_generator import LaterDeviceGenerator
+from oracle import Oracle, PanicError
+from releases import VERSIONS, Release
 from storage_generator import KINDS, StorageGenerator
 from tally import Tally
+from verdicts import Judge
 
 CASES_PER_CLUSTER = 50
 GENERATED = [
@@ -29,7 +31,6 @@ GENERATED = [
     ("apps/v1", "StatefulSet"),
     ("policy/v1", "PodDisruptionBudget"),
     *KINDS,
-    *DEVICE_KINDS,
 ]
 FIXED = [
     ("v1", "Namespace"),
@@ -47,14 +48,15 @@ def refusal_of(plane, item):
     except ApiError as error:
         if error.status not in (403, 422):
             raise
-        field = re.search(r"is invalid: \[?([\w.\[\]]+)", str(error))
-        cause = re.sub(r"\[\w*\]?", "", field[1]) if field else f"HTTP {error.status}"
+        place = re.search(r"is invalid: \[?([\w.\[\]]+)", str(error))
+        cause = re.sub(r"\[\w*\]?", "", place[1]) if place else f"HTTP {error.status}"
         return f"the API server refused a {item['kind']}: {cause}"
     return None
 
 
 def lay_out(plane, generator, storage, devices, tally):
-    for api_version, kind in GENERATED:
+    kinds = GENERATED + (DEVICE_KINDS if devices else [])
+    for api_version, kind in kinds:
         plane.delete_all(api_version, kind)
     generated = [*generator.cluster(), *(storage.objects() if storage else []), *(devices.objects() if devices else [])]
     tally.objects += len(generated)
@@ -70,7 +72,7 @@ def lay_out(plane, generator, storage, devices, tally):
             tally.left_out[refusal] += 1
         elif is_running and generator.chance(0.08):
             plane.delete(item, grace_seconds=3600)
-    items = [item for kind in GENERATED + FIXED for item in plane.items(*kind)]
+    items = [item for kind in kinds + FIXED for item in plane.items(*kind)]
     for item in items:
         item["metadata"].pop("managedFields", None)
     return {"apiVersion": "v1", "kind": "List", "items": items}
@@ -84,99 +86,99 @@ def drop_nominees(plane, cluster, tally):
         tally.left_out["a nominated pod, since the NodeAffinity filter is off"] += 1
 
 
-def ask_berth(folder, pod, claims):
-    """`folder` holds cluster.json and config.json."""
-    name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
-    command = [BERTH, "explain", name, "-f", folder / "cluster.json", "-f", "-", "-o", "json"]
-    done = subprocess.run(
-        [*command, "--config", folder / "config.json"],
-        input="\n".join(map(json.dumps, [pod, *claims])),
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode in (0, 1), done.stderr
-    return json.loads(done.stdout)
+@dataclass
+class Run:
+    """Clusters of one family, from `first_seed` on, until it has compared this many cases."""
 
+    cases: int
+    first_seed: int = 1
+    release: Release = field(default_factory=Release)
+    with_devices: bool = False
+    is_large: bool = False
+    cases_per_cluster: int = CASES_PER_CLUSTER
+    tally: Tally = field(default_factory=Tally)
+    played: list | None = None  # If it is a list, it gets each cluster with its cases and kube-scheduler's answers.
 
-def compare_cluster(plane, seed, tally, with_devices, is_large, cases):
-    """Yields a fixture for each difference, and counts the kinds of answer."""
-    generator = LargeGenerator(seed) if is_large else Generator(seed)
-    storage = StorageGenerator(generator) if seed % 3 == 0 and not with_devices else None
-    devices = DeviceGenerator(generator) if with_devices else None
-    cluster = lay_out(plane, generator, storage, devices, tally)
-    labels = {
-        item["metadata"]["name"]: item["metadata"]["labels"] for item in cluster["items"] if item["kind"] == "Node"
-    }
-    tally.most_nodes = max(tally.most_nodes, len(labels))
-    profile = generator.profile()
-    configuration = HEADER | {"profiles": [profile]}
-    if {"name": "NodeAffinity"} in profile.get("plugins", {}).get("filter", {}).get("disabled", []):
-        drop_nominees(plane, cluster, tally)
-    (plane.folder / "cluster.json").write_text(json.dumps(cluster))
-    (plane.folder / "config.json").write_text(json.dumps(configuration))
-    with Oracle(plane, configuration, tally) as oracle:
-        for number in range(CASES_PER_CLUSTER):
-            if is_large and tally.compared >= cases:  # Each takes long.
-                break
-            pod = generator.incoming_pod(f"try-{number}")
-            claims = devices.equip(pod) if devices else []
-            items = [*claims, storage.add_volumes(pod) if storage else pod]
-            if refusal := next(filter(None, (refusal_of(plane, item) for item in items)), None):
-                tally.dropped[refusal] += 1
-                continue
-            expected = oracle.answer(pod["metadata"]["name"])
-            plane.delete(pod)
-            if "timed out trying to allocate" in str(expected):  # It tries every order of the same devices.
-                tally.dropped[f"kube-scheduler timed out in allocating devices (seed {seed})"] += 1
-                continue
-            tally.answers[list(expected)[-1]] += 1
-            explanation = ask_berth(plane.folder, pod, claims)
-            expected, got = comparable(expected, summarise(explanation), tally)
-            if claims and explanation.get("node"):
-                flaws = list(devices.flaws(claims, explanation, labels[explanation["node"]]))
-                got |= {"flaws": flaws} if flaws else {}
-            if got != expected:
-                case = {"pod": pod, "claims": claims, "config": configuration, "cluster": cluster}
-                yield {"expect": expected, "got": got} | case
+    def compare_cluster(self, plane, seed):
+        """Yields a fixture for each difference, and counts the kinds of answer."""
+        tally = self.tally
+        generator = LargeGenerator(seed) if self.is_large else Generator(seed, self.release)
+        storage = StorageGenerator(generator) if seed % 3 == 0 and not self.with_devices else None
+        is_later = self.release.minor >= 35
+        devices = (LaterDeviceGenerator if is_later else DeviceGenerator)(generator) if self.with_devices else None
+        cluster = lay_out(plane, generator, storage, devices, tally)
+        tally.most_nodes = max(tally.most_nodes, sum(item["kind"] == "Node" for item in cluster["items"]))
+        profile = generator.profile()
+        configuration = HEADER | {"profiles": [profile]}
+        points = [profile.get("plugins", {}).get(point, {}) for point in ["filter", "multiPoint"]]
+        if any({"name": "NodeAffinity"} in point.get("disabled", []) for point in points):
+            drop_nominees(plane, cluster, tally)
+        judge = Judge(plane.folder, self.release, cluster, configuration, tally)
+        setting, cases = {"gates": self.release.gates, "config": configuration, "cluster": cluster}, []
+        with Oracle(plane, self.release, configuration, tally) as oracle:
+            for number in range(self.cases_per_cluster):
+                if self.is_large and tally.compared >= self.cases:  # Each takes long.
+                    break
+                pod = generator.incoming_pod(f"try-{number}")
+                claims = devices.equip(pod) if devices else []
+                items = [*claims, storage.add_volumes(pod) if storage else pod]
+                if refusal := next(filter(None, (refusal_of(plane, item) for item in items)), None):
+                    tally.dropped[refusal] += 1
+                    continue
+                try:
+                    answer = oracle.answer(pod["metadata"]["name"])
+                except PanicError as error:
+                    tally.dropped[f"kube-scheduler crashed (seed {seed}): {error}"] += 1
+                    break
+                plane.delete(pod)
+                if "timed out trying to allocate" in str(answer):  # It tries every order of the same devices.
+                    tally.dropped[f"kube-scheduler timed out in allocating devices (seed {seed})"] += 1
+                    continue
+                tally.answers[list(answer)[-1]] += 1
+                cases.append({"pod": pod, "claims": claims, "answer": answer})
+                expected, got = judge.compare(pod, claims, answer)
+                if got != expected:
+                    yield {"expect": expected, "got": got} | cases[-1] | setting
+        if self.played is not None:
+            self.played.append(setting | {"cases": cases})
 
-
-def compare(folder, first_seed, cases, save_to, with_devices=False, is_large=False):
-    """Returns a Tally, and the paths of the fixtures saved."""
-    tally, saved = Tally(), []
-    with ControlPlane(folder) as plane:
-        plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}])
-        for item in fixed_objects():
-            plane.create(item)
-        admin = {"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}}
-        plane.request("PATCH", "/api/v1/namespaces/default", admin)
-        seed = first_seed
-        while tally.compared < cases:
-            for fixture in compare_cluster(plane, seed, tally, with_devices, is_large, cases):
-                save_to.mkdir(parents=True, exist_ok=True)
-                saved.append(save_to / f"{'large-' * is_large}{seed}-{fixture['pod']['metadata']['name']}.json")
-                saved[-1].write_text(json.dumps(fixture))
-                print(
-                    f"{saved[-1]}:\n  kube-scheduler: {fixture['expect']}\n  berth:          {fixture['got']}",
-                    flush=True,
-                )
-            seed += 1
-    return tally, saved
+    def compare(self, folder):
+        """Returns the paths of the fixtures saved."""
+        saved, save_to = [], ROOT / "build" / "differences"
+        family = self.release.version + "-devices" * self.with_devices + "-large" * self.is_large
+        with ControlPlane(folder, self.release.gate_flags, self.release.version) as plane:
+            plane.grant("reader", [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}])
+            for item in fixed_objects():
+                plane.create(item)
+            admin = {"metadata": {"labels": {"resource.kubernetes.io/admin-access": "true"}}}
+            plane.request("PATCH", "/api/v1/namespaces/default", admin)
+            seed = self.first_seed
+            while self.tally.compared < self.cases:
+                for fixture in self.compare_cluster(plane, seed):
+                    save_to.mkdir(parents=True, exist_ok=True)
+                    saved.append(save_to / f"{family}-{seed}-{fixture['pod']['metadata']['name']}.json")
+                    saved[-1].write_text(json.dumps(fixture))
+                    answers = f"  kube-scheduler: {fixture['expect']}\n  berth:          {fixture['got']}"
+                    print(f"{saved[-1]}:\n{answers}", flush=True)
+                seed += 1
+        return saved
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=1, help="of the first cluster; the next ones count up from it")
+    parser.add_argument("--kube-version", choices=VERSIONS, default=USUAL_VERSION)
+    parser.add_argument("--feature-gates", default="")
     family = parser.add_mutually_exclusive_group()
     family.add_argument("--devices", action="store_true", help="give the pods resource claims")
     family.add_argument("--large", action="store_true", help="make clusters of over 1,000 nodes")
     arguments = parser.parse_args()
-    save_to = ROOT / "build" / "differences"
+    release = Release(arguments.kube_version, arguments.feature_gates)
+    run = Run(arguments.cases, arguments.seed, release, arguments.devices, arguments.large)
     with tempfile.TemporaryDirectory() as folder:
-        tally, saved = compare(
-            Path(folder), arguments.seed, arguments.cases, save_to, arguments.devices, arguments.large
-        )
-    print(f"{tally}\n{len(saved)} differences")
+        saved = run.compare(Path(folder))
+    print(f"{run.tally}\n{len(saved)} differences")
     return 1 if saved else 0
 
 

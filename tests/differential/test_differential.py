@@ -1,8 +1,7 @@
 import sys
 
 import pytest
-from control_plane import ROOT
-from run import compare
+from run import Run
 
 LARGEST_SHARE = 0.03
 
@@ -12,7 +11,8 @@ def run_without_difference(tmp_path, capsys):
     """A run that drops or overrides much could hide a difference, so that fails too."""
 
     def run(first_seed, cases, **family):
-        tally, differences = compare(tmp_path, first_seed, cases, ROOT / "build" / "differences", **family)
+        short = Run(cases, first_seed, **family)
+        differences, tally = short.compare(tmp_path), short.tally
         with capsys.disabled():  # Of a worker's output, only this reaches the terminal.
             print(f"\n{tally}", file=sys.stderr)
         assert differences == []

@@ -25,12 +25,13 @@ def controllers(plane, folder, names, *flags):
     return Process([kubernetes_program("kube-controller-manager"), *usual, *flags], folder / "controllers.log")
 
 
+def helm(*arguments):
+    program = subprocess.run([ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run([program.strip(), *arguments], stdout=subprocess.PIPE, check=True).stdout
+
+
 def render_chart(namespace, *flags, release="berth"):
-    helm = subprocess.run(
-        [ROOT / "scripts" / "find-helm"], stdout=subprocess.PIPE, text=True, check=True
-    ).stdout.strip()
-    command = [helm, "template", release, ROOT / "deploy" / "chart", "-n", namespace, *flags]
-    return list(yaml.safe_load_all(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout))
+    return list(yaml.safe_load_all(helm("template", release, ROOT / "deploy" / "chart", "-n", namespace, *flags)))
 
 
 def arguments_of(objects, folder):

@@ -248,6 +248,18 @@ def test_deliveries_that_are_not_githubs_change_nothing(plane, start):
     assert webhook.deliver(b"Hello, World!", secret=None, **example)[0] == 400
 
 
+def test_a_pod_with_fields_of_a_later_kubernetes_passes_the_webhook(start):
+    later = pod("later", schedulingGroup={"podGroupName": "gang"}, placementHints={"near": "db"})
+    later["spec"]["tolerations"] = [{"key": "sla", "operator": one, "value": "1"} for one in ["Gt", "SemverGt"]]
+    request = {"uid": "1", "operation": "CREATE", "namespace": "default", "object": later}
+    request |= {"kind": {"version": "v1", "kind": "Pod"}, "resource": {"version": "v1", "resource": "pods"}}
+    review = json.dumps({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+    webhook = start()
+    for path in ["/mutate", "/validate"]:
+        response = json.loads(https_call(webhook.port, path, body=review)[1])["response"]
+        assert response["allowed"], response
+
+
 def test_forms_tags_deletions_and_deliveries_again_or_out_of_order(plane, start):
     webhook = start()
     form = urllib.parse.urlencode({"payload": json.dumps(push("heads/main", MAIN))}).encode()

@@ -227,7 +227,7 @@ def test_upstream_flags_are_accepted_with_a_warning(serve):
 
 
 @pytest.mark.parametrize(
-    "flag", ["--feature-gates=PodLevelResources=false", "--write-config-to=x", "--leader-elect-renew-deadline=1m"]
+    "flag", ["--feature-gates=PodLevelResources", "--write-config-to=x", "--leader-elect-renew-deadline=1m"]
 )
 def test_flags_that_would_be_unsafe_to_ignore_are_refused(plane, flag):
     done = berth("serve", f"--kubeconfig={plane.kubeconfig()}", "--secure-port=0", flag)

@@ -37,6 +37,9 @@ class VolumeRequests final : public BindingHandle {
       EXPECT_EQ(body["metadata"]["annotations"][api::selected_node_annotation].string(), writes_.node);
     }
   }
+  void patch_status(const ObjectReference& pod, std::string /*status*/, Ended /*ended*/) override {
+    ADD_FAILURE() << "a volume needs no status of " << pod.name;
+  }
   void notify(const ClusterEvent& /*event*/) override {}
   [[nodiscard]] Instant now() const override { return {}; }
 

@@ -23,9 +23,11 @@ spec:
           spec:
             type: object
             x-kubernetes-validations:
+            # Before Kubernetes 1.34, a rule over all of its resources is estimated to cost too much. For the others, berth lowers min to max.
             - message: min must not be above max
               rule: >-
-                !has(self.min) || !has(self.max) || self.min.all(name, !(name in self.max) ||
+                !has(self.min) || !has(self.max) || ['cpu', 'memory', 'ephemeral-storage', 'amd.com/gpu', 'nvidia.com/gpu'].all(name,
+                !(name in self.min) || !(name in self.max) ||
                 !quantity(string(self.min[name])).isGreaterThan(quantity(string(self.max[name]))))
             properties:
               min: &resources

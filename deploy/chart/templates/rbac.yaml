@@ -19,8 +19,11 @@ rules:
   verbs: [list, watch]
 - {apiGroups: [berth.dev], resources: [imagetrusts, nodeloads, schedulingpolicies], verbs: [list, watch]}
 - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
-- {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceclaims, resourceslices], verbs: [get, list, watch]}
+- {apiGroups: [resource.k8s.io], resources: [deviceclasses, devicetaintrules, resourceclaims, resourceslices], verbs: [get, list, watch]}
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims, resourceclaims/status], verbs: [update]}
+# Since Kubernetes 1.36: to write an allocation, and to make the claim by which a DeviceClass meets an extended resource.
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims/binding], verbs: [patch, update]}
+- {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, delete]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}

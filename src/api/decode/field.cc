@@ -123,12 +123,37 @@ void Field::allow(std::span<const std::string_view> known) const {
   }
 }
 
+void Field::understand(Names known) const {
+  if (is_applied() || type() != Type::object) {
+    allow(known);
+    return;
+  }
+  // Not by members(), which would have a snapshot keep them all.
+  for (Document::Index member = index_ + 1; member < document().end(index_); member = document().end(member)) {
+    if (std::ranges::find(known, document().key(member)) == known.end() && document().type(member) != Type::null) {
+      Field(*reading_, member).fail_as_unknown("unknown field");
+    }
+  }
+}
+
+std::optional<FieldError> Field::take_unknown() const {
+  return reading_->error && reading_->error->is_unknown ? std::exchange(reading_->error, std::nullopt) : std::nullopt;
+}
+
+void Field::fail_as_unknown(std::string cause) const {
+  if (!reading_->error) {
+    reading_->error = field_error(std::move(cause));
+    reading_->error->is_unknown = !is_applied();
+  }
+}
+
 void Field::fail_choice(std::span<const std::string_view> names) const {
-  fail(fmt::format("\"{:.64}\" is not one of {}{}", text(), fmt::join(names, ", "), did_you_mean(text(), names)));
+  fail_as_unknown(
+      fmt::format("\"{:.64}\" is not one of {}{}", text(), fmt::join(names, ", "), did_you_mean(text(), names)));
 }
 
 void Field::fail(std::string cause) const {
-  if (!reading_->error) {
+  if (!reading_->error || reading_->error->is_unknown) {
     reading_->error = field_error(std::move(cause));
   }
 }

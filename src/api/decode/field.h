@@ -19,6 +19,8 @@ struct FieldError {
   std::uint32_t line = 0;
   std::string field;  ///< Its path, as in spec.containers[0].image.
   std::string cause;
+  /// It is a field or a choice of a stored object that a later Kubernetes may have brought, and no mistake.
+  bool is_unknown = false;
 
   /// "field: cause".
   [[nodiscard]] std::string to_string() const { return field.empty() ? cause : field + ": " + cause; }
@@ -39,6 +41,7 @@ struct DecodeContext {
   FieldValidation validation = FieldValidation::stored;
   std::optional<FieldError> error;
   std::vector<FieldError> warnings;
+  std::vector<FieldError> objections;    ///< What the Kubernetes in force would refuse, and another version takes.
   std::vector<bool>* visited = nullptr;  ///< If set, each value that is looked at is marked here, by its index.
 
   Field object();
@@ -146,15 +149,23 @@ class Field {
   void allow(Names known) const { allow(std::span(known.begin(), known.size())); }
   void allow(std::span<const std::string_view> known) const;
 
+  /// For a part in which every member bears on scheduling: in a stored object too, any other is an error, which
+  /// `is_unknown`.
+  void understand(Names known) const;
+  /// Takes the error out of the DecodeContext, if it is one of those.
+  [[nodiscard]] std::optional<FieldError> take_unknown() const;
+
   void fail(std::string cause) const;
   /// An error only in what a person wrote: a stored object may predate the rule.
   void refuse(std::string cause) const;
   void warn(std::string cause) const;
+  [[nodiscard]] FieldError field_error(std::string cause) const;
+  void object_to(std::string cause) const { reading_->objections.push_back(field_error(std::move(cause))); }
 
  private:
   [[nodiscard]] bool expect(Document::Type wanted) const;
   [[nodiscard]] Children children(Document::Type wanted) const;
-  [[nodiscard]] FieldError field_error(std::string cause) const;
+  void fail_as_unknown(std::string cause) const;
   void fail_choice(std::span<const std::string_view> names) const;
 
   DecodeContext* reading_;

@@ -13,6 +13,7 @@
 #include "api/decode/values.h"
 #include "api/decode/workload.h"
 #include "api/resources.h"
+#include "base/text.h"
 
 namespace berth::api {
 namespace {
@@ -74,14 +75,15 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
               .annotations = std::move(annotations),
               .is_ready = ready.type() == Document::Type::string ? std::optional(ready.text() == "True") : std::nullopt,
               .is_kept = is_true("cluster-autoscaler.kubernetes.io/scale-down-disabled") ||
-                         is_true("karpenter.sh/do-not-disrupt")};
+                         is_true("karpenter.sh/do-not-disrupt"),
+              .do_not_disrupt = is_true("karpenter.sh/do-not-disrupt"),
+              .kubelet_version = KubeVersion::parse(status["nodeInfo"]["kubeletVersion"].scalar()),
+              .declared_features = status["declaredFeatures"].strings()};
 }
 
 void make_pod_safe(Object& object, const FieldError& problem) {
+  add_unsupported_need(std::get<Pod>(object).spec, fmt::format("{} ({})", problem.field, problem.cause));
   revise(std::get<Pod>(object).spec, [&](PodSpec& spec) {
-    revise(spec.handling, [&](SchedulingSpec& handling) {
-      handling.unsupported_needs.push_back(fmt::format("{} ({})", problem.field, problem.cause));
-    });
     if (problem.field.contains("esources") || problem.field.contains("overhead")) {
       // What it holds is unknown, so it is taken to hold all of its node.
       revise(spec.containers, [](Containers& containers) {
@@ -204,6 +206,18 @@ std::string_view group_of(std::string_view api_version) {
 std::string qualified_kind(std::string_view kind, std::string_view api_version) {
   const std::string_view group = group_of(api_version);
   return fmt::format("{}{}{}", kind, group.empty() ? "" : ".", group);
+}
+
+std::optional<NotJudged> set_aside(Object& object, const Kind& kind, const FieldError& problem) {
+  if (!problem.is_unknown || kind.make_safe == nullptr) {
+    return std::nullopt;
+  }
+  kind.make_safe(object, problem);
+  const Meta& meta = meta_of(object);
+  return NotJudged{.object = fmt::format("{}{}{}/{}", meta.namespace_name, kind.namespaced ? "/" : "",
+                                         lower_case(kind.name), meta.name),
+                   .kind = qualified_kind(kind.name, kind.api_version),
+                   .reason = "berth does not know " + problem.to_string()};
 }
 
 Meta decode_meta(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {

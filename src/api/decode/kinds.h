@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "api/decode/field.h"
+#include "api/features.h"
+#include "api/not_judged.h"
 #include "api/objects.h"
 #include "api/pool.h"
 
@@ -33,6 +35,18 @@ struct Kind {
   bool is_measurement = false;
   /// Warns of mistakes in the annotations by which a Node can stand in for one.
   void (*check_node)(const Field& node) = nullptr;
+  /// Earlier versions of its group that `decode_body` reads too, the latest first.
+  std::span<const std::string_view> older_versions;
+  std::optional<Feature> feature;  ///< Without it, the kind has no effect.
+
+  [[nodiscard]] bool is_in(const Features& features) const { return !feature || features.has(*feature); }
+  /// The kind as it is in the first of its older versions. Requires that it has one.
+  [[nodiscard]] Kind older() const {
+    Kind same = *this;
+    same.api_version = older_versions.front();
+    same.older_versions = older_versions.subspan(1);
+    return same;
+  }
 };
 
 /// A `make_safe` for a kind whose objects are of the type T.
@@ -64,6 +78,10 @@ const KindRegistry& core_kinds();
 std::string_view group_of(std::string_view api_version);
 /// As in "Rollout.argoproj.io".
 std::string qualified_kind(std::string_view kind, std::string_view api_version);
+
+/// For a stored object that has a field or a choice which berth does not know: makes it safe, and says what of it was
+/// not judged. Nothing if the problem is another, or if the kind cannot be made safe.
+std::optional<NotJudged> set_aside(Object& object, const Kind& kind, const FieldError& problem);
 
 /// The object's name and the like, which can often be read where the rest cannot.
 Meta decode_meta(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool);

@@ -13,7 +13,7 @@ constexpr std::string_view preferred_key = "preferredDuringSchedulingIgnoredDuri
 std::int32_t decode_weight(const Field& term) { return term["weight"].required().int32(1, 100).value_or(1); }
 
 Requirement decode_name_requirement(const Field& field) {
-  field.allow({"key", "operator", "values"});
+  field.understand({"key", "operator", "values"});
   if (field["key"].text() != "metadata.name") {
     field["key"].fail("matchFields knows only metadata.name; for a label use matchExpressions");
   }
@@ -26,13 +26,13 @@ Requirement decode_name_requirement(const Field& field) {
 }
 
 NodeTerm decode_node_term(const Field& field) {
-  field.allow({"matchExpressions", "matchFields"});
+  field.understand({"matchExpressions", "matchFields"});
   return {.labels = Selector(decode_requirements(field["matchExpressions"], true)),
           .name = Selector(field["matchFields"].list(decode_name_requirement))};
 }
 
 PodTerm decode_pod_term(const Field& field, bool repels, std::int32_t weight) {
-  field.allow(
+  field.understand(
       {"labelSelector", "namespaces", "topologyKey", "namespaceSelector", "matchLabelKeys", "mismatchLabelKeys"});
   PodTerm term{.repels = repels,
                .weight = weight,
@@ -50,19 +50,19 @@ PodTerm decode_pod_term(const Field& field, bool repels, std::int32_t weight) {
 }
 
 void append_pod_terms(const Field& field, bool repels, PodTerms& terms) {
-  field.allow({required_key, preferred_key});
+  field.understand({required_key, preferred_key});
   for (const Field item : field[required_key].items()) {
     terms.push_back(decode_pod_term(item, repels, 0));
   }
   for (const Field item : field[preferred_key].items()) {
-    item.allow({"weight", "podAffinityTerm"});
+    item.understand({"weight", "podAffinityTerm"});
     terms.push_back(decode_pod_term(item["podAffinityTerm"].required(), repels, decode_weight(item)));
   }
 }
 
 SpreadConstraint decode_spread_constraint(const Field& field) {
-  field.allow({"maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "minDomains", "nodeAffinityPolicy",
-               "nodeTaintsPolicy", "matchLabelKeys"});
+  field.understand({"maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "minDomains", "nodeAffinityPolicy",
+                    "nodeTaintsPolicy", "matchLabelKeys"});
   const auto honors = [&](std::string_view policy) {
     return field[policy].choice<bool>({{"Honor", true}, {"Ignore", false}});
   };
@@ -87,7 +87,7 @@ SpreadConstraint decode_spread_constraint(const Field& field) {
 }  // namespace
 
 std::vector<NodeTerm> decode_node_terms(const Field& field) {
-  field.allow({"nodeSelectorTerms"});
+  field.understand({"nodeSelectorTerms"});
   std::vector<NodeTerm> terms = field["nodeSelectorTerms"].list(decode_node_term);
   if (terms.empty()) {
     field["nodeSelectorTerms"].refuse("needs at least one term");
@@ -97,19 +97,20 @@ std::vector<NodeTerm> decode_node_terms(const Field& field) {
 }
 
 NodeRules decode_node_affinity(const Field& field) {
-  field.allow({required_key, preferred_key});
+  field.understand({required_key, preferred_key});
   NodeRules rules;
   if (const Field required = field[required_key]) {
     rules.required = decode_node_terms(required);
   }
   rules.preferred = field[preferred_key].list([](const Field& item) {
-    item.allow({"weight", "preference"});
+    item.understand({"weight", "preference"});
     return PreferredNodeTerm{.weight = decode_weight(item), .term = decode_node_term(item["preference"])};
   });
   return rules;
 }
 
 PodTerms decode_pod_terms(const Field& affinity) {
+  affinity.understand({"nodeAffinity", "podAffinity", "podAntiAffinity"});
   PodTerms terms;
   append_pod_terms(affinity["podAffinity"], false, terms);
   append_pod_terms(affinity["podAntiAffinity"], true, terms);

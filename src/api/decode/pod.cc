@@ -17,6 +17,7 @@ namespace {
 
 std::vector<PodClaim> decode_pod_claims(const Field& field) {
   return field.list([](const Field& item) {
+    item.understand({"name", "resourceClaimName", "resourceClaimTemplateName"});
     PodClaim claim{.name = item["name"].required().string(),
                    .claim = item["resourceClaimName"].string(),
                    .template_name = item["resourceClaimTemplateName"].string()};
@@ -70,6 +71,7 @@ std::vector<Port> decode_ports(const Field& field, bool host_network) {
 
 Container decode_container(const Field& field, ContainerRole role, bool host_network) {
   const Field resources = field["resources"];
+  resources.understand({"requests", "limits", "claims"});
   const bool is_sidecar =
       role == ContainerRole::init &&
       field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
@@ -81,22 +83,96 @@ Container decode_container(const Field& field, ContainerRole role, bool host_net
           .ports = decode_ports(field["ports"], host_network)};
 }
 
+/// From the status of a container or of a whole pod.
+ResourceList decode_granted(const Field& status) {
+  ResourceList granted = decode_resource_list(status["resources"]["requests"]);
+  for (const auto& [name, quantity] : decode_resource_list(status["allocatedResources"])) {
+    Quantity& larger = granted[name];
+    larger = std::max(larger, quantity);
+  }
+  return granted;
+}
+
+// It is left out where it changes nothing, so that running replicas share their spec with pending ones.
 void note_granted(const Field& statuses, Containers& containers) {
   for (const Field status : statuses.items()) {
     const auto container = std::ranges::find(containers.list, status["name"].text(), &Container::name);
     if (container == containers.list.end() || !status["resources"]) {
       continue;
     }
-    ResourceList granted = decode_resource_list(status["resources"]["requests"]);
-    for (const auto& [name, quantity] : decode_resource_list(status["allocatedResources"])) {
-      Quantity& larger = granted[name];
-      larger = std::max(larger, quantity);
-    }
-    // Left out where it changes nothing, so that running replicas share their spec with pending ones.
-    if (granted != container->requests) {
+    if (ResourceList granted = decode_granted(status); granted != container->requests) {
       container->granted = std::move(granted);
     }
   }
+}
+
+void note_pod_granted(const Field& status, Containers& containers) {
+  if (containers.pod_requests.empty() || !status["resources"]) {
+    return;
+  }
+  const ResourceList all = decode_granted(status);
+  ResourceList granted;
+  for (const auto& [name, requested] : containers.pod_requests) {
+    granted[name] = all.value_or(name, {});
+  }
+  if (granted != containers.pod_requests) {
+    containers.pod_granted = std::move(granted);
+  }
+}
+
+std::vector<std::string> decode_node_features(const Field& spec, bool host_network) {
+  bool restarts_all = false;
+  for (const std::string_view list : {"initContainers", "containers"}) {
+    for (const Field container : spec[list].items()) {
+      for (const Field rule : container["restartPolicyRules"].items()) {
+        restarts_all = rule["action"].text() == "RestartAllContainers" || restarts_all;
+      }
+    }
+  }
+  std::vector<std::string> features;
+  if (restarts_all) {
+    features.emplace_back(restart_all_containers_feature);
+  }
+  if (host_network && !spec["hostUsers"].boolean(true)) {
+    features.emplace_back("UserNamespacesHostNetworkSupport");
+  }
+  return features;
+}
+
+/// The fields of a pod's spec up to Kubernetes 1.37. A later one may be anything, so it is taken to bear on scheduling.
+void check_for_later_fields(const Field& spec) {
+  if (spec.is_applied()) {
+    return;  // The API's schema has the last word on those, and better advice.
+  }
+  // clang-format off
+  spec.understand({
+      "containers", "nodeName", "volumes", "tolerations", "restartPolicy", "terminationGracePeriodSeconds", "dnsPolicy",
+      "serviceAccountName", "serviceAccount", "securityContext", "schedulerName", "priority", "enableServiceLinks",
+      "preemptionPolicy", "affinity", "nodeSelector", "initContainers", "priorityClassName", "imagePullSecrets",
+      "topologySpreadConstraints", "automountServiceAccountToken", "activeDeadlineSeconds", "dnsConfig",
+      "ephemeralContainers", "evictionResponders", "hostAliases", "hostIPC", "hostNetwork", "hostPID", "hostUsers",
+      "hostname", "hostnameOverride", "os", "overhead", "readinessGates", "resourceClaims", "resources",
+      "runtimeClassName", "schedulingGates", "schedulingGroup", "setHostnameAsFQDN", "shareProcessNamespace",
+      "subdomain", "workloadRef"});
+  // clang-format on
+}
+
+/// Call after the rest of the spec has been read.
+std::vector<std::string> decode_unsupported_needs(const Field& spec) {
+  std::vector<std::string> needs;
+  for (const std::string_view gang : {"schedulingGroup", "workloadRef"}) {
+    if (spec[gang]) {
+      needs.push_back(fmt::format("spec.{}", gang));
+    }
+  }
+  check_for_later_fields(spec);
+  if (const std::optional<FieldError> unknown = spec.take_unknown()) {
+    // From the pod's own spec on, so that a template and its pods say the same.
+    needs.push_back(fmt::format("{} ({})",
+                                unknown->field.substr(std::min(unknown->field.rfind("spec."), unknown->field.size())),
+                                unknown->cause));
+  }
+  return needs;
 }
 
 Containers decode_containers(const Field& spec, const Field& status) {
@@ -123,6 +199,8 @@ Containers decode_containers(const Field& spec, const Field& status) {
   }
   note_granted(status["initContainerStatuses"], containers);
   note_granted(status["containerStatuses"], containers);
+  note_pod_granted(status, containers);
+  containers.node_features = decode_node_features(spec, containers.host_network);
   return containers;
 }
 
@@ -200,14 +278,17 @@ PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
   node_rules.selector = decode_labels(spec["nodeSelector"]);
   Containers containers = decode_containers(spec, pod["status"]);
   containers.declined_mesh = decode_declined_mesh(pod["metadata"]);
-  return {.containers = pool.containers(std::move(containers)),
-          .node_rules = pool.node_rules(std::move(node_rules)),
-          .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
-          .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
-          .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
-          .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
-          .handling = pool.handling(decode_handling(spec)),
-          .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
+  PodSpec decoded{.containers = pool.containers(std::move(containers)),
+                  .node_rules = pool.node_rules(std::move(node_rules)),
+                  .tolerations = pool.tolerations(decode_tolerations(spec["tolerations"])),
+                  .pod_terms = pool.pod_terms(decode_pod_terms(affinity)),
+                  .spread = pool.spread(decode_spread_constraints(spec["topologySpreadConstraints"])),
+                  .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
+                  .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
+  SchedulingSpec handling = decode_handling(spec);
+  handling.unsupported_needs = decode_unsupported_needs(spec);
+  decoded.handling = pool.handling(std::move(handling));
+  return decoded;
 }
 
 EvictionBlockers decode_eviction_blockers(const Field& pod) {
@@ -220,16 +301,21 @@ EvictionBlockers decode_eviction_blockers(const Field& pod) {
   constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
   bool has_empty_dir = false;
   bool has_local_volume = false;
+  const Field listed = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"];
+  const std::vector<std::string> expendable = split(listed.scalar(), ",");
   for (const Field volume : pod["spec"]["volumes"].items()) {
     has_empty_dir = volume["emptyDir"] || has_empty_dir;
-    has_local_volume = volume["hostPath"] || has_empty_dir || has_local_volume;
+    if (volume["emptyDir"] || volume["hostPath"]) {
+      has_local_volume = !listed || std::ranges::count(expendable, volume["name"].text()) == 0 || has_local_volume;
+    }
   }
+  const bool do_not_disrupt = is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict");
   return {.has_local_storage =
               has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
           .has_empty_dir = has_empty_dir,
           .refuses_eviction = (annotations[safe_to_evict] && !says(safe_to_evict, "true")) ||
-                              annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] ||
-                              is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict")};
+                              annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] || do_not_disrupt,
+          .do_not_disrupt = do_not_disrupt};
 }
 
 PodStatus decode_pod_status(const Field& status) {

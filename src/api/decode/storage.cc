@@ -158,6 +158,7 @@ Object decode_csi_node(const Field& object, Meta meta, Pool& /*pool*/) {
       .meta = std::move(meta),
       .migrated_plugins = split(annotation_of(object, "storage.alpha.kubernetes.io/migrated-plugins").text(), ",")};
   for (const Field driver : object["spec"]["drivers"].items()) {
+    node.drivers.push_back(driver["name"].string());
     if (const auto limit = driver["allocatable"]["count"].int32()) {
       node.attach_limits[driver["name"].text()] = *limit;
     }
@@ -168,7 +169,8 @@ Object decode_csi_node(const Field& object, Meta meta, Pool& /*pool*/) {
 Object decode_csi_driver(const Field& object, Meta meta, Pool& /*pool*/) {
   return CsiDriver{.meta = std::move(meta),
                    .reports_capacity = object["spec"]["storageCapacity"].boolean(),
-                   .attaches = object["spec"]["attachRequired"].boolean(true)};
+                   .attaches = object["spec"]["attachRequired"].boolean(true),
+                   .must_be_installed = object["spec"]["preventPodSchedulingIfMissing"].boolean()};
 }
 
 Object decode_storage_capacity(const Field& object, Meta meta, Pool& /*pool*/) {
@@ -176,7 +178,8 @@ Object decode_storage_capacity(const Field& object, Meta meta, Pool& /*pool*/) {
       .meta = std::move(meta),
       .storage_class = object["storageClassName"].string(),
       .nodes = decode_selector(object["nodeTopology"]),
-      .largest_volume = optional_quantity(object[object["maximumVolumeSize"] ? "maximumVolumeSize" : "capacity"])};
+      .largest_volume = optional_quantity(object[object["maximumVolumeSize"] ? "maximumVolumeSize" : "capacity"]),
+      .free = decode_quantity(object["capacity"])};
 }
 
 Object decode_volume_attachment(const Field& object, Meta meta, Pool& /*pool*/) {

@@ -30,7 +30,7 @@ std::string decode_label_value(const Field& field) {
 }
 
 Requirement decode_requirement(const Field& field, bool for_nodes) {
-  field.allow({"key", "operator", "values"});
+  field.understand({"key", "operator", "values"});
   using enum Operator;
   const Field name = field["operator"].required();
   const auto op = for_nodes
@@ -68,19 +68,27 @@ std::optional<Effect> decode_effect(const Field& field) {
 }
 
 Toleration decode_toleration(const Field& field) {
-  field.allow({"key", "operator", "value", "effect", "tolerationSeconds"});
+  using enum Toleration::Comparison;
+  field.understand({"key", "operator", "value", "effect", "tolerationSeconds"});
+  const Field name = field["operator"];
+  const auto comparison =
+      name.choice<Toleration::Comparison>({{"Equal", equal}, {"Exists", equal}, {"Lt", less}, {"Gt", greater}});
   Toleration toleration{.key = field["key"].string(),
                         .value = field["value"].string(),
                         .effect = decode_effect(field["effect"]),
                         .seconds = field["tolerationSeconds"].integer(std::numeric_limits<std::int64_t>::min(),
-                                                                      std::numeric_limits<std::int64_t>::max())};
-  if (field["operator"].choice<bool>({{"Equal", false}, {"Exists", true}}).value_or(false)) {
+                                                                      std::numeric_limits<std::int64_t>::max()),
+                        .comparison = comparison.value_or(equal)};
+  // An unknown operator is taken at its widest, so that it is no way round a policy.
+  if (name.text() == "Exists" || (!comparison && !name.text().empty())) {
     if (!field["value"].text().empty()) {
       field["value"].refuse("must be empty with the operator Exists");
     }
     toleration.value.reset();
   } else if (toleration.key.empty()) {
     field["key"].refuse("is required unless the operator is Exists");
+  } else if (toleration.comparison != equal && !parse_plain_integer(field["value"].string())) {
+    field["value"].refuse(fmt::format("{} needs a whole number in quotes, with no leading zero", name.text()));
   }
   return toleration;
 }
@@ -110,7 +118,7 @@ std::optional<Selector> decode_selector(const Field& field) {
   if (!field) {
     return std::nullopt;
   }
-  field.allow({"matchLabels", "matchExpressions"});
+  field.understand({"matchLabels", "matchExpressions"});
   Selector selector(decode_requirements(field["matchExpressions"], false));
   selector.add(Selector(decode_labels(field["matchLabels"])));
   return selector;

@@ -49,6 +49,9 @@ void decode_strategy(const Field& field, IntOrPercent surge, IntOrPercent unavai
 }
 
 void decode_job(const Field& spec, Workload& workload) {
+  if (spec["scheduling"]) {
+    add_unsupported_need(workload.pod.spec, "its Job's spec.scheduling");
+  }
   const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
   workload.completions = spec["completions"].int32(0);
   workload.replicas = spec["suspend"].boolean() ? 0 : std::min(parallelism, workload.completions.value_or(parallelism));

@@ -127,9 +127,22 @@ Result<> Reviewer::consult(const api::Pod* pod, const std::string& node,
   return outcome;
 }
 
+Result<> Reviewer::refuse_if_concerned(const Request& request, const Error& unreadable) {
+  bool is_concerned = false;
+  cache_.consult([&](const PolicyCache& cache) {
+    const api::SchedulingPolicies& policies = cache.trust_store.policies;
+    is_concerned = (api::has_rules(policies) && !api::is_exempt(policies, request.namespace_name())) ||
+                   guard_.guards(request.namespace_name(), cache);
+  });
+  return is_concerned || !request.field["object"] ? std::unexpected(unreadable) : Result<>();
+}
+
 Result<Reviewer::AdmissionResponse> Reviewer::admit(Request& request, Phase phase) {
   const Result<api::Pod> pod = request.pod("object");
-  BERTH_TRY(pod);
+  if (!pod) {
+    BERTH_TRY(refuse_if_concerned(request, pod.error()));
+    return {};
+  }
   // A kubelet's static pod runs whatever is said here. Refusing its mirror would only hide it.
   if (!pod->node_name.empty() && request.field["userInfo"]["username"].text() == "system:node:" + pod->node_name) {
     return {};
@@ -148,6 +161,11 @@ Result<Reviewer::AdmissionResponse> Reviewer::admit(Request& request, Phase phas
   };
   BERTH_TRY(consult(&*pod, pod->node_name, check));
   BERTH_TRY(policy_result);
+  // Of all that a policy changes, only these are written anew from what berth has read.
+  if (const std::vector<std::string>& unknown = pod->spec->handling->unsupported_needs;
+      !unknown.empty() && !pod->spec->spread->empty() && policy_result->pod.spec->spread != pod->spec->spread) {
+    return fail("its policy changes its spread constraints, and berth does not know {}", unknown.front());
+  }
   if (phase == Phase::mutating) {
     return policy_result->pod == *pod && policy_result->warnings.empty()
                ? AdmissionResponse()
@@ -175,8 +193,9 @@ Result<> Reviewer::steer(PolicyResult& policy_result, const Images& images, cons
 Result<> Reviewer::check_update(Request& request) {
   const Result<api::Pod> before = request.pod("oldObject");
   const Result<api::Pod> after = request.pod("object");
-  BERTH_TRY(before);
-  BERTH_TRY(after);
+  if (!before || !after) {
+    return refuse_if_concerned(request, after ? before.error() : after.error());
+  }
   const Images old_images = images_of(request.field["oldObject"]);
   const Images new_images = images_of(request.field["object"]);
   const bool changes_images = old_images != new_images;

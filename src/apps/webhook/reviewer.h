@@ -30,6 +30,8 @@ class Reviewer {
   Result<AdmissionResponse> decide(Request& request, Phase phase);
   Result<AdmissionResponse> admit(Request& request, Phase phase);
   Result<> steer(PolicyResult& policy_result, const Images& images, const PolicyCache& cache);
+  /// For a pod that berth cannot read: it passes where no policy could have a say.
+  Result<> refuse_if_concerned(const Request& request, const Error& unreadable);
   Result<> check_update(Request& request);
   Result<> check_binding(Request& request);
   /// Has `check` look at the cache, with whatever the watches may not yet know of the pod's commits and of the node.

@@ -7,8 +7,8 @@
 #include "cli/workspace.h"
 #include "io/kube/requests/pod_timeline.h"
 #include "report/explain/explain_report.h"
+#include "report/footer.h"
 #include "report/html_report.h"
-#include "report/not_judged_report.h"
 #include "report/timeline_report.h"
 
 namespace berth::cli {

@@ -103,16 +103,22 @@ Result<> find_clusters(const ServeOptions& options, const std::string& kubeconfi
 
 Result<Outcome> serve(const ServeOptions& options) {
   start_logging(options.logging_format == "json", options.verbosity);
-  for (const auto& [name, value] : options.foreign_flags) {
-    BERTH_TRY(check_foreign_flag(name, value));
+  for (const std::string& name : options.foreign_flags) {
+    BERTH_TRY(check_foreign_flag(name));
     spdlog::warn("--{} has no effect in berth", name);
   }
   const Result<LoadedConfiguration> first = read_loaded(options);
   BERTH_TRY(first);
+  const Result<api::FeatureGates> gates = api::parse_feature_gates(options.kubernetes.feature_gates);
+  BERTH_TRY(gates);
 
   const char* headers = secure_getenv("OTEL_EXPORTER_OTLP_HEADERS");
   DaemonOptions daemon{
-      .configuration = {.path = options.config, .first = *first, .read = [&] { return read_loaded(options); }},
+      .configuration = {.path = options.config,
+                        .first = *first,
+                        .read = [&] { return read_loaded(options); },
+                        .kube_version = options.kubernetes.version,
+                        .gates = *gates},
       .looks_up_client_authority = !options.skips_lookup && options.certificate_files.authority.empty(),
       .seed = options.seed,
       .flush_interval = std::max<std::chrono::milliseconds>(options.flush_interval.value_or(std::chrono::minutes(5)),

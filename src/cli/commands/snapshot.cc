@@ -4,7 +4,7 @@
 
 #include "cli/omissions.h"
 #include "cli/workspace.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 namespace berth::cli {
 
@@ -18,7 +18,7 @@ Result<Outcome> snapshot(OfflineOptions options) {
   api::Input& input = (*command_input)->input;
   BERTH_TRY(check_all_lists(input));
   BERTH_TRY((*command_input)->flush_warnings());
-  saved.write(std::cout, input.not_judged);
+  saved.write(std::cout, input);
   report::write_not_judged({.out = std::cerr, .not_judged = input.not_judged});
   return input.not_judged.empty() ? Outcome::fine : Outcome::pending;
 }

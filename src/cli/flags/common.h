@@ -29,6 +29,25 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& name, std::vec
   return command.add_option(name, values, help)->allow_extra_args(false)->type_name(type);
 }
 
+inline void add_version(CLI::App& command, const std::string& names, std::optional<api::KubeVersion>& target,
+                        const std::string& help) {
+  // kube-scheduler takes "kube=1.33" too.
+  const auto parse = [](std::string_view text) {
+    return api::KubeVersion::parse(text.starts_with("kube=") ? text.substr(text.find('=') + 1) : text);
+  };
+  command
+      .add_option_function<std::string>(
+          names, [&target, parse](const std::string& text) { target = parse(text); }, help)
+      ->check(
+          [parse](const std::string& text) { return parse(text) ? "" : "expected a version such as 1.36 or 1.33.4"; })
+      ->type_name("VERSION");
+}
+
+inline void add_feature_gates_flag(CLI::App& command, VersionOptions& options) {
+  add_repeatable(command, "--feature-gates", options.feature_gates, "NAME=BOOL,...",
+                 "The cluster's feature gates, as kube-scheduler takes them");
+}
+
 inline void add_duration(CLI::App& command, const std::string& name, std::optional<std::chrono::milliseconds>& target,
                          const std::string& help) {
   command

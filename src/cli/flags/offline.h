@@ -24,6 +24,8 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   add_cluster_flags(command, options.cluster);
   command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
       ->type_name("NAME");
+  add_version(command, "--kube-version", options.kubernetes.version,
+              "The cluster's version of Kubernetes, in place of the one that the input shows");
   add_repeatable(command, "--ignore-kind", options.ignored_kinds, "KIND.GROUP",
                  "Accept that objects of this kind are not judged, or cannot be listed; repeatable")
       ->delimiter(',');
@@ -32,6 +34,7 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
 inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
   add_input_flags(command, options);
   add_engine_flags(command, options.config, options.seed);
+  add_feature_gates_flag(command, options.kubernetes);
   command.add_option("-o,--output", options.output, "How to print the result (default table)")
       ->check(CLI::IsMember(formats).description(""))
       ->type_name(fmt::to_string(fmt::join(formats, "|")));
@@ -78,6 +81,24 @@ inline void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
 inline CLI::Option* add_node_pools_flag(CLI::App& command, OfflineOptions& options) {
   return command.add_option("--node-pools", options.node_pools, "A NodePools file, of the nodes that can come and go")
       ->type_name("FILE");
+}
+
+inline void add_upgrade_flags(CLI::App& command, UpgradeOptions& choices) {
+  const auto count = [](const std::string& text) {
+    const std::optional<std::int64_t> number = parse_integer(text);
+    return number && *number >= 0 && *number <= 10'000 ? "" : "expected a whole number of nodes, up to 10000";
+  };
+  add_repeatable(command, "--nodes", choices.nodes, "NODES",
+                 "Names with commas between them, or a label selector; by default all but the control plane's");
+  command.add_option("--surge", choices.surge, "How many new nodes may join before old ones are drained (default 1)")
+      ->check(count)
+      ->type_name("N");
+  command
+      .add_option("--max-unavailable", choices.max_unavailable,
+                  "How many nodes may be drained before their replacements join (default 0)")
+      ->check(count)
+      ->type_name("N");
+  add_version(command, "--to", choices.target, "Also tell what this version of Kubernetes changes");
 }
 
 inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, RebalanceOptions& choices) {

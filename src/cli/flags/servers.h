@@ -194,6 +194,9 @@ inline void add_serve_flags(CLI::App& command, ServeOptions& options) {
   command.option_defaults()->take_last();  // As with kube-scheduler, a flag that is repeated is no error.
   add_cluster_flags(command, options.cluster);
   add_engine_flags(command, options.config, options.seed);
+  add_version(command, "--emulated-version,--kube-version", options.kubernetes.version,
+              "Decide as this version of Kubernetes, in place of the API server's");
+  add_feature_gates_flag(command, options.kubernetes);
   command.add_option("--master", options.master, "The API server's address, instead of the kubeconfig's")
       ->type_name("URL");
   command.add_option("--kube-api-qps", options.qps, "Writes a second; by default the API server sets the pace")
@@ -208,7 +211,7 @@ inline void add_serve_flags(CLI::App& command, ServeOptions& options) {
   command.add_option("-v,--v", options.verbosity, "From 2 up, each binding is logged")->type_name("LEVEL");
   for (const ForeignFlag& flag : foreign_flags()) {
     const std::string name(flag.name);
-    const auto keep = [&options, name](const std::string& value) { options.foreign_flags.emplace_back(name, value); };
+    const auto keep = [&options, name](const std::string& /*value*/) { options.foreign_flags.push_back(name); };
     (flag.takes_value ? command.add_option_function<std::string>("--" + name, keep)->trigger_on_parse()
                       : command.add_flag_function("--" + name, [keep](std::int64_t) { keep(""); }))
         ->group("");

@@ -20,10 +20,12 @@ namespace {
 struct FieldType {
   enum class Form : std::uint8_t { any, string, number, boolean, scalar, list, map, object };
   using Members = std::map<std::string, const FieldType*, std::less<>>;
+  using Lifetimes = std::map<std::string, api::Lifetime, std::less<>>;
 
   Form form = Form::any;
   const FieldType* element = nullptr;  ///< Of a list or a map.
   Members fields;                      ///< Of an object.
+  Lifetimes lifetimes;                 ///< Of those fields that not every version has.
 };
 
 /// api_schema.json, with each name resolved. scripts/api_schema.py describes it.
@@ -39,20 +41,24 @@ class Schema {
     const nlohmann::json all = nlohmann::json::parse(api_schema_text);
     for (const auto& version : all["versions"].items()) {
       groups.emplace(api::group_of(version.key()));
-      versions[version.key()] = members_of(version.value(), all["types"]);
+      versions[version.key()] = object_of(version.value(), all["types"]);
     }
   }
 
   std::set<std::string, std::less<>> groups;
-  std::map<std::string, FieldType::Members, std::less<>> versions;  ///< The kinds of each.
+  std::map<std::string, FieldType, std::less<>> versions;  ///< The fields of each are its kinds.
 
  private:
-  FieldType::Members members_of(const nlohmann::json& names, const nlohmann::json& definitions) {
-    FieldType::Members members;
-    for (const auto& member : names.items()) {
-      members[member.key()] = resolve(member.value().get<std::string>(), definitions);
+  FieldType object_of(const nlohmann::json& members, const nlohmann::json& definitions) {
+    FieldType type{.form = FieldType::Form::object};
+    for (const auto& [name, member] : members.items()) {
+      type.fields[name] = resolve((member.is_array() ? member[0] : member).get<std::string>(), definitions);
+      if (member.is_array()) {
+        type.lifetimes[name] = {.introduced = member[1].get<std::int32_t>(),
+                                .removed = member.size() > 2 ? member[2].get<std::int32_t>() : INT32_MAX};
+      }
     }
-    return members;
+    return type;
   }
 
   const FieldType* resolve(const std::string& name, const nlohmann::json& definitions) {
@@ -62,7 +68,7 @@ class Schema {
     if (is_new && (name.starts_with("[]") || name.starts_with("{}"))) {
       type = {.form = name.starts_with("[]") ? list : map, .element = resolve(name.substr(2), definitions)};
     } else if (is_new) {
-      type = {.form = object, .fields = members_of(definitions[name], definitions)};
+      type = object_of(definitions[name], definitions);
     }
     return &type;
   }
@@ -117,18 +123,34 @@ std::string advice_on(std::string_view unknown, const FieldType& type, const Fie
   return parent != nullptr && parent->fields.contains(unknown) ? "; it belongs one level further out" : "";
 }
 
-void check_value(const api::Field& value, const FieldType& type, const FieldType* parent);
+/// Walks one object.
+struct SchemaCheck {
+  const api::ApiUse& subject;
+  std::vector<api::ApiUse>& uses;
 
-void check_member(const api::Field& member, const FieldType& type, const FieldType* parent) {
-  if (const auto* known = find_in(type.fields, member.key())) {
-    check_value(member, **known, &type);
-  } else {
-    member.fail("unknown field" + advice_on(member.key(), type, parent));
+  void note_use(const api::Field& field, api::Lifetime lifetime) {
+    uses.push_back(subject);
+    uses.back().place = field.field_error("");
+    uses.back().lifetime = lifetime;
   }
+  void check_member(const api::Field& member, const FieldType& type, const FieldType* parent);
+  void check_value(const api::Field& value, const FieldType& type, const FieldType* parent);
+};
+
+void SchemaCheck::check_member(const api::Field& member, const FieldType& type, const FieldType* parent) {
+  const auto* known = find_in(type.fields, member.key());
+  if (known == nullptr) {
+    member.fail("unknown field" + advice_on(member.key(), type, parent));
+    return;
+  }
+  if (const api::Lifetime* lifetime = find_in(type.lifetimes, member.key())) {
+    note_use(member, *lifetime);
+  }
+  check_value(member, **known, &type);
 }
 
 // Reading a value as what it should be is what records an error.
-void check_value(const api::Field& value, const FieldType& type, const FieldType* parent) {
+void SchemaCheck::check_value(const api::Field& value, const FieldType& type, const FieldType* parent) {
   using enum FieldType::Form;
   switch (type.form) {
     case any:
@@ -158,29 +180,43 @@ void check_value(const api::Field& value, const FieldType& type, const FieldType
   }
 }
 
-void refuse_kind(const api::Field& object, const api::KindRegistry& registry, std::string_view kind,
-                 std::string_view api_version) {
-  std::vector<std::string_view> kinds;
+/// The most stable apiVersion in which this Kubernetes has the kind, and of two the later. Empty if there is none.
+std::string_view served_version(std::string_view kind, const api::Features& features) {
+  const auto maturity = [](std::string_view version) {
+    return std::pair(!version.contains("alpha") && !version.contains("beta"), !version.contains("alpha"));
+  };
   std::string_view served;
-  for (const auto& [version, members] : schema().versions) {
-    std::ranges::copy(names_in(members), std::back_inserter(kinds));
-    // The stable version, and of two the later.
-    if (members.contains(kind) && (served.empty() || !(version.contains("alpha") || version.contains("beta")))) {
+  for (const auto& [version, kinds] : schema().versions) {
+    const api::Lifetime* lifetime = find_in(kinds.lifetimes, kind);
+    if (kinds.fields.contains(kind) &&
+        (lifetime == nullptr || !(features.has_yet_to_get(*lifetime) || features.has_removed(*lifetime))) &&
+        (served.empty() || maturity(version) >= maturity(served))) {
       served = version;
     }
   }
-  if (const api::Kind* add_on = registry.find(kind); add_on != nullptr) {
-    served = add_on->api_version;
-  }
+  return served;
+}
+
+bool is_kind_of_kubernetes(std::string_view kind) {
+  return std::ranges::any_of(schema().versions, [&](const auto& entry) { return entry.second.fields.contains(kind); });
+}
+
+void refuse_kind(const api::Field& object, const api::KindRegistry& registry, std::string_view kind,
+                 std::string_view api_version) {
+  const api::Kind* read = registry.find(kind);
+  const std::string_view served = read != nullptr ? read->api_version : served_version(kind, api::Features());
   if (served.empty() && kind == "PodSecurityPolicy") {
     object["kind"].fail("was removed in Kubernetes 1.25; use Pod Security Admission");
   } else if (served.empty()) {
+    std::vector<std::string_view> kinds;
+    for (const auto& [version, members] : schema().versions) {
+      std::ranges::copy(names_in(members.fields), std::back_inserter(kinds));
+    }
     object["kind"].fail(fmt::format("\"{:.64}\" is not a kind of Kubernetes{}", kind, did_you_mean(kind, kinds)));
   } else if (api_version.empty()) {
     object["apiVersion"].fail(fmt::format("is required; use {}", served));
   } else {
-    object["apiVersion"].fail(
-        fmt::format("Kubernetes 1.34 serves no {} in \"{:.64}\"; use {}", kind, api_version, served));
+    object["apiVersion"].fail(fmt::format("Kubernetes serves no {} in \"{:.64}\"; use {}", kind, api_version, served));
   }
 }
 
@@ -198,36 +234,62 @@ void check_for_slip(const api::Field& object, const api::KindRegistry& registry,
   bool is_slip = false;
   for (const auto& [version, members] : schema().versions) {
     const std::string_view real = api::group_of(version);
-    if (members.contains(kind)) {
+    if (members.fields.contains(kind)) {
       is_kind = true;
       is_slip = is_slip || group == fmt::format("{}.k8s.io", real) ||
                 (real.contains('.') && nearest(group, std::array{real}));
     }
   }
-  const FieldType::Members* siblings = find_in(schema().versions, api_version);
-  if (is_built_in(api_version) ? !is_kind && siblings != nullptr && nearest(kind, names_in(*siblings)) : is_slip) {
+  const FieldType* siblings = find_in(schema().versions, api_version);
+  if (is_built_in(api_version) ? !is_kind && siblings != nullptr && nearest(kind, names_in(siblings->fields))
+                               : is_slip) {
     refuse_kind(object, registry, kind, api_version);
   }
 }
 
-void check_against_schema(const api::Field& object, const api::KindRegistry& registry, std::string_view kind,
-                          std::string_view api_version) {
-  const FieldType::Members* kinds = find_in(schema().versions, api_version);
-  const FieldType* const* type = kinds != nullptr ? find_in(*kinds, kind) : nullptr;
-  if (type == nullptr) {
-    refuse_kind(object, registry, kind, api_version);
-    return;
+bool check_against_schema(const api::Field& object, const api::KindRegistry& registry, const api::ApiUse& subject,
+                          std::vector<api::ApiUse>& uses) {
+  SchemaCheck check{.subject = subject, .uses = uses};
+  const FieldType* kinds = find_in(schema().versions, subject.api_version);
+  const FieldType* const* type = kinds != nullptr ? find_in(kinds->fields, subject.kind) : nullptr;
+  if (type == nullptr && !subject.api_version.empty() && is_kind_of_kubernetes(subject.kind)) {
+    check.note_use(object["apiVersion"], {.removed = 0});
+    return false;
   }
-  if (!object["metadata"]["generateName"] && !kind.ends_with("Review")) {
+  if (type == nullptr) {
+    refuse_kind(object, registry, subject.kind, subject.api_version);
+    return false;
+  }
+  if (const api::Lifetime* lifetime = find_in(kinds->lifetimes, subject.kind)) {
+    check.note_use(object["apiVersion"], *lifetime);
+  }
+  if (!object["metadata"]["generateName"] && !subject.kind.ends_with("Review")) {
     std::ignore = object["metadata"]["name"].required();
   }
   // The status of a dumped object was written by a server, which may be newer.
   const bool is_dumped = static_cast<bool>(object["metadata"]["uid"]);
   for (const api::Field member : object.members()) {
-    if (!is_dumped || member.key() != "status") {
-      check_member(member, **type, nullptr);
+    if ((*type)->form == FieldType::Form::object && (!is_dumped || member.key() != "status")) {
+      check.check_member(member, **type, nullptr);
     }
   }
+  return true;
+}
+
+std::optional<std::string> objection_to(const api::ApiUse& use, const api::Features& features) {
+  const bool is_to_come = features.has_yet_to_get(use.lifetime);
+  if (!is_to_come && !features.has_removed(use.lifetime)) {
+    return std::nullopt;
+  }
+  const std::string version = features.version().minor_name();
+  const std::string coming =
+      is_to_come ? ", which comes in " + api::KubeVersion{.minor = use.lifetime.introduced}.minor_name() : "";
+  if (use.is_field()) {
+    return fmt::format("Kubernetes {} does not have this field{}", version, coming);
+  }
+  const std::string_view served = served_version(use.kind, features);
+  return fmt::format("Kubernetes {} serves no {} in \"{:.64}\"{}{}{}", version, use.kind, use.api_version, coming,
+                     served.empty() ? "" : "; use ", served);
 }
 
 }  // namespace berth

@@ -185,6 +185,15 @@ void Loader::leave_unjudged(const api::Field& object, const Header& header, std:
        .reason = std::move(reason)});
 }
 
+bool Loader::check_schema(const api::Field& object, const Header& header, std::vector<api::ApiUse>& uses) const {
+  return check_against_schema(object, kinds_,
+                              {.origin = header.origin,
+                               .kind = std::string(header.kind),
+                               .name = std::string(object["metadata"]["name"].scalar()),
+                               .api_version = std::string(header.api_version)},
+                              uses);
+}
+
 void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, const Header& header) {
   const api::Field object = reading.object();
   api::Meta meta = complete(api::decode_meta(object, kind, default_namespace_, pool_), object);
@@ -198,8 +207,8 @@ void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, cons
     return;
   }
   if (relation == EditedCopies::Relation::alike && !header.api_version.empty()) {
-    check_against_schema(object, kinds_, header.kind,
-                         header.api_version);  // A misspelt edit changes nothing that is read.
+    std::vector<api::ApiUse> unused;
+    check_schema(object, header, unused);  // A misspelt edit changes nothing that is read.
   }
   if (auto* budget = std::get_if<api::DisruptionBudget>(&manifest.object); budget != nullptr && is_edited) {
     budget->disruptions_allowed.reset();  // Its status is that of the original.
@@ -216,6 +225,11 @@ void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, cons
     }
   }
   note_references(object, manifest.object, manifest.origin);
+  if (std::optional<api::NotJudged> part =
+          reading.error ? api::set_aside(manifest.object, kind, *reading.error) : std::nullopt) {
+    input_.not_judged.push_back(std::move(*part));
+    reading.error.reset();
+  }
   if (!reading.error) {
     input_.add(std::move(manifest), reading.document, reading.root, kind);
   }
@@ -236,16 +250,18 @@ void Loader::take_object(api::DecodeContext& reading, const Header& header) {
   const api::Kind* known = kinds_.find(kind, api_version);
   // A dump may be of an older cluster, so what berth reads of it is taken in any version.
   if (is_built_in(api_version) && (object.is_applied() || (known == nullptr && kinds_.find(kind) != nullptr))) {
-    check_against_schema(object, kinds_, kind, api_version);
+    if (!check_schema(object, header, input_.api_uses)) {
+      return;
+    }
   } else if (known == nullptr) {
     check_for_slip(object, kinds_, kind, api_version);
   }
-  if (known != nullptr &&
-      (api_version.starts_with("resource.k8s.io/v1alpha") || api_version == "resource.k8s.io/v1beta1")) {
-    object["apiVersion"].refuse("berth cannot read this version, whose fields differ; use resource.k8s.io/v1");
-    object["apiVersion"].warn("passed over: its fields differ from those of resource.k8s.io/v1");
+  const bool is_read = known != nullptr && (api_version.empty() || api_version == known->api_version ||
+                                            std::ranges::count(known->older_versions, api_version) > 0);
+  if (known != nullptr && !is_read && !known->older_versions.empty()) {
+    leave_unjudged(object, header, fmt::format("berth cannot read {:.64}, whose fields differ", api_version));
   } else if (known != nullptr) {
-    if (!api_version.empty() && api_version != known->api_version) {
+    if (!is_read) {
       check_version(object, *known, api_version);
     }
     take_known(reading, *known, header);
@@ -261,7 +277,12 @@ void Loader::take_object(api::DecodeContext& reading, const Header& header) {
 Result<> Loader::take_list(api::DecodeContext& reading, const Header& header) {
   const api::Field list = reading.object();
   if (header.kind == "List") {
-    list.allow({"apiVersion", "kind", "metadata", "items", "notJudged"});
+    list.allow({"apiVersion", "kind", "metadata", "items", "notJudged", "kubeVersion"});
+  }
+  if (const api::Field stated = list["kubeVersion"]) {
+    const std::optional<api::KubeVersion> version = api::KubeVersion::parse(stated.text());
+    version ? input_.version.consider({.found = *version, .source = api::VersionChoice::Source::snapshot})
+            : stated.fail("expected a version such as 1.34.3");
   }
   for (const api::Field entry : list["notJudged"].items()) {  // A snapshot keeps them.
     input_.not_judged.push_back(

@@ -44,6 +44,7 @@ class Loader {
   Result<> take_translated(const api::Document& document, api::Document::Index root);
   Result<> take_list(api::DecodeContext& reading, const Header& header);
   void take_object(api::DecodeContext& reading, const Header& header);
+  bool check_schema(const api::Field& object, const Header& header, std::vector<api::ApiUse>& uses) const;
   void take_known(api::DecodeContext& reading, const api::Kind& kind, const Header& header);
   void take_foreign(api::DecodeContext& reading, const Header& header);
   api::Meta complete(api::Meta meta, const api::Field& object);

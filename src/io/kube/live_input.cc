@@ -2,6 +2,7 @@
 
 #include "api/autoscaler.h"
 #include "io/kube/lister.h"
+#include "io/kube/server_version.h"
 
 namespace berth {
 namespace {
@@ -11,15 +12,22 @@ class ClusterReader {
   ClusterReader(ApiClient& client, api::Pool& pool, api::Input& input)
       : client_(client), decoder_{.pool = pool}, input_(input) {}
 
-  Result<> read(const api::Kind& kind) {
+  Result<> read(const api::Kind& kind) { return read(kind, kind); }
+
+ private:
+  /// `kind` is `registered` in one of its versions.
+  Result<> read(const api::Kind& kind, const api::Kind& registered) {
     std::optional<ListOutcome> outcome;
     list_all(
         client_, decoder_, kind, [&](api::Document::Index item) { take(kind, item); },
         [&](ListOutcome result) { outcome = std::move(result); });
     client_.run_until([&] { return outcome.has_value(); });
     BERTH_TRY(understood_);
-    if (!outcome || *outcome || is_absent(kind, outcome->error())) {
+    if (!outcome || *outcome) {
       return {};
+    }
+    if (is_absent(kind, outcome->error())) {
+      return kind.older_versions.empty() ? Result<>() : read(kind.older(), registered);
     }
     const std::string cause =
         fmt::format("cannot list {} at {}: {}", kind.resource, client_.server(), describe_failure(outcome->error()));
@@ -27,11 +35,10 @@ class ClusterReader {
     if (!is_forbidden && kind.provider != api::Kind::Provider::extension) {
       return fail("{}", cause);
     }
-    input_.unlisted.push_back({.kind = &kind, .cause = cause, .is_forbidden = is_forbidden});
+    input_.unlisted.push_back({.kind = &registered, .cause = cause, .is_forbidden = is_forbidden});
     return {};
   }
 
- private:
   bool is_absent(const api::Kind& kind, const HttpResponse& refusal) {
     return kind.provider != api::Kind::Provider::kubernetes &&
            (refusal.status == 404 ||
@@ -50,6 +57,11 @@ class ClusterReader {
       return;
     }
     StoredObject stored = decoder_.decode(kind, item);
+    if (std::optional<api::NotJudged> part =
+            stored.problem ? api::set_aside(stored.object, kind, *stored.problem) : std::nullopt) {
+      input_.not_judged.push_back(std::move(*part));
+      stored.problem.reset();
+    }
     const api::Manifest& manifest =
         input_.add({.object = std::move(stored.object), .origin = origin_}, decoder_.document, item, kind);
     if (const api::Meta& meta = api::meta_of(manifest.object); kind.name == "Deployment" && !meta.terminating) {
@@ -83,6 +95,12 @@ Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kind
     // Only a horizontal one bears on a plan.
     BERTH_TRY(input.needs_vertical_autoscalers || kind.provider == api::Kind::Provider::kubernetes ? reader.read(kind)
                                                                                                    : Result<>());
+  }
+  const auto version = ask_version(client);
+  if (!version) {
+    input.warnings.push_back(version.error().message);
+  } else if (const std::optional<api::KubeVersion>& found = *version) {
+    input.version.consider({.found = *found, .source = api::VersionChoice::Source::api_server});
   }
   return {};
 }

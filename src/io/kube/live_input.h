@@ -7,8 +7,8 @@
 
 namespace berth {
 
-/// Appends a cluster's objects to `input`, as present state. It only lists. Kinds other than nodes and pods that the
-/// user may not list are left out, with a warning.
+/// Appends a cluster's objects to `input`, as present state, and notes its version. It only reads. The kinds that the
+/// user may not list are among the input's `unlisted`.
 Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input);
 
 }  // namespace berth

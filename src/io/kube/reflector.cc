@@ -26,7 +26,8 @@ void Reflector::try_again(std::string_view verb, const HttpResponse& response) {
   });
 }
 
-void Reflector::list() {
+void Reflector::list(const api::Kind& version) {
+  served_ = version;
   const std::uint32_t number = ++lists_;
   version_.clear();
   const auto each = [this, number](api::Document::Index item) {
@@ -34,7 +35,7 @@ void Reflector::list() {
       report(decoder_.decode(kind_, item));
     }
   };
-  list_all(client_, decoder_, kind_, each, [this, number](ListOutcome outcome) {
+  list_all(client_, decoder_, served_, each, [this, number](ListOutcome outcome) {
     if (number == lists_) {
       outcome ? take_list(std::move(*outcome)) : take_failure(outcome.error());
     }
@@ -66,6 +67,10 @@ void Reflector::take_list(std::string version) {
 
 void Reflector::take_failure(const HttpResponse& response) {
   const auto take_as_not_installed = [this] {
+    if (!served_.older_versions.empty()) {
+      list(served_.older());
+      return;
+    }
     report_vanished();
     go_on_without(fmt::format("{} is not installed", kind_.api_version));
   };
@@ -74,10 +79,10 @@ void Reflector::take_failure(const HttpResponse& response) {
   } else if (kind_.provider == api::Kind::Provider::extension) {
     go_on_without(describe_failure(response));  // What was read before stands, and ages.
   } else if (kind_.provider == api::Kind::Provider::definition && response.status == 403) {
-    client_.send(discovery_request(kind_), [=, this, number = lists_](const HttpResponse& discovery) {
+    client_.send(discovery_request(served_), [=, this, number = lists_](const HttpResponse& discovery) {
       if (number == lists_) {
-        is_not_served(kind_, discovery) ? take_as_not_installed()
-                                        : list_again(response, discovery.ok() || discovery.status == 403);
+        is_not_served(served_, discovery) ? take_as_not_installed()
+                                          : list_again(response, discovery.ok() || discovery.status == 403);
       }
     });
   } else {
@@ -123,7 +128,7 @@ void Reflector::watch() {
   unfinished_line_.clear();
   HttpRequest request{
       .path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                          collection_url(kind_), duration.count(), url_escape(version_)),
+                          collection_url(served_), duration.count(), url_escape(version_)),
       .timeout = duration + 30s,
       .is_bulky = true,
       .on_data = [this, number = lists_](std::string_view bytes) { return number == lists_ && take_bytes(bytes); }};

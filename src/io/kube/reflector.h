@@ -28,7 +28,8 @@ class Reflector {
   void start() { list(); }
 
  private:
-  void list();
+  void list() { list(kind_); }
+  void list(const api::Kind& version);
   void take_list(std::string version);
   void take_failure(const HttpResponse& response);
   void go_on_without(const std::string& cause);
@@ -44,6 +45,7 @@ class Reflector {
   ApiClient& client_;
   Decoder& decoder_;
   const api::Kind& kind_;
+  api::Kind served_ = kind_;  ///< In the version that the cluster has. Each list looks for the latest anew.
   std::function<void(StoredObject)> changed_;
   std::function<void(bool)> listed_;
   std::string version_;  ///< Where to resume. Empty when a list is needed.

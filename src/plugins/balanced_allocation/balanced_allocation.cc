@@ -8,17 +8,38 @@ namespace {
 
 class BalancedAllocation final : public AllocationScorer {
  public:
-  explicit BalancedAllocation(std::vector<WeightedResource> resources)
-      : AllocationScorer(std::move(resources), Basis::actual) {}
+  BalancedAllocation(std::vector<WeightedResource> resources, const api::Features& features)
+      : AllocationScorer(std::move(resources), Basis::actual), features_(features) {}
 
  private:
+  [[nodiscard]] bool skips_best_effort() const override {
+    return features_.has(api::Feature::balance_skips_best_effort);
+  }
+
   void refresh(std::span<const Allocation> allocations, const ResourceTable& /*table*/, kernels::Blocks blocks,
                std::span<std::uint8_t> scores) override {
     kernels::score_balance(allocations, blocks, scores);
+    if (!features_.has(api::Feature::balance_scores_change)) {
+      return;
+    }
+    without_pod_.assign(allocations.begin(), allocations.end());
+    std::ranges::for_each(without_pod_, [](Allocation& one) { one.added = 0; });
+    before_.resize(scores.size());
+    kernels::score_balance(without_pod_, blocks, before_);
+    constexpr int middle = 50;
+    for (const std::size_t block : blocks) {
+      for (std::size_t node = block * kernels::block_size; node < (block + 1) * kernels::block_size; ++node) {
+        scores[node] = static_cast<std::uint8_t>(middle + ((middle + scores[node] - before_[node]) / 2));
+      }
+    }
   }
+
+  api::Features features_;
+  std::vector<Allocation> without_pod_;
+  std::vector<std::uint8_t> before_;
 };
 
-std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args, const Handle& /*handle*/) {
+std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args, const Handle& handle) {
   args.allow({"apiVersion", "kind", "resources"});
   std::vector<WeightedResource> resources = decode_weighted_resources(args["resources"]);
   for (const api::Field item : args["resources"].items()) {
@@ -29,7 +50,7 @@ std::unique_ptr<Plugin> make_balanced_allocation(const api::Field& args, const H
       item["name"].fail("is listed twice");
     }
   }
-  return std::make_unique<BalancedAllocation>(std::move(resources));
+  return std::make_unique<BalancedAllocation>(std::move(resources), handle.features);
 }
 
 }  // namespace

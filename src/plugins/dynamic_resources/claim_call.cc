@@ -1,6 +1,7 @@
 #include "plugins/dynamic_resources/claim_call.h"
 
 #include "api/decode/answer.h"
+#include "plugins/dynamic_resources/decode.h"
 
 namespace berth {
 
@@ -8,7 +9,7 @@ ApiCall::Step ClaimCall::read(std::optional<unsigned> failures) {
   const bool is_class = classes_.size() < change_.configured_classes.size();
   awaiting_ = is_class ? Awaiting::device_class : Awaiting::claim;
   return {
-      .request = is_class ? get_device_class(change_.configured_classes[classes_.size()]) : get_claim(change_.claim),
+      .request = is_class ? get_device_class(change_, change_.configured_classes[classes_.size()]) : get_claim(change_),
       .failures = failures};
 }
 
@@ -24,6 +25,9 @@ ApiCall::Step ClaimCall::resume(const HttpResponse& response) {
   if (is_transient(response) || response.status == 401) {
     return read(failures_++);
   }
+  if (response.status == 404) {
+    return not_found(response);
+  }
   if (!response.ok()) {
     return end(describe_failure(response));
   }
@@ -32,6 +36,24 @@ ApiCall::Step ClaimCall::resume(const HttpResponse& response) {
   }
   classes_.push_back(response.body);
   return read();
+}
+
+ApiCall::Step ClaimCall::not_found(const HttpResponse& response) {
+  // The answer names no object if it is the version that the server lacks.
+  const std::span<const std::string_view> older = api::device_kinds().front().older_versions;
+  if (Answer(response.body)["details"]["name"].text().empty() && versions_tried_ < older.size()) {
+    change_.api_version = older[versions_tried_++];
+    return read();
+  }
+  if (awaiting_ == Awaiting::claim && change_.to_create && !gives_up_ && outcome.version.empty()) {
+    awaiting_ = Awaiting::write;
+    next_ = {.request = create_claim(change_)};
+    return {.request = next_.request};
+  }
+  if (change_.action == ClaimChange::Action::remove) {
+    return end("");
+  }
+  return end(gives_up_ ? last_failure_ : describe_failure(response));
 }
 
 ApiCall::Step ClaimCall::write(const std::string& claim) {
@@ -46,11 +68,14 @@ ApiCall::Step ClaimCall::write(const std::string& claim) {
   }
   next_ = *wanted;
   awaiting_ = next_.addition.empty() ? Awaiting::write : Awaiting::protobuf;
-  return {.request = next_.addition.empty() ? next_.request : get_claim_as_protobuf(change_.claim)};
+  return {.request = next_.addition.empty() ? next_.request : get_claim_as_protobuf(change_)};
 }
 
 ApiCall::Step ClaimCall::after_write(const HttpResponse& response) {
   constexpr unsigned most_failures = 5;
+  if (response.ok() && next_.request.method == "DELETE") {
+    return end("");
+  }
   if (response.ok()) {
     // A mutating webhook could undo each write, for ever.
     gives_up_ = Answer(response.body)["metadata"]["resourceVersion"].text() == outcome.version;

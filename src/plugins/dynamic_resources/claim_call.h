@@ -18,6 +18,7 @@ class ClaimCall final : public ApiCall {
   enum class Awaiting : std::uint8_t { device_class, claim, protobuf, write };
 
   Step read(std::optional<unsigned> failures = std::nullopt);
+  Step not_found(const HttpResponse& response);
   Step write(const std::string& claim);
   Step after_write(const HttpResponse& response);
   Step end(std::string failure);
@@ -27,6 +28,7 @@ class ClaimCall final : public ApiCall {
   std::vector<std::string> classes_;
   ClaimWrite next_;
   std::string last_failure_;
+  std::size_t versions_tried_ = 0;
   unsigned failures_ = 0;
   bool gives_up_ = false;
 };

@@ -5,14 +5,6 @@
 #include "base/string_map.h"
 
 namespace berth {
-namespace {
-
-/// They are numbers, as kube-scheduler too assumes.
-bool is_older(const std::string& version, const std::string& other) {
-  return std::pair(version.size(), std::string_view(version)) < std::pair(other.size(), std::string_view(other));
-}
-
-}  // namespace
 
 std::uint64_t ClaimHolds::begin(const api::ResourceClaim& assumed, const Reservation& reservation,
                                 const api::Consumer& consumer) {
@@ -35,7 +27,7 @@ std::optional<api::ResourceClaim> ClaimHolds::end(const std::string& key, std::u
   if (hold == nullptr || hold->open_writes.erase(write) == 0) {
     return std::nullopt;
   }
-  hold->until = std::max(hold->until, version, is_older);
+  hold->until = std::max(hold->until, version, api::is_older);
   return hold->stored;
 }
 
@@ -44,8 +36,9 @@ void ClaimHolds::reapply(api::ResourceClaim& claim, bool exists) {
   if (hold == nullptr) {
     return;
   }
-  if (!exists || claim.meta.uid != hold->stored.meta.uid ||
-      (hold->open_writes.empty() && !is_older(claim.version, hold->until))) {
+  const bool is_being_made = hold->stored.meta.uid.empty();
+  if (!exists || (!is_being_made && claim.meta.uid != hold->stored.meta.uid) ||
+      (hold->open_writes.empty() && !api::is_older(claim.version, hold->until))) {
     holds_.erase(claim.meta.key());
     return;
   }

@@ -1,6 +1,7 @@
 #include "plugins/dynamic_resources/claim_requests.h"
 
 #include <algorithm>
+#include <map>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
@@ -27,18 +28,25 @@ std::string text_in(const Json& object, const char* key) {
   return member(object, key).is_string() ? object[key].get<std::string>() : "";
 }
 
+/// The options of all requests, by their full names.
+std::map<std::string, Json> options_in(const Json& devices) {
+  std::map<std::string, Json> options;
+  for (const Json& request : member(devices, "requests")) {
+    options[text_in(request, "name")] = request.contains("exactly") ? request["exactly"] : request;  // As in v1beta1.
+    for (const Json& option : member(request, "firstAvailable")) {
+      options[text_in(request, "name") + "/" + text_in(option, "name")] = option;
+    }
+  }
+  return options;
+}
+
 /// The options that were chosen, each with the name of its class.
 std::vector<api::DeviceOption> chosen_options(const Json& devices, const api::Allocation& allocation) {
+  std::map<std::string, Json> options = options_in(devices);
   std::vector<api::DeviceOption> chosen;
-  const auto consider = [&](const std::string& name, const Json& option) {
-    if (std::ranges::count(allocation.devices, name, &api::AllocatedDevice::request) > 0) {
-      chosen.push_back({.name = name, .class_name = text_in(option, "deviceClassName")});
-    }
-  };
-  for (const Json& request : member(devices, "requests")) {
-    consider(text_in(request, "name"), member(request, "exactly"));
-    for (const Json& option : member(request, "firstAvailable")) {
-      consider(text_in(request, "name") + "/" + text_in(option, "name"), option);
+  for (const api::AllocatedDevice& one : allocation.devices) {
+    if (chosen.empty() || chosen.back().name != one.request) {
+      chosen.push_back({.name = one.request, .class_name = text_in(options[one.request], "deviceClassName")});
     }
   }
   return chosen;
@@ -70,15 +78,39 @@ Json configuration_for(const Json& devices, const api::Allocation& allocation,
   return all;
 }
 
-Json encode(const api::Allocation& allocation, Json configuration) {
+Json encode(const api::AllocatedDevice& one, const Json& option) {
+  Json result{{"request", one.request}, {"driver", one.driver}, {"pool", one.pool}, {"device", one.device}};
+  if (one.is_admin) {
+    result["adminAccess"] = true;
+  }
+  if (option.contains("tolerations")) {  // The controller that evicts for device taints reads them here.
+    result["tolerations"] = option["tolerations"];
+  }
+  if (!one.share_id.empty()) {
+    result["shareID"] = one.share_id;
+  }
+  for (const auto& [name, amount] : one.consumed) {
+    result["consumedCapacity"][name] = amount.to_string(true);
+  }
+  if (!one.binding_conditions.success.empty()) {
+    result["bindingConditions"] = one.binding_conditions.success;
+    result["bindingFailureConditions"] = one.binding_conditions.failure;
+  }
+  return result;
+}
+
+Json encode(const ClaimChange& change, const Json& devices, const std::vector<std::string>& classes) {
+  const api::Allocation& allocation = change.allocation;
+  std::map<std::string, Json> options = options_in(devices);
   Json results = Json::array();
   for (const api::AllocatedDevice& one : allocation.devices) {
-    results.push_back({{"request", one.request}, {"driver", one.driver}, {"pool", one.pool}, {"device", one.device}});
-    if (one.is_admin) {
-      results.back()["adminAccess"] = true;
-    }
+    results.push_back(encode(one, options[one.request]));
   }
-  Json encoded{{"devices", {{"results", std::move(results)}, {"config", std::move(configuration)}}}};
+  Json encoded{
+      {"devices", {{"results", std::move(results)}, {"config", configuration_for(devices, allocation, classes)}}}};
+  if (change.is_timed) {
+    encoded["allocationTimestamp"] = timestamp();
+  }
   for (const api::NodeTerm& term : allocation.node_terms) {
     encoded["nodeSelector"]["nodeSelectorTerms"].push_back(Json(encode_node_term(term)));
   }
@@ -86,7 +118,7 @@ Json encode(const api::Allocation& allocation, Json configuration) {
 }
 
 ClaimWrite put_status(const ClaimChange& change, const Json& claim) {
-  return {.request = {.method = "PUT", .path = get_claim(change.claim).path + "/status", .body = text_of(claim)}};
+  return {.request = {.method = "PUT", .path = get_claim(change).path + "/status", .body = text_of(claim)}};
 }
 
 /// The numbers of Kubernetes' generated.proto.
@@ -105,7 +137,7 @@ constexpr protozero::pbf_tag_type uid = 5;
 /// Of the pod as a consumer, or else of the finalizer.
 ClaimWrite addition_of(const ClaimChange& change, const std::string& version, bool is_consumer) {
   ClaimWrite write{.request = {.method = "PUT",
-                               .path = get_claim(change.claim).path + (is_consumer ? "/status" : ""),
+                               .path = get_claim(change).path + (is_consumer ? "/status" : ""),
                                .headers = {"Content-Type: application/vnd.kubernetes.protobuf"}}};
   protozero::pbf_writer claim(write.addition);
   {
@@ -142,8 +174,7 @@ Result<Next> next_to_reserve(const ClaimChange& change, Json& claim, Answer& rea
     return addition_of(change, read["metadata"]["resourceVersion"].string(), present.has_value());
   }
   consumers.push_back({{"resource", "pods"}, {"name", change.pod.name}, {"uid", change.pod.uid}});
-  claim["status"]["allocation"] = encode(
-      change.allocation, configuration_for(member(member(claim, "spec"), "devices"), change.allocation, classes));
+  claim["status"]["allocation"] = encode(change, member(member(claim, "spec"), "devices"), classes);
   return put_status(change, claim);
 }
 
@@ -163,15 +194,57 @@ Next next_to_release(const ClaimChange& change, Json& claim) {
   return put_status(change, claim);
 }
 
-}  // namespace
-
-HttpRequest get_claim(const ObjectReference& claim) {
-  return {.path = fmt::format("/apis/resource.k8s.io/v1/namespaces/{}/resourceclaims/{}",
-                              url_escape(claim.namespace_name), url_escape(claim.name))};
+Next next_to_remove(const ClaimChange& change, Json& claim) {
+  Json& metadata = claim["metadata"];
+  std::vector<std::string> finalizers = metadata.value("finalizers", std::vector<std::string>());
+  if (std::erase(finalizers, finalizer) > 0) {
+    metadata["finalizers"] = finalizers;
+    return ClaimWrite{.request = {.method = "PUT", .path = get_claim(change).path, .body = text_of(claim)}};
+  }
+  if (metadata.contains("deletionTimestamp")) {
+    return std::nullopt;
+  }
+  const Json options{{"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", {{"uid", metadata["uid"]}}}};
+  return ClaimWrite{.request = {.method = "DELETE", .path = get_claim(change).path, .body = text_of(options)}};
 }
 
-HttpRequest get_claim_as_protobuf(const ObjectReference& claim) {
-  return {.path = get_claim(claim).path, .headers = {"Accept: application/vnd.kubernetes.protobuf"}};
+bool is_the_one(const ClaimChange& change, Answer& claim) {
+  const api::Field metadata = claim["metadata"];
+  const auto owners = metadata["ownerReferences"].list([](const api::Field& owner) { return owner["uid"].string(); });
+  return change.claim.uid.empty() ? std::ranges::count(owners, change.pod.uid) > 0
+                                  : metadata["uid"].text() == change.claim.uid;
+}
+
+std::string claims_path(const ClaimChange& change) {
+  return fmt::format("/apis/{}/namespaces/{}/resourceclaims", change.api_version,
+                     url_escape(change.claim.namespace_name));
+}
+
+}  // namespace
+
+HttpRequest get_claim(const ClaimChange& change) {
+  return {.path = claims_path(change) + "/" + url_escape(change.claim.name)};
+}
+
+HttpRequest get_claim_as_protobuf(const ClaimChange& change) {
+  return {.path = get_claim(change).path, .headers = {"Accept: application/vnd.kubernetes.protobuf"}};
+}
+
+HttpRequest create_claim(const ClaimChange& change) {
+  Json requests = Json::array();
+  for (const std::vector<api::DeviceOption>& options : change.to_create->requests) {
+    const api::DeviceOption& only = options.front();
+    requests.push_back(
+        {{"name", only.name}, {"exactly", {{"deviceClassName", only.class_name}, {"count", only.count}}}});
+  }
+  const Json owner{
+      {"apiVersion", "v1"}, {"kind", "Pod"}, {"name", change.pod.name}, {"uid", change.pod.uid}, {"controller", true}};
+  Json claim{{"apiVersion", change.api_version}, {"kind", api::ResourceClaim::kind}};
+  claim["metadata"] = {
+      {"name", change.claim.name}, {"ownerReferences", Json::array({owner})}, {"finalizers", Json::array({finalizer})}};
+  claim["metadata"]["annotations"][std::string(api::extended_claim_annotation)] = "true";
+  claim["spec"]["devices"]["requests"] = std::move(requests);
+  return {.method = "POST", .path = claims_path(change), .body = text_of(claim)};
 }
 
 // One message after another reads as the two merged. Of the envelope's two bodies, the later stands.
@@ -191,17 +264,20 @@ std::string with_addition(std::string_view protobuf, const std::string& addition
   }
 }
 
-HttpRequest get_device_class(const std::string& name) {
-  return {.path = "/apis/resource.k8s.io/v1/deviceclasses/" + url_escape(name)};
+HttpRequest get_device_class(const ClaimChange& change, const std::string& name) {
+  return {.path = fmt::format("/apis/{}/deviceclasses/{}", change.api_version, url_escape(name))};
 }
 
 Result<Next> next_write(const ClaimChange& change, const std::string& claim, const std::vector<std::string>& classes) {
   Answer read(claim);
-  if (read["metadata"]["uid"].text() != change.claim.uid) {
+  if (!is_the_one(change, read)) {
     return fail("the claim {} has been replaced", change.claim.key());
   }
   try {
     Json parsed = Json::parse(claim);
+    if (change.action == Action::remove) {
+      return next_to_remove(change, parsed);
+    }
     return change.action == Action::reserve ? next_to_reserve(change, parsed, read, classes)
                                             : next_to_release(change, parsed);
   } catch (const Json::exception&) {

@@ -13,13 +13,17 @@ struct ClaimChange {
     reserve,    ///< It is given the allocation, unless it has that already.
     unreserve,  ///< It keeps its allocation.
     free,       ///< Unless it is reserved for another.
+    remove,
   };
 
   Action action;
   ObjectReference pod;
-  ObjectReference claim;
+  ObjectReference claim;  ///< It has no uid while it is being made. The pod must then be its owner.
   api::Allocation allocation;
   std::vector<std::string> configured_classes;  ///< Those of its classes that have a configuration to pass on.
+  Shared<api::DeviceClaim> to_create;           ///< If set, the claim is made first, for the pod's extended resources.
+  bool is_timed = false;                        ///< Its allocation says when it was made.
+  std::string_view api_version = "resource.k8s.io/v1";
 };
 
 /// The API server holds a driver's parameters immutable byte for byte, and only its protobuf keeps their spaces and
@@ -29,9 +33,10 @@ struct ClaimWrite {
   std::string addition;  ///< If not empty, the request's body is to come from with_addition().
 };
 
-HttpRequest get_claim(const ObjectReference& claim);
-HttpRequest get_claim_as_protobuf(const ObjectReference& claim);
-HttpRequest get_device_class(const std::string& name);
+HttpRequest get_claim(const ClaimChange& change);
+HttpRequest get_claim_as_protobuf(const ClaimChange& change);
+HttpRequest get_device_class(const ClaimChange& change, const std::string& name);
+HttpRequest create_claim(const ClaimChange& change);
 
 /// The next write, given the claim and its configured classes as the API server has just sent them. Nothing if the
 /// claim is as it should be.

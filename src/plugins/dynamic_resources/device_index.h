@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "base/slot_cache.h"
 #include "plugins/dynamic_resources/device_store.h"
 #include "plugins/dynamic_resources/selector.h"
@@ -10,21 +12,25 @@ namespace berth::plugins::devices {
 struct Offer {
   const api::ResourceSlice* slice;
   const api::Device* device;
-  std::size_t number;  ///< Among all the devices of the cluster.
+  std::size_t number;                               ///< Among all the devices of the cluster.
+  const std::vector<api::Taint>* taints = nullptr;  ///< Its own, and those of DeviceTaintRules.
+  std::size_t pool = 0;                             ///< Among the node's.
 };
 
 /// The slices of one pool that a node can reach, of the newest generation among them.
 struct Pool {
   const api::ResourceSlice* first;
   const std::uint64_t* revision;
-  std::size_t end;  ///< Of its devices in the node's offers.
-  bool is_incomplete;
-  std::string duplicate;  ///< The name of a device that it has twice.
+  std::size_t end = 0;  ///< Of its devices in the node's offers.
+  bool is_incomplete = false;
+  std::string flaw;  ///< Why it is invalid, if it is.
+  api::ResourceList counters;
+  std::vector<Offer> counter_users;  ///< The devices that draw on those, on whichever node.
 };
 
 struct NodeDevices {
   std::vector<Pool> pools;
-  std::vector<Offer> offers;  ///< By driver, pool and slice.
+  std::vector<Offer> offers;  ///< By driver, pool and slice, but pools with binding conditions come last.
 
   /// Grows when one of the devices is taken or freed.
   [[nodiscard]] std::uint64_t revision() const {
@@ -52,6 +58,8 @@ class Test {
   std::vector<Answer> answers_;
 };
 
+NodeSet nodes_in_reach(const ClusterState& cluster, const api::DeviceReach& reach);
+
 /// What each node can reach. All of it is valid until version() changes.
 class DeviceIndex {
  public:
@@ -65,6 +73,7 @@ class DeviceIndex {
   std::uint64_t version_ = 0;
   std::uint64_t device_version_ = 0;
   std::vector<NodeDevices> stocks_;
+  std::deque<std::vector<api::Taint>> taints_;  ///< Of each device, if there are rules.
   SlotCache<std::string, std::shared_ptr<Test>> tests_{256};
 };
 

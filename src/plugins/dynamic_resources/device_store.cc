@@ -19,10 +19,20 @@ std::span<const api::AllocatedDevice> allocated_devices(const api::ResourceClaim
 
 std::string pool_of_copy(const std::string& node, const std::string& pool) { return fmt::format("{}/{}", node, pool); }
 
+/// Adds `key` to the list under `name` or, with a `sign` of -1, takes it off. No list is left empty.
+void relist(StringMap<std::vector<std::string>>& lists, const std::string& name, const std::string& key, int sign) {
+  if (sign > 0) {
+    lists[name].push_back(key);
+  } else if (const auto entry = lists.find(name);
+             entry != lists.end() && std::erase(entry->second, key) > 0 && entry->second.empty()) {
+    lists.erase(entry);
+  }
+}
+
 /// Whether the change can only have taken devices away from pods that wait.
 bool only_takes(const api::ResourceClaim* before, const api::ResourceClaim* after) {
   return before != nullptr && after != nullptr && before->meta == after->meta &&
-         after->consumers.size() >= before->consumers.size() &&
+         before->true_conditions == after->true_conditions && after->consumers.size() >= before->consumers.size() &&
          (!before->allocation || (after->allocation && after->allocation->devices == before->allocation->devices));
 }
 
@@ -65,22 +75,56 @@ const std::string* DeviceStore::holder_of(const api::ResourceSlice& slice, const
   return holders != nullptr ? &holders->front() : nullptr;
 }
 
+const DeviceStore::Shares* DeviceStore::shares_of(const api::ResourceSlice& slice, const api::Device& device) const {
+  return shares_.empty() ? nullptr : find_in(shares_, device_key(slice.driver, slice.pool, device.name));
+}
+
+const api::ResourceClaim* DeviceStore::extended_claim_of(const api::Meta& pod) const {
+  const std::vector<std::string>* keys = extended_claims_.empty() ? nullptr : find_in(extended_claims_, pod.key());
+  for (const std::string& key : keys != nullptr ? std::span(*keys) : std::span<const std::string>()) {
+    if (const auto* claim = find<api::ResourceClaim>(key); claim->owner_uid == pod.uid) {
+      return claim;
+    }
+  }
+  return nullptr;
+}
+
+void DeviceStore::book(const std::string& key, const api::AllocatedDevice& device, int sign) {
+  if (device.is_admin) {
+    return;
+  }
+  ++revisions_[bucket(device.pool)];
+  if (device.share_id.empty() || !features().has(api::Feature::dra_consumable_capacity)) {
+    relist(holders_, device.key(), key, sign);
+    return;
+  }
+  Shares& shares = shares_[device.key()];
+  for (const auto& [name, amount] : device.consumed) {
+    shares.consumed[name] += sign * amount.exact_millis();
+  }
+  shares.count += sign;
+  if (shares.count == 0) {
+    shares_.erase(device.key());
+  }
+}
+
+void DeviceStore::file_by_pod(const std::string& key, const api::ResourceClaim* claim, int sign) {
+  if (claim != nullptr && claim->is_for_extended_resources) {
+    relist(extended_claims_, claim->meta.namespace_name + "/" + claim->meta.owner->name, key, sign);
+  }
+}
+
 void DeviceStore::rebook(const std::string& key, const api::ResourceClaim* before, const api::ResourceClaim* after) {
+  file_by_pod(key, before, -1);
+  file_by_pod(key, after, 1);
   if (std::ranges::equal(allocated_devices(before), allocated_devices(after))) {
     return;
   }
   for (const api::AllocatedDevice& one : allocated_devices(before)) {
-    const auto entry = holders_.find(device_key(one.driver, one.pool, one.device));
-    if (entry != holders_.end() && std::erase(entry->second, key) > 0 && entry->second.empty()) {
-      holders_.erase(entry);
-    }
-    ++revisions_[bucket(one.pool)];
+    book(key, one, -1);
   }
   for (const api::AllocatedDevice& one : allocated_devices(after)) {
-    if (!one.is_admin) {
-      holders_[device_key(one.driver, one.pool, one.device)].push_back(key);
-      ++revisions_[bucket(one.pool)];
-    }
+    book(key, one, 1);
   }
 }
 
@@ -96,7 +140,7 @@ bool DeviceStore::store(const api::CustomObject& object, bool exists) {
   const auto* claim = object.as<api::ResourceClaim>();
   if (claim == nullptr) {
     return keep<api::DeviceClass>(object, exists) || keep<api::ResourceSlice>(object, exists) ||
-           keep<api::ResourceClaimTemplate>(object, exists);
+           keep<api::ResourceClaimTemplate>(object, exists) || keep<api::DeviceTaintRule>(object, exists);
   }
   // A claim that is applied again keeps its devices, and its spec cannot change.
   const bool is_applied_again =
@@ -119,6 +163,9 @@ void DeviceStore::pod_left(PodId pod, NodeId /*node*/) {
     return;
   }
   const api::Pod& object = cluster_.pod(pod).object;
+  if (const api::ResourceClaim* claim = extended_claim_of(object.meta)) {
+    set<api::ResourceClaim>(claim->meta.key(), std::nullopt);
+  }
   for (const api::PodClaim& entry : object.spec->handling->claims) {
     const Reference found = look_up(object, entry);
     if (found.claim == nullptr) {
@@ -154,11 +201,11 @@ void DeviceStore::check_input(std::vector<std::string>& warnings) const {
 void DeviceStore::copy_node(const std::string& model, const std::string& name) {
   std::vector<api::ResourceSlice> copies;
   for (const auto& [key, slice] : all<api::ResourceSlice>()) {
-    if (slice.node_name == model) {
+    if (slice.reach.node_name == model) {
       api::ResourceSlice& copy = copies.emplace_back(slice);
       copy.meta = {.name = fmt::format("{}/{}", name, key)};
       copy.pool = pool_of_copy(name, slice.pool);
-      copy.node_name = name;
+      copy.reach.node_name = name;
     }
   }
   for (const api::ResourceSlice& copy : copies) {
@@ -168,22 +215,27 @@ void DeviceStore::copy_node(const std::string& model, const std::string& name) {
 
 // The twin holds on its node the devices that the pod holds on its own.
 void DeviceStore::copy_pod(const api::Pod& pod, const api::Pod& twin) {
-  for (const api::PodClaim& entry : pod.spec->handling->claims) {
-    const api::ResourceClaim* own = entry.claim.empty() ? look_up(pod, entry).claim : nullptr;
+  const auto copy = [&](const api::ResourceClaim* own, const std::string& key) {
     if (own == nullptr || !own->allocation) {
-      continue;
+      return;
     }
     api::Allocation allocation{.devices = own->allocation->devices};
     for (api::AllocatedDevice& device : allocation.devices) {
       device.pool = pool_of_copy(twin.node_name, device.pool);
     }
-    const std::string key = look_up(twin, entry).key;
-    set<api::ResourceClaim>(key, api::ResourceClaim{.meta = {.name = key.substr(key.find('/') + 1),
-                                                             .namespace_name = twin.meta.namespace_name},
-                                                    .wishes = own->wishes,
-                                                    .allocation = std::move(allocation),
-                                                    .consumers = {{.name = twin.meta.name}}});
+    set<api::ResourceClaim>(
+        key, api::ResourceClaim{.meta = {.name = key.substr(key.find('/') + 1),
+                                         .namespace_name = twin.meta.namespace_name,
+                                         .owner = Shared(api::Owner{.kind_name = "Pod", .name = twin.meta.name})},
+                                .wishes = own->wishes,
+                                .allocation = std::move(allocation),
+                                .consumers = {{.name = twin.meta.name}},
+                                .is_for_extended_resources = own->is_for_extended_resources});
+  };
+  for (const api::PodClaim& entry : pod.spec->handling->claims) {
+    copy(entry.claim.empty() ? look_up(pod, entry).claim : nullptr, look_up(twin, entry).key);
   }
+  copy(extended_claim_of(pod.meta), twin.meta.key() + "-extended-resources");
 }
 
 }  // namespace berth

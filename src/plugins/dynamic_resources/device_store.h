@@ -11,8 +11,9 @@
 namespace berth {
 
 template <typename T>
-concept DeviceObject = std::same_as<T, api::DeviceClass> || std::same_as<T, api::ResourceSlice> ||
-                       std::same_as<T, api::ResourceClaim> || std::same_as<T, api::ResourceClaimTemplate>;
+concept DeviceObject =
+    std::same_as<T, api::DeviceClass> || std::same_as<T, api::ResourceSlice> || std::same_as<T, api::ResourceClaim> ||
+    std::same_as<T, api::ResourceClaimTemplate> || std::same_as<T, api::DeviceTaintRule>;
 
 /// The objects of dynamic resource allocation by key, and the devices that claims hold.
 /// Pointers hold until their object changes.
@@ -26,8 +27,17 @@ class DeviceStore final : public StateExtension {
     std::string obstacle;
   };
 
+  /// What claims hold of a device that allows several allocations.
+  struct Shares {
+    std::int64_t count = 0;
+    FlatMap<Wide> consumed;  ///< In thousandths.
+
+    bool operator==(const Shares&) const = default;
+  };
+
   explicit DeviceStore(ClusterState& cluster) : cluster_(cluster) {}
 
+  [[nodiscard]] const api::Features& features() const { return cluster_.features(); }
   template <DeviceObject T>
   [[nodiscard]] const auto& all() const {
     return std::get<Table<T>>(tables_);
@@ -38,9 +48,18 @@ class DeviceStore final : public StateExtension {
   }
   [[nodiscard]] Reference look_up(const api::Pod& pod, const api::PodClaim& entry) const;
 
-  /// The key of a claim that holds the device, or null.
+  /// The claim that a scheduler has made for the pod's extended resources, or null.
+  [[nodiscard]] const api::ResourceClaim* extended_claim_of(const api::Meta& pod) const;
+
+  /// Null if it has none.
+  [[nodiscard]] const Shares* shares_of(const api::ResourceSlice& slice, const api::Device& device) const;
+  /// Whether claims hold all of the device, or some.
+  [[nodiscard]] bool is_allocated(const api::ResourceSlice& slice, const api::Device& device) const {
+    return holder_of(slice, device) != nullptr || shares_of(slice, device) != nullptr;
+  }
+  /// The key of a claim that holds the whole device, or null.
   [[nodiscard]] const std::string* holder_of(const api::ResourceSlice& slice, const api::Device& device) const;
-  /// Changes when a slice or a class does.
+  /// Changes when a slice, a class or a taint rule does.
   [[nodiscard]] std::uint64_t version() const { return version_; }
   /// Grows when a device of the slice's pool is taken or freed, and now and then for another pool's. The reference
   /// holds for as long as the table does.
@@ -81,13 +100,17 @@ class DeviceStore final : public StateExtension {
   template <DeviceObject T>
   bool keep(const api::CustomObject& object, bool exists);
   void rebook(const std::string& key, const api::ResourceClaim* before, const api::ResourceClaim* after);
+  void book(const std::string& key, const api::AllocatedDevice& device, int sign);
+  void file_by_pod(const std::string& key, const api::ResourceClaim* claim, int sign);
 
   ClusterState& cluster_;
   ClaimHolds holds_;
   std::tuple<Table<api::DeviceClass>, Table<api::ResourceSlice>, Table<api::ResourceClaim>,
-             Table<api::ResourceClaimTemplate>>
+             Table<api::ResourceClaimTemplate>, Table<api::DeviceTaintRule>>
       tables_;
-  StringMap<std::vector<std::string>> holders_;  ///< By device. Only others' mistakes give one more than one.
+  StringMap<std::vector<std::string>> holders_;          ///< By device. Only others' mistakes give one more than one.
+  StringMap<Shares> shares_;                             ///< By device.
+  StringMap<std::vector<std::string>> extended_claims_;  ///< By the key of the pod that owns them.
   std::array<std::uint64_t, buckets> revisions_{};
   std::uint64_t version_ = 1;
   /// A simulation has no controller, so claims are made from templates here, and freed when their pods leave.

@@ -3,80 +3,72 @@
 #include <algorithm>
 
 #include "api/decode/values.h"
+#include "api/resources.h"
 #include "framework/filter_results.h"
+#include "framework/normaliser.h"
 #include "plugins/dynamic_resources/claim_work.h"
 #include "plugins/dynamic_resources/decode.h"
-#include "plugins/dynamic_resources/search.h"
+#include "plugins/dynamic_resources/pod_claims.h"
 #include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
-using devices::OpenClaim;
-using devices::Search;
-using Outcome = Search::Outcome;
+using devices::PodClaims;
+using Outcome = devices::Search::Outcome;
 
-enum class Fault : std::uint8_t { refused, no_devices, gave_up, out_of_reach };
+enum class Fault : std::uint8_t { refused, leftover, no_resource, no_devices, invalid_pool, gave_up, out_of_reach };
 
-constexpr auto reasons = std::to_array<std::string_view>({"cannot allocate all claims", "cannot allocate all claims",
-                                                          "timed out trying to allocate devices",
-                                                          "resourceclaim not available on the node"});
+constexpr auto reasons = std::to_array<std::string_view>({
+    "cannot allocate all claims",
+    "cannot schedule extended resource claim",
+    "cannot fit resource",
+    "cannot allocate all claims",
+    "invalid resource pools were encountered",
+    "timed out trying to allocate devices",
+    "resourceclaim not available on the node",
+});
 
-/// A pod's claims, by how far they have got.
-struct Claims {
-  std::vector<const api::ResourceClaim*> allocated;
-  std::vector<OpenClaim> open;
-  std::optional<MissingObject> missing;
-
-  Claims() = default;
-  Claims(const DeviceStore& table, const api::Pod& pod) {
-    for (const api::PodClaim& entry : pod.spec->handling->claims) {
-      DeviceStore::Reference found = table.look_up(pod, entry);
-      const api::ResourceClaim* claim = found.claim;
-      if (!found.obstacle.empty()) {
-        missing = {.reason = std::move(found.obstacle), .kind = api::ResourceClaim::kind, .key = std::move(found.key)};
-        return;
-      }
-      if (claim != nullptr && claim->allocation) {
-        allocated.push_back(claim);
-      } else if ((claim != nullptr || found.model != nullptr) &&
-                 std::ranges::count(open, found.key, &OpenClaim::key) == 0) {
-        open.push_back({.key = std::move(found.key), .wishes = claim != nullptr ? claim->wishes : found.model->wishes});
-      }
-    }
+std::string describe(const api::ResourceClaim& claim) {
+  std::vector<std::string> devices;
+  if (claim.allocation) {
+    std::ranges::transform(claim.allocation->devices, std::back_inserter(devices), [](const api::AllocatedDevice& one) {
+      return fmt::format("{} for {}", one.key(), one.request);
+    });
   }
-};
-
-bool is_reserved(const api::ResourceClaim& claim, const api::Meta& pod) {
-  return std::ranges::any_of(claim.consumers, [&](const api::Consumer& one) { return one.is(pod); });
-}
-
-NodeSet nodes_reaching(const api::ResourceClaim& claim, const ClusterState& cluster) {
-  return claim.allocation && !claim.allocation->node_terms.empty()
-             ? cluster.matcher().select(claim.allocation->node_terms)
-             : cluster.nodes().present();
-}
-
-std::string describe(const std::string& key, const api::Allocation& allocation) {
-  std::vector<std::string> devices(allocation.devices.size());
-  std::ranges::transform(allocation.devices, devices.begin(), [](const api::AllocatedDevice& one) {
-    return fmt::format("{}/{}/{} for {}", one.driver, one.pool, one.device, one.request);
-  });
-  return fmt::format("The claim {} has {}.", key,
+  return fmt::format("The claim {} has {}.", claim.meta.key(),
                      devices.empty() ? "no devices" : fmt::to_string(fmt::join(devices, ", ")));
 }
 
-class DynamicResources final : public PreEnqueuePlugin,
-                               public PreFilterPlugin,
-                               public FilterPlugin,
-                               public EnqueueExtensions,
-                               public PreFilterExtensions,
-                               public PostFilterPlugin,
-                               public ExplainPlugin,
-                               public ReservePlugin,
-                               public PreBindPlugin {
+bool needs_devices(const CycleState& cycle) {
+  return !cycle.shape.spec->handling->claims.empty() || !devices::provided_resources(cycle).empty();
+}
+
+/// Once a class meets one of a pod's extended resources, kube-scheduler wants the others listed on the node, even those
+/// that NodeResourcesFit ignores.
+void keep_listing_the_rest(const CycleState& cycle, const std::vector<ResourceId>& provided, NodeSet& nodes) {
+  for (const Demand& demand : cycle.shape.demands) {
+    const std::string& name = cycle.cluster.resources().name(demand.resource);
+    if (demand.asked > 0 && api::is_extended(name) && std::ranges::count(provided, demand.resource) == 0) {
+      for (const NodeId node : NodeSet(nodes)) {
+        nodes.set(node, cycle.cluster.nodes()[node].allocatable.contains(name));
+      }
+    }
+  }
+}
+
+class DynamicResources : public PreEnqueuePlugin,
+                         public PreFilterPlugin,
+                         public FilterPlugin,
+                         public EnqueueExtensions,
+                         public PreFilterExtensions,
+                         public PostFilterPlugin,
+                         public ExplainPlugin,
+                         public ReservePlugin,
+                         public PreBindPlugin {
  public:
-  explicit DynamicResources(DeviceStore& devices) : devices_(devices) {}
+  DynamicResources(DeviceStore& devices, std::chrono::seconds binding_timeout)
+      : devices_(devices), binding_timeout_(binding_timeout) {}
 
   [[nodiscard]] std::optional<std::string> hold(const api::Pod& pod) const override {
     constexpr std::size_t most_claims = 64;
@@ -86,36 +78,51 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   [[nodiscard]] std::optional<MissingObject> awaited(const ClusterState& cluster, const api::Pod& pod) const override {
-    return Claims(devices_of(cluster), pod).missing;
+    return devices::StatedClaims(devices_of(cluster), pod).missing;
   }
 
   PreFilterResult pre_filter(const CycleState& cycle) override {
-    return has_claims(cycle) ? PreFilterResult{.refusal = prepare(cycle), .requeue_on = EventSet(api::device_kinds())}
-                             : PreFilterResult();
+    if (!needs_devices(cycle)) {
+      return {};
+    }
+    const Result<> prepared = claims_.prepare(cycle);
+    return {.refusal = prepared ? "" : prepared.error().message,
+            .requeue_on = EventSet(api::device_kinds()),
+            .provides = devices::provided_resources(cycle)};
   }
 
   void filter(const CycleState& cycle, FilterResults& results) override {
-    if (!has_claims(cycle) || !results.veto().empty()) {
+    is_searched_ = false;
+    if (!needs_devices(cycle) || !results.veto().empty()) {
       return;
     }
-    refusal_ = prepare(cycle);
-    if (!refusal_.empty()) {  // The pre-filter is off.
-      results.add({.tag = index(Fault::refused)}) -= cycle.cluster.nodes().present();
+    const NodeSet& all = cycle.cluster.nodes().present();
+    if (const Result<> prepared = claims_.prepare(cycle); !prepared) {  // The pre-filter is off.
+      refusal_ = prepared.error().message;
+      results.add({.tag = index(Fault::refused)}) -= all;
       return;
     }
-    update(cycle.cluster);
-    if (const NodeSet broken = results.survivors() & survey_->by_outcome[index(Outcome::error)]; !broken.empty()) {
-      Search search = search_on(cycle.cluster, *broken.begin());
+    if (const std::vector<ResourceId> provided = devices::provided_resources(cycle); !provided.empty()) {
+      if (devices_.extended_claim_of(cycle.pod.object.meta) != nullptr) {
+        results.add({.tag = index(Fault::leftover)}) -= all;
+      }
+      keep_listing_the_rest(cycle, provided, results.add({.tag = index(Fault::no_resource)}));
+    }
+    const PodClaims::Outcomes& outcomes = claims_.search_all(cycle.cluster);
+    is_searched_ = true;
+    if (const NodeSet broken = results.survivors(outcomes[index(Outcome::error)]); !broken.empty()) {
+      devices::Search search = claims_.search_on(cycle.cluster, *broken.begin());
       search.run();
       results.abort(search.error());
       return;
     }
     NodeSet& with_devices = results.add({.tag = index(Fault::no_devices), .reads_pods = true});
-    with_devices -= survey_->by_outcome[index(Outcome::none)];
-    with_devices -= survey_->by_outcome[index(Outcome::error)];
-    results.add({.tag = index(Fault::gave_up)}) -= survey_->by_outcome[index(Outcome::gave_up)];
+    with_devices -= outcomes[index(Outcome::none)];
+    with_devices -= outcomes[index(Outcome::error)];
+    results.add({.tag = index(Fault::invalid_pool)}) -= outcomes[index(Outcome::invalid_pool)];
+    results.add({.tag = index(Fault::gave_up)}) -= outcomes[index(Outcome::gave_up)];
     NodeSet& in_reach = results.add({.tag = index(Fault::out_of_reach)});
-    for (const api::ResourceClaim* claim : claims_.allocated) {
+    for (const api::ResourceClaim* claim : claims_.allocated()) {
       in_reach &= nodes_reaching(*claim, cycle.cluster);
     }
   }
@@ -125,20 +132,21 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
-    if (tag == index(Fault::refused) || tag == index(Fault::gave_up)) {
-      return tag == index(Fault::refused) ? refusal_ : "there are too many ways to choose its devices";
+    switch (static_cast<Fault>(tag)) {
+      case Fault::refused:
+        return refusal_;
+      case Fault::leftover:
+        return "an earlier attempt has left a claim for its extended resources, which is deleted first";
+      case Fault::no_resource:
+        return "it has none of one of the pod's extended resources";
+      case Fault::gave_up:
+        return "there are too many ways to choose its devices";
+      case Fault::out_of_reach:
+        return why_out_of_reach(cycle.cluster, node);
+      default:
+        devices::Search search = claims_.search_on(cycle.cluster, node);
+        return search.run() == Outcome::error ? search.error() : search.shortfall();
     }
-    if (tag == index(Fault::no_devices)) {
-      Search search = search_on(cycle.cluster, node);
-      return search.run() == Outcome::error ? search.error() : search.shortfall();
-    }
-    for (const api::ResourceClaim* claim : claims_.allocated) {
-      if (claim->allocation && !nodes_reaching(*claim, cycle.cluster).contains(node)) {
-        return fmt::format("the devices of the claim {} need {}", claim->meta.name,
-                           api::to_string(claim->allocation->node_terms));
-      }
-    }
-    return "";
   }
 
   [[nodiscard]] EventSet events_to_register() const override { return EventSet(api::device_kinds()); }
@@ -146,20 +154,24 @@ class DynamicResources final : public PreEnqueuePlugin,
   // Moving pods can free devices. Preemption cannot: a claim is freed only after its pod has gone.
   void focus(const CycleState& /*cycle*/, NodeId node) override { focus_ = node; }
   [[nodiscard]] bool passes(std::size_t /*tag*/) const override {
-    return !survey_->by_outcome[index(Outcome::none)].contains(focus_) &&
-           !survey_->by_outcome[index(Outcome::error)].contains(focus_);
+    return !claims_.outcomes()[index(Outcome::none)].contains(focus_) &&
+           !claims_.outcomes()[index(Outcome::error)].contains(focus_);
   }
 
   PostFilterResult post_filter(const CycleState& cycle, FilterResults& results) override {
-    const auto is_own = [&](const api::Consumer& one) { return one.is(cycle.pod.object.meta); };
+    const api::Pod& pod = cycle.pod.object;
+    if (const api::ResourceClaim* leftover = is_searched_ ? devices_.extended_claim_of(pod.meta) : nullptr) {
+      return {.release = release_claim(devices_, *leftover, pod)};
+    }
+    const auto is_own = [&](const api::Consumer& one) { return one.is(pod.meta); };
     for (const Check* check : results.checks()) {
       if (check->filter->plugin != this || check->test.tag != index(Fault::out_of_reach)) {
         continue;
       }
-      for (const api::ResourceClaim* claim : claims_.allocated) {
+      for (const api::ResourceClaim* claim : claims_.allocated()) {
         if (std::ranges::all_of(claim->consumers, is_own) &&
             !check->refused.is_subset_of(nodes_reaching(*claim, cycle.cluster))) {
-          return {.release = deallocate_claim(devices_, *claim, cycle.pod.object)};
+          return {.release = release_claim(devices_, *claim, pod)};
         }
       }
     }
@@ -167,147 +179,138 @@ class DynamicResources final : public PreEnqueuePlugin,
   }
 
   void comment_on_choice(const CycleState& cycle, NodeId node, std::vector<std::string>& notes) override {
-    if (!has_claims(cycle)) {
+    if (!needs_devices(cycle)) {
       return;
     }
-    for (const api::ResourceClaim& claim : settle(cycle, node).value_or(std::vector<api::ResourceClaim>())) {
-      notes.push_back(describe(claim.meta.key(), claim.allocation.value_or(api::Allocation())));
+    if (const Result<PodClaims::Settlement> settled = settle(cycle, node)) {
+      std::ranges::transform(settled->claims, std::back_inserter(notes), describe);
     }
   }
 
   std::optional<std::string> reserve(const CycleState& cycle, NodeId node, ClusterState& /*cluster*/) override {
-    reservations_.clear();
-    if (!has_claims(cycle)) {
+    plan_ = {.binding_timeout = binding_timeout_};
+    if (!needs_devices(cycle)) {
       return std::nullopt;
     }
-    Result<std::vector<api::ResourceClaim>> settled = settle(cycle, node);
+    Result<PodClaims::Settlement> settled = settle(cycle, node);
     if (!settled) {
       return settled.error().message;
     }
     const api::Meta& pod = cycle.pod.object.meta;
-    for (api::ResourceClaim& claim : *settled) {
+    plan_.mappings = std::move(settled->mappings);
+    for (api::ResourceClaim& claim : settled->claims) {
       const std::string key = claim.meta.key();
-      const bool is_new = !is_reserved(claim, pod);
-
+      const bool is_new = !devices::is_reserved(claim, pod);
       claim.consumers.insert(claim.consumers.end(), is_new ? 1 : 0, {.name = pod.name, .uid = pod.uid});
-      reservations_.push_back({.claim = key,
-                               .allocates = std::ranges::count(claims_.open, key, &OpenClaim::key) > 0,
-                               .adds_consumer = is_new});
+      plan_.reservations.push_back(
+          {.claim = key, .allocates = plan_.reservations.size() < settled->newly_allocated, .adds_consumer = is_new});
       devices_.set(key, std::optional(std::move(claim)));
     }
     return std::nullopt;
   }
 
   std::shared_ptr<PreBindWork> pre_bind(const CycleState& cycle, NodeId /*node*/) override {
-    return reservations_.empty() ? nullptr : reserve_claims(devices_, cycle.pod.object, reservations_);
+    return plan_.reservations.empty() ? nullptr : reserve_claims(devices_, cycle.pod.object, plan_);
   }
 
   void unreserve(const PodRecord& pod, BindingHandle& handle) override {
     unreserve_claims(devices_, pod.object, handle);
   }
 
+ protected:
+  /// Null unless the filter has just searched for the pod's devices.
+  [[nodiscard]] const PodClaims* searched() const { return is_searched_ ? &claims_ : nullptr; }
+
  private:
-  /// The outcome on every node for claims with some wishes. A node is searched again only when its devices change
-  /// hands.
-  struct NodeOutcomes {
-    std::optional<devices::Order> order;
-    std::vector<std::uint64_t> revisions;
-    std::array<NodeSet, 4> by_outcome;
-    std::vector<Shared<api::DeviceClaim>> wishes;  ///< Which the order points into.
-  };
-
-  static bool has_claims(const CycleState& cycle) { return !cycle.shape.spec->handling->claims.empty(); }
-
-  /// Sets the claims and their survey, or else says why the pod can go nowhere.
-  std::string prepare(const CycleState& cycle) {
-    const ClusterState& cluster = cycle.cluster;
-    claims_ = Claims(devices_of(cluster), cycle.pod.object);
-    if (claims_.missing) {
-      return claims_.missing->reason;
-    }
-    for (const api::ResourceClaim* claim : claims_.allocated) {
-      constexpr std::size_t most_consumers = 256;
-      if (claim->consumers.size() >= most_consumers && !is_reserved(*claim, cycle.pod.object.meta)) {
-        return fmt::format("the claim {} is reserved for {} pods, which is the limit", claim->meta.key(),
-                           most_consumers);
-      }
-    }
-    inventory_.refresh(cluster);
-    std::vector<Shared<api::DeviceClaim>> wishes(claims_.open.size());
-    std::ranges::transform(claims_.open, wishes.begin(), &OpenClaim::wishes);
-    auto [survey, hit] = surveys_.lookup(wishes, inventory_.version());
-    survey_ = &survey;
-    if (hit && survey.order) {
+  /// Why no pod can use the claim's devices as they are. Empty if one can.
+  [[nodiscard]] std::string binding_failure(const api::ResourceClaim& claim, const ClusterState& cluster) const {
+    if (!claim.allocation || !cluster.features().has(api::Feature::dra_binding_conditions)) {
       return "";
     }
-    survey = {.revisions = std::vector<std::uint64_t>(cluster.nodes().capacity()), .wishes = std::move(wishes)};
-    survey.by_outcome.fill(NodeSet(cluster.nodes().capacity()));
-    Result<devices::Order> order = devices::make_order(claims_.open, devices_of(cluster), inventory_);
-    if (!order) {
-      return order.error().message;
+    const Result<bool> is_ready = claim.is_ready_to_bind();
+    if (!is_ready) {
+      return is_ready.error().message;
     }
-    survey.order = std::move(*order);
+    const bool is_late =
+        cluster.date() != api::not_yet && claim.allocation->made < cluster.date() - binding_timeout_.count();
+    return !*is_ready && is_late
+               ? fmt::format("the devices of the claim {} did not become ready in time", claim.meta.name)
+               : "";
+  }
+
+  [[nodiscard]] NodeSet nodes_reaching(const api::ResourceClaim& claim, const ClusterState& cluster) const {
+    if (!binding_failure(claim, cluster).empty()) {
+      return NodeSet(cluster.nodes().capacity());
+    }
+    return claim.allocation && !claim.allocation->node_terms.empty()
+               ? cluster.matcher().select(claim.allocation->node_terms)
+               : cluster.nodes().present();
+  }
+
+  [[nodiscard]] std::string why_out_of_reach(const ClusterState& cluster, NodeId node) const {
+    for (const api::ResourceClaim* claim : claims_.allocated()) {
+      if (claim->allocation && !nodes_reaching(*claim, cluster).contains(node)) {
+        const std::string failure = binding_failure(*claim, cluster);
+        return !failure.empty() ? failure
+                                : fmt::format("the devices of the claim {} need {}", claim->meta.name,
+                                              api::to_string(claim->allocation->node_terms));
+      }
+    }
     return "";
   }
 
-  [[nodiscard]] Search search_on(const ClusterState& cluster, NodeId node) const {
-    static const devices::Order nothing;
-    return {survey_->order ? *survey_->order : nothing, claims_.open, inventory_.of(node), devices_of(cluster)};
-  }
-
-  void update(const ClusterState& cluster) {
-    for (const NodeId node : cluster.nodes().present()) {
-      if (const std::uint64_t now = inventory_.of(node).revision();
-          std::exchange(survey_->revisions[index(node)], now) != now) {
-        const Outcome outcome = search_on(cluster, node).run();
-        std::ranges::for_each(survey_->by_outcome, [&](NodeSet& nodes) { nodes.erase(node); });
-        survey_->by_outcome[index(outcome)].insert(node);
-      }
-    }
-  }
-
-  /// All the pod's claims, as they would be with it on that node.
-  Result<std::vector<api::ResourceClaim>> settle(const CycleState& cycle, NodeId node) {
-    const std::string refusal = prepare(cycle);
-    if (!refusal.empty()) {
-      return fail("{}", refusal);
-    }
-    Search search = search_on(cycle.cluster, node);
-    if (search.run() != Outcome::found) {
-      return fail("{}", reasons[index(Fault::no_devices)]);
-    }
-    std::vector<api::ResourceClaim> settled;
-    std::vector<api::Allocation> allocations = search.allocations();
-    for (std::size_t position = 0; position < allocations.size(); ++position) {
-      const auto& [key, wishes] = claims_.open[position];
-      const auto* stored = devices_of(cycle.cluster).find<api::ResourceClaim>(key);
-      const std::string& namespace_name = cycle.shape.namespace_name;
-      settled.push_back(stored != nullptr ? *stored
-                                          : api::ResourceClaim{.meta = {.name = key.substr(namespace_name.size() + 1),
-                                                                        .namespace_name = namespace_name},
-                                                               .wishes = wishes});
-      settled.back().allocation = std::move(allocations[position]);
-    }
-    std::ranges::transform(claims_.allocated, std::back_inserter(settled),
-                           [](const api::ResourceClaim* one) { return *one; });
-    return settled;
+  Result<PodClaims::Settlement> settle(const CycleState& cycle, NodeId node) {
+    BERTH_TRY(claims_.prepare(cycle));
+    std::optional<PodClaims::Settlement> settled = claims_.settle(cycle, node);
+    return settled ? Result<PodClaims::Settlement>(std::move(*settled)) : fail("{}", reasons[index(Fault::no_devices)]);
   }
 
   DeviceStore& devices_;
-  devices::DeviceIndex inventory_;
-  SlotCache<std::vector<Shared<api::DeviceClaim>>, NodeOutcomes> surveys_{256};
-  Claims claims_;
-  NodeOutcomes* survey_ = nullptr;
+  std::chrono::seconds binding_timeout_;
+  PodClaims claims_;
+  bool is_searched_ = false;
   NodeId focus_{};
   std::string refusal_;
-  std::vector<ClaimHolds::Reservation> reservations_;
+  ReservationPlan plan_;
+};
+
+/// Prefers the nodes that meet the earlier options of firstAvailable.
+class ScoringDynamicResources final : public DynamicResources, public ScorePlugin {
+ public:
+  using DynamicResources::DynamicResources;
+
+  Scores score(const CycleState& /*cycle*/, const NodeSet& feasible) override {
+    if (searched() == nullptr) {
+      return {};
+    }
+    searched()->rate(normaliser_.start(feasible.capacity()));
+    const double highest = normaliser_.range(feasible).max;
+    return highest == 0 ? Scores() : Scores{.by_node = normaliser_.rescale({.slope = top_score, .divisor = highest})};
+  }
+
+ private:
+  Normaliser normaliser_;
 };
 
 std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args, const Handle& handle) {
-  args.allow({"apiVersion", "kind", "filterTimeout"});
-  api::decode_duration(
-      args["filterTimeout"]);  // The search is bounded by its steps, so that no answer depends on a clock.
-  return std::make_unique<DynamicResources>(handle.cluster.extend<DeviceStore>());
+  using std::chrono::seconds;
+  args.allow({"apiVersion", "kind", "filterTimeout", "bindingTimeout"});
+  // The search is bounded by its steps, so that no answer depends on a clock.
+  api::decode_duration(args["filterTimeout"]);
+  const auto timeout = std::chrono::floor<seconds>(api::decode_duration(args["bindingTimeout"]).value_or(seconds(600)));
+  if (timeout < seconds(1)) {
+    args["bindingTimeout"].fail("must be at least 1s");
+  } else if (args["bindingTimeout"] && !handle.features.has(api::Feature::dra_binding_conditions)) {
+    args["bindingTimeout"].object_to("needs the feature gate DRADeviceBindingConditions");
+  }
+  DeviceStore& store = handle.cluster.extend<DeviceStore>();
+  if (handle.features.has(api::Feature::dra_extended_resource)) {
+    handle.cluster.extend<devices::DeviceTotals>();
+  }
+  if (handle.features.has(api::Feature::dra_scoring) && handle.features.has(api::Feature::dra_prioritized_list)) {
+    return std::make_unique<ScoringDynamicResources>(store, timeout);
+  }
+  return std::make_unique<DynamicResources>(store, timeout);
 }
 
 }  // namespace
@@ -316,8 +319,10 @@ std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args, const Han
 Registration dynamic_resources_plugin() {
   using enum Point;
   return {.name = "DynamicResources",
-          .points = {pre_enqueue, pre_filter, filter, post_filter, reserve, pre_bind},
+          .points = {pre_enqueue, pre_filter, filter, post_filter, score, reserve, pre_bind},
           .make = make_dynamic_resources,
+          .default_weight = 2,
+          .feature = api::Feature::dynamic_resource_allocation,
           .kinds = api::device_kinds(),
           .need = {.name = "a resource claim",
                    .is_in = [](const api::PodSpec& pod) { return !pod.handling->claims.empty(); }}};

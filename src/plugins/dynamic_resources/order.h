@@ -25,6 +25,9 @@ struct Option {
 /// outlive them.
 using Order = std::vector<std::vector<Option>>;
 
+/// What a node scores for meeting a request with the option of this name: the earlier in firstAvailable, the more.
+std::size_t preference_for(const api::DeviceClaim& wishes, std::string_view option);
+
 /// The error is a reason not to try the pod on any node.
 Result<Order> make_order(std::span<const OpenClaim> claims, const DeviceStore& table, DeviceIndex& inventory);
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "base/stable_hash.h"
 #include "base/text.h"
 
 namespace berth::plugins::devices {
@@ -13,14 +15,12 @@ namespace {
 /// Offers looked at, on one node.
 constexpr std::size_t most_steps = 200'000;
 
-void restrict_to(const api::ResourceSlice& slice, std::vector<api::NodeTerm>& terms) {
-  if (!slice.node_name.empty()) {
-    terms = {{.name = api::Selector(api::Labels{{"metadata.name", slice.node_name}})}};
-  } else if (!slice.node_terms.empty()) {
-    terms.resize(1);
-    terms.front().labels.add(slice.node_terms.front().labels);
-    terms.front().name.add(slice.node_terms.front().name);
-  }
+/// In the form of a UUID, as the API wants it.
+std::string share_id_for(const std::string& claim, std::size_t position) {
+  const std::string digits =
+      fmt::format("{:016x}{:016x}", stable_hash(position, claim), stable_hash(stable_hash(position, claim), claim));
+  return fmt::format("{}-{}-8{}-8{}-{}", digits.substr(0, 8), digits.substr(8, 4), digits.substr(13, 3),
+                     digits.substr(17, 3), digits.substr(20));
 }
 
 }  // namespace
@@ -33,7 +33,11 @@ Search::Outcome Search::run() {
   if (!error_.empty()) {
     return Outcome::error;
   }
-  return is_over() ? Outcome::gave_up : Outcome::none;
+  if (is_over()) {
+    return Outcome::gave_up;
+  }
+  const bool has_invalid = std::ranges::any_of(stock_.pools, [](const Pool& pool) { return !pool.flaw.empty(); });
+  return has_invalid && features_.has(api::Feature::dra_skips_broken_pools) ? Outcome::invalid_pool : Outcome::none;
 }
 
 bool Search::is_over() const { return steps_ > most_steps || !error_.empty(); }
@@ -65,12 +69,12 @@ std::vector<std::size_t> Search::everything_for(const Option& option) {
   std::vector<std::size_t> all;
   std::size_t offer = 0;
   for (const Pool& pool : stock_.pools) {
-    if ((pool.is_incomplete || !pool.duplicate.empty()) && error_.empty()) {
+    if ((pool.is_incomplete || !pool.flaw.empty()) && error_.empty()) {
       error_ = fmt::format("{}: asks for all devices, but resource pool {}/{} is currently {}", name_of(option),
                            pool.first->driver, pool.first->pool, pool.is_incomplete ? "being updated" : "invalid");
     }
     for (; offer < pool.end && error_.empty(); ++offer, ++steps_) {
-      if (matches(option, offer)) {
+      if (matches(option, offer) && picks_.has_capacity(option, offer, false)) {
         all.push_back(offer);
       }
     }
@@ -83,28 +87,28 @@ bool Search::meet(std::size_t request) {
            const std::int64_t count = option.wish->count;
            ++steps_;
            return !is_over() && (count == 0 ? take_all(request, option)
-                                            : has_room(option, count) && take_some(request, option, count, 0));
+                                            : picks_.has_room(option, count) && take_some(request, option, count, 0));
          });
 }
 
 bool Search::take_all(std::size_t request, const Option& option) {
   const std::vector<std::size_t> all = everything_for(option);
-  const std::size_t before = picks_.size();
+  const std::size_t before = picks_.all().size();
   const auto take = [&](std::size_t offer) {
-    if (!is_free(option, offer)) {
+    if (!picks_.can_take(option, offer)) {
       return false;
     }
-    if (const Offer& own = stock_.offers[offer]; !keeps_constraints(option, offer)) {
+    if (const Offer& own = stock_.offers[offer]; !picks_.keeps_constraints(option, offer)) {
       error_ = fmt::format("{}: cannot add device {}/{}/{} because a claim constraint would not be satisfied",
                            name_of(option), own.slice->driver, own.slice->pool, own.device->name);
     }
-    picks_.push_back({.option = &option, .offer = offer});
+    picks_.add(option, offer);
     return error_.empty();
   };
-  if (!all.empty() && has_room(option, std::ssize(all)) && std::ranges::all_of(all, take) && meet(request + 1)) {
+  if (!all.empty() && picks_.has_room(option, std::ssize(all)) && std::ranges::all_of(all, take) && meet(request + 1)) {
     return true;
   }
-  picks_.resize(before);
+  picks_.keep_first(before);
   return false;
 }
 
@@ -112,22 +116,25 @@ bool Search::take_some(std::size_t request, const Option& option, std::int64_t l
   if (left == 0) {
     return meet(request + 1);
   }
+  const std::size_t before = picks_.all().size();
   std::vector<std::size_t> failed;
   std::size_t offer = from;
   for (const Pool& pool : stock_.pools) {
-    if (!pool.duplicate.empty() && !is_over()) {
-      error_ = fmt::format("pool {} is invalid: duplicate device name {}", pool.first->pool, pool.duplicate);
+    if (!pool.flaw.empty() && !is_over() && !features_.has(api::Feature::dra_skips_broken_pools)) {
+      error_ = fmt::format("pool {} is invalid: {}", pool.first->pool, pool.flaw);
     }
     for (; offer < pool.end && !is_over(); ++offer, ++steps_) {
-      if (!is_free(option, offer) || !matches(option, offer) || !keeps_constraints(option, offer) ||
+      // A selector is not put to a device that is in use, and so cannot fail on one.
+      if (!picks_.is_free(option, offer) || !matches(option, offer) || !picks_.keeps_constraints(option, offer) ||
+          !picks_.can_take(option, offer) ||
           std::ranges::any_of(failed, [&](std::size_t earlier) { return are_twins(earlier, offer); })) {
         continue;
       }
-      picks_.push_back({.option = &option, .offer = offer});
+      picks_.add(option, offer);
       if (take_some(request, option, left - 1, offer + 1)) {
         return true;
       }
-      picks_.pop_back();
+      picks_.keep_first(before);
       failed.push_back(offer);
     }
   }
@@ -136,6 +143,9 @@ bool Search::take_some(std::size_t request, const Option& option, std::int64_t l
 
 bool Search::matches(const Option& option, std::size_t offer) {
   const Offer& own = stock_.offers[offer];
+  if (!own.device->binding_conditions.success.empty() && !features_.has(api::Feature::dra_binding_conditions)) {
+    return false;
+  }
   const std::optional<bool> answer = option.matches(own);
   for (std::size_t position = 0; !answer && error_.empty(); ++position) {
     if (const Result<bool> again = option.tests[position]->selector()->matches(own.slice->driver, *own.device);
@@ -144,42 +154,6 @@ bool Search::matches(const Option& option, std::size_t offer) {
     }
   }
   return answer.value_or(false);
-}
-
-bool Search::is_held(std::size_t offer) {
-  std::optional<bool>& held = held_[offer];
-  if (!held) {
-    held = table_.holder_of(*stock_.offers[offer].slice, *stock_.offers[offer].device) != nullptr;
-  }
-  return *held;
-}
-
-// As in kube-scheduler, a device that the pod takes for administration is kept from its later claims too.
-bool Search::is_free(const Option& option, std::size_t offer) {
-  const bool is_admin = option.wish->is_admin;
-  const auto is_in_the_way = [&](const Pick& pick) {
-    return pick.offer == offer && (!is_admin || pick.option->claim == option.claim);
-  };
-  return stock_.offers[offer].device->is_usable && (is_admin || !is_held(offer)) &&
-         std::ranges::none_of(picks_, is_in_the_way);
-}
-
-bool Search::keeps_constraints(const Option& option, std::size_t offer) const {
-  return std::ranges::all_of(option.constraints, [&](const api::DeviceConstraint* constraint) {
-    const auto attribute_of = [&](std::size_t one) {
-      return stock_.offers[one].device->attributes.find(constraint->attribute);
-    };
-    const auto first = std::ranges::find_if(picks_, [&](const Pick& pick) {
-      return pick.option->claim == option.claim && std::ranges::count(pick.option->constraints, constraint) > 0;
-    });
-    const api::DeviceAttribute* own = attribute_of(offer);
-    return own != nullptr && (first == picks_.end() || *own == *attribute_of(first->offer));
-  });
-}
-
-bool Search::has_room(const Option& option, std::int64_t count) const {
-  const auto taken = std::ranges::count(picks_, option.claim, [](const Pick& pick) { return pick.option->claim; });
-  return count <= static_cast<std::int64_t>(api::most_devices_per_claim) - taken;
 }
 
 bool Search::are_twins(std::size_t one, std::size_t other) {
@@ -192,40 +166,65 @@ bool Search::are_twins(std::size_t one, std::size_t other) {
   };
   const auto is_blind = [&](const Option& option) {
     ++steps_;
-    return option.matches(a) == option.matches(b) && std::ranges::all_of(option.constraints, agree);
+    // Whether a request for all devices ends in an error depends on which of them it meets first.
+    const bool goes_by_order = option.wish->count == 0 && !option.constraints.empty();
+    return !goes_by_order && option.matches(a) == option.matches(b) && std::ranges::all_of(option.constraints, agree) &&
+           (option.wish->capacity.empty() || picks_.are_alike(one, other, true));
   };
-  return is_held(one) == is_held(other) &&
-         std::ranges::none_of(picks_, [&](const Pick& pick) { return pick.offer == one || pick.offer == other; }) &&
-         std::ranges::all_of(
-             order_, [&](const std::vector<Option>& options) { return std::ranges::all_of(options, is_blind); });
+  return picks_.are_alike(one, other, false) && std::ranges::all_of(order_, [&](const std::vector<Option>& options) {
+           return std::ranges::all_of(options, is_blind);
+         });
 }
 
-std::vector<api::Allocation> Search::allocations() const {
+std::vector<api::Allocation> Search::allocations(const std::string& node) const {
   std::vector<api::Allocation> all(claims_.size());
   std::vector<bool> is_local(claims_.size());
-  for (const auto& [option, offer] : picks_) {
-    const api::ResourceSlice& slice = *stock_.offers[offer].slice;
-    api::Allocation& allocation = all[option->claim];
-    allocation.devices.push_back({.request = option->wish->name,
-                                  .driver = slice.driver,
-                                  .pool = slice.pool,
-                                  .device = stock_.offers[offer].device->name,
-                                  .is_admin = option->wish->is_admin});
-    if (!is_local[option->claim]) {
-      restrict_to(slice, allocation.node_terms);
-      is_local[option->claim] = !slice.node_name.empty();
+  for (const Picks::Pick& pick : picks_.all()) {
+    const std::size_t claim = pick.option->claim;
+    const Offer& offer = stock_.offers[pick.offer];
+    api::Allocation& allocation = all[claim];
+    allocation.devices.push_back(
+        {.request = pick.option->wish->name,
+         .driver = offer.slice->driver,
+         .pool = offer.slice->pool,
+         .device = offer.device->name,
+         .is_admin = pick.option->wish->is_admin,
+         .share_id = picks_.is_shared(pick.offer) ? share_id_for(claims_[claim].key, allocation.devices.size()) : "",
+         .consumed = pick.consumed,
+         .binding_conditions = offer.device->binding_conditions});
+    const api::DeviceReach& reach = offer.slice->reach_of(*offer.device);
+    is_local[claim] = is_local[claim] || !reach.node_name.empty() || offer.device->binds_to_node;
+    if (is_local[claim]) {
+      allocation.node_terms = {{.name = api::Selector(api::Labels{{"metadata.name", node}})}};
+    } else if (!reach.node_terms.empty()) {
+      allocation.node_terms.resize(1);
+      allocation.node_terms.front().labels.add(reach.node_terms.front().labels);
+      allocation.node_terms.front().name.add(reach.node_terms.front().name);
     }
   }
   return all;
 }
 
+std::size_t Search::preference() const {
+  std::size_t sum = 0;
+  const Option* last = nullptr;
+  for (const Picks::Pick& pick : picks_.all()) {
+    const bool is_first = std::exchange(last, pick.option) != pick.option;
+    sum += is_first ? preference_for(*claims_[last->claim].wishes, last->wish->name) : 0;
+  }
+  return sum;
+}
+
 std::string Search::lack_of(const Option& option) {
   std::int64_t matching = 0;
   std::int64_t free = 0;
+  std::map<std::string_view, std::size_t> obstacles;
   for (std::size_t offer = 0; offer < stock_.offers.size(); ++offer) {
     if (option.matches(stock_.offers[offer]) == true) {
+      const std::string_view obstacle = obstacle_to(option, offer);
       ++matching;
-      free += is_free(option, offer) ? 1 : 0;
+      ++obstacles[obstacle];
+      free += obstacle.empty() && picks_.is_free(option, offer) ? 1 : 0;
     }
   }
   const api::DeviceOption& wish = *option.wish;
@@ -233,28 +232,63 @@ std::string Search::lack_of(const Option& option) {
     return fmt::format("no device of the class {} matches the request {}", wish.class_name, wish.name);
   }
   const std::int64_t needed = wish.count > 0 ? wish.count : matching;
-  return free >= needed
-             ? ""
-             : fmt::format("the request {} needs {}, and has {} free of {}", wish.name, needed, free, matching);
+  std::string lack = fmt::format("the request {} needs {}, and has {} free of {}", wish.name, needed, free, matching);
+  obstacles.erase("");
+  for (const auto& [obstacle, count] : obstacles) {
+    lack += fmt::format(" ({} {})", count, obstacle);
+  }
+  return free >= needed ? "" : lack;
+}
+
+std::string_view Search::obstacle_to(const Option& option, std::size_t offer) {
+  const api::Device& device = *stock_.offers[offer].device;
+  if (!picks_.is_free(option, offer)) {
+    return "";
+  }
+  if (!device.is_understood) {
+    return "with a field that berth does not know";
+  }
+  if (!device.binding_conditions.success.empty() && !features_.has(api::Feature::dra_binding_conditions)) {
+    return "with binding conditions, whose feature gate is off";
+  }
+  if (!picks_.is_tolerated(option, offer)) {
+    return "with a taint that it does not tolerate";
+  }
+  if (!picks_.has_capacity(option, offer)) {
+    return "with too little capacity left";
+  }
+  return picks_.has_counters(offer) ? "" : "whose shared counters are used up";
 }
 
 std::string Search::shortfall() {
-  std::set<std::string_view> attributes;
+  std::set<std::string> rules;
   for (const std::vector<Option>& options : order_) {
     std::vector<std::string> lacks;
     for (const Option& option : options) {
       lacks.push_back(lack_of(option));
-      std::ranges::for_each(option.constraints,
-                            [&](const api::DeviceConstraint* one) { attributes.insert(one->attribute); });
+      std::ranges::for_each(option.constraints, [&](const api::DeviceConstraint* one) {
+        rules.insert((one->is_distinct ? "a different " : "one ") + one->attribute);
+      });
     }
     std::erase(lacks, "");
     if (lacks.size() == options.size()) {
-      return fmt::to_string(fmt::join(lacks, "; "));
+      return fmt::format("{}{}", fmt::join(lacks, "; "), broken_pools());
     }
   }
-  return attributes.empty() ? "there are devices for each request, but not for all at once"
-                            : fmt::format("there are devices for each request, but not for all with one {}",
-                                          fmt::join(attributes, " and "));
+  return rules.empty()
+             ? "there are devices for each request, but not for all at once"
+             : fmt::format("there are devices for each request, but not for all with {}", fmt::join(rules, " and "));
+}
+
+std::string Search::broken_pools() const {
+  std::string text;
+  for (const Pool& pool : stock_.pools) {
+    if (features_.has(api::Feature::dra_skips_broken_pools) && (pool.is_incomplete || !pool.flaw.empty())) {
+      text += fmt::format("; the pool {}/{} {}", pool.first->driver, pool.first->pool,
+                          pool.is_incomplete ? "lacks a slice" : "is invalid: " + pool.flaw);
+    }
+  }
+  return text;
 }
 
 }  // namespace berth::plugins::devices

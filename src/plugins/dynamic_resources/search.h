@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugins/dynamic_resources/order.h"
+#include "plugins/dynamic_resources/picks.h"
 
 namespace berth::plugins::devices {
 
@@ -8,28 +8,32 @@ namespace berth::plugins::devices {
 /// by the offers'.
 class Search {
  public:
-  enum class Outcome : std::uint8_t { found, none, gave_up, error };
+  enum class Outcome : std::uint8_t {
+    found,
+    none,
+    invalid_pool,  ///< None was found, and a pool that might have had some is invalid.
+    gave_up,
+    error,
+  };
+  static constexpr std::size_t outcomes = 5;
 
   /// All must outlive it.
   Search(const Order& order, std::span<const OpenClaim> claims, const NodeDevices& stock, const DeviceStore& table)
-      : order_(order), claims_(claims), stock_(stock), table_(table), held_(stock.offers.size()) {}
+      : order_(order), claims_(claims), stock_(stock), features_(table.features()), picks_(stock, table) {}
 
   Outcome run();
 
   // After run().
   /// In kube-scheduler's words.
   [[nodiscard]] const std::string& error() const { return error_; }
-  /// By claim.
-  [[nodiscard]] std::vector<api::Allocation> allocations() const;
+  /// By claim. The shares of one device have different ids as long as their claims' keys differ.
+  [[nodiscard]] std::vector<api::Allocation> allocations(const std::string& node) const;
+  /// The sum of preference_for() over the options that were taken.
+  [[nodiscard]] std::size_t preference() const;
   /// Why none was found.
   [[nodiscard]] std::string shortfall();
 
  private:
-  struct Pick {
-    const Option* option;
-    std::size_t offer;
-  };
-
   void check_sizes();
   /// The offers that a request for all must have.
   std::vector<std::size_t> everything_for(const Option& option);
@@ -39,23 +43,22 @@ class Search {
   bool take_some(std::size_t request, const Option& option, std::int64_t left, std::size_t from);
 
   bool matches(const Option& option, std::size_t offer);
-  bool is_held(std::size_t offer);
-  bool is_free(const Option& option, std::size_t offer);
-  [[nodiscard]] bool keeps_constraints(const Option& option, std::size_t offer) const;
-  [[nodiscard]] bool has_room(const Option& option, std::int64_t count) const;
   /// Whether the order cannot tell them apart, so that one will not do where the other has not.
   bool are_twins(std::size_t one, std::size_t other);
   /// Empty if there are devices enough for it alone.
   std::string lack_of(const Option& option);
+  /// Why a device that is not in use cannot be had. Empty if it can, or is in use.
+  std::string_view obstacle_to(const Option& option, std::size_t offer);
+  /// Each after a semicolon.
+  [[nodiscard]] std::string broken_pools() const;
   [[nodiscard]] bool is_over() const;
   [[nodiscard]] std::string name_of(const Option& option) const;
 
   const Order& order_;
   std::span<const OpenClaim> claims_;
   const NodeDevices& stock_;
-  const DeviceStore& table_;
-  std::vector<std::optional<bool>> held_;
-  std::vector<Pick> picks_;
+  const api::Features& features_;
+  Picks picks_;
   std::size_t steps_ = 0;
   std::string error_;
 };

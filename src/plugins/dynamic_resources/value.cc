@@ -175,6 +175,9 @@ Result<std::optional<Value>> member_of(const Value& value, const std::string& ke
   }
   Place place = *value.as<Place>();
   if (place.part == Part::whole) {
+    if (key == "allowMultipleAllocations") {
+      return Value(place.device->allows_sharing);
+    }
     if (key != "attributes" && key != "capacity") {
       return key == "driver" ? std::optional(Value(*place.driver)) : std::nullopt;
     }

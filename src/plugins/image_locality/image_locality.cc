@@ -29,16 +29,22 @@ class ImageLocality final : public ScorePlugin {
     for (const api::Container& container : cycle.shape.spec->containers->list) {
       images_.push_back(container.image);
     }
-    auto [scores, hit] = cache_.lookup(images_, nodes.image_version());
+    const api::Features& features = cycle.cluster.features();
+    const std::size_t containers = images_.size();
+    if (features.has(api::Feature::image_volume_locality)) {
+      std::ranges::copy(cycle.shape.spec->containers->mounted_images, std::back_inserter(images_));
+    }
+    const std::size_t ceiling = features.has(api::Feature::image_volume_ceiling) ? images_.size() : containers;
+    auto [scores, hit] = cache_.lookup(images_, (nodes.image_version() << 16U) + ceiling);
     if (!hit) {
-      compute(nodes, scores);
+      compute(nodes, ceiling, scores);
     }
     return {.by_node = scores};
   }
 
  private:
-  /// Leaves `scores` empty if no node holds any of the images.
-  void compute(const NodeTable& nodes, std::vector<std::uint8_t>& scores) {
+  /// Leaves `scores` empty if no node holds any of the images. The top score takes `ceiling` large ones.
+  void compute(const NodeTable& nodes, std::size_t ceiling, std::vector<std::uint8_t>& scores) {
     scores.clear();
     std::span<double> sizes;
     for (const std::string& image : images_) {
@@ -58,7 +64,7 @@ class ImageLocality final : public ScorePlugin {
     if (sizes.empty()) {
       return;
     }
-    const double most_size = most_size_per_container * static_cast<double>(images_.size());
+    const double most_size = most_size_per_container * static_cast<double>(ceiling);
     std::ranges::transform(sizes, sizes.begin(), [&](double size) { return std::clamp(size, least_size, most_size); });
     const auto scaled =
         normaliser_.rescale({.slope = top_score, .offset = -top_score * least_size, .divisor = most_size - least_size});

@@ -23,6 +23,11 @@ const NodeSet& FitFilter::at_least(Rooms& cache, const ClusterState& cluster, co
   return room.nodes;
 }
 
+NodeSet FitFilter::lacking(const ClusterState& cluster, Need need) const {
+  need.amount = 1;
+  return cluster.nodes().present() - at_least(sizes_, cluster, need, need.columns->allocatable, {});
+}
+
 void FitFilter::filter(const CycleState& cycle, FilterResults& results) {
   const ResourceTable& table = cycle.cluster.resources();
   needs_.clear();
@@ -30,9 +35,16 @@ void FitFilter::filter(const CycleState& cycle, FilterResults& results) {
     if (demand.asked == 0 || (resource::is_scalar(demand.resource) && is_ignored(table.name(demand.resource)))) {
       continue;
     }
-    const Need need{.resource = demand.resource, .amount = demand.asked, .columns = &table[demand.resource]};
-    results.add({.tag = needs_.size(), .reads_pods = true, .resolvable = true, .with_previous = !needs_.empty()}) &=
-        at_least(rooms_, cycle.cluster, need, need.columns->free, need.columns->least_free);
+    const Need need{.resource = demand.resource,
+                    .amount = demand.asked,
+                    .columns = &table[demand.resource],
+                    .is_provided = results.is_provided(demand.resource)};
+    NodeSet& passing =
+        results.add({.tag = needs_.size(), .reads_pods = true, .resolvable = true, .with_previous = !needs_.empty()});
+    passing &= at_least(rooms_, cycle.cluster, need, need.columns->free, need.columns->least_free);
+    if (need.is_provided) {
+      passing |= lacking(cycle.cluster, need);
+    }
     needs_.push_back(need);
   }
 }
@@ -65,18 +77,22 @@ std::int64_t FitFilter::miss(const CycleState& /*cycle*/, std::size_t tag, NodeI
 bool FitFilter::queueing_hint(const ClusterState& cluster, const PodShape& refused, const NodeChange& change) const {
   const ResourceTable& table = cluster.resources();
   const auto fits_if_empty = [&](const Demand& demand) {
-    return demand.asked <= table[demand.resource].allocatable[index(change.node)] ||
-           is_ignored(table.name(demand.resource));
+    const std::int64_t allocatable = table[demand.resource].allocatable[index(change.node)];
+    const bool may_be_provided = allocatable == 0 && resource::is_scalar(demand.resource) &&
+                                 cluster.features().has(api::Feature::dra_extended_resource);
+    return demand.asked <= allocatable || may_be_provided || is_ignored(table.name(demand.resource));
   };
   return change.pod != nullptr ? change.has_left : std::ranges::all_of(refused.demands, fits_if_empty);
 }
 
 void FitFilter::drop_unresolvable(const CycleState& cycle, std::size_t tag, NodeSet& nodes) const {
   const Need& need = needs_[tag];
-  if (need.resource == resource::pods) {  // kube-scheduler tries preemption even where no pod is allowed at all.
+  // kube-scheduler tries preemption even where no pod is allowed at all.
+  if (need.resource == resource::pods || !cycle.cluster.features().has(api::Feature::oversized_is_unresolvable)) {
     return;
   }
-  nodes &= at_least(sizes_, cycle.cluster, need, need.columns->allocatable, {});
+  NodeSet large_enough = at_least(sizes_, cycle.cluster, need, need.columns->allocatable, {});
+  nodes &= need.is_provided ? large_enough |= lacking(cycle.cluster, need) : large_enough;
 }
 
 void FitFilter::focus(const CycleState& /*cycle*/, NodeId node) {
@@ -84,6 +100,7 @@ void FitFilter::focus(const CycleState& /*cycle*/, NodeId node) {
     const ResourceColumns& columns = *need.columns;
     const std::int64_t free = columns.free[index(node)];  // One that is below zero may have been cut off.
     need.spare = (free >= 0 ? free : columns.allocatable[index(node)] - columns.requested[index(node)]) - need.amount;
+    need.is_moot = need.is_provided && columns.allocatable[index(node)] == 0;
   }
 }
 

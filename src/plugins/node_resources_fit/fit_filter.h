@@ -32,14 +32,16 @@ class FitFilter : public FilterPlugin, public EnqueueExtensions, public PreFilte
 
   void focus(const CycleState& cycle, NodeId node) override;
   void adjust(const CycleState& cycle, const PodAdjustment& change) override;
-  [[nodiscard]] bool passes(std::size_t tag) const override { return needs_[tag].spare >= 0; }
+  [[nodiscard]] bool passes(std::size_t tag) const override { return needs_[tag].spare >= 0 || needs_[tag].is_moot; }
 
  private:
   struct Need {
     ResourceId resource;
     std::int64_t amount;
     const ResourceColumns* columns;
-    Wide spare = 0;  ///< On the node in focus, once the pod is there.
+    bool is_provided;      ///< By another plugin, on the nodes that have none.
+    bool is_moot = false;  ///< The node in focus is one of those.
+    Wide spare = 0;        ///< On the node in focus, once the pod is there.
   };
 
   struct Room {
@@ -52,6 +54,8 @@ class FitFilter : public FilterPlugin, public EnqueueExtensions, public PreFilte
   /// The nodes that have the amount in this column, of which `cache` must always be given the same kind.
   static const NodeSet& at_least(Rooms& cache, const ClusterState& cluster, const Need& need,
                                  std::span<const std::int64_t> column, std::span<const std::int64_t> least);
+  /// The nodes that have none of the resource allocatable.
+  [[nodiscard]] NodeSet lacking(const ClusterState& cluster, Need need) const;
   [[nodiscard]] bool is_ignored(std::string_view name) const;
 
   Ignored ignored_;

@@ -32,32 +32,6 @@ class NodeResourcesFit final : public FitFilter, public AllocationScorer {
   Strategy strategy_;
 };
 
-/// Straight lines between the given points, and level beyond them. The points' scores run from 0 to 10.
-void decode_curve(const api::Field& shape, Strategy& strategy) {
-  if (shape.items().empty()) {
-    shape.fail("needs at least one point, as in [{utilization: 0, score: 0}, {utilization: 100, score: 10}]");
-  }
-  std::int32_t last_percent = -1;
-  std::int32_t last_score = 0;
-  for (const api::Field point : shape.items()) {
-    point.allow({"utilization", "score"});
-    const std::int32_t percent = point["utilization"].int32(0, 100).value_or(0);
-    const std::int32_t score = 10 * point["score"].int32(0, 10).value_or(0);
-    if (percent <= last_percent) {
-      point["utilization"].fail("must be above that of the point before");
-      return;
-    }
-    last_score = last_percent < 0 ? score : last_score;
-    for (std::int32_t at = last_percent + 1; at <= 100; ++at) {
-      const std::int32_t rise =
-          (score - last_score) * (std::min(at, percent) - last_percent) / (percent - last_percent);
-      strategy.curve.at(static_cast<std::size_t>(at)) = last_score + rise;
-    }
-    last_percent = percent;
-    last_score = score;
-  }
-}
-
 std::unique_ptr<Plugin> make(const api::Field& args, const Handle& handle, const Strategy& strategy,
                              const api::Field& resources) {
   args.allow({"apiVersion", "kind", "ignoredResources", "ignoredResourceGroups", "scoringStrategy"});
@@ -84,7 +58,9 @@ std::unique_ptr<Plugin> make_node_resources_fit(const api::Field& args, const Ha
                                                          {"RequestedToCapacityRatio", requested_to_capacity_ratio}})
                                 .value_or(least_allocated)};
   if (strategy.type == requested_to_capacity_ratio) {
-    decode_curve(scoring["requestedToCapacityRatio"]["shape"], strategy);
+    strategy.curve = decode_curve(scoring["requestedToCapacityRatio"]["shape"]);
+  } else if (scoring["requestedToCapacityRatio"] && handle.features.has(api::Feature::strict_scoring_strategy)) {
+    scoring["requestedToCapacityRatio"].object_to("goes only with the type RequestedToCapacityRatio; remove it");
   }
   return make(args, handle, strategy, scoring["resources"]);
 }

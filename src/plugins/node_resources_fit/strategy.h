@@ -13,7 +13,7 @@ struct Strategy {
   enum class Type : std::uint8_t { least_allocated, most_allocated, requested_to_capacity_ratio };
 
   Type type = Type::least_allocated;
-  std::array<double, 101> curve{};  ///< For the last type: the score at each whole percentage of use.
+  UtilizationCurve curve{};  ///< For the last type.
 
   /// In integers, one node at a time. The kernel agrees with this on every node that is not oversized.
   [[nodiscard]] std::uint8_t score(std::span<const Allocation> allocations, NodeId node) const;

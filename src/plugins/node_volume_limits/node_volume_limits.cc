@@ -67,9 +67,9 @@ class Attachments {
     std::set<DiskName> disks;
     for (const api::PodVolume& volume : *object.spec->volumes) {
       const std::optional<api::Disk> disk = disk_of(cluster.storage(), object.meta, volume);
-      // Portworx is the one migration that a node still has to opt in to.
       if (disk && csi_ != nullptr &&
           (disk->in_tree_plugin != "kubernetes.io/portworx-volume" ||
+           cluster.features().has(api::Feature::portworx_always_migrated) ||
            is_migrated(cluster, node_, disk->in_tree_plugin))) {
         disks.emplace(disk->driver, disk->handle);
       }
@@ -107,13 +107,17 @@ class NodeVolumeLimits final : public FilterPlugin, public EnqueueExtensions, pu
   void filter(const CycleState& cycle, FilterResults& results) override {
     const ClusterState& cluster = cycle.cluster;
     const api::PodVolumes& volumes = *cycle.shape.spec->volumes;
-    if (volumes.empty() || cluster.storage().all<api::CsiNode>().empty()) {
+    const bool needs_drivers = cluster.features().has(api::Feature::volume_limit_scaling);
+    if (volumes.empty() || (cluster.storage().all<api::CsiNode>().empty() && !needs_drivers)) {
       return;
     }
+    required_drivers_.clear();
     std::set<std::string> drivers;
     for (const api::PodVolume& volume : volumes) {
       if (const auto disk = disk_of(cluster.storage(), cycle.pod.object.meta, volume)) {
-        drivers.insert(disk->driver);
+        if (drivers.insert(disk->driver).second && needs_drivers) {
+          require_driver(cluster, *disk, results);
+        }
       }
     }
     NodeSet& passing = results.add({.reads_pods = true, .resolvable = true});
@@ -128,11 +132,15 @@ class NodeVolumeLimits final : public FilterPlugin, public EnqueueExtensions, pu
     }
   }
 
-  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t /*tag*/) const override {
-    return "node(s) exceed max volume count";
+  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
+    return tag == 0 ? "node(s) exceed max volume count"
+                    : required_drivers_[tag - 1] + " CSI driver is not installed on the node";
   }
 
-  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
+  [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t tag, NodeId node) const override {
+    if (tag > 0) {
+      return "its CSINode does not list " + required_drivers_[tag - 1];
+    }
     Attachments attachments;
     attachments.reset(cycle.cluster, node);
     const std::string excess = attachments.excess(attachments.disks_of(cycle.cluster, cycle.id));
@@ -156,6 +164,22 @@ class NodeVolumeLimits final : public FilterPlugin, public EnqueueExtensions, pu
  private:
   using Slack = std::vector<std::pair<NodeId, std::int64_t>>;
 
+  /// Adds a test that the disk's driver is installed, if its CSIDriver asks for that. Their tags count from one.
+  void require_driver(const ClusterState& cluster, const api::Disk& disk, FilterResults& results) {
+    const auto* driver = cluster.storage().find<api::CsiDriver>(disk.driver);
+    if (driver == nullptr || (!driver->must_be_installed && cluster.features().has(api::Feature::csi_drivers_opt_in))) {
+      return;
+    }
+    required_drivers_.push_back(disk.driver);
+    NodeSet& passing = results.add({.tag = required_drivers_.size(), .resolvable = true});
+    for (const NodeId node : cluster.nodes().present()) {
+      // kube-scheduler takes an in-tree disk for its driver's only on a node that has a CSINode.
+      const auto* csi = cluster.storage().find<api::CsiNode>(cluster.nodes().name(node));
+      passing.set(node,
+                  csi != nullptr ? std::ranges::count(csi->drivers, disk.driver) > 0 : !disk.in_tree_plugin.empty());
+    }
+  }
+
   /// Each node that limits the driver, with that limit less all its VolumeAttachments.
   const Slack& slack_of(const ClusterState& cluster, const std::string& driver) {
     const Storage& storage = cluster.storage();
@@ -176,6 +200,7 @@ class NodeVolumeLimits final : public FilterPlugin, public EnqueueExtensions, pu
   }
 
   SlotCache<std::string, Slack> slack_{16};
+  std::vector<std::string> required_drivers_;
   Attachments attachments_;
   std::set<DiskName> wanted_;
 };

@@ -7,7 +7,18 @@
 namespace berth::plugins {
 namespace {
 
-class TaintToleration final : public FilterPlugin, public EnqueueExtensions, public ScorePlugin {
+/// The node's hard taints that the pod does not tolerate, each as "{key: value}".
+std::vector<std::string> untolerated_taints(const CycleState& cycle, NodeId node) {
+  std::vector<std::string> taints;
+  for (const api::Taint& taint : cycle.cluster.nodes()[node].taints) {
+    if (taint.forbids_scheduling() && !api::tolerates(*cycle.shape.spec->tolerations, taint)) {
+      taints.push_back(fmt::format("{{{}: {}}}", taint.key, taint.value));
+    }
+  }
+  return taints;
+}
+
+class TaintToleration : public FilterPlugin, public EnqueueExtensions, public ScorePlugin {
  public:
   void filter(const CycleState& cycle, FilterResults& results) override {
     if (!cycle.cluster.nodes().taints().empty()) {
@@ -20,13 +31,7 @@ class TaintToleration final : public FilterPlugin, public EnqueueExtensions, pub
   }
 
   [[nodiscard]] std::string detail(const CycleState& cycle, std::size_t /*tag*/, NodeId node) const override {
-    std::vector<std::string> taints;
-    for (const api::Taint& taint : cycle.cluster.nodes()[node].taints) {
-      if (taint.forbids_scheduling() && !api::tolerates(*cycle.shape.spec->tolerations, taint)) {
-        taints.push_back(fmt::format("{{{}: {}}}", taint.key, taint.value));
-      }
-    }
-    return fmt::format("untolerated taint {}", fmt::join(taints, ", "));
+    return fmt::format("untolerated taint {}", fmt::join(untolerated_taints(cycle, node), ", "));
   }
 
   [[nodiscard]] bool queueing_hint(const ClusterState& cluster, const PodShape& refused,
@@ -51,8 +56,17 @@ class TaintToleration final : public FilterPlugin, public EnqueueExtensions, pub
   ShareCache<Shared<api::Tolerations>> shares_{/*reversed=*/true};
 };
 
-std::unique_ptr<Plugin> make_taint_toleration(const api::Field& /*args*/, const Handle& /*handle*/) {
-  return std::make_unique<TaintToleration>();
+/// Its message names each node's first such taint.
+class TaintNamingToleration final : public TaintToleration, public NodeReasons {
+ public:
+  [[nodiscard]] std::string reason_on(const CycleState& cycle, NodeId node) const override {
+    return "node(s) had untolerated taint " + untolerated_taints(cycle, node).front();
+  }
+};
+
+std::unique_ptr<Plugin> make_taint_toleration(const api::Field& /*args*/, const Handle& handle) {
+  return handle.features.has(api::Feature::taints_unnamed) ? std::make_unique<TaintToleration>()
+                                                           : std::make_unique<TaintNamingToleration>();
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include "framework/filter_results.h"
 #include "plugins/registry.h"
 #include "plugins/volume_binding/claim_matcher.h"
+#include "plugins/volume_binding/storage_scorer.h"
 #include "plugins/volume_binding/volume_work.h"
 #include "state/volume_reach.h"
 
@@ -72,12 +73,12 @@ struct Claims {
   }
 };
 
-class VolumeBinding final : public PreFilterPlugin,
-                            public FilterPlugin,
-                            public EnqueueExtensions,
-                            public RefusalFacts,
-                            public ReservePlugin,
-                            public PreBindPlugin {
+class VolumeBinding : public PreFilterPlugin,
+                      public FilterPlugin,
+                      public EnqueueExtensions,
+                      public RefusalFacts,
+                      public ReservePlugin,
+                      public PreBindPlugin {
  public:
   explicit VolumeBinding(std::chrono::seconds timeout) : timeout_(timeout) {}
 
@@ -111,7 +112,11 @@ class VolumeBinding final : public PreFilterPlugin,
     }
   }
 
-  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& cycle, std::size_t tag) const override {
+    if (findings_[tag].fault == Fault::out_of_reach &&
+        !cycle.cluster.features().has(api::Feature::volume_affinity_reworded)) {
+      return "node(s) had volume node affinity conflict";
+    }
     return std::string(reasons.at(index(findings_[tag].fault)));
   }
   [[nodiscard]] std::string detail(const CycleState& /*cycle*/, std::size_t tag, NodeId /*node*/) const override {
@@ -204,9 +209,31 @@ class VolumeBinding final : public PreFilterPlugin,
   std::shared_ptr<PreBindWork> work_;
 };
 
-std::unique_ptr<Plugin> make_volume_binding(const api::Field& args, const Handle& /*handle*/) {
-  args.allow({"apiVersion", "kind", "bindTimeoutSeconds"});
-  return std::make_unique<VolumeBinding>(std::chrono::seconds(args["bindTimeoutSeconds"].int32(0).value_or(600)));
+class ScoringVolumeBinding final : public VolumeBinding, public ScorePlugin {
+ public:
+  ScoringVolumeBinding(std::chrono::seconds timeout, const UtilizationCurve& curve)
+      : VolumeBinding(timeout), scorer_(curve) {}
+
+  Scores score(const CycleState& cycle, const NodeSet& feasible) override {
+    return cycle.shape.spec->volumes ? scorer_.score(cycle.cluster, Claims(cycle).waiting, feasible) : Scores();
+  }
+
+ private:
+  StorageScorer scorer_;
+};
+
+std::unique_ptr<Plugin> make_volume_binding(const api::Field& args, const Handle& handle) {
+  args.allow({"apiVersion", "kind", "bindTimeoutSeconds", "shape"});
+  const std::chrono::seconds timeout(args["bindTimeoutSeconds"].int32(0).value_or(600));
+  const bool has_shape = !args["shape"].items().empty();
+  const UtilizationCurve curve = has_shape ? decode_curve(args["shape"]) : StorageScorer::emptiest_first();
+  if (handle.features.has(api::Feature::storage_capacity_scoring)) {
+    return std::make_unique<ScoringVolumeBinding>(timeout, curve);
+  }
+  if (has_shape) {
+    args["shape"].object_to("needs the feature gate StorageCapacityScoring");
+  }
+  return std::make_unique<VolumeBinding>(timeout);
 }
 
 }  // namespace

@@ -87,7 +87,10 @@ class VolumeRestrictions final : public PreFilterPlugin,
     }
   }
 
-  [[nodiscard]] std::string reason(const CycleState& /*cycle*/, std::size_t tag) const override {
+  [[nodiscard]] std::string reason(const CycleState& cycle, std::size_t tag) const override {
+    if (tag == claim_tag && !cycle.cluster.features().has(api::Feature::read_write_once_pod_reworded)) {
+      return "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode";
+    }
     return tag == disk_tag ? "node(s) had no available disk"
                            : "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
                              "already in-use by another pod";

@@ -3,7 +3,7 @@
 #include "api/resources.h"
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/shortfall_report.h"
 
 namespace berth::report {

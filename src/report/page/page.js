@@ -3,7 +3,8 @@
 //   resources  the names that each node's `use` is by
 //   nodes      name, zone, rack, labels, taints, cordoned, use, pods
 //   cases      as in the JSON of explain; one that has `nodes` can colour the map
-//   notJudged  as in the JSON of any command, and so is assumed
+//   notJudged  as in the JSON of any command, and so are assumed and kubeVersion
+//   decidedAs  that version, in a sentence
 //   report     the JSON of any other command
 // All text goes in as text nodes, and never as markup.
 /* global chart, duration */
@@ -255,7 +256,7 @@ function listings() {
   const poolCells = (node) => [node.name, node.pool, node.zone, node.pods];
   return [
     ["Not judged", ["Object", "Why"], data.notJudged, (one) => [one.object, one.reason]],
-    ["Assumed", ["What"], data.assumed, (sentence) => [sentence]],
+    ["Assumed", ["What"], [data.decidedAs, ...data.assumed], (sentence) => [sentence]],
     ["Not created", ["Workload", "Pods", "Why"], report.notCreated, (one) => [one.workload, one.count, one.reason]],
     ["Not running", ["Pod", "Node", "Why"], report.notRunning, (one) => [one.pod, one.node, `${one.reason}: ${one.message}`]],
     ["Budgets that preemption breaks", ["Budget", "Victims"], report.brokenBudgets, (one) => [one.budget, one.victims.join(", ")]],

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/plan/plan_report.h"
 
 namespace berth::report {

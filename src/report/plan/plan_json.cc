@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "report/explain/explain_report.h"
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 #include "report/plan/plan_report.h"
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"

@@ -124,7 +124,7 @@ void Proposals::note_ended(const event::BindEnded& ended) {
 void Proposals::follow(PodId id, Case& its) {
   const api::Pod& pod = live_.cluster.pod(id).object;
   if (!its.written_at.empty()) {
-    if (its.written_at == pod.version) {
+    if (!api::is_older(its.written_at, pod.version)) {
       return;
     }
     its.written_at.clear();
@@ -204,8 +204,9 @@ void Proposals::write(PodId id, Case& its, Proposal proposal, Stage stage, std::
   const api::Pod& pod = live_.cluster.pod(id).object;
   proposal.stage = stage;
   proposal.reason = std::move(reason);
+  const InFlightPod* record = live_.pods.find_record(id);
   send(its, {.pod = live_.pods.reference_to(id),
-             .version = pod.version,
+             .version = record != nullptr ? std::max(pod.version, record->written_version, api::is_older) : pod.version,
              .node = proposal.node,
              .scheduler_name = live_.pods.scheduler_name_of(id),
              .proposal = write_proposal(proposal, pod.meta.uid),

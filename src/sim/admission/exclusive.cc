@@ -14,8 +14,10 @@ using Granted = std::span<const api::Placement* const>;
 bool can_be_reserved(const api::Toleration& toleration) { return !toleration.key.starts_with("node.kubernetes.io/"); }
 
 bool overlap(const api::Toleration& own, const api::Toleration& reserved) {
+  const bool is_range =
+      own.comparison != api::Toleration::Comparison::equal || reserved.comparison != api::Toleration::Comparison::equal;
   return can_be_reserved(reserved) && (own.key.empty() || own.key == reserved.key) &&
-         (!own.value || !reserved.value || own.value == reserved.value) &&
+         (is_range || !own.value || !reserved.value || own.value == reserved.value) &&
          (!own.effect || !reserved.effect || own.effect == reserved.effect);
 }
 

@@ -17,7 +17,7 @@ bool covers(const api::Toleration& wide, const api::Toleration& narrow) {
   const bool lasts =
       wide.effect != api::Effect::no_execute || !wide.seconds || (narrow.seconds && *narrow.seconds <= *wide.seconds);
   return (wide.key.empty() || wide.key == narrow.key) && (!wide.effect || wide.effect == narrow.effect) &&
-         (!wide.value || wide.value == narrow.value) && lasts;
+         (!wide.value || (wide.value == narrow.value && wide.comparison == narrow.comparison)) && lasts;
 }
 
 bool is_covered(const api::Toleration& toleration, const api::Tolerations& others) {

@@ -87,7 +87,9 @@ NodeId copy_node(ClusterState& cluster, NodeId model, const std::string& name) {
                  .taints = original.taints,
                  .allocatable = original.allocatable,
                  .cpu_capacity = original.cpu_capacity,
-                 .memory_capacity = original.memory_capacity};
+                 .memory_capacity = original.memory_capacity,
+                 .kubelet_version = original.kubelet_version,
+                 .declared_features = original.declared_features};
   std::erase_if(copy.taints, [](const api::Taint& taint) { return taint.is_condition(); });
   api::Labels labels;
   for (const auto& [key, value] : *original.meta.labels) {  // Storage drivers too put a node's name in a label.

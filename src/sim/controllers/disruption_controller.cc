@@ -22,12 +22,22 @@ void DisruptionController::charge(PodId pod) {
     return;
   }
   for (const api::DisruptionBudget* budget : budgets_of(cluster_.state(), record.object.meta)) {
-    const auto [entry, is_new] = accounts_.try_emplace({budget->meta.namespace_name, budget->meta.name});
-    if (is_new) {
-      entry->second.offset = spare_by_status(*budget) - spare_pods(*budget, count_pods(cluster_, *budget));
-    }
-    ++entry->second.charged;
+    ++account_of(*budget).charged;
   }
+}
+
+void DisruptionController::follow_all() {
+  for (const auto& [name, budget] : cluster_.state().listers().budgets()) {
+    account_of(budget);
+  }
+}
+
+DisruptionController::Account& DisruptionController::account_of(const api::DisruptionBudget& budget) {
+  const auto [entry, is_new] = accounts_.try_emplace({budget.meta.namespace_name, budget.meta.name});
+  if (is_new) {
+    entry->second.offset = spare_by_status(budget) - spare_pods(budget, count_pods(cluster_, budget));
+  }
+  return entry->second;
 }
 
 void DisruptionController::update_statuses() {
@@ -36,6 +46,13 @@ void DisruptionController::update_statuses() {
     store_status(cluster_.state(), budget, spare_pods(budget, count_pods(cluster_, budget)) + account.offset);
     account.charged = 0;
   }
+}
+
+void DisruptionController::close_recovered() {
+  std::erase_if(accounts_, [&](const auto& entry) {
+    const BudgetCounts counts = count_pods(cluster_, cluster_.state().listers().budgets().at(entry.first));
+    return entry.second.charged == 0 && counts.healthy >= counts.expected;
+  });
 }
 
 }  // namespace berth

@@ -13,8 +13,24 @@ std::optional<PodId> find_running(const ClusterState& cluster, const std::string
 
 Drain::Drain(const SimulatedCluster& simulated) : simulated_(simulated), cluster_(simulated.state()) {
   for (const auto& [name, budget] : cluster_.listers().budgets()) {
-    lines_[budget.meta.key()] = {.budget = &budget,
-                                 .offset = spare_by_status(budget) - spare_pods(budget, count_pods(simulated, budget))};
+    open_line(budget);
+  }
+}
+
+Drain::Drain(const SimulatedCluster& simulated, std::span<const PodId> pods)
+    : simulated_(simulated), cluster_(simulated.state()) {
+  for (const PodId pod : pods) {
+    for (const api::DisruptionBudget* budget : budgets_of(cluster_, cluster_.pod(pod).object.meta)) {
+      open_line(*budget);
+    }
+    add(pod);
+  }
+}
+
+void Drain::open_line(const api::DisruptionBudget& budget) {
+  if (const auto [entry, is_new] = lines_.try_emplace(budget.meta.key()); is_new) {
+    entry->second = {.budget = &budget,
+                     .offset = spare_by_status(budget) - spare_pods(budget, count_pods(simulated_, budget))};
   }
 }
 

@@ -25,6 +25,8 @@ class Drain {
  public:
   /// Make it before the cluster changes: it notes how far each budget's status is from what the pods in the input give.
   explicit Drain(const SimulatedCluster& simulated);
+  /// For these pods alone, which are added.
+  Drain(const SimulatedCluster& simulated, std::span<const PodId> pods);
 
   void add(PodId pod);
   /// The caller evicts these. Ask again once their replacements have had their turn, as kubectl drain does.
@@ -42,6 +44,7 @@ class Drain {
     std::vector<std::string> evicted;
   };
 
+  void open_line(const api::DisruptionBudget& budget);
   [[nodiscard]] std::int64_t spare_in(const Line& line) const;
   void advance(Line& line, std::vector<PodId>& evictable);
 

@@ -20,11 +20,10 @@ class StatefulSetController final : public Controller {
     if (!is_filled) {
       return;
     }
-    // An update replaces one pod at a time, from the highest ordinal down.
-    while (!outdated_.empty() && current().unready.empty()) {
-      const std::int64_t ordinal = *outdated_.rbegin();
-      destroy(members_.at(ordinal));
-      if (!make(ordinal)) {
+    // An update goes from the highest ordinal down.
+    const std::int64_t most = most_unavailable();
+    while (!outdated_.empty() && std::ssize(current().unready) < most) {
+      if (!(workload().ordered && most > 1 ? replace_in_order(most) : replace_highest())) {
         return;
       }
     }
@@ -46,6 +45,25 @@ class StatefulSetController final : public Controller {
 
  private:
   [[nodiscard]] bool replaces_old_pods() const override { return !outdated_.empty(); }
+  [[nodiscard]] std::int64_t most_unavailable() const {
+    const bool counts = client().state().features().has(api::Feature::max_unavailable_stateful_set);
+    return counts ? std::max<std::int64_t>(1, workload().max_unavailable.rounded_down(workload().replicas)) : 1;
+  }
+
+  bool replace_highest() {
+    const std::int64_t ordinal = *outdated_.rbegin();
+    destroy(members_.at(ordinal));
+    return make(ordinal);
+  }
+
+  /// The pods go together, and come back one by one.
+  bool replace_in_order(std::int64_t count) {
+    for (; count > 0 && !outdated_.empty(); --count) {
+      destroy(members_.at(*outdated_.rbegin()));
+    }
+    return fill();
+  }
+
   [[nodiscard]] std::string name_at(std::int64_t ordinal) const {
     return fmt::format("{}-{}", workload().meta.name, ordinal);
   }

@@ -111,9 +111,10 @@ TEST(Loader, ErrorsGiveFileLineObjectFieldAndCause) {
             "with an optional suffix, as in 2, 0.5, 500m, 128Mi or 1G");
   EXPECT_EQ(read(head + "  nodeSelector: {gpu: true}"),
             "in.yaml:7: Pod web: spec.nodeSelector.gpu: expected a string, found a boolean; put it in quotes");
-  EXPECT_EQ(read(head + "  tolerations: [{key: a, operator: exists}]"),
-            "in.yaml:7: Pod web: spec.tolerations[0].operator: \"exists\" is not one of Equal, Exists; did you mean "
-            "\"Exists\"?");
+  EXPECT_EQ(
+      read(head + "  tolerations: [{key: a, operator: exists}]"),
+      "in.yaml:7: Pod web: spec.tolerations[0].operator: \"exists\" is not one of Equal, Exists, Lt, Gt; did you mean "
+      "\"Exists\"?");
   EXPECT_EQ(read(head + "  tolerations: {key: a}"),
             "in.yaml:7: Pod web: spec.tolerations: expected a list, found a mapping");
   EXPECT_EQ(read("kind: Pod\nmetadata: {name: web}\nspec: {}\napiVersion: v1"),
@@ -126,9 +127,6 @@ TEST(Loader, ErrorsGiveFileLineObjectFieldAndCause) {
       read(
           "kind: Deployment\nmetadata: {name: web}\nspec: {template: {spec: {containers: [{}]}}}\napiVersion: apps/v1"),
       "in.yaml:3: Deployment web: spec.selector: is required");
-  EXPECT_EQ(
-      read("apiVersion: extensions/v1beta1\nkind: Deployment"),
-      "in.yaml:1: Deployment: apiVersion: Kubernetes 1.34 serves no Deployment in \"extensions/v1beta1\"; use apps/v1");
   EXPECT_EQ(read("{\"apiVersion\": \"v1\", \"kind\": \"Node\",\n\"metadata\": {\"name\": \"a\"},\n\"spec\": "
                  "{\"unschedulable\": 1}}"),
             "in.yaml:3: Node a: spec.unschedulable: expected true or false, found a number");

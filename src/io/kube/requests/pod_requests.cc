@@ -61,6 +61,10 @@ HttpRequest change_status(const ObjectReference& pod, const StatusChange& change
   return patch_status(pod, std::move(status));
 }
 
+HttpRequest merge_status(const ObjectReference& pod, const std::string& status) {
+  return patch_status(pod, Json::parse(status));
+}
+
 HttpRequest mark_as_victim(const ObjectReference& pod, const std::string& scheduler_name) {
   Json condition{{"type", "DisruptionTarget"},
                  {"status", "True"},

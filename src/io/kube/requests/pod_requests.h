@@ -31,6 +31,8 @@ HttpRequest bind_pod(const ObjectReference& pod, const std::string& version, con
 /// Likewise. It goes through pods/status, which a scheduler may write, and which takes annotations too.
 HttpRequest annotate_proposal(const ObjectReference& pod, const std::string& version, const std::string& proposal);
 HttpRequest change_status(const ObjectReference& pod, const StatusChange& change);
+/// `status` must be JSON.
+HttpRequest merge_status(const ObjectReference& pod, const std::string& status);
 /// Sets DisruptionTarget, by which controllers tell preemption from failure.
 HttpRequest mark_as_victim(const ObjectReference& pod, const std::string& scheduler_name);
 /// With the pod's own grace period.

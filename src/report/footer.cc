@@ -1,4 +1,4 @@
-#include "report/not_judged_report.h"
+#include "report/footer.h"
 
 #include <fmt/format.h>
 
@@ -6,9 +6,15 @@
 #include <set>
 
 #include <ranges>
+#include "api/features.h"
 #include "base/text.h"
 
 namespace berth::report {
+namespace {
+
+constexpr std::size_t most_objects = 20;
+
+}  // namespace
 
 Json describe(std::span<const api::NotJudged> objects) {
   Json list = Json::array();
@@ -18,8 +24,22 @@ Json describe(std::span<const api::NotJudged> objects) {
   return list;
 }
 
-void write_not_judged(const Page& page) {
-  constexpr std::size_t most_objects = 20;
+Json describe(const api::VersionChoice& version) {
+  return {{"version", api::Features(version.found).version().to_string()},
+          {"found", version.found.to_string()},
+          {"source", version.source_name()},
+          {"verified", api::nearest_release(version.found).is_verified}};
+}
+
+std::string version_sentence(const api::VersionChoice& version) {
+  return fmt::format("Decided as {}.", version.to_string());
+}
+
+void write_footer(const Page& page) {
+  if (page.version != nullptr) {
+    page.line("");
+    page.line(version_sentence(*page.version), Tone::faint);
+  }
   if (const std::set<std::string>* assumptions = page.assumptions; assumptions != nullptr && !assumptions->empty()) {
     page.line("");
     page.line("Assumed:");
@@ -29,6 +49,10 @@ void write_not_judged(const Page& page) {
     }
     page.left_out(assumptions->size() - shown, "assumption", "  ");
   }
+  write_not_judged(page);
+}
+
+void write_not_judged(const Page& page) {
   if (page.not_judged.empty()) {
     return;
   }
@@ -46,9 +70,16 @@ void write_not_judged(const Page& page) {
   page.line(fmt::format("To accept that, add: --ignore-kind {}", fmt::join(kinds, ",")));
 }
 
-void print(const Page& page, Json report) {
+void add_footer(const Page& page, Json& report) {
   report["notJudged"] = describe(page.not_judged);
   report["assumed"] = page.assumptions != nullptr ? Json(*page.assumptions) : Json::array();
+  if (page.version != nullptr) {
+    report["kubeVersion"] = describe(*page.version);
+  }
+}
+
+void print(const Page& page, Json report) {
+  add_footer(page, report);
   print(page.out, report);
 }
 
