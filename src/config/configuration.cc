@@ -145,6 +145,7 @@ std::vector<std::string> Configuration::objections() const {
   ClusterState unused(features);
   decode_profiles(reading.object()["profiles"], *this, unused);
   std::vector<std::string> located;
+  located.reserve(reading.objections.size());
   for (const api::FieldError& objection : reading.objections) {
     located.push_back(fmt::format("{} (kube-scheduler {} does not start with this)", locate_in(source_name, objection),
                                   features.version().minor_name()));

@@ -198,6 +198,14 @@ def test_an_expression_is_evaluated_or_refused_but_never_guessed(expression, out
     assert outcome in explain(*host("a", [0]), resource_claim("c", request("gpu", expression)), pod("web", **uses("c")))
 
 
+def test_a_selector_does_not_fail_on_a_node_that_is_held_for_another_pod():
+    nominee = pod("nominee", "64", priority=9, nodeSelector={"absent": "yes"})
+    nominee |= {"metadata": {"name": "nominee", "uid": "nominee"}, "status": {"nominatedNodeName": "a"}}
+    given = [*host("a", [0]), resource_claim("c", request("gpu", "device.attributes['x.io'].absent == 1"))]
+    assert "CEL runtime error" in explain(*given, pod("web", **uses("c"))).splitlines()[1]
+    assert "1 Insufficient cpu" in explain(*given, nominee, pod("web", **uses("c"))).splitlines()[1]
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

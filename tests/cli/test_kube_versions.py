@@ -86,6 +86,13 @@ def test_a_message_changes_with_the_patch_that_changed_it():
     assert ["{pool: gpu}" in message for message in messages] == [True, False]
 
 
+def test_before_1_34_2_the_reason_against_preemption_names_the_taint_too(tmp_path):
+    flags = write_config(tmp_path, {"filter": {"enabled": [{"name": "NodeResourcesFit"}]}})
+    urgent = pod("urgent", "3", priorityClassName="system-node-critical")
+    given = [node("a", taints=[taint("pool=gpu")]), stored(pod("low", "3", nodeName="a")), urgent]
+    assert "taint {pool: gpu}" in answer_of(given, "--kube-version=1.33", *flags)["pending"][0]["noPreemption"]
+
+
 def test_a_gate_is_honoured_and_is_on_where_the_cluster_shows_that():
     whole = pod("whole", "1", resources={"requests": {"cpu": "5"}})
     assert nodes_of(answer_of([node("a"), whole])) == []

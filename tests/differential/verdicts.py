@@ -13,7 +13,7 @@ from objects import BERTH
 SHARED_POOL = "network"  # It reaches many nodes, and sorts after their own pools.
 
 
-def reordered(cluster, nodes, reversed_pools, is_shared_first):
+def reordered(cluster, nodes, reversed_pools, is_shared_first, is_nic_first):
     """As JSON, with slices and pools renamed so that on these nodes berth takes them in another order."""
     cluster = copy.deepcopy(cluster)
     for item in (item for item in cluster["items"] if item["kind"] == "ResourceSlice"):
@@ -21,8 +21,9 @@ def reordered(cluster, nodes, reversed_pools, is_shared_first):
         pool = item["spec"]["pool"]["name"]
         if (item["spec"]["driver"] if pool in nodes else pool) in reversed_pools:
             item["metadata"]["name"] = f"{stem}.{9 - int(number)}"
+    text = json.dumps(cluster).replace(NIC, f"a{NIC}" if is_nic_first else NIC)
     names = "|".join(nodes if is_shared_first else [])
-    return re.sub(rf'("pool": (?:{{"name": )?")({names})"', r'\1z\2"', json.dumps(cluster))
+    return re.sub(rf'("pool": (?:{{"name": )?")({names})"', r'\1z\2"', text)
 
 
 class Judge:
@@ -84,10 +85,10 @@ class Judge:
     def _orders(self, nodes):
         """Before 1.36, kube-scheduler takes pools and slices in the order of a Go map, anew for each node."""
         yield self._path
-        pools = [GPU, NIC, SHARED_POOL] if self._release.minor < 36 else []
-        for *flags, is_shared_first in list(itertools.product([False, True], repeat=len(pools) + bool(pools)))[1:]:
-            reversed_pools = list(itertools.compress(pools, flags))
-            self._other_path.write_text(reordered(self._cluster, nodes, reversed_pools, is_shared_first))
+        choices = itertools.product([False, True], repeat=5 if self._release.minor < 36 else 0)
+        for is_nic_first, *flags, is_shared_first in list(choices)[1:]:
+            reversed_pools = list(itertools.compress([GPU, NIC, SHARED_POOL], flags))
+            self._other_path.write_text(reordered(self._cluster, nodes, reversed_pools, is_shared_first, is_nic_first))
             yield self._other_path
 
     def _explain(self, path, pod, claims):
@@ -95,7 +96,7 @@ class Judge:
         command = [BERTH, "explain", name, "-f", path, "-f", "-", "-o", "json", *self._flags]
         done = subprocess.run(command, input="\n".join(map(json.dumps, [pod, *claims])), capture_output=True, text=True)
         assert done.returncode in (0, 1), done.stderr
-        return json.loads(re.sub(r"\bz(?=n\d)", "", done.stdout))
+        return json.loads(re.sub(r"\bz(?=n\d)", "", done.stdout).replace(f"a{NIC}", NIC))
 
     def _explain_on(self, node, path, pod, claims, unconfined=None):
         """With the pod kept to that node, where the profile lets it be."""

@@ -80,6 +80,7 @@ PostFilterResult Preemptor::post_filter(const CycleState& cycle, FilterResults& 
   const NodeSet without_victims = without_candidates(cycle) & resolvable;
 
   refusals_.assign(results.checks().size(), 0);
+  reasons_by_node_.clear();
   const std::size_t wanted = std::max({resolvable.count() * width_.percentage / 100, width_.absolute, std::size_t{1}});
   if (PostFilterResult found = search(cycle, results, resolvable - without_victims, wanted); found.is_final()) {
     return found;
@@ -87,12 +88,23 @@ PostFilterResult Preemptor::post_filter(const CycleState& cycle, FilterResults& 
   const std::size_t nodes = cycle.cluster.nodes().size();
   ReasonCounts reasons{{"Preemption is not helpful for scheduling", nodes - resolvable.count()},
                        {"No preemption victims found for incoming pod", without_victims.count()}};
+  reasons.merge(reasons_by_node_);
   for (std::size_t position = 0; position < refusals_.size(); ++position) {
     if (const Check& check = *results.checks()[position]; refusals_[position] > 0) {
       reasons[check.filter->plugin->reason(cycle, check.test.tag)] += refusals_[position];
     }
   }
   return {.why_not = unavailable_message(nodes, reasons), .drop_nomination = true};
+}
+
+void Preemptor::count_refusal(const CycleState& cycle, FilterResults& results, NodeId node) {
+  results.count_refusal(refusals_);
+  for (std::size_t position = 0; position < refusals_.size(); ++position) {
+    if (const Check& check = *results.checks()[position];
+        check.filter->node_reasons != nullptr && std::exchange(refusals_[position], 0) > 0) {
+      ++reasons_by_node_[check.reason_on(cycle, node)];
+    }
+  }
 }
 
 Preemption Preemptor::found_on(NodeId node) const {
@@ -133,7 +145,7 @@ PostFilterResult Preemptor::search(const CycleState& cycle, FilterResults& resul
     __builtin_prefetch(cycle.cluster.pod_infos(ahead).data());
     const PodInfos& candidates = candidates_on(cycle, results, node);
     if (!VictimFinder::clear(results, node, candidates)) {
-      results.count_refusal(refusals_);
+      count_refusal(cycle, results, node);
       continue;
     }
     if (result.preemption && finder_.cannot_beat(cycle, candidates, least_harm)) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "framework/filter_results.h"
 #include "plugins/default_preemption/victims.h"
 
 namespace berth::plugins {
@@ -35,6 +36,7 @@ class Preemptor : public PostFilterPlugin {
   [[nodiscard]] bool may_evict_whole(const CycleState& cycle, const FilterResults& results,
                                      const PodGroupStatus& gang) const;
   bool waits_for_victims(const CycleState& cycle, const NodeSet& resolvable);
+  void count_refusal(const CycleState& cycle, FilterResults& results, NodeId node);
   [[nodiscard]] Preemption found_on(NodeId node) const;
   PostFilterResult least_harmful(const CycleState& cycle, const FilterResults& results,
                                  const std::vector<Preemption>& allowed);
@@ -45,6 +47,7 @@ class Preemptor : public PostFilterPlugin {
   PodInfos candidates_;
   std::map<const PodGroupStatus*, bool> evictable_gangs_;  ///< Those that this search has looked at.
   std::vector<std::size_t> refusals_;  ///< By check, on the nodes where evicting every candidate would not do.
+  ReasonCounts reasons_by_node_;       ///< The same for the checks whose words differ from node to node.
 };
 
 }  // namespace berth::plugins

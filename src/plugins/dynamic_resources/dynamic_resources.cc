@@ -303,7 +303,7 @@ std::unique_ptr<Plugin> make_dynamic_resources(const api::Field& args, const Han
   } else if (args["bindingTimeout"] && !handle.features.has(api::Feature::dra_binding_conditions)) {
     args["bindingTimeout"].object_to("needs the feature gate DRADeviceBindingConditions");
   }
-  DeviceStore& store = handle.cluster.extend<DeviceStore>();
+  auto& store = handle.cluster.extend<DeviceStore>();
   if (handle.features.has(api::Feature::dra_extended_resource)) {
     handle.cluster.extend<devices::DeviceTotals>();
   }
