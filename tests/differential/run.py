@@ -134,6 +134,9 @@ class Run:
                 if "timed out trying to allocate" in str(answer):  # It tries every order of the same devices.
                     tally.dropped[f"kube-scheduler timed out in allocating devices (seed {seed})"] += 1
                     continue
+                if "could not find v1.Persistent" in answer.get("error", ""):
+                    tally.dropped[f"kube-scheduler's caches disagreed just after its start (seed {seed})"] += 1
+                    continue
                 tally.answers[list(answer)[-1]] += 1
                 cases.append({"pod": pod, "claims": claims, "answer": answer})
                 expected, got = judge.compare(pod, claims, answer)

@@ -63,7 +63,9 @@ class Judge:
         nodes = {node for node, scores in expected.get("scores", {}).items() if scores != got["scores"].get(node)}
         nodes |= {allocation["node"]} if got.get("devices") != expected.get("devices") else set()
         everywhere = {item["metadata"]["name"] for item in self._cluster["items"] if item["kind"] == "Node"}
-        for path in self._orders(nodes or everywhere):
+        # Scores are normalised, so another order on the other nodes changes them too.
+        groups = [nodes, everywhere - nodes] if nodes else [everywhere]
+        for path in itertools.chain([self._path], *map(self._orders, groups)):
             explanation = self._explain(path, pod, claims)
             for node, scores in summarise(explanation).get("scores", {}).items():
                 if node in got.get("scores", {}) and scores == expected["scores"].get(node):
@@ -84,7 +86,6 @@ class Judge:
 
     def _orders(self, nodes):
         """Before 1.36, kube-scheduler takes pools and slices in the order of a Go map, anew for each node."""
-        yield self._path
         choices = itertools.product([False, True], repeat=5 if self._release.minor < 36 else 0)
         for is_nic_first, *flags, is_shared_first in list(choices)[1:]:
             reversed_pools = list(itertools.compress([GPU, NIC, SHARED_POOL], flags))
