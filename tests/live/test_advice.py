@@ -192,7 +192,12 @@ def test_a_snapshot_keeps_no_secret_and_gives_the_same_answers(plane, tmp_path):
     live, saved = wait_until(once_settled, "the cluster to settle")
     (tmp_path / "snapshot.json").write_text(saved)
     same_cluster = [f"--kubeconfig={plane.kubeconfig('reader')}", "--context=test"]
-    assert answers(lambda *words: berth(*words, "-f", tmp_path / "snapshot.json", *same_cluster).stdout) == live
+
+    def ask_snapshot(*words):
+        answer = berth(*words, "-f", tmp_path / "snapshot.json", *same_cluster).stdout
+        return answer.replace('"source": "snapshot"', '"source": "apiServer"')
+
+    assert answers(ask_snapshot) == live
     assert "hpa-cannot-fit" in [rule for rule, *_ in live[1]]
     assert "s3cret" not in saved
     assert json.loads(saved)["kind"] == "List"

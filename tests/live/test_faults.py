@@ -138,7 +138,7 @@ def test_etcd_is_compacted_under_a_watch(plane, serve):
 def test_a_connection_goes_silent(plane, serve):
     pods = crowd(plane, 3)
     with FaultyProxy(plane, lambda request: "hang" if proxy.silenced.is_set() else None) as proxy:
-        serve(kubeconfig=proxy.kubeconfig())
+        serve("--emulated-version=1.34", kubeconfig=proxy.kubeconfig())  # So that only its probe asks for /version.
         wait_until(lambda: any("/pods?" in request and "watch" in request for request in proxy.requests), "the watch")
         proxy.silenced.set()
         plane.create_all(pods)
