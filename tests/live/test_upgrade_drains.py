@@ -29,7 +29,8 @@ CASES = {
     "local data": ([deployment("web", 2, volumes=[{"name": "scratch", "emptyDir": {}}])], 2, 1, ["localData"]),
     "a bare pod": ([pod("web")], 1, 1, ["noController"]),
 }
-PATIENCE = "--timeout=8s"  # kubectl asks again after 5 s.
+# kubectl asks again every 5 s. A drain that should be stuck gets a second try, and one that should end gets many.
+SHORT, LONG = "--timeout=8s", "--timeout=60s"
 
 
 def is_ready(item):
@@ -47,7 +48,7 @@ def wait_for_rest(plane, count):
     wait_until(is_at_rest, "every pod to be ready")
 
 
-def replace_nodes(plane, steps, count):
+def replace_nodes(plane, steps, count, patience):
     """As a managed pool does. Returns the node whose drain failed, if any, and the most nodes that there were."""
     kubectl = [kubernetes_program("kubectl"), f"--kubeconfig={plane.kubeconfig()}", f"--cache-dir={plane.folder}/cache"]
     peak = 0
@@ -56,7 +57,7 @@ def replace_nodes(plane, steps, count):
         if step["surge"]:
             plane.create(node(f"{name}-copy-1"))
         peak = max(peak, len(plane.items("v1", "Node")))
-        if subprocess.run([*kubectl, "drain", name, "--ignore-daemonsets", PATIENCE], capture_output=True).returncode:
+        if subprocess.run([*kubectl, "drain", name, "--ignore-daemonsets", patience], capture_output=True).returncode:
             return name, peak
         plane.request("DELETE", path_of(node(name)))
         if not step["surge"]:
@@ -95,7 +96,7 @@ def test_the_verdict_is_that_of_real_drains(plane, case):
     assert sorted(one["kind"] for one in answer["blockers"]) == kinds
 
     listed = plane.request("GET", "/api/v1/pods")
-    stuck_at, peak = replace_nodes(plane, answer["steps"], count)
+    stuck_at, peak = replace_nodes(plane, answer["steps"], count, SHORT if kinds else LONG)
     assert stuck_at == min((name for one in answer["blockers"] for name in one["nodes"]), default=None)
     assert peak == answer["summary"]["peakNodes"]
     if stuck_at is None:
