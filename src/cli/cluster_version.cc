@@ -5,6 +5,7 @@
 #include <map>
 
 #include "api/disabled_fields.h"
+#include "base/text.h"
 #include "io/files/api_schema.h"
 #include "plugins/registry.h"
 
@@ -18,7 +19,6 @@ constexpr auto followed_gates = std::to_array<std::string_view>({
     "AllBeta",
 #define BERTH_GATE(name, gate, ...) gate,
 #include "api/features.def"
-#include "base/text.h"
 });
 
 /// An API server stores nothing that is behind a gate which it has off.

@@ -18,6 +18,13 @@ void cordon(api::Node& node) {
   }
 }
 
+/// For a pod that the scheduler has placed. From now on a drain takes it for one that runs there.
+void mark_running(ClusterState& state, PodId pod) {
+  api::Pod running = state.pod(pod).object;
+  running.node_name = state.nodes().name(state.pod(pod).node.value());
+  state.update_pod(pod, std::move(running));
+}
+
 void make_distinct(std::vector<std::string>& names) {
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
@@ -64,10 +71,8 @@ class StepPlayer final : public Simulation {
     run_to_rest();
     report_unplaced(homeless, surge == nodes.size());
     for (const PodId pod : bound_) {
-      api::Pod running = state_.pod(pod).object;
-      running.node_name = state_.nodes().name(state_.pod(pod).node.value());
-      ledger_.displaced.erase(running.meta.key());
-      state_.update_pod(pod, std::move(running));
+      ledger_.displaced.erase(state_.pod(pod).object.meta.key());
+      mark_running(state_, pod);
     }
     cluster().disruptions().close_recovered();
   }
@@ -245,9 +250,7 @@ RollLedger open_ledger(ClusterState& state) {
     const PodRecord& pod = state.pod(id);
     (pod.node ? ledger.placed[workload_of(pod.object.meta)] : ledger.pending).insert(id);
     if (pod.node && pod.object.node_name.empty()) {
-      api::Pod running = pod.object;
-      running.node_name = state.nodes().name(*pod.node);
-      state.update_pod(id, std::move(running));
+      mark_running(state, id);
     }
   }
   return ledger;

@@ -109,8 +109,8 @@ Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions&
                                {.nodes = *nodes, .surge = choices.surge, .max_unavailable = choices.max_unavailable},
                                [&](std::size_t done, std::size_t total) { bar.show(done, total); });
   }();
-  for (upgrade::Blocker& blocker : roll.blockers) {
-    for (const report::ReportContext scene = workspace.scene(); const std::string& flag : scene.kubectl_flags) {
+  for (const report::ReportContext scene = workspace.scene(); const std::string& flag : scene.kubectl_flags) {
+    for (upgrade::Blocker& blocker : roll.blockers) {
       blocker.command += blocker.command.empty() ? "" : " " + shell_quoted(flag);
     }
   }
