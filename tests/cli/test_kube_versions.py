@@ -1,9 +1,10 @@
 import json
 
 import pytest
-from dumps import plan, refusal
+from dumps import changed, dumped, plan, refusal, with_spec
 from hardware import GPU, device, device_class, request, resource_claim, resource_slice, uses
 from objects import EXAMPLE, berth, claim, deployment, node, pod, storage_class, taint, with_kubelet, write_config
+from replay import ask
 
 NUMERIC = "--feature-gates=TaintTolerationComparisonOperators=true"
 
@@ -13,9 +14,7 @@ def stored(item):
 
 
 def answer_of(given, *flags):
-    done = berth("plan", "-f", "-", "-o", "json", *flags, given=given)
-    assert done.returncode != 2, done.stderr
-    return json.loads(done.stdout)
+    return ask(given, "plan", *flags)
 
 
 def nodes_of(answer):
@@ -185,6 +184,26 @@ def test_1_37_prefers_the_node_with_more_free_storage():
     given += [driver | {"spec": {"storageCapacity": True}}, storage_class("fast", "disk.example.com")]
     given += [pod("db", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])]
     assert [nodes_of(answer_of(given, f"--kube-version={one}")) for one in ["1.36", "1.37"]] == [["a"], ["b"]]
+
+
+def test_1_37_keeps_a_pod_off_the_nodes_that_lack_its_driver_if_that_asks():
+    def pending(must_be_installed):
+        header = {"apiVersion": "storage.k8s.io/v1", "metadata": {"name": "disk.example.com"}}
+        driver = header | {"kind": "CSIDriver", "spec": {"preventPodSchedulingIfMissing": must_be_installed}}
+        given = [node("a"), driver, storage_class("fast", "disk.example.com"), claim("data", "fast", "1Gi")]
+        given += [pod("db", volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])]
+        return [one["message"] for one in answer_of(given, "--kube-version=1.37")["pending"]]
+
+    assert pending(False) == []
+    assert pending(True) == ["0/1 nodes are available: 1 disk.example.com CSI driver is not installed on the node."]
+
+
+def test_1_37_rolls_as_many_pods_of_a_stateful_set_as_max_unavailable_allows():
+    db = deployment("db", 3) | {"kind": "StatefulSet"}
+    too_large = with_spec(changed(db, resources={"requests": {"cpu": "9"}}), podManagementPolicy="Parallel")
+    too_large["spec"]["updateStrategy"] = {"rollingUpdate": {"maxUnavailable": 2}}
+    given = [node("a"), *dumped(with_spec(db, podManagementPolicy="Parallel"), 3 * ["a"]), too_large]
+    assert [len(answer_of(given, f"--kube-version={one}")["pending"]) for one in ["1.36", "1.37"]] == [1, 2]
 
 
 def test_1_37_taints_devices_by_rule():

@@ -98,3 +98,13 @@ def test_a_pod_is_bound_only_once_the_driver_has_attached_its_device(plane):
     assert placements(plane) == {"train": None}
     report("Attached")
     assert node_of(plane, waiting) == "a"
+
+
+def test_a_victim_that_awaits_its_binding_goes_back_to_the_queue(plane):
+    conditions = {"bindingConditions": ["Attached"], "bindingFailureConditions": ["Failed"]}
+    plane.create_all([resource_slice("a", GPU, [device("gpu0") | conditions]), resource_claim("own", request("gpu"))])
+    victim = plane.create(pod("victim", "64", **uses("own")))
+    wait_until(lambda: plane.get(victim)["status"].get("nominatedNodeName") == "a", "the victim to await its device")
+    assert node_of(plane, plane.create(pod("urgent", "64", priorityClassName="system-node-critical"))) == "a"
+    assert condition(plane, victim)["status"] == "False"
+    assert "deletionTimestamp" not in plane.get(victim)["metadata"]

@@ -5,16 +5,11 @@ import yaml
 from control_plane import PACKAGED_VERSIONS, ROOT, ControlPlane, wait_until
 from hardware import GPU, device, device_class, resource_claim, resource_slice, uses
 from objects import berth, node, pod, taint
-from observations import condition, node_of
+from observations import condition, events, node_of
 from stock import arguments_of, helm, kubeconfig_of
+from test_live_answers import ask
 
 OLD_MESSAGE, NEW_MESSAGE = "had untolerated taint {pool: gpu}", "had untolerated taint(s)"
-
-
-def ask(plane, *arguments):
-    done = berth(*arguments, "--live", f"--kubeconfig={plane.kubeconfig()}", "-o", "json")
-    assert done.returncode != 2, done.stderr
-    return json.loads(done.stdout)
 
 
 @pytest.mark.parametrize("version", PACKAGED_VERSIONS)
@@ -52,6 +47,15 @@ def test_serve_follows_a_control_plane_that_is_upgraded(start_server, tmp_path):
 
         start_server(plane, "--emulated-version=kube=1.33")
         assert OLD_MESSAGE in condition(plane, plane.create(pod("after")))["message"]
+
+
+def test_1_37_tells_where_a_pod_preempts(plane, serve):
+    plane.create_all([node("n1"), pod("low", "4", nodeName="n1")])
+    serve("--kube-version=1.37")
+    urgent = plane.create(pod("urgent", "4", priorityClassName="system-node-critical"))
+    wait_until(lambda: events(plane, urgent, "FailedScheduling"), "an event")
+    words = "preemption: found a potential placement for pod on node n1, preempting 1 victims"
+    assert any(one["note"].endswith(words) for one in events(plane, urgent, "FailedScheduling"))
 
 
 def test_claims_are_found_and_allocated_in_the_version_that_the_cluster_serves(start_server, tmp_path):
