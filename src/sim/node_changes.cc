@@ -93,6 +93,13 @@ void set_label(api::Node& node, const std::string& key, const std::optional<std:
   });
 }
 
+void cordon(api::Node& node) {
+  node.unschedulable = true;
+  if (std::ranges::count(node.taints, api::unschedulable_taint, &api::Taint::key) == 0) {
+    node.taints.push_back({.key = std::string(api::unschedulable_taint), .effect = api::Effect::no_schedule});
+  }
+}
+
 void edit_node(ClusterState& cluster, NodeId node, const NodeEdit& edit) {
   api::Node changed = cluster.nodes()[node];
   edit(changed);

@@ -22,6 +22,8 @@ Result<NodeEdit> parse_taint_change(const std::string& text);
 
 /// With no value, the label is removed.
 void set_label(api::Node& node, const std::string& key, const std::optional<std::string>& value);
+/// As the node stands once the node lifecycle controller has seen kubectl cordon.
+void cordon(api::Node& node);
 void edit_node(ClusterState& cluster, NodeId node, const NodeEdit& edit);
 
 }  // namespace berth

@@ -4,6 +4,8 @@ from control_plane import ApiError, collection, path_of
 from pod_facts import is_active, is_terminating, name_of, node_of, owner_of
 from policy_kinds import timestamp
 
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+
 
 def refusal_of(plane, namespace, template):
     """What admission says against a pod of this template, if anything. Nothing is stored."""
@@ -77,8 +79,11 @@ def scale(run, event):
 
 
 def drain(run, event):
+    """The node lifecycle controller does not run here, so this adds the taint that it would."""
     for name in event["nodes"]:
-        run.patch(run.view.find("Node", name), {"spec": {"unschedulable": True}})
+        node = run.view.find("Node", name)
+        taints = [one for one in node["spec"].get("taints", []) if one["key"] != CORDON["key"]]
+        run.patch(node, {"spec": {"unschedulable": True, "taints": [*taints, CORDON]}})
     run.stage.wait_for_scheduler()
     run.drain = Drain(run, event["nodes"])
     for first_round in run.drain.retries(run.view.state()):

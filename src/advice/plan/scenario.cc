@@ -221,7 +221,7 @@ Result<> Scenario::begin() {
     evict_for_taints(node);
   }
   for (const NodeId node : *drained - *removed) {
-    edit_node(state, node, [](api::Node& cordoned) { cordoned.unschedulable = true; });
+    edit_node(state, node, cordon);
     drained_nodes_.push_back(state.nodes().name(node));
     for (const PodId pod : state.pods_on(node)) {
       if (drain_ && eviction_outcome_of(state.pod(pod).object.meta) != EvictionOutcome::tied) {
@@ -288,6 +288,7 @@ bool Scenario::advance() {
     for (const PodId pod : pods) {
       displace(pod, "drained", 0);
     }
+    cluster_.disruptions().update_statuses();  // The Eviction API charges a budget at once, and preemption sees that.
     return true;
   }
   if (expiring_.empty()) {

@@ -11,13 +11,6 @@ namespace berth::upgrade {
 namespace {
 
 /// As kubectl and then the node controller do.
-void cordon(api::Node& node) {
-  node.unschedulable = true;
-  if (std::ranges::count(node.taints, api::unschedulable_taint, &api::Taint::key) == 0) {
-    node.taints.push_back({.key = std::string(api::unschedulable_taint), .effect = api::Effect::no_schedule});
-  }
-}
-
 /// For a pod that the scheduler has placed. From now on a drain takes it for one that runs there.
 void mark_running(ClusterState& state, PodId pod) {
   api::Pod running = state.pod(pod).object;
