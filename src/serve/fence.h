@@ -6,6 +6,10 @@
 
 namespace berth {
 
+/// Peers put this annotation on the Lease of leader election. Each goes on writing until it has seen that a leader has
+/// taken that Lease, or until its own runs out, so a leader that finds it waits for one lease duration and removes it.
+inline constexpr const char* peers_annotation = "berth.dev/held-by-peers";
+
 /// The right to write that a lease gives, for as long as it is renewed. One thread moves it, and any may ask.
 class Fence {
  public:

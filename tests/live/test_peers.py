@@ -256,6 +256,26 @@ def test_peers_stand_by_until_a_leader_has_gone(plane, serve, zones):
     node_of(plane, plane.create(pod("after")))
 
 
+def test_a_leader_binds_nothing_while_a_peer_may_still_write(plane, serve, start_peers):
+    """As when an upgrade turns peers off: one has left, and the other has lost its rights, and so sees no leader."""
+    with FaultyProxy(plane) as proxy:
+        (first,) = start_peers(count=1)
+        last = serve(*PEERS, kubeconfig=proxy.kubeconfig())
+        wait_until_shared(plane, 2, 3)
+        leader = serve(*PEERS[1:])
+        proxy.fault = lambda request: 403 if "/leases" in request.path else None
+        first.child.send_signal(signal.SIGTERM)
+        assert first.child.wait(30) == 0
+        leader.wait_for_log("leading, under")
+        assert "no longer a peer" in last.log.read_text()
+        node_of(plane, plane.create(pod("after")))
+    leader.child.send_signal(signal.SIGTERM)
+    assert leader.child.wait(30) == 0
+    successor = serve(*PEERS[1:])
+    successor.wait_for_log("leading, under")
+    assert "waiting for the last peers" not in successor.log.read_text()
+
+
 def test_the_manuals_command_shows_who_has_what(plane, start_peers):
     start_peers()
     (command,) = commands_of("peers.md")

@@ -8,8 +8,11 @@ void LeaseLock::observe(Lease lease) {
   is_current_ = true;
 }
 
-Result<> LeaseLock::write(const std::string& holder, std::chrono::seconds duration) {
+Result<> LeaseLock::write(const std::string& holder, std::chrono::seconds duration, const Amend& amend) {
   Lease changed = lease_;
+  if (amend) {
+    amend(changed);
+  }
   changed.holder = holder;
   changed.duration = duration;
   is_current_ = false;
@@ -19,7 +22,7 @@ Result<> LeaseLock::write(const std::string& holder, std::chrono::seconds durati
   return {};
 }
 
-Result<bool> LeaseLock::try_hold(const std::string& identity) {
+Result<bool> LeaseLock::try_hold(const std::string& identity, const Amend& amend) {
   if (lease_.holder != identity || !is_current_) {
     const Result<std::optional<Lease>> read = leases_.get(name_);
     BERTH_TRY(read);
@@ -28,7 +31,7 @@ Result<bool> LeaseLock::try_hold(const std::string& identity) {
   if (!lease_.holder.empty() && lease_.holder != identity && now_() < age_.expiry()) {
     return false;
   }
-  BERTH_TRY(write(identity, duration_));
+  BERTH_TRY(write(identity, duration_, amend));
   return true;
 }
 

@@ -37,10 +37,25 @@ void Elector::set_term(Fence::Term term) {
   changed_();
 }
 
+void Elector::outlast_peers(Lease& lease) {
+  if (!lease.annotations.contains(peers_annotation)) {
+    return;
+  }
+  if (lease.holder != identity_) {
+    peers_end_.reset();
+    peers_duration_ = lease.duration;
+  } else if (!peers_end_) {
+    spdlog::info("waiting for the last peers to stop");
+    peers_end_ = Clock::now() + std::max<Clock::duration>(settings_.lease_duration, peers_duration_);
+  } else if (Clock::now() >= *peers_end_) {
+    lease.annotations.erase(peers_annotation);
+  }
+}
+
 void Elector::attempt() {
   const Clock::time_point start = Clock::now();
   const std::string holder_before = lock_.holder();
-  const Result<bool> held = lock_.try_hold(identity_);
+  const Result<bool> held = lock_.try_hold(identity_, [this](Lease& lease) { outlast_peers(lease); });
   if (!held) {
     spdlog::warn("cannot hold the lease {}/{}: {}", settings_.namespace_name, settings_.name, held.error().message);
   }
@@ -50,7 +65,7 @@ void Elector::attempt() {
   }
   if (held.value_or(false) && Clock::now() < start + settings_.renew_deadline) {
     fence_.extend(start + settings_.renew_deadline);
-    if (!is_leading()) {
+    if (!is_leading() && !lock_.lease().annotations.contains(peers_annotation)) {
       spdlog::info("leading, under the lease {}/{}", settings_.namespace_name, settings_.name);
       set_term(++terms_);
     }
@@ -73,7 +88,7 @@ void Elector::run(const std::stop_token& stop) {
     }
     pause(20ms, stop);
   }
-  const bool was_leading = is_leading();
+  const bool was_leading = is_leading() || (peers_end_ && lock_.holder() == identity_);
   fence_.set_term(Fence::no_term);
   if (was_leading && releases_) {
     const Result<> released = lock_.release(identity_);

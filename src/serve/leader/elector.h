@@ -24,6 +24,8 @@ class Elector {
  private:
   void run(const std::stop_token& stop);
   void attempt();
+  /// See peers_annotation.
+  void outlast_peers(Lease& lease);
   void set_term(Fence::Term term);
   [[nodiscard]] bool is_leading() const { return fence_.term() != Fence::no_term; }
 
@@ -35,6 +37,8 @@ class Elector {
   ApiLeases leases_;
   LeaseLock lock_;
   Fence::Term terms_ = 0;
+  std::optional<ApiClient::Clock::time_point> peers_end_;
+  std::chrono::seconds peers_duration_{};  ///< As their Lease had it.
   std::atomic<bool> releases_ = false;
   std::jthread thread_;
 };

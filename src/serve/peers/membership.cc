@@ -107,7 +107,8 @@ Result<> Membership::renew(LeaseList& roll, const Member& member, Instant start)
   const auto own = roll.members.find(identity_);
   const bool is_due = !is_member() || start >= renewed_ + (settings_.retry_period / 2) || own->second.member != member;
   const bool was_global = assignment_.shard_leases.contains(global_shard_lease());
-  const Result<bool> is_global = was_global && !is_due ? true : global_.try_hold(identity_);
+  const auto mark = [](Lease& lease) { lease.annotations[peers_annotation] = "true"; };
+  const Result<bool> is_global = was_global && !is_due ? true : global_.try_hold(identity_, mark);
   if (is_global && !is_peer(global_.holder())) {
     resign("a leader has taken over");
     return fail("{} leads alone", printable(global_.holder()));
