@@ -133,6 +133,21 @@ std::string Tracer::encode(std::span<const Span> spans) const {
   return text_of({{"resourceSpans", Json::array({std::move(source)})}});
 }
 
+HttpResponse Tracer::send(ApiClient& client, std::span<const Span> batch, const std::stop_token& stop) const {
+  constexpr int most_attempts = 6;
+  constexpr std::array busy{429, 502, 503, 504};  // Those that OTLP calls retryable.
+  const HttpRequest request{
+      .method = "POST", .path = std::string(traces_path), .headers = headers_, .body = encode(batch), .timeout = 5s};
+  std::chrono::seconds back_off = 1s;
+  for (int attempt = 1;; ++attempt, back_off *= 2) {
+    HttpResponse response = client.call(request);
+    if (std::ranges::count(busy, response.status) == 0 || attempt == most_attempts || stop.stop_requested()) {
+      return response;
+    }
+    pause(client.jittered(std::min(response.retry_after.value_or(back_off), 60s), 0.2), stop);
+  }
+}
+
 void Tracer::run(const std::stop_token& stop) {
   constexpr std::size_t most_in_a_request = 2048;
   std::string base = settings_.endpoint.substr(0, settings_.endpoint.find_last_not_of('/') + 1);
@@ -146,11 +161,7 @@ void Tracer::run(const std::stop_token& stop) {
     lock.unlock();
     for (std::span<const Span> rest = spans; !rest.empty();) {
       const std::span<const Span> batch = rest.first(std::min(rest.size(), most_in_a_request));
-      const HttpResponse response = client.call({.method = "POST",
-                                                 .path = std::string(traces_path),
-                                                 .headers = headers_,
-                                                 .body = encode(batch),
-                                                 .timeout = 5s});
+      const HttpResponse response = send(client, batch, stop);
       if (!std::exchange(was_failing, !response.ok()) && !response.ok()) {
         spdlog::warn("cannot send spans to {}: {}", client.server(), describe_failure(response));
       }

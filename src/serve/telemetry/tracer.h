@@ -4,6 +4,7 @@
 #include <thread>
 #include <vector>
 
+#include "io/kube/api_client.h"
 #include "serve/messages.h"
 #include "serve/settings.h"
 #include "serve/telemetry/metrics.h"
@@ -11,7 +12,8 @@
 namespace berth {
 
 /// Sends the stages of pods to an OpenTelemetry collector, as OTLP over HTTP with JSON, on a thread of its own.
-/// A pod's trace has its uid for an id. Spans that the collector does not take at once are dropped and counted.
+/// A pod's trace has its uid for an id. A collector that says it is busy is asked again, a few times. Spans that it
+/// does not take are dropped and counted.
 class Tracer {
  public:
   /// `headers` is as in OTEL_EXPORTER_OTLP_HEADERS.
@@ -37,6 +39,7 @@ class Tracer {
   [[nodiscard]] bool samples(const ObjectReference& pod) const;
   void enqueue(std::vector<Span> spans);
   void run(const std::stop_token& stop);
+  HttpResponse send(ApiClient& client, std::span<const Span> batch, const std::stop_token& stop) const;
   [[nodiscard]] std::string encode(std::span<const Span> spans) const;
 
   TracingSettings settings_;
