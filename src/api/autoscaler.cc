@@ -1,6 +1,7 @@
 #include "api/autoscaler.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "api/in_tree_volumes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "api/kube_version.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "api/label_value.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

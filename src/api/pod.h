@@ -181,6 +181,7 @@ struct PodStatus {
   std::uint64_t verdict = 0;  ///< verdict_digest() of a PodScheduled condition that is False; otherwise zero.
   bool was_admitted = false;  ///< By its kubelet.
   bool finished = false;      ///< Succeeded or Failed: it holds nothing any more.
+  bool was_rejected = false;  ///< It has Failed because its kubelet would not admit it.
   bool unready = false;       ///< Its Ready condition is there and not True.
   bool preempted = false;     ///< A scheduler has marked it as a victim.
 

@@ -1,7 +1,7 @@
 #include "api/request.h"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

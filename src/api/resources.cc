@@ -149,4 +149,22 @@ std::string_view qos_class(const Containers& containers) {
   return pins_all ? guaranteed : "Burstable";
 }
 
+Containers aligned_part(const Containers& containers) {
+  // The CPU and memory managers pass over a pod that has resources of its own.
+  const bool is_pinned =
+      containers.pod_requests.empty() && containers.pod_limits.empty() && qos_class(containers) == guaranteed;
+  Containers aligned;
+  for (const Container& container : containers.list) {
+    Container& own = aligned.list.emplace_back(Container{.role = container.role, .name = container.name});
+    for (const auto& [name, quantity] : container.granted ? *container.granted : container.requests) {
+      const bool can_be_pinned = name == cpu ? quantity.millis() % 1000 == 0 : name == memory || is_huge_pages(name);
+      // The device manager has its say even on a limit of zero.
+      if (is_extended(name) || (quantity != Quantity() && is_pinned && can_be_pinned)) {
+        own.requests[name] = quantity;
+      }
+    }
+  }
+  return aligned;
+}
+
 }  // namespace berth::api

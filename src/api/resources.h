@@ -54,4 +54,8 @@ inline constexpr std::string_view guaranteed = "Guaranteed";
 /// Guaranteed, Burstable or BestEffort. Requires containers that have their defaults.
 std::string_view qos_class(const Containers& containers);
 
+/// The containers, with only those requests that a kubelet's Topology Manager may align: devices, and for a Guaranteed
+/// pod whole CPUs, memory and huge pages.
+Containers aligned_part(const Containers& containers);
+
 }  // namespace berth::api

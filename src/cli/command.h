@@ -134,6 +134,7 @@ struct ServeOptions {
 struct AgentOptions {
   ClusterChoice cluster;
   agent::Settings settings;
+  bool removes_topologies = false;
   CertificateFiles certificate_files;
   std::optional<std::chrono::milliseconds> interval;
   std::optional<std::chrono::milliseconds> smoothing;

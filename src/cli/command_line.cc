@@ -12,6 +12,7 @@
 #include "cli/completion.h"
 #include "cli/flags/offline.h"
 #include "cli/flags/servers.h"
+#include "cli/man_page.h"
 #include "cli/terminal.h"
 #include "cli/usage_hint.h"
 
@@ -26,9 +27,26 @@ constexpr int bad_usage = 2;
   std::_Exit(bad_usage);
 }
 
+std::vector<const CLI::App*> shown_commands(const CLI::App& app) {
+  return app.get_subcommands([](const CLI::App* command) { return !command->get_group().empty(); });
+}
+
+CommandHelp help_of(const CLI::App& command) {
+  CommandHelp help{.name = command.get_name(), .summary = command.get_description(), .footer = command.get_footer()};
+  for (const CLI::Option* option : command.get_options()) {
+    if (!option->get_group().empty() && option != command.get_help_ptr()) {
+      const std::string value = option->get_items_expected_max() == 0 ? "" : option->get_type_name();
+      help.options.push_back(
+          {.usage = std::string(trimmed(option->get_name(option->get_positional(), true) + " " + value)),
+           .summary = option->get_description()});
+    }
+  }
+  return help;
+}
+
 std::vector<CommandWords> words_of(const CLI::App& app) {
   std::vector<CommandWords> commands;
-  for (const CLI::App* command : app.get_subcommands({})) {
+  for (const CLI::App* command : shown_commands(app)) {
     commands.push_back({.name = command->get_name()});
     for (const CLI::Option* option : command->get_options()) {
       if (!option->get_lnames().empty() && !option->get_group().empty()) {
@@ -59,6 +77,7 @@ class Commands {
     add_webhook();
     add_agent();
     add_completion();
+    add_man_page();
   }
 
   /// Requires that one was parsed.
@@ -228,6 +247,18 @@ class Commands {
         ->required()
         ->check(CLI::IsMember({"bash", "zsh", "fish"}).description(""))
         ->type_name("");
+  }
+
+  /// For the build, which installs what it prints.
+  void add_man_page() {
+    const auto print = [this] {
+      std::vector<CommandHelp> commands;
+      std::ranges::transform(shown_commands(app_), std::back_inserter(commands),
+                             [](const CLI::App* command) { return help_of(*command); });
+      std::cout << man_page(help_of(app_), commands);
+      return Outcome::fine;
+    };
+    add("man-page", "", "", print).group("");
   }
 
   CLI::App& app_;

@@ -1,6 +1,7 @@
 #include "cli/completion.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace berth::cli {
 
@@ -10,7 +11,7 @@ std::string completion_script(const std::string& shell, const std::vector<Comman
   std::string fish;
   for (const CommandWords& command : commands) {
     names += command.name + " ";
-    cases += fmt::format("    {}) words='{}' ;;\n", command.name, fmt::join(command.flags, " "));
+    cases += fmt::format("    {}) offered='{}' ;;\n", command.name, fmt::join(command.flags, " "));
     fish += fmt::format("complete -c berth -n __fish_use_subcommand -f -a {}\n", command.name);
     for (const std::string& flag : command.flags) {
       fish +=
@@ -20,19 +21,35 @@ std::string completion_script(const std::string& shell, const std::vector<Comman
   if (shell == "fish") {
     return fish;
   }
-  return fmt::format(R"({}_berth() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} words=''
+  if (shell == "zsh") {  // It works both as a file in $fpath and when it is sourced.
+    return fmt::format(R"(#compdef berth kubectl-berth
+_berth() {{
+  local offered=''
+  if ((CURRENT == 2)); then
+    offered='{}'
+  elif [[ $PREFIX == -* ]]; then
+    case $words[2] in
+{}    esac
+  fi
+  compadd -- ${{=offered}} || _files
+}}
+if [[ $funcstack[1] == _berth ]]; then _berth; else compdef _berth berth kubectl-berth; fi
+)",
+                       names, cases);
+  }
+  return fmt::format(R"(_berth() {{
+  local word=${{COMP_WORDS[COMP_CWORD]}} offered=''
   if ((COMP_CWORD == 1)); then
-    words='{}'
+    offered='{}'
   elif [[ $word == -* ]]; then
     case ${{COMP_WORDS[1]}} in
 {}    esac
   fi
-  COMPREPLY=($(compgen -W "$words" -- "$word"))
+  COMPREPLY=($(compgen -W "$offered" -- "$word"))
 }}
 complete -o default -F _berth berth kubectl-berth
 )",
-                     shell == "zsh" ? "autoload -U +X bashcompinit && bashcompinit\n" : "", names, cases);
+                     names, cases);
 }
 
 }  // namespace berth::cli

@@ -1,6 +1,7 @@
 #include "cli/omissions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,12 +1,13 @@
 #include "cli/terminal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <iostream>
 #include <utility>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "report/table.h"
 
@@ -18,12 +19,7 @@ using report::Tone;
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds draw_interval{100};
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing in berth changes the environment.
-  return value != nullptr ? value : "";
-}
-
-bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && environment("TERM") != "dumb"; }
+bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && environment_variable("TERM") != "dumb"; }
 
 void print_labelled(std::string_view label, Tone tone, std::string_view message) {
   const Page page{.out = std::cerr, .colour = wants_colour(STDERR_FILENO)};
@@ -32,7 +28,9 @@ void print_labelled(std::string_view label, Tone tone, std::string_view message)
 
 }  // namespace
 
-bool wants_colour(int descriptor) { return is_terminal(descriptor) && environment("NO_COLOR").empty(); }
+bool wants_colour(int descriptor) {
+  return is_terminal(descriptor) && environment_variable("NO_COLOR").value_or("").empty();
+}
 
 void print_error(std::string_view message) { print_labelled("error:", Tone::bad, message); }
 

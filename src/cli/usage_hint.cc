@@ -1,6 +1,7 @@
 #include "cli/usage_hint.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "config/build_profile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

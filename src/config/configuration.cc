@@ -1,6 +1,6 @@
 #include "config/configuration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>

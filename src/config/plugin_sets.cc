@@ -1,6 +1,6 @@
 #include "config/plugin_sets.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -148,6 +148,13 @@ PluginSets::PluginSets(const api::Field& field, const plugins::Registry& registr
     }
   }
   everywhere_.insert(everywhere_.end(), custom.enabled.begin(), custom.enabled.end());
+  for (const Registration& plugin : registry.all()) {
+    const Registration* brought = registry.find(plugin.brings);
+    if (brought != nullptr && enables(plugin) && !enables(*brought) &&
+        std::ranges::count(custom.disabled, brought) == 0) {
+      everywhere_.push_back({.plugin = brought, .weight = brought->default_weight});
+    }
+  }
   apply_legacy();
 }
 

@@ -1,19 +1,19 @@
 #include "expr/syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
-#include <iterator>
-#include <tao/pegtl.hpp>
+#include <span>
+#include <utility>
 
 #include "base/text.h"
 
 namespace berth::expr {
 namespace {
 
-namespace peg = tao::pegtl;
-using Input = peg::memory_input<peg::tracking_mode::lazy>;
+constexpr std::string_view decimal_digits = "0123456789";
+constexpr std::string_view word_characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 
 bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) != 0x80U; }
 
@@ -31,47 +31,266 @@ std::string unescaped(std::string_view quoted) {
   return text;
 }
 
-/// The trees made so far. Each rule decides on its first token, so none is ever taken back. A Flaw is thrown.
-class Builder {
+struct Infix {
+  std::string_view sign;
+  Op op;
+};
+
+/// A sign comes before those that it begins with.
+constexpr auto relations = std::to_array<Infix>({{"<=", Op::at_most},
+                                                 {"<", Op::less},
+                                                 {">=", Op::at_least},
+                                                 {">", Op::greater},
+                                                 {"==", Op::equal},
+                                                 {"!=", Op::unequal},
+                                                 {"in", Op::in}});
+constexpr auto sums = std::to_array<Infix>({{"+", Op::add}, {"-", Op::subtract}});
+constexpr auto products = std::to_array<Infix>({{"*", Op::multiply}, {"/", Op::divide}, {"%", Op::remainder}});
+
+/// By recursive descent: each rule decides on its first token. A Flaw is thrown.
+class Parser {
  public:
-  explicit Builder(std::string_view source) : source_(source) {}
+  explicit Parser(std::string_view source) : source_(source) { skip_space(); }
 
-  [[nodiscard]] std::size_t offset(const Input& in) const { return source_.size() - in.size(); }
-  [[nodiscard]] std::size_t height() const { return stack_.size(); }
-  void end_token(std::size_t offset) { token_end_ = offset; }
-  Node result() && { return std::move(stack_.front()); }
+  Node whole() {
+    Node tree = expression();
+    if (at_ < source_.size()) {
+      miss("an operator");
+    }
+    return tree;
+  }
 
-  void enter(std::size_t offset) { check_depth(++nesting_, offset); }
-  void leave() { --nesting_; }
+ private:
+  using Rule = Node (Parser::*)();
 
-  /// Makes one node of all the trees from `first` up.
-  void reduce(Op op, std::size_t first, std::size_t begin) {
-    Node node{.op = op, .begin = first < height() ? std::min(begin, stack_[first].begin) : begin, .end = token_end_};
-    const auto from = stack_.begin() + static_cast<std::ptrdiff_t>(first);
-    node.operands.assign(std::make_move_iterator(from), std::make_move_iterator(stack_.end()));
-    stack_.erase(from, stack_.end());
+  Node expression() {
+    check_depth(++nesting_, at_);
+    Node tree = disjunction();
+    if (const std::size_t sign = at_; take("?")) {
+      Node chosen = disjunction();
+      expect(":", "\":\"");
+      Node otherwise = expression();
+      tree = make(Op::conditional, sign, list_of(std::move(tree), std::move(chosen), std::move(otherwise)));
+    }
+    --nesting_;
+    return tree;
+  }
+
+  Node disjunction() { return chain("||", Op::logical_or, &Parser::conjunction); }
+  Node conjunction() { return chain("&&", Op::logical_and, &Parser::relation); }
+  Node relation() { return fold(relations, &Parser::sum); }
+  Node sum() { return fold(sums, &Parser::product); }
+  Node product() { return fold(products, &Parser::unary); }
+
+  Node chain(std::string_view sign, Op op, Rule part) {
+    std::vector<Node> parts = list_of((this->*part)());
+    const std::size_t first_sign = at_;
+    while (take(sign)) {
+      parts.push_back((this->*part)());
+    }
+    return parts.size() == 1 ? std::move(parts.front()) : make(op, first_sign, std::move(parts));
+  }
+
+  Node fold(std::span<const Infix> operators, Rule part) {
+    Node tree = (this->*part)();
+    while (true) {
+      const std::size_t sign = at_;
+      const auto found = std::ranges::find_if(operators, [&](const Infix& one) { return take(one.sign); });
+      if (found == operators.end()) {
+        return tree;
+      }
+      Node right = (this->*part)();
+      tree = make(found->op, sign, list_of(std::move(tree), std::move(right)));
+    }
+  }
+
+  Node unary() {
+    const std::size_t sign = at_;
+    if (!take("!") && !take("-")) {
+      return member();
+    }
+    check_depth(++nesting_, at_);
+    Node operand = unary();
+    --nesting_;
+    return make(source_[sign] == '!' ? Op::logical_not : Op::negate, sign, list_of(std::move(operand)));
+  }
+
+  Node member() {
+    Node tree = primary();
+    for (std::size_t sign = at_; take(".?") || take(".") || take("[") || take("("); sign = at_) {
+      std::vector<Node> operands = list_of(std::move(tree));
+      Op op = Op::call;
+      if (source_[sign] == '.') {
+        op = source_.substr(sign).starts_with(".?") ? Op::maybe_select : Op::select;
+        operands.push_back(name("a name"));
+      } else if (source_[sign] == '[') {
+        op = Op::index;
+        operands.push_back(expression());
+        close("]");
+      } else {
+        add_values(")", operands);
+      }
+      tree = make(op, sign, std::move(operands));
+    }
+    return tree;
+  }
+
+  Node primary() {
+    const std::size_t begin = at_;
+    if (is_at(decimal_digits)) {
+      return number();
+    }
+    if (is_at("'\"") || rest().starts_with("r'") || rest().starts_with("r\"")) {
+      return text();
+    }
+    if (take("true") || take("false")) {
+      return leaf(Op::boolean, begin);
+    }
+    if (take("[")) {
+      std::vector<Node> items;
+      add_values("]", items);
+      return make(Op::list, begin, std::move(items));
+    }
+    if (!take("(")) {
+      return name("a value");
+    }
+    Node inner = expression();
+    close(")");
+    inner.begin = begin;
+    inner.end = token_end_;
+    return inner;
+  }
+
+  /// Up to the closing sign, which a comma may precede.
+  void add_values(std::string_view closing, std::vector<Node>& values) {
+    for (bool is_open = true; is_open && is_at_value(); is_open = take(",")) {
+      values.push_back(expression());
+    }
+    close(closing);
+  }
+
+  Node name(std::string_view wanted) {
+    const std::size_t begin = at_;
+    if (is_at(decimal_digits) || !skip(word_characters)) {
+      miss(wanted);
+    }
+    end_token();
+    return leaf(Op::name, begin);
+  }
+
+  Node number() {
+    const std::size_t begin = at_;
+    skip(decimal_digits);
+    skip_number_part(".", "");
+    skip_number_part("eE", "+-");
+    if (is_at(word_characters)) {
+      miss("a plain number, or an amount such as quantity('4Gi')");
+    }
+    end_token();
+    Node node = leaf(Op::number, begin);
+    const std::optional<double> value = parse_number(node.text);
+    node.number = value ? *value : throw Flaw{.offset = begin, .cause = "this number is out of range"};
+    return node;
+  }
+
+  /// One of `marks`, perhaps one of `signs`, and digits; or else nothing.
+  void skip_number_part(std::string_view marks, std::string_view signs) {
+    if (const std::size_t before = at_; is_at(marks)) {
+      ++at_;
+      at_ += is_at(signs) ? 1U : 0U;
+      at_ = skip(decimal_digits) ? at_ : before;
+    }
+  }
+
+  Node text() {
+    const std::size_t begin = at_;
+    const bool is_raw = is_at("r");
+    at_ += is_raw ? 1U : 0U;
+    const char quote = source_[at_++];
+    for (; !rest().starts_with(quote); ++at_) {
+      if (rest().empty() || is_at("\n\r")) {
+        miss("a closing quote");
+      }
+      if (!is_raw && is_at("\\")) {
+        ++at_;
+        if (!is_at(R"(\'"nrt)")) {
+          miss(R"(one of \ ' " n r t after the backslash)");
+        }
+      }
+    }
+    ++at_;
+    end_token();
+    Node node = leaf(Op::text, begin);
+    node.text = unescaped(node.text);
+    return node;
+  }
+
+  [[nodiscard]] std::string_view rest() const { return source_.substr(at_); }
+  [[nodiscard]] bool is_at(std::string_view letters) const { return !rest().empty() && letters.contains(source_[at_]); }
+  [[nodiscard]] bool is_at_value() const { return is_at(word_characters) || is_at("'\"[(!-"); }
+
+  /// Whether there were any.
+  bool skip(std::string_view letters) {
+    const std::size_t before = std::exchange(at_, std::min(source_.find_first_not_of(letters, at_), source_.size()));
+    return at_ != before;
+  }
+
+  void skip_space() {
+    constexpr std::string_view space = " \t\r\n\v\f";
+    for (skip(space); rest().starts_with("//"); skip(space)) {
+      at_ = std::min(source_.find('\n', at_), source_.size());
+    }
+  }
+
+  void end_token() {
+    token_end_ = at_;
+    skip_space();
+  }
+
+  /// A sign, or a whole word.
+  bool take(std::string_view token) {
+    const bool is_word = word_characters.contains(token.front());
+    if (is_word ? rest().substr(0, rest().find_first_not_of(word_characters)) != token : !rest().starts_with(token)) {
+      return false;
+    }
+    at_ += token.size();
+    end_token();
+    return true;
+  }
+
+  void expect(std::string_view token, std::string_view wanted) {
+    if (!take(token)) {
+      miss(wanted);
+    }
+  }
+
+  void close(std::string_view sign) { expect(sign, sign == ")" ? "an operator or \")\"" : "an operator or \"]\""); }
+
+  template <typename... Nodes>
+  static std::vector<Node> list_of(Nodes... nodes) {
+    std::vector<Node> list;
+    (list.push_back(std::move(nodes)), ...);
+    return list;
+  }
+
+  /// Of the token that has just been read.
+  [[nodiscard]] Node leaf(Op op, std::size_t begin) const {
+    return {
+        .op = op, .begin = begin, .end = token_end_, .text = std::string(source_.substr(begin, token_end_ - begin))};
+  }
+
+  /// It ends with the token that has just been read. `sign` is where its operator is.
+  [[nodiscard]] Node make(Op op, std::size_t sign, std::vector<Node> operands) const {
+    Node node{.op = op, .begin = sign, .end = token_end_, .operands = std::move(operands)};
     for (const Node& operand : node.operands) {
+      node.begin = std::min(node.begin, operand.begin);
       node.depth = std::max(node.depth, operand.depth + 1);
     }
-    check_depth(node.depth, begin);
-    const std::string_view written = source_.substr(node.begin, node.end - node.begin);
-    if (op == Op::number) {
-      const std::optional<double> number = parse_number(written);
-      node.number = number ? *number : throw Flaw{.offset = begin, .cause = "this number is out of range"};
-    }
-    if (op == Op::text || op == Op::name || op == Op::boolean || op == Op::number) {
-      node.text = op == Op::text ? unescaped(written) : std::string(written);
-    }
-    stack_.push_back(std::move(node));
+    check_depth(node.depth, sign);
+    return node;
   }
 
-  /// Has the last tree take in the parentheses around it.
-  void widen(std::size_t begin) {
-    stack_.back().begin = begin;
-    stack_.back().end = token_end_;
-  }
-
-  [[noreturn]] void miss(std::size_t offset, std::string_view wanted) const {
+  [[noreturn]] void miss(std::string_view wanted) const {
     constexpr std::size_t most_shown = 20;
     constexpr auto habits = std::to_array<std::pair<std::string_view, std::string_view>>({{"=", "=="},
                                                                                           {"&", "&&"},
@@ -81,16 +300,14 @@ class Builder {
                                                                                           {"AND", "&&"},
                                                                                           {"OR", "||"},
                                                                                           {"not", "!(... in ...)"}});
-    const std::string_view rest = source_.substr(offset);
-    const std::string_view word = rest.substr(0, rest.find_first_of(" \t\r\n'\"", 1));
+    const std::string_view word = rest().substr(0, rest().find_first_of(" \t\r\n'\"", 1));
     const auto* habit = std::ranges::find(habits, word, &std::pair<std::string_view, std::string_view>::first);
-    const std::string found = rest.empty() ? "the end" : fmt::format("\"{:.{}}\"", printable(word), most_shown);
-    throw Flaw{.offset = offset,
+    const std::string found = rest().empty() ? "the end" : fmt::format("\"{:.{}}\"", printable(word), most_shown);
+    throw Flaw{.offset = at_,
                .cause = fmt::format("expected {}, found {}{}", wanted, found,
                                     habit != habits.end() ? fmt::format("; did you mean {}?", habit->second) : "")};
   }
 
- private:
   static void check_depth(std::size_t depth, std::size_t offset) {
     if (depth > deepest) {
       throw Flaw{.offset = offset, .cause = fmt::format("nested more than {} deep, which is the limit", deepest)};
@@ -98,145 +315,10 @@ class Builder {
   }
 
   std::string_view source_;
-  std::vector<Node> stack_;
+  std::size_t at_ = 0;  ///< Where the next token begins.
   std::size_t token_end_ = 0;
   std::size_t nesting_ = 0;
 };
-
-// Rules that also drive the Builder. `Step::run` is given a function that matches `Rules`.
-template <typename Step, typename... Rules>
-struct Around {
-  using rule_t = Around;
-  using subs_t = peg::type_list<peg::seq<Rules...>>;
-
-  template <peg::apply_mode A, peg::rewind_mode, template <typename...> class Action,
-            template <typename...> class Control>
-  static bool match(Input& in, Builder& builder) {
-    return Step::run(builder, builder.offset(in), [&] {
-      return Control<peg::seq<Rules...>>::template match<A, peg::rewind_mode::required, Action, Control>(in, builder);
-    });
-  }
-};
-
-template <Op op, std::size_t earlier>
-struct Reduce {
-  static bool run(Builder& builder, std::size_t begin, const auto& match) {
-    const std::size_t first = builder.height() - earlier;
-    const bool matches = match();
-    matches ? builder.reduce(op, first, begin) : void();
-    return matches;
-  }
-};
-
-struct Widen {
-  static bool run(Builder& builder, std::size_t begin, const auto& match) {
-    const bool matches = match();
-    matches ? builder.widen(begin) : void();
-    return matches;
-  }
-};
-
-struct Nest {
-  static bool run(Builder& builder, std::size_t begin, const auto& match) {
-    builder.enter(begin);
-    const bool matches = match();
-    builder.leave();
-    return matches;
-  }
-};
-
-struct EndToken {
-  static bool run(Builder& builder, std::size_t here, const auto& /*match*/) {
-    builder.end_token(here);
-    return true;
-  }
-};
-
-template <const std::string_view& wanted>
-struct Insist {
-  static bool run(Builder& builder, std::size_t begin, const auto& match) {
-    if (!match()) {
-      builder.miss(begin, wanted);
-    }
-    return true;
-  }
-};
-
-constexpr std::string_view a_value = "a value";
-constexpr std::string_view a_name = "a name";
-constexpr std::string_view a_colon = "\":\"";
-constexpr std::string_view a_quote = "a closing quote";
-constexpr std::string_view an_escape = R"(one of \ ' " n r t after the backslash)";
-constexpr std::string_view a_parenthesis = "an operator or \")\"";
-constexpr std::string_view a_bracket = "an operator or \"]\"";
-constexpr std::string_view an_operator = "an operator";
-constexpr std::string_view no_unit = "a plain number, or an amount such as quantity('4Gi')";
-
-template <const std::string_view& wanted, typename... Rules>
-using Expect = Around<Insist<wanted>, Rules...>;
-/// A node whose operands are what `Rules` make, after this many `earlier` trees.
-template <Op op, std::size_t earlier, typename... Rules>
-using Make = Around<Reduce<op, earlier>, Rules...>;
-
-struct Space : peg::star<peg::sor<peg::space, peg::seq<peg::two<'/'>, peg::until<peg::eolf>>>> {};
-template <typename... Rules>
-struct Token : peg::seq<Rules..., Around<EndToken, peg::success>, Space> {};
-template <char... letters>
-using Sign = Token<peg::string<letters...>>;
-
-struct Digits : peg::plus<peg::digit> {};
-struct Numeral : peg::seq<Digits, peg::opt<peg::one<'.'>, Digits>,
-                          peg::opt<peg::one<'e', 'E'>, peg::opt<peg::one<'+', '-'>>, Digits>,
-                          Expect<no_unit, peg::not_at<peg::identifier_other>>> {};
-struct Escape : peg::seq<peg::one<'\\'>, Expect<an_escape, peg::one<'\\', '\'', '"', 'n', 'r', 't'>>> {};
-template <char quote>
-struct Quoted : peg::seq<peg::one<quote>, peg::star<peg::sor<Escape, peg::not_one<quote, '\n', '\r'>>>,
-                         Expect<a_quote, peg::one<quote>>> {};
-template <char quote>
-struct Raw
-    : peg::seq<peg::string<'r', quote>, peg::star<peg::not_one<quote, '\n', '\r'>>, Expect<a_quote, peg::one<quote>>> {
-};
-struct Truth : peg::sor<peg::keyword<'t', 'r', 'u', 'e'>, peg::keyword<'f', 'a', 'l', 's', 'e'>> {};
-struct Name : Make<Op::name, 0, Token<peg::identifier>> {};
-
-struct Expression;
-struct Value : Expect<a_value, Expression> {};
-struct Values : peg::opt<Expression, peg::star<Sign<','>, Expression>, peg::opt<Sign<','>>> {};
-struct Primary : peg::sor<Make<Op::number, 0, Token<Numeral>>,
-                          Make<Op::text, 0, Token<peg::sor<Quoted<'\''>, Quoted<'"'>, Raw<'\''>, Raw<'"'>>>>,
-                          Make<Op::boolean, 0, Token<Truth>>, Name,
-                          Make<Op::list, 0, Sign<'['>, Values, Expect<a_bracket, Sign<']'>>>,
-                          Around<Widen, Sign<'('>, Value, Expect<a_parenthesis, Sign<')'>>>> {};
-struct Member
-    : peg::seq<Primary, peg::star<peg::sor<Make<Op::maybe_select, 1, Sign<'.', '?'>, Expect<a_name, Name>>,
-                                           Make<Op::select, 1, Sign<'.'>, Expect<a_name, Name>>,
-                                           Make<Op::index, 1, Sign<'['>, Value, Expect<a_bracket, Sign<']'>>>,
-                                           Make<Op::call, 1, Sign<'('>, Values, Expect<a_parenthesis, Sign<')'>>>>>> {};
-struct Unary : peg::sor<Make<Op::logical_not, 0, Sign<'!'>, Around<Nest, Expect<a_value, Unary>>>,
-                        Make<Op::negate, 0, Sign<'-'>, Around<Nest, Expect<a_value, Unary>>>, Member> {};
-
-template <Op op, typename Operator, typename Right>
-using Infix = Make<op, 1, Operator, Expect<a_value, Right>>;
-template <Op op, typename Operator, typename Part>
-using Chain = peg::seq<Part, peg::opt<Make<op, 1, peg::plus<Operator, Expect<a_value, Part>>>>>;
-
-struct Product
-    : peg::seq<Unary, peg::star<peg::sor<Infix<Op::multiply, Sign<'*'>, Unary>, Infix<Op::divide, Sign<'/'>, Unary>,
-                                         Infix<Op::remainder, Sign<'%'>, Unary>>>> {};
-struct Sum
-    : peg::seq<Product,
-               peg::star<peg::sor<Infix<Op::add, Sign<'+'>, Product>, Infix<Op::subtract, Sign<'-'>, Product>>>> {};
-struct Relation
-    : peg::seq<Sum, peg::star<peg::sor<Infix<Op::at_most, Sign<'<', '='>, Sum>, Infix<Op::less, Sign<'<'>, Sum>,
-                                       Infix<Op::at_least, Sign<'>', '='>, Sum>, Infix<Op::greater, Sign<'>'>, Sum>,
-                                       Infix<Op::equal, Sign<'=', '='>, Sum>, Infix<Op::unequal, Sign<'!', '='>, Sum>,
-                                       Infix<Op::in, Token<peg::keyword<'i', 'n'>>, Sum>>>> {};
-struct Conjunction : Chain<Op::logical_and, Sign<'&', '&'>, Relation> {};
-struct Disjunction : Chain<Op::logical_or, Sign<'|', '|'>, Conjunction> {};
-struct Expression : Around<Nest, Disjunction,
-                           peg::opt<Make<Op::conditional, 1, Sign<'?'>, Expect<a_value, Disjunction>,
-                                         Expect<a_colon, Sign<':'>>, Value>>> {};
-struct Whole : peg::seq<Space, Value, Expect<an_operator, peg::eof>> {};
 
 }  // namespace
 
@@ -255,14 +337,11 @@ std::expected<Node, Flaw> parse(std::string_view source, std::size_t longest) {
   }
   // A block in YAML ends in a line break, and a flaw at the end is not to be put on the line after.
   source = source.substr(0, source.find_last_not_of(" \t\r\n") + 1);
-  Builder builder(source);
   try {
-    Input in(source.data(), source.size(), "");
-    peg::parse<Whole>(in, builder);
+    return Parser(source).whole();
   } catch (const Flaw& flaw) {
     return std::unexpected(flaw);
   }
-  return std::move(builder).result();
 }
 
 }  // namespace berth::expr

@@ -1,6 +1,7 @@
 #include "framework/filter_results.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -71,6 +71,7 @@ struct Registration {
   std::span<const api::Kind> kinds;     ///< Those that it reads beyond the core kinds.
   std::span<const PluginMetric> metrics;
   Need need{};                ///< Where the filter keeps one. Its `plugin` is left empty.
+  std::string_view brings;    ///< A plugin that is enabled with it, unless the profile disables that one.
   std::string_view replaces;  ///< The plugin of another scheduler whose job it does.
   std::string_view
       why_mandatory;  ///< If given, its filter is in every profile, and a profile that disables it is told so.

@@ -1,6 +1,7 @@
 #include "report/lint_report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "report/shortfall_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 #include "scheduler/scheduling_cycle.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,11 @@
 #include "serve/event_handlers.h"
 
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+
 #include "api/disabled_fields.h"
+#include "base/text.h"
 
 namespace berth {
 namespace {
@@ -68,6 +73,10 @@ void EventHandlers::take_node(api::Node node, bool exists) {
 void EventHandlers::take_pod(api::Pod pod, bool exists, std::string_view proposal) {
   std::optional<PodId> id = live_.cluster.find_pod(pod.meta.key());
   const bool is_gone = !exists || pod.status.finished;
+  if (id && exists && pod.status.was_rejected) {
+    spdlog::warn("the kubelet of {} has rejected {}", printable(pod.node_name), printable(pod.meta.key()));
+    std::ranges::for_each(live_.cluster.extensions(), [&](const auto& extension) { extension->pod_rejected(pod); });
+  }
   if (id && (is_gone || live_.cluster.pod(*id).object.meta.uid != pod.meta.uid)) {
     live_.binding.stop_waiting(*id);
     coordinator_.pod_removed(*id);

@@ -1,6 +1,6 @@
 #include "serve/live_pods.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

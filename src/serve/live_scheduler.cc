@@ -40,7 +40,15 @@ void LiveScheduler::set_time(Instant now) {
 // No event tells of a measurement that goes stale.
 void LiveScheduler::set_time_of_day(api::Time now) {
   constexpr api::Time interval = 30;
+  if (cluster_.time() == now) {
+    return;
+  }
   cluster_.set_time(now);
+  for (const std::unique_ptr<StateExtension>& extension : cluster_.extensions()) {
+    if (const std::string_view kind = extension->expire(); !kind.empty()) {
+      loop_.notify(ClusterEvent{.kind = kind, .action = ActionType::remove});
+    }
+  }
   if (now < next_staleness_check_) {
     return;
   }

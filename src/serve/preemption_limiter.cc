@@ -1,6 +1,6 @@
 #include "serve/preemption_limiter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "serve/shadow.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include "base/text.h"

@@ -41,6 +41,10 @@ class StateExtension : public Interface {
   virtual void pod_updated(PodId /*pod*/, const api::Pod& /*before*/) {}
   /// The pod has just left this node. It is not called while a Transaction is undone.
   virtual void pod_left(PodId /*pod*/, NodeId /*node*/) {}
+  /// Only a live cluster has these two, and no Transaction undoes them. The pod is as its kubelet has left it.
+  virtual void pod_rejected(const api::Pod& /*pod*/) {}
+  /// The time of day has changed. Returns the kind of event by which to wake pods, if something has run out.
+  virtual std::string_view expire() { return {}; }
 
   /// For scores: the resource's columns with what the extension provides of it on nodes that have none of their own.
   /// Null if it does not provide the resource. They are valid until the next call for the same one.

@@ -25,7 +25,12 @@ class Journal {
  private:
   friend class Transaction;
 
+  // libc++ lacks the first, which holds more without an allocation.
+#ifdef __cpp_lib_move_only_function
   std::vector<std::move_only_function<void()>> steps_;
+#else
+  std::vector<std::function<void()>> steps_;
+#endif
   std::size_t depth_ = 0;
   bool undoing_ = false;
 };

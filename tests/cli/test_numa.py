@@ -43,14 +43,18 @@ def random_report(choose, name):
         {key: amounts(most) for key, most in kinds.items() if key != GPU or choose.random() < 0.8}
         for _ in range(choose.randint(1, 4))
     ]
-    return topology(name, zones, choose.choice(["single-numa-node", "restricted"]), choose.choice(["container", "pod"]))
+    # Under the other two policies, berth follows the kubelet exactly for up to two zones.
+    policies = ["single-numa-node", "restricted", *(["best-effort", "none"] if len(zones) <= 2 else [])]
+    return topology(name, zones, choose.choice(policies), choose.choice(["container", "pod"]))
 
 
 def random_pod(choose, name):
     def container(own, **fields):
         amounts = {"cpu": choose.choice([0.5, 1, 2, 3, 5, 9]), "memory": choose.choice([1, 2, 4, 12])}
         return pinned_container(
-            own, amounts | {key: choose.randint(1, 3) for key in [PAGES, GPU] if choose.random() < 0.3}, **fields
+            own,
+            amounts | {key: choose.randint(int(key == PAGES), 3) for key in [PAGES, GPU] if choose.random() < 0.3},
+            **fields,
         )
 
     initial = [
@@ -144,3 +148,59 @@ def test_other_exporters_older_fields_and_copies_of_a_node(ask):
 def test_without_the_plugin_a_report_has_no_effect_and_berth_says_so():
     done = berth("plan", "-f", "-", given=[roomy("n"), topology("n", 2 * [{"cpu": 4}]), pinned("web", 6)])
     assert (done.returncode, "enables NodeResourceTopologyMatch" in done.stderr) == (0, True)
+
+
+def with_memory(name, gibibytes, **spec):
+    return pod(name, containers=[pinned_container("main", {"cpu": 0.1, "memory": f"{gibibytes}Gi"})], **spec)
+
+
+def memory_report(*free, policy="restricted", group=None):
+    report = topology("n", [{"memory": ("4Gi", "4Gi", f"{amount}Gi")} for amount in free], policy)
+    for zone in report["zones"] if group else []:
+        zone["attributes"] = [{"name": "memoryGroup", "value": group}]
+    return report
+
+
+@pytest.mark.parametrize("policy", ["restricted", "best-effort", "none"])
+def test_a_pod_cannot_span_a_zone_in_which_another_has_memory_alone(ask, policy):
+    small = with_memory("small", 1, nodeName="n")
+    for report in [memory_report(3, 4, policy=policy), memory_report(4, 4, policy=policy)]:
+        (refusal,) = ask("explain large", roomy("n"), report, small, with_memory("large", 5))["nodes"]
+        assert "other pods have memory in node-0 alone" in json.dumps(refusal)
+    assert ask("explain large", roomy("n"), memory_report(4, 4, policy=policy), with_memory("large", 5))["node"] == "n"
+
+
+@pytest.mark.parametrize("group", ["node-0,node-1", None])
+def test_a_small_pod_joins_a_group_of_zones_only_where_it_need_not_be_aligned(ask, group):
+    pods = [with_memory("large", 5, nodeName="n"), with_memory("small", 1)]
+    assert ask("plan", roomy("n"), memory_report(0, 3, group=group), *pods)["placed"] == []
+    assert ask("plan", roomy("n"), memory_report(0, 3, policy="best-effort", group=group), *pods)["pending"] == []
+
+
+def test_preemption_dissolves_a_group(ask):
+    urgent = with_memory("urgent", 5, priorityClassName="system-node-critical")
+    (placed,) = ask("plan", roomy("n"), memory_report(3, 4), with_memory("small", 1, nodeName="n"), urgent)["placed"]
+    assert placed["victims"] == ["default/small"]
+
+
+def test_in_a_file_a_report_has_expired_if_another_is_newer_than_that(ask):
+    def dated(name, hour):
+        report = topology(name, [{"cpu": 4}])
+        times = {"timestamp": f"2026-01-01T{hour}:00:00Z", "expires": f"2026-01-01T{hour}:03:00Z"}
+        report["attributes"] += [{"name": key, "value": value} for key, value in times.items()]
+        return [roomy(name), report]
+
+    assert ask("plan", *dated("old", 10), pinned("web", 6))["placed"] == []
+    answer = ask("explain web", *dated("old", 10), *dated("new", 11), pinned("web", 6))
+    assert (answer["node"], "of 1 node has expired" in json.dumps(answer)) == ("old", True)
+
+
+def test_a_resource_whose_manager_is_off_is_not_aligned(ask):
+    assert ask("plan", roomy("n"), topology("n", 2 * [{"cpu": (8, 0, 0)}], "none"), pinned("web", 6))["pending"] == []
+
+
+def test_the_memory_manager_takes_only_whole_bytes(ask):
+    assert "is not whole bytes" in json.dumps(
+        ask("explain web", roomy("n"), memory_report(4, 4), with_memory("web", 1.1))
+    )
+    assert ask("explain web", roomy("n"), topology("n", [{"cpu": 8}]), with_memory("web", 1.1))["node"] == "n"

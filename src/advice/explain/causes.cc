@@ -1,6 +1,7 @@
 #include "advice/explain/causes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

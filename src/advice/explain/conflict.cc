@@ -1,6 +1,7 @@
 #include "advice/explain/conflict.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

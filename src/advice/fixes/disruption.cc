@@ -1,6 +1,6 @@
 #include "advice/fixes/disruption.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "advice/subject.h"
 #include "base/text.h"

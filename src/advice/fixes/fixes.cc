@@ -1,6 +1,7 @@
 #include "advice/fixes/fixes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,7 @@
 // Which refusal gets which moves, and the moves that answer no refusal of a node's.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

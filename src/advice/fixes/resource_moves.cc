@@ -1,6 +1,6 @@
 // The moves against a lack of resources or of volumes.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

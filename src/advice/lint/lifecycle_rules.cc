@@ -1,6 +1,7 @@
 // The rules about disruption budgets, autoscalers and Jobs.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "advice/capacity/capacity.h"
 #include "advice/lint/rules.h"

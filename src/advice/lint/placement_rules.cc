@@ -1,6 +1,7 @@
 // The rules about affinity, spread and schedulers.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "advice/lint/rules.h"
 #include "api/directive_fields.h"

@@ -1,6 +1,7 @@
 // The rules about requests, limits and priority.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <unordered_map>

@@ -1,6 +1,7 @@
 #include "api/decode/field.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "api/decode/json_parser.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 
 #include <algorithm>

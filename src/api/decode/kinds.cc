@@ -1,6 +1,6 @@
 #include "api/decode/kinds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "api/decode/pod.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -340,6 +340,9 @@ PodStatus decode_pod_status(const Field& status) {
                          : 0,
           .was_admitted = phase == "Running" || started != not_yet,
           .finished = phase == "Succeeded" || phase == "Failed",
+          .was_rejected = phase == "Failed" && !status["reason"].text().empty() &&
+                          status["containerStatuses"].items().empty() &&
+                          status["initContainerStatuses"].items().empty(),
           .unready = ready && ready["status"].text() != "True",
           .preempted = disruption["status"].text() == "True" && disruption["reason"].text() == "PreemptionByScheduler"};
 }

@@ -1,6 +1,6 @@
 #include "api/decode/storage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

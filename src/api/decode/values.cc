@@ -1,7 +1,7 @@
 #include "api/decode/values.h"
 
 #include <absl/time/time.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

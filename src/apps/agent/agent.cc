@@ -1,6 +1,7 @@
 #include "apps/agent/agent.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 
 #include "apps/agent/hardware.h"
 #include "base/pause.h"
+#include "base/string_map.h"
 #include "io/kube/authorizer.h"
 
 namespace berth::agent {
@@ -17,10 +19,10 @@ namespace {
 
 class Agent {
  public:
-  Agent(const Settings& settings, ApiClient& client, const std::stop_token& stop)
+  Agent(const Settings& settings, const ClusterAccess& access, ApiClient& client, const std::stop_token& stop)
       : settings_(settings),
         link_(client, settings.node, [stop] { return !stop.stop_requested(); }),
-        hardware_(settings, link_),
+        hardware_(settings, access, link_),
         probe_(settings.roots),
         pacer_(settings.pace, random_phase()),
         names_{.node_id = settings.node_id.empty() ? settings.node : settings.node_id, .role = settings.role} {}
@@ -35,7 +37,7 @@ class Agent {
       pacer_.note_write(now, publishing_.is_fine(link_.publish(pacer_.smoothed())));
     }
     log_absences();
-    std::optional<std::map<std::string, PodNames>> pods = look_up_pods(now, containers, hardware_.look());
+    std::optional<std::map<std::string, PodNames>> pods = look_up_pods(now, containers, hardware_.look(now));
     if (pods) {
       hardware_.note_pods(*pods);
     }
@@ -47,6 +49,7 @@ class Agent {
     }
     signals_ = pacer_.smoothed();
     containers_ = containers;
+    health_ = hardware_.health();
   }
 
   /// Any thread may call this.
@@ -57,6 +60,10 @@ class Agent {
       const auto [names, signals, containers] = std::tuple(names_, signals_, containers_);
       lock.unlock();
       return {.body = render_metrics(names, signals, containers), .content_type = std::string(prometheus_text)};
+    }
+    if (request.path == "/readyz") {
+      const std::scoped_lock lock(mutex_);
+      return health_ ? Reply{.body = "ok"} : Reply{.status = 503, .body = health_.error().message + "\n"};
     }
     return request.path == "/healthz" ? Reply{.body = "ok"} : Reply{.status = 404, .body = "not found\n"};
   }
@@ -79,13 +86,25 @@ class Agent {
     }
   }
 
-  /// There is no watch: pods are listed when a container appears, and once more when the kubelet has had time to name
-  /// it. For the hardware's sake they are also listed when one goes, and at each heartbeat while any holds some.
+  /// Whether the pods' statuses have yet to catch up with their cgroups. No status ever names a sandbox.
+  static bool lacks_names(const std::map<std::string, PodNames>& pods, const std::vector<ContainerGroup>& containers) {
+    std::map<std::string_view, int> unnamed;
+    return std::ranges::any_of(containers, [&](const ContainerGroup& container) {
+      const PodNames* pod = find_in(pods, container.pod_uid);
+      return pod != nullptr && !pod->containers.contains(container.id) &&
+             (pod->is_starting || ++unnamed[container.pod_uid] > 1);
+    });
+  }
+
+  /// There is no watch: pods are listed when a container appears, and again for some minutes until the kubelet has
+  /// named it. For the hardware's sake they are also listed when one goes, at each heartbeat while any holds some, and
+  /// at once when the kubelet tells of a change, since the next report needs their specs.
   std::optional<std::map<std::string, PodNames>> look_up_pods(Seconds now,
                                                               const std::vector<ContainerGroup>& containers,
-                                                              std::set<std::string> ids) {
+                                                              bool has_kubelet_changed) {
+    std::set<std::string> ids;
     const Seconds gap = std::min(Seconds(15), 3 * settings_.interval);
-    const bool is_due = !ids.empty() && now >= next_list_ + settings_.pace.heartbeat;
+    const bool is_due = has_kubelet_changed || (hardware_.is_in_use() && now >= next_list_ + settings_.pace.heartbeat);
     for (const ContainerGroup& container : containers) {
       if (!container.pod_uid.empty()) {
         ids.insert(container.id);
@@ -94,15 +113,18 @@ class Agent {
     if (hardware_.needs_pods() ? ids != seen_ids_ || next_list_ == Seconds::min()
                                : !std::ranges::includes(seen_ids_, ids)) {
       lists_owed_ = 2;
+      last_change_ = now;
     }
     lists_owed_ = std::max(lists_owed_, is_due ? 1 : 0);
     seen_ids_ = std::move(ids);
-    if (lists_owed_ == 0 || (settings_.listener.port == 0 && !hardware_.needs_pods()) || now < next_list_) {
+    if (lists_owed_ == 0 || (settings_.listener.port == 0 && !hardware_.needs_pods()) ||
+        (now < next_list_ && !has_kubelet_changed)) {
       return std::nullopt;
     }
     auto pods = link_.list_pods();
     next_list_ = now + (listing_.is_fine(pods) ? gap : settings_.pace.heartbeat);
-    lists_owed_ -= pods ? 1 : 0;
+    const bool is_behind = !pods || (now < last_change_ + std::chrono::minutes(5) && lacks_names(*pods, containers));
+    lists_owed_ -= is_behind ? 0 : 1;
     return pods ? std::optional(std::move(*pods)) : std::nullopt;
   }
 
@@ -117,20 +139,28 @@ class Agent {
   std::vector<std::string_view> absent_;
   std::set<std::string> seen_ids_;
   int lists_owed_ = 0;
+  Seconds last_change_{};
   Seconds next_list_ = Seconds::min();
 
   mutable std::mutex mutex_;  ///< For what follows.
   Names names_;
   api::Signals signals_;
   std::vector<ContainerGroup> containers_;
+  Result<> health_ = fail("nothing has been measured yet");
 };
 
 }  // namespace
 
+Result<> remove_topologies(const ClusterAccess& access) {
+  ApiClient client(access);
+  BERTH_TRY(client.authenticate());
+  return remove_published(client, topology_kind);
+}
+
 Result<> run(const Settings& settings, const ClusterAccess& access, const std::stop_token& stop) {
   ApiClient client(access);
   BERTH_TRY(client.authenticate());
-  Agent agent(settings, client, stop);
+  Agent agent(settings, access, client, stop);
   Authorizer authorizer(access, access);
   const auto answer = [&](const IncomingRequest& request) {
     const std::optional<Reply> refusal = authorizer.refusal(request, settings.open_paths);

@@ -54,4 +54,18 @@ std::vector<ContainerGroup> find_containers(const std::filesystem::path& root) {
   return found;
 }
 
+Cpus cpus_of(const std::filesystem::path& cgroup) {
+  Cpus cpus;
+  std::ranges::for_each(folders_in(cgroup), [&](const std::filesystem::path& child) { cpus.merge(cpus_of(child)); });
+  return cpus.empty() ? parse_cpus(word_in(cgroup / "cpuset.cpus.effective")) : cpus;
+}
+
+std::vector<std::string> threads_of(const std::filesystem::path& cgroup) {
+  std::vector<std::string> threads = words_in(cgroup / "cgroup.threads");
+  for (const std::filesystem::path& child : folders_in(cgroup)) {
+    std::ranges::move(threads_of(child), std::back_inserter(threads));
+  }
+  return threads;
+}
+
 }  // namespace berth::agent

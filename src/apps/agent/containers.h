@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "apps/agent/machine.h"
+
 namespace berth::agent {
 
 struct ContainerGroup {
@@ -14,5 +16,10 @@ struct ContainerGroup {
 
 /// The containers of a cgroup v2 tree, under the systemd or the cgroupfs driver of containerd, Docker or CRI-O.
 std::vector<ContainerGroup> find_containers(const std::filesystem::path& root);
+
+// crun keeps a container's processes in a cgroup below its own, and a container may make more. These two look there
+// too.
+Cpus cpus_of(const std::filesystem::path& cgroup);
+std::vector<std::string> threads_of(const std::filesystem::path& cgroup);
 
 }  // namespace berth::agent

@@ -14,7 +14,10 @@ struct PodNames {
   std::string name;
   std::map<std::string, std::string> containers;  ///< By id.
   bool is_finished = false;
+  bool is_starting = false;  ///< Its init containers may not have ended.
   std::int64_t cache_ways = 0;
+  /// The most that it holds, of what a kubelet ties to NUMA nodes, while an init container runs.
+  api::ResourceList init_peak;
 };
 
 /// What the metrics' labels say.

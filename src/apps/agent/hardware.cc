@@ -7,47 +7,97 @@
 
 namespace berth::agent {
 
-constexpr api::Kind topology_kind{.name = "NodeResourceTopology",
-                                  .api_version = "topology.node.k8s.io/v1alpha2",
-                                  .resource = "noderesourcetopologies"};
-
 void Hardware::Publication::offer(Seconds now, Seconds heartbeat, const std::string& content,
                                   const std::function<Result<>()>& publish) {
   if (std::exchange(last, content) != content || now >= due) {
-    due = now + (trouble.is_fine(publish()) ? heartbeat : heartbeat / 4);
+    outcome = publish();
+    due = now + (trouble.is_fine(outcome) ? heartbeat : heartbeat / 4);
   }
 }
 
-std::set<std::string> Hardware::look() {
+// A kubelet before 1.33 shows its configuration only to those who may also run commands in its pods.
+Result<KubeletConfig> Hardware::find_config() {
+  if (!settings_.kubelet_config.empty()) {
+    return read_kubelet_config(settings_.kubelet_config);
+  }
+  const Result<std::string> url = link_.find_kubelet();
+  Result<KubeletConfig> config = url ? ask_kubelet_config(*url, access_) : std::unexpected(url.error());
+  const std::filesystem::path file = settings_.kubelet_root / "config.yaml";
+  if (std::error_code unknown; !config && std::filesystem::exists(file, unknown)) {
+    return read_kubelet_config(file);
+  }
+  return config ? config : fail("{}; allow get on nodes/configz, or give --kubelet-config", config.error().message);
+}
+
+Result<> Hardware::read_kubelet(Seconds now) {
+  const std::filesystem::path socket = settings_.kubelet_root / "pod-resources" / "kubelet.sock";
+  std::error_code unknown;
+  const std::filesystem::file_time_type started = std::filesystem::last_write_time(socket, unknown);
+  Result<PodResources> resources = ask_pod_resources(socket);
+  BERTH_TRY(resources);
+  const bool has_restarted = started != kubelet_started_;
+  if (has_restarted || now >= config_due_) {
+    const Result<KubeletConfig> config = find_config();
+    BERTH_TRY(config);
+    config_ = *config;
+    config_due_ = now + (10 * settings_.pace.heartbeat);  // In case the file stood in for a kubelet that was away.
+  }
+  // Devices come and go with their plugins, as virtual functions do.
+  if (has_restarted || resources->allocatable.devices != resources_.allocatable.devices) {
+    Result<Machine> machine = discover_machine();
+    BERTH_TRY(machine);
+    machine_ = std::move(*machine);
+  }
+  kubelet_started_ = started;
+  resources_ = std::move(*resources);
+  return {};
+}
+
+bool Hardware::look(Seconds now) {
+  if (!settings_.reports_topology) {
+    return false;
+  }
+  const std::map<std::string, Holdings> before = resources_.pods;
+  looked_ = read_kubelet(now);
+  return reading_.is_fine(looked_) && resources_.pods != before;
+}
+
+bool Hardware::is_in_use() const {
+  return std::ranges::any_of(resources_.pods, [](const auto& pod) { return pod.second != Holdings(); });
+}
+
+Result<> Hardware::health() const {
   if (!settings_.reports_topology) {
     return {};
   }
-  const std::filesystem::path& root = settings_.kubelet_root;
-  Result<Kubelet> read =
-      read_kubelet(root, settings_.kubelet_config.empty() ? root / "config.yaml" : settings_.kubelet_config);
-  // Devices come and go with their plugins, as virtual functions do.
-  if (!machine_ || (read && kubelet_ && read->devices != kubelet_->devices)) {
-    machine_ = discover_machine();
-  }
-  kubelet_ = machine_ ? std::move(read) : std::unexpected(machine_.error());
-  named_.clear();
-  if (reading_.is_fine(kubelet_)) {
-    std::ranges::transform(kubelet_->grants, std::inserter(named_, named_.end()), &Kubelet::Grant::pod_uid);
-  }
-  return named_;
+  return looked_ ? zones_.outcome : looked_;
 }
 
-void Hardware::note_pods(const std::map<std::string, PodNames>& pods) {
-  pods_ = pods;
-  ended_ = named_;
-  std::erase_if(ended_, [&](const std::string& uid) { return pods.contains(uid) && !pods.at(uid).is_finished; });
+Cpus Hardware::shared_pool(const std::vector<ContainerGroup>& containers) const {
+  Cpus pool;
+  for (const ContainerGroup& container : containers) {
+    const PodNames* pod = pods_ ? find_in(*pods_, container.pod_uid) : nullptr;
+    const std::string path = container.folder.string();
+    // A pod's sandbox is on every CPU, and is not among its containers.
+    if (pod != nullptr && pod->containers.contains(container.id) &&
+        (path.contains("burstable") || path.contains("besteffort"))) {
+      pool.merge(cpus_of(container.folder));
+    }
+  }
+  return pool;
 }
 
 void Hardware::act(Seconds now, const std::vector<ContainerGroup>& containers) {
   const Seconds heartbeat = settings_.pace.heartbeat;
-  if (settings_.reports_topology && kubelet_) {
-    const Json report = report_zones(*machine_, *kubelet_, ended_);
-    zones_.offer(now, heartbeat, text_of(report), [&] { return link_.apply(topology_kind, report); });
+  if (settings_.reports_topology && looked_) {
+    const std::map<std::string, PodNames> none;
+    const Json report = report_zones({.machine = machine_,
+                                      .config = config_,
+                                      .resources = resources_,
+                                      .pods = pods_ ? *pods_ : none,
+                                      .shared_pool = shared_pool(containers)});
+    zones_.offer(now, heartbeat, text_of(report),
+                 [&] { return link_.apply(topology_kind, with_lifetime(report, 3 * heartbeat)); });
   }
   const std::optional<int> ways = count_cache_ways(settings_.roots);
   if (ways) {

@@ -67,4 +67,14 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
   return found;
 }
 
+std::vector<std::string> words_in(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  return {std::istream_iterator<std::string>(file), std::istream_iterator<std::string>()};
+}
+
+std::string word_in(const std::filesystem::path& path) {
+  const std::vector<std::string> words = words_in(path);
+  return words.empty() ? "" : words.front();
+}
+
 }  // namespace berth::agent

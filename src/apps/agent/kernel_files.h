@@ -37,6 +37,10 @@ class KernelFile {
   std::vector<std::string> no_line_;
 };
 
+std::vector<std::string> words_in(const std::filesystem::path& path);
+/// The first, or an empty one.
+std::string word_in(const std::filesystem::path& path);
+
 /// The folders in one, sorted. Links count, as those in /sys/block are.
 std::vector<std::filesystem::path> folders_in(const std::filesystem::path& folder);
 

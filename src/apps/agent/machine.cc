@@ -64,7 +64,6 @@ Machine::Device device_of(hwloc_topology_t topology, hwloc_obj_t object) {
   return {.address = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func),
           .root = fmt::format("pci{:04x}:{:02x}", has_bridge ? below.domain : pci.domain,
                               has_bridge ? below.secondary_bus : pci.bus),
-          .vendor = pci.vendor_id,
           .is_gpu = kind == display || kind == accelerator,
           .is_nic = kind == network,
           .node = node_of(*hwloc_get_non_io_ancestor_obj(topology, object))};

@@ -33,7 +33,6 @@ struct Machine {
   struct Device {
     std::string address;  ///< As in 0000:3b:00.0.
     std::string root;     ///< As in pci0000:3a, which is how DRA drivers name it.
-    unsigned vendor = 0;
     bool is_gpu = false;
     bool is_nic = false;
     std::optional<unsigned> node;

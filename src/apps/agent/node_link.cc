@@ -1,6 +1,7 @@
 #include "apps/agent/node_link.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -14,6 +15,17 @@
 namespace berth::agent {
 namespace {
 
+constexpr const char* manager_label = "app.kubernetes.io/managed-by";
+constexpr const char* manager = "berth-agent";
+
+api::ResourceList init_peak_of(const api::Containers& containers) {
+  api::Containers initial = api::aligned_part(containers);
+  while (!initial.list.empty() && initial.list.back().role != api::ContainerRole::init) {
+    initial.list.pop_back();
+  }
+  return api::total_requests(initial, {});
+}
+
 PodNames names_of(const api::Field& pod) {
   PodNames names{.namespace_name = pod["metadata"]["namespace"].string(), .name = pod["metadata"]["name"].string()};
   for (const std::string_view list : {"initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"}) {
@@ -23,9 +35,12 @@ PodNames names_of(const api::Field& pod) {
     }
   }
   api::Pool pool;
-  names.is_finished = api::decode_pod_status(pod["status"]).finished;
-  names.cache_ways =
-      api::total_requests(*api::decode_pod_spec(pod, pool).containers, {}).value_or(cache_ways_resource, {}).units();
+  const api::PodStatus status = api::decode_pod_status(pod["status"]);
+  const Shared<api::Containers> containers = api::decode_pod_spec(pod, pool).containers;
+  names.is_finished = status.finished;
+  names.is_starting = status.running_since == api::not_yet;
+  names.cache_ways = api::total_requests(*containers, {}).value_or(cache_ways_resource, {}).units();
+  names.init_peak = init_peak_of(*containers);
   return names;
 }
 
@@ -52,15 +67,30 @@ Result<> NodeLink::read_node() {
   }
   role_ = roles.empty() ? "worker" : fmt::to_string(fmt::join(roles, ","));
   uid_ = node["metadata"]["uid"].string();
+  kubelet_url_.clear();
+  for (const api::Field address : node["status"]["addresses"].items()) {
+    if (const std::string host = address["address"].string();
+        kubelet_url_.empty() && address["type"].text() == "InternalIP") {
+      kubelet_url_ = fmt::format("https://{}:{}", host.contains(':') ? "[" + host + "]" : host,
+                                 node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"].int32().value_or(0));
+    }
+  }
   return {};
+}
+
+Result<std::string> NodeLink::find_kubelet() {
+  BERTH_TRY(read_node());
+  return kubelet_url_.empty() ? fail("the Node {} has no InternalIP", node_) : Result<std::string>(kubelet_url_);
 }
 
 Result<> NodeLink::apply(const api::Kind& kind, Json object) {
   BERTH_TRY(uid_.empty() ? read_node() : Result<>());
   const Json owner{{"apiVersion", "v1"}, {"kind", "Node"}, {"name", node_}, {"uid", uid_}};
-  object.update(Json{{"apiVersion", kind.api_version},
-                     {"kind", kind.name},
-                     {"metadata", {{"name", node_}, {"ownerReferences", Json::array({owner})}}}});
+  object.update(
+      Json{{"apiVersion", kind.api_version},
+           {"kind", kind.name},
+           {"metadata",
+            {{"name", node_}, {"labels", {{manager_label, manager}}}, {"ownerReferences", Json::array({owner})}}}});
   // Applying it removes a field that has gone absent, which a merge would keep.
   const HttpResponse response = call({.method = "PATCH",
                                       .path = fmt::format("/apis/{}/{}/{}?fieldManager=berth-agent&force=true",
@@ -112,6 +142,17 @@ Result<std::map<std::string, PodNames>> NodeLink::list_pods() {
     pods[(static_uid ? static_uid : pod["metadata"]["uid"]).string()] = names_of(pod);
   }
   return pods;
+}
+
+Result<> remove_published(ApiClient& client, const api::Kind& kind) {
+  const HttpResponse response =
+      client.call({.method = "DELETE",
+                   .path = fmt::format("/apis/{}/{}?labelSelector={}", kind.api_version, kind.resource,
+                                       url_escape(fmt::format("{}={}", manager_label, manager))),
+                   .timeout = std::chrono::minutes(2)});
+  return response.ok() || response.status == 404
+             ? Result<>()
+             : fail("cannot delete {}: {}", kind.resource, describe_failure(response));
 }
 
 }  // namespace berth::agent

@@ -23,6 +23,8 @@ class NodeLink {
   Result<> publish(const api::Signals& signals);
   /// Sets an extended resource of the Node.
   Result<> advertise(const std::string& resource, int amount);
+  /// The URL of the node's kubelet.
+  Result<std::string> find_kubelet();
   /// By the uid in their cgroups' names.
   Result<std::map<std::string, PodNames>> list_pods();
   /// From the Node's labels, as they were when apply() last had to read it.
@@ -37,6 +39,10 @@ class NodeLink {
   std::function<bool()> is_wanted_;
   std::string uid_;  ///< Empty if the Node is to be read.
   std::string role_;
+  std::string kubelet_url_;
 };
+
+/// Deletes the objects of a kind that agents have published, on every node.
+Result<> remove_published(ApiClient& client, const api::Kind& kind);
 
 }  // namespace berth::agent

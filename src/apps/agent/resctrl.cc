@@ -1,13 +1,14 @@
 #include "apps/agent/resctrl.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
 #include <charconv>
 #include <fstream>
 
-#include "apps/agent/machine.h"
+#include "apps/agent/containers.h"
 #include "base/string_map.h"
 #include "base/text.h"
 
@@ -19,16 +20,6 @@ using Ways = std::uint64_t;
 using Schema = std::map<std::int64_t, Ways>;  ///< By the cache's id.
 
 constexpr std::string_view prefix = "berth-";
-
-std::vector<std::string> words_in(const fs::path& path) {
-  std::ifstream file(path);
-  return {std::istream_iterator<std::string>(file), std::istream_iterator<std::string>()};
-}
-
-std::string word_in(const fs::path& path) {
-  const std::vector<std::string> words = words_in(path);
-  return words.empty() ? "" : words.front();
-}
 
 Ways parse_ways(std::string_view text) {
   Ways ways = 0;
@@ -138,8 +129,7 @@ class Resctrl {
 
   [[nodiscard]] std::set<std::int64_t> caches_of(const CacheUser& user) const {
     Cpus cpus;
-    std::ranges::for_each(user.cgroups,
-                          [&](const fs::path& one) { cpus.merge(parse_cpus(word_in(one / "cpuset.cpus.effective"))); });
+    std::ranges::for_each(user.cgroups, [&](const fs::path& one) { cpus.merge(cpus_of(one)); });
     std::set<std::int64_t> caches;
     for (const unsigned cpu : cpus) {
       for (const fs::path& cache : folders_in(sys_ / fmt::format("devices/system/cpu/cpu{}/cache", cpu))) {
@@ -208,7 +198,7 @@ class Resctrl {
       std::ranges::move(words_in(group / "tasks"), std::inserter(placed, placed.end()));
     });
     for (const fs::path& cgroup : user.cgroups) {
-      for (const std::string& thread : words_in(cgroup / "cgroup.threads")) {
+      for (const std::string& thread : threads_of(cgroup)) {
         if (thread == "0") {  // Which the kernel would take for the agent itself.
           trouble_ = fail("cannot see the pods' threads; run the agent in the host's PID namespace");
         } else if (!placed.contains(thread)) {

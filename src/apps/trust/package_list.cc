@@ -1,7 +1,7 @@
 #include "apps/trust/package_list.h"
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -5,9 +5,12 @@
 #include <prometheus/text_serializer.h>
 #include <spdlog/spdlog.h>
 
+#include "apps/webhook/certificate_keeper.h"
 #include "apps/webhook/github.h"
 #include "apps/webhook/reviewer.h"
 #include "base/pause.h"
+#include "base/text.h"
+#include "io/kube/failure_log.h"
 
 namespace berth::webhook {
 namespace {
@@ -44,6 +47,26 @@ Result<std::unique_ptr<HttpServer>> serve_github(const Settings& settings, Polic
                            not_found, {inbox});
 }
 
+/// Waits for the first certificate. The source that it returns asks the API server again every few seconds.
+CertificateSource keep_certificate(const Settings& settings, const ClusterAccess& access, const std::stop_token& stop) {
+  using namespace std::chrono_literals;
+  using Clock = std::chrono::steady_clock;
+  const std::vector<std::string> secret = split(settings.certificate_secret, "/");
+  const auto keeper =
+      std::make_shared<CertificateKeeper>(access, secret.front(), secret.back(), settings.configuration_name);
+  Result<Certificates> last = keeper->reconcile();
+  for (FailureLog log; !log.is_fine(last) && !stop.stop_requested(); last = keeper->reconcile()) {
+    pause(1s, stop);
+  }
+  return [keeper, last, asked = Clock::now()]() mutable {
+    if (Clock::now() >= asked + 5s) {
+      last = keeper->reconcile();
+      asked = Clock::now();
+    }
+    return last;
+  };
+}
+
 }  // namespace
 
 Result<> run(const Settings& settings, const ClusterAccess& access, const std::stop_token& stop) {
@@ -77,9 +100,13 @@ Result<> run(const Settings& settings, const ClusterAccess& access, const std::s
   };
   const auto github = serve_github(settings, cache, registry);
   BERTH_TRY(github);
-  const auto admission = settings.admission.port == 0
+  Listener listener = settings.admission;
+  if (!settings.certificate_secret.empty()) {
+    listener.tls.source = keep_certificate(settings, access, stop);
+  }
+  const auto admission = listener.port == 0 || stop.stop_requested()
                              ? nullptr
-                             : HttpServer::start(settings.admission, answer,
+                             : HttpServer::start(listener, answer,
                                                  {inbox("/mutate", Reviewer::Phase::mutating),
                                                   inbox("/validate", Reviewer::Phase::validating)});
   BERTH_TRY(admission);

@@ -11,6 +11,8 @@ namespace berth::webhook {
 /// GitHub has a port and threads of its own: that one faces the internet, and must not hold up admission.
 struct Settings {
   Listener admission{.port = 10262};
+  std::string certificate_secret;  ///< NAMESPACE/NAME, in place of files. See CertificateKeeper.
+  std::string configuration_name;
   int github_port = 10263;
   std::string github_secret_file;            ///< Without one, GitHub's port stays shut.
   std::optional<bool> guards_trust;          ///< Unless it is given, it guards while some policy has trust rules.

@@ -6,8 +6,16 @@
 
 namespace berth::cli {
 
+#ifndef BERTH_AGENT
+Result<Outcome> run_agent(const AgentOptions& /*options*/) {
+  return fail("the agent runs only on Linux, and this berth was built without it");
+}
+#else
 Result<Outcome> run_agent(const AgentOptions& options) {
   start_logging(options.logging_format == "json", 0);
+  if (options.settings.node.empty() && !options.removes_topologies) {
+    return fail("--node-name is required; see --help");
+  }
   agent::Settings settings = options.settings;
   settings.listener.tls.source = options.certificate_files;
   const auto given_or = [](const std::optional<std::chrono::milliseconds>& given, agent::Seconds usual) {
@@ -22,10 +30,15 @@ Result<Outcome> run_agent(const AgentOptions& options) {
   }
   const Result<ClusterAccess> access = find_cluster(options.cluster);
   BERTH_TRY(access);
+  if (options.removes_topologies) {
+    BERTH_TRY(agent::remove_topologies(*access));
+    return Outcome::fine;
+  }
   std::stop_source stop;
   const StopSignal signal([&] { stop.request_stop(); });
   BERTH_TRY(agent::run(settings, *access, stop.get_token()));
   return Outcome::fine;
 }
+#endif
 
 }  // namespace berth::cli

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/environment.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/serve_flags.h"
@@ -112,7 +113,6 @@ Result<Outcome> serve(const ServeOptions& options) {
   const Result<api::FeatureGates> gates = api::parse_feature_gates(options.kubernetes.feature_gates);
   BERTH_TRY(gates);
 
-  const char* headers = secure_getenv("OTEL_EXPORTER_OTLP_HEADERS");
   DaemonOptions daemon{
       .configuration = {.path = options.config,
                         .first = *first,
@@ -130,7 +130,7 @@ Result<Outcome> serve(const ServeOptions& options) {
       .partition_label = options.has_peers ? std::optional(options.partition_label) : std::nullopt,
       .healing = options.healing,
       .tracing = options.tracing,
-      .tracing_headers = headers != nullptr ? headers : "",
+      .tracing_headers = environment_variable("OTEL_EXPORTER_OTLP_HEADERS").value_or(""),
       .follows_jobs = options.follows_jobs};
   daemon.listener.tls.source = options.certificate_files;
   BERTH_TRY(find_clusters(options, first->configuration.client.kubeconfig, daemon));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "cli/flags/common.h"
 #include "sim/admission/optional_plugins.h"

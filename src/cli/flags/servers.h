@@ -53,9 +53,8 @@ inline void add_caller_flags(CLI::App& command, CertificateFiles& files, std::ve
 
 inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
   agent::Settings& settings = options.settings;
-  command.add_option("--node-name", settings.node, "The Node that this is")
+  command.add_option("--node-name", settings.node, "The Node that this is; required")
       ->envname("NODE_NAME")
-      ->required()
       ->type_name("NAME");
   command.add_option("--node-id", settings.node_id, "The metrics' node_id, in place of that name")
       ->envname("NODE_ID")
@@ -76,13 +75,17 @@ inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
   CLI::Option* topology =
       command.add_flag("--topology", settings.reports_topology, "Publish a NodeResourceTopology too");
   for (const auto& [name, target, help] :
-       {std::tuple("--kubelet-root", &settings.kubelet_root, "Where its checkpoints are (default /var/lib/kubelet)"),
-        std::tuple("--kubelet-config", &settings.kubelet_config, "Its configuration (default config.yaml there)")}) {
+       {std::tuple("--kubelet-root", &settings.kubelet_root,
+                   "The kubelet's folder, which has pod-resources/kubelet.sock (default /var/lib/kubelet)"),
+        std::tuple("--kubelet-config", &settings.kubelet_config,
+                   "Its configuration file; by default the kubelet is asked")}) {
     command.add_option_function<std::string>(
                name, [path = target](const std::string& given) { *path = given; }, help)
         ->needs(topology)
         ->type_name("PATH");
   }
+  command.add_flag("--remove-topologies", options.removes_topologies, "Delete those of all agents, and exit")
+      ->excludes(topology);
   command.add_flag("--enforce-cache-ways", settings.enforces_cache_ways,
                    "Give each pod that asks for ways of the L3 cache a resctrl group");
   add_duration(command, "--interval", options.interval, "Between measurements (default 5s)");
@@ -125,6 +128,17 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
   webhook::Settings& settings = options.settings;
   add_cluster_flags(command, options.cluster);
   add_tls_flags(command, settings.admission, options.certificate_files, "A certificate that the API server trusts");
+  CLI::Option* secret =
+      command
+          .add_option("--certificate-secret", settings.certificate_secret,
+                      "Or make one for the Service of this name, and keep it in the Secret of this name")
+          ->type_name("NAMESPACE/NAME")
+          ->excludes("--tls-cert-file");
+  secret->needs(command
+                    .add_option("--webhook-configuration", settings.configuration_name,
+                                "The two webhook configurations whose caBundle is then kept up to date")
+                    ->type_name("NAME")
+                    ->needs(secret));
   command
       .add_flag_function(
           "--image-trust", [&settings](std::int64_t count) { settings.guards_trust = count > 0; },

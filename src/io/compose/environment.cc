@@ -1,7 +1,7 @@
 // A container's command and environment, with no secret in either.
 
 #include <absl/strings/str_replace.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

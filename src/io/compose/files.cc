@@ -1,6 +1,6 @@
 // A service's secrets and configs, each mounted as one file.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 

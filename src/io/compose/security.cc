@@ -1,7 +1,7 @@
 // A service's security contexts. Where Kubernetes has no way to confine it as Docker does, it is refused.
 
 #include <absl/strings/ascii.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "io/compose/service.h"

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/environment.h"
 #include "base/string_map.h"
 #include "base/text.h"
 #include "io/compose/values.h"
@@ -243,7 +244,7 @@ Result<std::map<std::string, std::string>> Variables::parse_env_file(std::string
 }
 
 std::optional<std::string> Variables::find(const std::string& name) const {
-  if (const char* value = secure_getenv(name.c_str())) {
+  if (std::optional<std::string> value = environment_variable(name)) {
     return value;
   }
   const std::string* value = find_in(from_file_, name);

@@ -1,6 +1,6 @@
 // A service's volumes. Data that Docker would keep is kept, or the service is refused.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/files/foreign_kinds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

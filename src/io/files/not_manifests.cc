@@ -1,6 +1,6 @@
 #include "io/files/not_manifests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,9 +3,14 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <memory>
 #include <vector>
+
+#include "base/environment.h"
 
 namespace berth {
 namespace {
@@ -57,6 +62,25 @@ Result<> install_own(const Certificates& certificates, SSL_CTX& context) {
   return is_taken ? Result<>() : fail("the certificate's key or signature is too weak");
 }
 
+template <typename Write>
+std::string written_by(const Write& write) {
+  const std::unique_ptr<BIO, decltype(&BIO_free)> sink(BIO_new(BIO_s_mem()), &BIO_free);
+  invariant(write(sink.get()) == 1, "there is memory to write PEM");
+  char* text = nullptr;
+  const long length = BIO_get_mem_data(sink.get(), &text);
+  return {text, static_cast<std::size_t>(length)};
+}
+
+std::string named_or_first_there(const char* variable, std::initializer_list<const char*> paths) {
+  if (std::string named = environment_variable(variable).value_or(""); !named.empty()) {
+    return named;
+  }
+  std::error_code unknown;
+  const auto* found =
+      std::ranges::find_if(paths, [&](const char* path) { return std::filesystem::exists(path, unknown); });
+  return found == paths.end() ? "" : *found;
+}
+
 }  // namespace
 
 Result<> install(const Certificates& certificates, SSL_CTX& context) {
@@ -76,6 +100,39 @@ Result<> check_successor(const Certificates& next, const Certificates& current) 
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> trial(SSL_CTX_new(TLS_method()), &SSL_CTX_free);
   invariant(trial != nullptr, "there is memory for a TLS context");
   return install(next, *trial);
+}
+
+Certificates make_self_signed(const std::string& name, std::chrono::days lifetime) {
+  constexpr long an_hour = 3600;  // Back, for the clocks that are behind.
+  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
+                                                                &EVP_PKEY_free);
+  const OwnedCertificate owner(X509_new(), &X509_free);
+  X509* certificate = owner.get();
+  const std::unique_ptr<X509_EXTENSION, decltype(&X509_EXTENSION_free)> names(
+      X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, ("DNS:" + name).c_str()), &X509_EXTENSION_free);
+  invariant(key && owner && names, "there is memory for a certificate");
+  X509_set_version(certificate, X509_VERSION_3);
+  X509_NAME* subject = X509_get_subject_name(certificate);
+  X509_NAME_add_entry_by_txt(subject, "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>("berth"), -1, -1, 0);
+  X509_set_issuer_name(certificate, subject);
+  X509_add_ext(certificate, names.get(), -1);
+  ASN1_INTEGER_set(X509_get_serialNumber(certificate), 1);
+  X509_gmtime_adj(X509_getm_notBefore(certificate), -an_hour);
+  X509_gmtime_adj(X509_getm_notAfter(certificate), std::chrono::seconds(lifetime).count());
+  X509_set_pubkey(certificate, key.get());
+  invariant(X509_sign(certificate, key.get(), EVP_sha256()) > 0, "a new key can sign");
+  return {.certificate = written_by([&](BIO* sink) { return PEM_write_bio_X509(sink, certificate); }),
+          .key = written_by([&](BIO* sink) {
+            return PEM_write_bio_PrivateKey(sink, key.get(), nullptr, nullptr, 0, nullptr, nullptr);
+          })};
+}
+
+SystemRoots find_system_roots() {
+  return {.file = named_or_first_there(
+              "SSL_CERT_FILE",
+              {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+               "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}),
+          .folder = named_or_first_there("SSL_CERT_DIR", {"/etc/ssl/certs"})};
 }
 
 }  // namespace berth

@@ -12,6 +12,7 @@
 
 #include "api/decode/document.h"
 #include "base/error.h"
+#include "io/http/proxy.h"
 
 namespace berth {
 namespace {
@@ -28,7 +29,6 @@ using CurlText = std::unique_ptr<char, Releaser<curl_free>>;
 
 constexpr long connect_seconds = 10;
 constexpr long keepalive_seconds = 15;
-constexpr unsigned unacknowledged_milliseconds = 30'000;
 
 struct Transfer {
   Easy easy;
@@ -51,6 +51,21 @@ std::string url_part(const Url& url, CURLUPart part) {
 void set_blob(CURL* easy, CURLoption option, std::string& text) {
   curl_blob blob{.data = text.data(), .len = text.size(), .flags = CURL_BLOB_COPY};
   curl_easy_setopt(easy, option, text.empty() ? nullptr : &blob);
+}
+
+void set_path(CURL* easy, CURLoption option, const std::string& path) {
+  curl_easy_setopt(easy, option, path.empty() ? nullptr : path.c_str());
+}
+
+/// As Go reads such a URL: a SOCKS proxy looks the name up, and one of HTTP is on port 80 unless it says otherwise.
+void set_proxy(CURL* easy, std::string url) {
+  constexpr std::string_view socks = "socks5";
+  if (url.starts_with("socks5:")) {
+    url.insert(socks.size(), "h");
+  }
+  curl_easy_setopt(easy, CURLOPT_PROXY, url.c_str());
+  curl_easy_setopt(easy, CURLOPT_PROXYPORT, url.starts_with(socks) || url.starts_with("https:") ? 0L : 80L);
+  curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
 }
 
 int status_of(CURL* easy) {
@@ -76,7 +91,12 @@ class HttpClient::Implementation {
     const Url url(curl_url());
     curl_url_set(url.get(), CURLUPART_URL, endpoint_.url.c_str(), 0);
     const std::string host = url_part(url, CURLUPART_HOST);
-    is_local_ = host == "localhost" || host.starts_with("127.") || host == "[::1]";
+    if (endpoint_.proxy_url.empty() && !endpoint_.is_local) {
+      endpoint_.proxy_url =
+          proxy_from_environment({.scheme = url_part(url, CURLUPART_SCHEME),
+                                  .host = host.starts_with('[') ? host.substr(1, host.size() - 2) : host,
+                                  .port = url_part(url, CURLUPART_PORT)});
+    }
     if (!endpoint_.tls_server_name.empty()) {
       // libcurl verifies the name in the URL, so that is changed, and the connection sent where it was going.
       append(connect_to_, fmt::format("::{}:{}", host, url_part(url, CURLUPART_PORT)));
@@ -142,7 +162,10 @@ class HttpClient::Implementation {
 
  private:
   static int on_socket_open(void* context, curl_socket_t socket, curlsocktype /*purpose*/) {
+#ifdef TCP_USER_TIMEOUT
+    const unsigned unacknowledged_milliseconds = 30'000;
     setsockopt(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, &unacknowledged_milliseconds, sizeof unacknowledged_milliseconds);
+#endif
     static_cast<std::set<int>*>(context)->insert(socket);
     return CURL_SOCKOPT_OK;
   }
@@ -185,10 +208,14 @@ class HttpClient::Implementation {
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to_.get());
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, endpoint_.skip_verification ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, endpoint_.skip_verification ? 0L : 2L);
-    if (!endpoint_.proxy_url.empty() ||
-        is_local_) {  // Like kubectl, never take the environment's proxy to this machine.
-      curl_easy_setopt(easy, CURLOPT_PROXY, endpoint_.proxy_url.c_str());
-      curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    set_path(easy, CURLOPT_CAINFO, system_roots_.file);
+    set_path(easy, CURLOPT_CAPATH, system_roots_.folder);
+    set_path(easy, CURLOPT_PROXY_CAINFO, system_roots_.file);
+    set_path(easy, CURLOPT_PROXY_CAPATH, system_roots_.folder);
+    set_proxy(easy, endpoint_.proxy_url);
+    if (!endpoint_.socket_path.empty()) {
+      set_path(easy, CURLOPT_UNIX_SOCKET_PATH, endpoint_.socket_path);
+      curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE});
     }
     return handle;
   }
@@ -227,7 +254,7 @@ class HttpClient::Implementation {
   }
 
   Endpoint endpoint_;
-  bool is_local_ = false;
+  SystemRoots system_roots_ = find_system_roots();
   TextList connect_to_;
   std::set<int> sockets_;
   std::unique_ptr<CURLM, Releaser<curl_multi_cleanup>> multi_{curl_multi_init()};

@@ -18,7 +18,9 @@ struct Endpoint {
   std::string url;
   Certificates tls;  ///< With no authority, the system's are trusted.
   std::string tls_server_name;
-  std::string proxy_url;
+  std::string proxy_url;    ///< Without one, the environment's is used.
+  std::string socket_path;  ///< Of a Unix socket that speaks HTTP/2 with no TLS, in place of the URL's host.
+  bool is_local = false;    ///< It is on this machine, and so behind no proxy.
   bool skip_verification = false;
 };
 

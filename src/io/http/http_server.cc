@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
+
+#include "base/text.h"
 
 namespace berth {
 namespace {
@@ -26,8 +29,10 @@ IncomingRequest describe(const httplib::Request& request) {
       .is_post = request.method == "POST",
       .path = request.path,
       .bearer_token = authorization.starts_with(bearer) ? authorization.substr(bearer.size()) : ""};
-  X509* certificate = request.ssl != nullptr ? SSL_get0_peer_certificate(request.ssl) : nullptr;
-  if (certificate != nullptr && SSL_get_verify_result(request.ssl) == X509_V_OK) {
+  const void* session = request.ssl;  // Its type depends on the version of cpp-httplib.
+  const auto* tls = static_cast<const SSL*>(session);
+  X509* certificate = tls != nullptr ? SSL_get0_peer_certificate(tls) : nullptr;
+  if (certificate != nullptr && SSL_get_verify_result(tls) == X509_V_OK) {
     const std::vector<std::string> users = name_parts(certificate, NID_commonName);
     incoming.certified_user = users.empty() ? "" : users.back();
     incoming.certified_groups = name_parts(certificate, NID_organizationName);
@@ -52,19 +57,23 @@ Reply deliver(const Inbox& inbox, const httplib::Request& request, const httplib
   const std::size_t most_bytes = inbox.most_mebibytes << 20U;
   std::string body;
   const bool is_whole =
-      request.get_header_value<std::uint64_t>("Content-Length") <= most_bytes &&
+      std::cmp_less_equal(parse_integer(headers("Content-Length")).value_or(0), most_bytes) &&
       read([&](const char* bytes, std::size_t count) { return body.append(bytes, count).size() <= most_bytes; });
   return is_whole ? inbox.take(body, headers)
                   : Reply{.status = 413,
                           .body = fmt::format("the body is cut short, or is over {} MiB\n", inbox.most_mebibytes)};
 }
 
+// Later versions of cpp-httplib give a pointer with no type.
+[[maybe_unused]] SSL_CTX& context_of(SSL_CTX& context) { return context; }
+[[maybe_unused]] SSL_CTX& context_of(void* context) { return *static_cast<SSL_CTX*>(context); }
+
 std::unique_ptr<httplib::Server> make_server(ServerTls* tls) {
   if (tls == nullptr) {
     return std::make_unique<httplib::Server>();
   }
-  return std::make_unique<httplib::SSLServer>([tls](SSL_CTX& context) {
-    tls->attach(context);
+  return std::make_unique<httplib::SSLServer>([tls](auto&& context) {
+    tls->attach(context_of(context));
     return true;
   });
 }

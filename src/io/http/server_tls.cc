@@ -1,8 +1,6 @@
 #include "io/http/server_tls.h"
 
-#include <openssl/evp.h>
 #include <openssl/ssl.h>
-#include <openssl/x509.h>
 #include <spdlog/spdlog.h>
 
 #include "base/pause.h"
@@ -10,26 +8,6 @@
 
 namespace berth {
 namespace {
-
-bool use_self_signed_certificate(SSL_CTX& context) {
-  constexpr long hour = 3600;
-  constexpr long year = 365L * 24 * hour;
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"),
-                                                                &EVP_PKEY_free);
-  const std::unique_ptr<X509, decltype(&X509_free)> certificate(X509_new(), &X509_free);
-  if (!key || !certificate) {
-    return false;
-  }
-  X509_NAME* name = X509_get_subject_name(certificate.get());
-  X509_NAME_add_entry_by_txt(name, "CN", MBSTRING_ASC, reinterpret_cast<const unsigned char*>("localhost"), -1, -1, 0);
-  X509_set_issuer_name(certificate.get(), name);
-  ASN1_INTEGER_set(X509_get_serialNumber(certificate.get()), 1);
-  X509_gmtime_adj(X509_getm_notBefore(certificate.get()), -hour);
-  X509_gmtime_adj(X509_getm_notAfter(certificate.get()), year);
-  X509_set_pubkey(certificate.get(), key.get());
-  return X509_sign(certificate.get(), key.get(), EVP_sha256()) > 0 &&
-         SSL_CTX_use_certificate(&context, certificate.get()) == 1 && SSL_CTX_use_PrivateKey(&context, key.get()) == 1;
-}
 
 bool use_cipher_suites(SSL_CTX& context, const std::vector<std::string>& names) {
   std::string list;
@@ -79,8 +57,8 @@ Result<> ServerTls::take_up(const Certificates& certificates) {
     return fail("none of the cipher suites is known");
   }
   BERTH_TRY(install(certificates, *context));
-  if (certificates.certificate.empty() && !use_self_signed_certificate(*context)) {
-    return fail("no self-signed certificate could be made");
+  if (certificates.certificate.empty()) {
+    BERTH_TRY(install(make_self_signed("localhost", std::chrono::days(365)), *context));
   }
   if (!certificates.authority.empty()) {
     // The handshake goes on with any certificate or none; a request is believed only with one that was verified.

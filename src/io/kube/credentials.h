@@ -30,13 +30,13 @@ class Credentials {
  private:
   using Clock = std::chrono::system_clock;
 
-  Result<> run_plugin(const ExecPlugin& plugin, HttpClient& http);
+  Result<> ask_plugin(const ExecPlugin& plugin, HttpClient& http);
   [[nodiscard]] Certificates certificates() const;
 
   ClusterAccess access_;
   std::string token_;
   CertificateWatch files_;
-  Certificates from_plugin_;  ///< Its certificate and key, if it gave any, take the place of the files'.
+  ExecCredential from_plugin_;  ///< Its certificate and key, if it gave any, take the place of the files'.
   Clock::time_point last_refresh_;
   Clock::time_point next_refresh_;
 };

@@ -3,11 +3,11 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 
 #include "api/decode/field.h"
+#include "base/environment.h"
 #include "base/text.h"
 #include "io/files/documents.h"
 #include "io/kube/certificate_files.h"
@@ -17,10 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing in berth changes the environment.
-  return value != nullptr ? value : "";
-}
+std::string environment(const char* name) { return environment_variable(name).value_or(""); }
 
 bool can_be_read_again(const std::string& path) {
   std::error_code unknown;
@@ -97,7 +94,7 @@ class Merged {
     if (!context->field["user"].text().empty()) {
       const auto user = find("users", "user", context->field["user"].text());
       BERTH_TRY(user);
-      read_user(*user, access);
+      read_user(*user, *cluster, access);
     }
     for (const File& file : files_) {
       if (file.reading.error) {
@@ -128,7 +125,7 @@ class Merged {
     return fail("{}: there is no {} \"{}\"{}", files_.front().path, noun, name, did_you_mean(name, names));
   }
 
-  static void read_user(const Stanza& user, ClusterAccess& access) {
+  static void read_user(const Stanza& user, const Stanza& cluster, ClusterAccess& access) {
     for (const std::string_view unsupported : {"auth-provider", "username", "as"}) {
       if (user.field[unsupported]) {
         user.field[unsupported].fail("is not supported; use a certificate, a token or an exec plugin");
@@ -139,14 +136,7 @@ class Merged {
     access.token = user.field["token"].string();
     access.token_file = user.path("tokenFile");
     if (const api::Field exec = user.field["exec"]) {
-      const std::string program = exec["command"].required().string();
-      ExecPlugin& plugin = access.exec.emplace(ExecPlugin{.api_version = exec["apiVersion"].required().string(),
-                                                          .command = exec["args"].strings(),
-                                                          .environment = exec["env"].list([](const api::Field& item) {
-                                                            return item["name"].string() + "=" + item["value"].string();
-                                                          }),
-                                                          .wants_cluster_info = exec["provideClusterInfo"].boolean()});
-      plugin.command.insert(plugin.command.begin(), program.contains('/') ? (user.folder / program).string() : program);
+      access.exec = decode_exec_plugin(exec, cluster.field, user.folder);
     }
   }
 

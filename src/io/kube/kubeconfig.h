@@ -2,20 +2,12 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/error.h"
 #include "io/http/http_client.h"
+#include "io/kube/exec_plugin.h"
 
 namespace berth {
-
-/// A program that prints credentials, as managed clusters use.
-struct ExecPlugin {
-  std::string api_version;
-  std::vector<std::string> command;
-  std::vector<std::string> environment;  ///< NAME=value.
-  bool wants_cluster_info = false;
-};
 
 /// Where a cluster is and who we are to it. It holds secrets, and must not be logged.
 struct ClusterAccess {

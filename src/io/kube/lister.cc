@@ -102,7 +102,8 @@ StoredObject Decoder::decode(const api::Kind& kind, api::Document::Index value) 
 std::string collection_url(const api::Kind& kind, const ListFilter& filter) {
   std::string fields = filter.fields;
   if (kind.name == "Pod") {
-    fields += fmt::format("{}status.phase!=Succeeded,status.phase!=Failed", fields.empty() ? "" : ",");
+    fields += fmt::format("{}status.phase!=Succeeded{}", fields.empty() ? "" : ",",
+                          filter.with_failed_pods ? "" : ",status.phase!=Failed");
   }
   const auto parameter = [](std::string_view name, const std::string& value) {
     return value.empty() ? "" : fmt::format("{}={}&", name, url_escape(value));

@@ -36,6 +36,7 @@ struct Decoder {
 struct ListFilter {
   std::string fields;
   std::string labels;
+  bool with_failed_pods = false;  ///< Otherwise a watch shows a pod that fails as deleted, and does not say why.
 };
 
 /// The path and the start of the query for the objects of a kind that matter to scheduling.

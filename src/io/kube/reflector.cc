@@ -35,11 +35,13 @@ void Reflector::list(const api::Kind& version) {
       report(decoder_.decode(kind_, item));
     }
   };
-  list_all(client_, decoder_, served_, each, [this, number](ListOutcome outcome) {
-    if (number == lists_) {
-      outcome ? take_list(std::move(*outcome)) : take_failure(outcome.error());
-    }
-  });
+  list_all(client_, decoder_, served_, each,
+           [this, number](ListOutcome outcome) {
+             if (number == lists_) {
+               outcome ? take_list(std::move(*outcome)) : take_failure(outcome.error());
+             }
+           },
+           {.with_failed_pods = true});
 }
 
 void Reflector::poll_later() {
@@ -128,7 +130,7 @@ void Reflector::watch() {
   unfinished_line_.clear();
   HttpRequest request{
       .path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                          collection_url(served_), duration.count(), url_escape(version_)),
+                          collection_url(served_, {.with_failed_pods = true}), duration.count(), url_escape(version_)),
       .timeout = duration + 30s,
       .is_bulky = true,
       .on_data = [this, number = lists_](std::string_view bytes) { return number == lists_ && take_bytes(bytes); }};

@@ -1,6 +1,7 @@
 // How an Evaluator judges one node, for preemption and for explanations.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "api/resources.h"
 #include "plugins/dtcl/evaluator.h"

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <map>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 
 #include "api/decode/answer.h"
 #include "api/pod_json.h"
 #include "base/json_text.h"
 #include "plugins/dynamic_resources/decode.h"
+#include "resource_claim.pb.h"
 
 namespace berth {
 namespace {
@@ -121,39 +120,22 @@ ClaimWrite put_status(const ClaimChange& change, const Json& claim) {
   return {.request = {.method = "PUT", .path = get_claim(change).path + "/status", .body = text_of(claim)}};
 }
 
-/// The numbers of Kubernetes' generated.proto.
-namespace field {
-constexpr protozero::pbf_tag_type raw = 2;
-constexpr protozero::pbf_tag_type metadata = 1;
-constexpr protozero::pbf_tag_type resource_version = 6;
-constexpr protozero::pbf_tag_type finalizers = 14;
-constexpr protozero::pbf_tag_type status = 3;
-constexpr protozero::pbf_tag_type reserved_for = 2;
-constexpr protozero::pbf_tag_type resource = 3;
-constexpr protozero::pbf_tag_type name = 4;
-constexpr protozero::pbf_tag_type uid = 5;
-}  // namespace field
-
 /// Of the pod as a consumer, or else of the finalizer.
 ClaimWrite addition_of(const ClaimChange& change, const std::string& version, bool is_consumer) {
   ClaimWrite write{.request = {.method = "PUT",
                                .path = get_claim(change).path + (is_consumer ? "/status" : ""),
                                .headers = {"Content-Type: application/vnd.kubernetes.protobuf"}}};
-  protozero::pbf_writer claim(write.addition);
-  {
-    protozero::pbf_writer metadata(claim, field::metadata);
-    metadata.add_string(field::resource_version, version);
-    if (!is_consumer) {
-      metadata.add_string(field::finalizers, finalizer);
-    }
-  }
+  proto::ResourceClaim claim;
+  claim.mutable_metadata()->set_resource_version(version);
   if (is_consumer) {
-    protozero::pbf_writer status(claim, field::status);
-    protozero::pbf_writer consumer(status, field::reserved_for);
-    consumer.add_string(field::resource, "pods");
-    consumer.add_string(field::name, change.pod.name);
-    consumer.add_string(field::uid, change.pod.uid);
+    proto::ResourceClaim::Consumer& consumer = *claim.mutable_status()->add_reserved_for();
+    consumer.set_resource("pods");
+    consumer.set_name(change.pod.name);
+    consumer.set_uid(change.pod.uid);
+  } else {
+    claim.mutable_metadata()->add_finalizers(finalizer);
   }
+  write.addition = claim.SerializeAsString();
   return write;
 }
 
@@ -250,18 +232,13 @@ HttpRequest create_claim(const ClaimChange& change) {
 // One message after another reads as the two merged. Of the envelope's two bodies, the later stands.
 std::string with_addition(std::string_view protobuf, const std::string& addition) {
   constexpr std::string_view magic("k8s\0", 4);
-  const std::string_view message = protobuf.starts_with(magic) ? protobuf.substr(magic.size()) : "";
-  protozero::pbf_reader envelope(message.data(), message.size());
-  try {
-    if (!envelope.next(field::raw, protozero::pbf_wire_type::length_delimited)) {
-      return "";
-    }
-    std::string whole(protobuf);
-    protozero::pbf_writer(whole).add_bytes(field::raw, envelope.get_bytes() + addition);
-    return whole;
-  } catch (const protozero::exception&) {
+  proto::Envelope envelope;
+  if (!protobuf.starts_with(magic) || !envelope.ParseFromString(std::string(protobuf.substr(magic.size()))) ||
+      !envelope.has_raw()) {
     return "";
   }
+  envelope.mutable_raw()->append(addition);
+  return std::string(magic) + envelope.SerializeAsString();
 }
 
 HttpRequest get_device_class(const ClaimChange& change, const std::string& name) {

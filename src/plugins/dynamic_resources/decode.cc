@@ -1,6 +1,6 @@
 #include "plugins/dynamic_resources/decode.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

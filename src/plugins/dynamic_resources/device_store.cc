@@ -1,6 +1,6 @@
 #include "plugins/dynamic_resources/device_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

@@ -1,6 +1,7 @@
 #include "plugins/dynamic_resources/search.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

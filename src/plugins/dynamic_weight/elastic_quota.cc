@@ -1,6 +1,6 @@
 #include "plugins/dynamic_weight/elastic_quota.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/decode/values.h"
 #include "api/resources.h"

@@ -1,6 +1,7 @@
 #include "plugins/inter_pod_affinity/affinity_filter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -25,9 +25,15 @@ NumaZone decode_zone(const Field& field) {
   const auto decode_cost = [](const Field& cost) {
     return std::pair<std::string, std::int64_t>(cost["name"].string(), cost["value"].int32(0).value_or(0));
   };
-  return {.name = field["name"].required().string(),
-          .resources = FlatMap(std::move(resources)),
-          .distances = FlatMap(field["costs"].list(decode_cost))};
+  NumaZone zone{.name = field["name"].required().string(),
+                .resources = FlatMap(std::move(resources)),
+                .distances = FlatMap(field["costs"].list(decode_cost))};
+  for (const Field attribute : field["attributes"].items()) {
+    if (attribute["name"].text() == "memoryGroup") {
+      zone.memory_groups.push_back(attribute["value"].string());
+    }
+  }
+  return zone;
 }
 
 /// The older way to say it, as in SingleNUMANodePodLevel.
@@ -60,6 +66,10 @@ void read_attribute(const Field& field, NodeTopology& topology) {
     topology.is_by_pod = value.choice<bool>({{"container", false}, {"pod", true}}).value_or(false);
   } else if (name == "topologyManagerOptionPreferClosestNumaNodes") {
     topology.prefers_closest = value.text() == "true";
+  } else if (name == "timestamp") {
+    topology.taken = decode_time(value.required());
+  } else if (name == "expires") {
+    topology.expires = decode_time(value);
   }
 }
 

@@ -31,6 +31,14 @@ class Account {
     return true;
   }
 
+  /// What init containers keep is no sign that a pod which has left is still in the report.
+  void allow_for_init_containers(const Needs& needs) {
+    for (Entry& entry : entries_) {
+      entry.unexplained -=
+          std::min(entry.unexplained, entry.amount_in(needs.whole.requests) - entry.amount_in(needs.lasting));
+    }
+  }
+
   /// Nor does it say which zones a pod has, so the room that one leaves counts only as far as it is certain.
   void credit(const api::ResourceList& departed, Zones& zones) const {
     for (std::size_t position = 0; position < entries_.size(); ++position) {
@@ -61,22 +69,28 @@ Zones reckon(const ClusterState& cluster, NodeId node, const TopologyReport& rep
   std::vector<PodId> pods = cluster.pods_on(node);
   std::ranges::sort(pods, {}, [&](PodId id) {
     const PodRecord& pod = cluster.pod(id);
-    return std::tuple(pod.assumption, pod.object.meta.created, pod.arrival, id);
+    return std::tuple(pod.object.status.started, pod.assumption, pod.object.meta.created, pod.arrival, id);
   });
   Account account(zones);
+  std::vector<Needs> reported;
   std::vector<Needs> unreported;
   for (const PodId id : pods) {
     Needs needs(*cluster.pod(id).shape->spec->containers);
     const bool is_gone = std::ranges::count(gone, id) > 0;
-    if (!(report.may_know_of(cluster.pod(id)) && account.explain(needs.lasting, is_gone)) && !is_gone) {
+    if (report.may_know_of(cluster.pod(id)) && account.explain(needs.lasting, is_gone)) {
+      spans_zones(needs, zones) ? zones.assume_wide_memory_group() : void();
+      reported.push_back(std::move(needs));
+    } else if (!is_gone) {
       unreported.push_back(std::move(needs));
     }
   }
+  std::ranges::for_each(reported, [&](const Needs& needs) { account.allow_for_init_containers(needs); });
   account.credit(report.departed, zones);
+  zones.dissolve_empty_memory_groups();
   for (const PodId id : coming) {
     unreported.emplace_back(*cluster.pod(id).shape->spec->containers);
   }
-  std::ranges::for_each(unreported, [&](const Needs& needs) { zones.admit(needs); });
+  std::ranges::for_each(unreported, [&](const Needs& needs) { admit(needs, zones); });
   return zones;
 }
 

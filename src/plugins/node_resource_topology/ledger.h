@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "plugins/node_resource_topology/admission.h"
 #include "plugins/node_resource_topology/reports.h"
-#include "plugins/node_resource_topology/zones.h"
 
 namespace berth::plugins::numa {
 

@@ -1,8 +1,11 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "api/resources.h"
+#include "base/text.h"
 #include "framework/filter_results.h"
 #include "plugins/node_resource_topology/ledger.h"
 #include "plugins/node_resource_topology/strategy.h"
@@ -42,6 +45,37 @@ std::string describe_room(const Zones& zones, const api::NodeTopology& report, c
   return fmt::to_string(fmt::join(parts, ", "));
 }
 
+std::string name_zones(const api::NodeTopology& report, Mask mask) {
+  std::vector<std::string_view> names;
+  for (; mask != 0; mask &= mask - 1) {
+    names.push_back(report.zones[static_cast<std::size_t>(std::countr_zero(mask))].name);
+  }
+  return fmt::to_string(fmt::join(names, " and "));
+}
+
+std::string_view describe_policy(api::NumaPolicy policy) {
+  if (policy == api::NumaPolicy::single_node) {
+    return " in one zone";
+  }
+  return policy == api::NumaPolicy::restricted ? " in as few zones as could hold each" : "";
+}
+
+/// Under single-numa-node no container spans zones, so groups explain nothing.
+std::string describe_memory_groups(const Zones& zones) {
+  std::string text;
+  for (std::size_t zone = 0;
+       zones.report().policy != api::NumaPolicy::single_node && zone < zones.report().zones.size(); ++zone) {
+    const Mask group = zones.memory_group(zone) & zones.all();
+    if (group != 0 && std::cmp_equal(std::countr_zero(group), zone)) {
+      const std::string names = name_zones(zones.report(), group);
+      text += std::has_single_bit(group)
+                  ? fmt::format("; other pods have memory in {} alone, so it cannot be joined with another zone", names)
+                  : fmt::format("; other pods have memory across {}, so those can only be used together", names);
+    }
+  }
+  return text;
+}
+
 std::string name_of(const api::Container& part) { return part.name.empty() ? "the pod" : "the container " + part.name; }
 
 class NodeResourceTopologyMatch final : public FilterPlugin,
@@ -73,18 +107,23 @@ class NodeResourceTopologyMatch final : public FilterPlugin,
       return "its NodeResourceTopology cannot be understood";
     }
     Zones zones = numa::reckon(cycle.cluster, node, *report);
-    const api::Container* part = zones.admit(survey_->needs).refused;
+    const api::Container* part = numa::admit(survey_->needs, zones).refused;
     if (part == nullptr) {
       return "held for a pod that is nominated to this node";
+    }
+    if (std::ranges::count(zones.stocks(), api::memory, &Zones::ZoneAmounts::name) > 0 &&
+        !numa::is_whole(part->requests.value_or(api::memory, {}))) {
+      return fmt::format(
+          "the memory of {} is not whole bytes, which the kubelet's memory manager rejects; give it in Mi",
+          name_of(*part));
     }
     const auto wanted = [&](const Zones::ZoneAmounts& stock) {
       return api::to_amount(stock.name, part->requests.value_or(stock.name, {}));
     };
-    return fmt::format(
-        "{} needs {} in {}; {}{}", name_of(*part), list_amounts(zones, part->requests, wanted),
-        report->topology.policy == api::NumaPolicy::single_node ? "one zone" : "as few zones as could hold each",
-        describe_room(zones, report->topology, part->requests),
-        report->departed.empty() ? "" : "; its next report may show more, since pods have left");
+    return fmt::format("{} needs {}{}; {}{}{}", name_of(*part), list_amounts(zones, part->requests, wanted),
+                       describe_policy(report->topology.policy), describe_room(zones, report->topology, part->requests),
+                       part->requests.contains(api::memory) ? describe_memory_groups(zones) : "",
+                       report->departed.empty() ? "" : "; its next report may show more, since pods have left");
   }
 
   [[nodiscard]] EventSet events_to_register() const override {
@@ -102,14 +141,24 @@ class NodeResourceTopologyMatch final : public FilterPlugin,
 
   [[nodiscard]] bool passes(std::size_t tag) const override {
     const TopologyReport* report = reports_.of(focus_.node);
-    return report == nullptr || !report->topology.rejects_pods() || tag != index(fault_of(*report)) ||
-           numa::reckon(*focus_.cluster, focus_.node, *report, focus_.gone, focus_.coming)
-                   .admit(survey_->needs)
-                   .refused == nullptr;
+    if (report == nullptr || tag != index(fault_of(*report))) {
+      return true;
+    }
+    Zones zones = numa::reckon(*focus_.cluster, focus_.node, *report, focus_.gone, focus_.coming);
+    return numa::admit(survey_->needs, zones).refused == nullptr;
   }
 
   Scores score(const CycleState& cycle, const NodeSet& /*feasible*/) override {
     return survey(cycle) ? Scores{.by_node = survey_->scores} : Scores();
+  }
+
+  void comment(const CycleState& cycle, std::vector<std::string>& notes) override {
+    if (const std::size_t count = survey(cycle) ? reports_.count_expired() : 0; count > 0) {
+      notes.push_back(
+          fmt::format("The NodeResourceTopology of {} has expired, so NUMA zones are not checked there. See whether "
+                      "berth's agent runs.",
+                      counted(count, "node")));
+    }
   }
 
   void comment_on_choice(const CycleState& cycle, NodeId node, std::vector<std::string>& notes) override {
@@ -120,17 +169,13 @@ class NodeResourceTopologyMatch final : public FilterPlugin,
     const Needs& needs = survey_->needs;
     Zones zones = numa::reckon(cycle.cluster, node, *report);
     const std::string room = describe_room(zones, report->topology, needs.whole.requests);
-    const std::vector<Mask> masks = zones.admit(needs).masks;
+    const std::vector<Mask> masks = numa::admit(needs, zones).masks;
     for (std::size_t part = 0; part < masks.size(); ++part) {
-      std::vector<std::string_view> names;
-      for (Mask rest = masks[part]; rest != 0; rest &= rest - 1) {
-        names.push_back(report->topology.zones[static_cast<std::size_t>(std::countr_zero(rest))].name);
-      }
-      if (!names.empty()) {
+      if (masks[part] != 0) {
         notes.push_back(fmt::format("Of its NUMA zones, {}.", room));
-        notes.push_back(fmt::format(
-            "Its kubelet {} align {} to {}.", report->topology.rejects_pods() ? "would" : "could",
-            name_of(report->topology.is_by_pod ? needs.whole : needs.parts[part]), fmt::join(names, " and ")));
+        notes.push_back(fmt::format("Its kubelet {} align {} to {}.", report->topology.must_align() ? "would" : "could",
+                                    name_of(report->topology.is_by_pod ? needs.whole : needs.parts[part]),
+                                    name_zones(report->topology, masks[part])));
       }
     }
   }
@@ -200,7 +245,7 @@ class NodeResourceTopologyMatch final : public FilterPlugin,
       ledger.zones = numa::reckon(cluster, node, *report);
     }
     Zones after = ledger.zones;
-    if (const Zones::Admission admission = after.admit(survey_->needs);
+    if (const numa::Admission admission = numa::admit(survey_->needs, after);
         admission.refused == nullptr && report->topology.is_sound) {
       survey_->scores[index(node)] = strategy_.score(after, survey_->needs, admission.masks);
     } else {
@@ -232,7 +277,8 @@ Registration node_resource_topology_plugin() {
           .points = {filter, score, reserve, post_bind},
           .make = make_node_resource_topology,
           .origin = Origin::opt_in,
-          .kinds = api::topology_kinds()};
+          .kinds = api::topology_kinds(),
+          .brings = "KubeletRejectionBackoff"};
 }
 
 }  // namespace berth::plugins

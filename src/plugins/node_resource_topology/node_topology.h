@@ -21,6 +21,8 @@ struct NumaZone {
   std::string name;
   FlatMap<ZoneResource> resources;
   FlatMap<std::int64_t> distances;  ///< By the other zone's name.
+  /// The sets of zones, this one among them, over which containers have memory. Each is names with commas between.
+  std::vector<std::string> memory_groups;
 };
 
 enum class NumaPolicy : std::uint8_t { none, best_effort, restricted, single_node };
@@ -34,17 +36,17 @@ struct NodeTopology {
   bool is_by_pod = false;  ///< The scope. Otherwise each container is aligned by itself.
   bool prefers_closest = false;
   std::vector<NumaZone> zones;  ///< The NUMA nodes that have any resource, by their number.
-  bool is_sound = true;         ///< Not if it was stored and could not be understood.
+  std::optional<Time> taken;
+  Time expires = not_yet;
+  bool is_sound = true;  ///< Not if it was stored and could not be understood.
 
-  [[nodiscard]] bool rejects_pods() const { return policy >= NumaPolicy::restricted; }
+  /// Under the other policies a kubelet rejects only a pod for which its managers have no room at all.
+  [[nodiscard]] bool must_align() const { return policy >= NumaPolicy::restricted; }
 };
 
 std::span<const Kind> topology_kinds();
 
-/// The containers, with only those requests that a kubelet may tie to NUMA nodes: devices, and for a Guaranteed pod
-/// whole CPUs, memory and huge pages.
-Containers aligned_part(const Containers& containers);
-/// What they hold once the init containers have ended.
+/// What the containers hold once the init containers have ended.
 ResourceList lasting_requests(const Containers& containers);
 
 }  // namespace berth::api

@@ -1,6 +1,40 @@
 #include "plugins/node_resource_topology/reports.h"
 
+#include <algorithm>
+
+#include "api/resources.h"
+
 namespace berth::plugins::numa {
+
+const TopologyReport* TopologyReports::of(NodeId node) const {
+  const TopologyReport* report = find_in(reports_, cluster_.nodes().name(node));
+  return report != nullptr && report->topology.expires >= now() ? report : nullptr;
+}
+
+std::size_t TopologyReports::count_expired() const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(reports_, [this](const auto& entry) { return entry.second.topology.expires < now(); }));
+}
+
+bool TopologyReports::orders_bindings(NodeId node) const {
+  const auto pins_memory = [](const api::NumaZone& zone) { return zone.resources.contains(api::memory); };
+  const TopologyReport* report = of(node);
+  return report != nullptr &&
+         (report->topology.must_align() || std::ranges::any_of(report->topology.zones, pins_memory));
+}
+
+std::string_view TopologyReports::expire() {
+  const api::Time before = std::exchange(expired_before_, now());
+  std::string_view kind;
+  for (const auto& [name, report] : reports_) {
+    const bool has_turned = (report.topology.expires < before) != (report.topology.expires < now());
+    if (const std::optional<NodeId> node = has_turned ? cluster_.nodes().find(name) : std::nullopt) {
+      cluster_.touch(*node);
+      kind = api::NodeTopology::kind;
+    }
+  }
+  return kind;
+}
 
 bool TopologyReports::store(const api::CustomObject& object, bool exists) {
   const auto* topology = object.as<api::NodeTopology>();
@@ -13,6 +47,7 @@ bool TopologyReports::store(const api::CustomObject& object, bool exists) {
       known->topology.version == topology->version) {
     return false;
   }
+  newest_ = std::max(newest_, topology->taken.value_or(0));
   const TopologyReport report{.topology = *topology, .last_assumption = cluster_.last_assumption()};
   set(object.meta.name, exists ? std::optional(report) : std::nullopt);
   return true;
@@ -37,7 +72,7 @@ void TopologyReports::pod_updated(PodId pod, const api::Pod& before) {
 void TopologyReports::pod_left(PodId pod, NodeId node) {
   const PodRecord& record = cluster_.pod(pod);
   const TopologyReport* report = of(node);
-  if (report == nullptr || !report->may_know_of(record)) {
+  if (report == nullptr || !report->may_know_of(record) || last_rejected_ == record.object.meta.uid) {
     return;
   }
   TopologyReport amended = *report;

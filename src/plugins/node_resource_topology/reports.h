@@ -23,21 +23,28 @@ class TopologyReports final : public StateExtension {
   explicit TopologyReports(ClusterState& cluster) : cluster_(cluster) {}
 
   [[nodiscard]] bool empty() const { return reports_.empty(); }
-  [[nodiscard]] const TopologyReport* of(NodeId node) const { return find_in(reports_, cluster_.nodes().name(node)); }
+  /// Null if the node has none, or one that has expired.
+  [[nodiscard]] const TopologyReport* of(NodeId node) const;
+  [[nodiscard]] std::size_t count_expired() const;
 
   bool store(const api::CustomObject& object, bool exists) override;
   void pod_updated(PodId pod, const api::Pod& before) override;
+  void pod_rejected(const api::Pod& pod) override { last_rejected_ = pod.meta.uid; }
   void pod_left(PodId pod, NodeId node) override;
   /// A kubelet gives out its zones as pods come.
-  [[nodiscard]] bool orders_bindings(NodeId node) const override {
-    return of(node) != nullptr && of(node)->topology.rejects_pods();
-  }
+  [[nodiscard]] bool orders_bindings(NodeId node) const override;
+  std::string_view expire() override;
   void copy_node(const std::string& model, const std::string& name) override;
 
  private:
   void set(const std::string& node, std::optional<TopologyReport> report);
+  /// The state's time or, if it has none, the time of the newest report.
+  [[nodiscard]] api::Time now() const { return cluster_.time().value_or(newest_); }
 
   ClusterState& cluster_;
+  std::optional<std::string> last_rejected_;  ///< It is about to leave, and no report has held it.
+  api::Time newest_ = 0;
+  api::Time expired_before_ = 0;
   StringMap<TopologyReport> reports_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/decode/field.h"
-#include "plugins/node_resource_topology/zones.h"
+#include "plugins/node_resource_topology/admission.h"
 
 namespace berth::plugins::numa {
 

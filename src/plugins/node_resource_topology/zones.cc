@@ -3,56 +3,9 @@
 #include <algorithm>
 
 #include "api/resources.h"
+#include "base/text.h"
 
 namespace berth::plugins::numa {
-namespace {
-
-/// Shows `visit` each set of `width` zones within `all`, the lowest first, until it returns true. Returns that set.
-template <typename Visit>
-Mask find_mask(Mask all, int width, const Visit& visit) {
-  for (Mask mask = (Mask{1} << static_cast<unsigned>(width)) - 1; mask <= all;) {
-    if (visit(mask)) {
-      return mask;
-    }
-    const Mask carried = mask + (mask & -mask);
-    mask = carried | ((mask ^ carried) >> static_cast<unsigned>(2 + std::countr_zero(mask)));
-  }
-  return 0;
-}
-
-/// Takes up to `wanted` from those zones, the fullest stock first, and returns what it took.
-Amounts draw(Amounts& from, Mask mask, std::int64_t& wanted) {
-  Amounts taken{};
-  while (wanted > 0 && sum_in(from, mask) > 0) {
-    std::size_t richest = 0;
-    const auto within = [&](std::size_t zone) { return ((mask >> zone) & 1U) != 0 ? from[zone] : 0; };
-    for (std::size_t zone = 0; zone < from.size(); ++zone) {
-      richest = within(zone) > within(richest) ? zone : richest;
-    }
-    taken[richest] = std::min(wanted, from[richest]);
-    from[richest] -= taken[richest];
-    wanted -= taken[richest];
-  }
-  return taken;
-}
-
-/// What an init container takes stays its pod's, for the containers after it to use again.
-void take(Zones::ZoneAmounts& stock, std::int64_t amount, Mask mask, bool is_init) {
-  const Amounts reused = draw(stock.reusable, mask, amount);
-  const Amounts fresh = draw(stock.free, mask, amount);
-  for (std::size_t zone = 0; is_init && zone < fresh.size(); ++zone) {
-    stock.reusable[zone] += reused[zone] + fresh[zone];
-  }
-}
-
-}  // namespace
-
-Needs::Needs(const api::Containers& containers) {
-  api::Containers aligned = api::aligned_part(containers);
-  whole.requests = api::total_requests(aligned, {});
-  lasting = api::lasting_requests(aligned);
-  parts = std::move(aligned.list);
-}
 
 Zones::Zones(const api::NodeTopology& report) : report_(&report) {
   for (std::size_t zone = 0; zone < report.zones.size(); ++zone) {
@@ -70,6 +23,15 @@ Zones::Zones(const api::NodeTopology& report) : report_(&report) {
       stock.free[zone] = amounts.available;
     }
   }
+  // Some exporters list a resource whose manager is off, with nothing to allocate.
+  std::erase_if(stocks_, [this](const ZoneAmounts& stock) { return sum_in(stock.allocatable, all()) == 0; });
+  const Mask in_use = memory_in_use();
+  for (std::size_t zone = 0; zone < report.zones.size(); ++zone) {
+    // A kubelet can be brought to put a zone into two groups, and then nothing more is sure to be let in.
+    const std::vector<std::string>& named = report.zones[zone].memory_groups;
+    const Mask stated = named.size() == 1 ? mask_named(named.front()) : ~Mask{0};
+    groups_[zone] = named.empty() ? in_use & (Mask{1} << zone) : stated | (Mask{1} << zone);
+  }
 }
 
 void Zones::bound_use(ZoneAmounts& stock, std::int64_t most) const {
@@ -78,82 +40,48 @@ void Zones::bound_use(ZoneAmounts& stock, std::int64_t most) const {
   }
 }
 
-Zones::Wants Zones::wants_of(const api::Container& container) {
-  Wants wants;
-  for (ZoneAmounts& stock : stocks_) {
-    if (const api::Quantity* quantity = container.requests.find(stock.name)) {
-      wants.push_back({.stock = &stock, .amount = api::to_amount(stock.name, *quantity)});
-    }
+Mask Zones::mask_named(std::string_view names) const {
+  const std::vector<std::string> listed = split(names, ",");
+  Mask mask = 0;
+  for (std::size_t zone = 0; zone < report_->zones.size(); ++zone) {
+    mask |= std::ranges::count(listed, report_->zones[zone].name) > 0 ? Mask{1} << zone : 0;
   }
-  return wants;
+  return mask;
 }
 
-int Zones::preferred_width(const Wants& wants) const {
-  int common = 0;
-  for (const Want& want : wants) {
-    const auto could_hold = [&](Mask mask) {
-      return std::ranges::all_of(wants, [&](const Want& one) {
-        const bool goes_with_it = &one == &want || (one.stock->is_memory && want.stock->is_memory);
-        return !goes_with_it || sum_in(one.stock->size, mask) >= one.amount;
-      });
-    };
-    int width = could_hold(all()) ? 1 : 0;
-    while (width > 0 && find_mask(all(), width, could_hold) == 0) {
-      ++width;
+Mask Zones::memory_in_use() const {
+  Mask mask = 0;
+  for (const ZoneAmounts& stock : stocks_) {
+    for (std::size_t zone = 0; stock.is_memory && zone < report_->zones.size(); ++zone) {
+      mask |= stock.free[zone] < stock.allocatable[zone] ? Mask{1} << zone : 0;
     }
-    if (width == 0 || (common != 0 && width != common)) {
-      return 0;
-    }
-    common = width;
   }
-  return common;
+  return mask;
 }
 
-Mask Zones::best_of_width(const Wants& wants, int width) const {
-  const bool goes_by_distance = report_->prefers_closest && report_->policy != api::NumaPolicy::single_node;
-  Mask best = 0;
-  find_mask(all(), width, [&](Mask mask) {
-    const bool has_room = std::ranges::all_of(wants, [&](const Want& want) {
-      const ZoneAmounts& stock = *want.stock;
-      const bool has_all_reusable = stock.is_memory || sum_in(stock.reusable, all() & ~mask) == 0;
-      return has_all_reusable && sum_in(stock.free, mask) + sum_in(stock.reusable, mask) >= want.amount;
-    });
-    best = has_room && (best == 0 || distance_within(mask) < distance_within(best)) ? mask : best;
-    return best != 0 && !goes_by_distance;
-  });
-  return best;
-}
-
-Mask Zones::choose(const Wants& wants) const {
-  if (report_->rejects_pods()) {
-    const int width = preferred_width(wants);
-    return width == 0 || (width > 1 && report_->policy == api::NumaPolicy::single_node) ? 0
-                                                                                        : best_of_width(wants, width);
-  }
-  const int count = std::popcount(all());
-  Mask best = best_of_width(wants, count) == 0 ? all() : 0;
-  for (int width = 1; best == 0; ++width) {
-    best = best_of_width(wants, width);
-  }
-  return best;
-}
-
-Zones::Admission Zones::admit(const Needs& needs) {
-  const std::vector<ZoneAmounts> before = stocks_;
-  Admission admission;
-  for (const api::Container& part : report_->is_by_pod ? std::span(&needs.whole, 1) : std::span(needs.parts)) {
-    const Wants wants = wants_of(part);
-    const Mask mask = admission.masks.emplace_back(wants.empty() ? 0 : choose(wants));
-    if (mask == 0 && !wants.empty()) {
-      stocks_ = before;
-      return {.refused = &part};
-    }
-    for (const Want& want : wants) {
-      take(*want.stock, want.amount, mask, part.role == api::ContainerRole::init);
+bool Zones::can_be_memory_group(Mask mask) const {
+  for (Mask rest = mask; rest != 0; rest &= rest - 1) {
+    if (const Mask group = groups_[static_cast<std::size_t>(std::countr_zero(rest))]; group != 0 && group != mask) {
+      return false;
     }
   }
-  std::ranges::for_each(stocks_, [](ZoneAmounts& stock) { stock.reusable = {}; });
-  return admission;
+  return true;
+}
+
+void Zones::form_memory_group(Mask mask) {
+  for (Mask rest = mask; rest != 0; rest &= rest - 1) {
+    groups_[static_cast<std::size_t>(std::countr_zero(rest))] = mask;
+  }
+}
+
+void Zones::dissolve_empty_memory_groups() {
+  std::ranges::replace_if(groups_, [in_use = memory_in_use()](Mask group) { return (group & in_use) == 0; }, Mask{0});
+}
+
+void Zones::assume_wide_memory_group() {
+  if (std::ranges::all_of(report_->zones, [](const api::NumaZone& zone) { return zone.memory_groups.empty(); })) {
+    form_memory_group(memory_in_use());
+  }
 }
 
 std::int64_t Zones::distance_within(Mask mask) const {

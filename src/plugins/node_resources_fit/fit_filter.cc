@@ -1,6 +1,6 @@
 #include "plugins/node_resources_fit/fit_filter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

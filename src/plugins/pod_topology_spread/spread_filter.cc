@@ -1,6 +1,6 @@
 #include "plugins/pod_topology_spread/spread_filter.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "plugins/topology_hierarchy/hierarchy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

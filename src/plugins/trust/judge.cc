@@ -1,6 +1,7 @@
 #include "plugins/trust/judge.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "plugins/volume_binding/volume_work.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json_text.h"
 #include "state/volume_reach.h"

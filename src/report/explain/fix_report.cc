@@ -1,6 +1,7 @@
 #include "report/explain/fix_report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "report/explain/pod_patch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

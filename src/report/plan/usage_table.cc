@@ -1,6 +1,6 @@
 #include "report/plan/usage_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "serve/peers/shard_lease.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "base/overloaded.h"
 #include "base/string_map.h"
 #include "base/text.h"

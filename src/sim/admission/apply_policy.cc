@@ -1,6 +1,7 @@
 #include "sim/admission/apply_policy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sim/admission/container_defaults.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

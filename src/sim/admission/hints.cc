@@ -1,6 +1,6 @@
 #include "sim/admission/hints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "sim/admission/merge_placement.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

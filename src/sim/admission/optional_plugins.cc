@@ -1,6 +1,6 @@
 #include "sim/admission/optional_plugins.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "sim/admission/quota_ledger.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

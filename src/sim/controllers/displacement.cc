@@ -1,6 +1,6 @@
 #include "sim/controllers/displacement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sim/controllers/claims.h"
 

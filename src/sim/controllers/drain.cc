@@ -1,6 +1,6 @@
 #include "sim/controllers/drain.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "sim/controllers/waiting_successors.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace berth {
 

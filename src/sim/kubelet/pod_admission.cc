@@ -1,6 +1,6 @@
 #include "sim/kubelet/pod_admission.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

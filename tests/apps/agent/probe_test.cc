@@ -1,6 +1,6 @@
 #include "apps/agent/probe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <unistd.h>
 

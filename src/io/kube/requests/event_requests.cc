@@ -1,6 +1,7 @@
 #include "io/kube/requests/event_requests.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

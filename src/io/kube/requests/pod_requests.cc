@@ -1,6 +1,6 @@
 #include "io/kube/requests/pod_requests.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/json_text.h"
 

@@ -1,0 +1,17 @@
+# The code is generated when CMake runs, so that its headers are there for clang-tidy and for editors.
+find_program(protoc protoc REQUIRED)
+file(GLOB definitions CONFIGURE_DEPENDS *.proto)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${definitions})
+set(fresh ${CMAKE_CURRENT_BINARY_DIR}/fresh)
+file(MAKE_DIRECTORY ${fresh})
+execute_process(COMMAND ${protoc} -I${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${fresh} ${definitions} COMMAND_ERROR_IS_FATAL ANY)
+file(GLOB generated RELATIVE ${fresh} ${fresh}/*)
+foreach(name IN LISTS generated)
+  file(COPY_FILE ${fresh}/${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} ONLY_IF_DIFFERENT)
+endforeach()
+
+add_library(berth_messages STATIC ${generated})
+set_target_properties(berth_messages PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(berth_messages PRIVATE -w)
+target_include_directories(berth_messages SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(berth_messages PUBLIC PkgConfig::protobuf)
