@@ -59,7 +59,7 @@ def run_numa(folder: Path, node_count: int) -> None:
         size = {"cpu": "64", "memory": "256Gi", "pods": "110", CARD: "8"}
         node |= {"spec": {}, "status": {"capacity": size, "allocatable": size}}
     reports = {name: topology(name, 2 * [{"cpu": 32, CARD: 4}]) for name in (one["metadata"]["name"] for one in nodes)}
-    definition = ROOT / "deploy" / "chart" / "crds" / "noderesourcetopologies.yaml"
+    definition = ROOT / "deploy" / "chart" / "other-crds" / "noderesourcetopologies.yaml"
     for label, plugins in [("without the plugin", []), ("with the plugin", [{"name": "NodeResourceTopologyMatch"}])]:
         with ControlPlane(folder / label.replace(" ", "-")) as plane:
             kubectl = [kubernetes_program("kubectl"), f"--kubeconfig={plane.kubeconfig()}"]

@@ -1,5 +1,5 @@
 # For berth in place of kube-scheduler: lets the stock user read what the policies and metrics go by.
-# The kinds themselves are in chart/crds. Apply this with them: every profile reads the trust rules.
+# The kinds themselves are in chart/crds and chart/other-crds. Apply this with them: every profile reads the trust rules.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -12,7 +12,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   containers:
   - name: kube-scheduler
-    image: berth:0.1.0
+    image: localhost/berth:0.1.0
     command:
     - kube-scheduler
     - --authentication-kubeconfig=/etc/kubernetes/scheduler.conf

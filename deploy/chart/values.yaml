@@ -1,6 +1,6 @@
 image:
-  # No image is published: build deploy/Dockerfile, push it, and name it here.
-  repository: berth
+  # Push the image of `make dist` to your registry, and name it here. This default is its name once a node has imported it.
+  repository: localhost/berth
   tag: ""  # The chart's appVersion by default.
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -13,9 +13,12 @@ peers:
   partitionLabel: topology.kubernetes.io/zone
 
 # The profiles of a KubeSchedulerConfiguration. None may be default-scheduler: the cluster's own scheduler has that name.
+# Two schedulers can take the same room, so these back off from a kubelet that has rejected a pod. See docs/numa.md.
 profiles:
 - schedulerName: berth
+  plugins: {multiPoint: {enabled: [{name: KubeletRejectionBackoff}]}}
 - schedulerName: berth-packing
+  plugins: {multiPoint: {enabled: [{name: KubeletRejectionBackoff}]}}
   pluginConfig:
   - name: NodeResourcesFit
     args:
@@ -27,30 +30,43 @@ extenders: []
 extraArgs: []
 # A kubernetes.io/tls Secret with a certificate for RELEASE.NAMESPACE.svc. Without one, the chart makes RELEASE-tls.
 tlsSecret: ""
+# Has cert-manager issue the certificates of the scheduler, the agents and the webhook. See docs/monitoring.md.
+certManager:
+  enabled: false
+  issuerRef: {}  # Its Secrets must have ca.crt. By default the chart makes an Issuer, and they are self-signed.
+# Installs the definitions of other projects' kinds that an enabled plugin or the agent needs, if the cluster lacks them.
+otherCRDs: true
 
 # Drains the nodes that Alertmanager reports as not ready. See docs/healing.md.
 heal: false
 # Run time and retries of each CronJob. See docs/monitoring.md.
 cronJobMetrics: false
 
+# For the memory that a large cluster takes, see docs/performance.md.
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  requests: {cpu: 200m, memory: 256Mi}
+  limits: {cpu: "2", memory: 2Gi}
 priorityClassName: ""
-nodeSelector: {}
+nodeSelector: {kubernetes.io/os: linux}
 tolerations: []
 
-# The DaemonSet that measures each node's real load. See docs/agent.md.
+# The DaemonSet that measures each node's real load. It mounts folders of the host, so its namespace needs the Pod
+# Security level privileged. See docs/agent.md.
 agent:
   enabled: false
   metricsPort: 10261  # HTTPS. With 0 it serves no metrics.
   tlsSecret: ""  # As above, for RELEASE-agent.NAMESPACE.svc.
-  topology: false  # Reports NUMA zones. It then runs as root, to read the kubelet's checkpoints. See docs/numa.md.
+  topology: false  # Reports NUMA zones. It then runs as root, to open the kubelet's socket. See docs/numa.md.
   kubeletRoot: /var/lib/kubelet
+  # The path of the kubelet's configuration file on the nodes. From Kubernetes 1.33 the agent asks the kubelet, and needs
+  # none. Before that, the default is config.yaml in kubeletRoot.
+  kubeletConfig: ""
   cacheWays: "off"  # Or advertise, or enforce, for which it is privileged. Its nodes must all have /sys/fs/resctrl.
   extraArgs: []
   env: []
   resources:
-    requests: {cpu: 10m, memory: 32Mi}
+    requests: {cpu: 25m, memory: 32Mi}
+    limits: {cpu: 250m, memory: 256Mi}
   priorityClassName: ""
   nodeSelector: {kubernetes.io/os: linux}
   tolerations:
@@ -61,6 +77,7 @@ agent:
 webhook:
   enabled: false
   replicas: 2  # While none answers, no other pod can be made.
+  port: 10250  # Of its pods. The control plane of a private GKE cluster can reach only this one and 443.
   # Pods are held to their images' tier, whoever chose the node, while a SchedulingPolicy has trust rules. With true, the
   # default rules count while none has; with false, the webhook leaves trust alone. See docs/trust.md.
   imageTrust: null
@@ -70,7 +87,8 @@ webhook:
   skippedNamespaces: []
   extraArgs: []
   resources:
-    requests: {cpu: 50m, memory: 64Mi}
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {cpu: "1", memory: 512Mi}
   priorityClassName: ""
-  nodeSelector: {}
+  nodeSelector: {kubernetes.io/os: linux}
   tolerations: []

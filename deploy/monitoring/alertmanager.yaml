@@ -1,4 +1,5 @@
 # The part of an Alertmanager configuration that sends NodeNotReady to berth. See docs/healing.md.
+# alertmanager-patch.yaml gives its pods the two files that are named here.
 route:
   receiver: people
   routes:
@@ -18,7 +19,7 @@ receivers:
   - url: https://berth.berth.svc:10259/alerts
     send_resolved: true
     http_config:
-      authorization: {credentials_file: /var/run/secrets/kubernetes.io/serviceaccount/token}
+      authorization: {credentials_file: /etc/alertmanager/berth-token/token}
       tls_config:
         server_name: berth.berth.svc
-        ca_file: /etc/alertmanager/configmaps/berth-ca/ca.crt  # See docs/monitoring.md#certificates.
+        ca_file: /etc/alertmanager/configmaps/berth-ca/ca.crt

@@ -17,7 +17,7 @@ POLICY_KINDS = [
 
 
 def install_policy_kinds(plane):
-    for path in [ROOT / "deploy" / "static-pod-policies.yaml", *(ROOT / "deploy" / "chart" / "crds").iterdir()]:
+    for path in [ROOT / "deploy" / "static-pod-policies.yaml", *ROOT.glob("deploy/chart/*crds/*")]:
         plane.create_all(yaml.safe_load_all(path.read_text()))
     wait_until(lambda: all(plane.serves(collection(*kind)) for kind in POLICY_KINDS), "the kinds to be served")
 

@@ -11,6 +11,8 @@ import yaml
 from control_plane import ROOT, ApiError, Process, kubernetes_program, path_of, wait_until
 from policy_kinds import timestamp
 
+CHART = ROOT / "deploy" / "chart"
+
 
 def kube_scheduler(plane, folder, *flags):
     header = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration"}
@@ -31,7 +33,7 @@ def helm(*arguments):
 
 
 def render_chart(namespace, *flags, release="berth"):
-    return list(yaml.safe_load_all(helm("template", release, ROOT / "deploy" / "chart", "-n", namespace, *flags)))
+    return list(yaml.safe_load_all(helm("template", release, CHART, "-n", namespace, *flags)))
 
 
 def arguments_of(objects, folder):

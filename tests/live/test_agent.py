@@ -4,11 +4,12 @@ import subprocess
 import sys
 import time
 
-from control_plane import ROOT, Process, free_port, https_call, wait_until
+from control_plane import ROOT, Process, free_port, https_call, path_of, wait_until
 from monitors import Prometheus, scrape_job
 from objects import BERTH, berth, inside, node, node_load, pod
 from observations import node_of
 from policy_kinds import timestamp
+from proxy import FaultyProxy
 from stock import arguments_of, kubeconfig_of, render_chart
 
 USUAL = ["--config", str(ROOT / "examples" / "load" / "config.yaml")]
@@ -104,6 +105,23 @@ def test_container_metrics_for_each_cgroup_layout_and_missing_sources_are_absent
 
     with Agent("n1", plane.kubeconfig(), tmp_path, *roots, environment={"NODE_ID": 'a"\nb', "NODE_ROLE": "x"}) as agent:
         wait_until(lambda: '{node_id="a\\"\\nb",role="x",' in agent.metrics(), "the overridden labels")
+
+
+def test_a_container_gets_its_name_however_late_the_kubelet_gives_it(policy_plane, tmp_path):
+    policy_plane.create(node("n1"))
+    web = policy_plane.create(pod("web", nodeName="n1"))
+    container = tmp_path / "cgroup" / f"pod{web['metadata']['uid']}" / (64 * "b")
+    container.mkdir(parents=True)
+    (container / "memory.current").write_text("1000\n")
+    (tmp_path / "cgroup" / "cgroup.controllers").write_text("memory\n")
+    with (
+        FaultyProxy(policy_plane) as proxy,
+        Agent("n1", proxy.kubeconfig("admin"), tmp_path, f"--cgroup-root={tmp_path}/cgroup") as agent,
+    ):
+        wait_until(lambda: sum("/pods?" in request for request in proxy.requests) > 2, "a third list")
+        status = {"containerStatuses": [{"name": "main", "containerID": "containerd://" + 64 * "b"}]}
+        policy_plane.request("PATCH", path_of(web) + "/status", {"status": status})
+        wait_until(lambda: 'container="main"' in agent.metrics(), "its name")
 
 
 def test_a_pod_at_its_own_cpu_limit_is_no_pressure_on_its_node(policy_plane, tmp_path):

@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from control_plane import path_of, wait_until
+from control_plane import https_call, path_of, wait_until
 from hardware import pinned_container, topology
-from objects import node, pod, write_config
+from objects import berth, node, pod, write_config
 from observations import condition, node_of, placements, wait_until_bound
+from pod_resources import Kubelet, devices, memory
 from stock import kubeconfig_of, render_chart
 from test_agent import Agent
 
@@ -25,12 +26,15 @@ def pinned(name, cpu, **more):
     return pod(name, containers=[pinned_container("main", {"cpu": cpu} | more)])
 
 
+def placed(item, **status):
+    return item | {"spec": item["spec"] | {"nodeName": "n"}} | ({"status": status} if status else {})
+
+
 @pytest.fixture
-def kubelet(tmp_path):
-    config = "kind: KubeletConfiguration\ntopologyManagerPolicy: single-numa-node\ntopologyManagerScope: pod\n"
-    write(tmp_path / "kubelet" / "config.yaml", config + "reservedSystemCPUs: '0'\n")
-    write(tmp_path / "kubelet" / "cpu_manager_state", {"policyName": "static", "defaultCpuSet": "0-7", "checksum": 1})
-    return tmp_path / "kubelet"
+def kubelet(tmp_path_factory):
+    made = Kubelet(tmp_path_factory.mktemp("k"))  # A socket's path must be short.
+    with made.running():
+        yield made
 
 
 def report(plane):
@@ -55,53 +59,46 @@ def attributes(holder):
 
 def test_the_topology_of_this_machine(policy_plane, kubelet, tmp_path):
     policy_plane.create(node("n"))
-    with Agent("n", policy_plane.kubeconfig(), tmp_path, "--topology", f"--kubelet-root={kubelet}"):
+    with Agent("n", policy_plane.kubeconfig(), tmp_path, *kubelet.flags):
         assert sum(capacity for capacity, _, _ in amounts(policy_plane, "cpu")) == os.cpu_count()
     assert len(zones(policy_plane, "Node")) == max(1, len(list(Path("/sys/devices/system/node").glob("node[0-9]*"))))
 
 
-def test_a_synthetic_machine_whose_kubelet_reserves_by_amount(policy_plane, kubelet, tmp_path):
+def test_a_synthetic_machine(policy_plane, kubelet, tmp_path):
     policy_plane.create(node("n"))
-    write(kubelet / "config.yaml", "kind: KubeletConfiguration\nkubeReserved: {cpu: 1500m}\n")
+    kubelet.configure("")
+    kubelet.allocatable = {"cpus": range(2, 32)}
     synthetic = {"HWLOC_SYNTHETIC": "package:2 numa:2 l3:2 core:2 pu:2"}
-    with Agent(
-        "n", policy_plane.kubeconfig(), tmp_path, "--topology", f"--kubelet-root={kubelet}", environment=synthetic
-    ):
+    with Agent("n", policy_plane.kubeconfig(), tmp_path, *kubelet.flags, environment=synthetic):
         assert amounts(policy_plane, "cpu") == [(8, 6, 6), *3 * [(8, 8, 8)]]
     assert [one["parent"] for one in zones(policy_plane, "L3Cache").values()] == [f"node-{i // 2}" for i in range(8)]
     assert attributes(report(policy_plane))["topologyManagerPolicy"] == "none"
 
 
-def test_from_checkpoints_to_a_placement(policy_plane, serve, kubelet, tmp_path):
+def free(plane, resource):
+    return [available >> (30 if resource == "memory" else 0) for _, _, available in amounts(plane, resource)]
+
+
+def test_from_the_kubelets_answers_to_a_placement(policy_plane, serve, kubelet, tmp_path):
     plane = policy_plane
     machine = node("n", "64")
     machine["status"]["allocatable"] |= {GPU: "2"}
     plane.create(machine)
-    old = plane.create(
-        pinned("old", 2, **{GPU: 1}) | {"spec": pinned("old", 2, **{GPU: 1})["spec"] | {"nodeName": "n"}}
-    )
-    uid, gibibyte = old["metadata"]["uid"], 1 << 30
-    write(
-        kubelet / "cpu_manager_state", {"policyName": "static", "entries": {uid: {"main": "4-5"}, "gone": {"c": "1-3"}}}
-    )
-    table = {"total": 16 * gibibyte, "systemReserved": gibibyte, "allocatable": 15 * gibibyte, "reserved": 0}
-    state = {str(i): {"memoryMap": {"memory": table | {"free": (15 - i) * gibibyte}}, "cells": [i]} for i in range(2)}
-    blocks = {uid: {"main": [{"numaAffinity": [1], "type": "memory", "size": gibibyte}]}}
-    write(kubelet / "memory_manager_state", {"policyName": "Static", "machineState": state, "entries": blocks})
-    entry = {"PodUID": uid, "ContainerName": "main", "ResourceName": GPU, "DeviceIDs": {"1": ["GPU-b"]}}
-    registered = {GPU: ["GPU-a", "GPU-b"], "example.com/nic": ["0000:80:02.0"], "example.com/fuse": ["a", "b"]}
-    write(
-        kubelet / "device-plugins" / "kubelet_internal_checkpoint",
-        {"Data": {"PodDeviceEntries": [entry], "RegisteredDevices": registered}},
-    )
+    old = plane.create(placed(pinned("old", 2, **{GPU: 1})))
+    own = [
+        devices(GPU, "GPU-a", 0),
+        devices(GPU, "GPU-b", 1),
+        devices("example.com/nic", "x", 1),
+        devices("example.com/fuse", "y"),
+    ]
+    kubelet.allocatable |= {"memory": [memory(15, 0), memory(15, 1)], "devices": own}
+    kubelet.pods["old"] = {"cpus": [4, 5], "memory": [memory(1, 1)], "devices": [own[1]]}
 
-    with Agent(
-        "n", plane.kubeconfig(), tmp_path, "--topology", f"--kubelet-root={kubelet}", environment=TWO_SOCKETS
-    ) as agent:
+    with Agent("n", plane.kubeconfig(), tmp_path, *kubelet.flags, environment=TWO_SOCKETS):
         assert amounts(plane, "cpu") == [(4, 3, 3), (4, 4, 2)]
         assert amounts(plane, GPU) == [(1, 1, 1), (1, 1, 0)]
         assert (amounts(plane, "example.com/nic"), amounts(plane, "example.com/fuse")) == ([(1, 1, 1)], [])
-        assert [free // gibibyte for _, _, free in amounts(plane, "memory")] == [15, 14]
+        assert free(plane, "memory") == [15, 14]
         assert zones(plane, "Node")["node-0"]["costs"][1] == {"name": "node-1", "value": 21}
         root = zones(plane, "PCIeRoot")["pci0000:80"]
         assert (root["parent"], attributes(root)) == ("node-1", {"gpus": "0000:81:00.0", "nics": "0000:80:02.0"})
@@ -110,12 +107,79 @@ def test_from_checkpoints_to_a_placement(policy_plane, serve, kubelet, tmp_path)
         serve(*write_config(tmp_path, NodeResourceTopologyMatch={}))
         web = plane.create(pinned("web", 4, **{GPU: 1}))
         assert "1 cannot align pod" in condition(plane, web)["message"]
-        plane.delete(old)
+        # A kubelet before 1.34 goes on listing a pod that has ended.
+        plane.request("PATCH", path_of(old) + "/status", {"status": {"phase": "Succeeded"}})
         assert node_of(plane, web) == "n"
-        wait_until(lambda: [free // gibibyte for _, _, free in amounts(plane, "memory")] == [15, 15], "its memory")
+        wait_until(lambda: free(plane, "memory") == [15, 15], "its memory")
 
-        write(kubelet / "cpu_manager_state", "{")
-        wait_until(lambda: "cpu_manager_state" in agent.log.read_text(), "a warning")
+
+def test_what_init_containers_keep_is_not_reported_as_free(policy_plane, kubelet, tmp_path):
+    plane, own = policy_plane, [devices(GPU, "a", 0), devices(GPU, "b", 1), devices(GPU, "c", 1)]
+    kubelet.allocatable |= {"memory": [memory(15, 0), memory(15, 1)], "devices": own}
+    kubelet.pods["db"] = {"cpus": [4], "memory": [memory(1, 1)], "devices": [own[1]]}
+    db = pinned("db", 1, memory="1Gi", **{GPU: 1})
+    db["spec"]["initContainers"] = [pinned_container("restore", {"cpu": 2, "memory": "4Gi", GPU: 2})]
+    plane.create_all([node("n"), placed(db)])
+    status = {"containerStatuses": [{"name": "main", "containerID": "containerd://" + 64 * "a", "image": "a"}]}
+    shared = plane.create(placed(pod("shared"), **status))["metadata"]["uid"]
+    write(tmp_path / "cgroup" / "cgroup.controllers", "cpuset\n")
+    flags = [*kubelet.flags, f"--cgroup-root={tmp_path / 'cgroup'}"]
+    with Agent("n", plane.kubeconfig(), tmp_path, *flags, environment=TWO_SOCKETS):
+        assert [free(plane, name) for name in ["cpu", GPU, "memory"]] == [[3, 2], [1, 0], [15, 11]]
+        # The main container was not given either of the init container's CPUs.
+        write(tmp_path / "cgroup" / "burstable" / f"pod{shared}" / (64 * "a") / "cpuset.cpus.effective", "0-3,5\n")
+        plane.request("PATCH", path_of(db) + "/status", {"status": {"phase": "Running"}})
+        wait_until(
+            lambda: [free(plane, name) for name in ["cpu", GPU, "memory"]] == [[3, 1], [1, 0], [15, 14]], "the truth"
+        )
+
+
+def test_an_agent_that_cannot_report_is_not_ready_and_its_last_report_expires(policy_plane, serve, tmp_path_factory):
+    plane, folder = policy_plane, tmp_path_factory.mktemp("k")
+    plane.create(node("n", "64"))
+    kubelet = Kubelet(folder)
+    (folder / "config.yaml").unlink()
+    with Agent("n", plane.kubeconfig(), folder, *kubelet.flags, environment=TWO_SOCKETS) as agent:
+
+        def expect(status, words):
+            wait_until(lambda: (answer := https_call(agent.port, "/readyz"))[0] == status and words in answer[1], words)
+
+        expect(503, "cannot ask the kubelet")
+        with kubelet.running():
+            expect(503, "give --kubelet-config")
+            kubelet.configure("topologyManagerPolicy: single-numa-node\n")
+            expect(200, "ok")
+            serve(*write_config(folder, NodeResourceTopologyMatch={}))
+            web = plane.create(pinned("web", 5))
+            assert "cannot align" in condition(plane, web)["message"]
+        expect(503, "cannot ask the kubelet")
+        assert node_of(plane, web) == "n"
+
+    plane.create(topology("of-another-exporter", [{"cpu": 1}]))
+    assert berth("agent", "--remove-topologies", f"--kubeconfig={plane.kubeconfig()}").returncode == 0
+    assert report(plane)["metadata"]["name"] == "of-another-exporter"
+    assert len(plane.items("topology.node.k8s.io/v1alpha2", "NodeResourceTopology")) == 1
+
+
+@pytest.mark.parametrize("plugin", ["KubeletRejectionBackoff", "NodeResourceTopologyMatch", "RealTimeSort"])
+def test_a_workload_keeps_off_a_node_whose_kubelet_has_rejected_it(policy_plane, serve, tmp_path, plugin):
+    plane = policy_plane
+    plane.create(node("n"))
+    server = serve(*write_config(tmp_path, **{plugin: {}}))
+
+    def replica(name, owner):
+        made = pod(name)
+        reference = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": owner, "uid": owner, "controller": True}
+        return plane.create(made | {"metadata": made["metadata"] | {"ownerReferences": [reference]}})
+
+    first = replica("web-0", "web")
+    node_of(plane, first)
+    plane.request("PATCH", path_of(first) + "/status", {"status": {"phase": "Failed", "reason": "SMTAlignmentError"}})
+    server.wait_for_log("has rejected default/web-0")
+    second = replica("web-1", "web")
+    assert ("lately rejected" in condition(plane, second).get("message", "")) == (plugin != "RealTimeSort")
+    assert condition(plane, replica("api-0", "api"))["status"] == "True"
+    assert node_of(plane, second) == "n"
 
 
 def test_a_burst_does_not_overbook_a_zone_and_a_new_report_counts_it_once(policy_plane, serve, tmp_path):
@@ -152,13 +216,13 @@ class Host:
         write(folder / "cgroup" / "cgroup.controllers", "cpuset\n")
         self.flags = [f"--sys-root={folder / 'sys'}", f"--cgroup-root={folder / 'cgroup'}"]
 
-    def start(self, letter, ways, cpus, threads="1"):
+    def start(self, letter, ways, cpus, threads="1", child=""):
         made = pinned(letter, 1, **{WAYS: ways})
         status = {"containerStatuses": [{"name": "main", "containerID": "containerd://" + 64 * letter, "image": "a"}]}
-        uid = self.plane.create(made | {"spec": made["spec"] | {"nodeName": "n"}, "status": status})["metadata"]["uid"]
+        uid = self.plane.create(placed(made, **status))["metadata"]["uid"]
         for container, own in [(64 * "0", "0-3"), (64 * letter, cpus)]:
-            write(self.folder / "new" / container / "cpuset.cpus.effective", own + "\n")
-            write(self.folder / "new" / container / "cgroup.threads", threads + "\n")
+            write(self.folder / "new" / container / child / "cpuset.cpus.effective", own + "\n")
+            write(self.folder / "new" / container / child / "cgroup.threads", threads + "\n")
         (self.folder / "new").rename(self.folder / "cgroup" / f"pod{uid}")
         return self.resctrl / f"berth-{uid}"
 
@@ -175,7 +239,7 @@ def test_cache_ways_are_advertised_and_enforced(policy_plane, tmp_path):
     plane, host = policy_plane, Host(policy_plane, tmp_path)
     plane.create(node("n"))
     untouched = {path: path.read_text() for path in host.resctrl.rglob("*") if path.is_file()}
-    first = host.start("a", 2, "0-1", "11\n12\n13")
+    first = host.start("a", 2, "0-1", "11\n12\n13", child="container")  # As crun has it.
     with Agent("n", plane.kubeconfig(), tmp_path, *host.flags):
         wait_until(lambda: plane.get(node("n"))["status"]["capacity"].get(WAYS) == "6", "the ways")
     assert not first.exists()
@@ -210,9 +274,7 @@ def test_the_charts_agent_has_the_rights_for_all_of_it(policy_plane, kubelet, tm
     bound = {"apiVersion": "v1", "kind": "Pod", "name": "agent", "uid": own["uid"]}
     kubeconfig = kubeconfig_of(plane, objects["ServiceAccount"], tmp_path, boundObjectRef=bound)
     group = host.start("a", 1, "3")
-    with Agent(
-        "n", kubeconfig, tmp_path, *host.flags, "--topology", f"--kubelet-root={kubelet}", "--enforce-cache-ways"
-    ):
+    with Agent("n", kubeconfig, tmp_path, *host.flags, *kubelet.flags, "--enforce-cache-ways"):
         expect_mask(group, "0=f;1=400")
         wait_until(lambda: report(plane) and WAYS in plane.get(node("n"))["status"]["capacity"], "both to be published")
     for item in objects.values():

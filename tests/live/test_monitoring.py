@@ -124,7 +124,17 @@ def hastened(folder, port):
     routing["route"]["routes"][0] |= {"group_wait": "1s", "group_interval": "1s"}
     (webhook,) = routing["receivers"][1]["webhook_configs"]
     webhook["url"] = f"https://127.0.0.1:{port}/alerts"
-    webhook["http_config"]["authorization"] = {"credentials": "guest"}
+    # Its pods have these files, and no others, where the patch is applied.
+    patch = shipped("alertmanager-patch.yaml")["spec"]
+    (mount,), (volume,) = patch["volumeMounts"], patch["volumes"]
+    token = f"{mount['mountPath']}/{volume['projected']['sources'][0]['serviceAccountToken']['path']}"
+    assert (webhook["http_config"]["authorization"], mount["name"]) == ({"credentials_file": token}, volume["name"])
+    assert (
+        webhook["http_config"]["tls_config"]["ca_file"]
+        == f"/etc/alertmanager/configmaps/{patch['configMaps'][0]}/ca.crt"
+    )
+    (folder / "token").write_text("guest")
+    webhook["http_config"]["authorization"]["credentials_file"] = str(folder / "token")
     assert set(webhook["http_config"]["tls_config"]) == {"server_name", "ca_file"}
     webhook["http_config"]["tls_config"]["ca_file"] = str(folder / "ca.crt")
     return str(folder / "rules.yml"), routing
@@ -164,15 +174,18 @@ def test_the_alert_fires_the_node_is_drained_and_the_dashboard_has_data(policy_p
 
 
 @contextlib.contextmanager
-def collector():
-    """Takes OTLP over HTTP, and keeps the requests' paths, credentials and spans."""
-    taken = []
+def collector(*refusals):
+    """Takes OTLP over HTTP, after those statuses, and keeps the requests' paths, credentials and spans."""
+    taken, statuses = [], iter(refusals)
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             (source,) = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["resourceSpans"]
-            taken.extend((self.path, self.headers["Authorization"], span) for span in source["scopeSpans"][0]["spans"])
-            self.send_response(200)
+            status = next(statuses, 200)
+            spans = source["scopeSpans"][0]["spans"] if status == 200 else []
+            taken.extend((self.path, self.headers["Authorization"], span) for span in spans)
+            self.send_response(status)
+            self.send_header("Retry-After", "1")
             self.end_headers()
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -206,6 +219,16 @@ def test_a_pods_stages_are_spans_and_explain_shows_where_its_time_went(plane, se
     length = (int(spans["retries"]["endTimeUnixNano"]) - int(spans["retries"]["startTimeUnixNano"])) / 1e9
     assert stages["retries"] == pytest.approx(length, abs=0.001)
     assert "WHERE ITS TIME WENT" in berth(*asking).stdout
+
+
+@pytest.mark.parametrize(("refusals", "result"), [([429, 503], "sent"), ([400], "dropped")])
+def test_spans_are_sent_again_only_to_a_collector_that_is_busy(plane, serve, refusals, result):
+    plane.create(node("n1"))
+    with collector(*refusals) as (address, taken):
+        server = serve(f"--otlp-endpoint={address}")
+        node_of(plane, plane.create(pod("web")))
+        wait_until(lambda: server.metric(f'berth_spans_total{{result="{result}"}}'), f"the spans to be {result}")
+    assert [span["name"] for *_, span in taken].count("schedule") == (result == "sent")
 
 
 def test_a_collector_that_is_away_costs_only_the_spans(plane, serve):

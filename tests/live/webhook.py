@@ -32,9 +32,10 @@ class Webhook:
         authority = Certificate(folder, "authority")
         self.certificate = authority.issue("tls", "subjectAltName=IP:127.0.0.1\n")
         (folder / "secret").write_text(SECRET + "\n")
-        values = ["webhook.enabled=true", "webhook.githubSecret=github", *values]
+        values = ["certManager.enabled=true", "webhook.enabled=true", "webhook.githubSecret=github", *values]
         rendered = render_chart("kube-public", f"--set={','.join(values)}")
         self.objects = {item["kind"]: item for item in rendered if "webhook" in str(item["metadata"]["labels"])}
+        del self.objects["Certificate"]
         self.deployment = self.dry_run(self.objects.pop("Deployment"))
         for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"]:
             self.dry_run(self.objects[kind])
@@ -63,7 +64,7 @@ class Webhook:
         flags = []
         for flag in self.deployment["spec"]["template"]["spec"]["containers"][0]["args"]:
             name, _, value = flag.partition("=")
-            flags.append(f"{name}={paths[value]}" if value in paths else flag)
+            flags += [] if name == "--secure-port" else [f"{name}={paths[value]}" if value in paths else flag]
         flags += ["--bind-address=127.0.0.1", f"--secure-port={self.port}", f"--github-port={self.github_port}"]
         kubeconfig = kubeconfig_of(self.plane, self.objects["ServiceAccount"], self.folder)
         self.process = Process([BERTH, *flags, f"--kubeconfig={kubeconfig}"], self.log)

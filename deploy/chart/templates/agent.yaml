@@ -5,21 +5,21 @@
 {{- $labels := dict "app.kubernetes.io/name" "berth-agent" "app.kubernetes.io/instance" .Release.Name | toJson }}
 {{- $topology := .Values.agent.topology }}
 {{- $ways := .Values.agent.cacheWays | default "off" }}
-{{- if not (has $ways (list "off" "advertise" "enforce")) }}{{ fail "agent.cacheWays must be off, advertise or enforce" }}{{ end }}
 {{- $enforces := eq $ways "enforce" }}
 {{- $args := list "agent" "--cgroup-root=/host/cgroup" (printf "--metrics-port=%d" (int .Values.agent.metricsPort)) }}
 {{- $serves := .Values.agent.metricsPort }}
 {{- $secret := .Values.agent.tlsSecret | default (printf "%s-tls" $name) }}
 {{- if $serves }}{{ $args = concat $args (list "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key") }}{{ end }}
 {{- if $topology }}{{ $args = concat $args (list "--topology" "--kubelet-root=/host/kubelet") }}{{ end }}
+{{- $config := .Values.agent.kubeletConfig }}
+{{- if semverCompare "<1.33.0-0" .Capabilities.KubeVersion.Version }}
+{{- $config = $config | default (print .Values.agent.kubeletRoot "/config.yaml") }}
+{{- end }}
+{{- if and $topology $config }}{{ $args = append $args "--kubelet-config=/host/kubelet-config" }}{{ end }}
 {{- if $enforces }}{{ $args = append $args "--enforce-cache-ways" }}{{ end }}
 {{- if and $serves (not .Values.agent.tlsSecret) }}
 # Every node has this key, so it has a CA of its own, which vouches for neither the scheduler nor the webhook.
-apiVersion: v1
-kind: Secret
-metadata: {name: {{ $secret | quote }}, namespace: {{ .Release.Namespace | quote }}, labels: {{ $labels }}}
-type: kubernetes.io/tls
-data: {{ include "berth.certificate" (dict "secret" $secret "service" $name "namespace" .Release.Namespace) }}
+{{ include "berth.tls" (dict "root" . "secret" $secret "service" $name "labels" (fromJson $labels)) }}
 ---
 {{- end }}
 {{- if $serves }}
@@ -45,6 +45,7 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [get]}
 {{- if $topology }}
 - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [create, patch]}
+- {apiGroups: [""], resources: [nodes/configz], verbs: [get]}
 {{- end }}
 {{- if ne $ways "off" }}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
@@ -127,9 +128,7 @@ spec:
         {{- if $serves }}
         ports:
         - {name: metrics, containerPort: {{ .Values.agent.metricsPort }}}
-        livenessProbe:
-          httpGet: {port: metrics, path: /healthz, scheme: HTTPS}
-          timeoutSeconds: 5
+        {{- include "berth.probes" (dict "port" "metrics" "live" "/healthz" "ready" "/readyz") | nindent 8 }}
         {{- end }}
         resources: {{ toJson .Values.agent.resources }}
         securityContext:
@@ -146,11 +145,11 @@ spec:
         - {name: tls, mountPath: /tls, readOnly: true}
         {{- end }}
         {{- if $topology }}
-        - {name: kubelet, mountPath: /host/kubelet, readOnly: true}
-        # The checkpoints are replaced by renaming, so their folder is mounted. These hide its keys and the pods' secrets.
-        - {name: nothing, mountPath: /host/kubelet/pki, readOnly: true}
-        - {name: nothing, mountPath: /host/kubelet/plugins, readOnly: true}
-        - {name: nothing, mountPath: /host/kubelet/pods, readOnly: true}
+        # The kubelet makes its socket anew when it starts, so the folder is mounted. It holds nothing else.
+        - {name: pod-resources, mountPath: /host/kubelet/pod-resources, readOnly: true}
+        {{- end }}
+        {{- if and $topology $config }}
+        - {name: kubelet-config, mountPath: /host/kubelet-config, readOnly: true}
         {{- end }}
         {{- if ne $ways "off" }}
         - {name: resctrl, mountPath: /sys/fs/resctrl, readOnly: {{ not $enforces }}}
@@ -160,8 +159,10 @@ spec:
       - {name: tls, secret: {secretName: {{ $secret | quote }}}}
       {{- end }}
       {{- if $topology }}
-      - {name: kubelet, hostPath: {path: {{ .Values.agent.kubeletRoot | quote }}, type: Directory}}
-      - {name: nothing, emptyDir: {}}
+      - {name: pod-resources, hostPath: {path: {{ print .Values.agent.kubeletRoot "/pod-resources" | quote }}, type: Directory}}
+      {{- end }}
+      {{- if and $topology $config }}
+      - {name: kubelet-config, hostPath: {path: {{ $config | quote }}, type: File}}
       {{- end }}
       {{- if ne $ways "off" }}
       - {name: resctrl, hostPath: {path: /sys/fs/resctrl, type: Directory}}

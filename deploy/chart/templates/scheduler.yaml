@@ -1,13 +1,6 @@
 {{- $secret := .Values.tlsSecret | default (printf "%s-tls" .Release.Name) }}
 {{- if not .Values.tlsSecret }}
-apiVersion: v1
-kind: Secret
-metadata:
-  name: {{ $secret | quote }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "berth.labels" . | nindent 4 }}
-type: kubernetes.io/tls
-data: {{ include "berth.certificate" (dict "secret" $secret "service" .Release.Name "namespace" .Release.Namespace) }}
+{{ include "berth.tls" (dict "root" . "secret" $secret "service" .Release.Name "labels" (include "berth.labels" . | fromYaml)) }}
 ---
 {{- end }}
 apiVersion: v1
@@ -39,12 +32,7 @@ spec:
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
-      topologySpreadConstraints:
-      - maxSkew: 1
-        topologyKey: kubernetes.io/hostname
-        whenUnsatisfiable: ScheduleAnyway
-        labelSelector:
-          matchLabels: {{- include "berth.labels" . | nindent 12 }}
+      affinity: {{- include "berth.apart" (include "berth.labels" . | fromYaml) | nindent 8 }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65534
@@ -61,10 +49,7 @@ spec:
         args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $tls $chosen .Values.extraArgs | toJson }}
         ports:
         - {name: https, containerPort: 10259}
-        livenessProbe:
-          httpGet: {port: https, path: /livez, scheme: HTTPS}
-        readinessProbe:
-          httpGet: {port: https, path: /readyz, scheme: HTTPS}
+        {{- include "berth.probes" (dict "port" "https" "live" "/livez" "ready" "/readyz") | nindent 8 }}
         resources: {{ toJson .Values.resources }}
         securityContext:
           allowPrivilegeEscalation: false
