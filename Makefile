@@ -2,27 +2,38 @@
 
 PYTHON := /usr/bin/python3
 PYTEST := $(PYTHON) -m pytest -q
-JOBS ?= $(shell nproc)
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 # Each has a control plane of its own, and waits for much of the time.
 TEST_WORKERS ?= 4
 # So that a clone in another folder hits the compiler cache.
 export CCACHE_BASEDIR := $(CURDIR)
 export PYTHONPATH := $(CURDIR)/scripts:$(CURDIR)/tests
 
-.PHONY: all demo test sanitize tsan deb lint includes format fuzz bench differential scenarios clean
+.PHONY: all demo dist deb test node-test portability sanitize tsan lint includes format fuzz bench differential scenarios clean
 .NOTPARALLEL:
 
 all:
-	@scripts/install-packages build
-	@test -f build/build.ninja || cmake --preset release --log-level=WARNING
-	cmake --build build --target berth -j $(JOBS)
+	@scripts/with-toolchain sh -c '(test -f build/build.ninja || cmake --preset release --log-level=WARNING) && \
+	  cmake --build build --target berth -j $(JOBS)'
 
 # The example has a pod that stays Pending, for which berth exits with 1.
 demo: all
 	build/berth plan -f examples/cluster.yaml -f examples/shop.yaml || test $$? -eq 1
 
-test: all
-	@scripts/install-packages test deb
+# All that a release has, in build/dist. See docs/releasing.md for the two parameters.
+dist: all
+	@! grep -q /berth/toolchain- build/CMakeCache.txt || { echo "This needs Debian's packages; run make clean first." >&2; exit 1; }
+	@scripts/install-packages build dist
+	@libraries=$$(scripts/find-static-libraries) && ln -sfn "$$libraries" build/static-libraries
+	@rm -f build/berth-static  # The build does not know when a library has been updated.
+	cmake --build build --target berth-static
+	$(PYTHON) scripts/dist.py --repository-url '$(REPOSITORY_URL)' --image '$(IMAGE)'
+
+deb: dist
+	cp build/dist/*.deb build
+
+test: dist
+	@scripts/install-packages test
 	@for version in 1.32.3 1.33.4 1.34.3; do scripts/find-kubernetes $$version >/dev/null || exit; done
 	@scripts/find-helm >/dev/null
 	@scripts/find-pipeline-tools >/dev/null
@@ -30,6 +41,16 @@ test: all
 	cmake --build build -j $(JOBS)
 	build/berth_tests --gtest_brief=1
 	$(PYTEST) -n $(TEST_WORKERS) --dist loadfile tests
+
+# A real kubelet in an emulated machine, which needs the cores to itself.
+node-test: dist
+	@scripts/install-packages test node
+	$(PYTEST) tests/node $(NODE_TEST)
+
+# Builds a clone from conda-forge's packages and tests that, and compiles the client for macOS with clang and libc++.
+portability:
+	@scripts/install-packages test
+	scripts/check-portability
 
 # A report ends the program with a code that no test expects.
 sanitize: export ASAN_OPTIONS := exitcode=99
@@ -42,15 +63,11 @@ sanitize:
 	BERTH=$(CURDIR)/build/sanitize/berth $(PYTEST) -n $(JOBS) -m 'not unsanitized' tests/cli
 
 # The live tests, with berth under ThreadSanitizer. Some kernels place memory where it does not expect; setarch stops that.
-tsan: all
+tsan: dist
 	@scripts/install-packages test
 	cmake --preset tsan --log-level=WARNING
 	cmake --build build/tsan --target berth -j $(JOBS)
-	BERTH=$(CURDIR)/build/tsan/berth setarch -R $(PYTEST) tests/live --ignore tests/live/test_shipping.py
-
-deb: all
-	@scripts/install-packages deb
-	cpack --config build/CPackConfig.cmake
+	BERTH=$(CURDIR)/build/tsan/berth setarch -R $(PYTEST) tests/live
 
 lint:
 	@scripts/install-packages build test lint

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from control_plane import ROOT, ControlPlane, Object, Process, free_port, https_call, kubernetes_program, wait_until
 
-BERTH = ROOT / "build" / "berth"
+BERTH = Path(os.environ.get("BERTH", ROOT / "build" / "berth"))
 NAMES = ["kube-scheduler", "berth"]
 
 

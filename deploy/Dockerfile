@@ -1,14 +1,12 @@
-# From the project's root: docker build -f deploy/Dockerfile -t berth .
+# The image of `make dist`, for those who build with an engine. From the project's root:
+#   docker build -f deploy/Dockerfile -t localhost/berth:0.1.0 .
 FROM debian:12-slim AS build
 RUN apt-get update && apt-get install -y --no-install-recommends make
 WORKDIR /berth
 COPY . .
-RUN make deb
+RUN make dist
 
-FROM debian:12-slim
-COPY --from=build /berth/build/berth_*.deb /tmp/
-# Under the name kube-scheduler the program is `berth serve`, so a static pod needs only its image changed.
-RUN apt-get update && apt-get install -y /tmp/berth_*.deb && rm -rf /tmp/*.deb /var/lib/apt/lists/* \
-    && ln -s /usr/bin/berth /usr/local/bin/kube-scheduler
-# Root, as kube-scheduler's image is: kubeadm's scheduler.conf is readable by no one else. The chart runs it as nobody.
+FROM scratch
+COPY --from=build /berth/build/dist-work/image/ /
+ENV PATH=/usr/local/bin:/usr/bin
 ENTRYPOINT ["berth"]

@@ -1,51 +1,19 @@
 import json
-import subprocess
 
-import pytest
 import yaml
 from control_plane import ROOT, Process, https_call, wait_until
 from health import replaceable, set_ready, terminating
-from objects import claim, local_volume, node, pod, storage_class
+from objects import BERTH, claim, local_volume, node, pod, storage_class
 from observations import condition, events, node_of, wait_until_bound
 from peer_leases import wait_until_shared
 from stock import arguments_of, kubeconfig_of, render_chart
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    """The .deb, unpacked outside the checkout."""
-    folder = tmp_path_factory.mktemp("deb")
-    subprocess.run(
-        ["cpack", "--config", ROOT / "build" / "CPackConfig.cmake", "-B", folder], check=True, capture_output=True
-    )
-    (package,) = folder.glob("berth_*.deb")
-    assert (
-        "libsimdjson"
-        in subprocess.run(["dpkg-deb", "--field", package, "Depends"], capture_output=True, text=True).stdout
-    )
-    subprocess.run(["dpkg-deb", "--extract", package, folder], check=True)
-    return folder / "usr"
-
-
-def test_the_package_plans_its_examples_and_completes(installed):
-    examples = installed / "share" / "doc" / "berth" / "examples"
-    done = subprocess.run(
-        [installed / "bin" / "kubectl-berth", "plan", "-f", "cluster.yaml", "-f", "shop.yaml"],
-        cwd=examples,
-        capture_output=True,
-        text=True,
-    )
-    assert "26 pods placed" in done.stdout
-    script = 'source "$1"; COMP_WORDS=(berth plan --li); COMP_CWORD=2; _berth; echo "${COMPREPLY[@]}"'
-    completions = installed / "share" / "bash-completion" / "completions" / "berth"
-    assert subprocess.run(["bash", "-c", script, "-", completions], capture_output=True, text=True).stdout == "--live\n"
-
-
-def test_the_static_pods_command_runs_unchanged(plane, installed, tmp_path):
+def test_the_static_pods_command_runs_unchanged(plane, tmp_path):
     manifest = yaml.safe_load((ROOT / "deploy" / "static-pod.yaml").read_text())
     plane.request("POST", "/api/v1/namespaces/kube-system/pods?dryRun=All&fieldValidation=Strict", manifest)
     program, *flags = manifest["spec"]["containers"][0]["command"]
-    (tmp_path / program).symlink_to(installed / "bin" / "berth")
+    (tmp_path / program).symlink_to(BERTH)
     flags = [
         flag.replace("/etc/kubernetes/scheduler.conf", str(plane.kubeconfig("system:kube-scheduler"))) for flag in flags
     ]
