@@ -1,4 +1,4 @@
-"""A real etcd and kube-apiserver on loopback, for the tests and the benchmarks. There are no kubelets."""
+"""A real etcd and kube-apiserver on loopback, for the tests and the benchmarks."""
 
 import contextlib
 import functools
@@ -136,6 +136,9 @@ class Process:
 class ControlPlane:
     """Keeps all its files in `folder`, and takes up the data that an earlier one left there."""
 
+    # Those that would wait for kubelets and controllers.
+    disabled_admission_plugins = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
+
     def __init__(self, folder: Path, apiserver_flags: Iterable[str] = (), version: str = USUAL_VERSION) -> None:
         self.folder = folder
         self.version = version
@@ -149,7 +152,7 @@ class ControlPlane:
     def __enter__(self) -> "ControlPlane":
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "tokens.csv").write_text("".join(f"{u},{u},{u},{group}\n" for u, group in USERS.items()))
-        subprocess.run(["openssl", "genrsa", "-out", self.folder / "accounts.key"], check=True, capture_output=True)
+        self.make_accounts_key()
         client, peer = f"http://127.0.0.1:{self.etcd_port}", f"http://127.0.0.1:{free_port()}"
         self._processes["etcd"] = Process(
             ["etcd", f"--data-dir={self.folder}/etcd", "--unsafe-no-fsync", f"--listen-client-urls={client}",
@@ -168,6 +171,10 @@ class ControlPlane:
         for process in reversed(self._processes.values()):
             process.kill()
 
+    def make_accounts_key(self) -> None:
+        """From its next start, the API server takes no token of a ServiceAccount that it has given out before."""
+        subprocess.run(["openssl", "genrsa", "-out", self.folder / "accounts.key"], check=True, capture_output=True)
+
     def start_apiserver(self) -> None:
         key = self.folder / "accounts.key"
         self._processes["apiserver"] = Process(
@@ -177,7 +184,7 @@ class ControlPlane:
              f"--token-auth-file={self.folder}/tokens.csv", f"--service-account-key-file={key}",
              f"--service-account-signing-key-file={key}", "--service-account-issuer=https://127.0.0.1",
              "--service-cluster-ip-range=10.96.0.0/16",
-             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+             f"--disable-admission-plugins={self.disabled_admission_plugins}",
              *self._flags],
             self.folder / "apiserver.log",
         )  # fmt: skip
