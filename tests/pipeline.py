@@ -27,7 +27,7 @@ def tool(name):
 def run(folder, *command):
     environment = os.environ | {"COSIGN_PASSWORD": "", "SYFT_CHECK_FOR_APP_UPDATE": "false", "HOME": str(folder)}
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=environment)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 

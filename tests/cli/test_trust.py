@@ -1,8 +1,11 @@
 import base64
 import json
+import re
+import shutil
 
 import pytest
 import yaml
+from control_plane import ROOT
 from objects import berth, own_object, pod, trust_groups, with_image
 from pipeline import AUTHORITY, CODE_SIGNING, OFFLINE, PACKAGES, REPOSITORY, Certificate, Image, run, tool, trust_rules
 
@@ -50,6 +53,17 @@ def test_full_evidence_reaches_production(cluster, image, signer, sbom, scanner)
     spec = json.loads(cluster.grade(image, *flags, "-o", "json").stdout)["spec"]
     assert spec["sbom"] == {"described": 20, "packages": 20}
     assert {level: count for level, count in spec["scan"].items() if count} == {"medium": 1, "low": 1}
+
+
+def test_the_manuals_recipe_signs_with_no_deprecated_flag(cluster, image, signer, tmp_path):
+    recipe = re.search(r"```sh\n(syft.*?)```", (ROOT / "docs" / "trust.md").read_text(), re.S)[1].replace("\\\n", "")
+    for name, path in {"ci.key": signer.cosign_key, "ci.crt": signer.path, "intermediate.crt": signer.chain}.items():
+        shutil.copy(path, tmp_path / name)
+    script = f"set -e; exec 2>&1; REPO={REPOSITORY} DIGEST={image.digest}\n"
+    script += "\n".join(tool("cosign") + line[6:] for line in recipe.splitlines() if line.startswith("cosign"))
+    assert "deprecated" not in run(tmp_path, "bash", "-c", script).lower()
+    words = re.findall(r"(--payload|--bundle|--certificate\S*) (\S+)", recipe.splitlines()[-1])
+    assert cluster.outcome(image, *image.clean(), *(f"{flag}={tmp_path / name}" for flag, name in words))[0] == "prod"
 
 
 @pytest.mark.parametrize("is_new", ["true", "false"])
