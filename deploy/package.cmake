@@ -7,6 +7,7 @@ add_custom_target(
   staged
   COMMAND ${CMAKE_COMMAND} -E make_directory ${staged}
   COMMAND ${CMAKE_COMMAND} -E create_symlink berth ${staged}/kubectl-berth
+  COMMAND ${CMAKE_COMMAND} -E create_symlink berth.1 ${staged}/kubectl-berth.1
   COMMAND berth completion bash > ${staged}/berth
   COMMAND berth completion fish > ${staged}/berth.fish
   COMMAND berth completion zsh > ${staged}/berth.zsh
@@ -18,7 +19,7 @@ install(FILES ${staged}/kubectl-berth TYPE BIN)
 install(FILES ${staged}/berth DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES ${staged}/berth.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(FILES ${staged}/berth.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions RENAME _berth)
-install(FILES ${staged}/berth.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${staged}/berth.1 ${staged}/kubectl-berth.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)

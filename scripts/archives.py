@@ -26,6 +26,11 @@ def tar_of(members: dict[str, Path]) -> bytes:
     return content.getvalue()
 
 
+def files_in(folder: Path, name: str) -> dict[str, Path]:
+    """With no entries for folders, so that unpacking into /usr/local leaves its folders and links as they are."""
+    return {f"{name}/{path.relative_to(folder)}": path for path in sorted(folder.rglob("*")) if not path.is_dir()}
+
+
 def compressed(content: bytes) -> bytes:
     return gzip.compress(content, compresslevel=6, mtime=0)
 
@@ -34,7 +39,7 @@ def digest_of(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def image_of(root: Path, reference: str, config: dict[str, Any]) -> bytes:
+def image_of(root: Path, reference: str, config: dict[str, Any], architecture: str = "amd64") -> bytes:
     """One layer, as `docker save` writes it today: an OCI layout that also has Docker's older manifest."""
     files: dict[str, bytes] = {}
 
@@ -45,7 +50,7 @@ def image_of(root: Path, reference: str, config: dict[str, Any]) -> bytes:
 
     layer = tar_of({path.name: path for path in sorted(root.iterdir())})
     layers = {"type": "layers", "diff_ids": [f"sha256:{digest_of(layer)}"]}
-    settings = {"architecture": "amd64", "os": "linux", "config": config, "rootfs": layers}
+    settings = {"architecture": architecture, "os": "linux", "config": config, "rootfs": layers}
     manifest = {
         "schemaVersion": 2,
         "mediaType": "application/vnd.oci.image.manifest.v1+json",

@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import platform
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from archives import compressed, digest_of, image_of, tar_of
+from archives import compressed, digest_of, files_in, image_of, tar_of
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
@@ -30,6 +29,10 @@ LIBRARIES = [
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def architecture() -> str:
+    return output_of("dpkg", "--print-architecture").strip()
 
 
 def notices() -> str:
@@ -67,15 +70,21 @@ def pack_image(prefix: Path, reference: str) -> bytes:
     # Mozilla's roots alone. The bundle in /etc has those too that this machine's owner has added.
     roots = sorted(Path("/usr/share/ca-certificates/mozilla").glob("*.crt"))
     (root / "etc/ssl/certs/ca-certificates.crt").write_text("".join(path.read_text() for path in roots))
-    return image_of(root, reference, IMAGE_CONFIG)
+    return image_of(root, reference, IMAGE_CONFIG, architecture())
 
 
 def pack_deb(prefix: Path, version: str, homepage: str) -> bytes:
     root = WORK / "deb"
     shutil.copytree(prefix, root / "usr", symlinks=True)
     (root / "usr/share/zsh/site-functions").rename(root / "usr/share/zsh/vendor-completions")
-    fields = {"Package": "berth", "Version": version, "Architecture": "amd64", "Maintainer": "The berth maintainers"}
+    fields = {
+        "Package": "berth",
+        "Version": version,
+        "Architecture": architecture(),
+        "Maintainer": "The berth maintainers",
+    }
     fields |= {"Section": "admin", "Priority": "optional", "Recommends": "ca-certificates", "Homepage": homepage}
+    fields |= {"Installed-Size": str(sum(path.lstat().st_size for path in root.rglob("*")) // 1024)}
     fields |= {"Description": f"{SUMMARY}\n {PURPOSE}"}
     (root / "DEBIAN").mkdir(mode=0o755)
     (root / "DEBIAN" / "control").write_text("".join(f"{key}: {value}\n" for key, value in fields.items() if value))
@@ -86,12 +95,12 @@ def pack_deb(prefix: Path, version: str, homepage: str) -> bytes:
 def krew_manifest(version: str, name: str, archive: bytes, homepage: str) -> bytes:
     """With no homepage its uri is only the file's name, and krew needs --archive."""
     target = {
-        "selector": {"matchLabels": {"os": "linux", "arch": "amd64"}},
+        "selector": {"matchLabels": {"os": "linux", "arch": architecture()}},
         "uri": f"{homepage}/releases/download/v{version}/{name}" if homepage else name,
         "sha256": digest_of(archive),
         "bin": "berth",
     }
-    spec = {"version": f"v{version}", "shortDescription": "Tell why pods are Pending, and whether a change will run"}
+    spec = {"version": f"v{version}", "shortDescription": "Tell why pods are Pending, and what fits"}
     spec |= {"description": f"{SUMMARY}. {PURPOSE}"} | ({"homepage": homepage} if homepage else {})
     header = {"apiVersion": "krew.googlecontainertools.github.com/v1alpha2", "kind": "Plugin"}
     return json.dumps(
@@ -109,8 +118,6 @@ def main() -> None:
         parser.error("REPOSITORY_URL must begin with https://")
     if not re.fullmatch(r"(localhost|[a-z0-9-]+[.:][a-z0-9.:-]+)(/[a-z0-9._-]+)+", image):
         parser.error("IMAGE must be REGISTRY/NAME, in lower case and with no tag")
-    if platform.machine() != "x86_64":
-        parser.error("the files of a release are for x86-64, and can be made only there")
     for folder in [DIST, WORK]:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
@@ -119,14 +126,14 @@ def main() -> None:
     docs = prefix / "share" / "doc" / "berth"
     install(prefix, image)
     # krew cannot unpack a link, so it has an archive of its own.
-    plugin_name = f"kubectl-berth-{version}-linux-amd64.tar.gz"
+    plugin_name = f"kubectl-berth-{version}-linux-{architecture()}.tar.gz"
     plugin_files = [prefix / "bin" / "berth", docs / "NOTICES", *docs.glob("LICEN[CS]E*")]
     plugin = compressed(tar_of({path.name: path for path in plugin_files}))
     files = {
-        f"berth-{version}-linux-amd64.tar.gz": compressed(tar_of({f"berth-{version}": prefix})),
+        f"berth-{version}-linux-{architecture()}.tar.gz": compressed(tar_of(files_in(prefix, f"berth-{version}"))),
         f"berth-{version}-image.tar": pack_image(prefix, f"{image}:{version}"),
-        f"berth_{version}_amd64.deb": pack_deb(prefix, version, homepage),
-        f"berth-{version}.tgz": compressed(tar_of({"berth": docs / "deploy" / "chart"})),
+        f"berth_{version}_{architecture()}.deb": pack_deb(prefix, version, homepage),
+        f"berth-{version}.tgz": compressed(tar_of(files_in(docs / "deploy" / "chart", "berth"))),
         plugin_name: plugin,
         "berth.yaml": krew_manifest(version, plugin_name, plugin, homepage),
     }

@@ -1,7 +1,7 @@
 image:
   # Push the image of `make dist` to your registry, and name it here. This default is its name once a node has imported it.
   repository: localhost/berth
-  tag: ""  # The chart's appVersion by default.
+  tag: ""  # The chart's appVersion by default. A digest can follow it, as in 1.0@sha256:...
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
@@ -77,7 +77,7 @@ agent:
 webhook:
   enabled: false
   replicas: 2  # While none answers, no other pod can be made.
-  port: 10250  # Of its pods. The control plane of a private GKE cluster can reach only this one and 443.
+  port: 10250  # Of its pods, from 1024 up. The control plane of a private GKE cluster can reach this one.
   # Pods are held to their images' tier, whoever chose the node, while a SchedulingPolicy has trust rules. With true, the
   # default rules count while none has; with false, the webhook leaves trust alone. See docs/trust.md.
   imageTrust: null

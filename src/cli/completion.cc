@@ -31,6 +31,7 @@ _berth() {{
     case $words[2] in
 {}    esac
   fi
+  compset -P '--*=' && offered=''
   compadd -- ${{=offered}} || _files
 }}
 if [[ $funcstack[1] == _berth ]]; then _berth; else compdef _berth berth kubectl-berth; fi

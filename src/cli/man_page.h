@@ -11,6 +11,8 @@ struct CommandHelp {
   struct Option {
     std::string usage;
     std::string summary;
+
+    auto operator<=>(const Option&) const = default;
   };
 
   std::string name;

@@ -42,10 +42,29 @@ def test_its_pods_are_for_linux_are_patient_and_name_no_public_image():
     assert [probe["timeoutSeconds"] for probe in probes] == 9 * [15]
 
 
-@pytest.mark.parametrize("flag", ["--set=agent.enable=true", "--set=webhook.port=https", "--kube-version=1.31.9"])
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--set=agent.enable=true",
+        "--set=webhook.port=https",
+        "--set=resources.limit.cpu=1",
+        "--set=image.repository=a/b:1",
+        "--kube-version=1.31.9",
+    ],
+)
 def test_a_slip_in_the_values_or_an_old_cluster_is_refused(flag):
     with pytest.raises(subprocess.CalledProcessError):
         render_chart("berth", flag)
+
+
+def test_values_as_people_type_them(tmp_path):
+    (tmp_path / "values").write_text(
+        "image: {tag: 20261231}\nextraArgs:\nagent: {extraArgs: }\nwebhook: {skippedNamespaces: }\n"
+    )
+    rendered = workloads(EVERYTHING, "-f", tmp_path / "values", "--set=webhook.extraArgs={}")
+    containers = [one["spec"]["template"]["spec"]["containers"][0] for one in rendered]
+    assert {one["image"] for one in containers} == {"localhost/berth:20261231"}
+    assert all(all(one["args"]) for one in containers)
 
 
 @pytest.mark.parametrize(("version", "files"), [("v1.32.9-eks-113cf36", ["config.yaml"]), ("v1.33.5-gke.1", [])])

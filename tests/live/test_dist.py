@@ -56,6 +56,20 @@ def test_the_archive_plans_the_example_in_an_empty_root(root, name):
     )
 
 
+def test_unpacking_leaves_the_folders_and_links_of_a_prefix_alone(tmp_path):
+    (tmp_path / "bin").mkdir(mode=0o700)
+    (tmp_path / "man").mkdir()
+    (tmp_path / "share").mkdir()
+    (tmp_path / "share" / "man").symlink_to("../man")
+    subprocess.run(
+        ["tar", "-xf", next(DIST.glob("berth-*.tar.gz")), "-C", tmp_path, "--strip-components=1"], check=True
+    )
+    assert ((tmp_path / "bin").stat().st_mode & 0o777, (tmp_path / "man" / "man1" / "berth.1").exists()) == (
+        0o700,
+        True,
+    )
+
+
 def test_it_serves_in_an_empty_root(plane, root, tmp_path):
     shutil.copy(plane.authority, root / "ca.crt")
     (root / "config").write_text(plane.kubeconfig().read_text().replace(str(plane.authority), "/ca.crt"))
@@ -95,9 +109,10 @@ def test_the_archive_has_completions_a_man_page_and_notices(root):
 
     page = subprocess.run(["man", "--warnings", "-l", root / "share/man/man1/berth.1"], capture_output=True, text=True)
     assert page.stderr == ""
-    assert set(re.findall(r"--[a-z-]+", berth("serve", "--help").stdout)) - set(
-        re.findall(r"--[a-z-]+", page.stdout)
-    ) == {"--help"}
+    assert (
+        set(re.findall(r"--[a-z-]+", berth("serve", "--help").stdout)) - set(re.findall(r"--[a-z-]+", page.stdout))
+        == set()
+    )
 
     linked = set(re.findall(r"\S+/lib[^/\s]+\.a\b", (ROOT / "build" / "berth-static.inputs").read_text()))
     shared = [

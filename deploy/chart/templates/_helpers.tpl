@@ -30,7 +30,9 @@ extenders: {{- toYaml .Values.extenders | nindent 2 }}
 {{- end }}
 
 {{- define "berth.image" -}}
-{{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion }}
+{{- /* A number from a values file would be printed with an exponent. */}}
+{{- printf "%s:%v" .Values.image.repository (ternary (int64 $tag) $tag (kindIs "float64" $tag)) | quote }}
 {{- end }}
 
 {{- /* The data of a TLS Secret for a Service, as JSON. An upgrade keeps it, since callers have its CA. */ -}}

@@ -118,7 +118,7 @@ spec:
         image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
         # The files that it reads in /proc and /sys are the host's in any container. Only the cgroup tree is not.
-        args: {{ concat $args .Values.agent.extraArgs | toJson }}
+        args: {{ concat $args (.Values.agent.extraArgs | default list | compact) | toJson }}
         env:
         - name: NODE_NAME
           valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

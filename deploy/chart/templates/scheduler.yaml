@@ -46,7 +46,7 @@ spec:
         {{- $chosen = concat $chosen (list "--peers" (print "--partition-label=" .Values.peers.partitionLabel)) }}
         {{- end }}
         {{- $tls := list "--tls-cert-file=/tls/tls.crt" "--tls-private-key-file=/tls/tls.key" }}
-        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $tls $chosen .Values.extraArgs | toJson }}
+        args: {{ concat (list "serve" "--config=/etc/berth/config.yaml" "--authentication-skip-lookup") $tls $chosen (.Values.extraArgs | default list | compact) | toJson }}
         ports:
         - {name: https, containerPort: 10259}
         {{- include "berth.probes" (dict "port" "https" "live" "/livez" "ready" "/readyz") | nindent 8 }}

@@ -5,7 +5,7 @@
 {{- $domain := printf "%s.%s.berth.dev" .Release.Name .Release.Namespace }}
 {{- $labels := dict "app.kubernetes.io/name" "berth-webhook" "app.kubernetes.io/instance" .Release.Name }}
 {{- $metadata := dict "name" $name "namespace" .Release.Namespace "labels" $labels | toJson }}
-{{- $skipped := concat (list "kube-system" .Release.Namespace) $values.skippedNamespaces | uniq | toJson }}
+{{- $skipped := concat (list "kube-system" .Release.Namespace) ($values.skippedNamespaces | default list | compact) | uniq | toJson }}
 {{- $port := $values.port | default 10250 | int }}
 {{- $args := list "webhook" (printf "--secure-port=%d" $port) }}
 {{- $issued := and (.Values.certManager).enabled (print $name "-tls") }}
@@ -150,7 +150,7 @@ spec:
       - name: webhook
         image: {{ include "berth.image" . }}
         imagePullPolicy: {{ .Values.image.pullPolicy }}
-        args: {{ concat $args $values.extraArgs | toJson }}
+        args: {{ concat $args ($values.extraArgs | default list | compact) | toJson }}
         ports:
         - {name: admission, containerPort: {{ $port }}}
         - {name: github, containerPort: 10263}

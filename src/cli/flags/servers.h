@@ -84,7 +84,9 @@ inline void add_agent_flags(CLI::App& command, AgentOptions& options) {
         ->needs(topology)
         ->type_name("PATH");
   }
-  command.add_flag("--remove-topologies", options.removes_topologies, "Delete those of all agents, and exit")
+  command
+      .add_flag("--remove-topologies", options.removes_topologies,
+                "Delete the NodeResourceTopologies of all agents, and exit")
       ->excludes(topology);
   command.add_flag("--enforce-cache-ways", settings.enforces_cache_ways,
                    "Give each pod that asks for ways of the L3 cache a resctrl group");
@@ -128,12 +130,12 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
   webhook::Settings& settings = options.settings;
   add_cluster_flags(command, options.cluster);
   add_tls_flags(command, settings.admission, options.certificate_files, "A certificate that the API server trusts");
-  CLI::Option* secret =
-      command
-          .add_option("--certificate-secret", settings.certificate_secret,
-                      "Or make one for the Service of this name, and keep it in the Secret of this name")
-          ->type_name("NAMESPACE/NAME")
-          ->excludes("--tls-cert-file");
+  CLI::Option* secret = command
+                            .add_option("--certificate-secret", settings.certificate_secret,
+                                        "In place of those files, make a certificate and keep it in this Secret. The "
+                                        "Service must have the same name")
+                            ->type_name("NAMESPACE/NAME")
+                            ->excludes("--tls-cert-file");
   secret->needs(command
                     .add_option("--webhook-configuration", settings.configuration_name,
                                 "The two webhook configurations whose caBundle is then kept up to date")
