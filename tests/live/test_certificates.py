@@ -19,6 +19,11 @@ LOOPBACK = "subjectAltName=IP:127.0.0.1\n"
 CLIENT = "extendedKeyUsage=clientAuth\n"
 
 
+def is_unverified(message):
+    """In the words of libcurl 7, or of its later versions."""
+    return "SSL certificate problem" in message or "SSL certificate OpenSSL verify result" in message
+
+
 class Mount:
     """Files that are replaced as the kubelet replaces those of a Secret, by the swap of a link."""
 
@@ -109,7 +114,7 @@ def test_the_client_of_the_api_server_takes_up_files_and_embedded_certificates(o
         users["embedded"] = embedded(stranger)
         servers = [start_server(plane, kubeconfig=write_kubeconfig(*user), wait=False) for user in users.items()]
         for server in servers:
-            server.wait_for_log("SSL certificate problem")
+            wait_until(lambda: is_unverified(server.log.read_text()), "berth to refuse the server")
         mount.authority.write_bytes(plane.authority.read_bytes())
         for server in servers:
             server.wait_for_log("HTTP 401")
@@ -165,7 +170,7 @@ def test_an_extender_is_verified_unless_insecure_is_set(plane, serve, old, tmp_p
     with https_server(old.issue("server", LOOPBACK), None, lambda _: {"NodeNames": ["n1"]}) as url:
         serve(extended_by(url, tmp_path, insecure=insecure))
         found = condition(plane, plane.create(pod("web")))
-    assert (found["status"], "SSL certificate problem" in found.get("message", "")) == (str(insecure), not insecure)
+    assert (found["status"], is_unverified(found.get("message", ""))) == (str(insecure), not insecure)
 
 
 def test_the_client_of_an_extender_takes_up_its_authority_and_leaves_its_old_connection(
@@ -181,7 +186,7 @@ def test_the_client_of_an_extender_takes_up_its_authority_and_leaves_its_old_con
     with https_server(new.issue("server", LOOPBACK), old, answer) as url:
         serve(extended_by(url, tmp_path, **files))
         web = plane.create(pod("web"))
-        assert "SSL certificate problem" in condition(plane, web)["message"]
+        assert is_unverified(condition(plane, web)["message"])
         mount.update(first, new)
         wait_until(lambda: "not for first" in condition(plane, web)["message"], "the new authority", 20)
         mount.update(old.issue("second", CLIENT), new)
@@ -203,6 +208,6 @@ def test_prometheus_is_verified_by_its_own_authority_and_shown_a_certificate(pla
             tmp_path, RealTimeLoadAware={"metricProvider": {"type": "Prometheus", "address": url} | files}
         )
         command = ["plan", "--live", "--kubeconfig", plane.kubeconfig(), *flags]
-        assert "SSL certificate problem" in berth(*command).stderr
+        assert is_unverified(berth(*command).stderr)
         mount.update(old.issue("second", CLIENT), new)
         assert ("is empty" in berth(*command).stderr, callers) == (True, {"second"})
