@@ -114,7 +114,7 @@ def test_the_client_of_the_api_server_takes_up_files_and_embedded_certificates(o
         users["embedded"] = embedded(stranger)
         servers = [start_server(plane, kubeconfig=write_kubeconfig(*user), wait=False) for user in users.items()]
         for server in servers:
-            wait_until(lambda: is_unverified(server.log.read_text()), "berth to refuse the server")
+            wait_until(lambda log=server.log: is_unverified(log.read_text()), "berth to refuse the server")
         mount.authority.write_bytes(plane.authority.read_bytes())
         for server in servers:
             server.wait_for_log("HTTP 401")
