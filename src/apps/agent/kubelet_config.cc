@@ -22,7 +22,7 @@ Result<KubeletConfig> ask_kubelet_config(const std::string& url, ClusterAccess a
   access.endpoint = {.url = url, .tls = access.endpoint.tls, .is_local = true, .skip_verification = true};
   const HttpResponse response = ApiClient(access).call({.path = "/configz", .timeout = std::chrono::seconds(10)});
   Answer answer(response.body);
-  const KubeletConfig config = decode_kubelet_config(answer["kubeletconfig"].required());
+  KubeletConfig config = decode_kubelet_config(answer["kubeletconfig"].required());
   if (!response.ok() || !answer.is_sound()) {
     return fail("cannot read {}/configz: {}", url,
                 response.ok() ? "it is not a kubelet's" : describe_failure(response));
@@ -37,7 +37,7 @@ Result<KubeletConfig> read_kubelet_config(const std::filesystem::path& path) {
   if (reading.object()["kind"].text() != "KubeletConfiguration") {
     reading.object()["kind"].fail("expected KubeletConfiguration");
   }
-  const KubeletConfig config = decode_kubelet_config(reading.object());
+  KubeletConfig config = decode_kubelet_config(reading.object());
   if (reading.error) {
     return fail("{}:{}: {}", path.string(), reading.error->line, reading.error->to_string());
   }
