@@ -135,13 +135,14 @@ def test_the_image_has_the_archives_program_and_no_shell_and_is_the_dockerfiles(
         assert json.load(image.extractfile(manifest["Config"]))["config"] == IMAGE_CONFIG
         content = io.BytesIO(gzip.decompress(image.extractfile(manifest["Layers"][0]).read()))
     with tarfile.open(fileobj=content) as layer:
+        names = set(layer.getnames())
         assert [one.name for one in layer if one.isfile() and one.mode & 0o111] == ["usr/bin/berth"]
         assert layer.extractfile("usr/bin/berth").read() == (root / "bin" / "berth").read_bytes()
         assert layer.getmember("usr/local/bin/kube-scheduler").linkname == "/usr/bin/berth"
 
     last_stage = (ROOT / "deploy" / "Dockerfile").read_text().partition("FROM scratch\n")[2].splitlines()
     copied = ROOT / re.fullmatch(r"COPY --from=build /berth/(\S+) /", last_stage[0])[1]
-    assert {str(path.relative_to(copied)) for path in copied.rglob("*")} == set(layer.getnames())
+    assert {str(path.relative_to(copied)) for path in copied.rglob("*")} == names
     assert last_stage[1:] == [f"ENV {IMAGE_CONFIG['Env'][0]}", f"ENTRYPOINT {json.dumps(IMAGE_CONFIG['Entrypoint'])}"]
 
 
