@@ -18,9 +18,9 @@ def device_class(name: str, driver: str, **spec: Any) -> Object:
     return {"apiVersion": RESOURCE, "kind": "DeviceClass", "metadata": {"name": name}, "spec": spec}
 
 
-def device(name: str, root: int = 0, memory: str = "16Gi", **attributes: Object) -> Object:
-    attributes[PCIE_ROOT] = {"string": f"pci0000:{root:02x}"}
-    return {"name": name, "attributes": attributes, "capacity": {"memory": {"value": memory}}}
+def device(name: str, root: int = 0, memory: str = "16Gi", **traits: Object) -> Object:
+    traits[PCIE_ROOT] = {"string": f"pci0000:{root:02x}"}
+    return {"name": name, "attributes": traits, "capacity": {"memory": {"value": memory}}}
 
 
 def resource_slice(node: str, driver: str, devices: Iterable[Object], **spec: Any) -> Object:
@@ -63,9 +63,14 @@ def topology(
         {"name": f"node-{i}", "type": "Node", "resources": [resource(*entry) for entry in zone.items()]}
         for i, zone in enumerate(zones)
     ]
-    attributes = [{"name": "topologyManagerPolicy", "value": policy}, {"name": "topologyManagerScope", "value": scope}]
+    stated = [{"name": "topologyManagerPolicy", "value": policy}, {"name": "topologyManagerScope", "value": scope}]
     header = {"apiVersion": "topology.node.k8s.io/v1alpha2", "kind": "NodeResourceTopology", "metadata": {"name": name}}
-    return header | {"attributes": attributes, "zones": listed}
+    return header | {"attributes": stated, "zones": listed}
+
+
+def attributes(holder: Object) -> dict[str, str]:
+    """Of a NodeResourceTopology, or of one of its zones."""
+    return {one["name"]: one["value"] for one in holder["attributes"]}
 
 
 def pinned_container(name: str, amounts: dict[str, Any], **fields: Any) -> Object:

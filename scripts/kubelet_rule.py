@@ -9,6 +9,7 @@ import itertools
 from collections import Counter, defaultdict
 
 from control_plane import Object
+from hardware import attributes
 
 Zones = tuple[int, ...]
 Hint = tuple[Zones, bool]
@@ -45,8 +46,8 @@ def whole_pod(parts: list[tuple[Amounts, bool]]) -> Amounts:
 
 class Kubelet:
     def __init__(self, report: Object) -> None:
-        attributes = {one["name"]: one["value"] for one in report["attributes"]}
-        self.policy, self.scope = attributes["topologyManagerPolicy"], attributes["topologyManagerScope"]
+        stated = attributes(report)
+        self.policy, self.scope = stated["topologyManagerPolicy"], stated["topologyManagerScope"]
         self.count = len(report["zones"])
         self.every = [s for n in range(1, self.count + 1) for s in itertools.combinations(range(self.count), n)]
         self.every.sort(key=lambda zones: (len(zones), zones[::-1]))

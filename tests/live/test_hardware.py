@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from control_plane import https_call, path_of, wait_until
-from hardware import pinned_container, topology
+from hardware import attributes, pinned_container, topology
 from objects import berth, node, pod, write_config
 from observations import condition, node_of, placements, wait_until_bound
 from pod_resources import Kubelet, devices, memory
@@ -51,10 +51,6 @@ def amounts(plane, resource):
         one for zone in zones(plane, "Node").values() for one in zone.get("resources", []) if one["name"] == resource
     ]
     return [tuple(int(one[key]) for key in ["capacity", "allocatable", "available"]) for one in listed]
-
-
-def attributes(holder):
-    return {one["name"]: one["value"] for one in holder["attributes"]}
 
 
 def test_the_topology_of_this_machine(policy_plane, kubelet, tmp_path):

@@ -7,7 +7,8 @@ import pytest
 from cluster import NODE, soon
 from control_plane import ApiError, free_port, https_call
 from device_plugin import WIDGET
-from workloads import attributes, available, deployment_of, guaranteed, refusal_of, runnable
+from hardware import attributes
+from workloads import available, deployment_of, guaranteed, refusal_of, runnable
 
 WAYS = "berth.dev/l3-cache-ways"
 

@@ -9,8 +9,8 @@ import pytest
 from cluster import NODE, TOOLS, soon
 from control_plane import ApiError, path_of
 from device_plugin import WIDGET
-from hardware import pinned_container
-from workloads import attributes, refusal_of, runnable
+from hardware import attributes, pinned_container
+from workloads import refusal_of, runnable
 
 # Such a pod is admitted and holds what it is given, but never starts, which spares the guest.
 NEVER_STARTS = {"volumes": [{"name": "missing", "configMap": {"name": "missing"}}]}

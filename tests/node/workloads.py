@@ -19,10 +19,6 @@ def deployment_of(pod):
     return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": pod["metadata"], "spec": spec}
 
 
-def attributes(holder):
-    return {one["name"]: one["value"] for one in holder["attributes"]}
-
-
 def available(report, resource):
     listed = [one for zone in report["zones"] for one in zone.get("resources", []) if one["name"] == resource]
     return [int(one["available"]) for one in listed]
