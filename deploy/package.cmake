@@ -24,5 +24,5 @@ install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES deploy/scheduler-policy.yaml deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
-              deploy/static-pod-peers.yaml deploy/reader.yaml
+              deploy/static-pod-peers.yaml deploy/reader.yaml deploy/rebalancer.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)

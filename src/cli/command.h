@@ -74,12 +74,16 @@ struct LintOptions {
 struct RebalanceOptions {
   std::vector<std::string> goals;  ///< Empty for all.
   std::string to_fit;
+  std::vector<std::string> to_empty;
+  std::string surge = "when-needed";
+  std::optional<bool> cordons;
   std::string by = "requests";
   double hot_above = 80;
   double empty_below = 50;
   std::string policy;
   std::optional<std::size_t> most_moves;
   bool evicts = false;
+  bool undoes = false;
   std::optional<std::chrono::milliseconds> timeout;
   std::optional<std::chrono::milliseconds> interval;
 };

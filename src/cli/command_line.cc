@@ -167,6 +167,7 @@ class Commands {
   void add_rebalance() {
     add_rebalance_flags(add("rebalance", "Plan the evictions that mend broken rules, cool hot nodes and free idle ones",
                             "Examples:\n  berth rebalance --live\n  berth rebalance --live --fit trainer-0 -n ml\n  "
+                            "berth rebalance --empty n1,n2 --evict\n  berth rebalance --undo\n  "
                             "berth rebalance --evict --policy descheduler.yaml --interval 10m",
                             [this] { return run_rebalance(offline_, rebalancing_); }),
                         offline_, rebalancing_);

@@ -2,7 +2,6 @@
 
 #include "advice/rebalance/rebalance.h"
 #include "cli/workspace.h"
-#include "report/rebalance_report.h"
 
 namespace berth::cli {
 
@@ -18,13 +17,9 @@ struct RebalancePlan {
   rebalance::DeschedulerPolicy wishes;
   std::map<std::string, api::Meta> pods;  ///< Those in DeschedulerPolicy::only, as they were read.
   rebalance::Proposal proposal;
-  bool is_short_of_budget = false;  ///< A pod in DeschedulerPolicy::only has one that allows nothing just now.
+  /// A pod in DeschedulerPolicy::only is under a quota, or a budget that allows nothing just now. The status of either
+  /// lags behind the last move.
+  bool may_lag = false;
 };
-
-/// Makes the moves on the live cluster, one at a time, and stops at the first that fails or ends elsewhere. Its
-/// workload is then added to `distrusted`.
-std::vector<report::Step> carry_out(const RebalancePlan& plan, std::chrono::milliseconds patience,
-                                    std::set<WorkloadName>& distrusted,
-                                    const std::function<void(const report::Step&)>& tell);
 
 }  // namespace berth::cli

@@ -36,6 +36,31 @@ std::string_view eviction_outcome_of(const Balance::Node& before, const Balance:
   return before.is_hot ? "relieved" : "";
 }
 
+std::vector<std::string> cordoned_names(const Proposal& proposal, const ClusterState& cluster) {
+  std::vector<std::string> names;
+  names.reserve(proposal.cordons.size());
+  for (const NodeId node : proposal.cordons) {
+    names.push_back(cluster.nodes().name(node));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+void write_means(const Page& page, const Proposal& proposal, const ClusterState& cluster) {
+  constexpr std::size_t most_cordons_named = 20;
+  const bool has_surge = std::ranges::any_of(proposal.moves, &Move::is_surge);
+  if (has_surge || !proposal.cordons.empty()) {
+    page.line("");
+  }
+  if (has_surge) {
+    page.line("In a surge, the replacement starts first, and the pod is evicted once the replacement is Ready.");
+  }
+  if (!proposal.cordons.empty()) {
+    page.line(fmt::format("To be cordoned, until berth rebalance --undo: {}.",
+                          page.abridged(cordoned_names(proposal, cluster), most_cordons_named)));
+  }
+}
+
 void write_nodes(const Page& page, const Proposal& proposal, const ClusterState& cluster) {
   NodeSet touched(cluster.nodes().capacity());
   for (const Move& move : proposal.moves) {
@@ -70,7 +95,7 @@ void write_left(const Page& page, const Proposal& proposal) {
     const std::size_t shown = page.shown(all.size(), most_of_a_goal);
     for (const rebalance::Violation* left : std::span(all).first(shown)) {
       page.line(fmt::format("  {}: {}", left->subject, left->problem),
-                goal <= rebalance::Goal::fit ? Tone::bad : Tone::plain);
+                goal <= rebalance::Goal::fit || left->is_required ? Tone::bad : Tone::plain);
       page.line("    " + left->obstacle, Tone::faint);
     }
     page.left_out(all.size() - shown, "case", "  ");
@@ -104,6 +129,7 @@ Json describe(const Move& move, const ClusterState& cluster) {
           {"to", cluster.nodes().name(move.to)},
           {"goal", goal_names[index(move.goal)]},
           {"why", move.why},
+          {"surge", move.is_surge},
           {"tieCount", move.ties.count()},
           {"ties", std::move(ties)}};
 }
@@ -117,13 +143,14 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
   std::vector<std::vector<Cell>> rows;
   for (const Move& move : proposal.moves) {
     const std::size_t ties = move.ties.count();
-    rows.push_back({{.text = move.pod},
+    rows.push_back({{.text = move.pod + (move.is_surge ? " (surge)" : "")},
                     {.text = cluster.nodes().name(move.from)},
                     {.text = cluster.nodes().name(move.to) + (ties > 0 ? fmt::format(" (or {} like it)", ties) : "")},
                     {.text = std::string(goal_names[index(move.goal)])},
                     {.text = move.why, .tone = Tone::faint}});
   }
   write_rows(page, {"POD", "FROM", "TO", "GOAL", "WHY"}, std::exchange(rows, {}), most_move_rows, "move");
+  write_means(page, proposal, cluster);
   write_nodes(page, proposal, cluster);
   const auto add_row = [&](std::string title, std::size_t Balance::* count) {
     rows.push_back({{.text = std::move(title)},
@@ -140,16 +167,6 @@ void write_table(const Page& page, const Proposal& proposal, const ClusterState&
   add_row("Pending pods", &Balance::pending);
   write_rows(page, {"", "BEFORE", "AFTER"}, std::move(rows), most_move_rows, "row");
   write_left(page, proposal);
-}
-
-void write_step(const Page& page, const Step& step) {
-  if (step.end == Step::End::as_planned) {
-    page.line(fmt::format("{} is replaced by {} on {}.", step.pod, step.replacement, step.node), Tone::good);
-  } else {
-    page.line(fmt::format("{}: {}.", step.pod, step.detail),
-              step.end == Step::End::dropped ? Tone::warning : Tone::bad);
-  }
-  page.out.flush();
 }
 
 Json describe(const Proposal& proposal, const ClusterState& cluster) {
@@ -171,6 +188,7 @@ Json describe(const Proposal& proposal, const ClusterState& cluster) {
                                {"before", describe(proposal.before.nodes[index(node)])},
                                {"after", describe(proposal.after.nodes[index(node)])}});
   }
+  report["cordons"] = cordoned_names(proposal, cluster);
   report["by"] = proposal.by_load ? "load" : "requests";
   report["unsupported"] = proposal.unsupported;
   report["summary"] = {
@@ -178,19 +196,10 @@ Json describe(const Proposal& proposal, const ClusterState& cluster) {
   return report;
 }
 
-void write_json(const Page& page, const Proposal& proposal, const ClusterState& cluster,
-                const std::vector<Step>* steps) {
-  static constexpr auto ends = std::to_array<std::string_view>({"asPlanned", "elsewhere", "dropped", "failed"});
+void write_json(const Page& page, const Proposal& proposal, const ClusterState& cluster, const RunLog* log) {
   Json report = describe(proposal, cluster);
-  if (steps != nullptr) {
-    report["applied"] = Json::array();
-    for (const Step& step : *steps) {
-      report["applied"].push_back({{"pod", step.pod},
-                                   {"result", ends[index(step.end)]},
-                                   {"replacement", step.replacement},
-                                   {"node", step.node},
-                                   {"detail", step.detail}});
-    }
+  if (log != nullptr) {
+    log->describe(report);
   }
   print(page, report);
 }

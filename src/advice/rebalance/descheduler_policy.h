@@ -22,6 +22,12 @@ inline constexpr auto goal_names =
 
 constexpr bool is_repair(Goal goal) { return goal <= Goal::spread; }
 
+/// When a pod's replacement is started before the pod is evicted.
+enum class Surge : std::uint8_t { never, when_needed, always };
+
+/// When a node is cordoned in order to empty it.
+enum class Cordons : std::uint8_t { never, unless_packed, always };
+
 /// Which pods may be moved, among those that can be.
 struct PodFilter {
   std::vector<std::string> namespaces;  ///< Empty for all.
@@ -59,6 +65,10 @@ struct Strategy {
   bool is_from_mean = false;            ///< The thresholds are distances from the mean of the nodes.
   std::size_t tolerated_low_nodes = 0;  ///< It acts only where more nodes than this are little used.
   std::size_t most_per_node = SIZE_MAX;
+
+  // For emptying.
+  Cordons cordons = Cordons::never;
+  std::set<std::string> nodes;  ///< If there are any, these are emptied, however full they are.
 };
 
 struct DeschedulerPolicy {
@@ -69,13 +79,15 @@ struct DeschedulerPolicy {
   std::size_t most_per_node = SIZE_MAX;
   std::size_t most_per_namespace = SIZE_MAX;
   std::vector<std::string> unsupported;  ///< What the policy asks for and berth does not do.
+  Surge surge = Surge::when_needed;
 
   bool spares_unbound = true;  ///< Pods that only a plan has placed cannot be evicted.
   api::Time now = 0;
-  std::string to_fit;                              ///< The pod or workload that the goal `fit` is for,
-  std::string namespace_name;                      ///< and where to look for it.
-  std::optional<std::multiset<std::string>> only;  ///< If set, no other pod is moved.
-  std::set<WorkloadName> distrusted;               ///< Their pods have not landed where a plan said.
+  std::string to_fit;                                 ///< The pod or workload that the goal `fit` is for,
+  std::string namespace_name;                         ///< and where to look for it.
+  std::optional<std::multiset<std::string>> only;     ///< If set, no other pod is moved.
+  std::optional<std::set<std::string>> only_cordons;  ///< If set, these nodes have been chosen for cordoning.
+  std::set<WorkloadName> distrusted;                  ///< Their pods have not landed where a plan said.
 };
 
 }  // namespace berth::rebalance

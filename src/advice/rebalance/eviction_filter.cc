@@ -29,7 +29,7 @@ EvictionFilter::EvictionFilter(const SimulatedCluster& simulated, const Schedule
   }
 }
 
-std::optional<std::string> EvictionFilter::reason(PodId id, const PodFilter& filter) const {
+std::optional<std::string> EvictionFilter::reason(PodId id, const PodFilter& filter, bool is_surge) const {
   const PodRecord& pod = simulated_.state().pod(id);
   if (unbound_.contains(id)) {
     return "it is yet to be bound";
@@ -38,7 +38,7 @@ std::optional<std::string> EvictionFilter::reason(PodId id, const PodFilter& fil
     return "it is not in the plan";
   }
   return by_nature(pod).or_else([&] { return by_reach(pod.object, filter); }).or_else([&] {
-    return by_budget(pod.object.meta, filter);
+    return by_budget(pod.object.meta, filter, is_surge);
   });
 }
 
@@ -120,7 +120,8 @@ std::optional<std::string> EvictionFilter::by_reach(const api::Pod& pod, const P
 }
 
 // Moves are made one at a time, each once the last replacement is Ready, so one allowed disruption serves them all.
-std::optional<std::string> EvictionFilter::by_budget(const api::Meta& pod, const PodFilter& filter) const {
+std::optional<std::string> EvictionFilter::by_budget(const api::Meta& pod, const PodFilter& filter,
+                                                     bool is_surge) const {
   const std::vector<const api::DisruptionBudget*> budgets = budgets_of(simulated_.state(), pod);
   if (budgets.empty()) {
     return filter.spares_unbudgeted ? std::optional<std::string>("it has no disruption budget") : std::nullopt;
@@ -128,8 +129,11 @@ std::optional<std::string> EvictionFilter::by_budget(const api::Meta& pod, const
   if (budgets.size() > 1) {
     return "it is under several disruption budgets, and the Eviction API refuses such a pod";
   }
-  if (budgets.front()->disruptions_allowed.value_or(0) < 1) {
-    return fmt::format("its budget {} allows no disruption", budgets.front()->meta.name);
+  const api::DisruptionBudget& budget = *budgets.front();
+  // The Eviction API would let an extra pod get round "maxUnavailable: 0" too, but that is written to forbid evictions.
+  const bool counts_replacement = is_surge && !(budget.max_unavailable && budget.max_unavailable->value == 0);
+  if (spare_by_status(budget) + (counts_replacement ? 1 : 0) < 1) {
+    return fmt::format("its budget {} allows no disruption", budget.meta.name);
   }
   return std::nullopt;
 }

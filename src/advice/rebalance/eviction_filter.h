@@ -12,12 +12,14 @@ class EvictionFilter {
   EvictionFilter(const SimulatedCluster& simulated, const Scheduler& scheduler, const DeschedulerPolicy& wishes);
 
   /// Why, as a clause that begins with "it" or "its". Nothing for a pod that may go.
-  [[nodiscard]] std::optional<std::string> reason(PodId id, const PodFilter& filter) const;
+  /// In a surge, the pod's budget also has the replacement to count on.
+  [[nodiscard]] std::optional<std::string> reason(PodId id, const PodFilter& filter, bool is_surge = false) const;
 
  private:
   [[nodiscard]] std::optional<std::string> by_nature(const PodRecord& pod) const;
   [[nodiscard]] std::optional<std::string> by_reach(const api::Pod& pod, const PodFilter& filter) const;
-  [[nodiscard]] std::optional<std::string> by_budget(const api::Meta& pod, const PodFilter& filter) const;
+  [[nodiscard]] std::optional<std::string> by_budget(const api::Meta& pod, const PodFilter& filter,
+                                                     bool is_surge) const;
 
   const SimulatedCluster& simulated_;
   const Scheduler& scheduler_;

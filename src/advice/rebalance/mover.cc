@@ -4,6 +4,7 @@
 
 #include "advice/rebalance/faults.h"
 #include "sim/controllers/displacement.h"
+#include "sim/node_changes.h"
 #include "sim/simulation.h"
 
 namespace berth::rebalance {
@@ -91,7 +92,7 @@ Mover::Mover(SimulatedCluster& simulated, Scheduler& scheduler, const Deschedule
       scheduler_(scheduler),
       wishes_(wishes),
       eviction_filter_(simulated, scheduler, wishes),
-      replicas_(simulated),
+      replicas_(simulated, wishes.surge),
       spread_(cluster_,
               std::ranges::any_of(wishes.strategies,
                                   [](const Strategy& one) { return one.goal == Goal::spread && one.mends_soft; })),
@@ -103,7 +104,7 @@ Mover::Mover(SimulatedCluster& simulated, Scheduler& scheduler, const Deschedule
 }
 
 std::optional<std::string> Mover::restraint(PodId pod, const Strategy& strategy) const {
-  if (std::optional<std::string> spared = eviction_filter_.reason(pod, strategy.reach)) {
+  if (std::optional<std::string> spared = eviction_filter_.reason(pod, strategy.reach, replicas_.needs_surge(pod))) {
     return spared;
   }
   const PodRecord& record = cluster_.pod(pod);
@@ -130,13 +131,17 @@ Mover::Outcome Mover::move(PodId pod, const MoveGoal& aim) {
     return std::unexpected(std::move(*held));
   }
   const api::Pod evicted = cluster_.pod(pod).object;
-  Move made{
-      .pod = evicted.meta.key(), .from = cluster_.pod(pod).node.value(), .goal = aim.strategy.goal, .why = aim.why};
+  Move made{.pod = evicted.meta.key(),
+            .from = cluster_.pod(pod).node.value(),
+            .goal = aim.strategy.goal,
+            .why = aim.why,
+            .is_surge = replicas_.needs_surge(pod),
+            .cordons = cordons_.size()};
   const DestinationCheck judge(*this, pod, aim);
   Transaction transaction(cluster_.journal());
   gauge_.carry(pod, made.from, -1);
   replace_pod(cluster_, pod);
-  BERTH_TRY(land(pod, evicted, judge, made));
+  BERTH_TRY(made.is_surge ? land_first(pod, evicted, judge, made) : land(pod, evicted, judge, made));
   record(pod, std::move(made));
   transaction.commit();
   return {};
@@ -171,6 +176,33 @@ Mover::Outcome Mover::land(PodId pod, const api::Pod& evicted, const Destination
   return {};
 }
 
+// The replacement is scheduled while the old pod runs on, and holds its room, its ports and its place in every count
+// that does not go by pod-template-hash. Whether a node serves the goal is asked with the old pod gone.
+Mover::Outcome Mover::land_first(PodId pod, const api::Pod& evicted, const DestinationCheck& judge, Move& move) {
+  api::Pod released = as_released(evicted);
+  released.meta.name += " (released)";
+  released.node_name = cluster_.nodes().name(move.from);
+  {
+    const Transaction undone(cluster_.journal());
+    cluster_.add_pod(released, 0);
+    move.ties = scheduler_.prospects(pod).best;
+    if (move.ties.empty()) {
+      return std::unexpected("its replacement must start first, and would fit nowhere while the pod runs: " +
+                             scheduler_.decide(pod).message);
+    }
+  }
+  BERTH_TRY(judge.check(move.ties));
+  const PodId old = cluster_.add_pod(std::move(released), 0);
+  const std::optional<NodeId> landed = scheduler_.place_alone(pod);
+  cluster_.remove_pod(old);
+  if (!landed) {
+    return std::unexpected("its replacement would fit nowhere");
+  }
+  move.to = *landed;
+  move.ties.erase(*landed);
+  return {};
+}
+
 PodId Mover::linger(api::Pod evicted, NodeId node) {
   evicted.meta.name += " (terminating)";  // No real name has a space.
   evicted.meta.terminating = true;
@@ -187,6 +219,14 @@ void Mover::record(PodId pod, Move move) {
   }
   moves_.push_back(std::move(move));
   cluster_.journal().record([this] { moves_.pop_back(); });
+}
+
+void Mover::cordon(NodeId node) {
+  if (!cluster_.nodes().cordoned().contains(node)) {
+    edit_node(cluster_, node, berth::cordon);
+    cordons_.push_back(node);
+    cluster_.journal().record([this] { cordons_.pop_back(); });
+  }
 }
 
 void Mover::place_pending() {

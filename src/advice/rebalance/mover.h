@@ -32,6 +32,8 @@ class Mover {
   [[nodiscard]] std::optional<std::string> restraint(PodId pod, const Strategy& strategy) const;
   /// Moves the pod if every node that its replacement could get serves the aim, and harms no other rule.
   Outcome move(PodId pod, const MoveGoal& aim);
+  /// Does nothing to a node that is cordoned already.
+  void cordon(NodeId node);
   /// Gives the Pending pods their turn, without preemption.
   void place_pending();
 
@@ -40,6 +42,8 @@ class Mover {
   [[nodiscard]] const NodeUtilization& gauge() const { return gauge_; }
   [[nodiscard]] const SpreadRules& spread() const { return spread_; }
   [[nodiscard]] const std::vector<Move>& moves() const { return moves_; }
+  [[nodiscard]] const std::vector<NodeId>& cordons() const { return cordons_; }
+  [[nodiscard]] const DeschedulerPolicy& wishes() const { return wishes_; }
   [[nodiscard]] std::size_t pending() const;
 
  private:
@@ -48,6 +52,7 @@ class Mover {
   /// Puts the evicted pod on its node again, as it is until its grace period ends.
   PodId linger(api::Pod evicted, NodeId node);
   Outcome land(PodId pod, const api::Pod& evicted, const DestinationCheck& judge, Move& move);
+  Outcome land_first(PodId pod, const api::Pod& evicted, const DestinationCheck& judge, Move& move);
   void record(PodId pod, Move move);
 
   SimulatedCluster& simulated_;
@@ -60,6 +65,7 @@ class Mover {
   NodeUtilization gauge_;
   std::vector<PodId> waiting_;  ///< Those that were Pending at the start, in queue order.
   std::vector<Move> moves_;
+  std::vector<NodeId> cordons_;
   std::map<PodId, std::size_t> by_pod_;
   std::map<NodeId, std::size_t> by_node_;
   std::map<std::string, std::size_t> by_namespace_;

@@ -1,8 +1,8 @@
 #include "advice/rebalance/rebalance.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "advice/rebalance/emptier.h"
 #include "advice/rebalance/faults.h"
 #include "advice/rebalance/make_room.h"
 #include "advice/subject.h"
@@ -10,9 +10,6 @@
 
 namespace berth::rebalance {
 namespace {
-
-/// Whether the pod keeps its node in use.
-bool occupies(const api::Meta& pod) { return !pod.terminating && !pod.owner->ties_to_node(); }
 
 /// Pursues each goal in turn, in rounds, until one round has moved nothing. That round says what is left.
 class Rebalancer {
@@ -22,6 +19,7 @@ class Rebalancer {
       : cluster_(simulated.state()),
         mover_(simulated, scheduler, wishes),
         gauge_(mover_.gauge()),
+        pressure_(mover_, wishes),
         to_fit_(std::move(to_fit)) {
     for (const Strategy& strategy : wishes.strategies) {
       strategies_.push_back(&strategy);
@@ -44,6 +42,7 @@ class Rebalancer {
     } while (mover_.moves().size() > moves);
     proposal_.after = standing();
     proposal_.moves = mover_.moves();
+    proposal_.cordons = mover_.cordons();
     return std::move(proposal_);
   }
 
@@ -76,23 +75,11 @@ class Rebalancer {
     return fmt::format("{}: {}", key_of(pod), outcome.error());
   }
 
-  /// The least important first, and of those the youngest.
-  [[nodiscard]] std::vector<PodId> in_order_of_going(std::vector<PodId> pods) const {
-    std::erase_if(pods, [&](PodId pod) { return !occupies(cluster_.pod(pod).object.meta); });
-    std::ranges::sort(pods, [&](PodId a, PodId b) {
-      const api::Pod& first = cluster_.pod(a).object;
-      const api::Pod& second = cluster_.pod(b).object;
-      return std::forward_as_tuple(first.priority(), second.meta.created, a) <
-             std::forward_as_tuple(second.priority(), first.meta.created, b);
-    });
-    return pods;
-  }
-
   void repair(const Strategy& strategy) {
     const auto fault = [&](PodId pod) { return fault_of(cluster_, mover_.scheduler(), pod, strategy); };
     std::vector<PodId> pods = cluster_.all_pods();
     std::erase_if(pods, [&](PodId pod) { return !fault(pod); });
-    for (const PodId pod : in_order_of_going(std::move(pods))) {
+    for (const PodId pod : in_order_of_going(cluster_, std::move(pods))) {
       const std::optional<std::string> problem = fault(pod);  // An earlier move may have cured it.
       if (const Mover::Outcome moved =
               problem ? mover_.move(pod, {.strategy = strategy, .why = *problem}) : Mover::Outcome();
@@ -117,7 +104,7 @@ class Rebalancer {
       std::vector<PodId> here =
           skew.excess_around(count.node) > 0 ? cluster_.pods_on(count.node) : std::vector<PodId>();
       std::erase_if(here, [&](PodId pod) { return !cluster_.pod(pod).shape->is_selected_by(*rule.scope.pods); });
-      for (std::int64_t height = count.live; const PodId pod : in_order_of_going(std::move(here))) {
+      for (std::int64_t height = count.live; const PodId pod : in_order_of_going(cluster_, std::move(here))) {
         pods.push_back(pod);
         depth[pod] = {skew.excess_around(count.node), height--};
       }
@@ -173,103 +160,31 @@ class Rebalancer {
     }
   }
 
-  [[nodiscard]] bool is_in_use(NodeId node) const {
-    return std::ranges::any_of(cluster_.pod_infos(node),
-                               [&](const PodInfo& one) { return occupies(cluster_.pod(one.pod).object.meta); });
-  }
-
-  [[nodiscard]] bool is_packed(PodId pod) const {
-    const Profile* profile = mover_.scheduler().profile_of(cluster_.pod(pod).object);
-    return profile != nullptr && profile->leans(ScoringStrategy::packs);
-  }
-
-  /// Where requests are packed on purpose, a full node is no hot one.
-  [[nodiscard]] bool minds_heat(PodId pod, const NodeUtilization::Limits& limits) const {
-    return limits.by_load || !is_packed(pod);
-  }
-
-  [[nodiscard]] bool is_hot(NodeId node, const NodeUtilization::Limits& limits) const {
-    return gauge_.knows(node, limits.by_load) && gauge_.overshoot(node, limits) > 0 &&
-           std::ranges::any_of(cluster_.pod_infos(node),
-                               [&](const PodInfo& one) { return minds_heat(one.pod, limits); });
-  }
-
-  [[nodiscard]] std::vector<NodeUtilization::Limits> ceilings() const {
-    std::vector<NodeUtilization::Limits> all;
-    for (const Strategy* strategy : strategies_) {
-      if (strategy->goal == Goal::relieve) {
-        all.push_back(gauge_.high(*strategy));
-      }
-    }
-    return all;
-  }
-
-  [[nodiscard]] bool stays_cool(NodeId node, PodId guest, const std::vector<NodeUtilization::Limits>& all) const {
-    return std::ranges::all_of(all, [&](const NodeUtilization::Limits& limits) {
-      return !minds_heat(guest, limits) ||
-             (gauge_.knows(node, limits.by_load) && gauge_.overshoot(node, limits, guest) <= 0);
-    });
-  }
-
-  /// Empty unless there are more of them than the strategy tolerates.
-  [[nodiscard]] NodeSet little_used(const Strategy& strategy) const {
-    const NodeUtilization::Limits low = gauge_.low(strategy);
-    NodeSet nodes(cluster_.nodes().capacity());
-    for (const NodeId node : cluster_.nodes().present() - cluster_.nodes().cordoned()) {
-      nodes.set(node, !low.shares.empty() && gauge_.knows(node, strategy.by_load) && gauge_.overshoot(node, low) <= 0);
-    }
-    return nodes.count() > strategy.tolerated_low_nodes ? nodes : NodeSet(nodes.capacity());
-  }
-
-  /// The resource that is furthest past its limit, or closest to it.
-  [[nodiscard]] ResourceId tightest(NodeId node, const NodeUtilization::Limits& limits) const {
-    const auto found = std::ranges::max_element(limits.shares, {}, [&](const auto& limit) {
-      return gauge_.share(node, limit.first, limits.by_load) - limit.second;
-    });
-    return found != limits.shares.end() ? found->first : resource::cpu;
-  }
-
-  [[nodiscard]] std::string describe_use(NodeId node, const NodeUtilization::Limits& limits) const {
-    const ResourceId resource = tightest(node, limits);
-    return fmt::format("{} is {}% {}", cluster_.resources().name(resource),
-                       std::lround(100 * gauge_.share(node, resource, limits.by_load)),
-                       limits.by_load ? "used" : "requested");
-  }
-
-  [[nodiscard]] std::vector<NodeId> sorted(const NodeSet& nodes, const NodeUtilization::Limits& limits,
-                                           double direction) const {
-    std::vector<NodeId> list;
-    list.reserve(nodes.count());
-    for (const NodeId node : nodes) {
-      list.push_back(node);
-    }
-    std::ranges::stable_sort(list, {}, [&](NodeId node) { return direction * gauge_.overshoot(node, limits); });
-    return list;
-  }
-
   void relieve(const Strategy& strategy) {
     const NodeUtilization::Limits high = gauge_.high(strategy);
-    const std::vector<NodeUtilization::Limits> all = ceilings();
-    const NodeSet receivers = little_used(strategy);
-    for (const NodeId node : sorted(cluster_.nodes().present(), high, -1)) {
-      if (!is_hot(node, high)) {
+    const std::vector<NodeUtilization::Limits> all = pressure_.ceilings();
+    const NodeSet receivers = pressure_.little_used(strategy);
+    for (const NodeId node : pressure_.sorted(cluster_.nodes().present(), high, -1)) {
+      if (!pressure_.is_hot(node, high)) {
         continue;
       }
-      const ResourceId resource = tightest(node, high);
+      const ResourceId resource = pressure_.tightest(node, high);
       const auto relief = [&](PodId pod) { return gauge_.share_of(pod, node, resource, high.by_load); };
-      std::vector<PodId> pods = in_order_of_going(cluster_.pods_on(node));
-      std::erase_if(pods, [&](PodId pod) { return relief(pod) <= 0 || !minds_heat(pod, high); });
+      std::vector<PodId> pods = in_order_of_going(cluster_, cluster_.pods_on(node));
+      std::erase_if(pods, [&](PodId pod) { return relief(pod) <= 0 || !pressure_.minds_heat(pod, high); });
       std::ranges::stable_sort(pods, {},
                                [&](PodId pod) { return std::pair(cluster_.pod(pod).shape->priority, -relief(pod)); });
       std::string obstacle = "no pod that could move would help";
       for (const PodId pod : pods) {
-        const auto suits = [&](NodeId other) { return receivers.contains(other) && stays_cool(other, pod, all); };
-        if (gauge_.overshoot(node, high) <= 0 || tightest(node, high) != resource) {
+        const auto suits = [&](NodeId other) {
+          return receivers.contains(other) && pressure_.stays_cool(other, pod, all);
+        };
+        if (gauge_.overshoot(node, high) <= 0 || pressure_.tightest(node, high) != resource) {
           break;
         }
         if (const Mover::Outcome moved =
                 mover_.move(pod, {.strategy = strategy,
-                                  .why = describe_use(node, high),
+                                  .why = pressure_.describe_use(node, high),
                                   .is_served_by = suits,
                                   .otherwise = receivers.count() > 0 ? "which is not little used, or would become hot"
                                                                      : "and too few nodes are little used"});
@@ -277,68 +192,18 @@ class Rebalancer {
           obstacle = stuck(pod, moved);
         }
       }
-      if (is_hot(node, high)) {
+      if (pressure_.is_hot(node, high)) {
         proposal_.left.push_back({.goal = Goal::relieve,
                                   .subject = cluster_.nodes().name(node),
-                                  .problem = describe_use(node, high),
+                                  .problem = pressure_.describe_use(node, high),
                                   .obstacle = obstacle});
       }
     }
   }
 
-  /// A node is emptied wholly or not at all, into nodes that stay in use anyway.
-  Mover::Outcome vacate(NodeId node, const MoveGoal& purpose, const std::vector<NodeUtilization::Limits>& all) {
-    std::vector<PodId> pods = in_order_of_going(cluster_.pods_on(node));
-    for (const PodId pod : pods) {
-      if (const std::optional<std::string> held = mover_.restraint(pod, purpose.strategy)) {
-        return std::unexpected(stuck(pod, std::unexpected(*held)));
-      }
-    }
-    std::ranges::stable_sort(pods, std::greater{}, [&](PodId pod) { return nominal_use(*cluster_.pod(pod).shape); });
-    Transaction transaction(cluster_.journal());
-    for (const PodId pod : pods) {
-      MoveGoal aim = purpose;
-      aim.is_served_by = [&](NodeId other) { return is_in_use(other) && stays_cool(other, pod, all); };
-      if (const Mover::Outcome moved = mover_.move(pod, aim); !moved) {
-        return std::unexpected(stuck(pod, moved));
-      }
-    }
-    transaction.commit();
-    return {};
-  }
-
   void empty(const Strategy& strategy) {
-    const NodeUtilization::Limits low = gauge_.low(strategy);
-    const std::vector<NodeUtilization::Limits> all = ceilings();
-    NodeSet receivers(cluster_.nodes().capacity());  // They wait a round, so that few pods are moved twice.
-    std::size_t seen = mover_.moves().size();
-    std::size_t unpacked = 0;
-    for (const NodeId node : sorted(little_used(strategy), low, 1)) {
-      if (receivers.contains(node) || cluster_.nodes()[node].is_kept || !is_in_use(node)) {
-        continue;
-      }
-      const MoveGoal aim{.strategy = strategy,
-                         .why = describe_use(node, low),
-                         .otherwise = "which is not in use, or would become hot"};
-      if (const Mover::Outcome emptied = vacate(node, aim, all); emptied) {
-        for (; seen < mover_.moves().size(); ++seen) {
-          receivers.insert(mover_.moves()[seen].to);
-        }
-      } else if (std::ranges::none_of(cluster_.pods_on(node), [&](PodId pod) { return is_packed(pod); })) {
-        ++unpacked;
-      } else {
-        proposal_.left.push_back({.goal = Goal::empty,
-                                  .subject = cluster_.nodes().name(node),
-                                  .problem = aim.why,
-                                  .obstacle = emptied.error()});
-      }
-    }
-    if (unpacked > 0) {
-      proposal_.left.push_back({.goal = Goal::empty,
-                                .subject = counted(unpacked, "node"),
-                                .problem = "little used",
-                                .obstacle = "emptying them takes a profile that packs"});
-    }
+    Emptier& emptier = emptiers_.try_emplace(&strategy, mover_, pressure_, strategy).first->second;
+    std::ranges::move(emptier.run(), std::back_inserter(proposal_.left));
   }
 
   std::size_t count_misplaced() {
@@ -360,15 +225,15 @@ class Rebalancer {
   Balance standing() {
     Balance now{.misplaced = count_misplaced(), .pending = mover_.pending()};
     now.nodes.resize(cluster_.nodes().capacity());
-    const std::vector<NodeUtilization::Limits> all = ceilings();
+    const std::vector<NodeUtilization::Limits> all = pressure_.ceilings();
     for (const NodeId id : cluster_.nodes().present()) {
-      const Balance::Node& node =
-          now.nodes[index(id)] = {.pods = cluster_.pod_infos(id).size(),
-                                  .cpu = gauge_.share(id, resource::cpu, proposal_.by_load),
-                                  .memory = gauge_.share(id, resource::memory, proposal_.by_load),
-                                  .is_in_use = is_in_use(id),
-                                  .is_hot = std::ranges::any_of(
-                                      all, [&](const NodeUtilization::Limits& limits) { return is_hot(id, limits); })};
+      const Balance::Node& node = now.nodes[index(id)] = {
+          .pods = cluster_.pod_infos(id).size(),
+          .cpu = gauge_.share(id, resource::cpu, proposal_.by_load),
+          .memory = gauge_.share(id, resource::memory, proposal_.by_load),
+          .is_in_use = pressure_.is_in_use(id),
+          .is_hot = std::ranges::any_of(
+              all, [&](const NodeUtilization::Limits& limits) { return pressure_.is_hot(id, limits); })};
       now.nodes_in_use += node.is_in_use ? 1 : 0;
       now.hot_nodes += node.is_hot ? 1 : 0;
     }
@@ -378,6 +243,8 @@ class Rebalancer {
   ClusterState& cluster_;
   Mover mover_;
   const NodeUtilization& gauge_;
+  NodePressure pressure_;
+  std::map<const Strategy*, Emptier> emptiers_;
   std::vector<PodId> to_fit_;
   std::vector<const Strategy*> strategies_;
   Proposal proposal_;

@@ -14,6 +14,8 @@ struct Move {
   NodeSet ties;  ///< The other nodes that it could as well get. Each would serve the goal too.
   Goal goal{};
   std::string why;
+  bool is_surge = false;    ///< The replacement is started first, and the pod is evicted once that is Ready.
+  std::size_t cordons = 0;  ///< How many of the proposal's cordons come before it.
 };
 
 /// Something that a goal would have changed.
@@ -22,6 +24,7 @@ struct Violation {
   std::string subject;  ///< A pod, a workload or a node.
   std::string problem;
   std::string obstacle;
+  bool is_required = false;  ///< It is a node that was to be emptied by name.
 };
 
 /// The cluster at one moment.
@@ -42,17 +45,18 @@ struct Balance {
 };
 
 struct Proposal {
-  std::set<Goal> goals;     ///< A Balance counts only what these look for.
-  std::vector<Move> moves;  ///< In the order in which they must be made.
+  std::set<Goal> goals;         ///< A Balance counts only what these look for.
+  std::vector<Move> moves;      ///< In the order in which they must be made.
+  std::vector<NodeId> cordons;  ///< Likewise. The nodes stay cordoned.
   std::vector<Violation> left;
   Balance before;
   Balance after;
   bool by_load = false;  ///< Whether the nodes' shares are of their load, and not their requests.
   std::vector<std::string> unsupported;
 
-  /// Whether no rule is left broken, and whatever was to fit does.
+  /// Whether no rule is left broken, whatever was to fit does, and the nodes that were named are empty.
   [[nodiscard]] bool is_clean() const {
-    return std::ranges::all_of(left, [](const Violation& one) { return one.goal > Goal::fit; });
+    return std::ranges::all_of(left, [](const Violation& one) { return one.goal > Goal::fit && !one.is_required; });
   }
 };
 

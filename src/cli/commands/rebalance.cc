@@ -1,13 +1,20 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <iostream>
 #include <thread>
 
 #include "advice/rebalance/read_policy.h"
 #include "advice/subject.h"
+#include "cli/interruption.h"
 #include "cli/omissions.h"
-#include "cli/rebalance_plan.h"
+#include "cli/rebalance_run.h"
+#include "cli/rebalance_undo.h"
 #include "io/files/documents.h"
+#include "io/kube/requests/released_pods.h"
 #include "report/html_report.h"
+#include "report/rebalance_report.h"
+#include "sim/node_changes.h"
 
 namespace berth::cli {
 namespace {
@@ -27,7 +34,7 @@ DeschedulerPolicy wishes_of_flags(const RebalanceOptions& choices) {
     const auto goal = static_cast<Goal>(position);
     const auto is_named = [&](std::string_view name) { return std::ranges::count(choices.goals, name) > 0; };
     if (goal == Goal::fit || !(is_named(rebalance::goal_names[position]) || (is_repair(goal) && is_named("repair")) ||
-                               (choices.goals.empty() && choices.to_fit.empty()))) {
+                               (choices.goals.empty() && choices.to_fit.empty() && choices.to_empty.empty()))) {
       continue;
     }
     rebalance::Strategy& strategy = wishes.strategies.emplace_back(goal);
@@ -38,43 +45,147 @@ DeschedulerPolicy wishes_of_flags(const RebalanceOptions& choices) {
   return wishes;
 }
 
+/// Cordons outlast the run, so they are not made unless emptying was asked for in so many words.
+rebalance::Cordons cordons_of(const RebalanceOptions& choices) {
+  using enum rebalance::Cordons;
+  if (choices.cordons) {
+    return *choices.cordons ? always : never;
+  }
+  return std::ranges::count(choices.goals, "empty") > 0 ? unless_packed : never;
+}
+
+rebalance::Surge surge_of(const RebalanceOptions& choices) {
+  using enum rebalance::Surge;
+  if (choices.surge == "when-needed") {
+    return when_needed;
+  }
+  return choices.surge == "always" ? always : never;
+}
+
+/// Where the steps are told as they are made.
+report::Page log_page(const OfflineOptions& options) {
+  return options.output == "table" ? report::Page{.out = std::cout, .colour = wants_colour(STDOUT_FILENO)}
+                                   : report::Page{.out = std::cerr};
+}
+
+void warn_of_released_pods(const ClusterState& cluster) {
+  std::vector<std::string> warnings;
+  for (const PodId id : cluster.all_pods()) {
+    if (const api::Meta& pod = cluster.pod(id).object.meta;
+        !pod.terminating && pod.labels->find(released_label) != nullptr) {
+      warnings.push_back(fmt::format(
+          "{} is in the middle of a move; if that run of berth was killed, run berth rebalance --undo", pod.key()));
+    }
+  }
+  print_warnings(warnings, false);
+}
+
+Result<Outcome> run_undo(const OfflineOptions& options) {
+  if (!options.sources.empty() || options.output == "html") {
+    return fail("--undo acts on the live cluster, and so takes no -f, --apply or -o html");
+  }
+  const Result<ClusterAccess> access = options.access();
+  BERTH_TRY(access);
+  ApiClient client(*access);
+  BERTH_TRY(client.authenticate());
+  report::RunLog log(log_page(options));
+  BERTH_TRY(undo_rebalancing(client, UndoScope::all, log));
+  if (options.output == "json") {
+    log.write_json(std::cout);
+  } else if (log.changes().empty()) {
+    std::cout << "There is nothing to undo.\n";
+  }
+  return log.is_clean() ? Outcome::fine : Outcome::pending;
+}
+
 class Rebalancing {
  public:
   Rebalancing(const OfflineOptions& options, const RebalanceOptions& choices, const api::Document& policy)
       : options_(options), choices_(choices), policy_(policy) {}
 
   Result<Outcome> run() {
-    const Result<RebalancePlan> survey =
-        RebalancePlan::take(options_, [this](Workspace& workspace) { return wishes(workspace); });
+    Result<RebalancePlan> survey = plan(options_);
     BERTH_TRY(survey);
-    const rebalance::Proposal& proposal = survey->proposal;
-    const report::Page page = survey->workspace->command_input().page();
-    const bool is_table = options_.output == "table";
-    if (is_table) {
-      report::write_table(page, proposal, survey->cluster());
-      if (!proposal.moves.empty()) {
-        page.line("");
-        page.line(choices_.evicts ? "Evicting, one pod at a time:"
-                                  : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
-      }
-      page.out.flush();
+    if (!choices_.evicts) {
+      warn_of_released_pods(survey->cluster());
+      announce(*survey);
+      return conclude(*survey, nullptr);
     }
-    std::vector<report::Step> steps;
-    if (choices_.evicts) {
-      const report::Page log = is_table ? page : report::Page{.out = std::cerr};
-      steps = carry_out(*survey, choices_.timeout.value_or(5min), distrusted_,
-                        [&](const report::Step& step) { report::write_step(log, step); });
+    // Only now that the flags are known to be sound is anything written.
+    const Result<ClusterAccess> access = options_.access();
+    BERTH_TRY(access);
+    ApiClient client(*access);
+    report::RunLog log(log_page(options_));
+    BERTH_TRY(undo_rebalancing(client, UndoScope::unfinished, log));
+    if (!log.changes().empty()) {
+      OfflineOptions quiet = options_;
+      quiet.is_quiet = true;
+      survey = plan(quiet);
+      BERTH_TRY(survey);
     }
-    if (options_.output == "json") {
-      report::write_json(page, proposal, survey->cluster(), choices_.evicts ? &steps : nullptr);
-    } else if (options_.output == "html") {
-      report::write_page(page, proposal, survey->cluster());
-    }
-    const auto is_done = [](const report::Step& step) { return step.end == report::Step::End::as_planned; };
-    return survey->workspace->command_input().conclude(proposal.is_clean() && std::ranges::all_of(steps, is_done));
+    const Interruption interruption;
+    announce(*survey);
+    carry_out(client, *survey, {.timeout = choices_.timeout.value_or(5min), .is_interrupted = Interruption::has_come},
+              distrusted_, log);
+    return conclude(*survey, &log);
   }
 
  private:
+  Result<RebalancePlan> plan(const OfflineOptions& options) {
+    return RebalancePlan::take(options, [this](Workspace& workspace) { return wishes(workspace); });
+  }
+
+  void announce(const RebalancePlan& survey) const {
+    if (options_.output != "table") {
+      return;
+    }
+    const report::Page page = survey.workspace->command_input().page();
+    report::write_table(page, survey.proposal, survey.cluster());
+    if (!survey.proposal.moves.empty() || !survey.proposal.cordons.empty()) {
+      page.line("");
+      page.line(choices_.evicts ? "Evicting, one pod at a time:"
+                                : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
+    }
+    page.out.flush();
+  }
+
+  [[nodiscard]] Outcome conclude(const RebalancePlan& survey, const report::RunLog* log) const {
+    const CommandInput& input = survey.workspace->command_input();
+    if (options_.output == "json") {
+      report::write_json(input.page(), survey.proposal, survey.cluster(), log);
+    } else if (options_.output == "html") {
+      report::write_page(input.page(), survey.proposal, survey.cluster());
+    }
+    return input.conclude(survey.proposal.is_clean() && (log == nullptr || log->is_clean()) &&
+                          !Interruption::has_come());
+  }
+
+  /// Later rounds go on without the nodes that have been removed.
+  Result<> add_emptying(DeschedulerPolicy& wishes, const ClusterState& cluster, bool is_first) const {
+    for (rebalance::Strategy& strategy : wishes.strategies) {
+      strategy.cordons = cordons_of(choices_);
+    }
+    rebalance::Strategy named{.goal = Goal::empty, .reach = wishes.evictor, .cordons = rebalance::Cordons::always};
+    for (const std::string& text : choices_.to_empty) {
+      const Result<NodeSet> nodes = find_nodes(cluster, text);
+      if (!nodes && is_first) {
+        return fail("--empty: {}", nodes.error().message);
+      }
+      for (const NodeSet found = nodes.value_or(NodeSet()); const NodeId node : found) {
+        named.nodes.insert(cluster.nodes().name(node));
+      }
+    }
+    if (!named.nodes.empty()) {
+      wishes.strategies.insert(wishes.strategies.begin(), std::move(named));
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::size_t most_moves(const DeschedulerPolicy& wishes) const {
+    const bool is_unbounded = choices_.evicts && wishes.most_moves == SIZE_MAX && choices_.to_empty.empty();
+    return std::min(wishes.most_moves, choices_.most_moves.value_or(is_unbounded ? usual_live_moves : SIZE_MAX));
+  }
+
   Result<DeschedulerPolicy> wishes(Workspace& workspace) {
     Result<DeschedulerPolicy> wishes =
         choices_.policy.empty() ? wishes_of_flags(choices_)
@@ -92,7 +203,7 @@ class Rebalancing {
         std::ranges::any_of(wishes->strategies, &rebalance::Strategy::by_load)) {
       return fail("by load, --interval must be at least 3m, so that the last moves show in the samples");
     }
-    if (wishes->strategies.empty() && choices_.to_fit.empty()) {
+    if (wishes->strategies.empty() && choices_.to_fit.empty() && choices_.to_empty.empty()) {
       return fail("{}: it enables no strategy that berth supports", choices_.policy);
     }
     wishes->namespace_name = workspace.command_input().namespace_name;
@@ -102,9 +213,9 @@ class Rebalancing {
       wishes->to_fit = choices_.to_fit;
     }
     wishes->distrusted = distrusted_;
-    const bool is_unbounded = choices_.evicts && wishes->most_moves == SIZE_MAX;
-    wishes->most_moves =
-        std::min(wishes->most_moves, choices_.most_moves.value_or(is_unbounded ? usual_live_moves : SIZE_MAX));
+    wishes->surge = surge_of(choices_);
+    wishes->most_moves = most_moves(*wishes);
+    BERTH_TRY(add_emptying(*wishes, workspace.cluster().state(), is_first));
     return wishes;
   }
 
@@ -118,6 +229,9 @@ class Rebalancing {
 }  // namespace
 
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices) {
+  if (choices.undoes) {
+    return run_undo(options);
+  }
   if (choices.evicts && !options.sources.empty()) {
     return fail("--evict acts on the live cluster, and so takes no -f or --apply");
   }
@@ -141,13 +255,13 @@ Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& ch
   Result<Outcome> first = rebalancing.run();
   options.is_quiet = true;
   // Once it has worked, it outlasts an API server that is away.
-  while (first && choices.interval && std::cout.flush()) {
+  while (first && choices.interval && !Interruption::has_come() && std::cout.flush()) {
     std::this_thread::sleep_for(*choices.interval);
     if (const Result<Outcome> again = rebalancing.run(); !again) {
       print_error(again.error().message);
     }
   }
-  return first;
+  return first && Interruption::has_come() ? Outcome::pending : first;
 }
 
 }  // namespace berth::cli

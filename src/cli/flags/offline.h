@@ -134,6 +134,20 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
       ->excludes(policy);
   command.add_option("--fit", choices.to_fit, "Make room for this Pending pod or workload; alone, it is the only goal")
       ->type_name("NAME");
+  CLI::Option* empty = add_repeatable(command, "--empty", choices.to_empty, "NODES",
+                                      "Cordon these nodes and move their pods away; alone, it is the only goal");
+  CLI::Option* cordon = command.add_flag_callback(
+      "--cordon", [&choices] { choices.cordons = true; },
+      "Cordon little-used nodes to empty them (default with --goal empty, unless the profile packs)");
+  command.add_flag_callback(
+             "--no-cordon", [&choices] { choices.cordons = false; }, "Cordon no node")
+      ->excludes(cordon)
+      ->excludes(empty);
+  command
+      .add_option("--surge", choices.surge,
+                  "When to start a replacement before its pod is evicted (default when-needed: for a single replica)")
+      ->check(CLI::IsMember({"when-needed", "always", "never"}).description(""))
+      ->type_name("when-needed|always|never");
   command
       .add_option("--max-moves", choices.most_moves,
                   "The most pods to move (default 50 with --evict, or else no limit)")
@@ -142,6 +156,11 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
   command.add_flag("--evict", choices.evicts, "Evict the pods from the live cluster, one at a time");
   add_duration(command, "--timeout", choices.timeout, "How long to wait for each replacement to be Ready (default 5m)");
   add_duration(command, "--interval", choices.interval, "Do it again and again, with this pause between");
+  CLI::Option* undo = command.add_flag("--undo", choices.undoes,
+                                       "Uncordon the nodes that berth cordoned, and take back any unfinished move");
+  for (const char* other : {"--policy", "--goal", "--fit", "--empty", "--cordon", "--evict", "--interval"}) {
+    undo->excludes(other);
+  }
 }
 
 inline void add_recommend_flags(CLI::App& command, RecommendOptions& choices) {

@@ -1,14 +1,10 @@
 #include "io/kube/requests/eviction.h"
 
-#include <thread>
-
 #include "io/kube/lister.h"
 #include "io/kube/requests/pod_requests.h"
 
 namespace berth {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// By uid.
 Result<std::map<std::string, api::Pod>> list_siblings(ApiClient& client, const api::Meta& pod,
@@ -44,7 +40,7 @@ std::string what_is_awaited(const api::Pod* replacement, bool is_old_there) {
 }  // namespace
 
 Result<Replacement> evict_and_follow(ApiClient& client, const api::Meta& pod, const api::Selector& siblings,
-                                     std::chrono::milliseconds patience) {
+                                     const Patience& patience) {
   const auto before = list_siblings(client, pod, siblings);
   BERTH_TRY(before);
   const HttpResponse response =
@@ -55,9 +51,9 @@ Result<Replacement> evict_and_follow(ApiClient& client, const api::Meta& pod, co
   if (!response.ok()) {
     return fail("cannot evict it: {}", describe_failure(response));
   }
-  const auto deadline = ApiClient::Clock::now() + patience;
-  for (std::chrono::milliseconds pause = 100ms;; pause = std::min(2 * pause, 2000ms)) {
-    std::this_thread::sleep_for(pause);
+  Poller poller(patience);
+  std::string awaited = "no replacement was made";
+  while (poller.wait()) {
     const auto pods = list_siblings(client, pod, siblings);
     const api::Pod* replacement = nullptr;
     for (const auto& [uid, other] : pods ? *pods : *before) {
@@ -65,14 +61,12 @@ Result<Replacement> evict_and_follow(ApiClient& client, const api::Meta& pod, co
         replacement = &other;
       }
     }
-    const std::string awaited = pods ? what_is_awaited(replacement, pods->contains(pod.uid)) : pods.error().message;
+    awaited = pods ? what_is_awaited(replacement, pods->contains(pod.uid)) : pods.error().message;
     if (awaited.empty() && replacement != nullptr) {
       return Replacement{.pod = replacement->meta.key(), .node = replacement->node_name};
     }
-    if (ApiClient::Clock::now() >= deadline) {
-      return fail("it was evicted, and at the end of the timeout {}", awaited);
-    }
   }
+  return fail("it was evicted, and {} {}", poller.ending(), awaited);
 }
 
 }  // namespace berth

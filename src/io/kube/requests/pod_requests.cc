@@ -80,13 +80,17 @@ HttpRequest delete_pod(const ObjectReference& pod) {
           .body = text_of({{"apiVersion", "v1"}, {"kind", "DeleteOptions"}, {"preconditions", {{"uid", pod.uid}}}})};
 }
 
-HttpRequest evict_pod(const ObjectReference& pod) {
+HttpRequest evict_pod(const ObjectReference& pod, const std::string& version) {
+  Json preconditions{{"uid", pod.uid}};
+  if (!version.empty()) {
+    preconditions["resourceVersion"] = version;
+  }
   return {.method = "POST",
           .path = path_of(pod, "/eviction"),
           .body = text_of({{"apiVersion", "policy/v1"},
                            {"kind", "Eviction"},
                            {"metadata", {{"name", pod.name}, {"namespace", pod.namespace_name}}},
-                           {"deleteOptions", {{"preconditions", {{"uid", pod.uid}}}}}})};
+                           {"deleteOptions", {{"preconditions", preconditions}}}})};
 }
 
 }  // namespace berth

@@ -38,6 +38,7 @@ HttpRequest mark_as_victim(const ObjectReference& pod, const std::string& schedu
 /// With the pod's own grace period.
 HttpRequest delete_pod(const ObjectReference& pod);
 /// The same through the Eviction API, which refuses with 429 where a disruption budget does not allow it.
-HttpRequest evict_pod(const ObjectReference& pod);
+/// With a `version`, it is refused with 409 if the pod is no longer at that.
+HttpRequest evict_pod(const ObjectReference& pod, const std::string& version = "");
 
 }  // namespace berth
