@@ -56,7 +56,7 @@ void write_means(const Page& page, const Proposal& proposal, const ClusterState&
     page.line("In a surge, the replacement starts first, and the pod is evicted once the replacement is Ready.");
   }
   if (!proposal.cordons.empty()) {
-    page.line(fmt::format("To be cordoned, until berth rebalance --undo: {}.",
+    page.line(fmt::format("Nodes to cordon: {}. They stay cordoned until you run berth rebalance --undo.",
                           page.abridged(cordoned_names(proposal, cluster), most_cordons_named)));
   }
 }

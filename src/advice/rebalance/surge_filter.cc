@@ -1,6 +1,6 @@
 #include "advice/rebalance/surge_filter.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace berth::rebalance {
 namespace {

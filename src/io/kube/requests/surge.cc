@@ -1,6 +1,8 @@
 #include "io/kube/requests/surge.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
 #include <set>
 
 #include "api/decode/pod.h"
