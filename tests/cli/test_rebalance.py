@@ -89,9 +89,9 @@ def test_real_load_shows_a_hot_node_that_requests_do_not():
     assert "fresh sample" in berth("rebalance", "-f", "-", "--by=load", given=cluster).stderr
 
 
-def test_nodes_are_emptied_only_under_a_profile_that_packs():
+def test_without_cordons_nodes_are_emptied_only_under_a_profile_that_packs():
     cluster = [*map(node, "abc"), *running(deployment("web", 4, "500m"), "aabc")]
-    unpacked = rebalance(cluster, "--goal=empty")
+    unpacked = rebalance(cluster, "--goal=empty", "--no-cordon")
     assert (unpacked["moves"], [left["subject"] for left in unpacked["left"]]) == ([], ["3 nodes"])
     plan = rebalance(cluster, "--goal=empty", *PACKING)
     assert (routes(plan), plan["summary"]["after"]["nodesInUse"]) == ([("b", "a", "empty"), ("c", "a", "empty")], 1)

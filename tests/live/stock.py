@@ -64,7 +64,7 @@ def ready_status(since=None):
 
 
 @contextlib.contextmanager
-def kubelets(plane):
+def kubelets(plane, starts_pods=lambda: True):
     """Bound pods become ready, and terminating ones go."""
     stop = threading.Event()
 
@@ -74,7 +74,7 @@ def kubelets(plane):
                 with contextlib.suppress(ApiError):
                     if "deletionTimestamp" in item["metadata"]:
                         plane.delete(item)
-                    elif item["status"]["phase"] == "Pending":
+                    elif item["status"]["phase"] == "Pending" and starts_pods():
                         status = ready_status()
                         status["conditions"] += item["status"].get("conditions", [])
                         plane.request("PATCH", path_of(item) + "/status", {"status": status})
