@@ -50,44 +50,54 @@ def tend_pod(plane: ControlPlane, pod: Object) -> None:
         plane.request("PATCH", f"{path_of(pod)}/status", {"status": status})
 
 
-@contextlib.contextmanager
-def watching(plane: ControlPlane, query: str, step: Step) -> Iterator[None]:
-    """Takes the step for every object that exists, and again whenever one changes."""
-    context = ssl.create_default_context(cafile=plane.authority)
-    connection = http.client.HTTPSConnection("127.0.0.1", plane.port, context=context)
-    # Without a resourceVersion, the watch fails if the API server's cache is behind etcd.
-    connection.request(
-        "GET", f"{query}&resourceVersion=0&timeoutSeconds=604800", headers={"Authorization": "Bearer admin"}
-    )
-    response = connection.getresponse()
-    # A second handle, because shutting down the TLS socket would change it under the thread that reads.
-    plug = socket.fromfd(connection.sock.fileno(), socket.AF_INET, socket.SOCK_STREAM)
+class Watch:
+    """Takes the step for every object that exists, and again whenever one changes, until its `with` block ends."""
 
-    def handle(event: Object) -> None:
-        if event["type"] == "ERROR":
-            raise ApiError(event["object"]["code"], event["object"]["message"])
+    def __init__(self, plane: ControlPlane, query: str, step: Step) -> None:
+        self._plane, self._query, self._step = plane, query, step
+        self._stopped = threading.Event()
+        self._lock = threading.Lock()
+        self._plug: socket.socket | None = None
+        self._thread = threading.Thread(target=self._run)
+
+    def __enter__(self) -> None:
+        self._thread.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._stopped.set()
+        with self._lock, contextlib.suppress(OSError):
+            if self._plug:
+                self._plug.shutdown(socket.SHUT_RDWR)
+        self._thread.join()
+
+    def _run(self) -> None:
+        """The API server ends a watch whose reader falls behind."""
+        while not self._stopped.is_set():
+            context = ssl.create_default_context(cafile=self._plane.authority)
+            connection = http.client.HTTPSConnection("127.0.0.1", self._plane.port, context=context)
+            with contextlib.closing(connection), contextlib.suppress(OSError, http.client.HTTPException):
+                self._follow(connection)
+            self._stopped.wait(0.1)
+
+    def _follow(self, connection: http.client.HTTPSConnection) -> None:
+        # Without a resourceVersion, the watch fails if the API server's cache is behind etcd.
+        connection.request("GET", f"{self._query}&resourceVersion=0", headers={"Authorization": "Bearer admin"})
+        # A second handle, because shutting down the TLS socket would change it under the thread that reads.
+        with socket.fromfd(connection.sock.fileno(), socket.AF_INET, socket.SOCK_STREAM) as plug:
+            with self._lock:
+                self._plug = plug
+            if self._stopped.is_set():
+                return
+            for line in connection.getresponse():
+                if line.endswith(b"\n") and (event := json.loads(line)).get("type") in ("ADDED", "MODIFIED"):
+                    self._take_step(event["object"])
+
+    def _take_step(self, item: Object) -> None:
         try:
-            if event["type"] != "DELETED":
-                step(plane, event["object"])
+            self._step(self._plane, item)
         except ApiError as error:
             if error.status not in (404, 409):  # The watch is about to bring a newer state.
                 raise
-
-    def play() -> None:
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            for line in response:
-                if line.endswith(b"\n"):
-                    handle(json.loads(line))
-
-    thread = threading.Thread(target=play)
-    thread.start()
-    try:
-        yield
-    finally:
-        with plug, contextlib.suppress(OSError):
-            plug.shutdown(socket.SHUT_RDWR)
-        thread.join()
-        connection.close()
 
 
 @contextlib.contextmanager
@@ -97,7 +107,7 @@ def kubelets(plane: ControlPlane, run_pods: bool = True) -> Iterator[None]:
     Neither provisioning nor scheduling asks whether a bound pod runs, and leaving that out saves many writes.
     """
     with (
-        watching(plane, "/api/v1/nodes?watch=true", tend_node),
-        watching(plane, "/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=", tend_pod if run_pods else stop_pod),
+        Watch(plane, "/api/v1/nodes?watch=true", tend_node),
+        Watch(plane, "/api/v1/pods?watch=true&fieldSelector=spec.nodeName!=", tend_pod if run_pods else stop_pod),
     ):
         yield
