@@ -1,10 +1,10 @@
-"""Carries out the actions of `berth cost` beside the real Karpenter and scheduler, and prints the saving that came.
+"""Carries out the best action of `berth cost` beside the real Karpenter and scheduler, and prints the saving that came.
 
 Each set of workloads gets a control plane of its own. It needs $KARPENTER and $KARPENTER_CRDS.
 Bringing the sets to rest is slow, so the two phases can be run apart:
 
 --hold DIR    brings the sets to rest, writes DIR/SET.kubeconfig and DIR/SET.json, and waits for SIGINT or SIGTERM
---resume DIR  carries out the actions on the clusters that another run holds there
+--resume DIR  carries out an action on the clusters that another run holds there; run it again for the next
 """
 
 import argparse
@@ -66,7 +66,9 @@ def carry_out(name: str, kubeconfig: Path, berth: Path, types: Path) -> bool:
     if answer.returncode > 1 or not answer.stdout:
         print(f"{name}: berth cost failed with status {answer.returncode}")
         return False
-    actions, failures = json.loads(answer.stdout)["actions"], 0
+    report, failures = json.loads(answer.stdout), 0
+    actions = [action for action in report["actions"] if action["commands"]][:1]  # Their savings overlap.
+    print(f"{name}: {report['pricePerHour']}")
     with tempfile.TemporaryDirectory() as programs:
         Path(programs, "berth").symlink_to(berth.resolve())
         Path(programs, "kubectl").symlink_to(kubernetes_program("kubectl"))
