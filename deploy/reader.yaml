@@ -1,4 +1,5 @@
-# All that `berth --live` and `berth snapshot` read. It allows no write, and no Secret or ConfigMap. Bind it with:
+# All that `berth --live` and `berth snapshot` read. It allows no write, no Secret, and no ConfigMap but the
+# cluster autoscaler's status. Bind it with:
 #   kubectl create clusterrolebinding berth-reader --clusterrole=berth:reader --user=NAME
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -9,6 +10,7 @@ rules:
   resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas, services]
   verbs: [list]
 - {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [cluster-autoscaler-status], verbs: [list]}
 - {apiGroups: [apps], resources: [daemonsets, deployments, replicasets, statefulsets], verbs: [list]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
 - {apiGroups: [batch], resources: [cronjobs, jobs], verbs: [list]}
@@ -20,6 +22,7 @@ rules:
 # These need not be installed.
 - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
 - {apiGroups: [berth.dev], resources: [imagetrusts, nodeloads, repositories, schedulingpolicies], verbs: [list]}
+- {apiGroups: [karpenter.sh], resources: [nodeclaims, nodeoverlays, nodepools], verbs: [list]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list]}
 - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list]}

@@ -20,8 +20,9 @@ LOCAL_IMAGE = "localhost/berth"
 IMAGE_CONFIG = {"Env": ["PATH=/usr/local/bin:/usr/bin"], "Entrypoint": ["berth"]}
 # The Debian packages of all that is compiled or linked in, and of the image's certificate roots.
 LIBRARIES = [
-    "ca-certificates", "libabsl-dev", "libbrotli-dev", "libc6-dev", "libcli11-dev", "libcpp-httplib-dev",
-    "libcurl4-openssl-dev", "libfmt-dev", "libhwloc-dev", "libhwy-dev", "libnghttp2-dev", "libprotobuf-dev",
+    "ca-certificates", "coinor-libclp-dev", "coinor-libcoinutils-dev", "libabsl-dev", "libblas-dev", "libbrotli-dev",
+    "libbz2-dev", "libc6-dev", "libcli11-dev", "libcpp-httplib-dev", "libcurl4-openssl-dev", "libfmt-dev",
+    "libgfortran-12-dev", "libhwloc-dev", "libhwy-dev", "liblapack-dev", "libnghttp2-dev", "libprotobuf-dev",
     "libre2-dev", "libsimdjson-dev", "libspdlog-dev", "libssl-dev", "libstdc++-12-dev", "libyaml-dev",
     "nlohmann-json3-dev", "prometheus-cpp-dev", "zlib1g-dev",
 ]  # fmt: skip

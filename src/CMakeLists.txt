@@ -8,6 +8,7 @@ find_package(PkgConfig REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(clp REQUIRED IMPORTED_TARGET clp)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf-lite)
@@ -63,19 +64,22 @@ layer(plugins ON framework expr USES OpenSSL::Crypto APART dtcl dynamic_resource
 target_link_libraries(berth_plugins PRIVATE berth_messages PkgConfig::re2)
 layer(config ON plugins scheduler)
 layer(sim ON config APART admission autoscalers)
-layer(advice ON sim APART fixes lint rebalance simulation sizing)
+target_link_libraries(berth_sim PRIVATE PkgConfig::re2)
+layer(advice ON sim APART cost fixes lint rebalance simulation sizing)
+target_link_libraries(berth_advice PRIVATE PkgConfig::clp)
 layer(report ON advice)
 layer(io/compose ON api)
 layer(io/files ON io/compose USES PkgConfig::yaml)
 layer(io/http ON api USES OpenSSL::SSL httplib::httplib spdlog::spdlog Threads::Threads)
 layer(io/kube ON io/http io/files)
 layer(io/prometheus ON io/kube plugins)
+layer(io/prices ON io/prometheus USES PkgConfig::re2)
 layer(apps/agent ON io/kube plugins USES berth_messages ${hwloc} PkgConfig::prometheus ONLY_IF BERTH_AGENT)
 layer(apps/heal ON io/kube)
 layer(apps/trust ON plugins)
 layer(apps/webhook ON io/kube sim USES PkgConfig::prometheus)
 layer(serve ON apps/heal config io/prometheus USES PkgConfig::prometheus APART peers)
-layer(cli ON apps/agent apps/trust apps/webhook report serve USES CLI11::CLI11)
+layer(cli ON apps/agent apps/trust apps/webhook io/prices report serve USES CLI11::CLI11)
 
 # SSSE3 adds nothing that the kernels use over the baseline, and each target costs compile time.
 target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
@@ -120,7 +124,8 @@ if(LINUX AND BERTH_AGENT)
   set_target_properties(berth-static PROPERTIES SKIP_BUILD_RPATH ON)
   target_link_options(berth-static PRIVATE -static-pie LINKER:--gc-sections LINKER:--dependency-file=berth-static.inputs)
   target_link_libraries(
-    berth-static PRIVATE -Wl,--start-group ${layers} $<TARGET_FILE:berth_messages> ${abseil} -lbrotlicommon -lbrotlidec
-    -lbrotlienc -lcrypto -lcurl -lfmt -lhttplib -lhwloc -lhwy -lnghttp2 -lprometheus-cpp-core -lprotobuf-lite -lre2 -lsimdjson
+    berth-static PRIVATE -Wl,--start-group ${layers} $<TARGET_FILE:berth_messages> ${abseil} -lblas -lbrotlicommon
+    -lbrotlidec -lbrotlienc -lbz2 -lClp -lCoinUtils -lcrypto -lcurl -lfmt -lgfortran -llapack -lquadmath
+    -lhttplib -lhwloc -lhwy -lnghttp2 -lprometheus-cpp-core -lprotobuf-lite -lre2 -lsimdjson
     -lspdlog -lssl -lyaml -lz -Wl,--end-group)
 endif()

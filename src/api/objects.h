@@ -37,13 +37,15 @@ struct Node {
   std::vector<Shared<Image>> images;
   Quantity cpu_capacity;  ///< Zero where it states none, as is the next.
   Quantity memory_capacity;
-  Labels annotations;            ///< Those of node_annotations, for plugins.
-  std::optional<bool> is_ready;  ///< Missing without a Ready condition. Scheduling goes by the taints alone.
-  bool is_kept = false;          ///< An annotation forbids scaling it down.
-  bool do_not_disrupt = false;   ///< That is Karpenter's, which forbids replacing it too.
+  Labels annotations;                ///< Those of node_annotations, for plugins.
+  std::optional<bool> is_ready;      ///< Missing without a Ready condition. Scheduling goes by the taints alone.
+  bool scale_down_disabled = false;  ///< By the cluster autoscaler's annotation.
+  bool do_not_disrupt = false;       ///< By Karpenter's, which forbids replacing it too.
   std::optional<KubeVersion> kubelet_version;
   std::vector<std::string> declared_features;
 
+  /// Whether an annotation forbids scaling it down.
+  [[nodiscard]] bool is_kept() const { return scale_down_disabled || do_not_disrupt; }
   bool operator==(const Node&) const = default;
 };
 

@@ -194,6 +194,9 @@ struct EvictionBlockers {
   bool has_empty_dir = false;      ///< Whatever its annotations say, the data in that goes with the pod.
   bool refuses_eviction = false;   ///< By an annotation of the descheduler's, the cluster autoscaler's or Karpenter's.
   bool do_not_disrupt = false;     ///< By Karpenter's, which holds up the replacement of its node too.
+  bool has_local_disk = false;  ///< Local storage as the cluster autoscaler counts it: an emptyDir in memory is none.
+  std::optional<bool> safe_to_evict;   ///< As the cluster autoscaler's annotation says.
+  std::int32_t protected_seconds = 0;  ///< Where do-not-disrupt is a duration, which counts from the pod's start.
 
   bool operator==(const EvictionBlockers&) const = default;
 };

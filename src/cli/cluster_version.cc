@@ -7,7 +7,7 @@
 #include "api/disabled_fields.h"
 #include "base/text.h"
 #include "io/files/api_schema.h"
-#include "plugins/registry.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::cli {
 namespace {
@@ -30,7 +30,7 @@ void infer_gates(api::Input& input) {
       continue;
     }
     if (const auto* custom = std::get_if<api::CustomObject>(&manifest.object)) {
-      const std::optional<api::Feature> feature = plugins::registry().kinds().find(custom->kind)->feature;
+      const std::optional<api::Feature> feature = scaling::simulated_kinds().find(custom->kind)->feature;
       if (feature && !usual.has(*feature)) {
         witnesses.try_emplace(*feature, &manifest);
       }

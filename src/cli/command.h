@@ -12,6 +12,7 @@
 #include "io/http/http_server.h"
 #include "io/kube/certificate_files.h"
 #include "io/kube/kubeconfig.h"
+#include "io/prices/price_list.h"
 #include "serve/settings.h"
 
 /// The commands, and their options as the command line gave them. An Error is bad input or usage, and exit code 2.
@@ -49,6 +50,9 @@ struct OfflineOptions {
   WhatIf what_if;
   std::string compared_config;
   std::string node_pools;
+  std::vector<PriceSource> price_lists;
+  std::string price_token_file;
+  bool forbids_new_nodes = false;
   bool is_quiet = false;  ///< For input that has been read before, and warned of then.
 
   [[nodiscard]] Result<ClusterAccess> access() const { return pinned ? *pinned : find_cluster(cluster); }
@@ -95,6 +99,11 @@ struct RecommendOptions {
   std::optional<std::chrono::milliseconds> step;
   std::vector<std::string> cpu_files;
   std::vector<std::string> memory_files;
+};
+
+struct CostChoices {
+  RecommendOptions usage;
+  std::string survive;  ///< "node", "zone" or empty.
 };
 
 struct ServeOptions {
@@ -174,6 +183,7 @@ Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions&
 Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices);
 Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions& choices);
+Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices);
 Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file);
 Result<Outcome> snapshot(OfflineOptions options);
 Result<Outcome> convert(const OfflineOptions& options);

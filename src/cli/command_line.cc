@@ -68,6 +68,7 @@ class Commands {
     add_upgrade();
     add_lint();
     add_rebalance();
+    add_cost();
     add_recommend();
     add_simulate();
     add_snapshot();
@@ -101,17 +102,18 @@ class Commands {
     command
         .add_option("--compare-config", offline_.compared_config,
                     "Plan again with this configuration, and show the two side by side")
-        ->type_name("FILE")
-        ->excludes(add_node_pools_flag(command, offline_));
+        ->type_name("FILE");
     add_what_if_flags(command, offline_.what_if);
   }
 
   void add_explain() {
-    CLI::App& command = add("explain", "Tell why pods are Pending and what would fix it, or why a pod gets its node",
+    CLI::App& command = add("explain", "Tell why pods are Pending and what would fix it, or why a node stays",
                             "Examples:\n  berth explain --live\n  berth explain trainer-0 -n ml --live\n  berth "
                             "explain deploy/web -f cluster.yaml -f web.yaml",
                             [this] { return explain(offline_, name_); });
-    command.add_option("NAME", name_, "A pod, or a workload such as deploy/web; without one, all that is Pending")
+    command
+        .add_option("NAME", name_,
+                    "A pod, a workload such as deploy/web, or node/NAME; without one, all that is Pending")
         ->type_name("");
     add_offline_flags(command, offline_, {"table", "json", "html"});
     add_what_if_flags(command, offline_.what_if);
@@ -173,13 +175,26 @@ class Commands {
                         offline_, rebalancing_);
   }
 
+  void add_cost() {
+    CLI::App& command =
+        add("cost", "Show the bill, the cheapest fleet that holds every pod, and what to do to pay less",
+            "Examples:\n  berth cost --live --instance-types prices.csv\n  berth cost --live --prometheus "
+            "http://localhost:9090 --survive zone",
+            [this] { return review_cost(offline_, costing_); });
+    command.add_option("--survive", costing_.survive, "Keep room for the pods of any one node or zone that fails")
+        ->check(CLI::IsMember({"node", "zone"}).description(""))
+        ->type_name("node|zone");
+    add_offline_flags(command, offline_, {"table", "json", "kustomize"});
+    add_recommend_flags(command, costing_.usage);
+  }
+
   void add_recommend() {
     CLI::App& command =
         add("recommend", "Give requests from usage history, with the patches and the nodes that they save",
             "Examples:\n  berth recommend --live --prometheus http://localhost:9090\n  berth recommend -f cluster.yaml "
             "--cpu-usage cpu.json --memory-usage memory.json",
             [this] { return recommend(offline_, recommending_); });
-    add_offline_flags(command, offline_, {"table", "json"});
+    add_offline_flags(command, offline_, {"table", "json", "kustomize"});
     add_recommend_flags(command, recommending_);
   }
 
@@ -190,7 +205,6 @@ class Commands {
             [this] { return simulate(offline_, name_); });
     add_offline_flags(command, offline_, {"table", "json", "html"});
     command.add_option("--load", name_, "A Load file, with a curve for each workload")->required()->type_name("FILE");
-    add_node_pools_flag(command, offline_);
   }
 
   void add_snapshot() {
@@ -269,6 +283,7 @@ class Commands {
   LintOptions lint_;
   RebalanceOptions rebalancing_;
   RecommendOptions recommending_;
+  CostChoices costing_;
   ServeOptions serving_;
   AgentOptions agent_;
   WebhookOptions webhook_;

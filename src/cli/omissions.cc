@@ -65,6 +65,14 @@ Result<> refuse_unlisted(api::Input& input, const std::function<bool(const api::
     if (!matters(*unlisted.kind) || !unlisted.kind->is_in(input.features())) {
       continue;
     }
+    if (unlisted.kind->is_dispensable) {  // Anyone is refused ConfigMaps, whether or not there is an autoscaler.
+      if (unlisted.kind->only_name.empty()) {
+        input.assumptions.insert(
+            fmt::format("There are no {}, which berth may not list; deploy/reader.yaml has the rights.",
+                        api::qualified_kind(unlisted.kind->resource, unlisted.kind->api_version)));
+      }
+      continue;
+    }
     if (!unlisted.is_forbidden) {
       input.warnings.push_back(unlisted.cause + "; going on without them, as berth serve would");
       continue;
@@ -117,9 +125,10 @@ void warn_of_unread_kinds(const std::vector<Profile>& profiles, api::Input& inpu
     if (custom == nullptr || !seen.insert(custom->kind).second) {
       continue;
     }
-    if (const api::Kind& kind = *plugins::registry().kinds().find(custom->kind); is_unread(kind, profiles)) {
+    if (const api::Kind* kind = plugins::registry().kinds().find(custom->kind);
+        kind != nullptr && is_unread(*kind, profiles)) {
       input.warnings.push_back(manifest.locate(
-          {.cause = fmt::format("has no effect without a --config that enables {}", readers_of(kind).front()->name)}));
+          {.cause = fmt::format("has no effect without a --config that enables {}", readers_of(*kind).front()->name)}));
     }
   }
 }

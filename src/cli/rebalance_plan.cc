@@ -16,7 +16,7 @@ bool has_lagging_status(const SimulatedCluster& simulated, const api::Meta& pod)
 
 Result<RebalancePlan> RebalancePlan::take(
     const OfflineOptions& options, const std::function<Result<rebalance::DeschedulerPolicy>(Workspace&)>& wishes) {
-  auto opened = Workspace::open(options);
+  auto opened = Workspace::open(options, {.needs_real_nodes = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   auto wished = wishes(workspace);

@@ -17,6 +17,8 @@
 #include "io/prometheus/prometheus_load.h"
 #include "report/footer.h"
 #include "sim/assembler.h"
+#include "sim/autoscalers/cluster_autoscaler/pool_file.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::cli {
 namespace {
@@ -24,6 +26,30 @@ namespace {
 Configuration with_features(Configuration configuration, const api::Features& features) {
   configuration.features = features;
   return configuration;
+}
+
+/// Price lists and a NodePools file join the input, after all that it had.
+Result<> read_pools_and_prices(CommandInput& command_input) {
+  const OfflineOptions& options = command_input.options;
+  const auto add = [&](api::Object object, const std::string& source) {
+    command_input.input.manifests.push_back(
+        {.object = std::move(object), .origin = {.source = std::make_shared<const std::string>(source), .line = 1}});
+  };
+  for (PriceSource source : options.price_lists) {
+    source.token_file = source.token_file.empty() ? options.price_token_file : source.token_file;
+    const auto types = read_price_list(source, command_input.input.warnings);
+    BERTH_TRY(types);
+    std::ranges::copy(*types, std::back_inserter(command_input.prices));
+  }
+  std::ranges::for_each(command_input.prices, [&](const api::InstanceType& type) { add(type, "--instance-types"); });
+  if (!options.node_pools.empty()) {
+    const Result<api::Document> document = read_document(options.node_pools);
+    BERTH_TRY(document);
+    Result<api::Object> pools = cluster_autoscaler::read_pool_file(*document, options.node_pools);
+    BERTH_TRY(pools);
+    add(std::move(*pools), options.node_pools);
+  }
+  return {};
 }
 
 Result<> fill(CommandInput& command_input, const Needs& needs) {
@@ -34,7 +60,7 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
     const auto access = options.access();
     BERTH_TRY(access);
     cluster = *access;
-    BERTH_TRY(read_cluster(*access, plugins::registry().kinds(), command_input.pool, command_input.input));
+    BERTH_TRY(read_cluster(*access, scaling::simulated_kinds(), command_input.pool, command_input.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
   } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
     command_input.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
@@ -48,7 +74,7 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
       observer ? observer(observed) : void();
     };
   }
-  Loader loader(plugins::registry().kinds(), namespace_name, command_input.pool, command_input.input);
+  Loader loader(scaling::simulated_kinds(), namespace_name, command_input.pool, command_input.input);
   for (const OfflineOptions::Source& source : options.sources) {
     BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
   }
@@ -60,6 +86,7 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
                                            : Result<>());
   ignore_kinds(command_input.input, options.ignored_kinds);
   match_constraints_to_nodes(command_input.input);
+  BERTH_TRY(read_pools_and_prices(command_input));
   command_input.timings.end_stage("read");
   return {};
 }
@@ -70,7 +97,9 @@ Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& o
   if (options.sources.empty() && !options.live) {
     return fail("there is no input; give -f with a file, a folder or -, or --live for the current cluster");
   }
-  const auto configurations = std::ranges::count(std::array{options.config, options.compared_config}, "-");
+  const auto configurations =
+      std::ranges::count(std::array{options.config, options.compared_config, options.node_pools}, "-") +
+      std::ranges::count(options.price_lists, "-", &PriceSource::place);
   if (std::ranges::count(options.sources, "-", &OfflineOptions::Source::path) + configurations > 1) {
     return fail("standard input can be read only once");
   }
@@ -131,15 +160,6 @@ Result<Configuration> choose_configuration(CommandInput& command_input) {
                                 : load_configuration(options.config, options.is_quiet);
 }
 
-Result<sizing::NodePools> load_node_pools(const std::string& path) {
-  if (path.empty()) {
-    return {};
-  }
-  const Result<api::Document> document = read_document(path);
-  BERTH_TRY(document);
-  return sizing::read_node_pools(*document, path);
-}
-
 Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options, const Needs& needs) {
   const auto command_input = CommandInput::read(options, needs);
   BERTH_TRY(command_input);
@@ -195,6 +215,9 @@ Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configur
 Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
   BERTH_TRY(check_lists(input, scheduler().profiles()));
   warn_of_unread_kinds(scheduler().profiles(), input);
+  if (needs.needs_real_nodes || command_input_->options.forbids_new_nodes) {
+    cluster_.autoscaling().forbid_new_nodes();
+  }
   Result<> outcome = scenario_.amend(input, command_input_->namespace_name);
   if (outcome) {
     const auto before_controllers = [&] {
@@ -209,12 +232,11 @@ Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
   return outcome ? warned : outcome;
 }
 
-Plan Workspace::plan(const Provisioner& provisioner) {
+Plan Workspace::plan() {
   Plan result = [&] {
     ProgressBar bar("pods");
-    return make_plan(
-        cluster_, &scenario_, [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); },
-        provisioner);
+    return make_plan(cluster_, &scenario_,
+                     [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); });
   }();
   for (const PodId pod : cluster_.state().all_pods()) {
     if (!cluster_.state().pod(pod).node) {

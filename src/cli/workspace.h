@@ -8,7 +8,6 @@
 #include "cli/terminal.h"
 #include "config/configuration.h"
 #include "report/explain/fix_report.h"
-#include "sim/autoscalers/node_pools.h"
 
 namespace berth::cli {
 
@@ -16,6 +15,7 @@ namespace berth::cli {
 struct Needs {
   std::function<void(const api::ObservedObject&)> observer;
   bool needs_nodes = true;
+  bool needs_real_nodes = false;  ///< No autoscaler may add any.
   bool needs_vertical_autoscalers = false;
   bool accepts_removed_apis = false;
   bool needs_budgets_after_plan = false;  ///< With statuses that count the pods which the plan has placed.
@@ -30,6 +30,7 @@ struct CommandInput {
   std::string namespace_name;
   api::Pool pool;
   api::Input input;
+  std::vector<api::InstanceType> prices;  ///< From the price lists that flags name. The input has them too.
 
   /// Prints those that are new. Under --strict, there must be none.
   Result<> flush_warnings();
@@ -43,8 +44,6 @@ struct CommandInput {
 Result<Configuration> choose_configuration(CommandInput& command_input);
 /// The default where there is no path.
 Result<Configuration> load_configuration(const std::string& path, bool is_quiet = false);
-/// None where there is no path.
-Result<sizing::NodePools> load_node_pools(const std::string& path);
 
 /// What every question starts from: the cluster in an input, and a scheduler on it.
 class Workspace {
@@ -58,7 +57,7 @@ class Workspace {
   /// Uses up the manifests of `input`, which is the intake's or a copy of it.
   Result<> assemble(api::Input& input, const Needs& needs = {});
   /// With a progress bar, and with the options' what-if.
-  Plan plan(const Provisioner& provisioner = {});
+  Plan plan();
 
   /// If the pod is another scheduler's, lists its workload as not judged, and returns true.
   bool leave_to_its_scheduler(PodId pod);

@@ -6,9 +6,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "report/explain/explain_report.h"
 #include "report/footer.h"
 #include "report/plan/usage_table.h"
+#include "report/sizing_report.h"
 
 namespace berth::report {
 namespace {
@@ -30,8 +32,17 @@ std::map<std::string, std::size_t> by_zone(const Capacity& capacity, const Clust
   for (const NodeId node : hosts_of(capacity, cluster)) {
     counts[zone_of(cluster, node)] += capacity.by_node[index(node)];
   }
+  for (const scaling::NodeSummary& node : capacity.new_nodes) {
+    counts[node.zone.empty() ? "-" : node.zone] += node.pods;
+  }
   counts.erase("-");
   return counts;
+}
+
+std::size_t on_new_nodes(const Capacity& capacity) {
+  std::size_t count = 0;
+  std::ranges::for_each(capacity.new_nodes, [&](const scaling::NodeSummary& node) { count += node.pods; });
+  return count;
 }
 
 }  // namespace
@@ -41,6 +52,10 @@ void write_table(const Page& page, const Capacity& capacity, const ClusterState&
   page.line(fmt::format("{}{} more of {} {}.", capacity.is_cut_short ? "At least " : "", capacity.fits,
                         capacity.subject, capacity.fits == 1 ? "fits" : "fit"),
             capacity.fits > 0 ? Tone::good : Tone::bad);
+  if (const std::size_t later = on_new_nodes(capacity); later > 0) {
+    page.line(fmt::format("{} on the nodes that there are, and {} on {}.", capacity.fits - later, later,
+                          counted(capacity.new_nodes.size(), "new node")));
+  }
   std::vector<std::vector<Cell>> rows;
   for (const auto& [zone, count] : by_zone(capacity, cluster)) {
     rows.push_back({{.text = zone}, {.text = std::to_string(count)}});
@@ -57,6 +72,7 @@ void write_table(const Page& page, const Capacity& capacity, const ClusterState&
       page.line("  " + capacity.message);
     }
     write_causes(page, capacity.causes, cluster);
+    write_pool_refusals(page, capacity.unprovided);
   }
 }
 
@@ -69,6 +85,11 @@ void write_json(const Page& page, const Capacity& capacity, const ClusterState& 
     report.update({{"limitedBy", capacity.limit},
                    {"message", capacity.message},
                    {"reasons", describe(capacity.causes, cluster)}});
+  }
+  if (!capacity.new_nodes.empty() || !capacity.unprovided.empty()) {
+    report.update({{"newNodes", capacity.new_nodes.size()},
+                   {"onNewNodes", on_new_nodes(capacity)},
+                   {"unprovided", describe(capacity.unprovided)}});
   }
   Json& nodes = report["nodes"] = Json::array();
   for (const NodeId node : hosts_of(capacity, cluster)) {

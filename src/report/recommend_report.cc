@@ -19,40 +19,6 @@ std::string request_of(const api::Container& container, std::string_view resourc
   return request != nullptr ? api::format_quantity(resource, *request) : "";
 }
 
-/// A strategic merge patch. Null where nothing changes.
-Json patch_of(const WorkloadAdvice& advice) {
-  Json spec;
-  for (const ContainerAdvice& container : advice.containers) {
-    Json resources;
-    for (const auto& [name, list] :
-         {std::pair("requests", &api::Container::requests), std::pair("limits", &api::Container::limits)}) {
-      for (const auto& [resource, quantity] : container.after.*list) {
-        if (const api::Quantity* before = (container.before.*list).find(resource);
-            before == nullptr || *before != quantity) {
-          resources[name][resource] = api::format_quantity(resource, quantity);
-        }
-      }
-    }
-    if (!resources.is_null()) {
-      spec[container.after.role == api::ContainerRole::main ? "containers" : "initContainers"].push_back(
-          {{"name", container.after.name}, {"resources", std::move(resources)}});
-    }
-  }
-  if (spec.is_null()) {
-    return spec;
-  }
-  Json patch;
-  Json& holder = advice.workload.owner.kind == api::WorkloadKind::cron_job ? patch["spec"]["jobTemplate"] : patch;
-  holder["spec"]["template"]["spec"] = std::move(spec);
-  return patch;
-}
-
-std::string command_for(const WorkloadName& name, const Json& patch, const ReportContext& scene) {
-  return patch.is_null()
-             ? ""
-             : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
-}
-
 /// A sentence for each request that is not simply the estimate.
 std::vector<std::string> notes_of(const WorkloadAdvice& advice) {
   std::vector<std::string> notes;
@@ -121,6 +87,41 @@ Json describe(const ContainerAdvice& container) {
 
 }  // namespace
 
+Json patch_of(const WorkloadAdvice& advice) {
+  Json spec;
+  for (const ContainerAdvice& container : advice.containers) {
+    Json resources;
+    for (const auto& [name, list] :
+         {std::pair("requests", &api::Container::requests), std::pair("limits", &api::Container::limits)}) {
+      for (const auto& [resource, quantity] : container.after.*list) {
+        if (const api::Quantity* before = (container.before.*list).find(resource);
+            before == nullptr || *before != quantity) {
+          resources[name][resource] = api::format_quantity(resource, quantity);
+        }
+      }
+    }
+    if (!resources.is_null()) {
+      spec[container.after.role == api::ContainerRole::main ? "containers" : "initContainers"].push_back(
+          {{"name", container.after.name}, {"resources", std::move(resources)}});
+    }
+  }
+  if (spec.is_null()) {
+    return spec;
+  }
+  Json patch;
+  Json& holder = advice.workload.owner.kind == api::WorkloadKind::cron_job ? patch["spec"]["jobTemplate"] : patch;
+  holder["spec"]["template"]["spec"] = std::move(spec);
+  return patch;
+}
+
+std::string patch_command(const WorkloadAdvice& advice, const ReportContext& scene) {
+  const WorkloadName& name = advice.workload;
+  const Json patch = patch_of(advice);
+  return patch.is_null()
+             ? ""
+             : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
+}
+
 void write_table(const Page& page, const Recommendation& advice, const ReportContext& scene) {
   constexpr std::size_t most_rows = 30;
   page.line(fmt::format("Requests for {}, from their usage.", counted(advice.workloads.size(), "workload")),
@@ -130,7 +131,7 @@ void write_table(const Page& page, const Recommendation& advice, const ReportCon
     for (const ContainerAdvice& container : workload.containers) {
       rows.push_back({{.text = workload.workload.to_string()},
                       {.text = container.after.name},
-                      {.text = std::to_string(workload.pods)}});
+                      {.text = std::to_string(workload.pods.size())}});
       for (std::size_t slot = 0; slot < estimated_resources.size(); ++slot) {
         rows.back().push_back({.text = change_of(container, slot)});
       }
@@ -141,7 +142,7 @@ void write_table(const Page& page, const Recommendation& advice, const ReportCon
   write_savings(page, advice);
   const std::size_t shown = page.shown(advice.workloads.size(), most_rows);
   for (const WorkloadAdvice& workload : std::span(advice.workloads).first(shown)) {
-    const std::string command = command_for(workload.workload, patch_of(workload), scene);
+    const std::string command = patch_command(workload, scene);
     const std::vector<std::string> notes = notes_of(workload);
     if (!command.empty() || !notes.empty()) {
       page.line("");
@@ -156,12 +157,11 @@ void write_json(const Page& page, const Recommendation& advice, const ReportCont
   Json report = roomy_object();
   Json& workloads = report["workloads"] = Json::array();
   for (const WorkloadAdvice& workload : advice.workloads) {
-    const Json patch = patch_of(workload);
     workloads.push_back({{"workload", workload.workload.to_string()},
-                         {"pods", workload.pods},
+                         {"pods", workload.pods.size()},
                          {"containers", Json::array()},
-                         {"patch", patch},
-                         {"command", command_for(workload.workload, patch, scene)},
+                         {"patch", patch_of(workload)},
+                         {"command", patch_command(workload, scene)},
                          {"notes", notes_of(workload)}});
     for (const ContainerAdvice& container : workload.containers) {
       workloads.back()["containers"].push_back(describe(container));

@@ -7,12 +7,33 @@
 
 namespace berth::report {
 
-/// It follows the table of a plan.
-void write_table(const Page& page, const std::vector<sizing::NoScaleUp>& unprovided);
-Json describe(const std::vector<sizing::NoScaleUp>& unprovided);
-void write_table(const Page& page, const sizing::Sizing& sizing);
-Json describe(const sizing::Sizing& sizing);
+/// "$1,234", or with cents for a small amount.
+std::string dollars(double amount);
+/// "m5.large, spot, in us-east-1a", as far as those are known.
+std::string kind_of(const scaling::NodeSummary& node);
+/// Who adds the node, and what it may be.
+std::string launch_sentence(const scaling::NewNode& node);
 
+Json describe(const scaling::NodeSummary& node);
+Json describe(const scaling::NewNode& node);
+Json describe_new_nodes(const SimulatedCluster& cluster);
+/// The workloads whose pods are on new nodes.
+void write_waits(const Page& page, const SimulatedCluster& cluster);
+
+/// For one pod.
+void write_pool_refusals(const Page& page, const std::vector<scaling::NoScaleUp>& unprovided);
+/// For several.
+void write_table(const Page& page, const std::vector<scaling::NoScaleUp>& unprovided);
+Json describe(const std::vector<scaling::NoScaleUp>& unprovided);
+
+/// It follows the table of a plan.
+void write_table(const Page& page, const sizing::Sizing& sizing);
+void add_sizing(const sizing::Sizing& sizing, Json& plan);
+
+/// A strategic merge patch. Null where nothing changes.
+Json patch_of(const sizing::WorkloadAdvice& advice);
+/// Empty where nothing changes.
+std::string patch_command(const sizing::WorkloadAdvice& advice, const ReportContext& scene);
 void write_table(const Page& page, const sizing::Recommendation& advice, const ReportContext& scene);
 void write_json(const Page& page, const sizing::Recommendation& advice, const ReportContext& scene);
 

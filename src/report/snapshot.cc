@@ -44,8 +44,14 @@ void Snapshot::observe(const api::ObservedObject& observed) {
   if (metadata["annotations"].empty()) {
     metadata.erase("annotations");
   }
+  append(compact(item));
+}
+
+void Snapshot::add(const api::InstanceType& type) { append(compact(api::to_json(type))); }
+
+void Snapshot::append(const std::string& item) {
   items_ += items_.empty() ? "\n" : ",\n";
-  items_ += compact(item);
+  items_ += item;
 }
 
 void Snapshot::write(std::ostream& out, const api::Input& input) const {

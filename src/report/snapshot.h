@@ -3,6 +3,7 @@
 #include <ostream>
 #include <string>
 
+#include "api/instance_type.h"
 #include "api/manifest.h"
 #include "api/pool.h"
 
@@ -14,11 +15,15 @@ namespace berth::report {
 class Snapshot {
  public:
   void observe(const api::ObservedObject& observed);
+  /// For a price list, which is no object of the input.
+  void add(const api::InstanceType& type);
   /// What was not judged is kept too, so that no answer from the snapshot is an all-clear that its source was not.
   /// So is the input's version, unless its objects tell that.
   void write(std::ostream& out, const api::Input& input) const;
 
  private:
+  void append(const std::string& item);
+
   api::Pool pool_;
   std::string items_;
 };

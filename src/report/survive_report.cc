@@ -53,6 +53,13 @@ void write_table(const Page& page, const Survival& survival) {
                          : fmt::format("The loss of one {} hurts a workload in {} of {}.", what, harmful,
                                        counted(tried, "case")),
             harmful == 0 ? Tone::good : Tone::bad);
+  if (const auto growing = std::ranges::count_if(survival.outages, [](const Outage& one) { return one.new_nodes > 0; });
+      growing > 0) {
+    page.line(fmt::format("In {}, pods wait for up to {}; --no-new-nodes judges without those.",
+                          counted(static_cast<std::size_t>(growing), "case"),
+                          counted(std::ranges::max(survival.outages, {}, &Outage::new_nodes).new_nodes, "new node")),
+              Tone::warning);
+  }
   if (survival.unlabelled > 0) {
     page.line(fmt::format("{} without that label stayed up throughout.", counted(survival.unlabelled, "node")),
               Tone::warning);
@@ -92,7 +99,8 @@ Json describe(const Survival& survival, const ClusterState& cluster) {
   for (const Outage& outage : survival.outages) {
     Json entry{{"lost", outage.name},           {"displaced", outage.displaced},
                {"preempted", outage.preempted}, {"waitingForNodeDeletion", outage.waiting},
-               {"nodes", Json::array()},        {"workloads", Json::array()}};
+               {"newNodes", outage.new_nodes},  {"nodes", Json::array()},
+               {"workloads", Json::array()}};
     for (const NodeId node : outage.nodes) {
       entry["nodes"].push_back(cluster.nodes().name(node));
     }

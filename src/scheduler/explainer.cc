@@ -58,6 +58,25 @@ std::vector<RefusedNodes> Explainer::obstacles(PodId id) {
   return found;
 }
 
+std::optional<NodeSet> Explainer::suitable(PodId id) {
+  const CycleState cycle = steps_.begin(id);
+  if (const NodeTable& nodes = steps_.cluster().nodes(); nodes.size() == 0 && !steps_.hold(cycle.pod.object)) {
+    return nodes.present();
+  }
+  if (Decision unused; steps_.run_filters(cycle, unused) == nullptr || !results_.veto().empty()) {
+    return std::nullopt;
+  }
+  NodeSet nodes = results_.considered();
+  for (const Check* check : results_.checks()) {
+    using enum ReasonCode;
+    if (const ReasonCode code = check->code();
+        code != topology_spread && code != pod_affinity && code != existing_anti_affinity) {
+      nodes &= check->passing;
+    }
+  }
+  return nodes;
+}
+
 std::vector<Refusal> Explainer::refusals(const CycleState& cycle, NodeId node, bool with_wanted) const {
   std::vector<Refusal> found;
   if (!results_.veto().empty()) {

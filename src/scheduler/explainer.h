@@ -18,6 +18,9 @@ class Explainer {
   std::vector<Refusal> refusals(PodId id, NodeId node);
   /// On the nodes that pre-filters leave in.
   std::vector<RefusedNodes> obstacles(PodId id);
+  /// The nodes that only spread, affinity to other pods and their anti-affinity refuse, if anything does. Nothing for
+  /// a pod that no node could take, as when its claim is missing.
+  std::optional<NodeSet> suitable(PodId id);
 
  private:
   Explanation explain_alone(PodId id);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "sim/admission/apply_policy.h"
 #include "sim/applied_workloads.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
 #include "sim/hooks.h"
@@ -89,7 +90,7 @@ void fill_in(api::Node& patch, const api::Node& before, api::Pool& pool) {
   patch.memory_capacity = before.memory_capacity;
   patch.images = before.images;
   patch.is_ready = before.is_ready;
-  patch.is_kept = patch.is_kept || before.is_kept;
+  patch.scale_down_disabled = patch.scale_down_disabled || before.scale_down_disabled;
   patch.do_not_disrupt = patch.do_not_disrupt || before.do_not_disrupt;
   patch.kubelet_version = before.kubelet_version;
   patch.declared_features = before.declared_features;
@@ -139,7 +140,8 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   for (const auto& extension : state_.extensions()) {
     extension->start_simulation();  // Not sooner: a running pod that is applied again keeps what it holds.
   }
-  if (state_.nodes().size() == 0 && assembly.needs_nodes) {
+  cluster_.autoscaling().set_up(input);
+  if (state_.nodes().size() == 0 && assembly.needs_nodes && !cluster_.autoscaling().adds_nodes()) {
     return fail(
         "the input holds no nodes; save the cluster's with \"kubectl get nodes,pods -A -o yaml > cluster.yaml\" and "
         "add -f cluster.yaml, or read them with --live");
@@ -148,6 +150,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   warn_of_missing_nodes(state_, input.warnings);
   BERTH_TRY(assembly.before_controllers ? assembly.before_controllers() : Result<>());
   BERTH_TRY(start_controllers(cluster_, input));
+  cluster_.autoscaling().start();
   for (const auto& extension : state_.extensions()) {
     extension->check_input(input.warnings);
   }

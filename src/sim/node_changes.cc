@@ -40,6 +40,14 @@ Result<NodeSet> find_nodes(const ClusterState& cluster, const std::string& text)
   return named;
 }
 
+std::optional<api::Selector> selector_in(const ClusterState& cluster, const std::string& text) {
+  const Result<api::Selector> selector = api::parse_selector(text);
+  const auto is_label = [&](const api::Requirement& one) {
+    return !cluster.nodes().topology(one.key).labelled().empty();
+  };
+  return selector && std::ranges::any_of(selector->requirements(), is_label) ? std::optional(*selector) : std::nullopt;
+}
+
 Result<NodeEdit> parse_label_change(const std::string& text) {
   const std::vector<std::string> parts = split(text, "=");
   const bool removes = parts.size() == 1 && text.ends_with('-');
@@ -98,6 +106,16 @@ void cordon(api::Node& node) {
   if (std::ranges::count(node.taints, api::unschedulable_taint, &api::Taint::key) == 0) {
     node.taints.push_back({.key = std::string(api::unschedulable_taint), .effect = api::Effect::no_schedule});
   }
+}
+
+void make_unreachable(api::Node& node) {
+  for (const api::Effect effect : {api::Effect::no_schedule, api::Effect::no_execute}) {
+    if (const api::Taint taint{.key = std::string(api::unreachable_taint), .effect = effect};
+        std::ranges::count(node.taints, taint) == 0) {
+      node.taints.push_back(taint);
+    }
+  }
+  node.allocatable = {};  // Not even a pod that tolerates everything would start.
 }
 
 void edit_node(ClusterState& cluster, NodeId node, const NodeEdit& edit) {

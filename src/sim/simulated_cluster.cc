@@ -1,5 +1,6 @@
 #include "sim/simulated_cluster.h"
 
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
@@ -12,7 +13,10 @@ SimulatedCluster::SimulatedCluster(api::Pool& pool, const Configuration& configu
       admission_(pool),
       state_(configuration.features),
       scheduler_(state_, configuration.make_profiles(state_), seed, configuration.extender_roles()),
-      loop_(scheduler_, configuration.backoff) {}
+      loop_(scheduler_, configuration.backoff),
+      autoscaling_(std::make_unique<scaling::NodeAutoscaling>(*this)) {}
+
+SimulatedCluster::~SimulatedCluster() = default;
 
 Result<api::Pod> SimulatedCluster::pod_from_template(const api::Manifest& workload) const {
   const WorkloadName name = name_of(std::get<api::Workload>(workload.object));

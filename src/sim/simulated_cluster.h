@@ -17,8 +17,12 @@
 
 namespace berth {
 
-/// Kubernetes in memory: a ClusterState with admission, controllers, kubelets, a clock and the scheduler.
-/// assemble() fills it, and a Simulation runs it.
+namespace scaling {
+class NodeAutoscaling;
+}
+
+/// Kubernetes in memory: a ClusterState with admission, controllers, kubelets, node autoscalers, a clock and the
+/// scheduler. assemble() fills it, and a Simulation runs it.
 ///
 /// While a Transaction is open the controllers and the kubelets stand still, since nothing of theirs can be undone.
 /// A pod then still terminates and is replaced, as every controller would replace it.
@@ -39,6 +43,7 @@ class SimulatedCluster final : public ControllerClient {
   };
 
   SimulatedCluster(api::Pool& pool, const Configuration& configuration, std::uint64_t seed);
+  ~SimulatedCluster() override;
 
   [[nodiscard]] ClusterState& state() override { return state_; }
   [[nodiscard]] const ClusterState& state() const { return state_; }
@@ -53,7 +58,9 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] const ControllerManager& controllers() const { return controllers_; }
   [[nodiscard]] const DisruptionController& disruptions() const { return disruptions_; }
   [[nodiscard]] DisruptionController& disruptions() { return disruptions_; }
-  [[nodiscard]] Scheduler& scheduler() { return scheduler_; }
+  [[nodiscard]] scaling::NodeAutoscaling& autoscaling() { return *autoscaling_; }
+  [[nodiscard]] const scaling::NodeAutoscaling& autoscaling() const { return *autoscaling_; }
+  [[nodiscard]] Scheduler& scheduler() { return *deciding_; }
   [[nodiscard]] const OtherSchedulers& other_schedulers() const { return other_schedulers_; }
   [[nodiscard]] SchedulingLoop& loop() { return loop_; }
   [[nodiscard]] Second now() const { return now_.value_or(0); }
@@ -78,6 +85,10 @@ class SimulatedCluster final : public ControllerClient {
 
   /// The day by which what expires is judged.
   void set_date(api::Time now);
+  /// Has another scheduler on this state decide, until the Transaction is undone. It must serve the same profiles.
+  void decide_with(Scheduler& other) {
+    state_.journal().record([this, before = std::exchange(deciding_, &other)] { deciding_ = before; });
+  }
   /// There is one watcher at a time.
   void watch(std::function<void(PodChange, PodId)> watcher) { watcher_ = std::move(watcher); }
 
@@ -139,6 +150,7 @@ class SimulatedCluster final : public ControllerClient {
   ClusterState state_;
   QuotaLedger& quotas_ = state_.extend<QuotaLedger>();
   Scheduler scheduler_;
+  Scheduler* deciding_ = &scheduler_;
   OtherSchedulers other_schedulers_{scheduler_};
   SchedulingLoop loop_;
   Manifests manifests_;
@@ -146,6 +158,7 @@ class SimulatedCluster final : public ControllerClient {
   WaitingSuccessors successors_{*this};
   DisruptionController disruptions_{*this};
   Kubelets kubelets_{state_};
+  std::unique_ptr<scaling::NodeAutoscaling> autoscaling_;
   std::optional<Second> now_;  ///< Nothing until the clock is started.
   std::vector<std::string> deleted_;
   std::map<WorkloadName, UncreatedPods> refused_;  ///< Those that no controller will try again.

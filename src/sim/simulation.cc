@@ -1,5 +1,6 @@
 #include "sim/simulation.h"
 
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
 
 namespace berth {
@@ -46,12 +47,22 @@ void Simulation::advance(Second now) {
   cluster_.advance(now);
 }
 
-// No back-off is waited for. The pods that an event has woken are tried again once the others have had their turn.
 bool Simulation::run_to_rest() {
-  const SchedulingLoop::Decide decide = [this](PodId pod) { return this->decide(pod); };
   has_changed_ = false;
   is_running_ = true;
+  next_autoscaler_ = 0;
   std::ranges::for_each(std::exchange(arriving_, {}), [this](PodId pod) { loop_.enqueue(pod); });
+  for (run_to_standstill(); add_nodes() || remove_useless_nodes(); run_to_standstill()) {
+    wake_all();
+  }
+  added_.clear();
+  is_running_ = false;
+  return has_changed_;
+}
+
+// No back-off is waited for. The pods that an event has woken are tried again once the others have had their turn.
+void Simulation::run_to_standstill() {
+  const SchedulingLoop::Decide decide = [this](PodId pod) { return this->decide(pod); };
   refusals_.clear();
   for (bool has_stepped = true; has_stepped; has_changed_ = has_changed_ || has_stepped) {
     cluster_.reconcile();
@@ -64,8 +75,42 @@ bool Simulation::run_to_rest() {
     }
     has_stepped = cluster_.settle();
   }
-  is_running_ = false;
-  return has_changed_;
+}
+
+bool Simulation::add_nodes() {
+  scaling::NodeAutoscaling& autoscaling = cluster_.autoscaling();
+  if (!rules_.adds_nodes || !autoscaling.adds_nodes()) {
+    return false;
+  }
+  std::vector<PodId> pending = autoscaling.provisionable(loop_.queue().pods());
+  std::ranges::sort(pending, {}, [&](PodId pod) { return cluster_.scheduler().rank(pod); });
+  const std::size_t before = added_.size();
+  while (!pending.empty() && added_.size() == before && next_autoscaler_ < autoscaling.autoscalers().size()) {
+    for (scaling::Launch& launch : autoscaling.autoscalers()[next_autoscaler_++]->scale_up(pending)) {
+      launch.round = rounds_ + 1;
+      added_.push_back(autoscaling.fleet().add(std::move(launch)));
+    }
+  }
+  rounds_ += added_.size() > before ? 1 : 0;
+  return added_.size() > before;
+}
+
+// An autoscaler does not know every rule, such as that a gang starts whole. It takes back a node that was of no use.
+bool Simulation::remove_useless_nodes() {
+  const ClusterState& state = cluster_.state();
+  scaling::Fleet& fleet = cluster_.autoscaling().fleet();
+  const auto is_pending = [&](const std::string& key) {
+    const std::optional<PodId> pod = state.find_pod(key);
+    return pod && !state.pod(*pod).node;
+  };
+  return std::erase_if(added_, [&](NodeId node) {
+           const bool is_useless = cluster_.autoscaling().summary_of(node).pods == 0 &&
+                                   std::ranges::all_of(fleet.launch_of(node)->pods, is_pending);
+           if (is_useless) {
+             fleet.remove(node);
+           }
+           return is_useless;
+         }) > 0;
 }
 
 Decisions Simulation::decide(PodId pod) {
@@ -96,6 +141,7 @@ void Simulation::follow(PodChange event, PodId pod) {
     arriving_.erase(pod);
     given_up_.erase(pod);
   }
+  next_autoscaler_ = event == PodChange::created ? 0 : next_autoscaler_;
   on_pod(event, pod);
   if (event == PodChange::created && cluster_.state().pod(pod).node) {
     loop_.notify(cluster_event::pod_placed);
@@ -107,6 +153,7 @@ void Simulation::follow(PodChange event, PodId pod) {
 
 void Simulation::bind(const Decision& decision) {
   just_bound_.insert(decision.pod);
+  next_autoscaler_ = 0;
   loop_.notify(cluster_event::pod_placed);
   on_bound(decision.pod);
   cluster_.start(decision.pod);

@@ -18,6 +18,8 @@ class Simulation : private ClusterWriter {
     CycleOptions cycle;
     /// While nothing changes, a refusal is taken to hold for all pods that differ only in name.
     bool shares_refusals = false;
+    /// Whenever nothing else helps, the autoscalers see the pods that are left, and their nodes come at once.
+    bool adds_nodes = false;
   };
 
   /// Preemption by priority always comes to rest, and a plugin's own does unless it is contrived. A pod that has been
@@ -61,6 +63,9 @@ class Simulation : private ClusterWriter {
   void defer(PodId pod) override { loop_.enqueue(pod); }
   void report_failure(const Decision& decision, bool had_the_turn) override;
 
+  void run_to_standstill();
+  bool add_nodes();
+  bool remove_useless_nodes();
   Decisions decide(PodId pod);
   void follow(PodChange event, PodId pod);
 
@@ -69,6 +74,9 @@ class Simulation : private ClusterWriter {
   Rules rules_;
   bool is_running_ = false;
   bool has_changed_ = false;
+  std::size_t next_autoscaler_ = 0;  ///< Each is asked once, and again only when some pod has come or been placed.
+  std::size_t rounds_ = 0;           ///< In which nodes were added.
+  std::vector<NodeId> added_;        ///< In this run.
   /// Pods that came between two runs. They join the queue together, so that the order of their coming gives none of
   /// them a better turn.
   std::set<PodId> arriving_;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "scheduler/explainer.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
 #include "sim/simulation.h"
@@ -34,6 +35,82 @@ Result<> prepare(SimulatedCluster& simulated, const api::Workload* workload, api
   }
   apply_ephemeral_claims(simulated.state(), copy);
   return {};
+}
+
+/// Has the autoscalers add nodes for copies, for twice as many each time.
+class Growth {
+ public:
+  Growth(SimulatedCluster& simulated, std::size_t most) : simulated_(simulated), most_(most) {}
+
+  [[nodiscard]] const std::vector<NodeId>& nodes() const { return nodes_; }
+  [[nodiscard]] bool has_gone_far() const {
+    constexpr std::size_t most_nodes = 1000;
+    constexpr std::size_t usual_most_copies = 10'000;
+    return nodes_.size() >= most_nodes || (most_ == most_copies && asked_ >= usual_most_copies);
+  }
+
+  /// For `copy`, which has no node, and for up to `more` like it. Returns whether the copy then has one.
+  bool provide(PodId copy, const api::Workload* workload, std::size_t more) {
+    ClusterState& cluster = simulated_.state();
+    std::vector<scaling::Launch> launches;
+    if (simulated_.autoscaling().adds_nodes()) {
+      const Transaction undone(cluster.journal());
+      std::vector<PodId> pods{copy};
+      for (const api::Pod model = cluster.pod(copy).object;
+           pods.size() <= std::min(more, std::max<std::size_t>(31, asked_));) {
+        api::Pod next = fresh_copy(model, fmt::format("{}-next-{}", model.meta.name, pods.size()));
+        if (cluster.find_pod(next.meta.key()) || !prepare(simulated_, workload, next)) {
+          break;
+        }
+        pods.push_back(cluster.add_pod(std::move(next), 0));
+      }
+      launches = simulated_.autoscaling().scale_up(std::move(pods));
+    }
+    for (scaling::Launch& launch : launches) {
+      asked_ += launch.pods.size();
+      nodes_.push_back(simulated_.autoscaling().fleet().add(std::move(launch)));
+    }
+    if (!launches.empty()) {
+      schedule_only(simulated_, std::array{copy}, false);
+    }
+    return cluster.pod(copy).node.has_value();
+  }
+
+ private:
+  SimulatedCluster& simulated_;
+  std::size_t most_;
+  std::size_t asked_ = 0;
+  std::vector<NodeId> nodes_;
+};
+
+void explain_refusal(Scheduler& scheduler, PodId copy, Capacity& capacity) {
+  const Explanation explanation = Explainer(scheduler).explain(copy);
+  capacity.message = explanation.decision.message;
+  capacity.causes = explanation.was_tried ? first_causes(explanation, scheduler.cluster()) : std::vector<Cause>();
+  capacity.limit = what_runs_out(capacity);
+}
+
+/// Gives a copy a node, or notes why it gets none.
+bool place_copy(SimulatedCluster& simulated, PodId copy, const api::Workload* workload, std::size_t more,
+                Growth& growth, Capacity& capacity) {
+  schedule_only(simulated, std::array{copy}, false);
+  if (simulated.state().pod(copy).node) {
+    return true;
+  }
+  if (growth.nodes().empty()) {
+    explain_refusal(simulated.scheduler(), copy, capacity);
+  }
+  capacity.is_cut_short = growth.has_gone_far();
+  if (!capacity.is_cut_short && growth.provide(copy, workload, more)) {
+    return true;
+  }
+  capacity.unprovided =
+      capacity.is_cut_short ? std::vector<scaling::NoScaleUp>() : simulated.autoscaling().why_unprovided(copy);
+  if (const auto passing = std::ranges::find(capacity.unprovided, false, &scaling::NoScaleUp::is_lasting);
+      passing != capacity.unprovided.end()) {
+    capacity.limit = fmt::format("the pool {}: {}", passing->pool, passing->reason);
+  }
+  return false;
 }
 
 }  // namespace
@@ -78,6 +155,7 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
 
   const Transaction undone(cluster.journal());
   std::optional<Gang> gang;
+  Growth growth(simulated, most);
   for (std::size_t number = 1; capacity.fits < most; ++number) {
     api::Pod copy = fresh_copy(*sibling, fmt::format("{}-copy-{}", sample->meta.name, number));
     if (cluster.find_pod(copy.meta.key())) {
@@ -91,30 +169,31 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
     if (capacity.fits == 0) {
       gang = scheduler.gang_of(id);
     }
-    schedule_only(simulated, std::array{id}, false);
-    const std::optional<NodeId> node = cluster.pod(id).node;
-    if (!node) {
-      const Explanation explanation = Explainer(scheduler).explain(id);
-      capacity.message = explanation.decision.message;
-      capacity.causes = explanation.was_tried ? first_causes(explanation, cluster) : std::vector<Cause>();
-      capacity.limit = what_runs_out(capacity);
+    if (!place_copy(simulated, id, workload, most - capacity.fits - 1, growth, capacity)) {
       break;
     }
+    const NodeId node = cluster.pod(id).node.value();
     if (const std::optional<StartFailure> failure = start_failure(cluster, id)) {
       capacity.limit = failure->reason;
       capacity.message =
-          fmt::format("the next goes to {} and does not run: {}", cluster.nodes().name(*node), failure->message);
+          fmt::format("the next goes to {} and does not run: {}", cluster.nodes().name(node), failure->message);
       break;
     }
     ++capacity.fits;
-    ++capacity.by_node[index(*node)];
+    if (std::ranges::count(growth.nodes(), node) <= 0) {
+      ++capacity.by_node[index(node)];
+    }
   }
-  capacity.is_cut_short = capacity.fits == most;
+  std::ranges::transform(growth.nodes(), std::back_inserter(capacity.new_nodes),
+                         [&](NodeId node) { return simulated.autoscaling().summary_of(node); });
+  std::erase_if(capacity.new_nodes, [](const scaling::NodeSummary& node) { return node.pods == 0; });
+  capacity.is_cut_short = capacity.is_cut_short || capacity.fits == most;
   if (gang && !capacity.is_cut_short && capacity.fits < gang->needed) {
     capacity.message = capacity.limit = fmt::format("{} needs {} at once, and there is room for {}", gang->name,
                                                     counted(gang->needed, "pod"), capacity.fits);
     capacity.fits = 0;
     std::ranges::fill(capacity.by_node, 0);
+    capacity.new_nodes.clear();
   }
   return capacity;
 }

@@ -17,9 +17,14 @@ PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const 
   const Transaction undone(cluster.journal());
   api::Pod unbound = cluster.pod(cast.pod).object;
   PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
+  const std::optional<NodeId> planned = cluster.pod(cast.pod).node;
+  answer.new_node = planned ? simulated.autoscaling().new_node(*planned) : std::nullopt;
   cluster.update_pod(cast.pod, std::move(unbound));
   cluster.unplace(cast.pod);
   answer.explanation = Explainer(scheduler).explain(cast.pod);
+  if (answer.new_node && answer.explanation.decision.node) {
+    answer.explanation.decision.node = planned;
+  }
   if (answer.explanation.was_tried) {
     answer.groups = group_nodes(answer.explanation, cluster);
   }
@@ -27,6 +32,7 @@ PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const 
     answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
   }
   if (!answer.explanation.decision.node && answer.bound_to.empty()) {
+    answer.unprovided = simulated.autoscaling().why_unprovided(cast.pod);
     answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
   }
   return answer;

@@ -9,6 +9,7 @@
 #include "advice/fixes/fixes.h"
 #include "advice/plan/plan.h"
 #include "scheduler/explanation.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth {
 
@@ -17,9 +18,11 @@ struct PodExplanation {
   std::string bound_to;  ///< The node of a pod that runs. The explanation is then of placing it afresh.
   Explanation explanation;
   std::vector<NodeGroup> groups;
-  Shortfalls shortfalls;  ///< It has the pod if that would not start on its node.
+  Shortfalls shortfalls;                     ///< It has the pod if that would not start on its node.
+  std::optional<scaling::NewNode> new_node;  ///< Where the plan has put it on one that an autoscaler adds.
 
   // Where it fits on no node:
+  std::vector<scaling::NoScaleUp> unprovided;
   Diagnosis diagnosis;
   std::vector<Fix> fixes;
 

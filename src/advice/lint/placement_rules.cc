@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "advice/lint/growth.h"
 #include "advice/lint/rules.h"
 #include "api/directive_fields.h"
 #include "base/text.h"
@@ -28,7 +29,8 @@ NodeSet eligible_nodes(const ClusterState& cluster, const Template& found) {
          cluster.matcher().match(found.spec().tolerations).allowed;
 }
 
-/// Calls `visit` with each required term that keeps a workload's own pods apart, and the domains that it has.
+/// Calls `visit` with each required term that keeps a workload's own pods apart, and the domains that it has or can
+/// get.
 template <typename Visit>
 void for_each_separation(RuleContext& review, Visit visit) {
   for (const Template& found : review.templates()) {
@@ -38,10 +40,12 @@ void for_each_separation(RuleContext& review, Visit visit) {
         continue;
       }
       const NodeSet nodes = eligible_nodes(review.cluster(), found);
+      const std::size_t more = more_domains(*review.material.cluster, found.spec(), term.topology_key, nodes,
+                                            static_cast<std::size_t>(found.workload.replicas) + 1);
       // A node without the label takes any number of them.
       if (const Topology& topology = review.cluster().nodes().topology(term.topology_key);
-          !nodes.empty() && nodes.is_subset_of(topology.labelled())) {
-        visit(found, term, static_cast<std::int64_t>(topology.domains_among(nodes)));
+          (!nodes.empty() || more > 0) && nodes.is_subset_of(topology.labelled())) {
+        visit(found, term, static_cast<std::int64_t>(topology.domains_among(nodes) + more));
       }
     }
   }
@@ -159,6 +163,9 @@ void unknown_topology_key(RuleContext& review) {
   const NodeTable& nodes = review.cluster().nodes();
   const auto check = [&](const Template& found, std::string_view field, const std::string& key) {
     const NodeSet& labelled = nodes.topology(key).labelled();
+    if (labelled.empty() && more_domains(*review.material.cluster, found.spec(), key, labelled, 1) > 0) {
+      return;
+    }
     if (labelled.empty()) {
       review.report(found, field,
                     fmt::format("no node has the topologyKey {}{}", key, did_you_mean(key, nodes.label_keys())));

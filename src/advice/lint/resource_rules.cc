@@ -155,7 +155,7 @@ void node_overcommit(RuleContext& review) {
     for (const std::string_view name : weighed) {
       const double most = name == api::cpu ? review.thresholds.cpu_overcommit : review.thresholds.memory_overcommit;
       const double has = amount_of(cluster.nodes()[node].allocatable, name);
-      if (has > 0 && amount_of(sum, name) > most * has) {
+      if (has > 0 && amount_of(sum, name) > most * has && review.inventory.nodes.contains(cluster.nodes().name(node))) {
         review.report(review.inventory.nodes.at(cluster.nodes().name(node)),
                       fmt::format("its pods' limits for {} add up to {:.2f} times what it has; keep them within {}",
                                   name, amount_of(sum, name) / has, most));

@@ -13,15 +13,15 @@ namespace {
 class Planner final : public Simulation {
  public:
   Planner(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress)
-      : Simulation(cluster, {}), state_(cluster.state()), scenario_(scenario), progress_(progress) {}
+      : Simulation(cluster, {.adds_nodes = true}), state_(cluster.state()), scenario_(scenario), progress_(progress) {}
 
-  Plan run(const Provisioner& provisioner) {
+  Plan run() {
     enqueue_unbound();
     for (bool has_changed = false;;) {
       has_changed = run_to_rest() || has_changed;
       if (scenario_ != nullptr && scenario_->advance()) {
         has_changed = true;
-      } else if (std::exchange(has_changed, false) || grow(provisioner)) {
+      } else if (std::exchange(has_changed, false)) {
         wake_all();  // After a change, so that each message describes the final state.
       } else {
         return result();
@@ -31,16 +31,6 @@ class Planner final : public Simulation {
 
  private:
   static constexpr std::size_t not_placed = 0;
-
-  bool grow(const Provisioner& provisioner) {
-    if (!provisioner || pending_.empty()) {
-      return false;
-    }
-    std::vector<PodId> pods(pending_.size());
-    std::ranges::transform(pending_, pods.begin(), [](const auto& entry) { return entry.first; });
-    std::ranges::sort(pods, {}, [&](PodId pod) { return cluster().scheduler().rank(pod); });
-    return provisioner(pods);
-  }
 
   std::size_t& turn_of(PodId pod) {
     turn_of_.resize(std::max(turn_of_.size(), index(pod) + 1));
@@ -169,9 +159,8 @@ std::size_t Plan::victims() const {
   return count;
 }
 
-Plan make_plan(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress,
-               const Provisioner& provisioner) {
-  return Planner(cluster, scenario, progress).run(provisioner);
+Plan make_plan(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress) {
+  return Planner(cluster, scenario, progress).run();
 }
 
 }  // namespace berth

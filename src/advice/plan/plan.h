@@ -63,12 +63,8 @@ struct Plan {
 /// Told now and then how many pods are placed, and how many are still queued.
 using Progress = std::function<void(std::size_t placed, std::size_t queued)>;
 
-/// Given the pods that are left Pending, in queue order. It says whether it has added nodes for them.
-using Provisioner = std::function<bool(const std::vector<PodId>& pending)>;
-
-/// Schedules every unbound pod, and retries the Pending ones until nothing more can be placed.
-/// An `scenario` that has begun is played to its end meanwhile.
-Plan make_plan(SimulatedCluster& cluster, Scenario* scenario = nullptr, const Progress& progress = {},
-               const Provisioner& provisioner = {});
+/// Schedules every unbound pod, and retries the Pending ones with the nodes that autoscalers add for them, until
+/// nothing more can be placed. A `scenario` that has begun is played to its end meanwhile.
+Plan make_plan(SimulatedCluster& cluster, Scenario* scenario = nullptr, const Progress& progress = {});
 
 }  // namespace berth

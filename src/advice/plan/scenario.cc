@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/node_changes.h"
 
 namespace berth {
@@ -210,6 +211,12 @@ Result<> Scenario::begin() {
   const auto drained = find_departing(state, what_if_.drained, *copies);
   BERTH_TRY(drained);
 
+  const auto lost = lose_nodes();
+  BERTH_TRY(lost);
+  if (lost->intersects(*removed) || lost->intersects(*drained)) {
+    return fail("--lose names a node that --remove-node or --drain names too");
+  }
+
   delete_idle_daemons(cluster_, *removed, *tainted);
   for (const NodeId node : *removed) {
     for (const PodId pod : state.pods_on(node)) {
@@ -217,7 +224,7 @@ Result<> Scenario::begin() {
     }
     state.remove_node(std::string(state.nodes().name(node)));
   }
-  for (const NodeId node : *tainted - *removed) {
+  for (const NodeId node : *tainted - *removed - *lost) {
     evict_for_taints(node);
   }
   for (const NodeId node : *drained - *removed) {
@@ -230,6 +237,57 @@ Result<> Scenario::begin() {
     }
   }
   return {};
+}
+
+Result<NodeSet> Scenario::lose_nodes() {
+  ClusterState& state = cluster_.state();
+  Result<NodeSet> lost = find_departing(state, what_if_.lost, {});
+  BERTH_TRY(lost);
+  for (const std::string& text : what_if_.lost) {
+    if (std::optional<api::Selector> outage = selector_in(state, text)) {
+      cluster_.autoscaling().fleet().lose(std::move(*outage));
+    }
+  }
+  for (const NodeId node : *lost) {
+    lost_nodes_.push_back(state.nodes().name(node));
+    edit_node(state, node, make_unreachable);
+    std::ranges::for_each(state.pods_on(node), [&](PodId pod) { leave_lost_node(pod, node); });
+  }
+  return lost;
+}
+
+void Scenario::leave_lost_node(PodId pod, NodeId node) {
+  const PodRecord& stopped = cluster_.state().pod(pod);
+  if (!scaling::must_move(stopped)) {
+    return;
+  }
+  if (!api::seconds_until_evicted(*stopped.shape->spec->tolerations, cluster_.state().nodes()[node].taints)) {
+    record(pod, "lost", 0);
+    displaced_.back().eviction_outcome = EvictionOutcome::lost;
+    displaced_.back().outlasts_node = true;
+  } else if (stopped.object.meta.owner->kind == api::WorkloadKind::stateful_set) {
+    awaiting_deletion_.push_back(pod);
+  } else {
+    displace(pod, "lost", 0);
+  }
+}
+
+bool Scenario::delete_lost_nodes() {
+  ClusterState& state = cluster_.state();
+  if (awaiting_deletion_.empty()) {
+    return false;
+  }
+  const std::set<PodId> waiting(awaiting_deletion_.begin(), awaiting_deletion_.end());
+  for (const std::string& name : lost_nodes_) {
+    for (const PodId pod : state.pods_on(state.nodes().find(name).value())) {
+      if (waiting.contains(pod)) {
+        displace(pod, "lost", 0);
+      }
+    }
+    state.remove_node(name);
+  }
+  awaiting_deletion_.clear();
+  return true;
 }
 
 void Scenario::evict_for_taints(NodeId node) {
@@ -269,7 +327,7 @@ EvictionOutcome Scenario::record(PodId pod, std::string_view cause, std::int64_t
 
 void Scenario::displace(PodId pod, std::string_view cause, std::int64_t after_seconds) {
   const bool is_replaced = record(pod, cause, after_seconds) == EvictionOutcome::replaced;
-  if (cause != "removed") {
+  if (cause != "removed" && cause != "lost") {
     cluster_.evict(pod, is_replaced);
   } else {
     is_replaced ? cluster_.replace(pod) : cluster_.discard(pod);
@@ -284,6 +342,9 @@ void Scenario::note_victim(PodId pod) {
 }
 
 bool Scenario::advance() {
+  if (delete_lost_nodes()) {
+    return true;
+  }
   if (const std::vector<PodId> pods = drain_ ? drain_->take_evictable() : std::vector<PodId>(); !pods.empty()) {
     for (const PodId pod : pods) {
       displace(pod, "drained", 0);

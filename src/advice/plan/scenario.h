@@ -16,10 +16,11 @@ struct ScenarioResult {
   struct Displaced {
     std::string pod;
     std::string node;
-    std::string_view cause;  ///< "removed", "drained", "tainted" or "preempted".
+    std::string_view cause;  ///< "removed", "lost", "drained", "tainted" or "preempted".
     std::int64_t after_seconds = 0;
     EvictionOutcome eviction_outcome = EvictionOutcome::replaced;
     bool loses_local_data = false;  ///< It has an emptyDir.
+    bool outlasts_node = false;     ///< It tolerates an unreachable node for ever, and so is never replaced.
     bool is_refused = false;        ///< A quota refuses its replacement.
   };
 
@@ -51,6 +52,9 @@ class Scenario {
   [[nodiscard]] ScenarioResult scenario_result() const;
 
  private:
+  Result<NodeSet> lose_nodes();
+  void leave_lost_node(PodId pod, NodeId node);
+  bool delete_lost_nodes();
   void evict_for_taints(NodeId node);
   EvictionOutcome record(PodId pod, std::string_view cause, std::int64_t after_seconds);
   void displace(PodId pod, std::string_view cause, std::int64_t after_seconds);
@@ -59,6 +63,9 @@ class Scenario {
   SimulatedCluster& cluster_;
   std::vector<ScenarioResult::Displaced> displaced_;
   std::vector<std::string> drained_nodes_;
+  std::vector<std::string> lost_nodes_;
+  std::vector<PodId>
+      awaiting_deletion_;  ///< A StatefulSet makes no second pod of a name while the first may still run.
   std::optional<Drain> drain_;
   std::map<std::string, std::vector<std::string>> broken_budgets_;
   std::map<std::int64_t, std::vector<std::string>> expiring_;  ///< By their tolerationSeconds.

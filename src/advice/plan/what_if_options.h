@@ -14,12 +14,13 @@ struct WhatIf {
   std::vector<NodeChange> taints;
   std::vector<std::string> removed;
   std::vector<std::string> drained;
+  std::vector<std::string> lost;
   std::vector<std::string> scaled;     ///< "deploy/web=10".
   std::vector<std::string> restarted;  ///< "deploy/web", or "applied" for all that are being applied.
 
   [[nodiscard]] bool empty() const {
-    return added.empty() && labels.empty() && taints.empty() && removed.empty() && drained.empty() && scaled.empty() &&
-           restarted.empty();
+    return added.empty() && labels.empty() && taints.empty() && removed.empty() && drained.empty() && lost.empty() &&
+           scaled.empty() && restarted.empty();
   }
 };
 

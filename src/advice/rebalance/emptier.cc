@@ -39,7 +39,7 @@ bool Emptier::takes_cordon(NodeId node) const {
 }
 
 std::optional<std::string> Emptier::restraint(NodeId node) const {
-  if (cluster_.nodes()[node].is_kept) {
+  if (cluster_.nodes()[node].is_kept()) {
     return "its annotation forbids scaling it down";
   }
   if (!mover_.wishes().nodes.matches(*cluster_.nodes()[node].meta.labels)) {
@@ -111,7 +111,7 @@ NodeSet Emptier::candidates_for_cordons() const {
   if (!is_named() && !planned) {
     NodeSet nodes = pressure_.little_used(strategy_);
     for (const NodeId node : NodeSet(nodes)) {
-      nodes.set(node, takes_cordon(node) && !cluster_.nodes()[node].is_kept);
+      nodes.set(node, takes_cordon(node) && !cluster_.nodes()[node].is_kept());
     }
     return nodes;
   }
@@ -157,7 +157,7 @@ std::vector<Violation> Emptier::empty_by_packing() {
   std::size_t seen = mover_.moves().size();
   std::size_t unpacked = 0;
   for (const NodeId node : pressure_.sorted(pressure_.little_used(strategy_), low_, 1)) {
-    if (receivers.contains(node) || cluster_.nodes()[node].is_kept || !pressure_.is_in_use(node) ||
+    if (receivers.contains(node) || cluster_.nodes()[node].is_kept() || !pressure_.is_in_use(node) ||
         takes_cordon(node)) {
       continue;
     }

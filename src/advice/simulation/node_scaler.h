@@ -1,20 +1,15 @@
 #pragma once
 
 #include "advice/simulation/timed_simulation.h"
-#include "advice/sizing/scale_down.h"
-#include "sim/autoscalers/fleet.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::simulation {
 
-/// The node pools over time: nodes are ordered for what is Pending, come after their delay, and go after a cool-down.
+/// The autoscalers over time: nodes are ordered for what is Pending, come after their delay, and go after a cool-down.
 class NodeScaler {
  public:
-  NodeScaler(SimulatedCluster& simulated, Scheduler& scheduler, TimedSimulation& stage, sizing::Fleet& fleet)
-      : cluster_(simulated.state()),
-        scheduler_(scheduler),
-        stage_(stage),
-        fleet_(fleet),
-        drainer_(simulated, scheduler) {}
+  explicit NodeScaler(TimedSimulation& stage)
+      : stage_(stage), autoscaling_(stage.cluster().autoscaling()), fleet_(autoscaling_.fleet()) {}
 
   void deliver();
   void order();
@@ -26,15 +21,19 @@ class NodeScaler {
   [[nodiscard]] double price_per_hour() const;
 
  private:
-  ClusterState& cluster_;
-  Scheduler& scheduler_;
+  /// Those that have been candidates for their pool's cool-down.
+  std::vector<NodeId> due_nodes(scaling::NodeAutoscaler& autoscaler);
+  void shrink(scaling::NodeAutoscaler& autoscaler);
+  void note(const scaling::Removal& removal);
+
   TimedSimulation& stage_;
-  sizing::Fleet& fleet_;
-  sizing::Drainer drainer_;
-  std::multimap<Second, sizing::Offer> on_order_;  ///< By when they come.
-  std::optional<std::uint64_t> estimated_at_;      ///< The stage's version.
-  Second calm_from_ = 0;                           ///< The end of the cool-down after the last order.
-  std::vector<std::optional<Second>> due_;         ///< By node: when one that is little used is next looked at.
+  scaling::NodeAutoscaling& autoscaling_;
+  scaling::Fleet& fleet_;
+  std::multimap<Second, scaling::Launch> on_order_;  ///< By when they come.
+  std::optional<std::uint64_t> estimated_at_;        ///< The stage's version.
+  Second calm_from_ = 0;                             ///< The end of the cool-down after the last order.
+  /// For each autoscaler's candidates, when each is next looked at.
+  std::map<const scaling::NodeAutoscaler*, std::map<NodeId, Second>> due_;
   std::size_t added_ = 0;
   std::size_t removed_ = 0;
 };

@@ -21,10 +21,8 @@ void raise(Series& series, std::size_t position, double value) {
 
 }  // namespace
 
-Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, const Load& load,
-                         std::span<const api::Autoscaler> autoscalers,
+Result<Outcome> simulate(SimulatedCluster& simulated, const Load& load, std::span<const api::Autoscaler> autoscalers,
                          const std::function<void(std::size_t, std::size_t)>& progress) {
-  Scheduler& scheduler = simulated.scheduler();
   if (simulated.controllers().has_held()) {
     make_plan(simulated);  // Hooks and autoscalers have had their say when the load begins.
   }
@@ -41,7 +39,7 @@ Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, cons
     BERTH_TRY(service);
     services.push_back(std::move(*service));
   }
-  NodeScaler nodes(simulated, scheduler, stage, fleet);
+  NodeScaler nodes(stage);
 
   const auto ticks = static_cast<std::size_t>((load.duration + tick - 1) / tick);
   const std::size_t ticks_per_step = (ticks + most_steps - 1) / most_steps;
@@ -78,10 +76,10 @@ Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, cons
   outcome.nodes_removed = nodes.removed();
   const auto rounded = [](double sum) { return std::round(sum * 1e6) / 1e6; };
   outcome.node_hours = rounded(outcome.node_hours);
-  outcome.cost = fleet.pools().has_prices() ? std::optional(rounded(cost)) : std::nullopt;
+  outcome.cost = simulated.autoscaling().fleet().has_prices() ? std::optional(rounded(cost)) : std::nullopt;
   outcome.pending_at_end = stage.pending().size();
   outcome.unprovided =
-      sizing::why_unprovided(simulated.state(), scheduler, fleet, {stage.pending().begin(), stage.pending().end()});
+      simulated.autoscaling().why_unprovided(std::vector(stage.pending().begin(), stage.pending().end()));
   for (std::unique_ptr<Service>& service : services) {
     outcome.workloads.push_back(std::move(*service).finish());
   }

@@ -6,7 +6,8 @@
 #include "advice/simulation/load.h"
 #include "api/autoscaler.h"
 #include "scheduler/scheduler.h"
-#include "sim/autoscalers/scale_up.h"
+#include "sim/autoscalers/node_autoscaler.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth::simulation {
 
@@ -45,10 +46,10 @@ struct Outcome {
   std::size_t nodes_added = 0;
   std::size_t nodes_removed = 0;
   double node_hours = 0;
-  std::optional<double> cost;  ///< Missing where no pool has a price.
+  std::optional<double> cost;  ///< Missing where there are no prices.
   Second pending_time = 0;     ///< Of all pods.
   std::size_t pending_at_end = 0;
-  std::vector<sizing::NoScaleUp> unprovided;  ///< For those.
+  std::vector<scaling::NoScaleUp> unprovided;  ///< For those.
 
   Series nodes;  ///< The most in each step, as are the next.
   Series pending;
@@ -57,8 +58,7 @@ struct Outcome {
 
 /// Plays the load against the cluster as it is, and leaves that as it ends up. The pods that can be placed must have
 /// been, and are taken to be Ready.
-Result<Outcome> simulate(SimulatedCluster& simulated, sizing::Fleet& fleet, const Load& load,
-                         std::span<const api::Autoscaler> autoscalers,
+Result<Outcome> simulate(SimulatedCluster& simulated, const Load& load, std::span<const api::Autoscaler> autoscalers,
                          const std::function<void(std::size_t done, std::size_t total)>& progress = {});
 
 }  // namespace berth::simulation

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "advice/capacity/capacity.h"
-#include "advice/sizing/scale_down.h"
 #include "api/resources.h"
+#include "sim/autoscalers/drain_rules.h"
+#include "sim/autoscalers/scale_down.h"
 #include "sim/controllers/displacement.h"
 
 namespace berth::sizing {
@@ -23,11 +24,15 @@ api::Containers amended(api::Containers containers, const WorkloadAdvice& advice
   return containers;
 }
 
-std::size_t nodes_needed(SimulatedCluster& simulated, Scheduler& scheduler) {
+std::size_t nodes_needed(SimulatedCluster& simulated) {
   const Transaction undone(simulated.state().journal());
-  Drainer drainer(simulated, scheduler);
-  const auto stays = [&](NodeId node) { return !drainer.remove(node); };
-  return static_cast<std::size_t>(std::ranges::count_if(drainer.emptiest_first(), stays));
+  std::vector<NodeId> nodes = scaling::members_of(simulated.state().nodes().present());
+  std::ranges::stable_sort(nodes, {}, [&](NodeId node) { return scaling::fullness_of(simulated.state(), node); });
+  const auto stays = [&](NodeId node) {
+    return !scaling::drain_obstacles(simulated, node, {.by_karpenter = true, .by_cluster_autoscaler = true}).empty() ||
+           !scaling::vacate(simulated, std::array{node});
+  };
+  return static_cast<std::size_t>(std::ranges::count_if(nodes, stays));
 }
 
 std::array<Wide, 2> requested_in(const ClusterState& cluster) {
@@ -52,30 +57,19 @@ bool resize(ClusterState& cluster, PodId id, const WorkloadAdvice& advice) {
   return leaves;
 }
 
-using PodsByWorkload = std::map<WorkloadName, std::vector<PodId>>;
-
 /// Rolls out all the advice, and fills in the totals. Returns the pods that find no node. The cluster is left as it
 /// was.
-std::set<PodId> try_out(SimulatedCluster& simulated, Scheduler& scheduler, const PodsByWorkload& pods,
-                        Recommendation& result) {
+std::set<PodId> try_out(SimulatedCluster& simulated, Recommendation& result) {
   ClusterState& cluster = simulated.state();
   const Transaction undone(cluster.journal());
-  std::vector<PodId> displaced;
-  for (const WorkloadAdvice& advice : result.workloads) {
-    if (std::ranges::any_of(advice.containers, is_changed)) {
-      std::ranges::copy_if(pods.at(advice.workload), std::back_inserter(displaced),
-                           [&](PodId pod) { return resize(cluster, pod, advice); });
-    }
-  }
+  std::vector<PodId> displaced = roll_out(cluster, result);
+  simulated.autoscaling().fleet().reread_daemon_sets();
   std::ranges::stable_sort(displaced, std::greater{}, [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); });
-  std::set<PodId> unplaced;
-  for (const PodId pod : displaced) {
-    if (!scheduler.place_alone(pod)) {
-      unplaced.insert(pod);
-    }
-  }
+  std::erase_if(displaced, [&](PodId pod) { return simulated.scheduler().place_alone(pod).has_value(); });
+  displaced = scaling::place_or_provide(simulated, std::move(displaced));
+  std::set<PodId> unplaced(displaced.begin(), displaced.end());
   result.requested_after = requested_in(cluster);
-  result.nodes_needed_after = unplaced.empty() ? nodes_needed(simulated, scheduler) : result.nodes;
+  result.nodes_needed_after = unplaced.empty() ? nodes_needed(simulated) : result.nodes;
   return unplaced;
 }
 
@@ -94,31 +88,41 @@ void withhold_for_lack_of_room(WorkloadAdvice& advice) {
 }
 
 /// Takes back the advice for each workload that it would leave with a Pending pod, until all the rest fits.
-void keep_what_fits(SimulatedCluster& simulated, Scheduler& scheduler, const PodsByWorkload& pods,
-                    Recommendation& result) {
-  std::set<PodId> unplaced = try_out(simulated, scheduler, pods, result);
+void keep_what_fits(SimulatedCluster& simulated, Recommendation& result) {
+  std::set<PodId> unplaced = try_out(simulated, result);
   while (!unplaced.empty()) {
     for (const PodId pod : unplaced) {
       result.unplaced.push_back(simulated.state().pod(pod).object.meta.key());
     }
     for (WorkloadAdvice& advice : result.workloads) {
-      if (std::ranges::any_of(pods.at(advice.workload), [&](PodId pod) { return unplaced.contains(pod); })) {
+      if (std::ranges::any_of(advice.pods, [&](PodId pod) { return unplaced.contains(pod); })) {
         withhold_for_lack_of_room(advice);
       }
     }
-    unplaced = try_out(simulated, scheduler, pods, result);
+    unplaced = try_out(simulated, result);
   }
 }
 
 }  // namespace
 
-Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, const History& history,
+std::vector<PodId> roll_out(ClusterState& cluster, const Recommendation& advice) {
+  std::vector<PodId> displaced;
+  for (const WorkloadAdvice& workload : advice.workloads) {
+    if (workload.has_changes()) {
+      std::ranges::copy_if(workload.pods, std::back_inserter(displaced),
+                           [&](PodId pod) { return resize(cluster, pod, workload); });
+    }
+  }
+  return displaced;
+}
+
+Recommendation recommend(SimulatedCluster& simulated, const History& history,
                          std::span<const api::Autoscaler> autoscalers) {
   const ClusterState& cluster = simulated.state();
   Recommendation result{.requested_before = requested_in(cluster),
                         .nodes = cluster.nodes().size(),
-                        .nodes_needed_before = nodes_needed(simulated, scheduler)};
-  PodsByWorkload pods_by_workload;
+                        .nodes_needed_before = nodes_needed(simulated)};
+  std::map<WorkloadName, std::vector<PodId>> pods_by_workload;
   for (const PodId id : cluster.all_pods()) {
     const api::Meta& pod = cluster.pod(id).object.meta;
     if (const auto owner = pod.terminating ? std::nullopt : history.owner_of(pod.namespace_name, pod.name)) {
@@ -136,9 +140,9 @@ Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, cons
         workload != nullptr ? *workload->pod.spec : *cluster.pod(youngest_of(cluster, pods)).object.spec;
     WorkloadAdvice advice{
         .workload = name,
-        .pods = pods.size(),
         .containers = advise_requests(name, *spec.containers,
-                                      {.simulated = simulated, .history = history, .autoscalers = autoscalers})};
+                                      {.simulated = simulated, .history = history, .autoscalers = autoscalers}),
+        .pods = pods};
     for (const auto& [container, model] : models) {
       const auto is_it = [&, &wanted = container](const ContainerAdvice& one) { return one.after.name == wanted; };
       if (std::ranges::none_of(advice.containers, is_it)) {
@@ -149,7 +153,7 @@ Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, cons
       result.workloads.push_back(std::move(advice));
     }
   }
-  keep_what_fits(simulated, scheduler, pods_by_workload, result);
+  keep_what_fits(simulated, result);
   return result;
 }
 

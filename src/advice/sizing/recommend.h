@@ -16,12 +16,16 @@ struct Recommendation {
   std::size_t nodes_needed_before = 0;
   std::size_t nodes_needed_after = 0;
   std::vector<std::string> unused;  ///< Containers with usage, but none that is a number, or that no template has.
-  /// Pods that have a node, and with the requests that they need would find none. Their workloads get no change.
+  /// Pods that have a node, and with the requests that they need would find none, and get none from an autoscaler.
+  /// Their workloads get no change.
   std::vector<std::string> unplaced;
 };
 
+/// Gives the pods their new requests. Returns those that this has taken off their nodes, as a rollout would.
+std::vector<PodId> roll_out(ClusterState& cluster, const Recommendation& advice);
+
 /// The cluster is left as it was.
-Recommendation recommend(SimulatedCluster& simulated, Scheduler& scheduler, const History& history,
+Recommendation recommend(SimulatedCluster& simulated, const History& history,
                          std::span<const api::Autoscaler> autoscalers);
 
 }  // namespace berth::sizing

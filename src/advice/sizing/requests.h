@@ -17,8 +17,12 @@ struct ContainerAdvice {
 
 struct WorkloadAdvice {
   WorkloadName workload;
-  std::size_t pods = 0;
   std::vector<ContainerAdvice> containers;
+  std::vector<PodId> pods;
+
+  [[nodiscard]] bool has_changes() const {
+    return std::ranges::any_of(containers, [](const ContainerAdvice& one) { return one.before != one.after; });
+  }
 };
 
 struct Evidence {

@@ -2,73 +2,69 @@
 
 #include <algorithm>
 
-#include "advice/sizing/scale_down.h"
+#include "sim/autoscalers/scale_down.h"
+#include "sim/simulated_cluster.h"
 
 namespace berth::sizing {
+namespace {
 
-Sizer::Sizer(SimulatedCluster& simulated, Scheduler& scheduler, const NodePools& pools)
-    : simulated_(simulated),
-      scheduler_(scheduler),
-      fleet_(simulated, pools),
-      price_before_(fleet_.price_per_hour()),
-      added_(fleet_.top_up()) {}
-
-// The scheduler does not pack as tightly as the estimate, so this may be asked several times.
-bool Sizer::provide(const std::vector<PodId>& pending) {
-  if (std::exchange(last_pending_, pending) == pending) {
-    return false;
-  }
-  const std::vector<Offer> needed = nodes_needed(simulated_.state(), scheduler_, fleet_, pending);
-  for (const Offer offer : needed) {
-    added_.push_back(fleet_.add(offer));
-  }
-  return !needed.empty();
-}
-
-Sizing::Node Sizer::describe(NodeId node) const {
-  const ClusterState& cluster = simulated_.state();
-  const std::string* zone = cluster.nodes()[node].meta.labels->find(api::zone_label);
-  const auto pods = std::ranges::count_if(cluster.pod_infos(node),
-                                          [](const PodInfo& one) { return !one.shape->owner->ties_to_node(); });
-  return {.name = cluster.nodes().name(node),
-          .pool = fleet_.pools().pools[fleet_.members().at(node)].name,
-          .zone = zone != nullptr ? *zone : "",
-          .pods = static_cast<std::size_t>(pods)};
-}
-
-Sizing Sizer::finish() {
-  ClusterState& cluster = simulated_.state();
-  const NodePools& pools = fleet_.pools();
-  const double price_after = fleet_.price_per_hour();
-  Sizing sizing{
-      .has_prices = pools.has_prices(), .price_before = price_before_, .price_added = price_after - price_before_};
-  std::vector<PodId> pending = cluster.all_pods();
-  std::erase_if(pending, [&](PodId pod) { return cluster.pod(pod).node.has_value(); });
-  sizing.unprovided = why_unprovided(cluster, scheduler_, fleet_, pending);
-  sizing.unpooled = cluster.nodes().size() - fleet_.members().size();
-  NodeSet old = cluster.nodes().present();
-  for (const NodeId node : added_) {
-    sizing.added.push_back(describe(node));
-    old.erase(node);
-  }
-  const Transaction undone(cluster.journal());
-  Drainer drainer(simulated_, scheduler_);
-  for (const NodeId node : drainer.emptiest_first()) {
-    const std::size_t* pool = old.contains(node) ? find_in(fleet_.members(), node) : nullptr;
-    if (pool == nullptr || fleet_.size_of(*pool) <= pools.pools[*pool].least ||
-        fullness_of(cluster, node) >= pools.little_used) {
+void find_removable(SimulatedCluster& cluster, scaling::NodeAutoscaler& autoscaler, Sizing& sizing) {
+  constexpr double little_used = 0.5;
+  constexpr std::size_t usual_tries = 100;
+  const scaling::Fleet& fleet = cluster.autoscaling().fleet();
+  std::vector<NodeId> nodes = autoscaler.candidates();
+  // One with nothing allocatable is lost.
+  std::erase_if(nodes, [&](NodeId node) {
+    return fleet.launch_of(node) != nullptr || cluster.state().nodes()[node].allocatable.empty();
+  });
+  nodes.resize(std::min(nodes.size(), sizing.is_asked_for ? nodes.size() : usual_tries));
+  for (const NodeId node : nodes) {
+    const std::size_t pool = fleet.pool_of(node).value();
+    if (fleet.members(pool).size() <= fleet.pools()[pool].least) {
       continue;
     }
-    Sizing::Node entry = describe(node);
-    if (const auto moved = drainer.remove(node)) {
-      fleet_.forget(node);
-      sizing.removable.push_back(std::move(entry));
-    } else {
-      entry.obstacle = moved.error();
-      sizing.kept.push_back(std::move(entry));
+    scaling::NodeSummary summary = cluster.autoscaling().summary_of(node);
+    const std::vector<scaling::Obstacle> obstacles = autoscaler.obstacles(node);
+    const auto removal = obstacles.empty() ? autoscaler.remove(node, false) : std::unexpected(obstacles.front());
+    if (removal) {
+      sizing.price_removable += summary.price.value_or(0);
+      sizing.removable.push_back(std::move(summary));
+    } else if (scaling::fullness_of(cluster.state(), node) < little_used) {
+      sizing.kept.push_back({.node = std::move(summary), .obstacle = removal.error().message});
     }
   }
-  sizing.price_removable = price_after - fleet_.price_per_hour();
+}
+
+}  // namespace
+
+Sizing size_fleet(SimulatedCluster& cluster, bool is_asked_for) {
+  const ClusterState& state = cluster.state();
+  scaling::NodeAutoscaling& autoscaling = cluster.autoscaling();
+  const scaling::Fleet& fleet = autoscaling.fleet();
+  Sizing sizing{.has_pools = autoscaling.adds_nodes(), .is_asked_for = is_asked_for, .has_prices = fleet.has_prices()};
+  if (sizing.has_prices) {
+    sizing.price_before = autoscaling.first_price().per_hour;
+    sizing.price_after = fleet.price().per_hour;
+    for (const NodeId node : state.nodes().present()) {
+      if (!fleet.price_of(node)) {
+        sizing.unpriced.push_back(state.nodes().name(node));
+      }
+    }
+  }
+  if (!sizing.has_pools) {
+    return sizing;
+  }
+  for (const NodeId node : fleet.launched()) {
+    sizing.price_added += sizing.added.emplace_back(autoscaling.new_node(node).value()).node.price.value_or(0);
+  }
+  std::vector<PodId> pending = state.all_pods();
+  std::erase_if(pending, [&](PodId pod) { return state.pod(pod).node.has_value(); });
+  sizing.unprovided = autoscaling.why_unprovided(pending);
+  sizing.unpooled = fleet.unpooled().size();
+  const Transaction undone(cluster.state().journal());
+  for (const std::unique_ptr<scaling::NodeAutoscaler>& autoscaler : autoscaling.autoscalers()) {
+    find_removable(cluster, *autoscaler, sizing);
+  }
   return sizing;
 }
 

@@ -1,50 +1,33 @@
 #pragma once
 
-#include "advice/plan/plan.h"
-#include "sim/autoscalers/scale_up.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::sizing {
 
+/// What a plan does to the nodes and to the bill.
 struct Sizing {
-  struct Node {
-    std::string name;
-    std::string pool;
-    std::string zone;
-    std::size_t pods = 0;  ///< Not counting those of DaemonSets.
-    std::string obstacle;  ///< For one that is little used, and must stay.
+  struct Kept {
+    scaling::NodeSummary node;
+    std::string obstacle;
   };
 
-  std::vector<Node> added;
-  std::vector<Node> removable;  ///< All at once, in this order.
-  std::vector<Node> kept;
-  std::vector<NoScaleUp> unprovided;
+  bool has_pools = false;     ///< Some autoscaler adds nodes. Otherwise only the prices mean anything.
+  bool is_asked_for = false;  ///< The pools are from a NodePools file.
+  std::vector<scaling::NewNode> added;
+  std::vector<scaling::NodeSummary> removable;  ///< All at once, in this order.
+  std::vector<Kept> kept;                       ///< Those that are little used.
+  std::vector<scaling::NoScaleUp> unprovided;
   std::size_t unpooled = 0;  ///< Nodes that are in no pool.
+
   bool has_prices = false;
-  double price_before = 0;  ///< For an hour.
+  double price_before = 0;  ///< For an hour, of the input's nodes.
+  double price_after = 0;   ///< Of those that the plan ends with.
   double price_added = 0;
   double price_removable = 0;
+  std::vector<std::string> unpriced;  ///< The nodes that those leave out.
 };
 
-/// Gives a plan the nodes that it needs from the pools, and then finds those that it does not.
-class Sizer {
- public:
-  /// Brings the pools up to their minNodes.
-  Sizer(SimulatedCluster& simulated, Scheduler& scheduler, const NodePools& pools);
-
-  /// A Provisioner for make_plan().
-  bool provide(const std::vector<PodId>& pending);
-  /// Call after that plan. The nodes that could go stay in the cluster.
-  Sizing finish();
-
- private:
-  [[nodiscard]] Sizing::Node describe(NodeId node) const;
-
-  SimulatedCluster& simulated_;
-  Scheduler& scheduler_;
-  Fleet fleet_;
-  double price_before_;
-  std::vector<NodeId> added_;
-  std::vector<PodId> last_pending_;
-};
+/// Call after a plan. The nodes that could go stay in the cluster. Unless `is_asked_for`, only the first few are tried.
+Sizing size_fleet(SimulatedCluster& cluster, bool is_asked_for);
 
 }  // namespace berth::sizing

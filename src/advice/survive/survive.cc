@@ -7,22 +7,13 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
 #include "sim/node_changes.h"
 #include "sim/simulation.h"
 
 namespace berth {
 namespace {
-
-void make_unreachable(api::Node& node) {
-  for (const api::Effect effect : {api::Effect::no_schedule, api::Effect::no_execute}) {
-    if (const api::Taint taint{.key = std::string(api::unreachable_taint), .effect = effect};
-        std::ranges::count(node.taints, taint) == 0) {
-      node.taints.push_back(taint);
-    }
-  }
-  node.allocatable = {};  // Not even a pod that tolerates everything would start.
-}
 
 bool can_be_hurt(const PodRecord& pod) {
   const EvictionOutcome eviction_outcome = eviction_outcome_of(pod.object.meta);
@@ -64,7 +55,10 @@ struct Baseline {
 class OutagePlayer final : public Simulation {
  public:
   OutagePlayer(SimulatedCluster& cluster, const Baseline& baseline, Outage& outage)
-      : Simulation(cluster, {.shares_refusals = true}), state_(cluster.state()), baseline_(baseline), outage_(outage) {}
+      : Simulation(cluster, {.shares_refusals = true, .adds_nodes = true}),
+        state_(cluster.state()),
+        baseline_(baseline),
+        outage_(outage) {}
 
   void play() {
     for (const NodeId node : outage_.nodes) {
@@ -242,8 +236,14 @@ Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key
   const Baseline baseline(cluster);
   for (auto& [name, nodes] : domains) {
     const Transaction undone(cluster.journal());
-    OutagePlayer(simulated, baseline, survival.outages.emplace_back(Outage{.name = name, .nodes = std::move(nodes)}))
-        .play();
+    scaling::Fleet& fleet = simulated.autoscaling().fleet();
+    if (!key.empty()) {
+      fleet.lose(api::Selector(api::Labels{{key, name}}));
+    }
+    const std::size_t launched = fleet.launch_count();
+    Outage& outage = survival.outages.emplace_back(Outage{.name = name, .nodes = std::move(nodes)});
+    OutagePlayer(simulated, baseline, outage).play();
+    outage.new_nodes = fleet.launch_count() - launched;
     if (progress) {
       progress(survival.outages.size(), domains.size());
     }

@@ -22,6 +22,7 @@ struct Outage {
   std::vector<NodeId> nodes;
   std::size_t displaced = 0;
   std::size_t preempted = 0;         ///< Pods on other nodes that had to make room.
+  std::size_t new_nodes = 0;         ///< That autoscalers add.
   std::vector<std::string> waiting;  ///< The pods of StatefulSets, which are replaced only once the nodes are deleted.
   std::vector<AffectedWorkload> affected_workloads;
 };
@@ -36,7 +37,8 @@ struct Survival {
 
 /// Loses each node in turn or, given a label's key, each of its domains, and reschedules what ran there.
 /// A lost node stays in the cluster, tainted as unreachable, as a failed one does: hard spread still counts its
-/// domain. The cluster is left as it was, but `progress` sees it as each outage has left it.
+/// domain. No new node can have the value that is lost. The cluster is left as it was, but `progress` sees it as each
+/// outage has left it.
 Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key,
                              const std::function<void(std::size_t done, std::size_t total)>& progress = {});
 

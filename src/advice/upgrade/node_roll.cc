@@ -10,7 +10,6 @@
 namespace berth::upgrade {
 namespace {
 
-/// As kubectl and then the node controller do.
 /// For a pod that the scheduler has placed. From now on a drain takes it for one that runs there.
 void mark_running(ClusterState& state, PodId pod) {
   api::Pod running = state.pod(pod).object;
@@ -47,16 +46,16 @@ struct RollLedger {
 class StepPlayer final : public Simulation {
  public:
   StepPlayer(SimulatedCluster& cluster, RollLedger& ledger)
-      : Simulation(cluster, {.shares_refusals = true}), state_(cluster.state()), ledger_(ledger) {}
+      : Simulation(cluster, {.shares_refusals = true, .adds_nodes = true}), state_(cluster.state()), ledger_(ledger) {}
 
   void play(std::span<const NodeId> nodes) {
     const std::size_t surge = ledger_.roll.steps.back().surge;
     std::ranges::for_each(nodes.first(surge), [&](NodeId node) { add_successor(node); });
-    ledger_.roll.peak_nodes = std::max(ledger_.roll.peak_nodes, state_.nodes().present().count());
     std::ranges::for_each(ledger_.pending, [&](PodId pod) { enqueue(pod); });
     std::ranges::for_each(nodes, [&](NodeId node) { edit_node(state_, node, cordon); });
     run_to_rest();  // Pods that were Pending have the first turn at the new nodes.
     drain(inspect(nodes));
+    ledger_.roll.peak_nodes = std::max(ledger_.roll.peak_nodes, state_.nodes().present().count());
     const std::map<PodId, std::string> homeless = refusals_;
     std::ranges::for_each(nodes.subspan(surge), [&](NodeId node) { add_successor(node); });
     std::ranges::for_each(nodes, [&](NodeId node) { delete_node(node); });

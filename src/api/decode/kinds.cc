@@ -74,8 +74,7 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
               .memory_capacity = decode_quantity(status["capacity"]["memory"]),
               .annotations = std::move(annotations),
               .is_ready = ready.type() == Document::Type::string ? std::optional(ready.text() == "True") : std::nullopt,
-              .is_kept = is_true("cluster-autoscaler.kubernetes.io/scale-down-disabled") ||
-                         is_true("karpenter.sh/do-not-disrupt"),
+              .scale_down_disabled = is_true("cluster-autoscaler.kubernetes.io/scale-down-disabled"),
               .do_not_disrupt = is_true("karpenter.sh/do-not-disrupt"),
               .kubelet_version = KubeVersion::parse(status["nodeInfo"]["kubeletVersion"].scalar()),
               .declared_features = status["declaredFeatures"].strings()};

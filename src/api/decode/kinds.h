@@ -24,7 +24,7 @@ struct Kind {
 
   std::string_view name;
   std::string_view api_version;
-  std::string_view resource;  ///< Its plural in the API's paths.
+  std::string_view resource;  ///< Its plural in the API's paths. Empty for a kind that only files have.
   bool namespaced;
   Object (*decode_body)(const Field& object, Meta meta, Pool& pool);
   Provider provider = Provider::kubernetes;
@@ -38,6 +38,9 @@ struct Kind {
   /// Earlier versions of its group that `decode_body` reads too, the latest first.
   std::span<const std::string_view> older_versions;
   std::optional<Feature> feature;  ///< Without it, the kind has no effect.
+  std::string_view only_name;      ///< If it has one, objects of other names are not read.
+  /// Without its objects an answer only errs on the safe side, so a cluster may refuse to list them.
+  bool is_dispensable = false;
 
   [[nodiscard]] bool is_in(const Features& features) const { return !feature || features.has(*feature); }
   /// The kind as it is in the first of its older versions. Requires that it has one.

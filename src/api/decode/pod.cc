@@ -301,21 +301,30 @@ EvictionBlockers decode_eviction_blockers(const Field& pod) {
   constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
   bool has_empty_dir = false;
   bool has_local_volume = false;
+  bool has_local_disk = false;
   const Field listed = annotations["cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"];
   const std::vector<std::string> expendable = split(listed.scalar(), ",");
   for (const Field volume : pod["spec"]["volumes"].items()) {
     has_empty_dir = volume["emptyDir"] || has_empty_dir;
-    if (volume["emptyDir"] || volume["hostPath"]) {
-      has_local_volume = !listed || std::ranges::count(expendable, volume["name"].text()) == 0 || has_local_volume;
+    if ((volume["emptyDir"] || volume["hostPath"]) &&
+        (!listed || std::ranges::count(expendable, volume["name"].text()) == 0)) {
+      has_local_volume = true;
+      has_local_disk = volume["emptyDir"]["medium"].text() != "Memory" || has_local_disk;
     }
   }
+  const auto protection = std::chrono::ceil<std::chrono::seconds>(
+      parse_duration(std::string(annotations["karpenter.sh/do-not-disrupt"].scalar()))
+          .value_or(std::chrono::milliseconds()));
   const bool do_not_disrupt = is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict");
   return {.has_local_storage =
               has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
           .has_empty_dir = has_empty_dir,
           .refuses_eviction = (annotations[safe_to_evict] && !says(safe_to_evict, "true")) ||
                               annotations["descheduler.alpha.kubernetes.io/prefer-no-eviction"] || do_not_disrupt,
-          .do_not_disrupt = do_not_disrupt};
+          .do_not_disrupt = do_not_disrupt,
+          .has_local_disk = has_local_disk,
+          .safe_to_evict = annotations[safe_to_evict] ? std::optional(says(safe_to_evict, "true")) : std::nullopt,
+          .protected_seconds = static_cast<std::int32_t>(std::clamp<std::int64_t>(protection.count(), 0, INT32_MAX))};
 }
 
 PodStatus decode_pod_status(const Field& status) {

@@ -7,9 +7,11 @@
 #include "cli/workspace.h"
 #include "io/kube/requests/pod_timeline.h"
 #include "report/explain/explain_report.h"
+#include "report/explain/node_report.h"
 #include "report/footer.h"
 #include "report/html_report.h"
 #include "report/timeline_report.h"
+#include "sim/node_changes.h"
 
 namespace berth::cli {
 namespace {
@@ -75,6 +77,40 @@ void note_none_pending(Workspace& workspace, const WorkloadName& workload, const
       unready > 0 ? fmt::format(", but it has {} not Ready; kubectl describe tells why", unready) : "", pods.size()));
 }
 
+bool waits_for_a_node(const SimulatedCluster& cluster, PodId pod) {
+  const std::optional<NodeId> node = cluster.state().pod(pod).node;
+  return node && cluster.autoscaling().fleet().launch_of(*node) != nullptr;
+}
+
+/// An autoscaler buys for all the Pending pods together, so such a pod cannot be judged alone.
+bool may_need_a_node(SimulatedCluster& cluster, PodId pod) {
+  if (!cluster.autoscaling().adds_nodes() || cluster.state().pod(pod).node) {
+    return false;
+  }
+  const Decision decision = cluster.scheduler().decide(pod);
+  return decision.node ? cluster.autoscaling().fleet().launch_of(*decision.node) != nullptr
+                       : !decision.post_filter.preemption;
+}
+
+Result<Outcome> explain_a_node(const OfflineOptions& options, const std::string& name) {
+  if (options.output == "html") {
+    return fail("a node is explained in a table or in JSON");
+  }
+  const auto opened = Workspace::open(options, {.needs_budgets_after_plan = true});
+  BERTH_TRY(opened);
+  Workspace& workspace = **opened;
+  workspace.plan();
+  const Result<NodeSet> nodes = find_nodes(workspace.cluster().state(), name);
+  BERTH_TRY(nodes);
+  if (nodes->count() > 1) {
+    return fail("{} is {}; name one", name, counted(nodes->count(), "node"));
+  }
+  const NodeExplanation answer = explain_node(workspace.cluster(), *nodes->begin());
+  options.output == "json" ? report::write_json(workspace.command_input().page(), answer, workspace.scene())
+                           : report::write_table(workspace.command_input().page(), answer, workspace.scene());
+  return workspace.command_input().conclude(true);
+}
+
 /// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
 Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   CommandInput& command_input = workspace.command_input();
@@ -99,10 +135,12 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
     if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
-      if (workload != nullptr) {
+      const auto waiting =
+          std::ranges::find_if(pods, [&](PodId pod) { return waits_for_a_node(workspace.cluster(), pod); });
+      if (workload != nullptr && waiting == pods.end()) {
         note_none_pending(workspace, *workload, pods);
       }
-      return explain_one(workspace, pods.back());
+      return explain_one(workspace, waiting != pods.end() ? *waiting : pods.back());
     }
   }
   examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
@@ -123,6 +161,10 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
 }  // namespace
 
 Result<Outcome> explain(const OfflineOptions& options, const std::string& name) {
+  if (const std::vector<std::string> parts = split(name, "/");
+      parts.size() == 2 && (parts[0] == "node" || parts[0] == "nodes" || parts[0] == "no")) {
+    return explain_a_node(options, parts[1]);
+  }
   const auto opened = Workspace::open(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
@@ -135,7 +177,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
   if (!subject) {
     return explain_planned(workspace, name);  // The pod may have been refused, or may be made later.
   }
-  if (const auto* pod = std::get_if<PodId>(&*subject)) {
+  if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !may_need_a_node(workspace.cluster(), *pod)) {
     if (options.output == "table") {
       note_waiting_siblings(workspace.cluster().state(), *pod);
     }

@@ -55,35 +55,24 @@ Result<Outcome> plan(const OfflineOptions& options) {
   if (!options.compared_config.empty()) {
     return compare(options);
   }
-  const Result<sizing::NodePools> pools = load_node_pools(options.node_pools);
-  BERTH_TRY(pools);
-  const auto opened = Workspace::open(options, {.needs_nodes = pools->pools.empty()});
+  const auto opened = Workspace::open(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   const ClusterState& cluster = workspace.cluster().state();
-  Plan result;
-  std::unique_ptr<sizing::Sizing> sizes;
-  if (pools->pools.empty()) {
-    result = workspace.plan();
-  } else {
-    sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);
-    result = workspace.plan(std::bind_front(&sizing::Sizer::provide, &sizer));
-    sizes = std::make_unique<sizing::Sizing>(sizer.finish());
-  }
+  const Plan result = workspace.plan();
+  const sizing::Sizing sizes = sizing::size_fleet(workspace.cluster(), !options.node_pools.empty());
   if (workspace.command_input().input.not_judged.empty()) {
     note_inaction(options, workspace.cluster(), result);
   }
   if (options.output == "json") {
-    report::write_json(workspace.command_input().page(), result, cluster, sizes.get());
+    report::write_json(workspace.command_input().page(), result, cluster, &sizes);
   } else if (options.output == "html") {
     std::vector<PendingCase> cases = gather_cases(result, cluster);
     examine_cases(workspace.cluster(), workspace.scheduler(), result, cases, options.most_explained());
-    report::write_page(workspace.command_input().page(), result, cases, workspace.scene(), sizes.get());
+    report::write_page(workspace.command_input().page(), result, cases, workspace.scene(), &sizes);
   } else {
     report::write_table(workspace.command_input().page(), result, cluster, workspace.scheduler());
-    if (sizes) {
-      report::write_table(workspace.command_input().page(), *sizes);
-    }
+    report::write_table(workspace.command_input().page(), sizes);
   }
   workspace.command_input().timings.end_stage("report");
   return workspace.command_input().conclude(result.is_complete());

@@ -232,6 +232,9 @@ Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& ch
   if (choices.undoes) {
     return run_undo(options);
   }
+  if (choices.evicts && !options.what_if.empty()) {
+    return fail("--evict goes by the cluster as it is, so it takes no --lose");
+  }
   if (choices.evicts && !options.sources.empty()) {
     return fail("--evict acts on the live cluster, and so takes no -f or --apply");
   }

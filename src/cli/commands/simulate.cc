@@ -1,5 +1,6 @@
 #include "advice/simulation/simulate.h"
 
+#include "base/text.h"
 #include "cli/workspace.h"
 #include "io/files/documents.h"
 #include "report/html_report.h"
@@ -24,12 +25,9 @@ void warn_of_idle(std::span<const api::Autoscaler> autoscalers, const simulation
 }  // namespace
 
 Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file) {
-  const Result<sizing::NodePools> pools = load_node_pools(options.node_pools);
-  BERTH_TRY(pools);
   const Result<api::Document> document = read_document(load_file);
   BERTH_TRY(document);
-  const auto opened =
-      Workspace::open(options, {.needs_nodes = pools->pools.empty(), .needs_vertical_autoscalers = true});
+  const auto opened = Workspace::open(options, {.needs_vertical_autoscalers = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
@@ -40,15 +38,20 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   warn_of_idle(autoscalers, *load, options.all);
 
   // It begins at rest, with the nodes that the first pods need.
-  sizing::Sizer sizer(workspace.cluster(), workspace.scheduler(), *pools);
-  workspace.plan(std::bind_front(&sizing::Sizer::provide, &sizer));
-  sizing::Fleet fleet(workspace.cluster(), *pools);
+  workspace.plan();
   const Result<simulation::Outcome> outcome = [&] {
     ProgressBar bar("ticks");
-    return simulation::simulate(workspace.cluster(), fleet, *load, autoscalers,
+    return simulation::simulate(workspace.cluster(), *load, autoscalers,
                                 [&](std::size_t done, std::size_t total) { bar.show(done, total); });
   }();
   BERTH_TRY(outcome);
+  if (const scaling::Fleet& fleet = workspace.cluster().autoscaling().fleet();
+      outcome->cost && fleet.price().unpriced > 0) {
+    const NodeTable& nodes = workspace.cluster().state().nodes();
+    const NodeId example = *std::ranges::find_if(nodes.present(), [&](NodeId node) { return !fleet.price_of(node); });
+    command_input.input.assumptions.insert(fmt::format("The cost leaves out {} with no price, such as {}.",
+                                                       counted(fleet.price().unpriced, "node"), nodes.name(example)));
+  }
   command_input.timings.end_stage("simulate");
   if (options.output == "json") {
     report::write_json(command_input.page(), *outcome);

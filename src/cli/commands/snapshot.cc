@@ -18,6 +18,7 @@ Result<Outcome> snapshot(OfflineOptions options) {
   api::Input& input = (*command_input)->input;
   BERTH_TRY(check_all_lists(input));
   BERTH_TRY((*command_input)->flush_warnings());
+  std::ranges::for_each((*command_input)->prices, [&](const api::InstanceType& type) { saved.add(type); });
   saved.write(std::cout, input);
   report::write_not_judged({.out = std::cerr, .not_judged = input.not_judged});
   return input.not_judged.empty() ? Outcome::fine : Outcome::pending;

@@ -4,6 +4,7 @@
 #include "cli/workspace.h"
 #include "io/files/api_schema.h"
 #include "report/upgrade_report.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/node_changes.h"
 
 namespace berth::cli {
@@ -86,8 +87,14 @@ Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions&
   }
   Workspace& workspace = **opened;
   const ClusterState& cluster = workspace.cluster().state();
-  const Result<NodeSet> nodes = nodes_to_replace(cluster, choices.nodes);
+  Result<NodeSet> nodes = nodes_to_replace(cluster, choices.nodes);
   BERTH_TRY(nodes);
+  for (const NodeId node : cluster.nodes().present()) {  // Neither a lost node nor one that is yet to join needs it.
+    if (cluster.nodes()[node].allocatable.empty() ||
+        workspace.cluster().autoscaling().fleet().launch_of(node) != nullptr) {
+      nodes->erase(node);
+    }
+  }
   if (nodes->empty()) {
     return fail("every node is of the control plane; name those to replace with --nodes");
   }
@@ -96,6 +103,7 @@ Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions&
         {fmt::format("{} Pending before any node is replaced; berth explain tells why", counted(pending, "pod"))},
         true);
   }
+  nodes->grow(cluster.nodes().capacity());
   for (const PodId pod : cluster.all_pods()) {
     const PodRecord& record = cluster.pod(pod);
     if (record.node && nodes->contains(*record.node) &&

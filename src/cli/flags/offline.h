@@ -30,10 +30,30 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   add_repeatable(command, "--ignore-kind", options.ignored_kinds, "KIND.GROUP",
                  "Accept that objects of this kind are not judged, or cannot be listed; repeatable")
       ->delimiter(',');
+  command
+      .add_option_function<std::string>(
+          "--instance-types", [&options](const std::string& place) { options.price_lists.push_back({.place = place}); },
+          "Instance types and prices: a CSV, Karpenter's or OpenCost's metrics, or JSON from the AWS CLI; repeatable")
+      ->type_name("FILE|URL")
+      ->trigger_on_parse();
+  command
+      .add_option("--instance-types-token-file", options.price_token_file,
+                  "A bearer token, where that is the URL of a Prometheus")
+      ->type_name("FILE");
+}
+
+inline void add_autoscaling_flags(CLI::App& command, OfflineOptions& options) {
+  command.add_option("--node-pools", options.node_pools, "A NodePools file, of the nodes that can come and go")
+      ->type_name("FILE");
+  command.add_flag("--no-new-nodes", options.forbids_new_nodes,
+                   "Do not count on the nodes that an autoscaler would add");
+  add_repeatable(command, "--lose", options.what_if.lost, "NODES",
+                 "These nodes fail, and no new one can have the labels that select them");
 }
 
 inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
   add_input_flags(command, options);
+  add_autoscaling_flags(command, options);
   add_engine_flags(command, options.config, options.seed);
   add_feature_gates_flag(command, options.kubernetes);
   command.add_option("-o,--output", options.output, "How to print the result (default table)")
@@ -77,11 +97,6 @@ inline void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
        }) {
     option->group("What if (NODES is names with commas between them, or a label selector)");
   }
-}
-
-inline CLI::Option* add_node_pools_flag(CLI::App& command, OfflineOptions& options) {
-  return command.add_option("--node-pools", options.node_pools, "A NodePools file, of the nodes that can come and go")
-      ->type_name("FILE");
 }
 
 inline void add_upgrade_flags(CLI::App& command, UpgradeOptions& choices) {

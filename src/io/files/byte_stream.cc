@@ -51,8 +51,7 @@ std::string_view ByteStream::peek(std::size_t wanted) {
   return status_ ? std::string_view(buffer_).substr(position_) : std::string_view();
 }
 
-Result<std::string> read_file(const std::string& path) {
-  constexpr std::size_t most_bytes = std::size_t{4} << 20U;
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes) {
   auto stream = ByteStream::open(path);
   BERTH_TRY(stream);
   std::string text;

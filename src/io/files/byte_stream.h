@@ -41,7 +41,7 @@ class ByteStream {
   Result<> status_;
 };
 
-/// A small file, whole.
-Result<std::string> read_file(const std::string& path);
+/// A file, whole.
+Result<std::string> read_file(const std::string& path, std::size_t most_bytes = std::size_t{4} << 20U);
 
 }  // namespace berth

@@ -248,6 +248,8 @@ void Loader::take_object(api::DecodeContext& reading, const Header& header) {
   const api::Field object = reading.object();
   const auto& [kind, api_version, origin] = header;
   const api::Kind* known = kinds_.find(kind, api_version);
+  const bool is_passed_over =
+      known != nullptr && !known->only_name.empty() && object["metadata"]["name"].scalar() != known->only_name;
   // A dump may be of an older cluster, so what berth reads of it is taken in any version.
   if (is_built_in(api_version) && (object.is_applied() || (known == nullptr && kinds_.find(kind) != nullptr))) {
     if (!check_schema(object, header, input_.api_uses)) {
@@ -255,6 +257,9 @@ void Loader::take_object(api::DecodeContext& reading, const Header& header) {
     }
   } else if (known == nullptr) {
     check_for_slip(object, kinds_, kind, api_version);
+  }
+  if (is_passed_over) {
+    return;
   }
   const bool is_read = known != nullptr && (api_version.empty() || api_version == known->api_version ||
                                             std::ranges::count(known->older_versions, api_version) > 0);

@@ -105,6 +105,9 @@ std::string collection_url(const api::Kind& kind, const ListFilter& filter) {
     fields += fmt::format("{}status.phase!=Succeeded{}", fields.empty() ? "" : ",",
                           filter.with_failed_pods ? "" : ",status.phase!=Failed");
   }
+  if (!kind.only_name.empty()) {  // A role can then allow this one object alone.
+    fields += fmt::format("{}metadata.name={}", fields.empty() ? "" : ",", kind.only_name);
+  }
   const auto parameter = [](std::string_view name, const std::string& value) {
     return value.empty() ? "" : fmt::format("{}={}&", name, url_escape(value));
   };

@@ -89,7 +89,7 @@ Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kind
   BERTH_TRY(client.authenticate());
   ClusterReader reader(client, pool, input);
   for (const api::Kind* kind : kinds.all()) {
-    BERTH_TRY(reader.read(*kind));
+    BERTH_TRY(kind->resource.empty() ? Result<>() : reader.read(*kind));
   }
   for (const api::Kind& kind : api::autoscaler_kinds()) {
     // Only a horizontal one bears on a plan.

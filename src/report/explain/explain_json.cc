@@ -5,6 +5,7 @@
 #include "report/explain/explain_words.h"
 #include "report/footer.h"
 #include "report/shortfall_report.h"
+#include "report/sizing_report.h"
 
 namespace berth::report {
 namespace {
@@ -64,6 +65,12 @@ void add_answer(const PodExplanation& answer, const ReportContext& scene, bool w
   } else {
     report["message"] = decision.message;
     report["fixes"] = describe_fixes(answer, scene);
+  }
+  if (answer.new_node) {
+    report["newNode"] = report::describe(*answer.new_node);
+  }
+  if (!answer.unprovided.empty()) {
+    report["unprovided"] = report::describe(answer.unprovided);
   }
   if (decision.post_filter.release) {
     report["freedClaim"] = decision.post_filter.release->claim;
@@ -159,6 +166,9 @@ void write_json(const Page& page, const std::vector<PendingCase>& cases, const P
   for (const PendingCase& one : cases) {
     all.push_back(describe(one, scene, false));
     pods += one.pods.size();
+  }
+  if (scene.simulated.autoscaling().adds_nodes()) {
+    report["newNodes"] = describe_new_nodes(scene.simulated);
   }
   report["summary"] = {{"pending", pods},
                        {"placed", plan.pods_placed()},

@@ -8,6 +8,7 @@
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
 #include "report/shortfall_report.h"
+#include "report/sizing_report.h"
 
 namespace berth::report {
 namespace {
@@ -137,6 +138,7 @@ void write_answer(const Page& page, const PodExplanation& answer, const ReportCo
     }
   }
   write_groups(page, answer.groups, scene.cluster());
+  write_pool_refusals(page, answer.unprovided);
   write_post_filter(page, decision.post_filter, scene.cluster());
   if (answer.bound_to.empty()) {
     write_fixes(page, answer, scene);
@@ -157,6 +159,12 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
   const api::Pod& pod = scene.cluster().pod(answer.pod).object;
   if (pod.meta.owner->is_node()) {
     page.line("This is a static pod, which its kubelet runs with no word from any scheduler.", Tone::warning);
+  }
+  if (answer.new_node && decision.node) {
+    page.line(pod.meta.key() + " waits for a new node.", Tone::good);
+    page.line(launch_sentence(*answer.new_node));
+    write_shortfalls(page, answer.shortfalls);
+    return;
   }
   const std::string subject =
       answer.bound_to.empty()
@@ -184,6 +192,10 @@ void write_table(const Page& page, const std::vector<PendingCase>& cases, const 
                   ? "No pod is Pending."
                   : fmt::format("No pod stays Pending; {} without a node would get one.", counted(placed, "pod")),
               Tone::good);
+  }
+  write_waits(page, scene.simulated);
+  if (!cases.empty() && scene.simulated.autoscaling().fleet().launch_count() > 0) {
+    page.line("");
   }
   constexpr std::size_t most_listed = 20;
   if (cases.size() > 1) {

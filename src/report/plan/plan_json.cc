@@ -91,7 +91,7 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
     add_scenario_result(plan.scenario_result, cluster, report);
   }
   if (sizing != nullptr) {
-    report["nodePools"] = describe(*sizing);
+    add_sizing(*sizing, report);
   }
   return report;
 }

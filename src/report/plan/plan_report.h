@@ -13,7 +13,7 @@ void write_table(const Page& page, const Plan& plan, const ClusterState& cluster
 /// The part of that which tells of the pods that a what-if displaces.
 void write_scenario_result(const Page& page, const ScenarioResult& scenario_result, const ClusterState& cluster);
 
-/// `sizing` is null where there are no node pools.
+/// `sizing` may be null.
 Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing = nullptr);
 void write_json(const Page& page, const Plan& plan, const ClusterState& cluster, const sizing::Sizing* sizing);
 

@@ -11,6 +11,9 @@ namespace {
 constexpr std::size_t most_affected_rows = 12;
 
 Cell destination(const ScenarioResult::Displaced& pod, const ClusterState& cluster) {
+  if (pod.outlasts_node) {
+    return {.text = "not replaced: it tolerates an unreachable node for ever", .tone = Tone::bad};
+  }
   if (pod.eviction_outcome != EvictionOutcome::replaced) {
     return pod.eviction_outcome == EvictionOutcome::lost
                ? Cell{.text = "lost: it has no controller", .tone = Tone::bad}

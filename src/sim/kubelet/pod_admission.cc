@@ -66,7 +66,7 @@ std::optional<StartFailure> kubelet_rejection(const ClusterState& cluster, PodId
     return StartFailure{.reason = "NodeNotFound", .message = "the node that it names is not in the cluster"};
   }
   const std::string& wanted = record.object.spec->containers->os;
-  const std::string* os = wanted.empty() ? nullptr : cluster.nodes()[node].meta.labels->find("kubernetes.io/os");
+  const std::string* os = wanted.empty() ? nullptr : cluster.nodes()[node].meta.labels->find(api::os_label);
   if (os != nullptr && *os != wanted) {
     return StartFailure{
         .reason = "PodOSNotSupported",

@@ -1,0 +1,210 @@
+// The actions that any cluster can take.
+
+#include <fmt/ranges.h>
+
+#include <ranges>
+
+#include "advice/cost/action.h"
+#include "base/text.h"
+#include "sim/autoscalers/drain_rules.h"
+#include "sim/autoscalers/scale_down.h"
+#include "sim/controllers/displacement.h"
+
+namespace berth::cost {
+namespace {
+
+/// A person who drains a node respects every annotation.
+constexpr scaling::DrainRules by_hand{.by_karpenter = true, .by_cluster_autoscaler = true};
+
+/// Those of the input that may go, the dearest first.
+std::vector<NodeId> dearest_first(const SimulatedCluster& cluster) {
+  constexpr std::size_t most = 300;
+  const scaling::Fleet& fleet = cluster.autoscaling().fleet();
+  std::vector<NodeId> nodes = nodes_to_choose_from(cluster);
+  std::erase_if(nodes, [&](NodeId node) {
+    return fleet.launch_of(node) != nullptr || cluster.state().nodes()[node].allocatable.empty();
+  });
+  std::ranges::stable_sort(nodes, {}, [&](NodeId node) {
+    return std::pair(-fleet.cost_of(node), scaling::fullness_of(cluster.state(), node));
+  });
+  nodes.resize(std::min(nodes.size(), most));
+  return nodes;
+}
+
+/// Finds those that can go together, and then drains them as the real cluster would.
+std::optional<Action> remove_nodes(SimulatedCluster& cluster, std::vector<NodeId> nodes) {
+  const ClusterState& state = cluster.state();
+  const scaling::Fleet& fleet = cluster.autoscaling().fleet();
+  std::erase_if(nodes, [&](NodeId node) { return !scaling::drain_obstacles(cluster, node, by_hand).empty(); });
+  {
+    const Transaction undone(cluster.state().journal());
+    std::erase_if(nodes, [&](NodeId node) {
+      const std::optional<std::size_t> pool = fleet.pool_of(node);
+      return (pool && fleet.members(*pool).size() <= fleet.pools()[*pool].least) ||
+             !scaling::vacate(cluster, std::array{node});
+    });
+  }
+  for (; !nodes.empty(); nodes.pop_back()) {
+    std::vector<std::string> names(nodes.size());
+    std::ranges::transform(nodes, names.begin(), [&](NodeId node) { return state.nodes().name(node); });
+    Action action{.kind = "remove",
+                  .title = fmt::format("Remove {}", counted(nodes.size(), "node")),
+                  .commands = {drain_command(state, nodes, names)},
+                  .notes = downtime_notes(state, nodes)};
+    if (std::ranges::any_of(nodes, [&](NodeId node) { return cluster.autoscaling().autoscaler_of(node) == nullptr; })) {
+      action.notes.emplace_back(
+          "Then shut the machines down, or take them out of their groups. A drained node costs as much as before.");
+    }
+    if (scaling::drain_and_remove(cluster, nodes)) {
+      return action;
+    }
+  }
+  return std::nullopt;
+}
+
+/// One play for each set of remedies that would clear some node of all its obstacles.
+void add_unblocking(SimulatedCluster& cluster, std::vector<Rivals>& plays) {
+  constexpr std::size_t most = 8;
+  struct Blockage {
+    std::map<std::string, scaling::Remedy> remedies;
+    std::vector<NodeId> unmanaged;
+  };
+  std::vector<Blockage> blockages;
+  for (const NodeId node : dearest_first(cluster)) {
+    scaling::NodeAutoscaler* autoscaler = cluster.autoscaling().autoscaler_of(node);
+    const std::vector<scaling::Obstacle> obstacles =
+        autoscaler != nullptr ? autoscaler->obstacles(node) : scaling::drain_obstacles(cluster, node, by_hand);
+    if (obstacles.empty() ||
+        !std::ranges::all_of(obstacles, [](const scaling::Obstacle& one) { return one.remedy.has_value(); })) {
+      continue;
+    }
+    Blockage own;
+    std::ranges::for_each(obstacles, [&](const scaling::Obstacle& one) {
+      own.remedies.try_emplace(one.remedy.value().summary, one.remedy.value());
+    });
+    auto same = std::ranges::find_if(blockages, [&](const Blockage& other) {
+      return std::ranges::equal(std::views::keys(own.remedies), std::views::keys(other.remedies));
+    });
+    same = same != blockages.end() ? same : blockages.insert(same, std::move(own));
+    if (autoscaler == nullptr) {
+      same->unmanaged.push_back(node);
+    }
+  }
+  blockages.resize(std::min(blockages.size(), most));
+  for (Blockage& blockage : blockages) {
+    plays.push_back({[&cluster, own = std::move(blockage)] {
+      Action action{.kind = "unblock", .title = fmt::to_string(fmt::join(std::views::keys(own.remedies), ". "))};
+      for (const scaling::Remedy& remedy : std::views::values(own.remedies)) {
+        remedy.apply();
+        std::ranges::copy(remedy.commands, std::back_inserter(action.commands));
+      }
+      if (std::optional<Action> removal = remove_nodes(cluster, own.unmanaged)) {
+        action.title += ". " + removal->title;
+        std::ranges::move(removal->commands, std::back_inserter(action.commands));
+        action.notes = std::move(removal->notes);
+      }
+      return std::optional(std::move(action));
+    }});
+  }
+}
+
+/// The nodes that no autoscaler takes away must be removed by hand for an action to save anything.
+void remove_unmanaged(SimulatedCluster& cluster, Action& action) {
+  std::vector<NodeId> nodes = dearest_first(cluster);
+  std::erase_if(nodes, [&](NodeId node) { return cluster.autoscaling().autoscaler_of(node) != nullptr; });
+  if (const std::optional<Action> removal = remove_nodes(cluster, std::move(nodes))) {
+    action.notes.push_back(
+        fmt::format("The saving comes when you then {}; berth cost will name them.", lower_case(removal->title)));
+  }
+}
+
+std::optional<Action> set_requests(SimulatedCluster& cluster, const sizing::Recommendation& advice) {
+  const std::vector<PodId> displaced = sizing::roll_out(cluster.state(), advice);
+  cluster.autoscaling().fleet().reread_daemon_sets();
+  const auto changed = std::ranges::count_if(advice.workloads, &sizing::WorkloadAdvice::has_changes);
+  if (changed == 0 || !scaling::place_or_provide(cluster, displaced).empty()) {
+    return std::nullopt;
+  }
+  Action action{.kind = "requests",
+                .title = fmt::format("Set the requests of {} by their usage",
+                                     counted(static_cast<std::size_t>(changed), "workload")),
+                .notes = {"berth recommend gives the reason for each request, and with -o kustomize a patch for Git."}};
+  remove_unmanaged(cluster, action);
+  return action;
+}
+
+// A scheduler moves no pod. So each is replaced in turn, as rollouts do over time.
+std::optional<Action> pack(const Prospects& prospects) {
+  SimulatedCluster& cluster = prospects.cluster;
+  ClusterState& state = cluster.state();
+  cluster.decide_with(*prospects.packing_scheduler);
+  const PodRules rules(state);
+  std::vector<PodId> pods = state.all_pods();
+  std::erase_if(pods, [&](PodId id) {
+    const PodRecord& pod = state.pod(id);
+    return !pod.node || eviction_outcome_of(pod.object.meta) != EvictionOutcome::replaced || rules.is_anchored(pod) ||
+           cluster.scheduler().hold(pod.object);
+  });
+  for (const PodId pod : pods) {
+    Transaction move(state.journal());
+    replace_pod(state, pod);
+    if (cluster.scheduler().place_alone(pod)) {
+      move.commit();
+    }
+  }
+  return Action{.kind = "pack",
+                .title = "Have the scheduler pack pods, with MostAllocated",
+                .configuration = prospects.packing_configuration,
+                .notes = {"The saving comes as pods are replaced. A managed control plane may not take a "
+                          "configuration; berth serve does."}};
+}
+
+}  // namespace
+
+scaling::Command drain_command(const ClusterState& cluster, std::span<const NodeId> nodes,
+                               std::vector<std::string> target) {
+  target.insert(target.begin(), "drain");
+  target.emplace_back("--ignore-daemonsets");
+  const auto has_empty_dir = [&](const PodInfo& one) {
+    return !one.shape->owner->ties_to_node() && cluster.pod(one.pod).object.eviction_blockers.has_empty_dir;
+  };
+  if (std::ranges::any_of(nodes,
+                          [&](NodeId node) { return std::ranges::any_of(cluster.pod_infos(node), has_empty_dir); })) {
+    target.emplace_back("--delete-emptydir-data");
+  }
+  return {.arguments = std::move(target)};
+}
+
+std::vector<std::string> downtime_notes(const ClusterState& cluster, std::span<const NodeId> nodes) {
+  const std::set<NodeId> drained(nodes.begin(), nodes.end());
+  std::map<WorkloadName, bool> is_all_there;
+  for (const PodId id : cluster.all_pods()) {
+    if (const PodRecord& pod = cluster.pod(id);
+        pod.node && scaling::must_move(pod) && pod.shape->owner->kind != api::WorkloadKind::job) {
+      bool& entry = is_all_there.try_emplace(workload_of(pod.object.meta), true).first->second;
+      entry = entry && drained.contains(*pod.node);
+    }
+  }
+  std::erase_if(is_all_there, [](const auto& entry) { return !entry.second; });
+  if (is_all_there.empty()) {
+    return {};
+  }
+  return {
+      fmt::format("These nodes have every pod of {}, such as {}. To start each new pod before its old one goes, empty "
+                  "them first with berth rebalance --evict --empty NODES.",
+                  counted(is_all_there.size(), "workload"), is_all_there.begin()->first.to_string())};
+}
+
+void add_general_plays(const Prospects& prospects, std::vector<Rivals>& plays) {
+  SimulatedCluster& cluster = prospects.cluster;
+  plays.push_back({[&cluster] { return remove_nodes(cluster, dearest_first(cluster)); }});
+  add_unblocking(cluster, plays);
+  if (prospects.requests != nullptr) {
+    plays.push_back({[&prospects] { return set_requests(prospects.cluster, *prospects.requests); }});
+  }
+  if (prospects.packing_scheduler != nullptr && !cluster.autoscaling().autoscalers().empty()) {
+    plays.push_back({[&prospects] { return pack(prospects); }});
+  }
+}
+
+}  // namespace berth::cost

@@ -1,0 +1,115 @@
+#include "advice/cost/cost.h"
+
+#include <algorithm>
+
+#include "cli/omissions.h"
+#include "cli/packing_configuration.h"
+#include "cli/usage.h"
+#include "report/cost/cost_report.h"
+#include "report/sizing_report.h"
+#include "sim/autoscalers/karpenter/objects.h"
+
+namespace berth::cli {
+namespace {
+
+/// Workloads and a price list alone ask what a cluster for them would cost.
+void assume_a_pool(CommandInput& command_input) {
+  api::Input& input = command_input.input;
+  const auto is_part_of_a_cluster = [](const api::Manifest& one) {
+    return std::holds_alternative<api::Node>(one.object) || api::get_custom<karpenter::NodePool>(one.object) != nullptr;
+  };
+  const auto is_type = [](const api::Manifest& one) {
+    return api::get_custom<api::InstanceType>(one.object) != nullptr;
+  };
+  if (!command_input.options.node_pools.empty() || std::ranges::any_of(input.manifests, is_part_of_a_cluster) ||
+      std::ranges::none_of(input.manifests, is_type)) {
+    return;
+  }
+  const auto one_of = [](std::string_view key, std::vector<std::string> values) {
+    return karpenter::Requirement{
+        .rule = {.key = std::string(key), .op = api::Operator::in, .values = std::move(values)}};
+  };
+  input.manifests.push_back(
+      {.object = karpenter::NodePool{.meta = {.name = "assumed"},
+                                     .requirements = {one_of(api::arch_label, {"amd64"}),
+                                                      one_of(api::capacity_type_label, {std::string(api::on_demand)}),
+                                                      one_of(api::zone_label, {"a", "b", "c"})},
+                                     .consolidate_after = 0},
+       .origin = input.manifests.front().origin});
+  input.assumptions.emplace(
+      "The input has no nodes and no pool, so the pool \"assumed\" has every amd64 type of the list, on demand, in "
+      "three zones.");
+}
+
+bool packs_already(const Scheduler& scheduler) {
+  return std::ranges::all_of(scheduler.profiles(),
+                             [](const Profile& one) { return one.leans(ScoringStrategy::packs); });
+}
+
+}  // namespace
+
+Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices) {
+  UsageReader usage(choices.usage);
+  if (options.output == "kustomize" && !usage.is_asked()) {
+    return fail("-o kustomize writes requests, which need usage; give --prometheus, or --cpu-usage and --memory-usage");
+  }
+  if (options.price_lists.empty() && !choices.usage.prometheus.empty()) {
+    options.price_lists.push_back(
+        {.place = choices.usage.prometheus, .token_file = choices.usage.token_file, .may_be_empty = true});
+  }
+  const Needs needs = usage.watching({.needs_budgets_after_plan = true});
+  const auto read = CommandInput::read(options, needs);
+  BERTH_TRY(read);
+  CommandInput& command_input = **read;
+  Result<Configuration> configuration = choose_configuration(command_input);
+  BERTH_TRY(configuration);
+  assume_a_pool(command_input);
+  Workspace workspace(*read, *configuration);
+  SimulatedCluster& cluster = workspace.cluster();
+  configuration->features = cluster.state().features();
+  const std::optional<PackingConfiguration> packing =
+      packs_already(workspace.scheduler()) ? std::nullopt : with_packing(*configuration);
+  std::optional<Scheduler> packing_scheduler;
+  if (packing) {
+    packing_scheduler.emplace(cluster.state(), packing->configuration.make_profiles(cluster.state()), options.seed,
+                              packing->configuration.extender_roles());
+  }
+  BERTH_TRY(workspace.assemble(command_input.input, needs));
+
+  cost::Bill bill = cost::make_bill(cluster);
+  workspace.plan();
+  const auto requests = usage.is_asked() ? usage.recommend(workspace, options.output != "kustomize") : std::nullopt;
+  BERTH_TRY(requests);
+  const sizing::Recommendation* advice = *requests ? &**requests : nullptr;
+  if (options.output == "kustomize") {
+    write_kustomization(*advice);
+    return command_input.conclude(advice->unplaced.empty());
+  }
+  const cost::CostReport result = [&] {
+    ProgressBar bar("actions");
+    const std::map<std::string, cost::Headroom> headrooms{
+        {"", cost::Headroom::none}, {"node", cost::Headroom::node}, {"zone", cost::Headroom::zone}};
+    return cost::review_cost(cluster, std::move(bill),
+                             {.headroom = headrooms.at(choices.survive),
+                              .requests = advice,
+                              .packing_scheduler = packing_scheduler ? &*packing_scheduler : nullptr,
+                              .packing_configuration = packing ? packing->text : "",
+                              .progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); }});
+  }();
+  for (const cost::CheapestFleet::Node& node :
+       result.has_prices ? std::span(result.cheapest.nodes) : std::span<const cost::CheapestFleet::Node>()) {
+    if (!node.summary.price) {
+      leave_unjudged(command_input.input,
+                     {.object = "node/" + node.summary.name,
+                      .kind = "Node",
+                      .reason = "there is no price for " + report::kind_of(node.summary)},
+                     options.ignored_kinds);
+    }
+  }
+  command_input.timings.end_stage("cost");
+  options.output == "json" ? report::write_json(command_input.page(), result, advice, workspace.scene())
+                           : report::write_table(command_input.page(), result, advice, workspace.scene());
+  return command_input.conclude(result.pending.empty() && result.cheapest.stranded.empty());
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "report/cost/cost_report.h"
+#include "report/sizing_report.h"
+
+namespace berth::report {
+namespace {
+
+using cost::Amount;
+
+constexpr std::size_t most_cost_rows = 8;
+
+class CostTable {
+ public:
+  CostTable(const Page& page, const cost::CostReport& report) : page_(page), report_(report) {}
+
+  void write_bill() const {
+    const cost::Bill& bill = report_.bill;
+    if (bill.total.nodes == 0) {
+      page_.line("The input has no nodes, so there is no bill yet.", Tone::strong);
+      return;
+    }
+    page_.line(
+        fmt::format("The {} {} {}, of which {} ({}) is idle.", counted(bill.total.nodes - bill.unpriced.size(), "node"),
+                    verb(bill.total.nodes - bill.unpriced.size()), words(bill.total.all), brief(bill.total.idle),
+                    share(bill.total.idle, bill.total.all)),
+        Tone::strong);
+    if (!report_.has_prices) {
+      page_.line("There are no prices, so this goes by size. --instance-types gives prices.", Tone::faint);
+    }
+    write_unpriced();
+    std::vector<std::vector<Cell>> rows;
+    for (const auto& [name, pool] : largest_first(bill.pools, [](const cost::Bill::Pool& one) { return one.all; })) {
+      const bool is_unpriced = report_.has_prices && pool.unpriced == pool.nodes;
+      rows.push_back({{.text = name.empty() ? "(none)" : name},
+                      {.text = std::to_string(pool.nodes)},
+                      {.text = is_unpriced ? "no price" : brief(pool.all)},
+                      {.text = fmt::format("{:.0f}%", 100 * pool.idle.size / std::max(1e-9, pool.all.size))}});
+    }
+    write_rows(page_, {"POOL", "NODES", title(), "IDLE"}, std::exchange(rows, {}), most_cost_rows, "pool");
+    for (const auto& [name, amount] : largest_first(bill.namespaces, std::identity())) {
+      rows.push_back({{.text = name}, {.text = brief(amount)}, {.text = share(amount, bill.total.all)}});
+    }
+    write_rows(page_, {"NAMESPACE", title(), "SHARE"}, std::move(rows), most_cost_rows, "namespace");
+  }
+
+  void write_outlook() const {
+    constexpr double noticeable = 1e-6;
+    std::vector<std::string> sentences;
+    if (worth(report_.planned) > worth(report_.bill.total.all) + noticeable) {
+      sentences.push_back(fmt::format("With the nodes that are added for the pods that have none, it comes to {}.",
+                                      words(report_.planned)));
+    }
+    if (worth(report_.at_rest) < worth(report_.planned) - noticeable) {
+      sentences.push_back(fmt::format("Left alone, the autoscaler brings that down to {}.", words(report_.at_rest)));
+    }
+    if (!sentences.empty()) {
+      page_.line("");
+    }
+    std::ranges::for_each(sentences, [&](const std::string& sentence) { page_.line(sentence); });
+    if (!report_.pending.empty()) {
+      page_.line("");
+      page_.line(fmt::format("The fleet leaves out {} that no node takes: {}. berth explain tells why.",
+                             counted(report_.pending.size(), "pod"), page_.abridged(report_.pending, 2)),
+                 Tone::bad);
+    }
+  }
+
+  void write_fleet() const {
+    const cost::CheapestFleet& fleet = report_.cheapest;
+    const std::string_view outage = report_.headroom == cost::Headroom::zone ? "zone" : "node";
+    page_.line("");
+    page_.line(
+        fmt::format(
+            "The {} fleet found{} has {}{} {}.", report_.has_prices ? "cheapest" : "smallest",
+            report_.headroom == cost::Headroom::none ? "" : fmt::format(" with room for the loss of a {}", outage),
+            counted(fleet.nodes.size(), "node"), report_.has_prices ? " and costs" : ", with", words(fleet.total)),
+        Tone::strong);
+    page_.line(fmt::format(
+        "{}{}.",
+        report_.has_prices
+            ? fmt::format("No fleet from these pools costs less than {}", dollars(fleet.bound * cost::hours_in_a_month))
+            : fmt::format("No fleet from these pools is more than {:.0f}% smaller",
+                          std::ceil(100 * (1 - (fleet.bound / std::max(1e-9, fleet.total.size))))),
+        fleet.anchored.empty() ? ""
+                               : fmt::format(", with {} staying where {}", counted(fleet.anchored.size(), "pod"),
+                                             fleet.anchored.size() == 1 ? "it is" : "they are")));
+    std::map<std::pair<std::string, std::string>, std::array<std::size_t, 2>> groups;
+    for (const cost::CheapestFleet::Node& node : fleet.nodes) {
+      const scaling::NodeSummary& own = node.summary;
+      auto& [nodes, pods] =
+          groups[{own.pool.empty() ? "(none)" : own.pool, (own.instance_type.empty() ? "-" : own.instance_type) +
+                                                              (own.capacity_type == api::spot ? " (spot)" : "")}];
+      ++nodes;
+      pods += node.pods.size();
+    }
+    std::vector<std::vector<Cell>> rows;
+    rows.reserve(groups.size());
+    for (const auto& [kind, counts] : groups) {
+      rows.push_back({{.text = kind.first},
+                      {.text = kind.second},
+                      {.text = std::to_string(counts[0])},
+                      {.text = std::to_string(counts[1])}});
+    }
+    write_rows(page_, {"POOL", "TYPE", "NODES", "PODS"}, std::move(rows), 2 * most_cost_rows, "row");
+    std::vector<std::string> stranded;
+    std::ranges::transform(fleet.stranded, std::back_inserter(stranded),
+                           [](const auto& entry) { return entry.first.to_string(); });
+    if (!stranded.empty()) {
+      page_.line("");
+      page_.line(fmt::format("No spare node helps {} through the loss of a {}: {}. berth survive tells why.",
+                             counted(stranded.size(), "workload"), outage, page_.abridged(stranded, 2)),
+                 Tone::warning);
+    }
+  }
+
+  void write_actions(std::string_view heading, std::span<const cost::Action> actions,
+                     const std::function<std::vector<std::string>(const cost::Action&)>& commands) const {
+    if (actions.empty()) {
+      return;
+    }
+    page_.line("");
+    page_.line(heading, Tone::strong);
+    for (const cost::Action& action : actions) {
+      page_.line("");
+      page_.line(fmt::format("{}. Saves {}.", action.title, words(action.saving)), Tone::good);
+      const std::vector<std::string> lines =
+          action.configuration.empty() ? commands(action) : split(trimmed(action.configuration), "\n");
+      std::ranges::for_each(lines, [&](const std::string& line) { page_.line("  " + line); });
+      std::ranges::for_each(action.notes, [&](const std::string& note) { page_.line("  # " + note, Tone::faint); });
+    }
+  }
+
+ private:
+  [[nodiscard]] double worth(const Amount& amount) const { return report_.has_prices ? amount.price : amount.size; }
+  [[nodiscard]] std::string title() const { return report_.has_prices ? "A MONTH" : "SIZE"; }
+  [[nodiscard]] std::string_view verb(std::size_t nodes) const {
+    static constexpr std::array<std::array<std::string_view, 2>, 2> verbs{{{"have", "has"}, {"cost", "costs"}}};
+    return verbs.at(report_.has_prices ? 1 : 0).at(nodes == 1 ? 1 : 0);
+  }
+  [[nodiscard]] std::string brief(const Amount& amount) const {
+    const auto round = [](double number) {
+      return fmt::format("{:.{}f}", number,
+                         std::abs(number) < 10 && std::abs(number - std::round(number)) >= 0.05 ? 1 : 0);
+    };
+    return report_.has_prices ? dollars(amount.price * cost::hours_in_a_month)
+                              : fmt::format("{} CPUs and {} GiB", round(amount.cpus), round(amount.gibibytes));
+  }
+  [[nodiscard]] std::string words(const Amount& amount) const {
+    return brief(amount) + (report_.has_prices ? " a month" : "");
+  }
+  [[nodiscard]] std::string share(const Amount& part, const Amount& whole) const {
+    return fmt::format("{:.0f}%", 100 * worth(part) / std::max(1e-9, worth(whole)));
+  }
+
+  template <typename Value, typename AmountOf>
+  [[nodiscard]] std::vector<std::pair<std::string, Value>> largest_first(const std::map<std::string, Value>& all,
+                                                                         AmountOf amount_of) const {
+    std::vector<std::pair<std::string, Value>> sorted(all.begin(), all.end());
+    std::ranges::stable_sort(sorted, std::greater{}, [&](const auto& entry) { return worth(amount_of(entry.second)); });
+    return sorted;
+  }
+
+  void write_unpriced() const {
+    std::vector<std::string> names;
+    std::ranges::transform(report_.bill.unpriced, std::back_inserter(names), &scaling::NodeSummary::name);
+    if (!names.empty()) {
+      page_.line(fmt::format("No figure here counts the {} with no price: {}.", counted(names.size(), "node"),
+                             page_.abridged(names, 2)),
+                 Tone::warning);
+    }
+  }
+
+  const Page& page_;
+  const cost::CostReport& report_;
+};
+
+}  // namespace
+
+void write_table(const Page& page, const cost::CostReport& report, const sizing::Recommendation* requests,
+                 const ReportContext& scene) {
+  const CostTable table(page, report);
+  const auto commands = [&](const cost::Action& action) { return commands_of(action, requests, scene); };
+  table.write_bill();
+  table.write_outlook();
+  table.write_fleet();
+  if (report.actions.empty()) {
+    page.line("");
+    page.line("No action that berth tried saves anything.", Tone::strong);
+  }
+  table.write_actions(
+      "Actions, each played alone on the simulated cluster. Their savings overlap: take one, and ask again.",
+      report.actions, commands);
+  table.write_actions("Choices that only you can judge:", report.choices, commands);
+}
+
+}  // namespace berth::report

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "sim/autoscalers/fleet/node_pool.h"
+#include "sim/simulated_cluster.h"
+
+namespace berth::scaling {
+
+/// A pod of each DaemonSet, for any node that it selects.
+std::vector<api::Pod> daemons_of(const SimulatedCluster& simulated);
+
+/// Adds a node that is like its siblings: it has their CSI drivers and their static pods, and those of `daemons` that
+/// select it.
+NodeId start_node(ClusterState& cluster, const std::string& name, const Offer& offer, const NodePool& pool,
+                  std::span<const api::Pod> daemons);
+
+}  // namespace berth::scaling
