@@ -1,8 +1,8 @@
 #include "cli/usage.h"
 
 #include <fmt/format.h>
-
 #include <fmt/ranges.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
 
@@ -103,9 +103,12 @@ Result<std::optional<sizing::Recommendation>> UsageReader::recommend(Workspace& 
   return advice;
 }
 
-void write_kustomization(const sizing::Recommendation& advice) {
-  std::map<api::Owner, std::size_t> namesakes;
-  std::ranges::for_each(advice.workloads, [&](const sizing::WorkloadAdvice& one) { ++namesakes[one.workload.owner]; });
+void write_kustomization(const sizing::Recommendation& advice, const ClusterState& cluster) {
+  std::map<std::pair<std::string, std::string>, std::set<std::string>> namespaces;
+  for (const PodId pod : cluster.all_pods()) {
+    const WorkloadName one = workload_of(cluster.pod(pod).object.meta);
+    namespaces[{one.owner.kind_name, one.owner.name}].insert(one.namespace_name);
+  }
   std::string patches;
   for (const sizing::WorkloadAdvice& one : advice.workloads) {
     nlohmann::json patch = report::patch_of(one);
@@ -116,7 +119,7 @@ void write_kustomization(const sizing::Recommendation& advice) {
     }
     patch.update({{"apiVersion", kind->api_version}, {"kind", owner.kind_name}, {"metadata", {{"name", owner.name}}}});
     nlohmann::json target{{"kind", owner.kind_name}, {"name", owner.name}};
-    if (namesakes[owner] > 1) {
+    if (namespaces[{owner.kind_name, owner.name}].size() > 1) {
       target["namespace"] = one.workload.namespace_name;
     }
     const auto indented = [](const nlohmann::json& value) {

@@ -24,6 +24,6 @@ class UsageReader {
 };
 
 /// The patches as a Kustomize component. They find their workloads by kind and name, whatever sets the namespace.
-void write_kustomization(const sizing::Recommendation& advice);
+void write_kustomization(const sizing::Recommendation& advice, const ClusterState& cluster);
 
 }  // namespace berth::cli

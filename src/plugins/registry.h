@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "api/decode/field.h"
+#include "api/decode/kinds.h"
 #include "framework/profile.h"
 
 namespace berth::plugins {
@@ -98,7 +99,6 @@ class Registry {
 const Registry& registry();
 
 #define BERTH_PLUGIN(name) Registration name##_plugin();
-#include "api/decode/kinds.h"
 #include "plugins/registry.def"
 #undef BERTH_PLUGIN
 

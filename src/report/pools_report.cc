@@ -98,6 +98,13 @@ void write_bill_change(const Page& page, const Sizing& sizing) {
   const auto monthly = [&](double hourly) { return money(sizing, hourly * cost::hours_in_a_month); };
   const double change = sizing.price_after - sizing.price_before;
   page.line("");
+  if (const bool is_unknown = sizing.price_after == 0 || !sizing.added.empty();
+      is_unknown && std::abs(change) < 1e-9 && !sizing.unpriced.empty()) {
+    page.line(fmt::format("The bill is not known, because there is no price for {}: {}.",
+                          counted(sizing.unpriced.size(), "node"), page.abridged(sizing.unpriced, 3)),
+              Tone::warning);
+    return;
+  }
   page.line(std::abs(change) < 1e-9
                 ? fmt::format("The bill stays at {} a month.", monthly(sizing.price_before))
                 : fmt::format("The bill {} by {} a month, from {} to {}.", change > 0 ? "rises" : "falls",

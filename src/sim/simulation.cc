@@ -2,6 +2,7 @@
 
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
+#include "sim/node_changes.h"
 
 namespace berth {
 namespace {
@@ -52,6 +53,7 @@ bool Simulation::run_to_rest() {
   is_running_ = true;
   next_autoscaler_ = 0;
   std::ranges::for_each(std::exchange(arriving_, {}), [this](PodId pod) { loop_.enqueue(pod); });
+  add_nodes_while_static_ones_start();
   for (run_to_standstill(); add_nodes() || remove_useless_nodes(); run_to_standstill()) {
     wake_all();
   }
@@ -75,6 +77,27 @@ void Simulation::run_to_standstill() {
     }
     has_stepped = cluster_.settle();
   }
+}
+
+// The autoscaler sees the pods before a static pool's new nodes are ready, and may have other plans for them.
+void Simulation::add_nodes_while_static_ones_start() {
+  const std::vector<NodeId> starting =
+      rules_.adds_nodes && queued() > 0 ? cluster_.autoscaling().starting_static_nodes() : std::vector<NodeId>();
+  if (starting.empty()) {
+    return;
+  }
+  const auto set_ready = [&](bool is_ready) {
+    for (const NodeId node : starting) {
+      if (cluster_.state().nodes().present().contains(node)) {
+        edit_node(cluster_.state(), node, [&](api::Node& edited) { edited.unschedulable = !is_ready; });
+      }
+    }
+  };
+  set_ready(false);
+  run_to_standstill();
+  set_ready(true);
+  add_nodes();
+  wake_all();
 }
 
 bool Simulation::add_nodes() {

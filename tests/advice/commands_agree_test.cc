@@ -263,8 +263,7 @@ TEST(Commands, AgreeOnScalingUp) {
                                  .target_name = "a0",
                                  .min_replicas = replicas,
                                  .max_replicas = replicas};
-    must(simulation::simulate(world.cluster,
-                              must(simulation::read_load(file, "load.yaml", dump.namespace_of(0))),
+    must(simulation::simulate(world.cluster, must(simulation::read_load(file, "load.yaml", dump.namespace_of(0))),
                               std::array{scaler}));
     EXPECT_EQ(placements_in(world.state), planned.placements);
 

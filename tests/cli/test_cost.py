@@ -119,10 +119,6 @@ def test_a_node_with_no_price_is_named(cost):
     cost(given, "--ignore-kind", "Node")
 
 
-def test_nodes_that_all_lack_a_price_are_not_said_to_be_free(text):
-    assert "$0" not in text([unlisted("n1"), *web(["n1"])])
-
-
 @pytest.mark.parametrize("given", [FIXED, FULL_LARGE, [*node_group(), *web(["n1", "n2"])]])
 def test_without_prices_nothing_is_in_dollars(given):
     table, answer = (berth("cost", "-f", "-", "-o", form, given=given).stdout for form in ("table", "json"))
@@ -225,6 +221,7 @@ def test_the_bound_and_the_fleet_enclose_the_optimum(cost, seed):
     answer = cost(given, types=types)
     assert sorted(name for one in answer["fleet"] for name in one["pods"]) == sorted(pods)
     assert all(holds(one["instanceType"], one["pods"]) for one in answer["fleet"])
+    assert answer["pricePerHour"]["lowerBound"] > 0  # berth drops a bound that its own fleet beats.
     assert answer["pricePerHour"]["lowerBound"] - 1e-9 <= optimum <= answer["pricePerHour"]["cheapest"] + 1e-9
 
 

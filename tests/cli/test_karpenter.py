@@ -278,8 +278,14 @@ def test_whether_a_node_goes(ask, given, goes, delays):
         (node_pool("default", requirement(POOL, "default")), POOL),
         (node_pool(replicas=1, limits={"cpu": "100"}), "spec.limits"),
         (node_pool(replicas=1, weight=5), "spec.weight"),
-        (with_claim_spec(nodeClassRef=None), "nodeClassRef"),
     ],
 )
 def test_a_pool_that_the_api_server_would_refuse(prices, pool, field):
     assert field in refusal([pool, *FULL, pod("p", "3")], *prices)
+
+
+def test_a_sketch_of_a_pool_is_judged_and_told_what_it_lacks(prices):
+    given = [with_claim_spec(nodeClassRef=None), *FULL, pod("p", "3")]
+    assert (
+        "nodeClassRef, without which the API server refuses it" in berth("plan", "-f", "-", *prices, given=given).stdout
+    )

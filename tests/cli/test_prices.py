@@ -224,7 +224,8 @@ def test_the_bill_counts_each_priced_node_and_names_the_others(lists, contents, 
 @pytest.mark.parametrize("command", ["cost", "plan"])
 def test_nodes_that_all_lack_a_price_are_not_free(lists, command):
     given = [*busy(machine("odd-one", "q1.odd")), pod("new", "100m")]
-    told = berth(command, "-f", "-", *lists(TABLE), given=given).stdout
+    done = berth(command, "-f", "-", *lists(TABLE), given=given)
+    told = done.stdout + done.stderr
     assert "$0" not in told
     assert "odd-one" in told
 

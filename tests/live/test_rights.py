@@ -7,6 +7,7 @@ import yaml
 from control_plane import ROOT, https_call, path_of, wait_until
 from objects import berth, node, pod, quota, write_config
 from observations import condition, lease_holder, node_of, placements
+from pools import node_pool, price_list
 from proxy import FaultyProxy
 
 QUICK_LEASE = [
@@ -111,6 +112,36 @@ def test_the_shipped_role_is_enough(reader):
         0,
         True,
     )
+
+
+def karpenter_definition(kind, version):
+    plural = kind.lower() + "s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    spec = {"group": "karpenter.sh", "scope": "Cluster", "names": {"kind": kind, "plural": plural}}
+    spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
+    head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    return head | {"metadata": {"name": f"{plural}.karpenter.sh"}, "spec": spec}
+
+
+def test_the_shipped_role_reads_the_node_autoscalers_and_no_other_config_map(policy_plane, reader, tmp_path):
+    kinds = {"NodePool": "v1", "NodeClaim": "v1", "NodeOverlay": "v1alpha1"}
+    definitions = [karpenter_definition(*one) for one in kinds.items()]
+    maps = [
+        {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "kube-system"}}
+        for name in ["cluster-autoscaler-status", "private"]
+    ]
+    policy_plane.create_all([*definitions, *maps, pod("large", "12")])
+    try:
+        paths = [f"/apis/karpenter.sh/{version}/{kind.lower()}s" for kind, version in kinds.items()]
+        wait_until(lambda: all(map(policy_plane.serves, paths)), "the kinds to be served")
+        policy_plane.request("POST", "/apis/karpenter.sh/v1/nodepools", node_pool())
+        answer = json.loads(berth("plan", *reader, *price_list(tmp_path), "--strict", "-o", "json").stdout)
+        assert [one["instanceType"] for one in answer["nodePools"]["add"]] == ["huge"]
+        saved = json.loads(berth("snapshot", *reader).stdout)["items"]
+        assert [one["metadata"]["name"] for one in saved if one["kind"] == "ConfigMap"] == ["cluster-autoscaler-status"]
+    finally:
+        for item in [*definitions, *maps]:
+            policy_plane.request("DELETE", path_of(item))
 
 
 def test_a_list_that_is_forbidden_is_an_error_that_names_the_role(reader, withhold):

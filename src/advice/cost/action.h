@@ -12,6 +12,7 @@ struct Action {
   std::vector<scaling::Command> commands;
   std::string configuration;  ///< A KubeSchedulerConfiguration, for an action that no command can take.
   std::vector<std::string> notes;
+  Amount saved_anyway;  ///< By what its Play does that needs no such action.
   Amount saving;
 };
 
@@ -24,6 +25,7 @@ using Rivals = std::vector<Play>;
 struct Prospects {
   SimulatedCluster& cluster;
   const CheapestFleet& cheapest;
+  Headroom headroom = Headroom::none;
   const sizing::Recommendation* requests = nullptr;
   Scheduler* packing_scheduler = nullptr;  ///< Null where the cluster's packs already.
   std::string packing_configuration;

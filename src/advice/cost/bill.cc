@@ -1,6 +1,7 @@
 #include "advice/cost/bill.h"
 
 #include "api/resources.h"
+#include "sim/autoscalers/karpenter/objects.h"
 #include "sim/simulated_cluster.h"
 
 namespace berth::cost {
@@ -75,7 +76,9 @@ Bill make_bill(const SimulatedCluster& cluster) {
       share.price /= excess;
       bill.namespaces[one.shape->namespace_name] += share;
     }
-    for (Bill::Pool* sum : {&bill.total, &bill.pools[summary.pool]}) {
+    const std::string pool =
+        summary.pool.empty() ? state.nodes()[node].meta.labels->value_or(karpenter::pool_label, "") : summary.pool;
+    for (Bill::Pool* sum : {&bill.total, &bill.pools[pool]}) {
       ++sum->nodes;
       sum->unpriced += summary.price ? 0 : 1;
       sum->all += all;

@@ -38,9 +38,11 @@ CheapestFleet thin_out(SimulatedCluster& cluster, const SearchScope& scope, cons
   std::ranges::stable_sort(
       nodes, {}, [&](NodeId node) { return std::pair(-fleet.cost_of(node), scaling::fullness_of(state, node)); });
   nodes.resize(std::min(nodes.size(), most_tries));
+  const SpreadDomains domains(state);
   for (const NodeId node : nodes) {
     const std::optional<std::size_t> pool = fleet.pool_of(node);
-    if ((!pool || fleet.members(*pool).size() > fleet.pools()[*pool].least) &&
+    if (!scope.lasting.contains(node) && !domains.is_last_of_one(node) &&
+        (!pool || fleet.members(*pool).size() > fleet.pools()[*pool].least) &&
         std::ranges::none_of(state.pod_infos(node), [&](const PodInfo& one) { return anchored.contains(one.pod); })) {
       std::ignore = scaling::vacate(cluster, std::array{node});
     }
@@ -85,6 +87,9 @@ CheapestFleet find_cheapest(SimulatedCluster& cluster, Headroom headroom) {
       .nodes = nodes_to_choose_from(cluster), .offers = offers_to_choose_from(cluster), .headroom = headroom};
   Amount fixed = total_of(cluster);
   std::ranges::for_each(scope.nodes, [&](NodeId node) { fixed -= amount_of(cluster, node); });
+  std::ranges::copy(state.nodes().present(), std::inserter(scope.lasting, scope.lasting.end()));
+  std::ranges::for_each(scope.nodes, [&](NodeId node) { scope.lasting.erase(node); });
+  scope.nodes.insert(scope.nodes.end(), scope.lasting.begin(), scope.lasting.end());
 
   std::optional<CheapestFleet> found;
   Layout first;
@@ -105,7 +110,8 @@ CheapestFleet find_cheapest(SimulatedCluster& cluster, Headroom headroom) {
       found = std::move(plain);
     }
   }
-  found->bound = std::clamp(bound, 0.0, cost(found->total));
+  // A bound that a fleet beats by more than the solver's tolerance has proved nothing.
+  found->bound = bound <= cost(found->total) * (1 + 1e-6) ? std::clamp(bound, 0.0, cost(found->total)) : 0;
   std::ranges::transform(first.anchored, std::back_inserter(found->anchored),
                          [&](PodId pod) { return state.pod(pod).object.meta.key(); });
   return std::move(*found);

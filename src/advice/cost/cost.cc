@@ -59,9 +59,7 @@ class Referee {
       outcome.unpriced +=
           has_prices_ && !cluster_.autoscaling().fleet().price_of(node) ? amount_of(cluster_, node).size : 0;
     }
-    for (const auto& [workload, pods] : stranded_by_outages(cluster_, headroom_)) {
-      outcome.stranded += pods;
-    }
+    outcome.stranded = count_stranded(cluster_, headroom_);
     return outcome;
   }
 
@@ -74,7 +72,10 @@ class Referee {
       return std::nullopt;
     }
     const Outcome outcome = come_to_rest();
-    action->saving = baseline_.total - outcome.total;
+    action->saving = baseline_.total - outcome.total - action->saved_anyway;
+    if (outcome.stranded > 0) {
+      action->notes.emplace_back("Afterwards, as now, an outage leaves some pods with no node.");
+    }
     const bool is_sound = outcome.unpriced <= baseline_.unpriced * (1 + 1e-9) && outcome.stranded <= baseline_.stranded;
     return is_sound && worth(action->saving) > least_share * worth(baseline_.total) ? std::move(action) : std::nullopt;
   }
@@ -101,6 +102,7 @@ CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& 
   }
   const Prospects prospects{.cluster = cluster,
                             .cheapest = report.cheapest,
+                            .headroom = options.headroom,
                             .requests = options.requests,
                             .packing_scheduler = options.packing_scheduler,
                             .packing_configuration = options.packing_configuration};

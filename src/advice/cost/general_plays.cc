@@ -5,8 +5,11 @@
 #include <ranges>
 
 #include "advice/cost/action.h"
+#include "advice/cost/headroom.h"
+#include "advice/cost/pod_rules.h"
 #include "base/text.h"
 #include "sim/autoscalers/drain_rules.h"
+#include "sim/autoscalers/karpenter/objects.h"
 #include "sim/autoscalers/scale_down.h"
 #include "sim/controllers/displacement.h"
 
@@ -31,19 +34,49 @@ std::vector<NodeId> dearest_first(const SimulatedCluster& cluster) {
   return nodes;
 }
 
-/// Finds those that can go together, and then drains them as the real cluster would.
-std::optional<Action> remove_nodes(SimulatedCluster& cluster, std::vector<NodeId> nodes) {
-  const ClusterState& state = cluster.state();
+/// Those of the nodes that can go together.
+std::vector<NodeId> dispensable_among(const Prospects& prospects, std::vector<NodeId> nodes) {
+  constexpr std::size_t most_with_headroom = 30;  // Each takes a play of every outage.
+  SimulatedCluster& cluster = prospects.cluster;
   const scaling::Fleet& fleet = cluster.autoscaling().fleet();
   std::erase_if(nodes, [&](NodeId node) { return !scaling::drain_obstacles(cluster, node, by_hand).empty(); });
-  {
-    const Transaction undone(cluster.state().journal());
-    std::erase_if(nodes, [&](NodeId node) {
-      const std::optional<std::size_t> pool = fleet.pool_of(node);
-      return (pool && fleet.members(*pool).size() <= fleet.pools()[*pool].least) ||
-             !scaling::vacate(cluster, std::array{node});
-    });
+  nodes.resize(std::min(nodes.size(), prospects.headroom == Headroom::none ? nodes.size() : most_with_headroom));
+  const Transaction undone(cluster.state().journal());
+  const SpreadDomains domains(cluster.state());
+  const std::size_t stranded = nodes.empty() ? 0 : count_stranded(cluster, prospects.headroom);
+  std::erase_if(nodes, [&](NodeId node) {
+    const std::optional<std::size_t> pool = fleet.pool_of(node);
+    Transaction removal(cluster.state().journal());
+    if ((pool && fleet.members(*pool).size() <= fleet.pools()[*pool].least) || domains.is_last_of_one(node) ||
+        !scaling::vacate(cluster, std::array{node}) || count_stranded(cluster, prospects.headroom) > stranded) {
+      return true;
+    }
+    removal.commit();
+    return false;
+  });
+  return nodes;
+}
+
+/// Karpenter ends a machine when its Node is deleted, whatever its pool says about consolidation.
+void add_deletion(const SimulatedCluster& cluster, std::span<const NodeId> nodes, Action& action) {
+  const NodeTable& all = cluster.state().nodes();
+  std::vector<std::string> arguments;
+  for (const NodeId node : nodes) {
+    if (all[node].meta.labels->contains(karpenter::pool_label)) {
+      arguments.push_back(all.name(node));
+    }
   }
+  if (!arguments.empty()) {
+    arguments.insert(arguments.begin(), {"delete", "node"});
+    action.commands.push_back({.arguments = std::move(arguments)});
+  }
+}
+
+/// Drains as many as can go, as the real cluster would.
+std::optional<Action> remove_nodes(const Prospects& prospects, std::vector<NodeId> nodes) {
+  SimulatedCluster& cluster = prospects.cluster;
+  const ClusterState& state = cluster.state();
+  nodes = dispensable_among(prospects, std::move(nodes));
   for (; !nodes.empty(); nodes.pop_back()) {
     std::vector<std::string> names(nodes.size());
     std::ranges::transform(nodes, names.begin(), [&](NodeId node) { return state.nodes().name(node); });
@@ -51,6 +84,7 @@ std::optional<Action> remove_nodes(SimulatedCluster& cluster, std::vector<NodeId
                   .title = fmt::format("Remove {}", counted(nodes.size(), "node")),
                   .commands = {drain_command(state, nodes, names)},
                   .notes = downtime_notes(state, nodes)};
+    add_deletion(cluster, nodes, action);
     if (std::ranges::any_of(nodes, [&](NodeId node) { return cluster.autoscaling().autoscaler_of(node) == nullptr; })) {
       action.notes.emplace_back(
           "Then shut the machines down, or take them out of their groups. A drained node costs as much as before.");
@@ -63,8 +97,9 @@ std::optional<Action> remove_nodes(SimulatedCluster& cluster, std::vector<NodeId
 }
 
 /// One play for each set of remedies that would clear some node of all its obstacles.
-void add_unblocking(SimulatedCluster& cluster, std::vector<Rivals>& plays) {
+void add_unblocking(const Prospects& prospects, std::vector<Rivals>& plays) {
   constexpr std::size_t most = 8;
+  SimulatedCluster& cluster = prospects.cluster;
   struct Blockage {
     std::map<std::string, scaling::Remedy> remedies;
     std::vector<NodeId> unmanaged;
@@ -92,13 +127,13 @@ void add_unblocking(SimulatedCluster& cluster, std::vector<Rivals>& plays) {
   }
   blockages.resize(std::min(blockages.size(), most));
   for (Blockage& blockage : blockages) {
-    plays.push_back({[&cluster, own = std::move(blockage)] {
+    plays.push_back({[&prospects, own = std::move(blockage)] {
       Action action{.kind = "unblock", .title = fmt::to_string(fmt::join(std::views::keys(own.remedies), ". "))};
       for (const scaling::Remedy& remedy : std::views::values(own.remedies)) {
         remedy.apply();
         std::ranges::copy(remedy.commands, std::back_inserter(action.commands));
       }
-      if (std::optional<Action> removal = remove_nodes(cluster, own.unmanaged)) {
+      if (std::optional<Action> removal = remove_nodes(prospects, own.unmanaged)) {
         action.title += ". " + removal->title;
         std::ranges::move(removal->commands, std::back_inserter(action.commands));
         action.notes = std::move(removal->notes);
@@ -109,16 +144,22 @@ void add_unblocking(SimulatedCluster& cluster, std::vector<Rivals>& plays) {
 }
 
 /// The nodes that no autoscaler takes away must be removed by hand for an action to save anything.
-void remove_unmanaged(SimulatedCluster& cluster, Action& action) {
-  std::vector<NodeId> nodes = dearest_first(cluster);
-  std::erase_if(nodes, [&](NodeId node) { return cluster.autoscaling().autoscaler_of(node) != nullptr; });
-  if (const std::optional<Action> removal = remove_nodes(cluster, std::move(nodes))) {
-    action.notes.push_back(
-        fmt::format("The saving comes when you then {}; berth cost will name them.", lower_case(removal->title)));
-  }
+std::optional<Action> remove_unmanaged(const Prospects& prospects) {
+  std::vector<NodeId> nodes = dearest_first(prospects.cluster);
+  std::erase_if(nodes, [&](NodeId node) { return prospects.cluster.autoscaling().autoscaler_of(node) != nullptr; });
+  return remove_nodes(prospects, std::move(nodes));
 }
 
-std::optional<Action> set_requests(SimulatedCluster& cluster, const sizing::Recommendation& advice) {
+Amount saved_by_removal_alone(const Prospects& prospects) {
+  const Amount before = total_of(prospects.cluster);
+  const Transaction undone(prospects.cluster.state().journal());
+  return remove_unmanaged(prospects) ? before - total_of(prospects.cluster) : Amount();
+}
+
+std::optional<Action> set_requests(const Prospects& prospects) {
+  SimulatedCluster& cluster = prospects.cluster;
+  const sizing::Recommendation& advice = *prospects.requests;
+  const Amount saved_anyway = saved_by_removal_alone(prospects);
   const std::vector<PodId> displaced = sizing::roll_out(cluster.state(), advice);
   cluster.autoscaling().fleet().reread_daemon_sets();
   const auto changed = std::ranges::count_if(advice.workloads, &sizing::WorkloadAdvice::has_changes);
@@ -128,8 +169,11 @@ std::optional<Action> set_requests(SimulatedCluster& cluster, const sizing::Reco
   Action action{.kind = "requests",
                 .title = fmt::format("Set the requests of {} by their usage",
                                      counted(static_cast<std::size_t>(changed), "workload")),
-                .notes = {"berth recommend gives the reason for each request, and with -o kustomize a patch for Git."}};
-  remove_unmanaged(cluster, action);
+                .notes = {"berth recommend gives the reason for each request, and with -o kustomize a patch for Git."},
+                .saved_anyway = saved_anyway};
+  if (remove_unmanaged(prospects)) {
+    action.notes.emplace_back("The saving comes when you then remove nodes. Run berth cost again, and it names them.");
+  }
   return action;
 }
 
@@ -190,17 +234,18 @@ std::vector<std::string> downtime_notes(const ClusterState& cluster, std::span<c
     return {};
   }
   return {
-      fmt::format("These nodes have every pod of {}, such as {}. To start each new pod before its old one goes, empty "
+      fmt::format("These nodes have every pod of {}{}. To start each new pod before its old one goes, empty "
                   "them first with berth rebalance --evict --empty NODES.",
-                  counted(is_all_there.size(), "workload"), is_all_there.begin()->first.to_string())};
+                  is_all_there.size() > 1 ? counted(is_all_there.size(), "workload") + ", such as " : "",
+                  is_all_there.begin()->first.to_string())};
 }
 
 void add_general_plays(const Prospects& prospects, std::vector<Rivals>& plays) {
-  SimulatedCluster& cluster = prospects.cluster;
-  plays.push_back({[&cluster] { return remove_nodes(cluster, dearest_first(cluster)); }});
-  add_unblocking(cluster, plays);
+  const SimulatedCluster& cluster = prospects.cluster;
+  plays.push_back({[&prospects] { return remove_nodes(prospects, dearest_first(prospects.cluster)); }});
+  add_unblocking(prospects, plays);
   if (prospects.requests != nullptr) {
-    plays.push_back({[&prospects] { return set_requests(prospects.cluster, *prospects.requests); }});
+    plays.push_back({[&prospects] { return set_requests(prospects); }});
   }
   if (prospects.packing_scheduler != nullptr && !cluster.autoscaling().autoscalers().empty()) {
     plays.push_back({[&prospects] { return pack(prospects); }});

@@ -52,9 +52,9 @@ std::vector<scaling::Offer> relief_for(SimulatedCluster& cluster, const Failure&
     offers -= fleet.offers().select(api::Selector(api::Labels{{std::string(api::zone_label), failure.zone}}));
   }
   std::map<NodeId, scaling::Offer> added;
-  for (const Layout::Node& node :
-       stranded.empty() ? std::vector<Layout::Node>()
-                        : find_layout(cluster, {.homeless = stranded, .offers = offers, .margin = 0.02}, steps).nodes) {
+  for (const Layout::Node& node : stranded.empty()
+                                      ? std::vector<Layout::Node>()
+                                      : find_layout(cluster, {.homeless = stranded, .offers = offers}, steps).nodes) {
     added[fleet.add({.offer = node.offer})] = node.offer;
   }
   scaling::place_all(cluster, stranded);
@@ -81,6 +81,14 @@ std::map<WorkloadName, std::size_t> stranded_by_outages(SimulatedCluster& cluste
     }
   }
   return most;
+}
+
+std::size_t count_stranded(SimulatedCluster& cluster, Headroom headroom) {
+  std::size_t count = 0;
+  for (const auto& [workload, pods] : stranded_by_outages(cluster, headroom)) {
+    count += pods;
+  }
+  return count;
 }
 
 void add_headroom(SimulatedCluster& cluster, Headroom headroom, const scaling::OfferSet& offers) {

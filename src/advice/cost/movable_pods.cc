@@ -83,7 +83,7 @@ class PodSorter {
 
   void sort_pods_on(NodeId node) {
     const std::optional<scaling::OfferId> twin = twin_of(node);
-    if (!twin) {
+    if (!twin || scope_.lasting.contains(node)) {
       irreplaceable_.insert(node);
     }
     for (const PodInfo& one : state_.pod_infos(node)) {
@@ -98,7 +98,7 @@ class PodSorter {
                               });
       // A label may have changed under a pod that runs on.
       const bool is_stray = !reaches_[reach].nodes.contains(node) && reaches_[reach].offers.empty();
-      if (is_stray || scope_.anchored.contains(one.pod) || rules_.is_anchored(pod) ||
+      if (is_stray || scope_.lasting.contains(node) || scope_.anchored.contains(one.pod) || rules_.is_anchored(pod) ||
           cluster_.scheduler().hold(pod.object)) {
         anchor(one.pod);
         continue;

@@ -15,6 +15,8 @@ struct SearchScope {
   std::set<PodId> anchored;  ///< These stay on their nodes.
   Headroom headroom = Headroom::none;
   double margin = 0;  ///< The share of each new node's CPU and memory that is left free.
+  std::set<NodeId>
+      lasting;  ///< Those of `nodes` that stay whatever is found. Their pods stay too, and their room is free.
 };
 
 /// Where a pod may go.

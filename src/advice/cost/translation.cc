@@ -202,10 +202,12 @@ class Translator {
 
   NodeClass class_of(NodeId id) {
     const std::optional<std::size_t> pool = fleet_.pool_of(id);
-    NodeClass node{.cost = fleet_.cost_of(id),
+    const bool is_lasting = scope_.lasting.contains(id);
+    NodeClass node{.cost = is_lasting ? 0 : fleet_.cost_of(id),
                    .pool = pool.value_or(fleet_.pools().size()),
                    .capacity = against_limits(pool, scaling::capacity_of(state_.nodes()[id])),
                    .most = 1};
+    node.least = is_lasting ? 1 : 0;
     node.family = family_of(node.pool, [&](const Reach* reach) { return reach->nodes.contains(id); });
     for (const ResourceId resource : resources_) {
       node.room.push_back(static_cast<double>(state_.resources()[resource].allocatable[index(id)]));

@@ -12,8 +12,8 @@
 namespace berth::cli {
 namespace {
 
-/// Workloads and a price list alone ask what a cluster for them would cost.
-void assume_a_pool(CommandInput& command_input) {
+/// Workloads and a price list alone ask what a cluster for them would cost. Returns whether that is so.
+bool assume_a_pool(CommandInput& command_input) {
   api::Input& input = command_input.input;
   const auto is_part_of_a_cluster = [](const api::Manifest& one) {
     return std::holds_alternative<api::Node>(one.object) || api::get_custom<karpenter::NodePool>(one.object) != nullptr;
@@ -23,7 +23,7 @@ void assume_a_pool(CommandInput& command_input) {
   };
   if (!command_input.options.node_pools.empty() || std::ranges::any_of(input.manifests, is_part_of_a_cluster) ||
       std::ranges::none_of(input.manifests, is_type)) {
-    return;
+    return false;
   }
   const auto one_of = [](std::string_view key, std::vector<std::string> values) {
     return karpenter::Requirement{
@@ -34,11 +34,36 @@ void assume_a_pool(CommandInput& command_input) {
                                      .requirements = {one_of(api::arch_label, {"amd64"}),
                                                       one_of(api::capacity_type_label, {std::string(api::on_demand)}),
                                                       one_of(api::zone_label, {"a", "b", "c"})},
+                                     .node_class = {.name = "assumed"},
                                      .consolidate_after = 0},
        .origin = input.manifests.front().origin});
   input.assumptions.emplace(
       "The input has no nodes and no pool, so the pool \"assumed\" has every amd64 type of the list, on demand, in "
       "three zones.");
+  return true;
+}
+
+Result<> check_answerable(const ClusterState& cluster, const cost::Bill& bill, const CostChoices& choices) {
+  if (!bill.unpriced.empty() && bill.unpriced.size() == bill.total.nodes) {
+    return fail("none of the nodes has a price: {} is {}. Give --instance-types a list that has their types",
+                bill.unpriced.front().name, report::kind_of(bill.unpriced.front()));
+  }
+  if (choices.survive == "zone" && cluster.nodes().topology(std::string(api::zone_label)).labelled().empty()) {
+    return fail("--survive zone needs nodes with the label {}", api::zone_label);
+  }
+  return {};
+}
+
+void leave_unpriced_unjudged(const cost::CostReport& result, CommandInput& command_input) {
+  for (const cost::CheapestFleet::Node& node : result.cheapest.nodes) {
+    if (result.has_prices && !node.summary.price) {
+      leave_unjudged(command_input.input,
+                     {.object = "node/" + node.summary.name,
+                      .kind = "Node",
+                      .reason = "there is no price for " + report::kind_of(node.summary)},
+                     command_input.options.ignored_kinds);
+    }
+  }
 }
 
 bool packs_already(const Scheduler& scheduler) {
@@ -63,7 +88,7 @@ Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices) 
   CommandInput& command_input = **read;
   Result<Configuration> configuration = choose_configuration(command_input);
   BERTH_TRY(configuration);
-  assume_a_pool(command_input);
+  const bool is_pool_assumed = assume_a_pool(command_input);
   Workspace workspace(*read, *configuration);
   SimulatedCluster& cluster = workspace.cluster();
   configuration->features = cluster.state().features();
@@ -78,14 +103,15 @@ Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices) 
 
   cost::Bill bill = cost::make_bill(cluster);
   workspace.plan();
+  BERTH_TRY(check_answerable(cluster.state(), bill, choices));
   const auto requests = usage.is_asked() ? usage.recommend(workspace, options.output != "kustomize") : std::nullopt;
   BERTH_TRY(requests);
   const sizing::Recommendation* advice = *requests ? &**requests : nullptr;
   if (options.output == "kustomize") {
-    write_kustomization(*advice);
+    write_kustomization(*advice, cluster.state());
     return command_input.conclude(advice->unplaced.empty());
   }
-  const cost::CostReport result = [&] {
+  cost::CostReport result = [&] {
     ProgressBar bar("actions");
     const std::map<std::string, cost::Headroom> headrooms{
         {"", cost::Headroom::none}, {"node", cost::Headroom::node}, {"zone", cost::Headroom::zone}};
@@ -96,16 +122,11 @@ Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices) 
                               .packing_configuration = packing ? packing->text : "",
                               .progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); }});
   }();
-  for (const cost::CheapestFleet::Node& node :
-       result.has_prices ? std::span(result.cheapest.nodes) : std::span<const cost::CheapestFleet::Node>()) {
-    if (!node.summary.price) {
-      leave_unjudged(command_input.input,
-                     {.object = "node/" + node.summary.name,
-                      .kind = "Node",
-                      .reason = "there is no price for " + report::kind_of(node.summary)},
-                     options.ignored_kinds);
-    }
+  if (is_pool_assumed) {  // There is nothing to run a command on.
+    std::ranges::for_each(result.actions, [](cost::Action& action) { action.commands.clear(); });
+    std::ranges::for_each(result.choices, [](cost::Action& action) { action.commands.clear(); });
   }
+  leave_unpriced_unjudged(result, command_input);
   command_input.timings.end_stage("cost");
   options.output == "json" ? report::write_json(command_input.page(), result, advice, workspace.scene())
                            : report::write_table(command_input.page(), result, advice, workspace.scene());

@@ -16,7 +16,7 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   BERTH_TRY(found);
   const sizing::Recommendation& advice = found->value();
   if (options.output == "kustomize") {
-    write_kustomization(advice);
+    write_kustomization(advice, workspace.cluster().state());
   } else if (options.output == "json") {
     report::write_json(workspace.command_input().page(), advice, workspace.scene());
   } else {

@@ -1,5 +1,8 @@
 #include "io/prices/price_list.h"
 
+#include <cstring>
+#include <filesystem>
+
 #include "api/decode/json_parser.h"
 #include "base/text.h"
 #include "io/files/byte_stream.h"
@@ -31,11 +34,25 @@ TypeList read_json(std::string_view text) {
                      "describe-instance-type-offerings, describe-spot-price-history or aws pricing get-products");
 }
 
+/// Windows writes UTF-16, with a byte order mark. Of the standard library, only a path converts that.
+Result<std::string> as_utf8(std::string bytes) {
+  if (!bytes.starts_with("\xFF\xFE")) {
+    return bytes;
+  }
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  try {
+    return std::filesystem::path(units).string();
+  } catch (const std::system_error&) {
+    return fail("1: this is not valid UTF-16");
+  }
+}
+
 TypeList read_text(std::string_view text, std::vector<std::string>& warnings) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   if (text.contains('\0')) {
-    return fail("1: this is a workbook, a compressed file or UTF-16; save it as \"CSV UTF-8\"");
+    return fail("1: this is no text, but a workbook or the like; save it as \"CSV UTF-8\"");
   }
   if (trimmed(text).starts_with('{')) {
     return read_json(text);
@@ -66,7 +83,8 @@ Result<std::vector<api::InstanceType>> read_price_list(const PriceSource& source
   const Result<std::string> text = is_url ? ask_for_prices(source) : read_file(source.place, api::limits::object_bytes);
   BERTH_TRY(text);
   std::vector<std::string> own;
-  TypeList types = read_text(*text, own);
+  const Result<std::string> decoded = as_utf8(*text);
+  TypeList types = decoded ? read_text(*decoded, own) : std::unexpected(decoded.error());
   std::ranges::transform(own, std::back_inserter(warnings),
                          [&](const std::string& one) { return fmt::format("{}:{}", name, one); });
   if (!types) {

@@ -1,8 +1,9 @@
 #include "io/prices/type_table.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 
@@ -70,6 +71,10 @@ class TypeTable {
   explicit TypeTable(std::vector<std::string>& warnings) : warnings_(warnings) {}
 
   Result<std::vector<api::InstanceType>> read(std::span<const CsvRow> rows) {
+    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+    while (rows.size() > 2 && std::ranges::count_if(rows.front().cells, is_filled) == 1) {
+      rows = rows.subspan(1);  // A heading above the table.
+    }
     if (rows.size() < 2) {
       return fail(
           "1: expected a row of column names, such as name,pricePerHour,cpu,memory, and then a row for each type");
@@ -107,6 +112,19 @@ class TypeTable {
     }
   }
 
+  /// Such a column would be taken for a label, and its amounts lost.
+  Result<> refuse_near_misses(const CsvRow& titles) const {
+    for (const Column& column : columns_) {
+      const std::string word = lower_case(column.key);
+      const bool is_spot_price = word.contains("spot") && word.contains("price");
+      if (column.role == Role::label && !word.contains('/') && (word == "gpu" || word == "gpus" || is_spot_price)) {
+        return fail("{}: the column \"{:.64}\" is not known; did you mean {}?", titles.line, column.title,
+                    is_spot_price ? "spotPricePerHour" : "nvidia.com/gpu");
+      }
+    }
+    return {};
+  }
+
   Result<> read_titles(const CsvRow& titles, std::span<const CsvRow> rows) {
     for (const std::string& title : titles.cells) {
       Column column = column_of(title);
@@ -139,7 +157,7 @@ class TypeTable {
       }
     }
     set_aside_notes(titles, rows);
-    return {};
+    return refuse_near_misses(titles);
   }
 
   /// One row, as it is being read.
@@ -152,10 +170,15 @@ class TypeTable {
 
   static Result<> take_amount(const Column& column, const std::string& cell, api::ResourceList& list) {
     const bool is_count = column.key != api::cpu && !api::is_in_bytes(column.key);
-    const std::string text = absl::StrReplaceAll(cell, {{" ", ""}, {"iB", "i"}});
-    const bool has_thousands = is_count || text.ends_with('m') || text.ends_with("Mi");
-    const Result<api::Quantity> amount =
-        api::Quantity::parse(has_thousands ? absl::StrReplaceAll(text, {{",", ""}}) : with_decimal_point(text));
+    static const RE2 grouped(R"([1-9]\d{0,2}([.,]\d{3})+(m|Mi)?)");
+    const std::string text = absl::StrReplaceAll(cell, {{" ", ""}, {"\u00a0", ""}, {"\u202f", ""}, {"iB", "i"}});
+    const bool is_grouped = RE2::FullMatch(text, grouped);
+    if (is_grouped && is_count) {
+      return fail("\"{:.64}\" can be read in two ways; write it with no comma or point", cell);
+    }
+    const bool has_thousands = is_grouped && (text.ends_with('m') || text.ends_with("Mi"));
+    const Result<api::Quantity> amount = api::Quantity::parse(
+        has_thousands ? absl::StrReplaceAll(text, {{",", ""}, {".", ""}}) : with_decimal_point(text));
     BERTH_TRY(amount);
     constexpr std::int64_t least_bytes = 1 << 24;
     if (column.key == api::memory && absl::ascii_isdigit(static_cast<unsigned char>(cell.back())) &&
@@ -187,8 +210,10 @@ class TypeTable {
       return fail("\"{:.80}\" is not a valid label value", cell);
     }
     if (column.role == Role::label) {  // Spreadsheets write booleans in capitals.
-      const bool is_x86 = column.key == api::arch_label && cell == "x86_64";
-      entry.labels[column.key] = is_x86 ? "amd64" : cell;
+      entry.labels[column.key] =
+          column.key == api::arch_label
+              ? absl::StrReplaceAll(lower_case(cell), {{"x86_64", "amd64"}, {"aarch64", "arm64"}})
+              : cell;
       if (cell == "TRUE" || cell == "FALSE") {
         entry.labels[column.key] = lower_case(cell);
       }

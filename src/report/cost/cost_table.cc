@@ -22,11 +22,12 @@ class CostTable {
       page_.line("The input has no nodes, so there is no bill yet.", Tone::strong);
       return;
     }
-    page_.line(
-        fmt::format("The {} {} {}, of which {} ({}) is idle.", counted(bill.total.nodes - bill.unpriced.size(), "node"),
-                    verb(bill.total.nodes - bill.unpriced.size()), words(bill.total.all), brief(bill.total.idle),
-                    share(bill.total.idle, bill.total.all)),
-        Tone::strong);
+    const std::size_t priced = bill.total.nodes - bill.unpriced.size();
+    const std::string all = priced == 1 ? "The one node" : fmt::format("The {} nodes", priced);
+    page_.line(fmt::format("{}{} {} {}, of which {} ({}) {} idle.", all, bill.unpriced.empty() ? "" : " with a price",
+                           verb(priced), words(bill.total.all), brief(bill.total.idle),
+                           share(bill.total.idle, bill.total.all), report_.has_prices ? "is" : "are"),
+               Tone::strong);
     if (!report_.has_prices) {
       page_.line("There are no prices, so this goes by size. --instance-types gives prices.", Tone::faint);
     }
@@ -41,7 +42,10 @@ class CostTable {
     }
     write_rows(page_, {"POOL", "NODES", title(), "IDLE"}, std::exchange(rows, {}), most_cost_rows, "pool");
     for (const auto& [name, amount] : largest_first(bill.namespaces, std::identity())) {
-      rows.push_back({{.text = name}, {.text = brief(amount)}, {.text = share(amount, bill.total.all)}});
+      const bool is_unpriced = !bill.unpriced.empty() && amount.price == 0 && amount.size > 0;
+      rows.push_back({{.text = name},
+                      {.text = is_unpriced ? "no price" : brief(amount)},
+                      {.text = is_unpriced ? "-" : share(amount, bill.total.all)}});
     }
     write_rows(page_, {"NAMESPACE", title(), "SHARE"}, std::move(rows), most_cost_rows, "namespace");
   }
@@ -79,11 +83,7 @@ class CostTable {
             counted(fleet.nodes.size(), "node"), report_.has_prices ? " and costs" : ", with", words(fleet.total)),
         Tone::strong);
     page_.line(fmt::format(
-        "{}{}.",
-        report_.has_prices
-            ? fmt::format("No fleet from these pools costs less than {}", dollars(fleet.bound * cost::hours_in_a_month))
-            : fmt::format("No fleet from these pools is more than {:.0f}% smaller",
-                          std::ceil(100 * (1 - (fleet.bound / std::max(1e-9, fleet.total.size))))),
+        "{}{}{}.", bound_sentence(), report_.headroom == cost::Headroom::none ? "" : ", even without that room",
         fleet.anchored.empty() ? ""
                                : fmt::format(", with {} staying where {}", counted(fleet.anchored.size(), "pod"),
                                              fleet.anchored.size() == 1 ? "it is" : "they are")));
@@ -146,7 +146,8 @@ class CostTable {
                          std::abs(number) < 10 && std::abs(number - std::round(number)) >= 0.05 ? 1 : 0);
     };
     return report_.has_prices ? dollars(amount.price * cost::hours_in_a_month)
-                              : fmt::format("{} CPUs and {} GiB", round(amount.cpus), round(amount.gibibytes));
+                              : fmt::format("{} CPU{} and {} GiB", round(amount.cpus),
+                                            round(amount.cpus) == "1" ? "" : "s", round(amount.gibibytes));
   }
   [[nodiscard]] std::string words(const Amount& amount) const {
     return brief(amount) + (report_.has_prices ? " a month" : "");
@@ -161,6 +162,15 @@ class CostTable {
     std::vector<std::pair<std::string, Value>> sorted(all.begin(), all.end());
     std::ranges::stable_sort(sorted, std::greater{}, [&](const auto& entry) { return worth(amount_of(entry.second)); });
     return sorted;
+  }
+
+  [[nodiscard]] std::string bound_sentence() const {
+    const cost::CheapestFleet& fleet = report_.cheapest;
+    if (report_.has_prices) {
+      return "No fleet from these pools costs less than " + dollars(fleet.bound * cost::hours_in_a_month);
+    }
+    const double gap = std::ceil(100 * (1 - 1e-6 - (fleet.bound / std::max(1e-9, fleet.total.size))));
+    return fmt::format("No fleet from these pools is {}smaller", gap > 0 ? fmt::format("more than {:.0f}% ", gap) : "");
   }
 
   void write_unpriced() const {

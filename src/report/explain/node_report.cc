@@ -52,9 +52,10 @@ std::string prospect_of(const NodeExplanation& answer) {
   const bool is_all_mended =
       std::ranges::all_of(answer.obstacles, [](const scaling::Obstacle& one) { return one.remedy.has_value(); });
   if (!answer.removal) {
-    return fmt::format("{} {}. It goes once its pods ask for less, or can run elsewhere; berth cost looks for ways.",
-                       answer.obstacles.empty() ? "It stays because" : "It would stay even without that, because",
-                       answer.refusal);
+    return fmt::format(
+        "{} {}.{}", answer.obstacles.empty() ? "It stays because" : "It would stay even without that, because",
+        answer.refusal,
+        is_all_mended ? " It goes once its pods ask for less, or can run elsewhere; berth cost looks for ways." : "");
   }
   if (is_all_mended) {
     return fmt::format("{} {} {}.", answer.autoscaler, answer.obstacles.empty() ? "will" : "would then",

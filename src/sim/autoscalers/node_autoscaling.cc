@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "scheduler/explainer.h"
+#include "sim/autoscalers/fleet/allowance.h"
 #include "sim/controllers/displacement.h"
 #include "sim/simulated_cluster.h"
 
@@ -17,7 +18,6 @@ namespace {
 std::vector<AutoscalerRegistration> registered_autoscalers() {
   return {
 #define BERTH_AUTOSCALER(name) name##_registration(),
-#include "sim/autoscalers/fleet/allowance.h"
 #include "sim/autoscalers/registry.def"
 #undef BERTH_AUTOSCALER
   };
@@ -68,7 +68,7 @@ void NodeAutoscaling::start() {
     }
   }
   for (std::size_t pool = 0; pool < fleet_.pools().size(); ++pool) {
-    if (fleet_.members(pool).size() < fleet_.pools()[pool].least) {
+    if (fleet_.pools()[pool].is_topped_up && fleet_.members(pool).size() < fleet_.pools()[pool].least) {
       top_up(pool);
     }
   }
@@ -87,6 +87,16 @@ void NodeAutoscaling::top_up(std::size_t pool) {
 NodeAutoscaler* NodeAutoscaling::autoscaler_of(NodeId node) const {
   const std::optional<std::size_t> pool = fleet_.pool_of(node);
   return pool ? fleet_.pools()[*pool].autoscaler : nullptr;
+}
+
+std::vector<NodeId> NodeAutoscaling::starting_static_nodes() const {
+  std::vector<NodeId> nodes = fleet_.launched();
+  std::erase_if(nodes, [&](NodeId node) {
+    const Launch& launch = *fleet_.launch_of(node);
+    return launch.cause != Launch::Cause::pool_size || fleet_.pools()[launch.offer.pool].stopped.empty() ||
+           cluster_.state().nodes()[node].unschedulable || summary_of(node).pods > 0;
+  });
+  return nodes;
 }
 
 std::vector<PodId> NodeAutoscaling::provisionable(std::vector<PodId> pods) const {

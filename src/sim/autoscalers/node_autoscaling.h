@@ -39,6 +39,8 @@ class NodeAutoscaling {
   /// Of the input's nodes, before anything was changed.
   [[nodiscard]] const Price& first_price() const { return first_price_; }
 
+  /// Those that start() has added to static pools, and that have no pod yet.
+  [[nodiscard]] std::vector<NodeId> starting_static_nodes() const;
   /// Those of the pods that an autoscaler would look at.
   [[nodiscard]] std::vector<PodId> provisionable(std::vector<PodId> pods) const;
   /// What the first autoscaler that has anything for these pods would ask for.

@@ -35,6 +35,20 @@ std::vector<Launch> ClusterAutoscaler::under_way() {
   return launches;
 }
 
+// By the defaults of --ok-total-unready-count and --max-total-unready-percentage.
+bool ClusterAutoscaler::has_halted() const {
+  constexpr std::size_t tolerated = 3;
+  constexpr std::size_t most_percent = 45;
+  const NodeTable& nodes = cluster_.state().nodes();
+  std::size_t all = 0;
+  std::size_t unready = 0;
+  for (const NodeId node : nodes.present()) {
+    all += fleet_.launch_of(node) == nullptr ? 1 : 0;
+    unready += std::ranges::count(nodes[node].taints, api::unreachable_taint, &api::Taint::key) > 0 ? 1 : 0;
+  }
+  return !settings_.is_from_file && unready > tolerated && 100 * unready > most_percent * all;
+}
+
 bool ClusterAutoscaler::is_expendable(PodId pod) const {
   constexpr std::int32_t cutoff = -10;
   return !settings_.is_from_file && cluster_.state().pod(pod).shape->priority < cutoff;
@@ -43,12 +57,16 @@ bool ClusterAutoscaler::is_expendable(PodId pod) const {
 std::vector<Launch> ClusterAutoscaler::scale_up(std::span<const PodId> pending) {
   std::vector<PodId> pods;
   std::ranges::copy_if(pending, std::back_inserter(pods), [&](PodId pod) { return !is_expendable(pod); });
-  return estimate(cluster_, pools_, pods, settings_.expander);
+  return has_halted() ? std::vector<Launch>() : estimate(cluster_, pools_, pods, settings_.expander);
 }
 
 std::optional<scaling::NoScaleUp> ClusterAutoscaler::why_not(PodId pod, std::size_t pool) {
   if (is_expendable(pod)) {
     return {{.reason = "the pod's priority is below -10, so it is expendable"}};
+  }
+  if (has_halted()) {
+    return {
+        {.reason = "over 45% of the nodes are not ready, so the cluster autoscaler has halted", .is_lasting = false}};
   }
   const scaling::NodePool& own = fleet_.pools()[pool];
   const scaling::OfferSet available = fleet_.available();

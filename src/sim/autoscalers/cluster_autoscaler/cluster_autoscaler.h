@@ -33,6 +33,7 @@ class ClusterAutoscaler final : public scaling::NodeAutoscaler {
   std::vector<std::string> delays(NodeId node) override;
 
  private:
+  [[nodiscard]] bool has_halted() const;
   [[nodiscard]] bool is_expendable(PodId pod) const;
 
   SimulatedCluster& cluster_;

@@ -92,6 +92,36 @@ scaling::NodePool pool_of(const ClusterState& cluster, const scaling::Fleet& fle
           .cool_down = 600};
 }
 
+/// Two of GKE's pools may be cut to the same name. Then the hash in a node's name tells whose group it is.
+bool is_status_of(const ClusterState& cluster, const Group& group, std::span<const Group> all,
+                  const std::string& name) {
+  const auto has_a_node_of = [&](const Group& one) {
+    return std::ranges::any_of(one.nodes, [&](NodeId node) {
+      const std::string& own = cluster.nodes().name(node);
+      return name.ends_with(fmt::format("/{}-grp", own.substr(0, own.rfind('-'))));
+    });
+  };
+  return is_named(group, cluster.nodes().name(group.nodes.front()), name) &&
+         (has_a_node_of(group) || std::ranges::none_of(all, has_a_node_of));
+}
+
+/// Returns how many nodes are on their way. Some may have joined since the status was written.
+std::size_t apply_status(const ClusterState& cluster, const Group& group, const GroupStatus& status,
+                         scaling::NodePool& pool) {
+  pool.least = status.least;
+  pool.most = status.most;
+  pool.is_topped_up = false;  // As without --enforce-node-group-min-size.
+  if (status.is_unhealthy || status.is_backed_off) {
+    pool.stopped = status.is_unhealthy ? "the cluster autoscaler finds too many nodes not ready"
+                                       : "the cluster autoscaler has backed off from it, after a failure to add a node";
+    return 0;
+  }
+  const auto present = static_cast<std::size_t>(
+      std::ranges::count_if(group.nodes, [&](NodeId node) { return pool.claims(*cluster.nodes()[node].meta.labels); }));
+  const std::size_t known = std::max(status.registered, present) + status.never_joined;
+  return std::min(status.target - std::min(status.target, known), scaling::Fleet::most_launches);
+}
+
 std::unique_ptr<scaling::NodeAutoscaler> find_node_groups(SimulatedCluster& cluster, api::Input& input) {
   const ClusterState& state = cluster.state();
   scaling::Fleet& fleet = cluster.autoscaling().fleet();
@@ -105,16 +135,17 @@ std::unique_ptr<scaling::NodeAutoscaler> find_node_groups(SimulatedCluster& clus
   const std::vector<Group> groups = groups_among(state, fleet.unpooled());
   for (const Group& group : groups) {
     const std::size_t resized = std::erase_if(unmatched, [&](const GroupStatus& one) {
-      if (!is_named(group, state.nodes().name(group.nodes.front()), one.name)) {
+      if (!is_status_of(state, group, groups, one.name)) {
         return false;
       }
       scaling::NodePool pool = pool_of(state, fleet, group, zone_in(one.name));
-      pool.least = one.least;
-      pool.most = one.most;
-      pool.stopped =
-          one.is_backed_off ? "the cluster autoscaler has backed off from it, after a failure to add a node" : "";
-      const std::size_t coming = one.is_backed_off ? 0 : one.target - std::min(one.target, one.registered);
-      autoscaler->add_pool(std::move(pool), std::min(coming, scaling::Fleet::most_launches));
+      const std::size_t coming = apply_status(state, group, one, pool);
+      if (pool.offers.size() > 1) {
+        input.assumptions.insert(fmt::format(
+            "The node group {:.200} gets each new node in the zone that needs it, though the cloud chooses.",
+            pool.name));
+      }
+      autoscaler->add_pool(std::move(pool), coming);
       return true;
     });
     if (resized == 0) {
@@ -122,9 +153,10 @@ std::unique_ptr<scaling::NodeAutoscaler> find_node_groups(SimulatedCluster& clus
     }
     resizes_any = resizes_any || resized > 0;
   }
-  if (status == nullptr && !groups.empty() && cluster.autoscaling().autoscalers().empty()) {
+  if ((status == nullptr || status->groups.empty()) && !groups.empty() && cluster.autoscaling().autoscalers().empty()) {
     input.assumptions.emplace(
-        "The node groups keep their size: the input lacks the ConfigMap cluster-autoscaler-status.");
+        status == nullptr ? "The node groups keep their size: the input lacks the ConfigMap cluster-autoscaler-status."
+                          : "The node groups keep their size: the ConfigMap cluster-autoscaler-status names none.");
   }
   for (const GroupStatus& one : cluster.autoscaling().autoscalers().empty() ? unmatched : std::vector<GroupStatus>()) {
     input.assumptions.insert(fmt::format(

@@ -25,12 +25,16 @@ std::vector<GroupStatus> parse_groups(std::string_view status) {
   static const RE2 target(R"(cloudProviderTarget[:=]\s*(\d+))");
   static const RE2 registered(R"((?s)\bregistered(?:=|:.*?total:\s*)(\d+))");
   static const RE2 backoff(R"((?:status|ScaleUp):\s+Backoff)");
+  static const RE2 never_joined(R"(longUnregistered[:=]\s*(\d+))");
+  static const RE2 unhealthy(R"((?:status|Health):\s+Unhealthy)");
   std::vector<std::string> paragraphs;
+  bool is_cluster_unhealthy = false;
   bool has_begun = false;
   for (const std::string& line : split(status, "\n")) {
     if (has_begun && RE2::FullMatch(line, start)) {
       paragraphs.emplace_back();
     }
+    is_cluster_unhealthy = is_cluster_unhealthy || (!has_begun && RE2::PartialMatch(line, unhealthy));
     has_begun = has_begun || RE2::FullMatch(line, heading);
     if (!paragraphs.empty()) {
       paragraphs.back() += line + "\n";
@@ -42,7 +46,9 @@ std::vector<GroupStatus> parse_groups(std::string_view status) {
                       .most = number_after(text, most),
                       .target = number_after(text, target),
                       .registered = number_after(text, registered),
-                      .is_backed_off = RE2::PartialMatch(text, backoff)};
+                      .never_joined = number_after(text, never_joined),
+                      .is_backed_off = RE2::PartialMatch(text, backoff),
+                      .is_unhealthy = is_cluster_unhealthy || RE2::PartialMatch(text, unhealthy)};
     if (RE2::PartialMatch(text, name, &group.name)) {
       groups.push_back(std::move(group));
     }

@@ -12,7 +12,9 @@ struct GroupStatus {
   std::size_t most = 0;
   std::size_t target = 0;
   std::size_t registered = 0;
+  std::size_t never_joined = 0;
   bool is_backed_off = false;
+  bool is_unhealthy = false;  ///< It, or the whole cluster.
 };
 
 /// The ConfigMap cluster-autoscaler-status.

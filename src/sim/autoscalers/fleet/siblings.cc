@@ -23,7 +23,8 @@ std::shared_ptr<const Sibling> sibling_among(const ClusterState& cluster, std::s
   }
   const NodeId chosen = std::ranges::max(nodes, {}, [&](NodeId id) {
     const api::Node& node = cluster.nodes()[id];
-    return std::pair(node.is_ready != false && std::ranges::none_of(node.taints, is_passing), node.meta.created);
+    return std::tuple(cluster.storage().find<api::CsiNode>(node.meta.name) != nullptr,
+                      node.is_ready != false && std::ranges::none_of(node.taints, is_passing), node.meta.created);
   });
   Sibling sibling{.node = cluster.nodes()[chosen]};
   if (const auto* drivers = cluster.storage().find<api::CsiNode>(sibling.node.meta.name)) {

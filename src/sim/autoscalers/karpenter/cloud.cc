@@ -276,6 +276,7 @@ bool Cloud::set_price(const api::InstanceType& type, Offer& offer) const {
          !(is_spot && dearer != nullptr && catalog_.is_listed() && catalog_.has_prices_for(api::spot));
 }
 
+// Capacity is the type's, so it is added even if the overlay matches only offers that the pool would never take.
 void Cloud::apply_overlays(std::span<Offer> offers_of_a_type) const {
   api::ResourceList added;
   for (Offer& offer : offers_of_a_type) {
@@ -326,14 +327,16 @@ scaling::NodePool Cloud::realise(const NodePool& pool, std::set<std::string>& as
   scaling::NodePool made = bounds_of(pool);
   for (const api::InstanceType& type : std::views::values(catalog_.types())) {
     const auto machine = std::make_shared<const Machine>(machine_of(type, pool));
-    const std::size_t first = made.offers.size();
+    std::vector<Offer> sold;
     for (Offer offer : type.allocatable.empty() ? std::span<const Offer>() : std::span<const Offer>(places)) {
       offer.machine = machine;
-      if (meets_all(offer, rules) && set_price(type, offer)) {
-        made.offers.push_back(std::move(offer));
+      if ((!overlays_.empty() || meets_all(offer, rules)) && set_price(type, offer)) {
+        sold.push_back(std::move(offer));
       }
     }
-    apply_overlays(std::span(made.offers).subspan(first));
+    apply_overlays(sold);
+    std::ranges::copy_if(sold, std::back_inserter(made.offers),
+                         [&](const Offer& one) { return meets_all(one, rules); });
   }
   return made;
 }

@@ -37,6 +37,10 @@ Karpenter::Karpenter(SimulatedCluster& cluster, api::Input& input, std::vector<N
   for (NodePool& pool : pools) {
     scaling::NodePool made = cloud_.realise(pool, input.assumptions);
     made.autoscaler = this;
+    if (pool.node_class.name.empty()) {
+      input.assumptions.insert(
+          fmt::format("The NodePool {} gets a nodeClassRef, without which the API server refuses it.", pool.meta.name));
+    }
     pools_.push_back({.spec = std::move(pool), .position = fleet_.add_pool(std::move(made))});
   }
   if (!fleet_.catalog().is_listed()) {
@@ -217,7 +221,7 @@ void Karpenter::add_pool_obstacles(NodeId node, std::vector<Obstacle>& found) {
       found.push_back(
           {.message = fmt::format("a disruption budget of the NodePool {} allows no node to go", name),
            .remedy = scaling::Remedy{
-               .summary = fmt::format("Let the NodePool {}'s disruption budget {} allow one node", name, position + 1),
+               .summary = fmt::format("Raise budgets[{}] of the NodePool {} to one node", position, name),
                .commands = {patch_of(
                    pool.spec, "json",
                    fmt::format(R"([{{"op":"replace","path":"/spec/disruption/budgets/{}/nodes","value":"1"}}])",

@@ -35,8 +35,11 @@ Requirement decode_requirement(const Field& field) {
   }
   std::ranges::sort(rule.values);
   constexpr std::int32_t most_min_values = 50;
-  return {.rule = std::move(rule),
-          .min_values = static_cast<std::size_t>(field["minValues"].int32(1, most_min_values).value_or(0))};
+  const auto min_values = static_cast<std::size_t>(field["minValues"].int32(1, most_min_values).value_or(0));
+  if (op == in && rule.values.size() < min_values) {
+    field["minValues"].refuse("it is more than the number of values");
+  }
+  return {.rule = std::move(rule), .min_values = min_values};
 }
 
 api::Selector decode_rules(const Field& requirements) {
@@ -50,6 +53,9 @@ Budget decode_disruption_budget(const Field& field) {
   const std::optional<std::int64_t> count = parse_integer(nodes.substr(0, nodes.size() - (is_percent ? 1 : 0)));
   if (!count || *count < 0 || *count > (is_percent ? 100 : INT32_MAX)) {
     field["nodes"].fail("expected a number of nodes, or a percentage such as 10%");
+  }
+  if (static_cast<bool>(field["schedule"]) != static_cast<bool>(field["duration"])) {
+    field.refuse("schedule and duration must be given together");
   }
   return {.nodes = {.value = count.value_or(0), .percent = is_percent},
           .reasons = field["reasons"].strings(),
@@ -72,12 +78,26 @@ void decode_disruption(const Field& field, NodePool& pool) {
                                   : std::vector{Budget{.nodes = {.value = 10, .percent = true}}};
 }
 
-/// Why the object's Ready condition is False. Empty if it is not.
+/// Why the object's Ready condition is not True. Empty if it is, or if it has none.
 std::string why_not_ready(const Field& object) {
   const Field ready = api::condition(object["status"], "Ready");
-  return ready["status"].text() != "False"
+  return !ready || ready["status"].text() == "True"
              ? ""
-             : fmt::format("{:.200}", ready["message"] ? ready["message"].text() : "Ready=False");
+             : fmt::format("{:.200}", ready["message"] ? ready["message"].text() : "its Ready condition is not True");
+}
+
+void validate(const Field& spec, const NodePool& pool) {
+  if (pool.replicas && spec["weight"]) {
+    spec["weight"].refuse("a static NodePool has no weight");
+  }
+  if (pool.replicas && pool.limits.size() > (pool.limits.contains("nodes") ? 1U : 0U)) {
+    spec["limits"].refuse("a static NodePool can limit only nodes");
+  }
+  for (const Field one : spec["template"]["spec"]["requirements"].items()) {
+    if (const std::string_view key = one["key"].text(); key == pool_label || key == api::hostname_label) {
+      one["key"].refuse(fmt::format("the label {} is restricted", key));
+    }
+  }
 }
 
 api::Object decode_node_pool(const Field& object, api::Meta meta, api::Pool& /*pool*/) {
@@ -107,6 +127,7 @@ api::Object decode_node_pool(const Field& object, api::Meta meta, api::Pool& /*p
                 .replicas = spec["replicas"].int32(0),
                 .not_ready = object.is_applied() ? "" : why_not_ready(object)};
   decode_disruption(spec["disruption"], pool);
+  validate(spec, pool);
   return pool;
 }
 

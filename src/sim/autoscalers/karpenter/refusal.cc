@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <ranges>
+
 #include "api/resources.h"
 #include "base/text.h"
 #include "sim/autoscalers/node_autoscaling.h"
@@ -101,7 +103,7 @@ class Funnel {
       return lasting(fmt::format("{}, and its nodes have {}={}", need, rule.key, *fixed));
     }
     if (!own.empty() && (rule.op != api::Operator::in || std::ranges::none_of(rule.values, is_allowed))) {
-      return lasting(fmt::format("{}, and it requires {}", need, fmt::join(own, ",")));
+      return lasting(fmt::format("{}, and the pool requires {}", need, fmt::join(own, ",")));
     }
     if (api::is_type_label(rule.key) || rule.key == api::instance_type_label || rule.key == api::capacity_type_label) {
       return fleet_.catalog().knows_label(rule.key) || !api::is_type_label(rule.key) || rule.key == api::arch_label
@@ -138,6 +140,12 @@ class Funnel {
       }
       if (const std::string& name = cluster_.state().resources().name(demand.resource); left_.empty()) {
         const std::string need = fmt::format("the pod needs {} {}", api::format_amount(name, demand.asked), name);
+        if (most == 0 &&
+            std::ranges::any_of(std::views::values(fleet_.catalog().types()), &api::InstanceType::is_estimated)) {
+          return for_now(need +
+                         ", and Karpenter's metrics do not say which types have that; give --instance-types a CSV or "
+                         "the output of aws ec2 describe-instance-types");
+        }
         return among_types(most == 0
                                ? need + ", which none of its instance types has"
                                : fmt::format("{}, and the largest type that suits it has {} beside the DaemonSets",
