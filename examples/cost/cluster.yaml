@@ -40,6 +40,7 @@ kind: Pod
 metadata:
   name: db-0
   namespace: shop
+  annotations: {karpenter.sh/do-not-disrupt: "true"}
   ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: db, controller: true}]
 spec:
   nodeName: n1

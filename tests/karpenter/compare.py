@@ -72,11 +72,12 @@ def compare(berth: str | Path, types: Path, case: Object) -> Comparison:
 def report(comparisons: list[Comparison]) -> Iterator[str]:
     for one in comparisons:
         if one.ours != one.theirs:
-            yield f"seed {one.seed}: only Karpenter {dict(one.theirs - one.ours)}, only berth {dict(one.ours - one.theirs)}"
+            theirs, ours = dict(one.theirs - one.ours), dict(one.ours - one.theirs)
+            yield f"seed {one.seed}: only Karpenter {theirs}, only berth {ours}"
         if one.our_pending != one.their_pending:
             yield f"seed {one.seed}: Pending at the end {dict(one.their_pending)}, and in berth {dict(one.our_pending)}"
     ratios = sorted(one.our_price / one.their_price for one in comparisons if one.their_price > 0)
-    yield f"first batch: {sum(one.ours == one.theirs for one in comparisons)} of {len(comparisons)} cases agree on every pod"
+    yield f"first batch: {sum(one.ours == one.theirs for one in comparisons)} of {len(comparisons)} agree"
     yield f"Pending at the end: {sum(one.our_pending == one.their_pending for one in comparisons)} agree"
     yield (
         f"price: {sum(abs(ratio - 1) < 1e-3 for ratio in ratios)} of {len(ratios)} the same, "

@@ -187,7 +187,7 @@ std::optional<Action> pack(const Prospects& prospects) {
   std::erase_if(pods, [&](PodId id) {
     const PodRecord& pod = state.pod(id);
     return !pod.node || eviction_outcome_of(pod.object.meta) != EvictionOutcome::replaced || rules.is_anchored(pod) ||
-           cluster.scheduler().hold(pod.object);
+           pod.object.eviction_blockers.refuses_eviction || cluster.scheduler().hold(pod.object);
   });
   for (const PodId pod : pods) {
     Transaction move(state.journal());

@@ -94,6 +94,8 @@ Action describe_swap(const ClusterState& state, const karpenter::Karpenter& auto
                    {.arguments = {"delete", "node", "--selector=" + leaving}},
                    {.arguments = {"annotate", "nodeclaims.karpenter.sh,node", coming, fmt::format("{}-", protection)}}},
       .notes = downtime_notes(state, old)};
+  action.notes.emplace_back(
+      "If a step fails, still run the last one. Until then, Karpenter may not remove the new nodes.");
   action.notes.emplace_back("The saving lasts until the new nodes expire, or the workloads change.");
   return action;
 }

@@ -40,12 +40,14 @@ void for_each_separation(RuleContext& review, Visit visit) {
         continue;
       }
       const NodeSet nodes = eligible_nodes(review.cluster(), found);
-      const std::size_t more = more_domains(*review.material.cluster, found.spec(), term.topology_key, nodes,
-                                            static_cast<std::size_t>(found.workload.replicas) + 1);
+      const Topology& topology = review.cluster().nodes().topology(term.topology_key);
+      const std::size_t present = topology.domains_among(nodes);
+      const std::size_t wanted = static_cast<std::size_t>(found.workload.replicas) + 1;
+      const std::size_t more =
+          present < wanted ? more_domains(*review.material.cluster, found.spec(), term.topology_key, nodes, wanted) : 0;
       // A node without the label takes any number of them.
-      if (const Topology& topology = review.cluster().nodes().topology(term.topology_key);
-          (!nodes.empty() || more > 0) && nodes.is_subset_of(topology.labelled())) {
-        visit(found, term, static_cast<std::int64_t>(topology.domains_among(nodes) + more));
+      if ((!nodes.empty() || more > 0) && nodes.is_subset_of(topology.labelled())) {
+        visit(found, term, static_cast<std::int64_t>(present + more));
       }
     }
   }

@@ -128,7 +128,11 @@ class CostTable {
       page_.line(fmt::format("{}. Saves {}.", action.title, words(action.saving)), Tone::good);
       const std::vector<std::string> lines =
           action.configuration.empty() ? commands(action) : split(trimmed(action.configuration), "\n");
-      std::ranges::for_each(lines, [&](const std::string& line) { page_.line("  " + line); });
+      // Pasted as a block, no node may be drained or deleted after a step has failed.
+      const bool is_chain = action.configuration.empty() && action.kind != "requests";
+      for (const std::string& line : lines) {
+        page_.line(fmt::format("  {}{}", line, is_chain && &line != &lines.back() ? " &&" : ""));
+      }
       std::ranges::for_each(action.notes, [&](const std::string& note) { page_.line("  # " + note, Tone::faint); });
     }
   }

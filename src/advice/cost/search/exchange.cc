@@ -17,18 +17,12 @@ class Exchanger {
         dice_(seed),
         repacker_(problem, dice_),
         inventory_(problem),
-        families_(problem.families),
+        families_(problem.families_by_cost()),
         fleet_(std::move(fleet)),
         best_(fleet_),
         cost_(cost_of(fleet_)),
         least_cost_(cost_) {
     std::ranges::for_each(fleet_, [&](const PackedNode& node) { inventory_.add(node.node_class()); });
-    for (std::size_t node = 0; node < problem.nodes.size(); ++node) {
-      families_[problem.nodes[node].family].push_back(node);
-    }
-    for (std::vector<std::size_t>& family : families_) {
-      std::ranges::stable_sort(family, {}, [&](std::size_t node) { return problem.nodes[node].cost; });
-    }
   }
 
   Packing run(std::size_t steps) {
@@ -129,17 +123,28 @@ class Exchanger {
     const double tolerance =
         count == fleet_.size() ? (least_cost_ * (1 + (slack * time_left * dice_.share()))) - cost_ : 0;
     std::vector<std::size_t> bought;
-    const auto is_missed = [&](const PackedNode& node) {
-      return inventory_.lacks(node.node_class()) || inventory_.is_short(node.kind().pool);
-    };
     if (buy(leaving, missing, (cost_of(gone) * (1 - 1e-9)) + std::max(0.0, tolerance), bought) &&
-        std::ranges::none_of(gone, is_missed) &&
+        std::ranges::none_of(gone, [&](const PackedNode& node) { return is_missed(node); }) &&
         !std::ranges::is_permutation(gone, bought, {}, &PackedNode::node_class) && may_hold(leaving, count, bought) &&
         repack(leaving, count, bought)) {
       return;
     }
     std::ranges::for_each(bought, [&](std::size_t node) { inventory_.remove(node); });
     std::ranges::for_each(gone, [&](const PackedNode& node) { inventory_.add(node.node_class()); });
+  }
+
+  [[nodiscard]] bool is_missed(const PackedNode& gone) const {
+    return inventory_.lacks(gone.node_class()) || inventory_.is_short(gone.kind().pool);
+  }
+
+  /// Takes it out of the inventory, unless the fleet must have it.
+  bool give_up(const PackedNode& node) {
+    inventory_.remove(node.node_class());
+    const bool is_needed = is_missed(node);
+    if (is_needed) {
+      inventory_.add(node.node_class());
+    }
+    return !is_needed;
   }
 
   [[nodiscard]] double value_on(const PackedNode& node) const {
@@ -172,6 +177,7 @@ class Exchanger {
     if (!repacker_.repack(nodes, std::move(pods))) {
       return false;
     }
+    std::erase_if(nodes, [&](const PackedNode& node) { return node.pods().empty() && give_up(node); });
     fleet_.erase(at(0), at(count));
     std::ranges::move(nodes, std::back_inserter(fleet_));
     cost_ = cost_of(fleet_);
@@ -187,7 +193,7 @@ class Exchanger {
   Dice dice_;
   Repacker repacker_;
   Inventory inventory_;
-  std::vector<std::vector<std::size_t>> families_;  ///< The node classes of each, the cheapest first.
+  std::vector<std::vector<std::size_t>> families_;
   Packing fleet_;
   Packing best_;
   double cost_;

@@ -11,7 +11,11 @@ namespace {
 class FleetBuilder {
  public:
   FleetBuilder(const Problem& problem, const Relaxation& guide)
-      : problem_(problem), inventory_(problem), by_efficiency_(problem.nodes.size()), waiting_(problem.pods.size()) {
+      : problem_(problem),
+        inventory_(problem),
+        families_(problem.families_by_cost()),
+        by_efficiency_(problem.nodes.size()),
+        waiting_(problem.pods.size()) {
     value_pods(guide);
     std::ranges::transform(problem.pods, std::back_inserter(left_), &PodClass::count);
     std::iota(by_efficiency_.begin(), by_efficiency_.end(), 0);
@@ -80,7 +84,7 @@ class FleetBuilder {
     std::optional<PackedNode> best;
     double best_yield = -1;
     for (const std::size_t candidate : candidates_for(problem_.pods[pod])) {
-      PackedNode node = fill(candidate, pod);
+      PackedNode node = shrunk(fill(candidate, pod));
       double value = 0;
       std::ranges::for_each(node.pods(), [&](std::uint32_t one) { value += values_[one]; });
       constexpr double least_cost = 1e-9;
@@ -93,23 +97,52 @@ class FleetBuilder {
     return best;
   }
 
+  /// The cheapest of its family that holds the same pods.
+  [[nodiscard]] PackedNode shrunk(PackedNode node) const {
+    Amounts used = node.kind().room;
+    add_to(used, node.free(), -1);
+    for (const std::size_t other : families_[node.kind().family]) {
+      const NodeClass& kind = problem_.nodes[other];
+      if (kind.cost >= node.kind().cost) {
+        break;
+      }
+      if (kind.counters.empty() && fits_in(used, kind.room) && inventory_.can_add(other)) {
+        PackedNode smaller(problem_, other);
+        std::ranges::for_each(node.pods(), [&](std::uint32_t pod) { smaller.add(pod); });
+        return smaller;
+      }
+    }
+    return node;
+  }
+
   [[nodiscard]] bool can_take(const PackedNode& node, std::uint32_t pod) const {
     return left_[pod] > 0 && fits_in(problem_.pods[pod].size, node.free()) && node.admits(problem_.pods[pod]);
   }
 
-  /// High for a large pod that needs most what the node has most of.
-  [[nodiscard]] double match(const PackedNode& node, std::uint32_t pod) const {
-    double product = 0;
+  /// A pod that a node may take next.
+  struct Contender {
+    std::uint32_t pod = 0;
+    Amounts weights;  ///< By the node's free resources.
+
+    /// High for a large pod that needs most what the node has most of.
+    [[nodiscard]] double match(const PackedNode& node) const {
+      return std::inner_product(weights.begin(), weights.end(), node.free().begin(), 0.0);
+    }
+  };
+
+  [[nodiscard]] Contender contender(const NodeClass& node, std::uint32_t pod) const {
+    constexpr double urgency = 100;  // A pod with limits has only so many chances.
+    Contender made{.pod = pod};
     double length = 0;
     for (std::size_t resource = 0; resource < problem_.resources; ++resource) {
-      const double room = std::max(1.0, node.kind().room[resource]);
+      const double room = std::max(1.0, node.room[resource]);
       const double share = problem_.pods[pod].size[resource] / room;
-      product += share * node.free()[resource] / room;
+      made.weights.push_back(share / room);
       length += share * share;
     }
-    // A pod with limits has only so many chances.
-    constexpr double urgency = 100;
-    return (problem_.pods[pod].limits.empty() ? 1 : urgency) * product / std::pow(length, 0.4);
+    const double scale = (problem_.pods[pod].limits.empty() ? 1 : urgency) / std::pow(length, 0.4);
+    std::ranges::for_each(made.weights, [&](double& weight) { weight *= scale; });
+    return made;
   }
 
   /// Nothing is taken from what is left.
@@ -123,19 +156,19 @@ class FleetBuilder {
     if (first && can_take(node, *first)) {
       take(*first);
     }
-    std::vector<std::uint32_t> window;
+    std::vector<Contender> window;
     for (auto next = waiting_.begin();;) {
-      std::erase_if(window, [&](std::uint32_t pod) { return !can_take(node, pod); });
+      std::erase_if(window, [&](const Contender& one) { return !can_take(node, one.pod); });
       for (; next != waiting_.end() && window.size() < window_size; ++next) {
         if (can_take(node, *next)) {
-          window.push_back(*next);
+          window.push_back(contender(node.kind(), *next));
         }
       }
       if (window.empty()) {
         break;
       }
       std::pair<double, std::uint32_t> best{-1, 0};
-      std::ranges::for_each(window, [&](std::uint32_t pod) { best = std::max(best, {match(node, pod), pod}); });
+      std::ranges::for_each(window, [&](const Contender& one) { best = std::max(best, {one.match(node), one.pod}); });
       take(best.second);
     }
     std::ranges::for_each(node.pods(), [&](std::uint32_t pod) { ++left_[pod]; });
@@ -161,6 +194,7 @@ class FleetBuilder {
 
   const Problem& problem_;
   Inventory inventory_;
+  std::vector<std::vector<std::size_t>> families_;
   std::vector<std::size_t> by_efficiency_;
   std::vector<double> values_;  ///< By pod class, as is the next.
   std::vector<std::size_t> left_;

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -61,6 +62,17 @@ struct Problem {
 
   [[nodiscard]] bool allows(const PodClass& pod, const NodeClass& node) const {
     return reaches[pod.reach][node.family];
+  }
+  /// The node classes of each family, the cheapest first.
+  [[nodiscard]] std::vector<std::vector<std::size_t>> families_by_cost() const {
+    std::vector<std::vector<std::size_t>> all(families);
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      all[nodes[node].family].push_back(node);
+    }
+    for (std::vector<std::size_t>& family : all) {
+      std::ranges::stable_sort(family, {}, [&](std::size_t node) { return nodes[node].cost; });
+    }
+    return all;
   }
 };
 

@@ -24,6 +24,7 @@ Fleet::Fleet(SimulatedCluster& simulated) : simulated_(simulated), cluster_(simu
 
 void Fleet::survey() {
   zones_ = Zones(cluster_);
+  first_daemons_ = daemon_pods_in(cluster_);
   for (const NodeId node : cluster_.nodes().present()) {
     catalog_.observe(cluster_.nodes()[node]);
   }
@@ -62,7 +63,7 @@ void Fleet::exchange_offers(std::shared_ptr<const Offers> offers) {
 
 const Offers& Fleet::offers() const {
   if (!offers_) {
-    offers_ = std::make_shared<const Offers>(cluster_, pools_, daemons_of(simulated_));
+    offers_ = std::make_shared<const Offers>(cluster_, pools_, daemons_of(simulated_, first_daemons_));
   }
   return *offers_;
 }

@@ -6,6 +6,7 @@
 
 #include "sim/autoscalers/fleet/catalog.h"
 #include "sim/autoscalers/fleet/offers.h"
+#include "sim/workload_name.h"
 
 namespace berth {
 class SimulatedCluster;
@@ -98,6 +99,7 @@ class Fleet {
   ClusterState& cluster_;
   Catalog catalog_;
   Zones zones_;
+  std::map<WorkloadName, api::Pod> first_daemons_;  ///< A what-if may remove every pod of a DaemonSet.
   std::vector<NodePool> pools_;
   std::vector<api::Selector> outages_;
   std::map<std::string, Entry> launches_;       ///< By the node's name.

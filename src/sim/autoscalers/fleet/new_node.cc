@@ -53,13 +53,19 @@ api::Node node_of(const std::string& name, const Offer& offer, const NodePool& p
 
 // A pod that runs has been through the webhooks, but only the template says which nodes it is for: the controller has
 // put the name of one in place of its affinity.
-std::vector<api::Pod> daemons_of(const SimulatedCluster& simulated) {
-  std::map<WorkloadName, api::Pod> daemons;
-  for (const PodId id : simulated.state().all_pods()) {
-    if (const api::Pod& pod = simulated.state().pod(id).object; pod.meta.owner->kind == api::WorkloadKind::daemon_set) {
+DaemonPods daemon_pods_in(const ClusterState& cluster) {
+  DaemonPods daemons;
+  for (const PodId id : cluster.all_pods()) {
+    if (const api::Pod& pod = cluster.pod(id).object; pod.meta.owner->kind == api::WorkloadKind::daemon_set) {
       daemons.try_emplace(workload_of(pod.meta), pod);
     }
   }
+  return daemons;
+}
+
+std::vector<api::Pod> daemons_of(const SimulatedCluster& simulated, const DaemonPods& earlier) {
+  DaemonPods daemons = daemon_pods_in(simulated.state());
+  daemons.insert(earlier.begin(), earlier.end());
   for (const auto& [name, manifest] : simulated.manifests().workloads()) {
     if (name.owner.kind != api::WorkloadKind::daemon_set || (daemons.contains(name) && !manifest.is_applied())) {
       continue;

@@ -153,7 +153,7 @@ bool Provisioner::place(std::size_t batch, PodId pod) {
   });
 }
 
-bool Provisioner::join_claim(std::size_t batch, const Step& step, PodId pod) {
+bool Provisioner::join_claim(std::size_t batch, Step& step, PodId pod) {
   const auto joined = std::ranges::find_if(claims_, [&](Claim& claim) { return try_claim(claim, batch, step, pod); });
   if (joined == claims_.end()) {
     return false;
@@ -164,7 +164,7 @@ bool Provisioner::join_claim(std::size_t batch, const Step& step, PodId pod) {
   return true;
 }
 
-bool Provisioner::open_claim(std::size_t batch, const Step& step, PodId pod) {
+bool Provisioner::open_claim(std::size_t batch, Step& step, PodId pod) {
   for (std::size_t position = 0; position < pools_.size(); ++position) {
     scaling::Allowance& allowance = allowances_[position];
     Claim claim{.pool = &pools_[position], .host = rules_.new_host(claims_.size())};
@@ -193,12 +193,13 @@ bool Provisioner::open_claim(std::size_t batch, const Step& step, PodId pod) {
   return false;
 }
 
-bool Provisioner::try_claim(Claim& claim, std::size_t batch, const Step& step, PodId pod) {
+bool Provisioner::try_claim(Claim& claim, std::size_t batch, Step& step, PodId pod) {
   const Batch& pods = batches_[batch];
   const auto suits_host = [&](const Constraint& one) {
     return !one.rule->domains->is_hostname() || one.admits(claim.host);
   };
-  if (!claim.load.has_ports_for(pods) || !std::ranges::all_of(step.constraints, suits_host)) {
+  if (step.full.contains(claim.host) || !claim.load.has_ports_for(pods) ||
+      !std::ranges::all_of(step.constraints, suits_host)) {
     return false;
   }
   const std::vector<std::int64_t>& overhead = offers_.overhead_of(claim.pool->position);
@@ -208,6 +209,9 @@ bool Provisioner::try_claim(Claim& claim, std::size_t batch, const Step& step, P
       return index(resource) < overhead.size() ? offers_.allocatable(offer, resource) - overhead[index(resource)] : 0;
     });
   });
+  if (kept_.empty() && !claim.pods.empty()) {  // The host of an empty one is tried again with the next pool.
+    step.full.insert(claim.host);
+  }
   for (const Constraint& constraint : step.constraints) {
     if (!kept_.empty() && !constraint.rule->domains->is_hostname()) {
       keep_admitted(constraint);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_set.h>
+
 #include "sim/autoscalers/estimate/spare_room.h"
 #include "sim/autoscalers/fleet/allowance.h"
 #include "sim/autoscalers/karpenter/objects.h"
@@ -47,14 +49,15 @@ class Provisioner {
     std::vector<scaling::Constraint> constraints;
     scaling::OfferSet offers;
     std::vector<NodeId> nodes;
+    absl::flat_hash_set<std::int32_t> full;  ///< The hosts of the claims that have no offer left with room for it.
   };
 
   [[nodiscard]] std::vector<Step> steps_of(std::size_t batch) const;
   bool place(std::size_t batch, PodId pod);
-  bool join_claim(std::size_t batch, const Step& step, PodId pod);
-  bool open_claim(std::size_t batch, const Step& step, PodId pod);
+  bool join_claim(std::size_t batch, Step& step, PodId pod);
+  bool open_claim(std::size_t batch, Step& step, PodId pod);
   /// If the pod can join the claim, it does.
-  bool try_claim(Claim& claim, std::size_t batch, const Step& step, PodId pod);
+  bool try_claim(Claim& claim, std::size_t batch, Step& step, PodId pod);
   void keep_admitted(const scaling::Constraint& constraint);
   void record(const Claim& claim, std::size_t batch) const;
 
