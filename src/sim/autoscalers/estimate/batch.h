@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include <span>
 
 #include "state/cluster_state.h"
@@ -44,7 +42,7 @@ class Load {
   void add(const Batch& batch);
 
  private:
-  absl::InlinedVector<std::int64_t, 8> used_;  ///< By ResourceId.
+  std::vector<std::int64_t> used_;  ///< By ResourceId.
   std::vector<api::Port> ports_;
 };
 
