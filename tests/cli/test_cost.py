@@ -291,6 +291,18 @@ def test_a_node_that_karpenter_would_never_take_away_is_deleted(cost):
     assert [words[1] for words in commands(answer, "remove")] == ["drain", "delete"]
 
 
+def test_a_node_is_deleted_only_after_its_drain_has_succeeded(text):
+    lines = text([amd64_pool(ONLY_LARGE, after="Never"), *TWO_LARGE]).splitlines()
+    (deletion,) = (number for number, line in enumerate(lines) if "kubectl delete node" in line)
+    assert (lines[deletion - 1].split()[1], lines[deletion - 1][-3:]) == ("drain", " &&")
+
+
+def test_a_large_fleet_has_no_empty_node(cost):
+    given = [amd64_pool(), *(deployment(f"w{i}", 8, f"{1500 + 7 * i}m") for i in range(40))]
+    answer = cost(given, types=TYPES | {"tiny": (0.001, 1, 1)})
+    assert (len(answer["fleet"]) > 24, all(one["pods"] for one in answer["fleet"])) == (True, True)
+
+
 def test_replace_makes_a_node_claim_for_each_new_node(cost):
     claims = json.loads(next(words[2] for words in commands(cost(FULL_LARGE), "replace") if words[0] == "printf"))
     assert [requirement(TYPE, "small") in one["spec"]["requirements"] for one in claims["items"]] == [True] * 3

@@ -86,6 +86,12 @@ def test_what_is_launched_for_a_pod(prices, given, launched):
     assert (code, added(answer, "pool", "instanceType", "capacityType")) == (0, [launched])
 
 
+def test_a_daemon_set_outlasts_the_nodes_that_had_its_pods(prices):
+    _, daemon = dumped(daemon_set("1500m"), ["n1"])
+    code, answer = plan([node_pool(), priced_node("n1"), daemon, pod("p", "3")], *prices, "--remove-node", "n1")
+    assert (code, added(answer, "instanceType")) == (0, ["large"])
+
+
 @pytest.mark.parametrize(
     ("pool", "waiting", "reason", "lasting"),
     [
