@@ -192,11 +192,17 @@ class Estimator {
       return free_cpu(*std::ranges::max_element(bins, {}, [&](const Bin& bin) { return free_cpu(bin); }));
     };
     std::int64_t free = most_free();
-    for (auto batch = waiting_.begin(); batch != waiting_.end() && free >= least_cpu_; ++batch) {
-      while (remainders_[*batch].cpu <= free && remainders_[*batch].left > 0 &&
-             std::ranges::any_of(bins, [&](Bin& bin) { return put(bin, *batch); })) {
+    // Spread may keep most batches out of a zone. Once each node has a pod, the search for more soon ends.
+    constexpr std::size_t patience = 32;
+    std::size_t misses = 0;
+    for (auto batch = waiting_.begin(); batch != waiting_.end() && free >= least_cpu_ && misses < patience; ++batch) {
+      const Remainder& own = remainders_[*batch];
+      while (own.cpu <= free && own.left > 0 && std::ranges::any_of(bins, [&](Bin& bin) { return put(bin, *batch); })) {
         free = most_free();
+        misses = 0;
       }
+      const bool is_blocked = own.cpu <= free && own.left > 0 && !own.constraints.empty();
+      misses += is_blocked && std::ranges::none_of(bins, [](const Bin& bin) { return bin.pods.empty(); }) ? 1 : 0;
     }
     return bins;
   }
