@@ -131,7 +131,7 @@ std::optional<std::string> EvictionFilter::by_budget(const api::Meta& pod, const
   }
   const api::DisruptionBudget& budget = *budgets.front();
   // The Eviction API would let an extra pod get round "maxUnavailable: 0" too, but that is written to forbid evictions.
-  const bool counts_replacement = is_surge && !(budget.max_unavailable && budget.max_unavailable->value == 0);
+  const bool counts_replacement = is_surge && (!budget.max_unavailable || budget.max_unavailable->value != 0);
   if (spare_by_status(budget) + (counts_replacement ? 1 : 0) < 1) {
     return fmt::format("its budget {} allows no disruption", budget.meta.name);
   }

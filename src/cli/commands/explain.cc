@@ -111,6 +111,16 @@ Result<Outcome> explain_a_node(const OfflineOptions& options, const std::string&
   return workspace.command_input().conclude(true);
 }
 
+/// Of pods that all get a node, one that waits for a new node is the most telling. `workload` may be null.
+Result<Outcome> explain_placed(Workspace& workspace, const WorkloadName* workload, const std::vector<PodId>& pods) {
+  const auto waiting =
+      std::ranges::find_if(pods, [&](PodId pod) { return waits_for_a_node(workspace.cluster(), pod); });
+  if (workload != nullptr && waiting == pods.end()) {
+    note_none_pending(workspace, *workload, pods);
+  }
+  return explain_one(workspace, waiting != pods.end() ? *waiting : pods.back());
+}
+
 /// Everything that a plan leaves Pending, or only what is of one workload or is one pod.
 Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   CommandInput& command_input = workspace.command_input();
@@ -135,12 +145,7 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     }
     std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
     if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
-      const auto waiting =
-          std::ranges::find_if(pods, [&](PodId pod) { return waits_for_a_node(workspace.cluster(), pod); });
-      if (workload != nullptr && waiting == pods.end()) {
-        note_none_pending(workspace, *workload, pods);
-      }
-      return explain_one(workspace, waiting != pods.end() ? *waiting : pods.back());
+      return explain_placed(workspace, workload, pods);
     }
   }
   examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());

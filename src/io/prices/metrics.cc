@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/string_map.h"
@@ -37,7 +38,7 @@ Series series_of(std::span<const PriceSample> samples, std::string_view name, ap
   constexpr double largest = 1e15;
   Series found;
   for (const PriceSample& sample : samples) {
-    if (sample.metric != name || !(sample.value >= 0 && sample.value < largest)) {
+    if (sample.metric != name || std::isnan(sample.value) || sample.value < 0 || sample.value >= largest) {
       continue;
     }
     std::vector<std::string> values;

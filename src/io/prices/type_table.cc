@@ -113,7 +113,7 @@ class TypeTable {
   }
 
   /// Such a column would be taken for a label, and its amounts lost.
-  Result<> refuse_near_misses(const CsvRow& titles) const {
+  [[nodiscard]] Result<> refuse_near_misses(const CsvRow& titles) const {
     for (const Column& column : columns_) {
       const std::string word = lower_case(column.key);
       const bool is_spot_price = word.contains("spot") && word.contains("price");

@@ -56,8 +56,10 @@ class PackedNode {
     const auto entry = std::ranges::find(counters_, counter, &Counter::first);
     if (entry == counters_.end()) {
       counters_.emplace_back(counter, change);
-    } else if ((entry->second += change) == 0) {
+    } else if (entry->second + change == 0) {
       counters_.erase(entry);
+    } else {
+      entry->second += change;
     }
   }
 

@@ -143,7 +143,8 @@ class SurgeMove {
         observe(pod, now.min_ready);
         best = best == nullptr || merit_of(pod) > merit_of(*best) ? &pod : best;
       }
-      available += (is_new ? available_.contains(pod.reference.uid) : pod.is_ready) ? 1 : 0;
+      const bool is_available = is_new ? available_.contains(pod.reference.uid) : pod.is_ready;
+      available += is_available ? 1 : 0;
     }
     const bool has_enough = available >= std::min(ready_before_, now.replicas);
     if (best == nullptr) {

@@ -342,7 +342,8 @@ std::vector<scaling::Launch> estimate(SimulatedCluster& cluster, std::span<const
       on_offer |= fleet.offers().of_pool(pool);
     }
   }
-  if ((on_offer &= fleet.available()).empty()) {
+  on_offer &= fleet.available();
+  if (on_offer.empty()) {
     return {};
   }
   // The large ones first, so that the small ones fill the gaps.

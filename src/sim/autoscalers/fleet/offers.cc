@@ -26,7 +26,7 @@ Offers::Offers(ClusterState& cluster, std::span<const NodePool> pools, std::vect
     const auto added = offers_.insert(offers_.end(), pool.offers.begin(), pool.offers.end());
     std::ranges::stable_sort(added, offers_.end(), {}, &Offer::cost);
   }
-  all_.reset((offers_.size() / OfferSet::word_size + 1) * OfferSet::word_size);
+  all_.reset(((offers_.size() / OfferSet::word_size) + 1) * OfferSet::word_size);
   for (std::size_t position = 0; position < offers_.size(); ++position) {
     all_.insert(static_cast<OfferId>(position));
     for (const auto& [name, quantity] : offers_[position].machine->allocatable) {

@@ -119,7 +119,8 @@ class Funnel {
   Verdict by_volumes() {
     for (const std::vector<api::NodeTerm>& terms :
          scaling::volume_terms(cluster_.state(), cluster_.state().pod(pod_).object)) {
-      if ((left_ &= offers_.select(terms)).empty()) {
+      left_ &= offers_.select(terms);
+      if (left_.empty()) {
         return lasting(fmt::format("a volume of the pod is only on nodes with {}", api::to_string(terms)));
       }
     }
@@ -161,7 +162,8 @@ class Funnel {
   }
 
   Verdict by_supply() {
-    if ((left_ &= fleet_.available()).empty()) {
+    left_ &= fleet_.available();
+    if (left_.empty()) {
       return for_now("the outage leaves it no place for the pod");
     }
     const scaling::Allowance allowance(cluster_.state(), fleet_, pool_.position);
