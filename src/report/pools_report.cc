@@ -18,10 +18,7 @@ constexpr std::size_t most_pool_rows = 12;
 
 std::string or_dash(const std::string& text) { return text.empty() ? "-" : text; }
 
-/// A NodePools file has its prices in any currency.
-std::string money(const Sizing& sizing, double amount) {
-  return sizing.is_asked_for ? fmt::format("{:.2f}", amount) : dollars(amount);
-}
+std::string money(const Sizing& sizing, double amount) { return report::money(amount, !sizing.is_asked_for); }
 
 void write_added(const Page& page, const Sizing& sizing) {
   const bool is_priced = sizing.has_prices && std::ranges::all_of(sizing.added, [](const NewNode& one) {
@@ -126,6 +123,10 @@ std::string dollars(double amount) {
     digits.insert(end -= 3, ",");
   }
   return (amount < 0 ? "-$" : "$") + digits;
+}
+
+std::string money(double amount, bool is_in_dollars) {
+  return is_in_dollars ? dollars(amount) : fmt::format("{:.2f}", amount);
 }
 
 std::string kind_of(const NodeSummary& node) {

@@ -9,6 +9,8 @@ namespace berth::report {
 
 /// "$1,234", or with cents for a small amount.
 std::string dollars(double amount);
+/// The prices of a NodePools file are in any currency, and get no sign.
+std::string money(double amount, bool is_in_dollars);
 /// "m5.large, spot, in us-east-1a", as far as those are known.
 std::string kind_of(const scaling::NodeSummary& node);
 /// Who adds the node, and what it may be.

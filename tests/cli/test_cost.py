@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 import yaml
-from control_plane import kubernetes_program
+from control_plane import ROOT, kubernetes_program
 from dumps import annotate, changed, dumped
 from objects import (
     ZONE,
@@ -183,6 +183,17 @@ def test_a_pool_file_gives_types_and_prices(tmp_path):
     assert [one["pool"] for one in answer["fleet"]] == ["small"] * 3
 
 
+@pytest.mark.parametrize("command", [["cost"], ["explain", "node/a1"]])
+def test_a_pool_files_prices_are_not_taken_for_dollars(command):
+    folder = ROOT / "examples" / "sizing"
+    told = berth(*command, "-f", folder / "cluster.yaml", "--node-pools", folder / "pools.yaml").stdout
+    assert (" a month" in told, "$" in told) == (True, False)
+
+
+def test_the_bill_says_which_pods_it_leaves_out(text):
+    assert "That leaves out 2 pods with no node yet." in text([*FIXED, deployment("new", 2)])
+
+
 def partitions(items):
     if not items:
         yield []
@@ -284,6 +295,10 @@ ACTIONS = {
 @pytest.mark.parametrize(("given", "expected"), ACTIONS.values(), ids=ACTIONS)
 def test_actions_and_their_savings(cost, given, expected):
     assert savings(cost(given)) == expected
+
+
+def test_a_scheduler_that_packs_already_is_not_told_to(cost):
+    assert savings(cost([*node_group(), *SINGLES], "--config", ROOT / "examples" / "packing.yaml")) == {"remove": 0.22}
 
 
 def test_a_node_that_karpenter_would_never_take_away_is_deleted(cost):

@@ -1,5 +1,7 @@
 #include "advice/cost/bill.h"
 
+#include <algorithm>
+
 #include "api/resources.h"
 #include "sim/autoscalers/karpenter/objects.h"
 #include "sim/simulated_cluster.h"
@@ -91,6 +93,8 @@ Bill make_bill(const SimulatedCluster& cluster) {
       bill.unpriced.push_back(summary);
     }
   }
+  bill.unbound_pods = static_cast<std::size_t>(
+      std::ranges::count_if(state.all_pods(), [&](PodId pod) { return !state.pod(pod).node; }));
   return bill;
 }
 

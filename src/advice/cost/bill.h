@@ -41,6 +41,7 @@ struct Bill {
   std::map<std::string, Pool> pools;  ///< Nodes that are in none have an empty name.
   std::map<std::string, Amount> namespaces;
   std::vector<scaling::NodeSummary> unpriced;
+  std::size_t unbound_pods = 0;  ///< They are in no share yet.
 };
 
 /// Call before any pod is placed.

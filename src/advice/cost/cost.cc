@@ -91,6 +91,7 @@ class Referee {
 CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& options) {
   const ClusterState& state = cluster.state();
   CostReport report{.has_prices = cluster.autoscaling().fleet().has_prices(),
+                    .is_in_dollars = cluster.autoscaling().fleet().catalog().has_prices(),
                     .headroom = options.headroom,
                     .bill = std::move(bill),
                     .planned = total_of(cluster),

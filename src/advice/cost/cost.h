@@ -14,6 +14,7 @@ struct CostOptions {
 
 struct CostReport {
   bool has_prices = false;
+  bool is_in_dollars = false;
   Headroom headroom = Headroom::none;
   Bill bill;
   Amount planned;  ///< With the nodes that the autoscalers add for the pods that have none.

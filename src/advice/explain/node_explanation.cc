@@ -25,7 +25,9 @@ std::optional<scaling::Removal> goes_with_others(SimulatedCluster& cluster, cons
 NodeExplanation explain_node(SimulatedCluster& cluster, NodeId node) {
   const ClusterState& state = cluster.state();
   scaling::NodeAutoscaler* autoscaler = cluster.autoscaling().autoscaler_of(node);
-  NodeExplanation answer{.node = cluster.autoscaling().summary_of(node), .fullness = scaling::fullness_of(state, node)};
+  NodeExplanation answer{.node = cluster.autoscaling().summary_of(node),
+                         .fullness = scaling::fullness_of(state, node),
+                         .is_in_dollars = cluster.autoscaling().fleet().catalog().has_prices()};
   if (autoscaler != nullptr) {
     answer.autoscaler = autoscaler->name();
     answer.obstacles = autoscaler->obstacles(node);

@@ -14,6 +14,7 @@ struct NodeExplanation {
   scaling::NodeSummary node;
   std::string_view autoscaler;  ///< Its name. Empty if none manages the node.
   double fullness = 0;
+  bool is_in_dollars = false;
   std::vector<scaling::Obstacle> obstacles;  ///< What keeps anyone from trying to remove it.
   std::vector<std::string> delays;
 

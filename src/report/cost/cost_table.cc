@@ -28,6 +28,9 @@ class CostTable {
                            verb(priced), words(bill.total.all), brief(bill.total.idle),
                            share(bill.total.idle, bill.total.all), report_.has_prices ? "is" : "are"),
                Tone::strong);
+    if (bill.unbound_pods > 0) {
+      page_.line(fmt::format("That leaves out {} with no node yet.", counted(bill.unbound_pods, "pod")));
+    }
     if (!report_.has_prices) {
       page_.line("There are no prices, so this goes by size. --instance-types gives prices.", Tone::faint);
     }
@@ -139,6 +142,9 @@ class CostTable {
 
  private:
   [[nodiscard]] double worth(const Amount& amount) const { return report_.has_prices ? amount.price : amount.size; }
+  [[nodiscard]] std::string monthly(double hourly) const {
+    return money(hourly * cost::hours_in_a_month, report_.is_in_dollars);
+  }
   [[nodiscard]] std::string title() const { return report_.has_prices ? "A MONTH" : "SIZE"; }
   [[nodiscard]] std::string_view verb(std::size_t nodes) const {
     static constexpr std::array<std::array<std::string_view, 2>, 2> verbs{{{"have", "has"}, {"cost", "costs"}}};
@@ -149,7 +155,7 @@ class CostTable {
       return fmt::format("{:.{}f}", number,
                          std::abs(number) < 10 && std::abs(number - std::round(number)) >= 0.05 ? 1 : 0);
     };
-    return report_.has_prices ? dollars(amount.price * cost::hours_in_a_month)
+    return report_.has_prices ? monthly(amount.price)
                               : fmt::format("{} CPU{} and {} GiB", round(amount.cpus),
                                             round(amount.cpus) == "1" ? "" : "s", round(amount.gibibytes));
   }
@@ -171,7 +177,7 @@ class CostTable {
   [[nodiscard]] std::string bound_sentence() const {
     const cost::CheapestFleet& fleet = report_.cheapest;
     if (report_.has_prices) {
-      return "No fleet from these pools costs less than " + dollars(fleet.bound * cost::hours_in_a_month);
+      return "No fleet from these pools costs less than " + monthly(fleet.bound);
     }
     const double gap = std::ceil(100 * (1 - 1e-6 - (fleet.bound / std::max(1e-9, fleet.total.size))));
     return fmt::format("No fleet from these pools is {}smaller", gap > 0 ? fmt::format("more than {:.0f}% ", gap) : "");

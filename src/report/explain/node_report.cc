@@ -35,7 +35,7 @@ std::optional<double> saving_of(const scaling::Removal& removal) {
 }
 
 /// "remove it, which saves $70 a month".
-std::string outcome_of(const scaling::Removal& removal) {
+std::string outcome_of(const scaling::Removal& removal, bool is_in_dollars) {
   std::vector<std::string> kinds;
   std::ranges::transform(removal.replacements, std::back_inserter(kinds),
                          [](const scaling::NodeSummary& node) { return kind_of(node); });
@@ -44,7 +44,7 @@ std::string outcome_of(const scaling::Removal& removal) {
   const std::optional<double> saving = saving_of(removal);
   return fmt::format(
       "{}{}", kinds.empty() ? "remove " + nodes : fmt::format("replace {} with {}", nodes, fmt::join(kinds, " and ")),
-      saving ? fmt::format(", which saves {} a month", dollars(*saving * cost::hours_in_a_month)) : "");
+      saving ? fmt::format(", which saves {} a month", money(*saving * cost::hours_in_a_month, is_in_dollars)) : "");
 }
 
 /// What comes of it once the obstacles are gone.
@@ -59,9 +59,10 @@ std::string prospect_of(const NodeExplanation& answer) {
   }
   if (is_all_mended) {
     return fmt::format("{} {} {}.", answer.autoscaler, answer.obstacles.empty() ? "will" : "would then",
-                       outcome_of(*answer.removal));
+                       outcome_of(*answer.removal, answer.is_in_dollars));
   }
-  return fmt::format("Its pods have room elsewhere, so you could {}.", outcome_of(*answer.removal));
+  return fmt::format("Its pods have room elsewhere, so you could {}.",
+                     outcome_of(*answer.removal, answer.is_in_dollars));
 }
 
 }  // namespace
@@ -75,10 +76,12 @@ void write_table(const Page& page, const NodeExplanation& answer, const ReportCo
   const scaling::NodeSummary& node = answer.node;
   page.line(fmt::format("{} {}.", node.name, answer.goes() ? "can go" : "stays"),
             answer.goes() ? Tone::good : Tone::warning);
-  page.line(fmt::format("It is {}{}{}. It has {}, and {:.0f}% of it is requested.", kind_of(node),
-                        node.pool.empty() ? "" : ", in the pool " + node.pool,
-                        node.price ? fmt::format(", at {} a month", dollars(*node.price * cost::hours_in_a_month)) : "",
-                        counted(node.pods, "pod") + " to move", 100 * answer.fullness));
+  page.line(fmt::format(
+      "It is {}{}{}. It has {}, and {:.0f}% of it is requested.", kind_of(node),
+      node.pool.empty() ? "" : ", in the pool " + node.pool,
+      node.price ? fmt::format(", at {} a month", money(*node.price * cost::hours_in_a_month, answer.is_in_dollars))
+                 : "",
+      counted(node.pods, "pod") + " to move", 100 * answer.fullness));
   if (!answer.obstacles.empty()) {
     page.line("");
     page.line("What keeps it:", Tone::strong);
