@@ -8,5 +8,6 @@ rules:
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 # To start a replacement first. Not needed with --surge never.
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
+- {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [list]}
 # To cordon. Not needed with --no-cordon.
 - {apiGroups: [""], resources: [nodes], verbs: [get, patch]}

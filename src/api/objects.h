@@ -183,6 +183,7 @@ struct Workload {
   std::vector<std::pair<std::string, ClaimSpec>> claim_templates;  ///< Of a StatefulSet, by name.
   std::string update_revision;  ///< Of a StatefulSet: the controller-revision-hash of its template's pods.
   JobRun run;
+  Labels autoscaler_flags;  ///< Of a Deployment that runs the cluster autoscaler.
 
   /// Whether a rollout gives up no old pod before a new one is ready.
   [[nodiscard]] bool must_surge() const {

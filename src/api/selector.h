@@ -22,6 +22,10 @@ inline constexpr std::string_view rack_label = "topology.kubernetes.io/rack";
 inline constexpr std::string_view beta_zone_label = "failure-domain.beta.kubernetes.io/zone";
 inline constexpr std::string_view beta_region_label = "failure-domain.beta.kubernetes.io/region";
 inline constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
+inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io/control-plane";
+inline constexpr std::string_view template_hash_label = "pod-template-hash";
+inline constexpr std::string_view node_pool_label = "karpenter.sh/nodepool";
+inline constexpr std::string_view do_not_disrupt_annotation = "karpenter.sh/do-not-disrupt";
 inline constexpr std::string_view pod_group_label = "scheduling.x-k8s.io/pod-group";
 
 enum class Operator : std::uint8_t { in, not_in, exists, does_not_exist, greater_than, less_than };

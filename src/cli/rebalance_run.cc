@@ -123,6 +123,7 @@ class RebalanceRun {
         move.is_surge
             ? surge_and_evict(client_,
                               {.pod = ObjectReference::to(pod),
+                               .meta = pod,
                                .deployment = workload.owner.name,
                                .siblings = selector_of(simulated, workload),
                                .is_planned = is_planned},

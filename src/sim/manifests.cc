@@ -46,8 +46,8 @@ void Manifests::set_written(PodId pod, Written written) {
 
 bool is_same_template(const api::PodTemplate& before, const api::PodTemplate& after) {
   api::Labels labels = *before.labels;
-  if (!after.labels->contains(template_hash_label)) {
-    labels.erase(template_hash_label);
+  if (!after.labels->contains(api::template_hash_label)) {
+    labels.erase(api::template_hash_label);
   }
   return before.spec == after.spec && before.digest == after.digest && labels == *after.labels &&
          (after.restarted_at.empty() || after.restarted_at == before.restarted_at);

@@ -26,7 +26,7 @@ WorkloadName workload_of(const api::Meta& pod) {
     return {pod.namespace_name, {.kind_name = "Pod", .name = pod.name}};
   }
   const api::Owner& owner = *pod.owner;
-  const std::string* hash = pod.labels->find(template_hash_label);
+  const std::string* hash = pod.labels->find(api::template_hash_label);
   if (owner.kind == WorkloadKind::replica_set && hash != nullptr && owner.name.ends_with("-" + *hash)) {
     const std::string stem = owner.name.substr(0, owner.name.size() - hash->size() - 1);
     return {pod.namespace_name, api::owner_reference(WorkloadKind::deployment, stem)};

@@ -12,7 +12,6 @@ namespace api {
 struct Autoscaler;
 }
 
-inline constexpr std::string_view template_hash_label = "pod-template-hash";
 inline constexpr std::string_view revision_hash_label = "controller-revision-hash";
 
 /// A workload, or a pod that has none.

@@ -384,3 +384,16 @@ def test_kubectl_applies_the_component_to_the_measured_workload_alone(tmp_path, 
 def test_kustomize_needs_usage():
     done = berth("cost", "-f", "-", "-o", "kustomize", given=FIXED)
     assert (done.returncode, "--cpu-usage" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_cost_and_recommend_agree_on_the_nodes_that_can_go(cost, tmp_path, seed):
+    dice = random.Random(seed)
+    names = [f"n{i}" for i in range(8)]
+    given = [machine(name, dice.choice(["medium", "large"])) for name in names]
+    for app in "abc":
+        given += web(dice.sample(names, 5), dice.choice(["500m", "1"]), app)
+    flags = ["--cpu-usage", usage(tmp_path / "cpu.json", [1], "a-old-0"), *uneven_prices(tmp_path)]
+    advice = json.loads(berth("recommend", "-f", "-", "-o", "json", *flags, given=given).stdout)
+    drained = [word for word in commands(cost(given), "remove")[0] if word in names]
+    assert 0 < len(drained) == len(names) - advice["summary"]["nodesNeededBefore"]

@@ -295,3 +295,25 @@ def test_a_sketch_of_a_pool_is_judged_and_told_what_it_lacks(prices):
     assert (
         "nodeClassRef, without which the API server refuses it" in berth("plan", "-f", "-", *prices, given=given).stdout
     )
+
+
+@pytest.mark.parametrize(("zone", "code"), [("a", 0), ("b", 1)])
+def test_a_pool_launches_only_where_its_class_has_a_subnet(tmp_path, zone, code):
+    header = {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"}}
+    given = [node_pool(), header | {"status": {"subnets": [{"zone": "a"}]}}, pod("web", nodeSelector={ZONE: zone})]
+    assert berth("plan", "-f", "-", *price_list(tmp_path), given=given).returncode == code
+
+
+@pytest.mark.parametrize(("cpus", "surge"), [("4", 0), ("8", 1)])
+def test_a_pool_at_its_limit_gets_no_surge_node(cpus, surge):
+    given = [node_pool(limits={"cpu": cpus}), priced_node("n1")]
+    answer = json.loads(berth("upgrade", "-f", "-", "-o", "json", given=given).stdout)
+    assert [step["surge"] for step in answer["steps"]] == [surge]
+
+
+@pytest.mark.parametrize(("preferred", "code"), [("default", 0), ("other", 1)])
+def test_a_preference_that_contradicts_the_selected_pool_gets_no_node(tmp_path, preferred, code):
+    term = {"weight": 1, "preference": {"matchExpressions": [requirement("karpenter.sh/nodepool", preferred)]}}
+    affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
+    given = [node_pool(), pod("web", nodeSelector={"karpenter.sh/nodepool": "default"}, affinity=affinity)]
+    assert berth("plan", "-f", "-", *price_list(tmp_path), given=given).returncode == code

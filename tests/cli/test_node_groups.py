@@ -233,3 +233,33 @@ def test_a_pool_file_of_800_types(tmp_path):
     ]
     code, answer = plan([pod("p", "700")], "--node-pools", own_file(tmp_path, "NodePools", pools=pools, choose="price"))
     assert (code, added(answer)) == (0, ["t700"])
+
+
+def flags(*arguments):
+    program = deployment("cluster-autoscaler", 0)
+    container = {"image": "registry.k8s.io/autoscaling/cluster-autoscaler:v1.34.0", "command": ["./run", *arguments]}
+    program["spec"]["template"]["spec"]["containers"][0] |= container
+    return program
+
+
+@pytest.mark.parametrize(
+    ("arguments", "nodes", "reason"),
+    [
+        (["--max-nodes-total=2"], 1, "--max-nodes-total, 2"),
+        (["--max-nodes-total", "2"], 1, "--max-nodes-total, 2"),
+        (["--cores-total=0:11"], 1, "--cores-total"),
+        (["--memory-total=0:16"], 0, "--memory-total"),
+        (["--expendable-pods-priority-cutoff=1"], 0, "below 1,"),
+        (["--max-nodes-total=0"], 2, "maximum size"),
+    ],
+)
+def test_the_flags_of_the_cluster_autoscaler_hold(arguments, nodes, reason):
+    code, answer = plan([member("n1"), status(), flags(*arguments), deployment("web", 4, "3")])
+    assert (code, len(added(answer))) == (1, nodes)
+    assert reason in answer["nodePools"]["unprovided"][0]["reason"]
+
+
+def test_a_flag_that_cannot_be_read_is_not_judged_and_a_snapshot_keeps_no_other():
+    given = [member("n1"), status(), flags("--token=hunter2", "--max-nodes-total=$(MOST)")]
+    assert berth("plan", "-f", "-", given=given).returncode == 1
+    assert "hunter2" not in berth("snapshot", "-f", "-", given=given).stdout

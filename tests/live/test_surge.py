@@ -269,3 +269,27 @@ def test_without_the_rights_nothing_changes(cluster):
     cluster.plane.request("PATCH", path_of(node("old")), {"spec": {"taints": [taint("gpu")]}})
     assert results(cluster.rebalance("--evict", user="reader")) == (["dropped"], 1)
     cluster.assert_as_at_first()
+
+
+BY_HASH = {"matchExpressions": [{"key": "pod-template-hash", "operator": "Exists"}]}
+
+
+@pytest.mark.parametrize(
+    ("namespace", "spec", "moves"),
+    [
+        ("default", {"podSelector": BY_HASH}, False),
+        ("kube-system", {"ingress": [{"from": [{"namespaceSelector": {}, "podSelector": BY_HASH}]}]}, False),
+        ("kube-system", {"podSelector": BY_HASH, "egress": [{"to": [{"podSelector": BY_HASH}]}]}, True),
+    ],
+    ids=["its-subject", "its-peer", "in-another-namespace"],
+)
+def test_no_surge_takes_a_pod_out_of_a_network_policy(cluster, namespace, spec, moves):
+    cluster.deploy()
+    path = f"/apis/networking.k8s.io/v1/namespaces/{namespace}/networkpolicies"
+    cluster.plane.request("POST", path, {"metadata": {"name": "fence"}, "spec": {"podSelector": {}} | spec})
+    try:
+        done = cluster.rebalance("--empty=old", "--evict")
+    finally:
+        cluster.plane.request("DELETE", f"{path}/fence")
+    assert cluster.places() == ["new" if moves else "old"]
+    assert (f"the NetworkPolicy {namespace}/fence selects it" in json.dumps(done)) != moves

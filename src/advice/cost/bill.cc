@@ -79,7 +79,7 @@ Bill make_bill(const SimulatedCluster& cluster) {
       bill.namespaces[one.shape->namespace_name] += share;
     }
     const std::string pool =
-        summary.pool.empty() ? state.nodes()[node].meta.labels->value_or(karpenter::pool_label, "") : summary.pool;
+        summary.pool.empty() ? state.nodes()[node].meta.labels->value_or(api::node_pool_label, "") : summary.pool;
     for (Bill::Pool* sum : {&bill.total, &bill.pools[pool]}) {
       ++sum->nodes;
       sum->unpriced += summary.price ? 0 : 1;

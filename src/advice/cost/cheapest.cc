@@ -29,24 +29,19 @@ CheapestFleet take_stock(SimulatedCluster& cluster, const SearchScope& scope) {
 }
 
 /// Today's nodes, less those whose pods the scheduler can place on the others.
-CheapestFleet thin_out(SimulatedCluster& cluster, const SearchScope& scope, const std::set<PodId>& anchored) {
+CheapestFleet fewer_of_the_same(SimulatedCluster& cluster, const SearchScope& scope, const std::set<PodId>& anchored) {
   constexpr std::size_t most_tries = 2000;
-  const ClusterState& state = cluster.state();
-  const scaling::Fleet& fleet = cluster.autoscaling().fleet();
   const Transaction undone(cluster.state().journal());
-  std::vector<NodeId> nodes = scope.headroom == Headroom::none ? scope.nodes : std::vector<NodeId>();
-  std::ranges::stable_sort(
-      nodes, {}, [&](NodeId node) { return std::pair(-fleet.cost_of(node), scaling::fullness_of(state, node)); });
+  std::vector<NodeId> nodes =
+      scope.headroom == Headroom::none ? scaling::dearest_first(cluster) : std::vector<NodeId>();
+  const std::set<NodeId> in_scope(scope.nodes.begin(), scope.nodes.end());
+  std::erase_if(nodes, [&](NodeId node) {
+    return !in_scope.contains(node) || scope.lasting.contains(node) ||
+           std::ranges::any_of(cluster.state().pod_infos(node),
+                               [&](const PodInfo& one) { return anchored.contains(one.pod); });
+  });
   nodes.resize(std::min(nodes.size(), most_tries));
-  const SpreadDomains domains(state);
-  for (const NodeId node : nodes) {
-    const std::optional<std::size_t> pool = fleet.pool_of(node);
-    if (!scope.lasting.contains(node) && !domains.is_last_of_one(node) &&
-        (!pool || fleet.members(*pool).size() > fleet.pools()[*pool].least) &&
-        std::ranges::none_of(state.pod_infos(node), [&](const PodInfo& one) { return anchored.contains(one.pod); })) {
-      std::ignore = scaling::vacate(cluster, std::array{node});
-    }
-  }
+  scaling::thin_out(cluster, std::move(nodes));
   return take_stock(cluster, scope);
 }
 
@@ -68,8 +63,7 @@ scaling::OfferSet offers_to_choose_from(const SimulatedCluster& cluster) {
 std::vector<NodeId> nodes_to_choose_from(const SimulatedCluster& cluster) {
   const scaling::Fleet& fleet = cluster.autoscaling().fleet();
   const NodeTable& all = cluster.state().nodes();
-  std::vector<NodeId> nodes =
-      scaling::members_of(all.present() - all.topology("node-role.kubernetes.io/control-plane").labelled());
+  std::vector<NodeId> nodes = scaling::members_of(all.present() - all.topology(api::control_plane_label).labelled());
   std::erase_if(nodes,
                 [&, has_prices = fleet.has_prices()](NodeId node) { return has_prices && !fleet.price_of(node); });
   return nodes;
@@ -104,7 +98,7 @@ CheapestFleet find_cheapest(SimulatedCluster& cluster, Headroom headroom) {
   const double bound = cost(fixed) + first.bound;
   constexpr double near_enough = 1.02;
   if (!found || cost(found->total) > near_enough * bound || cost(found->total) >= cost(total_of(cluster))) {
-    CheapestFleet plain = thin_out(cluster, scope, first.anchored);
+    CheapestFleet plain = fewer_of_the_same(cluster, scope, first.anchored);
     if (!found ||
         (plain.stranded.size() <= found->stranded.size() && cost(plain.total) <= cost(found->total) * (1 + 1e-9))) {
       found = std::move(plain);

@@ -6,7 +6,6 @@
 
 #include "advice/cost/action.h"
 #include "advice/cost/headroom.h"
-#include "advice/cost/pod_rules.h"
 #include "base/text.h"
 #include "sim/autoscalers/drain_rules.h"
 #include "sim/autoscalers/karpenter/objects.h"
@@ -20,15 +19,13 @@ namespace {
 constexpr scaling::DrainRules by_hand{.by_karpenter = true, .by_cluster_autoscaler = true};
 
 /// Those of the input that may go, the dearest first.
-std::vector<NodeId> dearest_first(const SimulatedCluster& cluster) {
+std::vector<NodeId> removable_nodes(const SimulatedCluster& cluster) {
   constexpr std::size_t most = 300;
   const scaling::Fleet& fleet = cluster.autoscaling().fleet();
-  std::vector<NodeId> nodes = nodes_to_choose_from(cluster);
-  std::erase_if(nodes, [&](NodeId node) {
-    return fleet.launch_of(node) != nullptr || cluster.state().nodes()[node].allocatable.empty();
-  });
-  std::ranges::stable_sort(nodes, {}, [&](NodeId node) {
-    return std::pair(-fleet.cost_of(node), scaling::fullness_of(cluster.state(), node));
+  std::vector<NodeId> nodes = scaling::dearest_first(cluster);
+  std::erase_if(nodes, [&, has_prices = fleet.has_prices()](NodeId node) {
+    return fleet.launch_of(node) != nullptr || cluster.state().nodes()[node].allocatable.empty() ||
+           (has_prices && !fleet.price_of(node));
   });
   nodes.resize(std::min(nodes.size(), most));
   return nodes;
@@ -38,23 +35,12 @@ std::vector<NodeId> dearest_first(const SimulatedCluster& cluster) {
 std::vector<NodeId> dispensable_among(const Prospects& prospects, std::vector<NodeId> nodes) {
   constexpr std::size_t most_with_headroom = 30;  // Each takes a play of every outage.
   SimulatedCluster& cluster = prospects.cluster;
-  const scaling::Fleet& fleet = cluster.autoscaling().fleet();
   std::erase_if(nodes, [&](NodeId node) { return !scaling::drain_obstacles(cluster, node, by_hand).empty(); });
   nodes.resize(std::min(nodes.size(), prospects.headroom == Headroom::none ? nodes.size() : most_with_headroom));
   const Transaction undone(cluster.state().journal());
-  const SpreadDomains domains(cluster.state());
   const std::size_t stranded = nodes.empty() ? 0 : count_stranded(cluster, prospects.headroom);
-  std::erase_if(nodes, [&](NodeId node) {
-    const std::optional<std::size_t> pool = fleet.pool_of(node);
-    Transaction removal(cluster.state().journal());
-    if ((pool && fleet.members(*pool).size() <= fleet.pools()[*pool].least) || domains.is_last_of_one(node) ||
-        !scaling::vacate(cluster, std::array{node}) || count_stranded(cluster, prospects.headroom) > stranded) {
-      return true;
-    }
-    removal.commit();
-    return false;
-  });
-  return nodes;
+  return scaling::thin_out(cluster, std::move(nodes),
+                           [&] { return count_stranded(cluster, prospects.headroom) <= stranded; });
 }
 
 /// Karpenter ends a machine when its Node is deleted, whatever its pool says about consolidation.
@@ -62,7 +48,7 @@ void add_deletion(const SimulatedCluster& cluster, std::span<const NodeId> nodes
   const NodeTable& all = cluster.state().nodes();
   std::vector<std::string> arguments;
   for (const NodeId node : nodes) {
-    if (all[node].meta.labels->contains(karpenter::pool_label)) {
+    if (all[node].meta.labels->contains(api::node_pool_label)) {
       arguments.push_back(all.name(node));
     }
   }
@@ -105,7 +91,7 @@ void add_unblocking(const Prospects& prospects, std::vector<Rivals>& plays) {
     std::vector<NodeId> unmanaged;
   };
   std::vector<Blockage> blockages;
-  for (const NodeId node : dearest_first(cluster)) {
+  for (const NodeId node : removable_nodes(cluster)) {
     scaling::NodeAutoscaler* autoscaler = cluster.autoscaling().autoscaler_of(node);
     const std::vector<scaling::Obstacle> obstacles =
         autoscaler != nullptr ? autoscaler->obstacles(node) : scaling::drain_obstacles(cluster, node, by_hand);
@@ -145,7 +131,7 @@ void add_unblocking(const Prospects& prospects, std::vector<Rivals>& plays) {
 
 /// The nodes that no autoscaler takes away must be removed by hand for an action to save anything.
 std::optional<Action> remove_unmanaged(const Prospects& prospects) {
-  std::vector<NodeId> nodes = dearest_first(prospects.cluster);
+  std::vector<NodeId> nodes = removable_nodes(prospects.cluster);
   std::erase_if(nodes, [&](NodeId node) { return prospects.cluster.autoscaling().autoscaler_of(node) != nullptr; });
   return remove_nodes(prospects, std::move(nodes));
 }
@@ -242,7 +228,7 @@ std::vector<std::string> downtime_notes(const ClusterState& cluster, std::span<c
 
 void add_general_plays(const Prospects& prospects, std::vector<Rivals>& plays) {
   const SimulatedCluster& cluster = prospects.cluster;
-  plays.push_back({[&prospects] { return remove_nodes(prospects, dearest_first(prospects.cluster)); }});
+  plays.push_back({[&prospects] { return remove_nodes(prospects, removable_nodes(prospects.cluster)); }});
   add_unblocking(prospects, plays);
   if (prospects.requests != nullptr) {
     plays.push_back({[&prospects] { return set_requests(prospects); }});

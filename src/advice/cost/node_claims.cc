@@ -13,7 +13,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr const char* protection = "karpenter.sh/do-not-disrupt";
+constexpr const char* protection = api::do_not_disrupt_annotation.data();
 
 Json taints_of(const std::vector<api::Taint>& taints) {
   Json all = Json::array();

@@ -33,7 +33,7 @@ NodeExplanation explain_node(SimulatedCluster& cluster, NodeId node) {
     answer.obstacles = autoscaler->obstacles(node);
     answer.delays = autoscaler->delays(node);
   } else {
-    const std::string* pool = state.nodes()[node].meta.labels->find("karpenter.sh/nodepool");
+    const std::string* pool = state.nodes()[node].meta.labels->find(api::node_pool_label);
     answer.obstacles = scaling::drain_obstacles(cluster, node, {});
     answer.obstacles.insert(answer.obstacles.begin(),
                             {.message = pool != nullptr ? fmt::format("its NodePool {} is not in the input", *pool)

@@ -123,7 +123,7 @@ void no_room_to_surge(RuleContext& review) {
   for_each_separation(review, [&](const Template& found, const api::PodTerm& term, std::int64_t domains) {
     const api::Workload& workload = found.workload;
     if (workload.must_surge() && workload.replicas == domains &&
-        std::ranges::count(term.match_label_keys, template_hash_label) == 0) {
+        std::ranges::count(term.match_label_keys, api::template_hash_label) == 0) {
       review.report(
           found, "affinity",
           fmt::format("has a replica for each {} of the {} there are, so a rollout sticks; set maxUnavailable to 1",

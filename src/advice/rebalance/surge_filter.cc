@@ -13,7 +13,7 @@ bool adopts_pods(api::WorkloadKind kind) {
 }  // namespace
 
 api::Pod as_released(api::Pod pod) {
-  revise(pod.meta.labels, [](api::Labels& labels) { labels.erase(std::string(template_hash_label)); });
+  revise(pod.meta.labels, [](api::Labels& labels) { labels.erase(std::string(api::template_hash_label)); });
   pod.meta.owner = {};
   return pod;
 }

@@ -26,13 +26,12 @@ api::Containers amended(api::Containers containers, const WorkloadAdvice& advice
 
 std::size_t nodes_needed(SimulatedCluster& simulated) {
   const Transaction undone(simulated.state().journal());
-  std::vector<NodeId> nodes = scaling::members_of(simulated.state().nodes().present());
-  std::ranges::stable_sort(nodes, {}, [&](NodeId node) { return scaling::fullness_of(simulated.state(), node); });
-  const auto stays = [&](NodeId node) {
-    return !scaling::drain_obstacles(simulated, node, {.by_karpenter = true, .by_cluster_autoscaler = true}).empty() ||
-           !scaling::vacate(simulated, std::array{node});
-  };
-  return static_cast<std::size_t>(std::ranges::count_if(nodes, stays));
+  std::vector<NodeId> nodes = scaling::dearest_first(simulated);
+  std::erase_if(nodes, [&](NodeId node) {
+    return !scaling::drain_obstacles(simulated, node, {.by_karpenter = true, .by_cluster_autoscaler = true}).empty();
+  });
+  scaling::thin_out(simulated, std::move(nodes));
+  return simulated.state().nodes().present().count();
 }
 
 std::array<Wide, 2> requested_in(const ClusterState& cluster) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "sim/autoscalers/fleet/allowance.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
 #include "sim/node_changes.h"
 #include "sim/simulation.h"
@@ -49,8 +51,11 @@ class StepPlayer final : public Simulation {
       : Simulation(cluster, {.shares_refusals = true, .adds_nodes = true}), state_(cluster.state()), ledger_(ledger) {}
 
   void play(std::span<const NodeId> nodes) {
-    const std::size_t surge = ledger_.roll.steps.back().surge;
-    std::ranges::for_each(nodes.first(surge), [&](NodeId node) { add_successor(node); });
+    std::size_t surge = 0;
+    for (; surge < ledger_.roll.steps.back().surge && may_surge(nodes[surge]); ++surge) {
+      add_successor(nodes[surge]);
+    }
+    ledger_.roll.steps.back().surge = surge;
     std::ranges::for_each(ledger_.pending, [&](PodId pod) { enqueue(pod); });
     std::ranges::for_each(nodes, [&](NodeId node) { edit_node(state_, node, cordon); });
     run_to_rest();  // Pods that were Pending have the first turn at the new nodes.
@@ -72,6 +77,13 @@ class StepPlayer final : public Simulation {
  private:
   /// Otherwise nothing here places its replacement, and nothing follows from that.
   [[nodiscard]] bool is_judged(PodId pod) const { return !cluster().other_schedulers().serve(state_.pod(pod).object); }
+
+  [[nodiscard]] bool may_surge(NodeId node) const {
+    const scaling::Fleet& fleet = cluster().autoscaling().fleet();
+    const std::optional<std::size_t> pool = fleet.pool_of(node);
+    return !pool || !fleet.pools()[*pool].limits_surge ||
+           scaling::Allowance(state_, fleet, *pool).admits(scaling::capacity_of(state_.nodes()[node]));
+  }
 
   void add_successor(NodeId node) {
     const NodeId added = copy_node(state_, node, name_for_copy(state_, state_.nodes().name(node)));

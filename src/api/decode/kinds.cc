@@ -75,7 +75,7 @@ Object decode_node(const Field& object, Meta meta, Pool& pool) {
               .annotations = std::move(annotations),
               .is_ready = ready.type() == Document::Type::string ? std::optional(ready.text() == "True") : std::nullopt,
               .scale_down_disabled = is_true("cluster-autoscaler.kubernetes.io/scale-down-disabled"),
-              .do_not_disrupt = is_true("karpenter.sh/do-not-disrupt"),
+              .do_not_disrupt = is_true(do_not_disrupt_annotation),
               .kubelet_version = KubeVersion::parse(status["nodeInfo"]["kubeletVersion"].scalar()),
               .declared_features = status["declaredFeatures"].strings()};
 }

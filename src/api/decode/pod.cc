@@ -313,9 +313,9 @@ EvictionBlockers decode_eviction_blockers(const Field& pod) {
     }
   }
   const auto protection = std::chrono::ceil<std::chrono::seconds>(
-      parse_duration(std::string(annotations["karpenter.sh/do-not-disrupt"].scalar()))
+      parse_duration(std::string(annotations[do_not_disrupt_annotation].scalar()))
           .value_or(std::chrono::milliseconds()));
-  const bool do_not_disrupt = is_set("karpenter.sh/do-not-disrupt") || is_set("karpenter.sh/do-not-evict");
+  const bool do_not_disrupt = is_set(do_not_disrupt_annotation) || is_set("karpenter.sh/do-not-evict");
   return {.has_local_storage =
               has_local_volume && !says(safe_to_evict, "true") && !annotations["descheduler.alpha.kubernetes.io/evict"],
           .has_empty_dir = has_empty_dir,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/decode/autoscaler_flags.h"
 #include "api/decode/pod.h"
 #include "api/decode/storage.h"
 #include "api/decode/template_digest.h"
@@ -122,6 +123,7 @@ Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool
     case WorkloadKind::deployment:
       decode_strategy(spec["strategy"], quarter, quarter, workload);
       workload.paused = spec["paused"].boolean();
+      workload.autoscaler_flags = decode_autoscaler_flags(spec["template"]);
       if (workload.max_surge.value == 0 && workload.max_unavailable.value == 0) {
         spec["strategy"]["rollingUpdate"].refuse("maxSurge and maxUnavailable cannot both be zero");
       }

@@ -10,7 +10,6 @@
 namespace berth::scaling {
 namespace {
 
-constexpr std::string_view do_not_disrupt_key = "karpenter.sh/do-not-disrupt";
 constexpr std::string_view safe_to_evict_key = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 class DrainCheck {
@@ -21,7 +20,7 @@ class DrainCheck {
   std::vector<Obstacle> of_node(NodeId node) {
     const api::Node& object = state_.nodes()[node];
     if (rules_.by_karpenter && object.do_not_disrupt) {
-      note_annotation(node, do_not_disrupt_key, &api::Node::do_not_disrupt);
+      note_annotation(node, api::do_not_disrupt_annotation, &api::Node::do_not_disrupt);
     }
     if (rules_.by_cluster_autoscaler && object.scale_down_disabled) {
       note_annotation(node, "cluster-autoscaler.kubernetes.io/scale-down-disabled", &api::Node::scale_down_disabled);
@@ -29,8 +28,8 @@ class DrainCheck {
     for (const PodInfo& one : state_.pod_infos(node)) {
       const PodRecord& pod = state_.pod(one.pod);
       if (rules_.by_karpenter && is_protected(pod.object)) {
-        blame(pod, fmt::format("it has the annotation {}", do_not_disrupt_key),
-              annotate(pod, do_not_disrupt_key, std::nullopt,
+        blame(pod, fmt::format("it has the annotation {}", api::do_not_disrupt_annotation),
+              annotate(pod, api::do_not_disrupt_annotation, std::nullopt,
                        [](api::EvictionBlockers& own) { own.do_not_disrupt = false; }));
       }
       if (must_move(pod)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/stable_hash.h"
+#include "sim/autoscalers/spread_domains.h"
 #include "sim/controllers/displacement.h"
 #include "sim/simulated_cluster.h"
 
@@ -150,6 +151,32 @@ std::expected<Removal, Obstacle> swap_if_cheaper(SimulatedCluster& cluster, std:
   }
   transaction.commit();
   return removal;
+}
+
+std::vector<NodeId> dearest_first(const SimulatedCluster& cluster) {
+  const NodeTable& all = cluster.state().nodes();
+  std::vector<NodeId> nodes = members_of(all.present() - all.topology(api::control_plane_label).labelled());
+  std::ranges::stable_sort(nodes, {}, [&](NodeId node) {
+    return std::pair(-cluster.autoscaling().fleet().cost_of(node), fullness_of(cluster.state(), node));
+  });
+  return nodes;
+}
+
+std::vector<NodeId> thin_out(SimulatedCluster& cluster, std::vector<NodeId> nodes,
+                             const std::function<bool()>& is_acceptable) {
+  const Fleet& fleet = cluster.autoscaling().fleet();
+  const SpreadDomains domains(cluster.state());
+  std::erase_if(nodes, [&](NodeId node) {
+    const std::optional<std::size_t> pool = fleet.pool_of(node);
+    Transaction removal(cluster.state().journal());
+    if ((pool && fleet.members(*pool).size() <= fleet.pools()[*pool].least) || domains.is_last_of_one(node) ||
+        !vacate(cluster, std::array{node}) || !is_acceptable()) {
+      return true;
+    }
+    removal.commit();
+    return false;
+  });
+  return nodes;
 }
 
 std::vector<Removal> consolidate(SimulatedCluster& cluster, std::size_t most_tries) {

@@ -30,6 +30,15 @@ std::expected<Removal, Obstacle> drain_and_remove(SimulatedCluster& cluster, std
 std::expected<Removal, Obstacle> swap_if_cheaper(SimulatedCluster& cluster, std::span<const NodeId> nodes,
                                                  std::vector<Launch> replacements);
 
+/// All but those of the control plane, the dearest first, and then the emptiest.
+std::vector<NodeId> dearest_first(const SimulatedCluster& cluster);
+
+/// Vacates each of these nodes in turn, and returns those that went. A node stays if its pool or a spread constraint
+/// needs it, or if `is_acceptable` is false of the cluster without it.
+std::vector<NodeId> thin_out(
+    SimulatedCluster& cluster, std::vector<NodeId> nodes,
+    const std::function<bool()>& is_acceptable = [] { return true; });
+
 /// Lets the autoscalers remove and replace nodes until they are content, or have looked at `most_tries` nodes.
 std::vector<Removal> consolidate(SimulatedCluster& cluster, std::size_t most_tries);
 

@@ -67,7 +67,7 @@ class ReplicaController final : public Controller {
     scale_old();
     api::Owner owner = api::owner_reference(spec.kind, spec.meta.name);
     if (spec.kind == WorkloadKind::deployment) {
-      const std::string hash = labels_[template_hash_label] = revision(template_hash_label);
+      const std::string hash = labels_[api::template_hash_label] = revision(api::template_hash_label);
       owner = api::owner_reference(WorkloadKind::replica_set, spec.meta.name + "-" + hash);
       api::Selector selector = spec.selector;
       selector.add(api::Selector(labels_));

@@ -9,7 +9,6 @@
 namespace berth {
 namespace {
 
-constexpr const char* pod_template_hash = "pod-template-hash";
 constexpr const char* released_from_annotation = "berth.dev/released-from";
 
 ReplicaPod replica_pod_of(const api::Field& object) {
@@ -20,7 +19,7 @@ ReplicaPod replica_pod_of(const api::Field& object) {
                                .uid = meta["uid"].string()},
                  .version = meta["resourceVersion"].string(),
                  .node = object["spec"]["nodeName"].string(),
-                 .template_hash = (saved_hash ? saved_hash : meta["labels"][pod_template_hash]).string(),
+                 .template_hash = (saved_hash ? saved_hash : meta["labels"][api::template_hash_label]).string(),
                  .released_from = saved_hash ? meta["annotations"][released_from_annotation].string() : "",
                  .is_ready = api::condition(object["status"], "Ready")["status"].text() == "True",
                  .is_terminating = static_cast<bool>(meta["deletionTimestamp"])};
@@ -44,7 +43,7 @@ HttpRequest patch_metadata(const ReplicaPod& pod, Json metadata) {
 
 HttpRequest give_back(const ReplicaPod& pod) {
   Json metadata;
-  metadata["labels"][pod_template_hash] = pod.template_hash;
+  metadata["labels"][std::string(api::template_hash_label)] = pod.template_hash;
   metadata["labels"][std::string(released_label)] = nullptr;
   metadata["annotations"][released_from_annotation] = nullptr;
   if (!pod.deployment_uid.empty()) {
@@ -115,7 +114,7 @@ Result<std::vector<ReplicaPod>> list_released_pods(ApiClient& client) {
 // With the Deployment as an owner, the pod is deleted along with it, and is no stray object for a GitOps tool to prune.
 HttpRequest release_pod(const ReplicaPod& pod, const ObjectReference& deployment) {
   Json metadata;
-  metadata["labels"][pod_template_hash] = nullptr;
+  metadata["labels"][std::string(api::template_hash_label)] = nullptr;
   metadata["labels"][std::string(released_label)] = pod.template_hash;
   metadata["annotations"][released_from_annotation] = pod.controller;
   metadata["ownerReferences"].push_back(

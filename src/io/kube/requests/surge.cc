@@ -7,6 +7,7 @@
 
 #include "api/decode/pod.h"
 #include "io/kube/requests/list_fields.h"
+#include "io/kube/requests/network_policies.h"
 #include "io/kube/requests/pod_requests.h"
 #include "io/kube/requests/released_pods.h"
 
@@ -223,6 +224,15 @@ class SurgeMove {
 }  // namespace
 
 Result<Replacement> surge_and_evict(ApiClient& client, const SurgeRequest& request, const Patience& patience) {
+  api::Labels released = *request.meta.labels;
+  released.erase(std::string(api::template_hash_label));
+  if (const Result<std::string> policy = find_policy_that_tells_apart(client, request.meta, released);
+      !policy || !policy->empty()) {
+    return Replacement{.refusal = policy
+                                      ? fmt::format("the NetworkPolicy {} selects it by pod-template-hash", *policy)
+                                      : "a NetworkPolicy may select it by pod-template-hash: " + policy.error().message,
+                       .is_refusal_final = true};
+  }
   Result<DeploymentReading> before = read_deployment(client, request);
   BERTH_TRY(before);
   return SurgeMove(client, request, patience, std::move(*before)).run();

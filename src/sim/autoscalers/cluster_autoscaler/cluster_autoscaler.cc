@@ -1,5 +1,6 @@
 #include "sim/autoscalers/cluster_autoscaler/cluster_autoscaler.h"
 
+#include "api/resources.h"
 #include "base/text.h"
 #include "sim/autoscalers/drain_rules.h"
 #include "sim/autoscalers/fleet/allowance.h"
@@ -12,7 +13,7 @@ using scaling::Launch;
 using scaling::Obstacle;
 
 ClusterAutoscaler::ClusterAutoscaler(SimulatedCluster& cluster, Settings settings)
-    : cluster_(cluster), fleet_(cluster.autoscaling().fleet()), settings_(settings) {}
+    : cluster_(cluster), fleet_(cluster.autoscaling().fleet()), settings_(std::move(settings)) {}
 
 void ClusterAutoscaler::add_pool(scaling::NodePool pool, std::size_t coming) {
   pool.autoscaler = this;
@@ -35,52 +36,60 @@ std::vector<Launch> ClusterAutoscaler::under_way() {
   return launches;
 }
 
-// By the defaults of --ok-total-unready-count and --max-total-unready-percentage.
 bool ClusterAutoscaler::has_halted() const {
-  constexpr std::size_t tolerated = 3;
-  constexpr std::size_t most_percent = 45;
   const NodeTable& nodes = cluster_.state().nodes();
-  std::size_t all = 0;
-  std::size_t unready = 0;
+  double all = 0;
+  double unready = 0;
   for (const NodeId node : nodes.present()) {
     all += fleet_.launch_of(node) == nullptr ? 1 : 0;
     unready += std::ranges::count(nodes[node].taints, api::unreachable_taint, &api::Taint::key) > 0 ? 1 : 0;
   }
-  return !settings_.is_from_file && unready > tolerated && 100 * unready > most_percent * all;
+  return !settings_.is_from_file && unready > settings_.tolerated_unready &&
+         100 * unready > settings_.most_unready_percent * all;
 }
 
 bool ClusterAutoscaler::is_expendable(PodId pod) const {
-  constexpr std::int32_t cutoff = -10;
-  return !settings_.is_from_file && cluster_.state().pod(pod).shape->priority < cutoff;
+  return !settings_.is_from_file && cluster_.state().pod(pod).shape->priority < settings_.least_priority;
 }
 
 std::vector<Launch> ClusterAutoscaler::scale_up(std::span<const PodId> pending) {
   std::vector<PodId> pods;
   std::ranges::copy_if(pending, std::back_inserter(pods), [&](PodId pod) { return !is_expendable(pod); });
-  return has_halted() ? std::vector<Launch>() : estimate(cluster_, pools_, pods, settings_.expander);
+  return has_halted() ? std::vector<Launch>() : estimate(cluster_, pools_, pods, settings_);
+}
+
+std::string ClusterAutoscaler::limit_on(const scaling::Offer& offer) const {
+  const scaling::NodePool& pool = fleet_.pools()[offer.pool];
+  if (fleet_.members(offer.pool).size() >= pool.most) {
+    return fmt::format("it has its {}, {}", settings_.is_from_file ? "maxNodes" : "maximum size", pool.most);
+  }
+  const scaling::Allowance total = total_allowance(cluster_, settings_);
+  if (total.nodes() == 0) {
+    return fmt::format("the cluster has the cluster autoscaler's --max-nodes-total, {}", settings_.most_nodes);
+  }
+  const std::string_view resource = total.exceeded_by(offer.machine->capacity);
+  return resource.empty() ? pool.stopped
+                          : fmt::format("another node would pass the cluster autoscaler's --{}-total",
+                                        resource == api::cpu ? "cores" : resource);
 }
 
 std::optional<scaling::NoScaleUp> ClusterAutoscaler::why_not(PodId pod, std::size_t pool) {
   if (is_expendable(pod)) {
-    return {{.reason = "the pod's priority is below -10, so it is expendable"}};
+    return {{.reason = fmt::format("the pod's priority is below {}, so it is expendable", settings_.least_priority)}};
   }
   if (has_halted()) {
-    return {
-        {.reason = "over 45% of the nodes are not ready, so the cluster autoscaler has halted", .is_lasting = false}};
+    return {{.reason = fmt::format("over {}% of the nodes are not ready, so the cluster autoscaler has halted",
+                                   settings_.most_unready_percent),
+             .is_lasting = false}};
   }
-  const scaling::NodePool& own = fleet_.pools()[pool];
   const scaling::OfferSet available = fleet_.available();
   std::string refusal;
   bool is_lost = false;
   for (const scaling::OfferId offer : fleet_.offers().of_pool(pool)) {
     const std::string reason = scaling::refusal_on(cluster_, pod, fleet_.offers()[offer]);
     if (reason.empty() && available.contains(offer)) {
-      const bool is_full = fleet_.members(pool).size() >= own.most;
-      const std::string limit =
-          fmt::format("it has its {}, {}", settings_.is_from_file ? "maxNodes" : "maximum size", own.most);
-      return is_full || !own.stopped.empty()
-                 ? std::optional<scaling::NoScaleUp>({.reason = is_full ? limit : own.stopped, .is_lasting = false})
-                 : std::nullopt;
+      const std::string limit = limit_on(fleet_.offers()[offer]);
+      return limit.empty() ? std::nullopt : std::optional<scaling::NoScaleUp>({.reason = limit, .is_lasting = false});
     }
     is_lost = is_lost || reason.empty();
     refusal = refusal.empty() ? reason : refusal;

@@ -5,14 +5,6 @@
 
 namespace berth::cluster_autoscaler {
 
-struct Settings {
-  Expander expander = Expander::least_waste;
-  double little_used = 0.5;  ///< A node may go while less than this share of it is requested.
-  /// Its pools are from a NodePools file, and may stand for any autoscaler's. So every annotation keeps a node, and no
-  /// priority is too low to get one.
-  bool is_from_file = false;
-};
-
 /// Resizes pools whose nodes are all alike.
 class ClusterAutoscaler final : public scaling::NodeAutoscaler {
  public:
@@ -34,6 +26,8 @@ class ClusterAutoscaler final : public scaling::NodeAutoscaler {
 
  private:
   [[nodiscard]] bool has_halted() const;
+  /// What keeps it from adding a node of this offer. Empty if nothing does.
+  [[nodiscard]] std::string limit_on(const scaling::Offer& offer) const;
   [[nodiscard]] bool is_expendable(PodId pod) const;
 
   SimulatedCluster& cluster_;

@@ -63,11 +63,13 @@ std::vector<Remainder> probe(SimulatedCluster& cluster, std::span<const Batch> b
 
 class Estimator {
  public:
-  Estimator(SimulatedCluster& cluster, std::vector<Batch> batches, std::span<const OfferId> on_offer, Expander expander)
+  Estimator(SimulatedCluster& cluster, std::vector<Batch> batches, std::span<const OfferId> on_offer,
+            const Settings& settings)
       : state_(cluster.state()),
         fleet_(cluster.autoscaling().fleet()),
         offers_(fleet_.offers()),
-        expander_(expander),
+        expander_(settings.expander),
+        total_(total_allowance(cluster, settings)),
         batches_(std::move(batches)),
         remainders_(probe(cluster, batches_, on_offer)),
         rules_(state_, offers_, batches_, state_.nodes().present(), offers_.none()),
@@ -237,7 +239,7 @@ class Estimator {
   /// Nothing if the pool is full, or one of the nodes would stay empty.
   std::optional<Merit> judge(const Order& order) {
     const scaling::Offer& first = offers_[order.front()];
-    if (allowances_.at(first.pool).nodes() < order.size()) {
+    if (allowances_.at(first.pool).nodes() < order.size() || !total_.admits(first.machine->capacity, order.size())) {
       return std::nullopt;
     }
     const std::vector<Bin> bins = fill(order);
@@ -296,6 +298,7 @@ class Estimator {
     for (Bin& bin : fill(order)) {
       sizes_.take(offers_[bin.offer]);
       allowances_.at(offers_[bin.offer].pool).take({});
+      total_.take(offers_[bin.offer].machine->capacity);
       std::ranges::transform(bin.pods, std::inserter(unblocked, unblocked.end()),
                              [](const auto& pod) { return pod.first; });
       roomy_.push_back(bins_.size());
@@ -316,6 +319,7 @@ class Estimator {
   const scaling::Fleet& fleet_;
   const scaling::Offers& offers_;
   Expander expander_;
+  scaling::Allowance total_;
   std::vector<Batch> batches_;
   std::vector<Remainder> remainders_;  ///< By batch.
   scaling::TopologyRules rules_;
@@ -333,8 +337,15 @@ class Estimator {
 
 }  // namespace
 
+scaling::Allowance total_allowance(const SimulatedCluster& cluster, const Settings& settings) {
+  const NodeTable& nodes = cluster.state().nodes();
+  const bool is_limited = settings.most_nodes != scaling::NodePool::unlimited || !settings.limits.empty();
+  return {nodes, is_limited ? scaling::members_of(nodes.present()) : std::vector<NodeId>(), settings.most_nodes,
+          settings.limits};
+}
+
 std::vector<scaling::Launch> estimate(SimulatedCluster& cluster, std::span<const std::size_t> pools,
-                                      std::span<const PodId> pods, Expander expander) {
+                                      std::span<const PodId> pods, const Settings& settings) {
   const scaling::Fleet& fleet = cluster.autoscaling().fleet();
   scaling::OfferSet on_offer = fleet.offers().none();
   for (const std::size_t pool : pools) {
@@ -351,7 +362,7 @@ std::vector<scaling::Launch> estimate(SimulatedCluster& cluster, std::span<const
   std::ranges::stable_sort(batches, std::greater{}, [](const Batch& batch) {
     return std::pair(batch.shape->priority, nominal_use(*batch.shape));
   });
-  return Estimator(cluster, std::move(batches), scaling::members_of(on_offer), expander).run();
+  return Estimator(cluster, std::move(batches), scaling::members_of(on_offer), settings).run();
 }
 
 }  // namespace berth::cluster_autoscaler

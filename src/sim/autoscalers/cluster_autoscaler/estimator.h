@@ -2,16 +2,17 @@
 
 #include <span>
 
-#include "sim/autoscalers/fleet/fleet.h"
+#include "sim/autoscalers/cluster_autoscaler/settings.h"
+#include "sim/autoscalers/fleet/allowance.h"
 
 namespace berth::cluster_autoscaler {
 
-/// How one of several pools is chosen.
-enum class Expander : std::uint8_t { least_waste, price };
+/// What may still be added to the cluster as a whole.
+scaling::Allowance total_allowance(const SimulatedCluster& cluster, const Settings& settings);
 
 /// The nodes to ask these pools for, so that the pods are placed. The scheduler says which offers suit each pod, and
 /// nodes are then filled on paper, one at a time. The cluster is left as it was.
 std::vector<scaling::Launch> estimate(SimulatedCluster& cluster, std::span<const std::size_t> pools,
-                                      std::span<const PodId> pods, Expander expander);
+                                      std::span<const PodId> pods, const Settings& settings);
 
 }  // namespace berth::cluster_autoscaler

@@ -25,7 +25,7 @@ std::vector<Group> groups_among(const ClusterState& cluster, std::span<const Nod
   for (const NodeId node : nodes) {
     const api::Labels& labels = *cluster.nodes()[node].meta.labels;
     const auto* key = std::ranges::find_if(group_labels, [&](std::string_view one) { return labels.contains(one); });
-    if (key != group_labels.end() && !labels.contains("karpenter.sh/nodepool")) {
+    if (key != group_labels.end() && !labels.contains(api::node_pool_label)) {
       by_label[{std::string(*key), labels.value_or(*key, "")}].push_back(node);
     }
   }
@@ -130,7 +130,7 @@ std::unique_ptr<scaling::NodeAutoscaler> find_node_groups(SimulatedCluster& clus
     status = api::get_custom<Status>(manifest.object) != nullptr ? api::get_custom<Status>(manifest.object) : status;
   }
   std::vector<GroupStatus> unmatched = status != nullptr ? status->groups : std::vector<GroupStatus>();
-  auto autoscaler = std::make_unique<ClusterAutoscaler>(cluster, Settings());
+  auto autoscaler = std::make_unique<ClusterAutoscaler>(cluster, settings_in(input));
   bool resizes_any = false;
   const std::vector<Group> groups = groups_among(state, fleet.unpooled());
   for (const Group& group : groups) {

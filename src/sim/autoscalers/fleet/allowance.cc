@@ -4,25 +4,28 @@
 
 namespace berth::scaling {
 
-Allowance::Allowance(const ClusterState& cluster, const Fleet& fleet, std::size_t pool) {
-  const NodePool& own = fleet.pools()[pool];
-  const std::vector<NodeId>& members = fleet.members(pool);
-  nodes_ = std::min(own.most - std::min(own.most, members.size()),
-                    Fleet::most_launches - std::min(Fleet::most_launches, fleet.launch_count()));
-  for (const auto& [resource, limit] : own.limits) {
+Allowance::Allowance(const ClusterState& cluster, const Fleet& fleet, std::size_t pool)
+    : Allowance(cluster.nodes(), fleet.members(pool), fleet.pools()[pool].most, fleet.pools()[pool].limits) {
+  nodes_ = std::min(nodes_, Fleet::most_launches - std::min(Fleet::most_launches, fleet.launch_count()));
+}
+
+Allowance::Allowance(const NodeTable& nodes, std::span<const NodeId> members, std::size_t most,
+                     const api::ResourceList& limits)
+    : nodes_(most - std::min(most, members.size())) {
+  for (const auto& [resource, limit] : limits) {
     left_[resource] = limit.exact_millis();
   }
-  for (const NodeId node : has_limits() ? std::span(members) : std::span<const NodeId>()) {
-    const api::ResourceList capacity = capacity_of(cluster.nodes()[node]);
-    for (const auto& [resource, limit] : own.limits) {
+  for (const NodeId node : has_limits() ? members : std::span<const NodeId>()) {
+    const api::ResourceList capacity = capacity_of(nodes[node]);
+    for (const auto& [resource, limit] : limits) {
       left_[resource] -= capacity.value_or(resource, {}).exact_millis();
     }
   }
 }
 
-std::string_view Allowance::exceeded_by(const api::ResourceList& capacity) const {
+std::string_view Allowance::exceeded_by(const api::ResourceList& capacity, std::size_t count) const {
   for (const auto& [resource, left] : left_) {
-    if (capacity.value_or(resource, {}).exact_millis() > left) {
+    if (capacity.value_or(resource, {}).exact_millis() * static_cast<std::int64_t>(count) > left) {
       return resource;
     }
   }

@@ -9,13 +9,15 @@ namespace berth::scaling {
 class Allowance {
  public:
   Allowance(const ClusterState& cluster, const Fleet& fleet, std::size_t pool);
+  /// For any group of nodes.
+  Allowance(const NodeTable& nodes, std::span<const NodeId> members, std::size_t most, const api::ResourceList& limits);
 
   [[nodiscard]] std::size_t nodes() const { return nodes_; }
   [[nodiscard]] bool has_limits() const { return !left_.empty(); }
-  /// The resource whose limit one more node of this capacity would pass. Empty if there is none.
-  [[nodiscard]] std::string_view exceeded_by(const api::ResourceList& capacity) const;
-  [[nodiscard]] bool admits(const api::ResourceList& capacity) const {
-    return nodes_ > 0 && exceeded_by(capacity).empty();
+  /// The resource whose limit `count` more nodes of this capacity would pass. Empty if there is none.
+  [[nodiscard]] std::string_view exceeded_by(const api::ResourceList& capacity, std::size_t count = 1) const;
+  [[nodiscard]] bool admits(const api::ResourceList& capacity, std::size_t count = 1) const {
+    return nodes_ >= count && exceeded_by(capacity, count).empty();
   }
   void take(const api::ResourceList& capacity);
 

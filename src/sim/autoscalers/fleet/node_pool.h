@@ -57,6 +57,7 @@ struct NodePool {
   std::string stopped;          ///< Why it adds no node for any pod, if it does not.
   std::int64_t delay = 120;     ///< Seconds from asking for a node until it is Ready.
   std::int64_t cool_down = 0;   ///< Seconds for which a node must be unneeded before it goes.
+  bool limits_surge = false;    ///< Otherwise the cloud lets it pass its limits while its nodes are replaced.
   bool is_topped_up = true;     ///< Whether it gets nodes just for having fewer than `least`.
 };
 

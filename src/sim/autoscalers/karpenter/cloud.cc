@@ -63,11 +63,13 @@ std::set<std::string> values_named(const NodePool& pool, std::string_view key) {
 scaling::NodePool bounds_of(const NodePool& pool) {
   scaling::NodePool made{
       .name = pool.meta.name,
-      .claims = [name = pool.meta.name](const api::Labels& node) { return node.value_or(pool_label, "") == name; },
+      .claims =
+          [name = pool.meta.name](const api::Labels& node) { return node.value_or(api::node_pool_label, "") == name; },
       .taints = pool.taints,
       .limits = pool.limits,
       .delay = 60,
-      .cool_down = pool.consolidate_after.value_or(0)};
+      .cool_down = pool.consolidate_after.value_or(0),
+      .limits_surge = !pool.replicas};
   if (const api::Quantity* nodes = pool.limits.find("nodes")) {
     made.most = static_cast<std::size_t>(nodes->units());
     made.limits.erase("nodes");
@@ -87,10 +89,15 @@ Cloud::Cloud(const ClusterState& cluster, const scaling::Fleet& fleet, const api
     : catalog_(fleet.catalog()), zones_(fleet.zones()), overlays_(objects_in<NodeOverlay>(input)) {
   std::erase_if(overlays_, [](const NodeOverlay& overlay) { return overlay.is_rejected; });
   sort_by_weight(overlays_);
+  for (const api::Manifest& manifest : input.manifests) {
+    if (const auto* one = api::get_custom<NodeClass>(manifest.object); one != nullptr && !one->zones.empty()) {
+      subnet_zones_[one->meta.name] = one->zones;
+    }
+  }
   std::map<std::pair<std::string, std::string>, std::vector<NodeId>> groups;
   for (const NodeId node : cluster.nodes().present()) {
     const api::Labels& labels = *cluster.nodes()[node].meta.labels;
-    const std::string pool = labels.value_or(pool_label, "");
+    const std::string pool = labels.value_or(api::node_pool_label, "");
     groups[{"", ""}].push_back(node);
     if (!pool.empty()) {
       groups[{pool, ""}].push_back(node);
@@ -124,8 +131,11 @@ void Cloud::note_labels_in(const api::PodSpec& spec) {
   std::ranges::for_each(*spec.pod_terms, [&](const api::PodTerm& one) { wanted_[one.topology_key]; });
 }
 
-// The real ones are those of the NodeClass's subnets.
 std::vector<std::string> Cloud::zones_of(const NodePool& pool) const {
+  if (const auto* known =
+          pool.node_class.kind == NodeClass::kind ? find_in(subnet_zones_, pool.node_class.name) : nullptr) {
+    return {known->begin(), known->end()};
+  }
   std::set<std::string> zones = values_named(pool, api::zone_label);
   if (const std::string* fixed = pool.labels.find(api::zone_label)) {
     return {*fixed};
@@ -184,7 +194,7 @@ std::vector<std::optional<std::string>> Cloud::choices_for(const std::string& ke
 std::vector<api::Labels> Cloud::label_variants(const NodePool& pool, std::set<std::string>& assumptions) const {
   constexpr std::size_t most_variants = 32;
   api::Labels fixed = pool.labels;
-  fixed[pool_label] = pool.meta.name;
+  fixed[api::node_pool_label] = pool.meta.name;
   if (!pool.node_class.group.empty()) {
     fixed[fmt::format("{}/{}", pool.node_class.group, lower_case(pool.node_class.kind))] = pool.node_class.name;
   }

@@ -30,7 +30,8 @@ class Cloud {
 
   const scaling::Catalog& catalog_;
   const scaling::Zones& zones_;
-  std::vector<NodeOverlay> overlays_;  ///< The heaviest first.
+  std::vector<NodeOverlay> overlays_;                          ///< The heaviest first.
+  std::map<std::string, std::set<std::string>> subnet_zones_;  ///< By NodeClass.
   /// By pool, then by type. An empty name stands for any.
   std::map<std::string, Siblings> siblings_;
   std::map<std::string, std::set<std::string>> wanted_;  ///< The values that pods name, for each label that they do.

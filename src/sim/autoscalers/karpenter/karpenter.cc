@@ -111,7 +111,7 @@ void Karpenter::finish_starting(const NodeClaim& claim) {
 
 std::optional<scaling::Offer> Karpenter::offer_for(const NodeClaim& claim) const {
   const api::Labels& labels = *claim.meta.labels;
-  const auto pool = std::ranges::find(pools_, labels.value_or(pool_label, ""),
+  const auto pool = std::ranges::find(pools_, labels.value_or(api::node_pool_label, ""),
                                       [](const ManagedPool& one) { return one.spec.meta.name; });
   if (pool == pools_.end()) {
     return std::nullopt;
@@ -347,7 +347,7 @@ AutoscalerRegistration karpenter_registration() {
         if (!pools.empty()) {
           return std::make_unique<karpenter::Karpenter>(cluster, input, std::move(pools));
         }
-        if (!cluster.state().nodes().topology(karpenter::pool_label).labelled().empty()) {
+        if (!cluster.state().nodes().topology(api::node_pool_label).labelled().empty()) {
           input.assumptions.emplace("Karpenter launches no node: the input has its nodes, and none of its NodePools.");
         }
         return nullptr;

@@ -94,7 +94,7 @@ void validate(const Field& spec, const NodePool& pool) {
     spec["limits"].refuse("a static NodePool can limit only nodes");
   }
   for (const Field one : spec["template"]["spec"]["requirements"].items()) {
-    if (const std::string_view key = one["key"].text(); key == pool_label || key == api::hostname_label) {
+    if (const std::string_view key = one["key"].text(); key == api::node_pool_label || key == api::hostname_label) {
       one["key"].refuse(fmt::format("the label {} is restricted", key));
     }
   }
@@ -121,7 +121,7 @@ api::Object decode_node_pool(const Field& object, api::Meta meta, api::Pool& /*p
                                .name = node_class["name"].string()},
                 .expire_after = claim["expireAfter"].string(),
                 .termination_grace_period = claim["terminationGracePeriod"].string(),
-                .do_not_disrupt = metadata["annotations"]["karpenter.sh/do-not-disrupt"].scalar() == "true",
+                .do_not_disrupt = metadata["annotations"][api::do_not_disrupt_annotation].scalar() == "true",
                 .limits = api::decode_resource_list(spec["limits"]),
                 .weight = spec["weight"].int32(0, 100).value_or(0),
                 .replicas = spec["replicas"].int32(0),
@@ -177,6 +177,14 @@ api::Object decode_node_overlay(const Field& object, api::Meta meta, api::Pool& 
   return overlay;
 }
 
+api::Object decode_node_class(const Field& object, api::Meta meta, api::Pool& /*pool*/) {
+  NodeClass decoded{.meta = std::move(meta)};
+  for (const Field subnet : object["status"]["subnets"].items()) {
+    decoded.zones.insert(subnet["zone"].string());
+  }
+  return decoded;
+}
+
 }  // namespace
 
 bool Budget::is_constant() const {
@@ -201,7 +209,8 @@ std::span<const api::Kind> kinds() {
   static const std::array all{kind(NodePool::kind, "karpenter.sh/v1", "nodepools", decode_node_pool,
                                    api::make_safe_by<NodePool, make_pool_safe>),
                               kind(NodeClaim::kind, "karpenter.sh/v1", "nodeclaims", decode_node_claim),
-                              kind(NodeOverlay::kind, "karpenter.sh/v1alpha1", "nodeoverlays", decode_node_overlay)};
+                              kind(NodeOverlay::kind, "karpenter.sh/v1alpha1", "nodeoverlays", decode_node_overlay),
+                              kind(NodeClass::kind, "karpenter.k8s.aws/v1", "ec2nodeclasses", decode_node_class)};
   return all;
 }
 

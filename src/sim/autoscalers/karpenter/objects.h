@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 #include <span>
 
 #include "api/decode/kinds.h"
 
 /// Karpenter's objects, with the fields that berth reads.
 namespace berth::karpenter {
-
-inline constexpr std::string_view pool_label = "karpenter.sh/nodepool";
 
 struct Requirement {
   api::Requirement rule;  ///< Gte and Lte are turned into Gt and Lt.
@@ -71,6 +70,14 @@ struct NodeClaim {
   api::ResourceList capacity;
   bool is_initialized = false;
   bool is_drifted = false;
+};
+
+/// On AWS, a NodePool launches only where its class has a subnet.
+struct NodeClass {
+  static constexpr std::string_view kind = "EC2NodeClass";
+
+  api::Meta meta;
+  std::set<std::string> zones;  ///< Empty until its status has them.
 };
 
 struct NodeOverlay {

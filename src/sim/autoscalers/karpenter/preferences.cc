@@ -3,10 +3,37 @@
 #include <algorithm>
 
 namespace berth::karpenter {
+namespace {
+
+/// Karpenter reads a contradiction as "the label is absent", and so as a wish for a node that is not its own.
+bool names_no_pool(const api::NodeRules& rules) {
+  api::Selector all(rules.selector);
+  if (!rules.required.empty()) {
+    all.add(rules.required.front().labels);
+  }
+  if (!rules.preferred.empty()) {
+    all.add(std::ranges::max(rules.preferred, {}, &api::PreferredNodeTerm::weight).term.labels);
+  }
+  const auto is_accepted = [&](const std::string& pool) {
+    return std::ranges::all_of(all.requirements(), [&](const api::Requirement& one) {
+      return one.key != api::node_pool_label || one.accepts(&pool);
+    });
+  };
+  return std::ranges::any_of(all.requirements(), [&](const api::Requirement& one) {
+    return one.key == api::node_pool_label && one.op == api::Operator::in &&
+           std::ranges::none_of(one.values, is_accepted);
+  });
+}
+
+}  // namespace
 
 std::string_view why_passed_over(const api::PodSpec& pod) {
   if (!pod.handling->claims.empty()) {
     return "Karpenter launches no node for a pod with resource claims";
+  }
+  if (names_no_pool(*pod.node_rules)) {
+    return "Karpenter passes over a pod whose rules on karpenter.sh/nodepool contradict each other, preferences "
+           "included";
   }
   const auto is_named = [](const api::NodeTerm& term) { return !term.name.empty(); };
   return std::ranges::any_of(pod.node_rules->required, is_named)
