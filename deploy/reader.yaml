@@ -26,4 +26,21 @@ rules:
 - {apiGroups: [karpenter.sh], resources: [nodeclaims, nodeoverlays, nodepools], verbs: [list]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list]}
+- {apiGroups: [scheduling.volcano.sh, scheduling.k8s.io], resources: [podgroups], verbs: [list]}
 - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list]}
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
+  verbs: [list]
+# Nor need these, which make pods. Add any kinds that you give with --workload-kinds.
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list]}
+- {apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
+- {apiGroups: [elasticsearch.k8s.elastic.co], resources: [elasticsearches], verbs: [list]}
+- {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list]}
+- {apiGroups: [kafka.strimzi.io], resources: [kafkaconnects, kafkanodepools, kafkas], verbs: [list]}
+- {apiGroups: [kibana.k8s.elastic.co], resources: [kibanas], verbs: [list]}
+- {apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [list]}
+- {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list]}
+- {apiGroups: [monitoring.coreos.com], resources: [alertmanagers, prometheuses], verbs: [list]}
+- {apiGroups: [postgresql.cnpg.io], resources: [clusters], verbs: [list]}
+- {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [list]}
+- {apiGroups: [serving.knative.dev], resources: [services], verbs: [list]}

@@ -9,6 +9,9 @@ rules:
 - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
+- {apiGroups: [scheduling.k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas/status, podgroups/status], verbs: [patch]}
+- {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

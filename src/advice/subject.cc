@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "sim/scaled_parts.h"
 
 namespace berth {
 namespace {
@@ -40,6 +41,20 @@ Result<Subject> find_workload(const SimulatedCluster& simulated, const WorkloadN
     }
   }
   return fail("no {} is in the input{}", wanted.to_string(), did_you_mean(wanted.owner.name, neighbours));
+}
+
+/// The part, or the whole of a custom resource that has several.
+std::optional<WorkloadName> find_custom(const SimulatedCluster& simulated, std::string_view text,
+                                        const std::string& namespace_name) {
+  for (const auto& [name, manifest] : simulated.manifests().workloads()) {
+    if (const auto& workload = std::get<api::Workload>(manifest.object);
+        workload.part && api::names_part(text, namespace_name, workload)) {
+      WorkloadName found = name;
+      found.owner.part = text.contains(':') ? found.owner.part : "";
+      return found;
+    }
+  }
+  return std::nullopt;
 }
 
 Error why_missing(const SimulatedCluster& simulated, const std::string& key) {
@@ -86,6 +101,9 @@ Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view
   if (!simulated.shortfalls().of(bare).empty()) {
     return bare;
   }
+  if (const std::optional<WorkloadName> custom = find_custom(simulated, name, namespace_name)) {
+    return *custom;
+  }
   if (const auto workload = parse_workload_name(name, namespace_name)) {
     return find_workload(simulated, *workload);
   }
@@ -98,10 +116,24 @@ Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view
   return std::unexpected(why_missing(simulated, key));
 }
 
+Result<std::vector<const api::Workload*>> parts_that_scale(const SimulatedCluster& simulated,
+                                                           const WorkloadName& workload) {
+  std::vector<const api::Workload*> parts;
+  for (const auto& [name, manifest] : simulated.manifests().workloads()) {
+    if (const auto& one = std::get<api::Workload>(manifest.object); one.part && workload.covers(name)) {
+      parts.push_back(&one);
+    }
+  }
+  return scaled_together(std::move(parts));
+}
+
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload) {
   std::vector<PodId> pods = cluster.all_pods();
   std::erase_if(pods, [&](PodId id) {
     const api::Meta& meta = cluster.pod(id).object.meta;
+    if (meta.part_of && !meta.terminating && workload.covers(workload_of(meta))) {
+      return false;
+    }
     return meta.terminating || !meta.owner->name.starts_with(workload.owner.name) ||
            meta.namespace_name != workload.namespace_name ||
            (*meta.owner != workload.owner && workload_of(meta) != workload);

@@ -17,6 +17,10 @@ using Subject = std::variant<PodId, WorkloadName>;
 Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view name,
                              const std::string& namespace_name);
 
+/// See scaled_together(). Empty for a workload that is no custom resource.
+Result<std::vector<const api::Workload*>> parts_that_scale(const SimulatedCluster& simulated,
+                                                           const WorkloadName& workload);
+
 /// Those that are not terminating, sorted.
 std::vector<PodId> pods_of(const ClusterState& cluster, const WorkloadName& workload);
 

@@ -6,14 +6,18 @@
 #include <algorithm>
 #include <array>
 
+#include "api/custom_workload.h"
 #include "api/decode/values.h"
 #include "api/resources.h"
+#include "base/text.h"
 
 namespace berth::api {
 namespace {
 
 constexpr auto all_kinds = std::to_array<Kind>({
     {"HorizontalPodAutoscaler", "autoscaling/v2", "horizontalpodautoscalers", true, nullptr},
+    // A cluster is not asked for these, since KEDA makes a HorizontalPodAutoscaler of each.
+    {"ScaledObject", "keda.sh/v1alpha1", "", true, nullptr, Kind::Provider::definition},
     {"VerticalPodAutoscaler", "autoscaling.k8s.io/v1", "verticalpodautoscalers", true, nullptr,
      Kind::Provider::definition},
 });
@@ -80,6 +84,36 @@ void decode_horizontal(const Field& spec, Autoscaler& scaler) {
   scaler.down = decode_rules(behavior["scaleDown"], {.window = 300, .policies = {all}});
 }
 
+/// It gets the name of the HorizontalPodAutoscaler that KEDA makes, and so takes the place of that.
+void decode_scaled_object(const Field& object, Autoscaler& scaler) {
+  constexpr std::int32_t usual_most = 100;
+  const Field spec = object["spec"];
+  spec.allow({"scaleTargetRef", "pollingInterval", "initialCooldownPeriod", "cooldownPeriod", "idleReplicaCount",
+              "minReplicaCount", "maxReplicaCount", "advanced", "triggers", "fallback"});
+  const Field name = spec["advanced"]["horizontalPodAutoscalerConfig"]["name"];
+  scaler.meta.name = name ? name.string() : "keda-hpa-" + scaler.meta.name;
+  scaler.target_name = spec["scaleTargetRef"]["name"].required().string();
+  scaler.target_kind = scaler.target_kind.empty() ? "Deployment" : scaler.target_kind;
+  scaler.min_replicas = spec["minReplicaCount"].int32(0).value_or(0);
+  scaler.max_replicas = spec["maxReplicaCount"].int32(0).value_or(usual_most);
+  if (scaler.min_replicas > scaler.max_replicas) {
+    spec["minReplicaCount"].refuse("is above maxReplicaCount");
+  }
+  scaler.wakes_from_zero = !spec["idleReplicaCount"] || object.is_applied();
+  scaler.has_other_metrics = scaler.has_metrics_of_no_pod = true;
+  const Field annotations = object["metadata"]["annotations"];
+  if (const Field pinned = annotations["autoscaling.keda.sh/paused-replicas"]) {
+    const std::int64_t count = parse_integer(pinned.text()).value_or(-1);
+    if (count < 0 || count > INT32_MAX) {
+      pinned.fail("expected a whole number");
+    }
+    scaler.min_replicas = scaler.max_replicas = static_cast<std::int32_t>(count);
+  } else if (const Field paused = annotations["autoscaling.keda.sh/paused"]; paused && paused.text() != "false") {
+    scaler.min_replicas = 0;
+    scaler.max_replicas = INT32_MAX;
+  }
+}
+
 void decode_vertical(const Field& spec, Autoscaler& scaler) {
   const std::string_view mode = spec["updatePolicy"]["updateMode"].text();
   static constexpr auto modes =
@@ -123,6 +157,19 @@ const Kind* find_autoscaler_kind(std::string_view name) {
   return found == all_kinds.end() ? nullptr : found;
 }
 
+std::optional<Autoscaler> for_part(const Autoscaler& scaler, const Workload& part) {
+  if (scaler.target_kind != part.part->kind || scaler.target_name != part.meta.name ||
+      scaler.meta.namespace_name != part.meta.namespace_name || !(part.part->follows_scale || scaler.is_vertical)) {
+    return std::nullopt;
+  }
+  Autoscaler own = scaler;
+  own.target_part = part.meta.part_of;
+  for (std::int32_t* bound : {&own.min_replicas, &own.max_replicas}) {
+    *bound = static_cast<std::int32_t>(std::min<std::int64_t>(*bound * part.part->pods_per_replica, INT32_MAX));
+  }
+  return own;
+}
+
 Autoscaler decode_autoscaler(const Field& object, const Kind& kind, Meta meta) {
   const Field spec = object["spec"].required();
   const bool is_vertical = &kind == &all_kinds.back();
@@ -131,7 +178,11 @@ Autoscaler decode_autoscaler(const Field& object, const Kind& kind, Meta meta) {
                     .is_vertical = is_vertical,
                     .target_kind = target["kind"].string(),
                     .target_name = target["name"].string()};
-  (is_vertical ? decode_vertical : decode_horizontal)(spec, scaler);
+  if (kind.name == "ScaledObject") {
+    decode_scaled_object(object, scaler);
+  } else {
+    (is_vertical ? decode_vertical : decode_horizontal)(spec, scaler);
+  }
   return scaler;
 }
 

@@ -48,6 +48,8 @@ struct Autoscaler {
   bool is_vertical = false;
   std::string target_kind;
   std::string target_name;
+  Shared<Owner> target_part;     ///< Where the target is a custom resource, once that is known.
+  bool wakes_from_zero = false;  ///< It is KEDA's, which does not leave alone a workload that has no replicas.
   std::int32_t min_replicas = 1;
   std::int32_t max_replicas = 0;
   std::set<std::string> resources;  ///< That a horizontal one scales on, or whose requests a vertical one sets.
@@ -69,6 +71,9 @@ struct Autoscaler {
 /// Their decode_body is null.
 std::span<const Kind> autoscaler_kinds();
 const Kind* find_autoscaler_kind(std::string_view name);
+
+/// The autoscaler as it bears on one part of a custom resource, with its bounds in pods. Nothing if it does not.
+std::optional<Autoscaler> for_part(const Autoscaler& scaler, const Workload& part);
 
 Autoscaler decode_autoscaler(const Field& object, const Kind& kind, Meta meta);
 

@@ -38,6 +38,7 @@ struct Owner {
   WorkloadKind kind = WorkloadKind::other;
   std::string kind_name;
   std::string name;
+  std::string part;  ///< Only in Meta::part_of, for a custom resource that has several.
 
   /// A static pod is its node's.
   [[nodiscard]] bool is_node() const { return kind_name == "Node"; }
@@ -72,6 +73,8 @@ struct Meta {
   Time created = not_yet;
   bool terminating = false;
   Hook hook = Hook::none;  ///< Read only from an object that is being applied.
+  /// For a part of a custom resource, and for its pods and workloads. The `kind` is that which it behaves like.
+  Shared<Owner> part_of;
 
   /// "namespace/name", or the name alone.
   [[nodiscard]] std::string key() const { return namespace_name.empty() ? name : namespace_name + "/" + name; }

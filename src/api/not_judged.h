@@ -1,8 +1,12 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace berth::api {
+
+inline constexpr std::string_view suspension_notice =
+    "it is suspended, and berth cannot tell when a queue or a person will start it";
 
 /// An object whose pods, or whose effect on pods, berth cannot work out.
 struct NotJudged {

@@ -24,6 +24,9 @@ std::string_view kind_name(const Object& object) {
     return custom->kind;
   }
   const auto* workload = std::get_if<Workload>(&object);
+  if (workload != nullptr && workload->part) {
+    return workload->meta.part_of->kind_name;
+  }
   return workload != nullptr ? kind_name(workload->kind) : names.at(object.index());
 }
 

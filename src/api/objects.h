@@ -3,6 +3,7 @@
 #include <any>
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -27,7 +28,8 @@ struct Image {
   }
 };
 
-inline constexpr auto node_annotations = std::to_array<std::string_view>({"berth.dev/load"});
+inline constexpr std::string_view hami_devices_annotation = "hami.io/node-nvidia-register";
+inline constexpr auto node_annotations = std::to_array<std::string_view>({"berth.dev/load", hami_devices_annotation});
 
 struct Node {
   Meta meta;
@@ -152,7 +154,14 @@ struct JobRun {
   std::int32_t succeeded_pods = 0;
 };
 
-enum class UpdateStrategy : std::uint8_t { rolling, recreate, on_delete };
+enum class UpdateStrategy : std::uint8_t {
+  rolling,
+  recreate,
+  on_delete,
+  blue_green,  ///< All the old pods stay until all the new ones are ready.
+};
+
+struct Part;
 
 /// Any of the kinds that make pods from a template. A CronJob stands for one run of its Job.
 struct Workload {
@@ -184,6 +193,9 @@ struct Workload {
   std::string update_revision;  ///< Of a StatefulSet: the controller-revision-hash of its template's pods.
   JobRun run;
   Labels autoscaler_flags;  ///< Of a Deployment that runs the cluster autoscaler.
+  Shared<Labels> queue_labels;
+  bool awaits_queue = false;         ///< It is suspended until Kueue admits it, and `replicas` are those it then has.
+  std::shared_ptr<const Part> part;  ///< Null unless it is a part of a custom resource.
 
   /// Whether a rollout gives up no old pod before a new one is ready.
   [[nodiscard]] bool must_surge() const {

@@ -86,6 +86,42 @@ struct Containers {
   }
 };
 
+/// Asks that all of a gang's nodes have one value of a label.
+struct GangDomain {
+  std::string key;  ///< Empty if nothing is asked.
+  bool is_required = false;
+
+  bool operator==(const GangDomain&) const = default;
+};
+
+/// What a pod says of its gang, other than by scheduler-plugins' label.
+struct GangSpec {
+  enum class Spelling : std::uint8_t { none, own, kueue, leader_worker_set };
+
+  std::string group;       ///< The name of a PodGroup of Volcano's or of Kubernetes' own.
+  bool is_native = false;  ///< It is Kubernetes' own.
+  std::int64_t size = 0;   ///< How many must start together, where no PodGroup says so.
+  GangDomain domain;
+  Spelling spelling = Spelling::none;  ///< Of the annotation that asks for the domain.
+  // The rest is for Kueue.
+  std::string pod_set_group;
+  bool is_unconstrained = false;
+  bool has_slices = false;
+
+  bool operator==(const GangSpec&) const = default;
+};
+
+/// A part of each of some GPUs, as KAI's annotations ask for it. It has one of the first two, or neither.
+struct GpuShare {
+  std::int64_t thousandths = 0;
+  std::int64_t mebibytes = 0;
+  std::int64_t devices = 1;
+  bool chooses_devices = false;  ///< By one of HAMi's annotations.
+
+  explicit operator bool() const { return thousandths > 0 || mebibytes > 0; }
+  bool operator==(const GpuShare&) const = default;
+};
+
 /// Who schedules a pod, when, and ahead of whom.
 struct SchedulingSpec {
   std::string scheduler_name{default_scheduler};
@@ -97,12 +133,16 @@ struct SchedulingSpec {
   std::vector<PodClaim> claims;
   /// Needs that berth cannot judge, in words. They keep the pod Pending.
   std::vector<std::string> unsupported_needs;
+  GangSpec gang;
+  GpuShare gpu_share;
+  std::string queue_hold;  ///< Why a simulated queue has not admitted the pod. Empty if none holds it.
 
   bool operator==(const SchedulingSpec&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H state, const SchedulingSpec& h) {
-    return H::combine(std::move(state), h.scheduler_name, h.priority_class, h.priority, h.gates, h.unsupported_needs);
+    return H::combine(std::move(state), h.scheduler_name, h.priority_class, h.priority, h.gates, h.unsupported_needs,
+                      h.gang.group, h.gpu_share.thousandths, h.gpu_share.mebibytes, h.queue_hold);
   }
 };
 
@@ -111,6 +151,9 @@ inline constexpr std::string_view require = "berth.dev/require";
 inline constexpr std::string_view prefer = "berth.dev/prefer";
 inline constexpr std::string_view topology = "berth.dev/topology";
 inline constexpr std::string_view near = "berth.dev/near";
+inline constexpr std::string_view required_topology = "berth.dev/required-topology";
+inline constexpr std::string_view preferred_topology = "berth.dev/preferred-topology";
+inline constexpr std::string_view exclusive_topology = "leaderworkerset.sigs.k8s.io/exclusive-topology";
 }  // namespace annotation
 
 /// The annotations that a SchedulingPolicy may let a pod use in place of fields.
@@ -209,6 +252,7 @@ struct Pod {
   PodStatus status;
   EvictionBlockers eviction_blockers;
   std::int32_t deletion_cost = 0;
+  Shared<std::vector<std::string>> held_gpus;  ///< Their ids, where an annotation has them.
 
   [[nodiscard]] std::int32_t priority() const { return spec->handling->priority.value_or(0); }
   /// Since when it has been part of its node's load. One that is only assumed there has yet to be.

@@ -26,6 +26,9 @@ inline constexpr std::string_view control_plane_label = "node-role.kubernetes.io
 inline constexpr std::string_view template_hash_label = "pod-template-hash";
 inline constexpr std::string_view node_pool_label = "karpenter.sh/nodepool";
 inline constexpr std::string_view do_not_disrupt_annotation = "karpenter.sh/do-not-disrupt";
+inline constexpr std::string_view queue_name_label = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view queue_priority_label = "kueue.x-k8s.io/priority-class";
+inline constexpr std::string_view leader_group_label = "leaderworkerset.sigs.k8s.io/group-key";
 inline constexpr std::string_view pod_group_label = "scheduling.x-k8s.io/pod-group";
 
 enum class Operator : std::uint8_t { in, not_in, exists, does_not_exist, greater_than, less_than };

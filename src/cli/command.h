@@ -41,6 +41,7 @@ struct OfflineOptions {
   std::string namespace_name;
   std::string output = "table";
   std::vector<std::string> ignored_kinds;
+  std::vector<std::string> workload_kinds;
   std::vector<std::string> enabled_admission_plugins;
   std::vector<std::string> disabled_admission_plugins;
   bool asks_server = false;  ///< By a dry run of each pod that would be made.

@@ -6,6 +6,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "api/custom_workload.h"
 #include "base/text.h"
 #include "io/files/documents.h"
 #include "io/files/yaml_writer.h"
@@ -112,13 +113,18 @@ void write_kustomization(const sizing::Recommendation& advice, const ClusterStat
   std::string patches;
   for (const sizing::WorkloadAdvice& one : advice.workloads) {
     nlohmann::json patch = report::patch_of(one);
-    const api::Owner& owner = one.workload.owner;
+    const api::Owner& owner = one.part ? one.part->holder : one.workload.owner;
     const api::Kind* kind = api::core_kinds().find(owner.kind_name);
-    if (patch.is_null() || kind == nullptr) {
+    if (patch.is_null() || (kind == nullptr && !one.part)) {
       continue;
     }
-    patch.update({{"apiVersion", kind->api_version}, {"kind", owner.kind_name}, {"metadata", {{"name", owner.name}}}});
-    nlohmann::json target{{"kind", owner.kind_name}, {"name", owner.name}};
+    nlohmann::json target{{"kind", split(owner.kind_name, ".").front()}, {"name", owner.name}};
+    if (!one.part) {
+      patch.update(
+          {{"apiVersion", kind->api_version}, {"kind", owner.kind_name}, {"metadata", {{"name", owner.name}}}});
+    } else if (kind == nullptr) {
+      target["group"] = api::group_of(one.part->api_version);
+    }
     if (namespaces[{owner.kind_name, owner.name}].size() > 1) {
       target["namespace"] = one.workload.namespace_name;
     }

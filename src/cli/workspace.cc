@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "api/custom_workload.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/cluster_version.h"
@@ -15,10 +16,12 @@
 #include "io/kube/dry_run.h"
 #include "io/kube/live_input.h"
 #include "io/prometheus/prometheus_load.h"
+#include "operators/expansion.h"
 #include "report/footer.h"
 #include "sim/assembler.h"
 #include "sim/autoscalers/cluster_autoscaler/pool_file.h"
 #include "sim/autoscalers/node_autoscaling.h"
+#include "sim/kueue/queues.h"
 
 namespace berth::cli {
 namespace {
@@ -55,12 +58,17 @@ Result<> read_pools_and_prices(CommandInput& command_input) {
 Result<> fill(CommandInput& command_input, const Needs& needs) {
   const OfflineOptions& options = command_input.options;
   std::string& namespace_name = command_input.namespace_name;
+  Result<operators::CustomKinds> custom_kinds = operators::CustomKinds::load(options.workload_kinds);
+  BERTH_TRY(custom_kinds);
+  command_input.custom_kinds = std::move(*custom_kinds);
+  api::KindRegistry kinds = scaling::simulated_kinds();
+  command_input.custom_kinds.add_to(kinds);
   std::optional<ClusterAccess> cluster;
   if (options.live) {
     const auto access = options.access();
     BERTH_TRY(access);
     cluster = *access;
-    BERTH_TRY(read_cluster(*access, scaling::simulated_kinds(), command_input.pool, command_input.input));
+    BERTH_TRY(read_cluster(*access, kinds, command_input.pool, command_input.input));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
   } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
     command_input.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
@@ -74,12 +82,13 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
       observer ? observer(observed) : void();
     };
   }
-  Loader loader(scaling::simulated_kinds(), namespace_name, command_input.pool, command_input.input);
+  Loader loader(kinds, namespace_name, command_input.pool, command_input.input);
   for (const OfflineOptions::Source& source : options.sources) {
     BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
   }
   BERTH_TRY(loader.finish());
   command_input.input.observer = observer;
+  operators::expand_custom_workloads(command_input.input);
   BERTH_TRY(choose_version(options.kubernetes, command_input.input));
   BERTH_TRY(check_against_version(command_input.input, needs.accepts_removed_apis));
   BERTH_TRY(cluster && options.asks_server ? dry_runner.ask(*cluster, command_input.pool, command_input.input)
@@ -99,6 +108,7 @@ Result<std::shared_ptr<CommandInput>> CommandInput::read(const OfflineOptions& o
   }
   const auto configurations =
       std::ranges::count(std::array{options.config, options.compared_config, options.node_pools}, "-") +
+      std::ranges::count(options.workload_kinds, "-") +
       std::ranges::count(options.price_lists, "-", &PriceSource::place);
   if (std::ranges::count(options.sources, "-", &OfflineOptions::Source::path) + configurations > 1) {
     return fail("standard input can be read only once");
@@ -227,6 +237,7 @@ Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
     outcome =
         berth::assemble(cluster_, input, {.needs_nodes = needs.needs_nodes, .before_controllers = before_controllers});
   }
+  leave_to_queues();
   const Result<> warned = command_input_->flush_warnings();
   command_input_->timings.end_stage("assemble");
   return outcome ? warned : outcome;
@@ -243,6 +254,7 @@ Plan Workspace::plan() {
       leave_to_its_scheduler(pod);
     }
   }
+  leave_to_queues();
   command_input_->timings.end_stage("schedule");
   return result;
 }
@@ -252,14 +264,27 @@ bool Workspace::leave_to_its_scheduler(PodId pod) {
   if (!cluster_.other_schedulers().serve(object)) {
     return false;
   }
-  const WorkloadName workload = workload_of(object.meta);
-  const api::Kind* kind = api::core_kinds().find(workload.owner.kind_name);
-  leave_unjudged(command_input_->input,
-                 {.object = workload.to_string(),
-                  .kind = api::qualified_kind(workload.owner.kind_name, kind != nullptr ? kind->api_version : ""),
-                  .reason = scheduler().hold(object).value_or("")},
-                 command_input_->options.ignored_kinds);
+  leave_unjudged_workload(workload_of(object.meta), scheduler().hold(object).value_or(""));
   return true;
+}
+
+void Workspace::leave_to_queues() {
+  for (const auto& [workload, reason] : cluster_.queues().unjudged()) {
+    leave_unjudged_workload(workload, reason);
+  }
+}
+
+void Workspace::leave_unjudged_workload(const WorkloadName& workload, std::string reason) {
+  const api::Workload* known = cluster_.manifests().find_workload(workload);
+  const api::Kind* kind = api::core_kinds().find(workload.owner.kind_name);
+  const std::string qualified =
+      known != nullptr && known->part
+          ? api::qualified_kind(known->part->kind, known->part->api_version)
+          : api::qualified_kind(workload.owner.kind_name, kind != nullptr ? kind->api_version : "");
+  leave_unjudged(
+      command_input_->input,
+      {.object = workload.namespace_name + "/" + workload.resource(), .kind = qualified, .reason = std::move(reason)},
+      command_input_->options.ignored_kinds);
 }
 
 report::ReportContext Workspace::scene() const {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/terminal.h"
 #include "config/configuration.h"
+#include "operators/custom_kinds.h"
 #include "report/explain/fix_report.h"
 
 namespace berth::cli {
@@ -28,6 +29,7 @@ struct CommandInput {
   OfflineOptions options;
   Timings timings;
   std::string namespace_name;
+  operators::CustomKinds custom_kinds;
   api::Pool pool;
   api::Input input;
   std::vector<api::InstanceType> prices;  ///< From the price lists that flags name. The input has them too.
@@ -68,6 +70,9 @@ class Workspace {
   [[nodiscard]] report::ReportContext scene() const;
 
  private:
+  void leave_unjudged_workload(const WorkloadName& workload, std::string reason);
+  void leave_to_queues();
+
   std::shared_ptr<CommandInput> command_input_;
   SimulatedCluster cluster_;
   Scenario scenario_;

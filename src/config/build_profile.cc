@@ -162,6 +162,9 @@ class ProfileBuilder {
       if (auto* explain_plugin = dynamic_cast<ExplainPlugin*>(instance(plugin))) {
         profile_.explain_plugins.push_back(explain_plugin);
       }
+      if (auto* status_plugin = dynamic_cast<StatusPlugin*>(instance(plugin))) {
+        profile_.status_plugins.push_back(status_plugin);
+      }
     }
   }
 

@@ -24,6 +24,10 @@ void FilterResults::run(const CycleState& cycle, const Profile& profile, Extent 
   reading_pods_.clear();
   shields_.clear();
   run_pre_filters(profile);
+  if (cycle.within != nullptr) {
+    running_ = &confinement_;
+    add({}) &= *cycle.within;
+  }
   for (const EnabledFilter& filter : profile.filter) {
     running_ = &filter;
     filter.plugin->filter(cycle, *this);
@@ -87,6 +91,18 @@ NodeSet& FilterResults::add(Test test) {
     reading_pods_.push_back(running_->extensions);
   }
   return check.passing;
+}
+
+NodeSet FilterResults::suitable() const {
+  NodeSet nodes = considered_;
+  for (const Check* check : active_) {
+    using enum ReasonCode;
+    if (const ReasonCode code = check->code();
+        code != topology_spread && code != pod_affinity && code != existing_anti_affinity) {
+      nodes &= check->passing;
+    }
+  }
+  return nodes;
 }
 
 NodeSet FilterResults::survivors(NodeSet nodes) {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/confinement_filter.h"
 #include "framework/extender.h"
 #include "framework/plugin.h"
 #include "framework/profile.h"
@@ -61,6 +62,8 @@ class FilterResults {
 
   [[nodiscard]] bool is_aborted() const { return is_aborted_; }
   [[nodiscard]] const NodeSet& feasible() const { return feasible_; }
+  /// The nodes that would be feasible but for rules on other pods: spread, affinity and anti-affinity.
+  [[nodiscard]] NodeSet suitable() const;
   [[nodiscard]] std::span<Check* const> checks() const { return active_; }
   /// The pre-filter that refused the pod outright, and its reason. Both are empty if none did.
   [[nodiscard]] std::string_view veto_plugin() const { return veto_plugin_; }
@@ -115,6 +118,8 @@ class FilterResults {
   const EnabledFilter* running_ = nullptr;
   ExtenderFilter extender_result_filter_;
   EnabledFilter extenders_{"Extender", &extender_result_filter_};
+  ConfinementFilter confinement_filter_;
+  EnabledFilter confinement_{"Coscheduling", &confinement_filter_};
   std::deque<Check> storage_;  ///< Kept between cycles for its buffers.
   std::vector<Check*> active_;
   std::vector<PreFilterExtensions*> reading_pods_;

@@ -42,6 +42,7 @@ struct CycleState {
   std::uint64_t seed;                               ///< The pod's own, for a choice among equals.
   const ExtenderResult* extender_result = nullptr;  ///< What extenders have said, if they were asked.
   const PodGroupPlugin* groups = nullptr;  ///< Of any profile that schedules gangs, which preemption must reckon with.
+  const NodeSet* within = nullptr;         ///< If given, no other node passes.
 };
 
 class Plugin : public Interface {};
@@ -103,8 +104,17 @@ struct Gang {
   std::string_view kind;  ///< Of the object that makes it a gang. A change to one is a reason to try again.
   std::size_t needed = 0;
   std::vector<PodId> members;
-  std::string refusal;      ///< If not empty, none is tried.
-  std::string_view plugin;  ///< Filled in by the scheduler.
+  api::GangDomain domain;     ///< Asked only of a gang that has no placed member yet.
+  std::size_t followers = 0;  ///< Pods like the first that are made only once it is bound, and need room in its domain.
+  std::string refusal;        ///< If not empty, none is tried.
+  std::string_view plugin;    ///< Filled in by the scheduler.
+
+  /// One for each member.
+  [[nodiscard]] Decisions undecided() const {
+    Decisions all(members.size());
+    std::ranges::transform(members, all.begin(), [](PodId pod) { return Decision{.pod = pod}; });
+    return all;
+  }
 };
 
 class PodGroupPlugin : public virtual Plugin {
@@ -169,6 +179,12 @@ class ExplainPlugin : public virtual Plugin {
   virtual void comment(const CycleState& /*cycle*/, std::vector<std::string>& /*notes*/) {}
   /// The same on what the pod would get on the node that was chosen.
   virtual void comment_on_choice(const CycleState& /*cycle*/, NodeId /*node*/, std::vector<std::string>& /*notes*/) {}
+};
+
+/// Keeps up the status of objects that users watch. Only the leader of a live cluster asks it to, every few seconds.
+class StatusPlugin : public virtual Plugin {
+ public:
+  virtual void write_statuses(BindingHandle& handle) = 0;
 };
 
 // The rest run once the pod is assumed on its node, in one Transaction. Where one of them gives a reason to refuse,

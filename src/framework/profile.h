@@ -49,6 +49,7 @@ struct Profile {
   std::vector<Enabled<PreBindPlugin>> pre_bind;
   std::vector<Enabled<BindPlugin>> bind;
   std::vector<ExplainPlugin*> explain_plugins;
+  std::vector<StatusPlugin*> status_plugins;
 
   std::vector<Need> unmet_needs;               ///< A pod that has one of these is held.
   std::vector<std::string_view> plugin_names;  ///< Of all that run at some point.

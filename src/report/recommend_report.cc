@@ -3,6 +3,8 @@
 
 #include "api/resources.h"
 #include "base/text.h"
+#include "report/explain/part_patch.h"
+#include "report/explain/pod_patch.h"
 #include "report/footer.h"
 #include "report/sizing_report.h"
 
@@ -85,9 +87,29 @@ Json describe(const ContainerAdvice& container) {
   return json;
 }
 
+/// A custom resource takes no strategic merge.
+Json json_patch_of(const WorkloadAdvice& advice) {
+  const api::PodSpec& written = *advice.part->written;
+  api::PodSpec after = written;
+  revise(after.containers, [&](api::Containers& containers) {
+    for (const ContainerAdvice& container : advice.containers) {
+      if (container.before != container.after) {
+        std::ranges::replace(containers.list, container.after.name, container.after, &api::Container::name);
+      }
+    }
+  });
+  const Json patch = patch_for(
+      {.written = written, .before = written, .after = after, .is_guess = false, .is_stored_pod_remade = false},
+      "/spec");
+  return patch.empty() ? Json() : patch_for_part(*advice.part, patch).value_or(Json());
+}
+
 }  // namespace
 
 Json patch_of(const WorkloadAdvice& advice) {
+  if (advice.part) {
+    return json_patch_of(advice);
+  }
   Json spec;
   for (const ContainerAdvice& container : advice.containers) {
     Json resources;
@@ -115,11 +137,11 @@ Json patch_of(const WorkloadAdvice& advice) {
 }
 
 std::string patch_command(const WorkloadAdvice& advice, const ReportContext& scene) {
-  const WorkloadName& name = advice.workload;
+  const WorkloadName name{advice.workload.namespace_name, advice.part ? advice.part->holder : advice.workload.owner};
   const Json patch = patch_of(advice);
-  return patch.is_null()
-             ? ""
-             : scene.kubectl({"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)});
+  std::vector<std::string> words{"--namespace=" + name.namespace_name, "patch", name.resource(), "-p", compact(patch)};
+  words.insert(words.end(), advice.part ? 1 : 0, "--type=json");
+  return patch.is_null() ? "" : scene.kubectl(words);
 }
 
 void write_table(const Page& page, const Recommendation& advice, const ReportContext& scene) {

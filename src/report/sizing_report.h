@@ -32,7 +32,7 @@ Json describe(const std::vector<scaling::NoScaleUp>& unprovided);
 void write_table(const Page& page, const sizing::Sizing& sizing);
 void add_sizing(const sizing::Sizing& sizing, Json& plan);
 
-/// A strategic merge patch. Null where nothing changes.
+/// A strategic merge patch, or for a custom resource a JSON patch. Null where nothing changes.
 Json patch_of(const sizing::WorkloadAdvice& advice);
 /// Empty where nothing changes.
 std::string patch_command(const sizing::WorkloadAdvice& advice, const ReportContext& scene);

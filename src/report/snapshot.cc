@@ -1,9 +1,11 @@
 #include "report/snapshot.h"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "advice/lint/object_index.h"
 #include "api/autoscaler.h"
+#include "api/custom_workload.h"
 #include "api/decode/document_json.h"
 #include "api/decode/template_digest.h"
 #include "report/footer.h"
@@ -16,7 +18,7 @@ void Snapshot::observe(const api::ObservedObject& observed) {
   const api::Field object = reading.object();
   api::Meta meta = api::decode_meta(object, observed.kind, "", pool_);
   if (observed.object != nullptr) {
-    observed.kind.decode_body(object, std::move(meta), pool_);
+    std::ignore = observed.kind.decode(object, std::move(meta), pool_);
   } else {
     api::decode_autoscaler(object, observed.kind, std::move(meta));
   }
@@ -40,6 +42,13 @@ void Snapshot::observe(const api::ObservedObject& observed) {
     // Each earlier revision's digest would tell a little more of a secret that they share.
     const bool is_retired = workload->kind == api::WorkloadKind::replica_set && workload->replicas == 0;
     metadata["annotations"][std::string(api::digest_annotation)] = is_retired ? "" : shortened(workload->pod.digest);
+  }
+  if (const auto* custom =
+          observed.object != nullptr ? api::get_custom<api::CustomWorkload>(*observed.object) : nullptr) {
+    std::vector<std::string> digests(custom->parts.size());
+    std::ranges::transform(custom->parts, digests.begin(),
+                           [](const api::Workload& part) { return shortened(part.pod.digest); });
+    metadata["annotations"][std::string(api::digest_annotation)] = fmt::to_string(fmt::join(digests, ","));
   }
   if (metadata["annotations"].empty()) {
     metadata.erase("annotations");

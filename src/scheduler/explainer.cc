@@ -66,15 +66,7 @@ std::optional<NodeSet> Explainer::suitable(PodId id) {
   if (Decision unused; steps_.run_filters(cycle, unused) == nullptr || !results_.veto().empty()) {
     return std::nullopt;
   }
-  NodeSet nodes = results_.considered();
-  for (const Check* check : results_.checks()) {
-    using enum ReasonCode;
-    if (const ReasonCode code = check->code();
-        code != topology_spread && code != pod_affinity && code != existing_anti_affinity) {
-      nodes &= check->passing;
-    }
-  }
-  return nodes;
+  return results_.suitable();
 }
 
 std::vector<Refusal> Explainer::refusals(const CycleState& cycle, NodeId node, bool with_wanted) const {

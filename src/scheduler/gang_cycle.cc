@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "scheduler/gang_search.h"
 
 namespace berth {
 namespace {
@@ -16,25 +17,6 @@ Decisions with_first(PodId id, Decisions members) {
   const auto own = std::ranges::find(members, id, &Decision::pod);
   std::rotate(members.begin(), own, own + 1);
   return members;
-}
-
-// Again while any is placed, since one member may need another beside it.
-void place_members(SchedulingCycle& steps, Decisions& members, std::size_t needed) {
-  for (bool has_placed = true; has_placed;) {
-    has_placed = false;
-    for (Decision& member : members) {
-      if (member.node || needed == 0) {
-        continue;
-      }
-      const CycleState cycle = steps.begin(member.pod);
-      member = {};
-      if (const Profile* profile = steps.judge(cycle, member, PostFilters::none); member.node) {
-        steps.assume(cycle, *profile, *member.node, member);
-      }
-      has_placed = has_placed || member.node.has_value();
-      needed -= member.node ? 1U : 0U;
-    }
-  }
 }
 
 /// Takes victims off their nodes and places members there, until `needed` are placed or cannot be.
@@ -91,6 +73,102 @@ void refuse_members(SchedulingCycle& steps, Decisions& members, Decision refusal
   }
 }
 
+/// The tightest domain with room for a leader and as many like it as will follow. Nothing if there is none.
+std::optional<NodeSet> domain_for_followers(SchedulingCycle& steps, Decisions members, const Gang& gang) {
+  ClusterState& cluster = steps.cluster();
+  const Transaction undone(cluster.journal());
+  api::Pod follower = cluster.pod(members.front().pod).object;
+  follower.status = {};
+  const std::string stem = follower.meta.name;
+  for (std::size_t number = 0; number < gang.followers; ++number) {
+    follower.meta.name = fmt::format("{} (follower {})", stem, number);  // No real name has a space.
+    members.push_back({.pod = cluster.add_pod(follower, 0)});
+  }
+  if (!GangSearch(steps, members).place_in_a_domain(gang.domain.key, members.size())) {
+    return std::nullopt;
+  }
+  return nodes_of_domain(cluster, gang.domain.key,
+                         cluster.nodes()[members.front().node.value()].meta.labels->value_or(gang.domain.key, ""));
+}
+
+/// A domain that holds all the members comes before one that holds only enough.
+bool search_for(SchedulingCycle& steps, Decisions& members, const Gang& gang) {
+  const std::string& key = gang.domain.key;
+  if (key.empty() && !GangSearch::is_mixed(steps.cluster(), gang.members)) {
+    return false;
+  }
+  GangSearch search(steps, members);
+  if (!key.empty() && (search.place_in_a_domain(key, members.size()) ||
+                       (gang.needed < members.size() && search.place_in_a_domain(key, gang.needed)))) {
+    return true;
+  }
+  return !gang.domain.is_required && search.place(gang.needed, nullptr);
+}
+
+/// For a gang that fits in no domain: the one in which room is being made for it, or the one of the few roomiest in
+/// which it has the fewest victims, or else the roomiest.
+std::string domain_to_wait_for(SchedulingCycle& steps, Decisions members, const Gang& gang, bool may_preempt) {
+  constexpr std::size_t most_tried = 16;
+  ClusterState& cluster = steps.cluster();
+  const std::string& key = gang.domain.key;
+  const PodRecord& first = cluster.pod(members.front().pod);
+  if (first.nominated) {
+    return cluster.nodes()[*first.nominated].meta.labels->value_or(key, "");
+  }
+  std::vector<GangSearch::Room> rooms = GangSearch(steps, members).rooms(key);
+  std::ranges::stable_sort(rooms, std::greater{}, &GangSearch::Room::pods);
+  std::pair<std::size_t, std::string> best(SIZE_MAX, rooms.empty() ? "" : rooms.front().value);
+  std::size_t tried = 0;
+  for (auto room = rooms.begin(); may_preempt && room != rooms.end() && tried < most_tried; ++room) {
+    const NodeSet nodes = nodes_of_domain(cluster, key, room->value);
+    if (std::ranges::none_of(
+            nodes, [&](NodeId node) { return cluster.lowest_priorities()[index(node)] < first.shape->priority; })) {
+      continue;
+    }
+    ++tried;
+    const Confinement confined(steps, &nodes);
+    const Transaction undone(cluster.journal());
+    Decisions trial = members;
+    place_greedily(steps, trial, gang.needed);
+    preempt_for_members(steps, trial, gang.needed);
+    if (count_placed(trial) >= gang.needed && victims_of(trial).size() < best.first) {
+      best = {victims_of(trial).size(), room->value};
+    }
+  }
+  return best.second;
+}
+
+/// Whether the gang starts. If it does not, the members are left as far as preemption gets them, in a state that the
+/// caller must undo.
+bool start(SchedulingCycle& steps, Decisions& members, const Gang& gang, bool may_preempt, Decision& refusal) {
+  const std::string& key = gang.domain.key;
+  std::optional<NodeSet> within;
+  std::string where = ", and there is";
+  if (gang.followers > 0) {
+    within = domain_for_followers(steps, members, gang);
+  } else if (search_for(steps, members, gang)) {
+    return true;
+  } else if (gang.domain.is_required) {
+    const std::string value = domain_to_wait_for(steps, members, gang, may_preempt);
+    within = nodes_of_domain(steps.cluster(), key, value);
+    where = within->empty() ? fmt::format(" with one value of {}, which no node has, so there is", key)
+                            : fmt::format(" with one value of {}, and {} has", key, value);
+  }
+  const Confinement confined(steps, within ? &*within : nullptr);
+  const std::size_t fitting = place_greedily(steps, members, gang.needed);
+  if (fitting >= gang.needed) {
+    return true;
+  }
+  refusal.gang_summary =
+      fmt::format("{} needs {} at once{} room for {}", gang.name, counted(gang.needed, "pod"), where, fitting);
+  refusal.message = fmt::format("{}. For the next, {}", refusal.gang_summary,
+                                std::ranges::find(members, std::optional<NodeId>(), &Decision::node)->message);
+  if (may_preempt) {
+    preempt_for_members(steps, members, gang.needed);
+  }
+  return false;
+}
+
 }  // namespace
 
 std::optional<Gang> find_gang(const SchedulingCycle& steps, PodId id) {
@@ -128,12 +206,9 @@ Decisions schedule_gang(SchedulingCycle& steps, PodId id, const Gang& gang, bool
                    .requeue_on = {cluster_event::node, cluster_event::pod_left, {.kind = gang.kind}}};
   Decisions members{refusal};
   if (gang.refusal.empty()) {
-    members.assign(gang.members.size(), {});
-    std::ranges::transform(gang.members, members.begin(), [](PodId pod) { return Decision{.pod = pod}; });
+    members = gang.undecided();
     Transaction transaction(steps.cluster().journal());
-    place_members(steps, members, gang.needed);
-    const std::size_t fitting = count_placed(members);
-    if (fitting >= gang.needed) {
+    if (start(steps, members, gang, may_preempt, refusal)) {
       transaction.commit();
       // The others have turns of their own, so that a gang is no way past the queue.
       for (Decision& member : members) {
@@ -142,13 +217,6 @@ Decisions schedule_gang(SchedulingCycle& steps, PodId id, const Gang& gang, bool
         }
       }
       return with_first(id, std::move(members));
-    }
-    refusal.gang_summary =
-        fmt::format("{} needs {} at once, and there is room for {}", gang.name, counted(gang.needed, "pod"), fitting);
-    refusal.message = fmt::format("{}. For the next, {}", refusal.gang_summary,
-                                  std::ranges::find(members, std::optional<NodeId>(), &Decision::node)->message);
-    if (may_preempt) {
-      preempt_for_members(steps, members, gang.needed);
     }
   }
   Transaction transaction(steps.cluster().journal());

@@ -26,6 +26,9 @@ const Profile* SchedulingCycle::profile_of(const api::Pod& pod) const {
 
 std::optional<std::string> SchedulingCycle::hold(const api::Pod& pod) const {
   const api::SchedulingSpec& handling = *pod.spec->handling;
+  if (!handling.queue_hold.empty()) {
+    return handling.queue_hold;
+  }
   const Profile* profile = profile_of(pod);
   if (profile == nullptr) {
     std::vector<std::string_view> served;
@@ -69,7 +72,8 @@ CycleState SchedulingCycle::begin(PodId id, const ExtenderResult* extender_resul
           .shape = *pod.shape,
           .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name),
           .extender_result = extender_result,
-          .groups = groups_};
+          .groups = groups_,
+          .within = within_};
 }
 
 const Profile* SchedulingCycle::run_filters(const CycleState& cycle, Decision& decision, FilterResults::Extent extent) {

@@ -46,6 +46,9 @@ class SchedulingCycle {
   void limit_preemption(std::function<std::string(const PodRecord&)> why_not) {
     preemption_limit_ = std::move(why_not);
   }
+  /// See Confinement.
+  void confine(const NodeSet* nodes) { within_ = nodes; }
+  [[nodiscard]] const NodeSet* confinement() const { return within_; }
 
   [[nodiscard]] CycleState begin(PodId id, const ExtenderResult* extender_result = nullptr) const;
   /// Returns the profile whose filters have run, or null if the pod was held.
@@ -89,6 +92,7 @@ class SchedulingCycle {
   std::vector<std::vector<std::uint8_t>> rankings_;
   NodeSet best_;
   const PodGroupPlugin* groups_ = nullptr;
+  const NodeSet* within_ = nullptr;
   std::function<void(Phase)> on_phase_;
   std::function<std::string(const PodRecord&)> preemption_limit_;
 };

@@ -25,6 +25,12 @@ std::vector<const api::Kind*> LiveScheduler::plugin_kinds() const {
   return kinds;
 }
 
+void LiveScheduler::write_statuses() {
+  for (const Profile& profile : scheduler_.profiles()) {
+    std::ranges::for_each(profile.status_plugins, [this](StatusPlugin* plugin) { plugin->write_statuses(binding_); });
+  }
+}
+
 void LiveScheduler::time_phases(Instant (*clock)()) {
   scheduler_.cycle().watch_phases([this, clock](Phase phase) {
     const Instant now = clock();

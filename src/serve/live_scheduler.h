@@ -43,6 +43,8 @@ class LiveScheduler {
   }
   /// Nothing if there is no pod, or it has been set aside for its extenders or peers.
   std::optional<Metrics::Decided> schedule_next(Instant now);
+  /// Has the plugins write the statuses that have changed.
+  void write_statuses();
   /// The commands that the decisions so far call for.
   std::vector<Command> take_commands() { return binding_.take_commands(); }
   std::vector<PodStart> take_starts() { return handlers_.take_starts(); }

@@ -26,6 +26,7 @@ constexpr std::size_t longest_run = 256;
 constexpr std::size_t longest_idle_run = 16;
 constexpr std::chrono::seconds drain_time{10};
 constexpr std::chrono::seconds census_interval{2};
+constexpr std::chrono::seconds status_interval{1};
 
 std::unique_ptr<Coordinator> make_coordinator(const Session::Shared& shared, LiveParts parts) {
   if (shared.options.shadow) {
@@ -142,6 +143,10 @@ Result<bool> Session::run() {
     }
     scheduler_.advance(Clock::now());
     decide();
+    if (Clock::now() >= next_statuses_ && has_caught_up_ && is_leading() && may_write()) {
+      next_statuses_ = Clock::now() + status_interval;
+      scheduler_.write_statuses();
+    }
     link_.submit(scheduler_.take_commands());
     report();
   }

@@ -71,6 +71,7 @@ class Session {
   bool knows_kube_version_;
   std::size_t most_open_bindings_;
   Instant next_census_;
+  Instant next_statuses_;
   std::atomic<Fence::Term> term_ = Fence::no_term;
   std::uint64_t assignment_serial_ = 0;
   bool has_asked_for_lists_ = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/custom_workload.h"
 #include "api/decode/workload.h"
 #include "sim/autoscalers/bounds.h"
 #include "sim/controllers/budgets.h"
@@ -38,7 +39,8 @@ class ControllerStart {
     }
     const std::int64_t stated = workload_.replicas;
     bounded_ = scaler != nullptr ? within_bounds(*scaler, stated) : stated;
-    if (scaler != nullptr && workload_.states_replicas && stated > 0 &&
+    // Where a custom resource has several parts, the numbers here would be of pods and not of its replicas.
+    if (scaler != nullptr && name_.owner.part.empty() && workload_.states_replicas && stated > 0 &&
         (exists ? stated != present : stated != bounded_)) {
       warn("spec.replicas",
            fmt::format(
@@ -82,16 +84,17 @@ class ControllerStart {
   }
 
   [[nodiscard]] bool rolls() const {
-    return !workload_.paused && !workload_.restarted && workload_.strategy != api::UpdateStrategy::on_delete &&
-           (workload_.kind == WorkloadKind::deployment || workload_.kind == WorkloadKind::stateful_set ||
-            workload_.kind == WorkloadKind::daemon_set);
+    return !workload_.paused && !workload_.restarted && !(workload_.part && workload_.kind == WorkloadKind::job) &&
+           workload_.strategy != api::UpdateStrategy::on_delete &&
+           (workload_.part || workload_.kind == WorkloadKind::deployment ||
+            workload_.kind == WorkloadKind::stateful_set || workload_.kind == WorkloadKind::daemon_set);
   }
 
   [[nodiscard]] const api::Workload* maker_of(PodId pod) const {
     return cluster_.manifests().earlier({name_.namespace_name, *cluster_.state().pod(pod).object.meta.owner});
   }
   [[nodiscard]] bool has_replica_sets() const {
-    return std::ranges::all_of(pods_, [&](PodId pod) { return maker_of(pod) != nullptr; });
+    return !workload_.part && std::ranges::all_of(pods_, [&](PodId pod) { return maker_of(pod) != nullptr; });
   }
 
   [[nodiscard]] bool has_earlier_template() const {
@@ -100,6 +103,9 @@ class ControllerStart {
 
   /// Charges the quotas for the workload, if that is new, and for a Deployment's new ReplicaSet.
   Result<> count_objects() {
+    if (workload_.part) {
+      return {};
+    }
     const bool is_new = earlier_ == nullptr && pods_.empty();
     BERTH_TRY(is_new ? cluster_.quotas().create_object(name_.namespace_name, workload_.kind) : Result<>());
     const bool has_new_template = is_new || workload_.restarted || (earlier_ != nullptr && !has_earlier_template());
@@ -132,10 +138,12 @@ class ControllerStart {
 
   /// A template that the cluster has already is no bad input. Its controller reports the refusal.
   Result<> check_template() {
-    api::Pod sample{
-        .meta = {.namespace_name = name_.namespace_name, .labels = workload_.pod.labels, .owner = Shared(name_.owner)},
-        .spec = workload_.pod.spec,
-        .node_name = workload_.pod.node_name};
+    api::Pod sample{.meta = {.namespace_name = name_.namespace_name,
+                             .labels = workload_.pod.labels,
+                             .owner = Shared(name_.owner),
+                             .part_of = workload_.meta.part_of},
+                    .spec = workload_.pod.spec,
+                    .node_name = workload_.pod.node_name};
     const Result<> admitted = admit(cluster_.admission(), sample, manifest_, input_.warnings);
     BERTH_TRY(has_earlier_template() ? Result<>() : admitted);
     if (!admitted && !workload_.restarted && !pods_.empty() && bounded_ <= std::ssize(pods_)) {
@@ -198,11 +206,15 @@ AppliedWorkloads applied_workloads(api::Input& input) {
   return applied;
 }
 
-/// In a dump that is being applied, a Deployment speaks for its ReplicaSets, and a CronJob for its Jobs.
+/// In a dump that is being applied, a Deployment speaks for its ReplicaSets, a CronJob for its Jobs, and a custom
+/// resource for all that its operator has made.
 WorkloadName speaker_for(const WorkloadName& name, const Manifests& manifests, const AppliedWorkloads& applied) {
   for (const api::Workload* known : {manifests.find_workload(name), manifests.earlier(name)}) {
-    if (known != nullptr && applied.contains({name.namespace_name, *known->meta.owner})) {
-      return {name.namespace_name, *known->meta.owner};
+    for (const Shared<api::Owner>& speaker :
+         known != nullptr ? std::vector{known->meta.part_of, known->meta.owner} : std::vector<Shared<api::Owner>>()) {
+      if (applied.contains({name.namespace_name, *speaker})) {
+        return {name.namespace_name, *speaker};
+      }
     }
   }
   return name;
@@ -215,7 +227,8 @@ std::map<WorkloadName, std::vector<PodId>> pods_of_applied(const SimulatedCluste
     if (const api::Meta& meta = cluster.state().pod(id).object.meta;
         meta.owner && (!meta.terminating || cluster.awaits_replacement(id))) {
       const WorkloadName direct = speaker_for({meta.namespace_name, *meta.owner}, cluster.manifests(), applied);
-      pods[applied.contains(direct) ? direct : workload_of(meta)].push_back(id);
+      const bool is_of_applied_part = meta.part_of && applied.contains(workload_of(meta));
+      pods[applied.contains(direct) && !is_of_applied_part ? direct : workload_of(meta)].push_back(id);
     }
   }
   return pods;
@@ -228,8 +241,9 @@ Result<> admit(const Admission& admission, api::Pod& pod, const api::Manifest& m
   const auto* workload = std::get_if<api::Workload>(&manifest.object);
   const auto locate = [&](api::FieldError field_error) {
     if (!field_error.field.empty()) {
-      field_error.field.insert(0,
-                               fmt::format("{}.", workload != nullptr ? api::pod_spec_path(workload->kind) : "spec"));
+      const std::string_view own = workload != nullptr ? api::pod_spec_path(workload->kind) : "spec";
+      field_error.field.insert(
+          0, fmt::format("{}.", workload != nullptr && workload->part ? workload->part->spec_path : own));
     }
     return manifest.locate(field_error);
   };
@@ -264,6 +278,7 @@ Result<> start_controllers(SimulatedCluster& cluster, api::Input& input) {
     BERTH_TRY(start.start());
   }
   cluster.controllers().hold_for_hooks();
+  cluster.controllers().advance_parts();
   std::ranges::for_each(starts, &ControllerStart::reconcile);
   cluster.reconcile();
   return {};

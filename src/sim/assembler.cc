@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "api/custom_workload.h"
 #include "api/disabled_fields.h"
 #include "base/text.h"
 #include "sim/admission/apply_policy.h"
@@ -11,6 +12,7 @@
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
 #include "sim/hooks.h"
+#include "sim/kueue/queues.h"
 #include "sim/observed_admission.h"
 #include "sim/unobserved.h"
 
@@ -53,6 +55,12 @@ void warn_of_flawed_policy(const api::Manifest& manifest, std::vector<std::strin
 
 /// A field that has changed, and that the API server does not let change. Empty if there is none.
 std::string_view immutable_change(const api::Workload& before, const api::Workload& after) {
+  if (after.part) {  // Operators have rules of their own, and only a job's template is sure to be fixed.
+    const bool is_changed = before.part->written->containers != after.part->written->containers;
+    return after.kind == WorkloadKind::job && after.meta.hook == api::Hook::none && is_changed
+               ? std::string_view(after.part->spec_path)
+               : "";
+  }
   if (before.selector != after.selector && after.kind != WorkloadKind::replication_controller) {
     return "spec.selector";
   }
@@ -134,6 +142,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   });
   BERTH_TRY(store_all({order.begin(), applied_pods}, input));
   cluster_.observe_present_state();
+  BERTH_TRY(cluster_.queues().set_up(input));
   observe_admission(cluster_, input);
   cluster_.admission().report_assumptions(input.assumptions);
   BERTH_TRY(store_all({applied_pods, order.end()}, input));
@@ -228,7 +237,7 @@ void Assembler::store_object(const api::Manifest& manifest, api::Input& input) {
       return;  // Applying a volume again does not free it.
     }
   } else if (const auto* workload = std::get_if<api::Workload>(&object)) {
-    if (!manifest.is_applied() && cluster_.manifests().earlier(name_of(*workload)) == nullptr) {
+    if (!manifest.is_applied() && !workload->part && cluster_.manifests().earlier(name_of(*workload)) == nullptr) {
       cluster_.quotas().count_object(workload->meta.namespace_name, workload->kind);
     }
     cluster_.manifests().add_workload(manifest);

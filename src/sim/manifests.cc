@@ -29,10 +29,10 @@ bool Manifests::is_stateful_name(const std::string& key) const {
 void Manifests::add_workload(const api::Manifest& manifest) {
   const auto& workload = std::get<api::Workload>(manifest.object);
   workloads_.insert_or_assign(name_of(workload), manifest);
-  if (!manifest.is_applied() || workload.kind == api::WorkloadKind::replica_set) {
+  if (!manifest.is_applied() || (workload.kind == api::WorkloadKind::replica_set && !workload.part)) {
     earlier_[name_of(workload)] = workload;
   }
-  if (workload.kind == api::WorkloadKind::stateful_set) {
+  if (workload.kind == api::WorkloadKind::stateful_set && !workload.part) {
     stateful_sets_.insert(workload.meta.key());
   }
 }

@@ -14,7 +14,12 @@ bool OtherSchedulers::serve(const api::Pod& pod) const {
   const auto is_meant = [&](const Profile& profile) {
     return name == profile.scheduler_name || nearest(name, std::array<std::string_view, 1>{profile.scheduler_name});
   };
-  if (!pod.spec->handling->unsupported_needs.empty()) {
+  const Profile* own = scheduler_.profile_of(pod);
+  if (!pod.spec->handling->queue_hold.empty()) {
+    return false;
+  }
+  if (!pod.spec->handling->unsupported_needs.empty() ||
+      (pod.spec->handling->gang.is_native && own != nullptr && own->pod_group.empty())) {
     return true;
   }
   return std::ranges::none_of(scheduler_.profiles(), is_meant) &&

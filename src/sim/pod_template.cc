@@ -20,6 +20,10 @@ std::optional<bool> is_of_current_revision(const SimulatedCluster& simulated, co
   if (holder.kind == api::WorkloadKind::job) {
     return true;  // A Job's template cannot change while it has pods.
   }
+  if (holder.part) {
+    const api::Workload* earlier = simulated.manifests().earlier(name_of(holder));
+    return pod.uid.empty() || (earlier != nullptr && is_same_template(earlier->pod, holder.pod));
+  }
   if (const api::Workload* replica_set = simulated.manifests().find_workload({pod.namespace_name, *pod.owner});
       replica_set != nullptr && replica_set != &holder) {
     return is_same_template(replica_set->pod, holder.pod);
@@ -93,6 +97,10 @@ bool admit_like(const api::Pod& pod, const Admission& admission, Admission::Webh
 
 const api::Workload* template_holder(const SimulatedCluster& simulated, const api::Meta& pod) {
   const WorkloadName direct{pod.namespace_name, *pod.owner};
+  if (pod.part_of) {  // What the operator has made shows the template better, until the custom resource changes.
+    const api::Workload* part = simulated.manifests().find_workload(workload_of(pod));
+    return part != nullptr && part->meta.uid.empty() ? part : simulated.manifests().find_workload(direct);
+  }
   if (pod.owner->kind == api::WorkloadKind::replica_set) {
     for (const WorkloadName& name : {workload_of(pod), top_owner(simulated, direct)}) {
       if (const api::Workload* found = simulated.manifests().find_workload(name); found != nullptr && name != direct) {
@@ -170,6 +178,9 @@ WorkloadName top_owner(const SimulatedCluster& simulated, WorkloadName workload)
   constexpr int most_steps = 8;  // References can be written in a circle.
   for (int step = 0; step < most_steps; ++step) {
     const api::Workload* found = simulated.manifests().find_workload(workload);
+    if (found != nullptr && found->meta.part_of) {
+      return {workload.namespace_name, *found->meta.part_of};
+    }
     if (found == nullptr || found->meta.owner->kind == api::WorkloadKind::other) {
       break;
     }

@@ -31,7 +31,7 @@ struct Shortfalls {
   [[nodiscard]] bool empty() const { return not_created.empty() && not_running.empty(); }
   [[nodiscard]] Shortfalls of(const WorkloadName& workload) const {
     Shortfalls own = *this;
-    const auto is_anothers = [&](const auto& one) { return one.workload != workload; };
+    const auto is_anothers = [&](const auto& one) { return !workload.covers(one.workload); };
     std::erase_if(own.not_created, is_anothers);
     std::erase_if(own.not_running, is_anothers);
     return own;

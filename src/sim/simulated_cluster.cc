@@ -4,6 +4,7 @@
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
+#include "sim/kueue/queues.h"
 #include "sim/pod_template.h"
 
 namespace berth {
@@ -14,7 +15,8 @@ SimulatedCluster::SimulatedCluster(api::Pool& pool, const Configuration& configu
       state_(configuration.features),
       scheduler_(state_, configuration.make_profiles(state_), seed, configuration.extender_roles()),
       loop_(scheduler_, configuration.backoff),
-      autoscaling_(std::make_unique<scaling::NodeAutoscaling>(*this)) {}
+      autoscaling_(std::make_unique<scaling::NodeAutoscaling>(*this)),
+      queues_(std::make_unique<kueue::Queues>(*this)) {}
 
 SimulatedCluster::~SimulatedCluster() = default;
 
@@ -24,7 +26,8 @@ Result<api::Pod> SimulatedCluster::pod_from_template(const api::Manifest& worklo
   api::Pod pod{.meta = {.name = name.owner.name,
                         .namespace_name = name.namespace_name,
                         .labels = wanted.labels,
-                        .owner = Shared(name.owner)},
+                        .owner = Shared(name.owner),
+                        .part_of = std::get<api::Workload>(workload.object).meta.part_of},
                .spec = wanted.spec,
                .eviction_blockers = wanted.eviction_blockers};
   std::vector<api::FieldError> unused;
@@ -54,6 +57,7 @@ Shortfalls SimulatedCluster::shortfalls() const {
   Shortfalls all{.not_running = rejected_};
   std::ranges::copy(std::views::values(refused_), std::back_inserter(all.not_created));
   successors_.report(all.not_created);
+  queues_->report(all.not_created);
   for (const std::unique_ptr<Controller>& controller : controllers_.all()) {
     if (controller->unmade() > 0) {
       all.not_created.push_back({.workload = name_of(controller->workload()),
@@ -113,8 +117,8 @@ bool SimulatedCluster::settle() {
   if (stands_still()) {
     return finish_terminations();
   }
-  const bool has_stepped =
-      finish_terminations() || make_ready() || successors_.end_back_off() || controllers_.release_next();
+  const bool has_stepped = finish_terminations() || make_ready() || successors_.end_back_off() ||
+                           controllers_.advance_parts() || controllers_.release_next();
   disruptions_.update_statuses();
   return has_stepped;
 }
@@ -184,6 +188,7 @@ std::optional<PodId> SimulatedCluster::submit(api::Pod pod, std::uint64_t arriva
   apply_ephemeral_claims(state_, pod);
   const PodId id = state_.add_pod(std::move(pod), arrival);
   if (const std::optional<NodeId> node = state_.pod(id).node; !node || !state_.nodes().present().contains(*node)) {
+    node ? void() : queues_->intercept(id, nullptr);
     return id;
   }
   if (std::optional<StartFailure> rejection = kubelet_rejection(state_, id)) {
@@ -315,6 +320,8 @@ PodId SimulatedCluster::create(api::Pod pod, std::uint64_t arrival, Controller& 
   }
   if (state_.pod(id).node) {
     accept(id);
+  } else {
+    queues_->intercept(id, &owner.workload());
   }
   tell(PodChange::created, id);
   return id;
@@ -341,6 +348,7 @@ void SimulatedCluster::remove(PodId pod, bool owner_reacts) {
     kubelets_.stop(pod);
     running_hooks_.erase(pod);
     made_.erase(pod);
+    queues_->forget(pod);
     controllers_.forget(pod, owner_reacts);
     controllers_.free_quota(state_.pod(pod).object.meta.namespace_name);
     successors_.note_gone(state_.pod(pod).object.meta);

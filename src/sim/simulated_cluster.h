@@ -20,9 +20,12 @@ namespace berth {
 namespace scaling {
 class NodeAutoscaling;
 }
+namespace kueue {
+class Queues;
+}
 
-/// Kubernetes in memory: a ClusterState with admission, controllers, kubelets, node autoscalers, a clock and the
-/// scheduler. assemble() fills it, and a Simulation runs it.
+/// Kubernetes in memory: a ClusterState with admission, controllers, kubelets, queues, node autoscalers, a clock and
+/// the scheduler. assemble() fills it, and a Simulation runs it.
 ///
 /// While a Transaction is open the controllers and the kubelets stand still, since nothing of theirs can be undone.
 /// A pod then still terminates and is replaced, as every controller would replace it.
@@ -60,6 +63,8 @@ class SimulatedCluster final : public ControllerClient {
   [[nodiscard]] DisruptionController& disruptions() { return disruptions_; }
   [[nodiscard]] scaling::NodeAutoscaling& autoscaling() { return *autoscaling_; }
   [[nodiscard]] const scaling::NodeAutoscaling& autoscaling() const { return *autoscaling_; }
+  [[nodiscard]] kueue::Queues& queues() { return *queues_; }
+  [[nodiscard]] const kueue::Queues& queues() const { return *queues_; }
   [[nodiscard]] Scheduler& scheduler() { return *deciding_; }
   [[nodiscard]] const OtherSchedulers& other_schedulers() const { return other_schedulers_; }
   [[nodiscard]] SchedulingLoop& loop() { return loop_; }
@@ -159,6 +164,7 @@ class SimulatedCluster final : public ControllerClient {
   DisruptionController disruptions_{*this};
   Kubelets kubelets_{state_};
   std::unique_ptr<scaling::NodeAutoscaling> autoscaling_;
+  std::unique_ptr<kueue::Queues> queues_;
   std::optional<Second> now_;  ///< Nothing until the clock is started.
   std::vector<std::string> deleted_;
   std::map<WorkloadName, UncreatedPods> refused_;  ///< Those that no controller will try again.

@@ -2,6 +2,7 @@
 
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
+#include "sim/kueue/queues.h"
 #include "sim/node_changes.h"
 
 namespace berth {
@@ -75,8 +76,27 @@ void Simulation::run_to_standstill() {
         on_attempt();
       }
     }
-    has_stepped = cluster_.settle();
+    has_stepped = cluster_.settle() || admit_from_queues();
   }
+}
+
+bool Simulation::admit_from_queues() {
+  if (cluster_.state().journal().is_recording()) {
+    return false;
+  }
+  const kueue::Queues::Step step = cluster_.queues().admit();
+  for (const auto& [victim, preemptor] : step.evictions) {
+    if (cluster_.state().pod(victim).node) {
+      on_preempting(victim, preemptor, true);
+    }
+    cluster_.evict(victim, false);
+  }
+  for (const PodId pod : step.changed) {
+    loop_.forget(pod);
+    loop_.enqueue(pod);
+    next_autoscaler_ = 0;
+  }
+  return !step.changed.empty();
 }
 
 // The autoscaler sees the pods before a static pool's new nodes are ready, and may have other plans for them.

@@ -64,6 +64,7 @@ class Simulation : private ClusterWriter {
   void report_failure(const Decision& decision, bool had_the_turn) override;
 
   void run_to_standstill();
+  bool admit_from_queues();
   void add_nodes_while_static_ones_start();
   bool add_nodes();
   bool remove_useless_nodes();

@@ -6,6 +6,7 @@
 
 #include "base/string_map.h"
 #include "sim/autoscalers/bounds.h"
+#include "sim/kueue/objects.h"
 #include "sim/manifests.h"
 
 namespace berth {
@@ -35,8 +36,10 @@ void apply_unobserved_specs(api::Input& input) {
   std::map<WorkloadName, ReplicaSets> replica_sets;
   std::set<WorkloadName> applied;
   std::set<WorkloadName> deployments;
+  bool has_queues = false;
   for (const api::Manifest& manifest : input.manifests) {
     const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    has_queues = has_queues || api::get_custom<kueue::LocalQueue>(manifest.object) != nullptr;
     if (workload != nullptr && workload->kind == api::WorkloadKind::deployment) {
       deployments.insert(name_of(*workload));
     }
@@ -50,7 +53,9 @@ void apply_unobserved_specs(api::Input& input) {
   const auto is_unobserved = [&](const api::Workload& workload) {
     const api::Autoscaler* const* scaler = find_in(autoscalers, name_of(workload));
     const bool is_managed = deployments.contains({workload.meta.namespace_name, *workload.meta.owner});
-    if ((workload.is_short && !is_managed) ||
+    const bool is_queued =
+        has_queues && workload.awaits_queue && !workload.finished && workload.kind != api::WorkloadKind::cron_job;
+    if (is_queued || (workload.is_short && !is_managed) ||
         (scaler != nullptr && within_bounds(**scaler, workload.replicas) != workload.replicas)) {
       return true;
     }

@@ -12,16 +12,23 @@ using api::WorkloadKind;
 std::string WorkloadName::resource() const { return lower_case(owner.kind_name) + "/" + owner.name; }
 
 WorkloadName name_of(const api::Workload& workload) {
-  return {workload.meta.namespace_name, api::owner_reference(workload.kind, workload.meta.name)};
+  return {workload.meta.namespace_name,
+          workload.part ? *workload.meta.part_of : api::owner_reference(workload.kind, workload.meta.name)};
 }
 
 WorkloadName target_of(const api::Autoscaler& scaler) {
+  if (scaler.target_part) {
+    return {scaler.meta.namespace_name, *scaler.target_part};
+  }
   return parse_workload_name(scaler.target_kind + "/" + scaler.target_name, scaler.meta.namespace_name)
       .value_or(
           WorkloadName{scaler.meta.namespace_name, {.kind_name = scaler.target_kind, .name = scaler.target_name}});
 }
 
 WorkloadName workload_of(const api::Meta& pod) {
+  if (pod.part_of) {
+    return {pod.namespace_name, *pod.part_of};
+  }
   if (!pod.owner) {
     return {pod.namespace_name, {.kind_name = "Pod", .name = pod.name}};
   }

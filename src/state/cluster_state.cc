@@ -19,7 +19,7 @@ SchedulingStatus PodRecord::status() const {
   if (node) {
     return object.meta.terminating ? SchedulingStatus::leaving : SchedulingStatus::placed;
   }
-  if (object.meta.terminating || !shape->spec->handling->gates.empty()) {
+  if (object.meta.terminating || !shape->spec->handling->gates.empty() || !shape->spec->handling->queue_hold.empty()) {
     return SchedulingStatus::idle;
   }
   return nominated ? SchedulingStatus::nominated : SchedulingStatus::waiting;
@@ -320,8 +320,10 @@ bool store(ClusterState& cluster, api::Object object, bool exists) {
                  [&](api::Service& service) { cluster.set_service(name, if_exists(std::move(service.selector))); },
                  [&](api::DisruptionBudget& budget) { cluster.set_budget(name, if_exists(std::move(budget))); },
                  [&](api::Workload& workload) {
-                   cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
-                                     if_exists(std::move(workload.selector)));
+                   if (!workload.part) {
+                     cluster.set_owner({meta.namespace_name, api::owner_reference(workload.kind, meta.name)},
+                                       if_exists(std::move(workload.selector)));
+                   }
                  },
                  [&](api::CustomObject& custom) {
                    for (const auto& extension : cluster.extensions()) {

@@ -20,6 +20,15 @@ std::vector<api::Port> host_ports_of(const api::Containers& containers, const ap
   return ports;
 }
 
+std::string group_of(const api::Pod& pod) {
+  const api::GangSpec& gang = pod.spec->handling->gang;
+  std::string name = pod.meta.labels->value_or(api::pod_group_label, gang.group);
+  if (name.empty() && gang.spelling == api::GangSpec::Spelling::leader_worker_set) {
+    name = pod.meta.labels->value_or(api::leader_group_label, "");
+  }
+  return name.empty() ? "" : pod.meta.namespace_name + "/" + name;
+}
+
 }  // namespace
 
 bool PodIndex::ShapeKey::operator==(const ShapeKey& other) const {
@@ -75,18 +84,16 @@ PodShape& PodIndex::acquire(const api::Pod& pod) {
     ++(*known)->pods;
     return **known;
   }
-  const std::string* group = pod.meta.labels->find(api::pod_group_label);
-  auto made = std::make_unique<PodShape>(
-      PodShape{.serial = next_serial_++,
-               .namespace_name = pod.meta.namespace_name,
-               .labels = pod.meta.labels,
-               .owner = pod.meta.owner,
-               .spec = pod.spec,
-               .priority = pod.priority(),
-               .demands = demands_of(*pod.spec->containers, features_, resources_),
-               .host_ports = host_ports_of(*pod.spec->containers, features_),
-               .group = group == nullptr || group->empty() ? "" : pod.meta.namespace_name + "/" + *group,
-               .pods = 1});
+  auto made = std::make_unique<PodShape>(PodShape{.serial = next_serial_++,
+                                                  .namespace_name = pod.meta.namespace_name,
+                                                  .labels = pod.meta.labels,
+                                                  .owner = pod.meta.owner,
+                                                  .spec = pod.spec,
+                                                  .priority = pod.priority(),
+                                                  .demands = demands_of(*pod.spec->containers, features_, resources_),
+                                                  .host_ports = host_ports_of(*pod.spec->containers, features_),
+                                                  .group = group_of(pod),
+                                                  .pods = 1});
   PodShape& shape = *made;
   shapes_.emplace(key_of(shape), std::move(made));
   for (SelectorCounts* selector_counts : unanchored_) {

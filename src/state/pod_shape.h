@@ -38,7 +38,7 @@ struct PodShape {
   std::int32_t priority = 0;
   Demands demands;
   std::vector<api::Port> host_ports;
-  std::string group;  ///< The PodGroup that its label names, as "namespace/name". Empty for most.
+  std::string group;  ///< The PodGroup that it names, as "namespace/name". Empty for most.
 
   // The rest is kept by the indexes.
   std::size_t pods = 0;

@@ -14,6 +14,8 @@ spec:
     subresources: {status: {}}
     additionalPrinterColumns:
     - {name: Min member, type: integer, jsonPath: .spec.minMember}
+    - {name: Phase, type: string, jsonPath: .status.phase}
+    - {name: Running, type: integer, jsonPath: .status.running}
     schema:
       openAPIV3Schema:
         description: The pods labelled scheduling.x-k8s.io/pod-group with this name start together or not at all.

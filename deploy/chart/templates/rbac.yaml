@@ -26,6 +26,9 @@ rules:
 - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [create, delete]}
 - {apiGroups: [metrics.k8s.io], resources: [nodes], verbs: [list]}
 - {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas, podgroups], verbs: [list, watch]}
+- {apiGroups: [scheduling.k8s.io, scheduling.volcano.sh], resources: [podgroups], verbs: [list, watch]}
+- {apiGroups: [scheduling.x-k8s.io], resources: [elasticquotas/status, podgroups/status], verbs: [patch]}
+- {apiGroups: [scheduling.k8s.io], resources: [podgroups/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/binding], verbs: [create]}
 # To read back a binding that got no answer, and to preempt.
 - {apiGroups: [""], resources: [pods], verbs: [get, delete]}

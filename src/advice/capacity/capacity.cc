@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "advice/capacity/replica_source.h"
 #include "base/text.h"
 #include "scheduler/explainer.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
+#include "sim/kueue/queues.h"
 #include "sim/simulation.h"
 
 namespace berth {
@@ -113,6 +115,50 @@ bool place_copy(SimulatedCluster& simulated, PodId copy, const api::Workload* wo
   return false;
 }
 
+/// Its pods have no node yet. There are none if one of them is refused.
+std::vector<PodId> add_replica(SimulatedCluster& simulated, ReplicaSource& source, Capacity& capacity) {
+  Result<std::vector<ReplicaSource::Copy>> copies = source.next();
+  std::vector<PodId> pods;
+  Result<> allowed = copies ? Result<>() : std::unexpected(copies.error());
+  for (std::size_t position = 0; allowed && position < copies->size(); ++position) {
+    auto& [pod, workload] = (*copies)[position];
+    allowed = prepare(simulated, workload, pod);
+    pods.push_back(simulated.state().add_pod(std::move(pod), position));
+  }
+  if (!allowed) {
+    capacity.message = capacity.limit = allowed.error().message;
+    pods.clear();
+  }
+  return pods;
+}
+
+/// Only a whole replica counts.
+bool place_replica(SimulatedCluster& simulated, std::span<const PodId> pods, std::size_t more, Growth& growth,
+                   Capacity& capacity) {
+  const ClusterState& cluster = simulated.state();
+  if (pods.size() > 1) {
+    schedule_only(simulated, pods);
+  }
+  for (const PodId pod : pods) {
+    const api::Workload* workload = simulated.manifests().find_workload(workload_of(cluster.pod(pod).object.meta));
+    if (!place_copy(simulated, pod, workload, more, growth, capacity)) {
+      return false;
+    }
+    if (const std::optional<StartFailure> failure = start_failure(cluster, pod)) {
+      capacity.limit = failure->reason;
+      capacity.message = fmt::format("the next goes to {} and does not run: {}",
+                                     cluster.nodes().name(cluster.pod(pod).node.value()), failure->message);
+      return false;
+    }
+  }
+  for (const PodId pod : pods) {
+    if (const NodeId node = cluster.pod(pod).node.value(); std::ranges::count(growth.nodes(), node) <= 0) {
+      ++capacity.by_node[index(node)];
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 PodId youngest_of(const ClusterState& cluster, const std::vector<PodId>& pods) {
@@ -134,54 +180,33 @@ Result<api::Pod> sample_of(const SimulatedCluster& simulated, const WorkloadName
 Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler, const Subject& subject,
                                std::size_t most) {
   ClusterState& cluster = simulated.state();
+  Result<ReplicaSource> source = ReplicaSource::of(simulated, subject);
+  BERTH_TRY(source);
   const auto* name = std::get_if<WorkloadName>(&subject);
-  const Result<api::Pod> sample =
-      name != nullptr ? sample_of(simulated, *name) : cluster.pod(std::get<PodId>(subject)).object;
-  BERTH_TRY(sample);
-  if (eviction_outcome_of({.owner = sample->meta.owner}) == EvictionOutcome::tied) {
-    return fail("{} runs once on each node, so there are no more copies to count",
-                workload_of(sample->meta).to_string());
-  }
-  const api::Workload* workload = simulated.manifests().find_workload(workload_of(sample->meta));
-  Capacity capacity{.subject = name != nullptr ? name->to_string() : sample->meta.key(),
-                    .by_node = std::vector<std::size_t>(cluster.nodes().capacity())};
-
-  const std::optional<PodId> existing = cluster.find_pod(sample->meta.key());
-  const Result<api::Pod> sibling = existing ? simulated.sibling_of(*existing) : sample;
-  if (!sibling) {
-    capacity.message = capacity.limit = sibling.error().message;
+  Capacity capacity{
+      .subject = name != nullptr ? name->to_string() : cluster.pod(std::get<PodId>(subject)).object.meta.key(),
+      .by_node = std::vector<std::size_t>(cluster.nodes().capacity()),
+      .message = source->refusal(),
+      .limit = source->refusal()};
+  if (!source->refusal().empty()) {
     return capacity;
   }
 
   const Transaction undone(cluster.journal());
+  const std::optional<kueue::Queues::Headroom> quota = simulated.queues().headroom(source->examples());
   std::optional<Gang> gang;
   Growth growth(simulated, most);
-  for (std::size_t number = 1; capacity.fits < most; ++number) {
-    api::Pod copy = fresh_copy(*sibling, fmt::format("{}-copy-{}", sample->meta.name, number));
-    if (cluster.find_pod(copy.meta.key())) {
-      continue;
-    }
-    if (const Result<> allowed = prepare(simulated, workload, copy); !allowed) {
-      capacity.message = capacity.limit = allowed.error().message;
+  for (; capacity.fits < most; ++capacity.fits) {
+    if (quota && capacity.fits == quota->copies) {
+      capacity.message = capacity.limit = quota->limit;
       break;
     }
-    const PodId id = cluster.add_pod(std::move(copy), 0);
-    if (capacity.fits == 0) {
-      gang = scheduler.gang_of(id);
+    const std::vector<PodId> pods = add_replica(simulated, *source, capacity);
+    if (capacity.fits == 0 && pods.size() == 1) {
+      gang = scheduler.gang_of(pods.front());
     }
-    if (!place_copy(simulated, id, workload, most - capacity.fits - 1, growth, capacity)) {
+    if (pods.empty() || !place_replica(simulated, pods, most - capacity.fits - 1, growth, capacity)) {
       break;
-    }
-    const NodeId node = cluster.pod(id).node.value();
-    if (const std::optional<StartFailure> failure = start_failure(cluster, id)) {
-      capacity.limit = failure->reason;
-      capacity.message =
-          fmt::format("the next goes to {} and does not run: {}", cluster.nodes().name(node), failure->message);
-      break;
-    }
-    ++capacity.fits;
-    if (std::ranges::count(growth.nodes(), node) <= 0) {
-      ++capacity.by_node[index(node)];
     }
   }
   std::ranges::transform(growth.nodes(), std::back_inserter(capacity.new_nodes),

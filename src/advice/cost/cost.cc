@@ -95,7 +95,8 @@ CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& 
                     .headroom = options.headroom,
                     .bill = std::move(bill),
                     .planned = total_of(cluster),
-                    .cheapest = find_cheapest(cluster, options.headroom)};
+                    .cheapest = find_cheapest(cluster, options.headroom),
+                    .gpus = take_gpu_stock(state, state.all_pods())};
   for (const PodId pod : state.all_pods()) {
     if (!state.pod(pod).node && !state.pod(pod).shape->owner->ties_to_node()) {
       report.pending.push_back(state.pod(pod).object.meta.key());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "advice/cost/action.h"
+#include "advice/gpus/inventory.h"
 
 namespace berth::cost {
 
@@ -20,6 +21,7 @@ struct CostReport {
   Amount planned;  ///< With the nodes that the autoscalers add for the pods that have none.
   Amount at_rest;  ///< Once they have also removed and replaced what they will. Each saving is counted from this.
   CheapestFleet cheapest;
+  std::vector<GpuStock> gpus;
   std::vector<Action> actions;       ///< The largest saving first. Each is for that action alone.
   std::vector<Action> choices;       ///< Those that only the user can judge: arm64 and spot.
   std::vector<std::string> pending;  ///< The pods that no node takes, and that the fleet leaves out.

@@ -1,6 +1,7 @@
 #include "advice/explain/explain.h"
 
 #include "scheduler/explainer.h"
+#include "sim/kueue/queues.h"
 
 #include <algorithm>
 #include <map>
@@ -22,6 +23,9 @@ PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const 
   cluster.update_pod(cast.pod, std::move(unbound));
   cluster.unplace(cast.pod);
   answer.explanation = Explainer(scheduler).explain(cast.pod);
+  if (std::string admission = simulated.queues().admission_of(cast.pod); !admission.empty()) {
+    answer.explanation.notes.push_back(std::move(admission));
+  }
   if (answer.new_node && answer.explanation.decision.node) {
     answer.explanation.decision.node = planned;
   }
@@ -32,18 +36,22 @@ PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const 
     answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
   }
   if (!answer.explanation.decision.node && answer.bound_to.empty()) {
+    if (asks_for_gpus(cluster, *cluster.pod(cast.pod).shape)) {
+      answer.gpus = take_gpu_stock(cluster, std::array{cast.pod});
+    }
     answer.unprovided = simulated.autoscaling().why_unprovided(cast.pod);
     answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
   }
   return answer;
 }
 
-bool share_a_template(const PodShape& a, const PodShape& b) {
+bool share_a_template(const PodRecord& a, const PodRecord& b) {
   const auto parts = [](const PodShape& shape) {
     return std::tie(shape.namespace_name, shape.owner, shape.spec->containers, shape.spec->pod_terms,
                     shape.spec->spread);
   };
-  return parts(a) == parts(b);
+  const api::Meta& meta = a.object.meta;
+  return meta.part_of ? workload_of(meta) == workload_of(b.object.meta) : parts(*a.shape) == parts(*b.shape);
 }
 
 /// `unbound` is in queue order.
@@ -52,8 +60,8 @@ FixSubjects cast_around(const SimulatedCluster& simulated, PodId pod, const std:
   const std::size_t largest_family = edit_target(simulated, pod).is_pod() ? 0 : largest_cast;
   FixSubjects cast{.pod = pod};
   for (const PodId other : unbound) {
-    const bool is_kin = other == pod || (cast.family.size() < largest_family &&
-                                         share_a_template(*cluster.pod(pod).shape, *cluster.pod(other).shape));
+    const bool is_kin =
+        other == pod || (cast.family.size() < largest_family && share_a_template(cluster.pod(pod), cluster.pod(other)));
     if (is_kin) {
       cast.family.push_back(other);
     }

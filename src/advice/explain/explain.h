@@ -7,6 +7,7 @@
 #include "advice/explain/causes.h"
 #include "advice/explain/diagnosis.h"
 #include "advice/fixes/fixes.h"
+#include "advice/gpus/inventory.h"
 #include "advice/plan/plan.h"
 #include "scheduler/explanation.h"
 #include "sim/autoscalers/node_autoscaling.h"
@@ -23,6 +24,7 @@ struct PodExplanation {
 
   // Where it fits on no node:
   std::vector<scaling::NoScaleUp> unprovided;
+  std::vector<GpuStock> gpus;  ///< If it asks for any.
   Diagnosis diagnosis;
   std::vector<Fix> fixes;
 

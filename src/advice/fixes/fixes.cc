@@ -9,6 +9,7 @@
 #include <set>
 
 #include "advice/fixes/disruption.h"
+#include "api/custom_workload.h"
 #include "scheduler/explainer.h"
 #include "sim/pod_template.h"
 
@@ -350,6 +351,9 @@ std::vector<Fix> find_fixes(SimulatedCluster& simulated, Scheduler& scheduler, c
 WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod) {
   const api::Meta& meta = simulated.state().pod(pod).object.meta;
   const auto written = simulated.written(pod);
+  if (meta.part_of && (!written || written->is_template)) {
+    return workload_of(meta);
+  }
   const bool is_its_own = meta.owner->kind == api::WorkloadKind::other || (written && !written->is_template);
   const WorkloadName name =
       workload_of(is_its_own ? api::Meta{.name = meta.name, .namespace_name = meta.namespace_name} : meta);
@@ -366,7 +370,7 @@ WorkloadName edit_target(const SimulatedCluster& simulated, PodId pod, const Fix
 
 Shared<api::PodSpec> written_spec(const SimulatedCluster& simulated, PodId pod) {
   if (const api::Workload* workload = simulated.manifests().find_workload(edit_target(simulated, pod))) {
-    return workload->pod.spec;
+    return workload->part ? workload->part->written : workload->pod.spec;
   }
   const auto written = simulated.written(pod);
   return written ? written->spec : simulated.state().pod(pod).object.spec;

@@ -84,7 +84,7 @@ std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId po
   const ClusterState& cluster = simulated.state();
   const api::Meta& meta = cluster.pod(pod).object.meta;
   const api::Workload* workload = simulated.manifests().find_workload(workload_of(meta));
-  if (workload == nullptr || !workload->must_surge()) {
+  if (workload == nullptr || workload->part || !workload->must_surge()) {
     return std::nullopt;
   }
   std::vector<PodId> old = pods_of(cluster, workload_of(meta));

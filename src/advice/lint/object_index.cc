@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "api/custom_workload.h"
 #include "api/decode/workload.h"
 #include "base/overloaded.h"
 #include "base/string_map.h"
@@ -106,6 +107,53 @@ void ObjectIndex::observe_pod(const api::Field& object, const api::ObservedObjec
   keep(name.is_pod() ? templates : stand_ins_, name, std::move(found));
 }
 
+// One that takes its template from another object is judged by way of that.
+void ObjectIndex::observe_parts(const api::Field& object, const api::ObservedObject& observed) {
+  const auto* custom = api::get_custom<api::CustomWorkload>(*observed.object);
+  for (const api::Workload& part : custom != nullptr ? std::span(custom->parts) : std::span<const api::Workload>()) {
+    if (part.part->loan && part.part->loan->takes_all) {
+      continue;
+    }
+    Template found{.source = source_of(object, observed), .workload = part};
+    found.source.name = name_of(part).to_string();
+    // The containers that the operator adds are not the user's to mend.
+    revise(found.workload.pod.spec, [&](api::PodSpec& spec) {
+      revise(spec.containers, [&](api::Containers& containers) {
+        std::erase_if(containers.list, [&](const api::Container& one) {
+          return std::ranges::count(part.part->written->containers->list, one.name, &api::Container::name) == 0;
+        });
+      });
+    });
+    if (part.replicas > 0) {
+      keep(templates, name_of(part), std::move(found));
+    }
+  }
+}
+
+void ObjectIndex::leave_to_custom_resources() {
+  std::multimap<std::string, api::Workload> parts;
+  for (const auto& [name, found] : templates) {
+    if (found.workload.part) {
+      parts.emplace(name.namespace_name, found.workload);
+    }
+  }
+  const auto is_a_parts = [&](const auto& entry) {
+    const api::Workload& workload = entry.second.workload;
+    const auto [first, last] = parts.equal_range(workload.meta.namespace_name);
+    return workload.meta.owner && std::any_of(first, last, [&](const auto& part) {
+             return api::is_of_part(*workload.pod.labels, part.second);
+           });
+  };
+  std::erase_if(templates, is_a_parts);
+  std::erase_if(stand_ins_, is_a_parts);
+  for (auto& [key, scaler] : autoscalers) {
+    for (auto [part, last] = parts.equal_range(scaler.object.meta.namespace_name);
+         part != last && !scaler.object.target_part; ++part) {
+      scaler.object = api::for_part(scaler.object, part->second).value_or(scaler.object);
+    }
+  }
+}
+
 // A field of the wrong type that the loader has let pass reads as empty here.
 void ObjectIndex::observe(const api::ObservedObject& observed) {
   api::DecodeContext reading{.document = observed.document, .root = observed.root};
@@ -126,6 +174,7 @@ void ObjectIndex::observe(const api::ObservedObject& observed) {
                      keep(templates, name_of(workload), template_of(object, observed, workload));
                    }
                  },
+                 [&](const api::CustomObject& /*custom*/) { observe_parts(object, observed); },
                  [&](const api::DisruptionBudget& budget) { keep(budgets, key, {source(), budget}); },
                  [&](const api::PriorityClass& found) { keep(classes, key, {source(), found}); },
                  [&](const api::Namespace& found) { keep(namespaces, key, {source(), *found.meta.labels}); },
@@ -136,6 +185,7 @@ void ObjectIndex::observe(const api::ObservedObject& observed) {
 }
 
 void ObjectIndex::settle() {
+  leave_to_custom_resources();
   std::erase_if(stand_ins_, [&](const auto& entry) { return managed_.contains(entry.first); });
   // A manifest without replicas keeps the count there is, or gets its autoscaler's least.
   for (auto& [name, found] : templates) {

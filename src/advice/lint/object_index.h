@@ -61,6 +61,9 @@ class ObjectIndex {
 
  private:
   void observe_pod(const api::Field& object, const api::ObservedObject& observed, const api::Pod& pod);
+  void observe_parts(const api::Field& object, const api::ObservedObject& observed);
+  /// Drops what operators have made, where the input has their custom resources.
+  void leave_to_custom_resources();
 
   std::map<WorkloadName, Template> stand_ins_;
   std::set<WorkloadName> managed_;  ///< Such as a CronJob's Jobs, which are judged by way of their owner.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/node_changes.h"
+#include "sim/scaled_parts.h"
 
 namespace berth {
 namespace {
@@ -49,12 +50,36 @@ std::vector<std::string_view> neighbours_of(const api::Input& input, const Workl
   return names;
 }
 
+/// Those of a custom resource that the text names, each as it is being applied.
+std::vector<api::Workload*> applied_parts(api::Input& input, const std::string& text,
+                                          const std::string& default_namespace) {
+  std::set<WorkloadName> names;
+  for (const api::Manifest& manifest : input.manifests) {
+    const auto* workload = std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && workload->part && api::names_part(text, default_namespace, *workload)) {
+      names.insert(name_of(*workload));
+    }
+  }
+  std::vector<api::Workload*> parts(names.size());
+  std::ranges::transform(names, parts.begin(), [&](const WorkloadName& name) { return applied_workload(input, name); });
+  return parts;
+}
+
 Result<> scale(api::Input& input, const std::string& text, const std::string& default_namespace) {
   const auto [target, count] = with_count(text, std::nullopt);
   const auto name = parse_workload_name(target, default_namespace);
-  if (!name || !count || *count < 0 || *count > SimulatedCluster::most_made_pods) {
+  const Result<std::vector<api::Workload*>> parts = scaled_together(applied_parts(input, target, default_namespace));
+  BERTH_TRY(parts);
+  if ((!name && parts->empty()) || !count || *count < 0 || *count > SimulatedCluster::most_made_pods) {
     return fail("--scale takes a workload and up to {} replicas, as in deploy/web=10",
                 SimulatedCluster::most_made_pods);
+  }
+  for (api::Workload* part : *parts) {
+    part->replicas = *count * part->part->pods_per_replica;
+    part->states_replicas = true;
+  }
+  if (!parts->empty() || !name) {
+    return {};
   }
   if (name->owner.kind == api::WorkloadKind::daemon_set) {
     return fail("--scale: a DaemonSet has a pod for each node, and no count");
@@ -76,6 +101,10 @@ Result<> restart(api::Input& input, const std::string& text, const std::string& 
         workload->restarted = workload->restarted || manifest.is_applied();
       }
     }
+    return {};
+  }
+  if (const std::vector<api::Workload*> parts = applied_parts(input, text, default_namespace); !parts.empty()) {
+    std::ranges::for_each(parts, [](api::Workload* part) { part->restarted = true; });
     return {};
   }
   const auto name = parse_workload_name(text, default_namespace);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/custom_workload.h"
 #include "sim/controllers/budgets.h"
 #include "sim/controllers/displacement.h"
 
@@ -56,6 +57,10 @@ std::optional<std::string> EvictionFilter::by_nature(const PodRecord& pod) const
   }
   if (meta.owner->kind == api::WorkloadKind::job) {
     return "it is a Job's, which may count an eviction as a failure";
+  }
+  if (const api::Workload* part = meta.part_of ? simulated_.manifests().find_workload(workload_of(meta)) : nullptr;
+      part != nullptr && !part->part->survives_moves) {
+    return fmt::format("it is a {}'s, whose other pods would restart or lose work without it", part->part->kind);
   }
   if (meta.owner->kind == api::WorkloadKind::other) {
     return fmt::format("berth cannot tell what its controller, a {:.64}, would make in its place",

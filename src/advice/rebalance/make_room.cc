@@ -2,6 +2,7 @@
 
 #include "plugins/dynamic_resources/device_store.h"
 #include "scheduler/explainer.h"
+#include "scheduler/gang_search.h"
 
 #include <algorithm>
 
@@ -117,9 +118,106 @@ Mover::Outcome clear(Mover& mover, PodId pending, NodeToClear clearing, const Mo
   return std::unexpected(obstacle);
 }
 
+/// Frees nodes for a gang's members one after another. No pod may move onto a node that a member is to have.
+class GangClearing {
+ public:
+  GangClearing(Mover& mover, const Gang& gang, const Strategy& strategy, const NodeSet* within)
+      : mover_(mover), cluster_(mover.cluster()), gang_(gang), strategy_(strategy), within_(within) {}
+
+  Mover::Outcome run() {
+    Transaction transaction(cluster_.journal());
+    for (std::size_t round = 0; round <= gang_.needed; ++round) {
+      const std::optional<std::vector<NodeToClear>> options = find_options();
+      if (!options) {
+        mover_.place_pending();
+        break;
+      }
+      if (std::ranges::none_of(*options, [&](const NodeToClear& option) { return clear_for_member(option); })) {
+        return std::unexpected(obstacle_);
+      }
+    }
+    if (std::ranges::none_of(gang_.members, [&](PodId member) { return cluster_.pod(member).node.has_value(); })) {
+      return std::unexpected("the room would go to a pod that is ahead in the queue");
+    }
+    transaction.commit();
+    return {};
+  }
+
+ private:
+  /// For the first member that does not fit beside the others, each with the pods that must go. Nothing if all fit.
+  std::optional<std::vector<NodeToClear>> find_options() {
+    SchedulingCycle& steps = mover_.scheduler().cycle();
+    const Confinement confined(steps, within_);
+    const Transaction undone(cluster_.journal());
+    Decisions members = gang_.undecided();
+    if (place_greedily(steps, members, gang_.needed) == gang_.needed) {
+      return std::nullopt;
+    }
+    reserved_.reset(cluster_.nodes().capacity());
+    std::ranges::for_each(members,
+                          [&](const Decision& member) { member.node ? reserved_.insert(*member.node) : void(); });
+    const PodId next = std::ranges::find(members, std::optional<NodeId>(), &Decision::node)->pod;
+    std::vector<NodeToClear> options = candidates(mover_, next, strategy_);
+    for (NodeToClear& option : options) {
+      option.pods = needed_of(mover_, next, option).value_or(option.pods);
+    }
+    obstacle_ = options.empty() ? why_unresolvable(mover_, next, strategy_) : "";
+    return options;
+  }
+
+  bool clear_for_member(const NodeToClear& option) {
+    const MoveGoal aim{.strategy = strategy_,
+                       .why = "makes room for " + gang_.name,
+                       .is_served_by = [&](NodeId node) { return !reserved_.contains(node); },
+                       .otherwise = "which the gang needs"};
+    Transaction transaction(cluster_.journal());
+    for (const PodId pod : option.pods) {
+      if (const Mover::Outcome moved = mover_.move(pod, aim); !moved) {
+        obstacle_ = obstacle_.empty()
+                        ? fmt::format("{} is in the way, and {}", cluster_.pod(pod).object.meta.key(), moved.error())
+                        : obstacle_;
+        return false;
+      }
+    }
+    transaction.commit();
+    return true;
+  }
+
+  Mover& mover_;
+  ClusterState& cluster_;
+  const Gang& gang_;
+  const Strategy& strategy_;
+  const NodeSet* within_;
+  NodeSet reserved_;
+  std::string obstacle_;
+};
+
+/// A gang that requires one domain is tried in the few with the most room.
+Mover::Outcome make_room_for_gang(Mover& mover, const Gang& gang, const Strategy& strategy) {
+  constexpr std::size_t most_domains = 8;
+  if (!gang.domain.is_required) {
+    return GangClearing(mover, gang, strategy, nullptr).run();
+  }
+  Decisions members = gang.undecided();
+  const std::vector<GangSearch::Room> rooms = GangSearch(mover.scheduler().cycle(), members).rooms(gang.domain.key);
+  std::string obstacle = "no node has the label " + gang.domain.key;
+  for (std::size_t tried = 0; tried < std::min(most_domains, rooms.size()); ++tried) {
+    const NodeSet nodes = nodes_of_domain(mover.cluster(), gang.domain.key, rooms[rooms.size() - 1 - tried].value);
+    const Mover::Outcome cleared = GangClearing(mover, gang, strategy, &nodes).run();
+    if (cleared) {
+      return {};
+    }
+    obstacle = tried == 0 ? cleared.error() : obstacle;
+  }
+  return std::unexpected(obstacle);
+}
+
 }  // namespace
 
 Mover::Outcome make_room(Mover& mover, PodId pending, const Strategy& strategy) {
+  if (const std::optional<Gang> gang = mover.scheduler().gang_of(pending)) {
+    return gang->refusal.empty() ? make_room_for_gang(mover, *gang, strategy) : std::unexpected(gang->refusal);
+  }
   const MoveGoal aim{.strategy = strategy, .why = "makes room for " + mover.cluster().pod(pending).object.meta.key()};
   std::string first_obstacle;
   for (NodeToClear& clearing : candidates(mover, pending, strategy)) {

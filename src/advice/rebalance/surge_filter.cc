@@ -21,7 +21,7 @@ api::Pod as_released(api::Pod pod) {
 std::optional<std::string> SurgeFilter::reason(PodId id, std::size_t ready, std::size_t pods) const {
   const PodRecord& pod = simulated_.state().pod(id);
   const WorkloadName name = workload_of(pod.object.meta);
-  if (name.owner.kind != api::WorkloadKind::deployment) {
+  if (name.owner.kind != api::WorkloadKind::deployment || pod.object.meta.part_of) {
     return "only a Deployment can run an extra pod";
   }
   const api::Workload* deployment = simulated_.manifests().find_workload(name);
@@ -56,7 +56,7 @@ std::optional<std::string> SurgeFilter::by_labels(const api::Pod& pod, const api
   for (auto entry = workloads.lower_bound({.namespace_name = namespace_name});
        entry != workloads.end() && entry->first.namespace_name == namespace_name; ++entry) {
     const auto& other = std::get<api::Workload>(entry->second.object);
-    if (adopts_pods(other.kind) && !other.selector.empty() && other.selector.matches(*labels)) {
+    if (adopts_pods(other.kind) && !other.part && !other.selector.empty() && other.selector.matches(*labels)) {
       return fmt::format("{} selects it too, and would adopt it", entry->first.resource());
     }
   }

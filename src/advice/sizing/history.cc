@@ -47,6 +47,9 @@ std::optional<WorkloadName> History::owner_of(const std::string& namespace_name,
 }
 
 std::optional<WorkloadName> History::owner_of(const api::Meta& pod) const {
+  if (pod.part_of) {  // A job's template cannot be changed.
+    return pod.part_of->kind != WorkloadKind::job ? std::optional(workload_of(pod)) : std::nullopt;
+  }
   const api::Workload* direct = simulated_.manifests().find_workload({pod.namespace_name, *pod.owner});
   WorkloadName name =
       top_owner(simulated_, direct != nullptr && direct->meta.owner ? name_of(*direct) : workload_of(pod));

@@ -141,7 +141,8 @@ Recommendation recommend(SimulatedCluster& simulated, const History& history,
         .workload = name,
         .containers = advise_requests(name, *spec.containers,
                                       {.simulated = simulated, .history = history, .autoscalers = autoscalers}),
-        .pods = pods};
+        .pods = pods,
+        .part = workload != nullptr ? workload->part : nullptr};
     for (const auto& [container, model] : models) {
       const auto is_it = [&, &wanted = container](const ContainerAdvice& one) { return one.after.name == wanted; };
       if (std::ranges::none_of(advice.containers, is_it)) {

@@ -5,6 +5,7 @@
 
 #include "advice/sizing/resizer.h"
 #include "advice/subject.h"
+#include "api/custom_workload.h"
 #include "api/resources.h"
 
 namespace berth::sizing {
@@ -28,12 +29,26 @@ struct Request {
   [[nodiscard]] std::int64_t ample() const { return round_up(resource, coverage.peak * safety_margin); }
 };
 
+bool has_place_for(const api::Part& part, const std::string& container) {
+  const std::vector<api::Container>& all = part.written->containers->list;
+  const auto found = std::ranges::find(all, container, &api::Container::name);
+  const auto first_main = std::ranges::find(all, api::ContainerRole::main, &api::Container::role);
+  return found != all.end() &&
+         part.place_of(found >= first_main
+                           ? fmt::format("/spec/containers/{}/resources", found - first_main)
+                           : fmt::format("/spec/initContainers/{}/resources", found - all.begin())) != nullptr;
+}
+
 /// Why no patch to the container's resources would do what it says.
 std::optional<std::string> reason_not_to_patch(const Request& request, const SimulatedCluster& simulated) {
   const api::Workload* workload = simulated.manifests().find_workload(request.workload);
   if (workload != nullptr && workload->meta.owner) {
     return fmt::format("The {:.64} {} controls this workload, and would undo a patch. Set the request there.",
                        workload->meta.owner->kind_name, workload->meta.owner->name);
+  }
+  if (workload != nullptr && workload->part && !has_place_for(*workload->part, request.container.name)) {
+    return fmt::format("Its operator sets this container's resources, and berth knows no field of the {} for them.",
+                       workload->part->kind);
   }
   if (workload == nullptr && request.workload.owner.kind == api::WorkloadKind::replica_set) {
     return "The input lacks the ReplicaSet, so berth cannot tell what controls it.";

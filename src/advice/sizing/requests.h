@@ -19,6 +19,7 @@ struct WorkloadAdvice {
   WorkloadName workload;
   std::vector<ContainerAdvice> containers;
   std::vector<PodId> pods;
+  std::shared_ptr<const api::Part> part;  ///< Null unless it is of a custom resource.
 
   [[nodiscard]] bool has_changes() const {
     return std::ranges::any_of(containers, [](const ContainerAdvice& one) { return one.before != one.after; });

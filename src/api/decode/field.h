@@ -155,6 +155,9 @@ class Field {
   /// Takes the error out of the DecodeContext, if it is one of those.
   [[nodiscard]] std::optional<FieldError> take_unknown() const;
 
+  /// Takes any error out.
+  [[nodiscard]] std::optional<FieldError> take_error() const { return std::exchange(reading_->error, std::nullopt); }
+
   void fail(std::string cause) const;
   /// An error only in what a person wrote: a stored object may predate the rule.
   void refuse(std::string cause) const;

@@ -8,6 +8,7 @@
 
 #include "api/decode/admission.h"
 #include "api/decode/annotations.h"
+#include "api/decode/gangs_and_shares.h"
 #include "api/decode/pod.h"
 #include "api/decode/storage.h"
 #include "api/decode/values.h"
@@ -43,7 +44,8 @@ Object decode_pod(const Field& object, Meta meta, Pool& pool) {
              .node_name = object["spec"]["nodeName"].string(),
              .status = decode_pod_status(object["status"]),
              .eviction_blockers = decode_eviction_blockers(object),
-             .deletion_cost = decode_deletion_cost(object["metadata"]["annotations"])};
+             .deletion_cost = decode_deletion_cost(object["metadata"]["annotations"]),
+             .held_gpus = Shared(decode_held_gpus(object["metadata"]["annotations"]))};
 }
 
 Object decode_node(const Field& object, Meta meta, Pool& pool) {
@@ -238,7 +240,7 @@ Meta decode_meta(const Field& object, const Kind& kind, std::string_view default
 }
 
 Object decode(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {
-  return kind.decode_body(object, decode_meta(object, kind, default_namespace, pool), pool);
+  return kind.decode(object, decode_meta(object, kind, default_namespace, pool), pool);
 }
 
 }  // namespace berth::api

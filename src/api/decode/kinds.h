@@ -11,8 +11,15 @@
 #include "api/not_judged.h"
 #include "api/objects.h"
 #include "api/pool.h"
+#include "base/interface.h"
 
 namespace berth::api {
+
+/// For a kind that is defined at run time, in place of a function.
+class KindDecoder : public Interface {
+ public:
+  [[nodiscard]] virtual Object decode(const Field& object, Meta meta, Pool& pool) const = 0;
+};
 
 /// A kind of object that berth reads.
 struct Kind {
@@ -41,7 +48,14 @@ struct Kind {
   std::string_view only_name;      ///< If it has one, objects of other names are not read.
   /// Without its objects an answer only errs on the safe side, so a cluster may refuse to list them.
   bool is_dispensable = false;
+  const KindDecoder* decoder = nullptr;
 
+  /// An autoscaler is not.
+  [[nodiscard]] bool is_object() const { return decode_body != nullptr || decoder != nullptr; }
+  [[nodiscard]] Object decode(const Field& object, Meta meta, Pool& pool) const {
+    return decoder != nullptr ? decoder->decode(object, std::move(meta), pool)
+                              : decode_body(object, std::move(meta), pool);
+  }
   [[nodiscard]] bool is_in(const Features& features) const { return !feature || features.has(*feature); }
   /// The kind as it is in the first of its older versions. Requires that it has one.
   [[nodiscard]] Kind older() const {

@@ -49,17 +49,6 @@ PodTerm decode_pod_term(const Field& field, bool repels, std::int32_t weight) {
   return term;
 }
 
-void append_pod_terms(const Field& field, bool repels, PodTerms& terms) {
-  field.understand({required_key, preferred_key});
-  for (const Field item : field[required_key].items()) {
-    terms.push_back(decode_pod_term(item, repels, 0));
-  }
-  for (const Field item : field[preferred_key].items()) {
-    item.understand({"weight", "podAffinityTerm"});
-    terms.push_back(decode_pod_term(item["podAffinityTerm"].required(), repels, decode_weight(item)));
-  }
-}
-
 SpreadConstraint decode_spread_constraint(const Field& field) {
   field.understand({"maxSkew", "topologyKey", "whenUnsatisfiable", "labelSelector", "minDomains", "nodeAffinityPolicy",
                     "nodeTaintsPolicy", "matchLabelKeys"});
@@ -107,6 +96,17 @@ NodeRules decode_node_affinity(const Field& field) {
     return PreferredNodeTerm{.weight = decode_weight(item), .term = decode_node_term(item["preference"])};
   });
   return rules;
+}
+
+void append_pod_terms(const Field& field, bool repels, PodTerms& terms) {
+  field.understand({required_key, preferred_key});
+  for (const Field item : field[required_key].items()) {
+    terms.push_back(decode_pod_term(item, repels, 0));
+  }
+  for (const Field item : field[preferred_key].items()) {
+    item.understand({"weight", "podAffinityTerm"});
+    terms.push_back(decode_pod_term(item["podAffinityTerm"].required(), repels, decode_weight(item)));
+  }
 }
 
 PodTerms decode_pod_terms(const Field& affinity) {

@@ -12,6 +12,8 @@ std::vector<NodeTerm> decode_node_terms(const Field& field);
 NodeRules decode_node_affinity(const Field& field);
 /// The `podAffinity` and `podAntiAffinity` of an `affinity`.
 PodTerms decode_pod_terms(const Field& affinity);
+/// One of those two.
+void append_pod_terms(const Field& field, bool repels, PodTerms& terms);
 SpreadConstraints decode_spread_constraints(const Field& field);
 
 }  // namespace berth::api

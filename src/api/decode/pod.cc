@@ -6,6 +6,7 @@
 #include <array>
 
 #include "api/decode/annotations.h"
+#include "api/decode/gangs_and_shares.h"
 #include "api/decode/placement.h"
 #include "api/decode/storage.h"
 #include "api/decode/values.h"
@@ -26,17 +27,6 @@ std::vector<PodClaim> decode_pod_claims(const Field& field) {
     }
     return claim;
   });
-}
-
-ResourceList decode_container_resources(const Field& field) {
-  for (const Field member : field.members()) {
-    if (member.is_applied() && !is_schedulable(member.key())) {
-      const std::string hint = did_you_mean(member.key(), std::array{cpu, memory, ephemeral_storage});
-      member.fail("unknown resource" +
-                  (hint.empty() ? "; an extended resource has a domain, as in nvidia.com/gpu" : hint));
-    }
-  }
-  return decode_resource_list(field);
 }
 
 ResourceList decode_pod_level_resources(const Field& field) {
@@ -67,20 +57,6 @@ std::vector<Port> decode_ports(const Field& field, bool host_network) {
     }
   }
   return ports;
-}
-
-Container decode_container(const Field& field, ContainerRole role, bool host_network) {
-  const Field resources = field["resources"];
-  resources.understand({"requests", "limits", "claims"});
-  const bool is_sidecar =
-      role == ContainerRole::init &&
-      field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
-  return {.role = is_sidecar ? ContainerRole::sidecar : role,
-          .name = field["name"].string(),
-          .image = field["image"].string(),
-          .requests = decode_container_resources(resources["requests"]),
-          .limits = decode_container_resources(resources["limits"]),
-          .ports = decode_ports(field["ports"], host_network)};
 }
 
 /// From the status of a container or of a whole pod.
@@ -158,14 +134,14 @@ void check_for_later_fields(const Field& spec) {
 }
 
 /// Call after the rest of the spec has been read.
-std::vector<std::string> decode_unsupported_needs(const Field& spec) {
+std::vector<std::string> decode_unsupported_needs(const Field& spec, Completeness completeness) {
   std::vector<std::string> needs;
-  for (const std::string_view gang : {"schedulingGroup", "workloadRef"}) {
-    if (spec[gang]) {
-      needs.push_back(fmt::format("spec.{}", gang));
-    }
+  if (spec["workloadRef"]) {
+    needs.emplace_back("spec.workloadRef");
   }
-  check_for_later_fields(spec);
+  if (completeness == Completeness::whole) {
+    check_for_later_fields(spec);
+  }
   if (const std::optional<FieldError> unknown = spec.take_unknown()) {
     // From the pod's own spec on, so that a template and its pods say the same.
     needs.push_back(fmt::format("{} ({})",
@@ -175,7 +151,7 @@ std::vector<std::string> decode_unsupported_needs(const Field& spec) {
   return needs;
 }
 
-Containers decode_containers(const Field& spec, const Field& status) {
+Containers decode_containers(const Field& spec, const Field& status, Completeness completeness) {
   Containers containers{.pod_requests = decode_pod_level_resources(spec["resources"]["requests"]),
                         .pod_limits = decode_pod_level_resources(spec["resources"]["limits"]),
                         .overhead = decode_resource_list(spec["overhead"]),
@@ -186,7 +162,7 @@ Containers decode_containers(const Field& spec, const Field& status) {
   for (const Field item : spec["initContainers"].items()) {
     containers.list.push_back(decode_container(item, ContainerRole::init, containers.host_network));
   }
-  if (spec["containers"].items().empty()) {
+  if (spec["containers"].items().empty() && completeness == Completeness::whole) {
     spec["containers"].fail("a pod needs at least one container");
   }
   for (const Field item : spec["containers"].items()) {
@@ -262,6 +238,31 @@ SchedulingSpec decode_handling(const Field& spec) {
 
 }  // namespace
 
+ResourceList decode_container_resources(const Field& field) {
+  for (const Field member : field.members()) {
+    if (member.is_applied() && !is_schedulable(member.key())) {
+      const std::string hint = did_you_mean(member.key(), std::array{cpu, memory, ephemeral_storage});
+      member.fail("unknown resource" +
+                  (hint.empty() ? "; an extended resource has a domain, as in nvidia.com/gpu" : hint));
+    }
+  }
+  return decode_resource_list(field);
+}
+
+Container decode_container(const Field& field, ContainerRole role, bool host_network) {
+  const Field resources = field["resources"];
+  resources.understand({"requests", "limits", "claims"});
+  const bool is_sidecar =
+      role == ContainerRole::init &&
+      field["restartPolicy"].choice<bool>({{"Always", true}, {"OnFailure", false}, {"Never", false}}).value_or(false);
+  return {.role = is_sidecar ? ContainerRole::sidecar : role,
+          .name = field["name"].string(),
+          .image = field["image"].string(),
+          .requests = decode_container_resources(resources["requests"]),
+          .limits = decode_container_resources(resources["limits"]),
+          .ports = decode_ports(field["ports"], host_network)};
+}
+
 Field condition(const Field& status, std::string_view type) {
   for (const Field item : status["conditions"].items()) {
     if (item["type"].text() == type) {
@@ -271,12 +272,12 @@ Field condition(const Field& status, std::string_view type) {
   return status[type];
 }
 
-PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
-  const Field spec = pod["spec"].required();
+PodSpec decode_pod_spec(const Field& pod, Pool& pool, Completeness completeness) {
+  const Field spec = completeness == Completeness::whole ? pod["spec"].required() : pod["spec"];
   const Field affinity = spec["affinity"];
   NodeRules node_rules = decode_node_affinity(affinity["nodeAffinity"]);
   node_rules.selector = decode_labels(spec["nodeSelector"]);
-  Containers containers = decode_containers(spec, pod["status"]);
+  Containers containers = decode_containers(spec, pod["status"], completeness);
   containers.declined_mesh = decode_declined_mesh(pod["metadata"]);
   PodSpec decoded{.containers = pool.containers(std::move(containers)),
                   .node_rules = pool.node_rules(std::move(node_rules)),
@@ -286,7 +287,9 @@ PodSpec decode_pod_spec(const Field& pod, Pool& pool) {
                   .volumes = pool.volumes(decode_pod_volumes(spec["volumes"])),
                   .directives = pool.directives(decode_directives(pod["metadata"]["annotations"]))};
   SchedulingSpec handling = decode_handling(spec);
-  handling.unsupported_needs = decode_unsupported_needs(spec);
+  handling.gang = decode_gang(pod);
+  handling.gpu_share = decode_gpu_share(pod["metadata"]["annotations"]);
+  handling.unsupported_needs = decode_unsupported_needs(spec, completeness);
   decoded.handling = pool.handling(std::move(handling));
   return decoded;
 }

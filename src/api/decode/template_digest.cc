@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/stable_hash.h"
+#include "base/text.h"
 
 namespace berth::api {
 namespace {
@@ -129,12 +130,16 @@ class TemplateHasher {
 }  // namespace
 
 TemplateDigest decode_template_digest(const Field& workload) {
-  if (const Field kept = workload["metadata"]["annotations"][digest_annotation]) {
+  return decode_template_digest(workload, workload["spec"]["template"], 0);
+}
+
+TemplateDigest decode_template_digest(const Field& object, const Field& whole, std::size_t position) {
+  if (const Field kept = object["metadata"]["annotations"][digest_annotation]) {
+    const std::vector<std::string> all = split(kept.text(), ",");
     std::uint64_t value = 0;
-    const bool is_known = absl::SimpleHexAtoi(kept.string(), &value);
+    const bool is_known = position < all.size() && absl::SimpleHexAtoi(all[position], &value);
     return {.value = value, .known_bits = is_known ? kept_bits : 0};
   }
-  const Field whole = workload["spec"]["template"];
   if (!whole) {
     return {};
   }

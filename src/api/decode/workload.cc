@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/decode/autoscaler_flags.h"
+#include "api/decode/gangs_and_shares.h"
 #include "api/decode/pod.h"
 #include "api/decode/storage.h"
 #include "api/decode/template_digest.h"
@@ -12,15 +13,6 @@
 
 namespace berth::api {
 namespace {
-
-PodTemplate decode_template(const Field& spec, Pool& pool) {
-  const Field field = spec["template"].required();
-  return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
-          .spec = pool.specs(decode_pod_spec(field, pool)),
-          .node_name = field["spec"]["nodeName"].string(),
-          .eviction_blockers = decode_eviction_blockers(field),
-          .restarted_at = field["metadata"]["annotations"][restart_annotation].string()};
-}
 
 Selector decode_own_selector(const Field& field, const Workload& workload) {
   Selector selector;
@@ -55,7 +47,10 @@ void decode_job(const Field& spec, Workload& workload) {
   }
   const std::int32_t parallelism = spec["parallelism"].int32(0).value_or(1);
   workload.completions = spec["completions"].int32(0);
-  workload.replicas = spec["suspend"].boolean() ? 0 : std::min(parallelism, workload.completions.value_or(parallelism));
+  const bool is_suspended = spec["suspend"].boolean();
+  workload.awaits_queue = is_suspended && workload.queue_labels->contains(queue_name_label);
+  workload.replicas =
+      is_suspended && !workload.awaits_queue ? 0 : std::min(parallelism, workload.completions.value_or(parallelism));
   workload.has_failure_policy = static_cast<bool>(spec["podFailurePolicy"]);
   workload.indexed = spec["completionMode"].choice<bool>({{"Indexed", true}, {"NonIndexed", false}}).value_or(false);
 }
@@ -100,6 +95,14 @@ void decode_replica_status(const Field& status, Workload& workload) {
 
 }  // namespace
 
+PodTemplate decode_template(const Field& field, Pool& pool, Completeness completeness) {
+  return {.labels = pool.labels(decode_labels(field["metadata"]["labels"])),
+          .spec = pool.specs(decode_pod_spec(field, pool, completeness)),
+          .node_name = field["spec"]["nodeName"].string(),
+          .eviction_blockers = decode_eviction_blockers(field),
+          .restarted_at = field["metadata"]["annotations"][restart_annotation].string()};
+}
+
 std::string_view pod_spec_path(WorkloadKind kind) {
   return kind == WorkloadKind::cron_job ? "spec.jobTemplate.spec.template.spec" : "spec.template.spec";
 }
@@ -116,7 +119,10 @@ Field pod_in(const Field& object, const Object& decoded) {
 Workload decode_workload(const Field& object, WorkloadKind kind, Meta meta, Pool& pool) {
   const Field spec = object["spec"].required();
   const Field pod_holder = kind == WorkloadKind::cron_job ? spec["jobTemplate"].required()["spec"] : spec;
-  Workload workload{.meta = std::move(meta), .kind = kind, .pod = decode_template(pod_holder, pool)};
+  Workload workload{
+      .meta = std::move(meta), .kind = kind, .pod = decode_template(pod_holder["template"].required(), pool)};
+  const Field job = kind == WorkloadKind::cron_job ? spec["jobTemplate"] : object;
+  workload.queue_labels = pool.labels(decode_queue_labels({job["metadata"], pod_holder["template"]["metadata"]}));
   workload.replicas = spec["replicas"].int32(0).value_or(1);
   constexpr IntOrPercent quarter{.value = 25, .percent = true};
   switch (kind) {

@@ -82,8 +82,11 @@ bool waits_for_a_node(const SimulatedCluster& cluster, PodId pod) {
   return node && cluster.autoscaling().fleet().launch_of(*node) != nullptr;
 }
 
-/// An autoscaler buys for all the Pending pods together, so such a pod cannot be judged alone.
-bool may_need_a_node(SimulatedCluster& cluster, PodId pod) {
+/// An autoscaler buys for all the Pending pods together, and a queue admits them in its own order.
+bool needs_a_plan(SimulatedCluster& cluster, PodId pod) {
+  if (!cluster.state().pod(pod).object.spec->handling->queue_hold.empty()) {
+    return true;
+  }
   if (!cluster.autoscaling().adds_nodes() || cluster.state().pod(pod).node) {
     return false;
   }
@@ -182,7 +185,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
   if (!subject) {
     return explain_planned(workspace, name);  // The pod may have been refused, or may be made later.
   }
-  if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !may_need_a_node(workspace.cluster(), *pod)) {
+  if (const auto* pod = std::get_if<PodId>(&*subject); pod != nullptr && !needs_a_plan(workspace.cluster(), *pod)) {
     if (options.output == "table") {
       note_waiting_siblings(workspace.cluster().state(), *pod);
     }

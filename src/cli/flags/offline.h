@@ -30,6 +30,8 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   add_repeatable(command, "--ignore-kind", options.ignored_kinds, "KIND.GROUP",
                  "Accept that objects of this kind are not judged, or cannot be listed; repeatable")
       ->delimiter(',');
+  add_repeatable(command, "--workload-kinds", options.workload_kinds, "FILE",
+                 "A WorkloadKinds file, which says what pods your own custom resources make; repeatable");
   command
       .add_option_function<std::string>(
           "--instance-types", [&options](const std::string& place) { options.price_lists.push_back({.place = place}); },

@@ -48,6 +48,8 @@ class Schema {
   std::set<std::string, std::less<>> groups;
   std::map<std::string, FieldType, std::less<>> versions;  ///< The fields of each are its kinds.
 
+  [[nodiscard]] const FieldType& type(const std::string& name) const { return types_.at(name); }
+
  private:
   FieldType object_of(const nlohmann::json& members, const nlohmann::json& definitions) {
     FieldType type{.form = FieldType::Form::object};
@@ -274,6 +276,14 @@ bool check_against_schema(const api::Field& object, const api::KindRegistry& reg
     }
   }
   return true;
+}
+
+void check_against_type(const api::Field& field, const std::string& type) {
+  if (field && field.is_applied()) {
+    const api::ApiUse subject;
+    std::vector<api::ApiUse> unused;
+    SchemaCheck{.subject = subject, .uses = unused}.check_value(field, schema().type(type), nullptr);
+  }
 }
 
 std::optional<std::string> objection_to(const api::ApiUse& use, const api::Features& features) {

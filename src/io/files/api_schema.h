@@ -22,6 +22,10 @@ void check_for_slip(const api::Field& object, const api::KindRegistry& registry,
 bool check_against_schema(const api::Field& object, const api::KindRegistry& registry, const api::ApiUse& subject,
                           std::vector<api::ApiUse>& uses);
 
+/// The same for one field of a custom resource, of a type such as core.v1.PodTemplateSpec. It takes any version's
+/// fields.
+void check_against_type(const api::Field& field, const std::string& type);
+
 /// Why this Kubernetes refuses it, and what it takes in its place. Nothing if it does not refuse it.
 std::optional<std::string> objection_to(const api::ApiUse& use, const api::Features& features);
 

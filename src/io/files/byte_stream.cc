@@ -34,8 +34,14 @@ Result<ByteStream> ByteStream::open(const std::string& path) {
   return ByteStream(path, std::move(file));
 }
 
+ByteStream ByteStream::of_text(std::string name, std::string_view text) {
+  ByteStream stream(std::move(name), File(nullptr, &std::fclose));
+  stream.buffer_ = text;
+  return stream;
+}
+
 std::string_view ByteStream::peek(std::size_t wanted) {
-  if (buffer_.size() - position_ < wanted && status_ && std::feof(file_.get()) == 0) {
+  if (buffer_.size() - position_ < wanted && status_ && file_ && std::feof(file_.get()) == 0) {
     buffer_.erase(0, std::exchange(position_, 0));
     const std::size_t kept = buffer_.size();
     buffer_.resize(kept + chunk_size);

@@ -18,6 +18,8 @@ class ByteStream {
 
   /// "-" is standard input.
   static Result<ByteStream> open(const std::string& path);
+  /// For a text that is compiled in.
+  static ByteStream of_text(std::string name, std::string_view text);
 
   /// As errors show it.
   [[nodiscard]] const std::string& name() const { return name_; }

@@ -29,19 +29,23 @@ Result<> read_documents(ByteStream& stream, const DocumentSink& sink) {
 Result<api::Document> read_document(const std::string& path) {
   auto stream = ByteStream::open(path);
   BERTH_TRY(stream);
+  return read_document(*stream);
+}
+
+Result<api::Document> read_document(ByteStream& stream) {
   api::Document only;
   BERTH_TRY(read_documents(
-      *stream, [&](const api::Document& document, api::Document::Index root, const ListHeader&) -> Result<> {
+      stream, [&](const api::Document& document, api::Document::Index root, const ListHeader&) -> Result<> {
         if (only.size() > 0) {
           return fail(
               "{}:{}: expected one document, and here is a second; manifests go with -f, in any command but convert",
-              stream->name(), document.line(root));
+              stream.name(), document.line(root));
         }
         only.copy(document, root, {});
         return {};
       }));
   if (only.size() == 0) {
-    return fail("{}: the file is empty", stream->name());
+    return fail("{}: the file is empty", stream.name());
   }
   return only;
 }

@@ -27,5 +27,6 @@ Result<> read_documents(ByteStream& stream, const DocumentSink& sink);
 
 /// A file that holds exactly one document.
 Result<api::Document> read_document(const std::string& path);
+Result<api::Document> read_document(ByteStream& stream);
 
 }  // namespace berth

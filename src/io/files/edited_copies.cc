@@ -1,7 +1,9 @@
 #include "io/files/edited_copies.h"
 
+#include <algorithm>
 #include <tuple>
 
+#include "api/custom_workload.h"
 #include "base/stable_hash.h"
 
 namespace berth {
@@ -9,7 +11,7 @@ namespace {
 
 bool is_compared(const api::Object& object) {
   return std::holds_alternative<api::Workload>(object) || std::holds_alternative<api::DisruptionBudget>(object) ||
-         std::holds_alternative<api::Node>(object);
+         std::holds_alternative<api::Node>(object) || api::get_custom<api::CustomWorkload>(object) != nullptr;
 }
 
 std::string identity_of(const api::Object& object) {
@@ -31,6 +33,14 @@ auto editable(const api::Node& one) { return std::tie(one.meta.labels, one.taint
 template <typename T>
 bool differs(const api::Object& one, const api::Object& other) {
   return std::holds_alternative<T>(one) && editable(std::get<T>(one)) != editable(std::get<T>(other));
+}
+
+bool has_other_parts(const api::Object& one, const api::Object& other) {
+  const auto* before = api::get_custom<api::CustomWorkload>(one);
+  const auto* after = api::get_custom<api::CustomWorkload>(other);
+  const auto of_part = [](const api::Workload& part) { return editable(part); };
+  return before != nullptr && after != nullptr &&
+         !std::ranges::equal(before->parts, after->parts, {}, of_part, of_part);
 }
 
 /// The order of a mapping's members does not count.
@@ -87,7 +97,7 @@ EditedCopies::Relation EditedCopies::compare(const api::Manifest& manifest) {
   const api::Object& before = (*original)->object;
   const bool is_changed = differs<api::Workload>(before, manifest.object) ||
                           differs<api::DisruptionBudget>(before, manifest.object) ||
-                          differs<api::Node>(before, manifest.object);
+                          differs<api::Node>(before, manifest.object) || has_other_parts(before, manifest.object);
   if (is_changed) {
     pairs_.push_back({.original = *original, .copy_source = manifest.origin.source.get()});
   }

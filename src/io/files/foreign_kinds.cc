@@ -82,18 +82,10 @@ bool may_make_pods(const api::Document& document, api::Document::Index root, std
   return !ends_with_any(kind, podless_kinds) || group == "pkg.crossplane.io" || lists_containers(document, root);
 }
 
-std::string why_queued(const api::Field& object, std::string_view kind) {
-  const api::Field job = kind == "CronJob" ? object["spec"]["jobTemplate"] : object;
-  for (const api::Field& meta : {job["metadata"], job["spec"]["template"]["metadata"]}) {
-    for (const api::Field& marks : {meta["labels"], meta["annotations"]}) {
-      if (const api::Field queue = marks["kueue.x-k8s.io/queue-name"]) {
-        return fmt::format("it waits in Kueue's queue {:.253}, and berth cannot tell whether that admits it",
-                           queue.scalar());
-      }
-    }
-  }
-  if (kind == "Job" && job["spec"]["suspend"].boolean()) {
-    return "it is suspended, and berth cannot tell when a queue or a person will start it";
+std::string why_left_to_others(const api::Field& object, const api::Workload& workload) {
+  const api::Field job = workload.kind == api::WorkloadKind::cron_job ? object["spec"]["jobTemplate"] : object;
+  if (workload.kind == api::WorkloadKind::job && job["spec"]["suspend"].boolean() && !workload.awaits_queue) {
+    return std::string(api::suspension_notice);
   }
   const std::string_view manager = job["spec"]["managedBy"].text();
   return manager.empty() || manager == "kubernetes.io/job-controller"
@@ -109,7 +101,8 @@ void check_foreign_kind(const api::Field& object, const api::KindRegistry& regis
   }
   std::vector<std::string_view> siblings;
   for (const api::Kind* known : registry.all()) {
-    if (api::group_of(known->api_version) == api::group_of(api_version)) {
+    // An operator has many kinds whose names differ little, such as Prometheus and PrometheusRule.
+    if (known->decoder == nullptr && api::group_of(known->api_version) == api::group_of(api_version)) {
       siblings.push_back(known->name);
     }
   }

@@ -12,8 +12,8 @@ namespace berth {
 bool may_make_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
                    std::string_view api_version);
 
-/// For a pod or a workload: why something other than Kubernetes decides when its pods start. Empty if nothing does.
-std::string why_queued(const api::Field& object, std::string_view kind);
+/// Why neither Kubernetes nor Kueue decides when the workload's pods start. Empty if one of them does.
+std::string why_left_to_others(const api::Field& object, const api::Workload& workload);
 
 /// For a custom resource that berth does not read: complains if it is a slip for one that berth does.
 void check_foreign_kind(const api::Field& object, const api::KindRegistry& registry, std::string_view kind,

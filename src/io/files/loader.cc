@@ -199,7 +199,7 @@ void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, cons
   api::Meta meta = complete(api::decode_meta(object, kind, default_namespace_, pool_), object);
   const bool is_edited = object.is_applied() && !meta.uid.empty();
   meta.uid = is_edited ? "" : meta.uid;
-  api::Manifest manifest{.object = kind.decode_body(object, std::move(meta), pool_), .origin = header.origin};
+  api::Manifest manifest{.object = kind.decode(object, std::move(meta), pool_), .origin = header.origin};
   const EditedCopies::Relation relation = copies_.compare(manifest);
   if (relation == EditedCopies::Relation::edited) {
     reading.validation = api::FieldValidation::applied;
@@ -213,9 +213,8 @@ void Loader::take_known(api::DecodeContext& reading, const api::Kind& kind, cons
   if (auto* budget = std::get_if<api::DisruptionBudget>(&manifest.object); budget != nullptr && is_edited) {
     budget->disruptions_allowed.reset();  // Its status is that of the original.
   }
-  if (object.is_applied() &&
-      (std::holds_alternative<api::Workload>(manifest.object) || std::holds_alternative<api::Pod>(manifest.object))) {
-    if (std::string reason = why_queued(object, kind.name); !reason.empty()) {
+  if (const auto* workload = std::get_if<api::Workload>(&manifest.object); workload != nullptr && object.is_applied()) {
+    if (std::string reason = why_left_to_others(object, *workload); !reason.empty()) {
       leave_unjudged(object, header, std::move(reason));
     }
   }

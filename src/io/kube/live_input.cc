@@ -46,7 +46,7 @@ class ClusterReader {
   }
 
   void take(const api::Kind& kind, api::Document::Index item) {
-    if (kind.decode_body == nullptr) {
+    if (!kind.is_object()) {
       api::DecodeContext reading{.document = decoder_.document, .root = item};
       const api::Meta meta = api::decode_meta(reading.object(), kind, "", decoder_.pool);
       input_.add(api::decode_autoscaler(reading.object(), kind, meta),
@@ -93,8 +93,8 @@ Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kind
   }
   for (const api::Kind& kind : api::autoscaler_kinds()) {
     // Only a horizontal one bears on a plan.
-    BERTH_TRY(input.needs_vertical_autoscalers || kind.provider == api::Kind::Provider::kubernetes ? reader.read(kind)
-                                                                                                   : Result<>());
+    const bool is_needed = input.needs_vertical_autoscalers || kind.provider == api::Kind::Provider::kubernetes;
+    BERTH_TRY(is_needed && !kind.resource.empty() ? reader.read(kind) : Result<>());
   }
   const auto version = ask_version(client);
   if (!version) {

@@ -120,7 +120,7 @@ void Reflector::report_vanished() {
     const std::size_t slash = key.find('/');
     api::Meta meta{.name = key.substr(slash + 1), .namespace_name = kind_.namespaced ? key.substr(0, slash) : ""};
     api::DecodeContext reading{.document = nothing};
-    changed_({.object = kind_.decode_body(reading.object(), std::move(meta), decoder_.pool), .exists = false});
+    changed_({.object = kind_.decode(reading.object(), std::move(meta), decoder_.pool), .exists = false});
     return true;
   });
 }

@@ -6,17 +6,30 @@
 #include "api/decode/kinds.h"
 #include "base/string_map.h"
 #include "framework/plugin.h"
+#include "framework/status_writes.h"
 
 namespace berth::api {
 
 struct PodGroup {
   static constexpr std::string_view kind = "PodGroup";
 
+  enum class Project : std::uint8_t { scheduler_plugins, volcano, kubernetes };
+  /// As its status has it.
+  enum class Progress : std::uint8_t { waiting, begun, over };
+
   Meta meta;
+  Project project = Project::scheduler_plugins;
   std::int32_t min_members = 1;
   ResourceList min_resources;
+  GangDomain domain;
+  bool needs_every_member = false;  ///< It has a minimum for each task, which is kept by starting all its pods at once.
+  std::string unsupported_need;
+  Progress progress = Progress::waiting;
 
-  bool operator==(const PodGroup&) const = default;
+  /// All but its status.
+  [[nodiscard]] auto wishes() const {
+    return std::tie(meta, min_members, min_resources, domain, needs_every_member, unsupported_need);
+  }
 };
 
 std::span<const Kind> pod_group_kinds();
@@ -31,6 +44,7 @@ class PodGroups final : public StateExtension {
   struct Entry {
     std::optional<api::PodGroup> group;
     PodGroupStatus status;
+    bool is_implied = false;  ///< There is no object, and its pods state their number.
   };
 
   explicit PodGroups(ClusterState& cluster) : cluster_(cluster) {}
@@ -39,6 +53,8 @@ class PodGroups final : public StateExtension {
   [[nodiscard]] const Entry* find(const PodShape& pod) const {
     return pod.group.empty() ? nullptr : find_in(entries_, pod.group);
   }
+
+  void write_statuses(BindingHandle& handle);
 
   bool store(const api::CustomObject& object, bool exists) override;
   void count_pod(PodId pod, int sign) override;
@@ -50,6 +66,7 @@ class PodGroups final : public StateExtension {
 
   ClusterState& cluster_;
   StringMap<Entry> entries_;
+  StatusWrites statuses_;
 };
 
 }  // namespace berth::plugins

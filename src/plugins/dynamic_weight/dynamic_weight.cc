@@ -35,7 +35,8 @@ class DynamicWeight final : public PrioritySort,
                             public PreFilterExtensions,
                             public VictimShield,
                             public Preemptor,
-                            public ExplainPlugin {
+                            public ExplainPlugin,
+                            public StatusPlugin {
  public:
   DynamicWeight(const api::Field& args, ClusterState& cluster)
       : Preemptor({}), cluster_(cluster), tenants_(cluster.extend<Tenants>()), weights_(args) {
@@ -43,6 +44,8 @@ class DynamicWeight final : public PrioritySort,
       tenants_.weight_of = [&cluster, weights = weights_](const Tenant& tenant) { return weights.of(cluster, tenant); };
     }
   }
+
+  void write_statuses(BindingHandle& handle) override { tenants_.write_statuses(handle); }
 
   [[nodiscard]] Flow flow(PodId pod) const override {
     const Tenant& tenant = tenants_.of(pod);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/resources.h"
+#include "base/json_text.h"
 
 namespace berth::plugins {
 namespace {
@@ -111,6 +112,33 @@ bool Tenants::set(const api::Meta& name, const std::optional<api::ElasticQuota>&
   version_ += is_new ? 1 : 0;
   cluster_.journal().record([this, name, before = std::move(before)] { set(name, before); });
   return is_new;
+}
+
+void Tenants::write_statuses(BindingHandle& handle) {
+  const ResourceTable& resources = cluster_.resources();
+  for (const auto& [name, tenant] : tenants_) {
+    Json used = Json::object();
+    for (std::size_t position = 0; tenant.has_quota() && position < resources.size(); ++position) {
+      const auto id = static_cast<ResourceId>(position);
+      const bool is_requested = id != resource::pods && id != resource::padded_cpu && id != resource::padded_memory;
+      if ((is_requested && tenant.account(id).held > 0) ||
+          std::ranges::count(tenant.limits, id, &Tenant::Limit::resource) > 0) {
+        used[resources.name(id)] = api::format_amount(resources.name(id), tenant.account(id).held);
+      }
+    }
+    for (const auto& [quota_name, quota] : tenant.quotas) {
+      const std::string patch =
+          text_of(Json::array({{{"op", "add"}, {"path", "/status"}, {"value", {{"used", used}}}}}));
+      statuses_.offer(quota.meta.uid,
+                      {.object = "ElasticQuota " + quota.meta.key(),
+                       .path = object_path("scheduling.x-k8s.io/v1alpha1", "elasticquotas", quota.meta),
+                       .patch_type = "json-patch",
+                       .digest = patch,
+                       .patch = [patch](const std::string& /*answer*/) { return std::string(patch); }},
+                      handle);
+    }
+  }
+  statuses_.end_round();
 }
 
 void Tenants::collect_metrics(std::vector<MetricSample>& samples) const {

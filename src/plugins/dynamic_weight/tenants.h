@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/string_map.h"
+#include "framework/status_writes.h"
 #include "plugins/dynamic_weight/elastic_quota.h"
 #include "plugins/registry.h"
 
@@ -75,6 +76,8 @@ class Tenants final : public StateExtension {
   [[nodiscard]] const Tenant& of(PodId pod) const { return *by_pod_[index(pod)]; }
   [[nodiscard]] const Contention& contention() const { return contention_; }
   void set_contention(Contention contention);
+  /// Each quota's `used`.
+  void write_statuses(BindingHandle& handle);
 
   bool store(const api::CustomObject& object, bool exists) override;
   void pod_added(PodId pod) override;
@@ -98,6 +101,7 @@ class Tenants final : public StateExtension {
   std::vector<Tenant*> by_pod_;
   std::map<std::uint64_t, const Tenant*> asking_;
   Contention contention_;
+  StatusWrites statuses_;
   std::uint64_t serials_ = 0;
   std::uint64_t version_ = 0;
   std::size_t quotas_ = 0;

@@ -4,6 +4,7 @@
 #include "report/cost/cost_report.h"
 #include "report/explain/node_report.h"
 #include "report/footer.h"
+#include "report/gpu_report.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {
@@ -98,6 +99,7 @@ void write_json(const Page& page, const cost::CostReport& report, const sizing::
       }
     }
   }
+  add_gpus(report.gpus, json);
   json["pending"] = report.pending;
   print(page, std::move(json));
 }

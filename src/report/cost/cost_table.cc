@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "report/cost/cost_report.h"
+#include "report/gpu_report.h"
 #include "report/sizing_report.h"
 
 namespace berth::report {
@@ -204,6 +205,7 @@ void write_table(const Page& page, const cost::CostReport& report, const sizing:
   const CostTable table(page, report);
   const auto commands = [&](const cost::Action& action) { return commands_of(action, requests, scene); };
   table.write_bill();
+  write_gpus(page, report.gpus, "any pod that the cluster has");
   table.write_outlook();
   table.write_fleet();
   if (report.actions.empty()) {

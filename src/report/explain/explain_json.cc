@@ -4,6 +4,7 @@
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
 #include "report/footer.h"
+#include "report/gpu_report.h"
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"
 
@@ -69,6 +70,7 @@ void add_answer(const PodExplanation& answer, const ReportContext& scene, bool w
   if (answer.new_node) {
     report["newNode"] = report::describe(*answer.new_node);
   }
+  add_gpus(answer.gpus, report);
   if (!answer.unprovided.empty()) {
     report["unprovided"] = report::describe(answer.unprovided);
   }

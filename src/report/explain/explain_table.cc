@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
+#include "report/gpu_report.h"
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"
 
@@ -138,6 +139,7 @@ void write_answer(const Page& page, const PodExplanation& answer, const ReportCo
     }
   }
   write_groups(page, answer.groups, scene.cluster());
+  write_gpus(page, answer.gpus, "this pod");
   write_pool_refusals(page, answer.unprovided);
   write_post_filter(page, decision.post_filter, scene.cluster());
   if (answer.bound_to.empty()) {

@@ -12,6 +12,7 @@
 #include "api/resources.h"
 #include "base/overloaded.h"
 #include "base/text.h"
+#include "report/explain/part_patch.h"
 #include "report/explain/pod_patch.h"
 #include "sim/pod_template.h"
 
@@ -90,6 +91,7 @@ class FixCommands {
  public:
   FixCommands(const ReportContext& scene, PodId pod) : scene_(scene), id_(pod), pod_(scene.cluster().pod(pod).object) {}
 
+  /// Null if the pod is of a custom resource that has no place for the change.
   Json describe(const Fix& fix) && {
     json_ = {{"summary", fix.summary()},     {"command", ""},           {"node", fix.outcome.node},
              {"places", fix.outcome.placed}, {"of", fix.family.size()}, {"harmful", fix.is_harmful()}};
@@ -98,9 +100,10 @@ class FixCommands {
       std::visit([this](const auto& action) { add(action); }, move.action);
       note(move.caveat);
     }
-    if (fix.edits_pod()) {
-      add_patch(fix);
-    } else if (fix.renews_pods()) {
+    if (fix.edits_pod() && !add_patch(fix)) {
+      return {};
+    }
+    if (!fix.edits_pod() && fix.renews_pods()) {
       add_renewal(fix);
     }
     for (const api::Node& node : fix.outcome.added_nodes) {
@@ -163,14 +166,14 @@ class FixCommands {
     return !pod_.meta.uid.empty() && after == *pod_.spec;
   }
 
-  void recreate(const WorkloadName& target, const Json& patch) {
+  void recreate(const WorkloadName& target, const Json& patch, bool is_custom) {
     const auto edit = [](const std::string& type, const Json& json) {
       return shell_command({"kubectl", "patch", "--local", "-f", "-", type, "-p", compact(json), "-o", "json"});
     };
     std::vector<std::string> stages{
         scene_.kubectl({"get", target.resource(), "-n", target.namespace_name, "-o", "json"}),
         edit("--type=json", patch)};
-    if (!target.is_pod()) {  // The API server made these from the old Job's uid.
+    if (!target.is_pod() && !is_custom) {  // The API server made these from the old Job's uid.
       Json generated{{"spec", {{"selector", nullptr}, {"manualSelector", nullptr}}}};
       generated["spec"]["template"]["metadata"]["labels"] = {{"controller-uid", nullptr},
                                                              {"batch.kubernetes.io/controller-uid", nullptr}};
@@ -237,12 +240,12 @@ class FixCommands {
   void add_renewal(const Fix& fix) {
     const WorkloadName& target = std::get<action::RenewPods>(fix.moves.back().action).controller;
     replace_pending_pods(target, fix);
-    if (target.owner.kind == WorkloadKind::deployment) {
+    if (target.owner.kind == WorkloadKind::deployment && !pod_.meta.part_of) {
       run({"rollout", "status", target.resource(), "-n", target.namespace_name});
     }
   }
 
-  void add_patch(const Fix& fix) {
+  bool add_patch(const Fix& fix) {
     const WorkloadName target = edit_target(scene_.simulated, id_, fix);
     const bool is_only_in_pod = target != edit_target(scene_.simulated, id_);
     const Shared<api::PodSpec> written = is_only_in_pod ? pod_.spec : written_spec(scene_.simulated, id_);
@@ -252,22 +255,31 @@ class FixCommands {
         owner && (workload != nullptr || target.is_pod())) {
       note(fmt::format("Its owner, {}, will make the next one without this.", WorkloadName{{}, *owner}.resource()));
     }
-    std::string root = fmt::format("/{}", target.is_pod() ? "spec" : api::pod_spec_path(target.owner.kind));
+    const api::Part* part = workload != nullptr ? workload->part.get() : nullptr;
+    std::string root =
+        fmt::format("/{}", target.is_pod() || part != nullptr ? "spec" : api::pod_spec_path(target.owner.kind));
     std::ranges::replace(root, '.', '/');
     const bool is_remade = target.owner.kind == WorkloadKind::job || (target.is_pod() && !can_change_in_place(after));
-    const Json patch = patch_for({.written = *written,
-                                  .before = *fix.original,
-                                  .after = after,
-                                  .is_guess = !target.is_pod() && workload == nullptr,
-                                  .is_stored_pod_remade = is_remade && target.is_pod() && !pod_.meta.uid.empty()},
-                                 root);
+    std::optional<Json> patch =
+        patch_for({.written = *written,
+                   .before = *fix.original,
+                   .after = after,
+                   .is_guess = !target.is_pod() && workload == nullptr,
+                   .is_stored_pod_remade = is_remade && target.is_pod() && !pod_.meta.uid.empty()},
+                  root);
+    patch = part != nullptr ? patch_for_part(*part, *patch) : patch;
+    if (!patch) {
+      return false;
+    }
     locate(target);
-    json_["patch"] = patch;
-    is_remade ? recreate(target, patch) : send(target, patch);
+    json_["patch"] = *patch;
+    const WorkloadName holder = part != nullptr ? WorkloadName{target.namespace_name, part->holder} : target;
+    is_remade ? recreate(holder, *patch, part != nullptr) : send(holder, *patch);
     if (!is_remade && !target.is_pod()) {
       replace_pending_pods(target, fix);
       note_rollout(target, fix);
     }
+    return true;
   }
 
   const ReportContext& scene_;
@@ -290,17 +302,23 @@ std::string ReportContext::kubectl(const std::vector<std::string>& arguments) co
 Json describe_fixes(const PodExplanation& answer, const ReportContext& scene) {
   Json fixes = Json::array();
   for (const Fix& fix : answer.fixes) {
-    fixes.push_back(FixCommands(scene, answer.pod).describe(fix));
+    if (Json described = FixCommands(scene, answer.pod).describe(fix); !described.is_null()) {
+      fixes.push_back(std::move(described));
+    }
   }
   return fixes;
 }
 
 void write_fixes(const Page& page, const PodExplanation& answer, const ReportContext& scene) {
+  if (!scene.cluster().pod(answer.pod).object.spec->handling->queue_hold.empty()) {
+    return;
+  }
+  const Json fixes = describe_fixes(answer, scene);
   page.line("");
-  page.line(answer.fixes.empty() ? "No small change was found that would place it." : "Fixes, each of which was tried:",
+  page.line(fixes.empty() ? "No small change was found that would place it." : "Fixes, each of which was tried:",
             Tone::strong);
   std::size_t number = 0;
-  for (const Json& fix : describe_fixes(answer, scene)) {
+  for (const Json& fix : fixes) {
     const auto text = [&](const char* key) { return fix.value(key, ""); };
     const auto wanted = fix["of"].get<std::size_t>();
     const std::string effect = wanted > 1

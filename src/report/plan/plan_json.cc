@@ -2,6 +2,7 @@
 
 #include "report/explain/explain_report.h"
 #include "report/footer.h"
+#include "report/gpu_report.h"
 #include "report/plan/plan_report.h"
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"
@@ -65,6 +66,9 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
     const PodRecord& pod = cluster.pod(placement.pod);
     Json& entry =
         placed.emplace_back(Json{{"pod", pod.object.meta.key()}, {"node", cluster.nodes().name(pod.node.value())}});
+    if (const std::vector<std::size_t> gpus = gpus_of(cluster, placement.pod); !gpus.empty()) {
+      entry["gpus"] = gpus;
+    }
     if (!placement.victims.empty()) {
       entry["victims"] = placement.victims;
     }

@@ -19,6 +19,9 @@ constexpr std::string_view prometheus = "Prometheus";
 /// The first decisions are better for having the load, but a source that hangs must not hold them up for long.
 constexpr std::chrono::seconds patience_for_load{5};
 
+/// Several groups have a PodGroup.
+std::string listing_of(const api::Kind& kind) { return api::qualified_kind(kind.name, kind.api_version); }
+
 }  // namespace
 
 ApiLink::ApiLink(Settings settings)
@@ -40,7 +43,7 @@ Result<> ApiLink::start() {
   for (const api::Kind* kind : kinds_) {
     const api::Kind& followed = *kind;
     reflectors_.emplace_back(client_, decoder_, followed, tell_, [this, &followed](bool is_listed) {
-      is_listed ? note_listed(followed.name) : note_unlisted(followed);
+      is_listed ? note_listed(listing_of(followed)) : note_unlisted(followed);
     });
   }
   if (settings_.follows_jobs) {  // They are only for metrics, so nothing waits for their list.
@@ -101,31 +104,32 @@ void ApiLink::send_events() {
 }
 
 void ApiLink::note_listed(std::string_view kind) {
-  if (unlisted_.erase(kind) > 0 && unlisted_.empty()) {
+  if (unlisted_.erase(std::string(kind)) > 0 && unlisted_.empty()) {
     tell(event::Synchronised{round_});
   }
 }
 
 void ApiLink::note_unlisted(const api::Kind& kind) {
   if (kind.is_measurement) {
-    note_listed(kind.name);
+    note_listed(listing_of(kind));
     return;
   }
-  unlisted_.insert(kind.name);
+  unlisted_.insert(listing_of(kind));
   tell(event::Unsynchronised{kind.resource});
 }
 
 void ApiLink::synchronise(std::uint64_t round) {
   client_.post([this, round] {
     round_ = round;
-    std::ranges::transform(kinds_, std::inserter(unlisted_, unlisted_.end()), &api::Kind::name);
+    std::ranges::transform(kinds_, std::inserter(unlisted_, unlisted_.end()),
+                           [](const api::Kind* kind) { return listing_of(*kind); });
     if (settings_.prometheus && !has_asked_prometheus_) {
-      unlisted_.insert(prometheus);
+      unlisted_.emplace(prometheus);
     }
     client_.after(patience_for_load, [this] {
       note_listed(prometheus);
       for (const api::Kind* kind : kinds_) {
-        kind->is_measurement ? note_listed(kind->name) : void();
+        kind->is_measurement ? note_listed(listing_of(*kind)) : void();
       }
     });
     for (Reflector& reflector : reflectors_) {

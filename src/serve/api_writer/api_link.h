@@ -64,7 +64,7 @@ class ApiLink {
   Decoder decoder_{.pool = pool_};
   std::deque<Reflector> reflectors_;
   std::vector<const api::Kind*> kinds_;
-  std::set<std::string_view> unlisted_;
+  std::set<std::string> unlisted_;
   bool has_asked_prometheus_ = false;
   std::uint64_t round_ = 0;
   Dispatcher dispatcher_;

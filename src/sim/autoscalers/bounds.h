@@ -22,9 +22,9 @@ inline HorizontalAutoscalers horizontal_autoscalers(const api::Input& input) {
   return all;
 }
 
-/// It leaves alone a workload that has been scaled to zero.
+/// Unless it is KEDA's, it leaves alone a workload that has been scaled to zero.
 inline std::int64_t within_bounds(const api::Autoscaler& scaler, std::int64_t replicas) {
-  return replicas == 0
+  return replicas == 0 && !scaler.wakes_from_zero
              ? 0
              : std::min<std::int64_t>(std::max<std::int64_t>(replicas, scaler.min_replicas), scaler.max_replicas);
 }

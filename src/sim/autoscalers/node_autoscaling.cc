@@ -5,6 +5,7 @@
 #include "scheduler/explainer.h"
 #include "sim/autoscalers/fleet/allowance.h"
 #include "sim/controllers/displacement.h"
+#include "sim/kueue/objects.h"
 #include "sim/simulated_cluster.h"
 
 namespace berth::scaling {
@@ -29,6 +30,7 @@ const api::KindRegistry& simulated_kinds() {
   static const api::KindRegistry all = [] {
     api::KindRegistry kinds = plugins::registry().kinds();
     kinds.add(api::instance_type_kinds());
+    kinds.add(kueue::kinds());
     for (const AutoscalerRegistration& autoscaler : registered_autoscalers()) {
       kinds.add(autoscaler.kinds);
     }

@@ -4,7 +4,7 @@
 
 namespace berth::scaling {
 
-/// Those that the simulated cluster reads: the plugins', the autoscalers' and the price lists'.
+/// Those that the simulated cluster reads: the plugins', Kueue's, the autoscalers' and the price lists'.
 const api::KindRegistry& simulated_kinds();
 
 /// Whether a pod would have to leave its node for that to go. Those of DaemonSets need not.

@@ -1,4 +1,5 @@
 #include "sim/controllers/claims.h"
+#include <absl/strings/str_replace.h>
 
 namespace berth {
 namespace {
@@ -12,6 +13,12 @@ const api::StorageClass* default_class(const Storage& storage) {
     }
   }
   return chosen;
+}
+
+/// An operator's template may say where the pod's name goes.
+std::string claim_name_of(const std::string& claim_template, const std::string& pod) {
+  return claim_template.contains("{pod}") ? absl::StrReplaceAll(claim_template, {{"{pod}", pod}})
+                                          : fmt::format("{}-{}", claim_template, pod);
 }
 
 api::PersistentVolume provisioned(const api::PersistentVolumeClaim& claim, const api::StorageClass& storage_class,
@@ -101,7 +108,7 @@ std::vector<api::PersistentVolumeClaim> missing_claims(const ClusterState& clust
                                                        const api::Meta& pod) {
   std::vector<api::PersistentVolumeClaim> claims;
   for (const auto& [name, spec] : workload.claim_templates) {
-    const api::Meta meta{.name = fmt::format("{}-{}", name, pod.name), .namespace_name = pod.namespace_name};
+    const api::Meta meta{.name = claim_name_of(name, pod.name), .namespace_name = pod.namespace_name};
     if (cluster.storage().find<api::PersistentVolumeClaim>(meta.key()) == nullptr) {
       claims.push_back(with_default_class(cluster.storage(), {.meta = meta, .spec = spec}));
     }
@@ -114,7 +121,7 @@ void apply_claim_templates(ClusterState& cluster, const api::Workload& workload,
     apply_claim(cluster, std::move(claim));
   }
   for (const auto& [name, claim] : workload.claim_templates) {
-    const api::PodVolume own{.name = name, .claim = fmt::format("{}-{}", name, pod.meta.name)};
+    const api::PodVolume own{.name = name, .claim = claim_name_of(name, pod.meta.name)};
     revise(pod.spec, [&](api::PodSpec& spec) {
       revise(spec.volumes, [&](api::PodVolumes& volumes) {
         std::erase_if(volumes, [&](const api::PodVolume& volume) { return volume.name == own.name; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/custom_workload.h"
 #include "base/stable_hash.h"
 #include "sim/admission/apply_policy.h"
 #include "sim/controllers/displacement.h"
@@ -56,8 +57,8 @@ std::unique_ptr<Controller> make_controller(ControllerClient& client, api::Workl
       {api::WorkloadKind::daemon_set, make_daemon_set_controller},
   });
   const auto* own = std::ranges::find(by_kind, workload.kind, [](const auto& entry) { return entry.first; });
-  return (own != by_kind.end() ? own->second : make_replica_controller)(client, std::move(workload), std::move(origin),
-                                                                        position);
+  const auto make = own != by_kind.end() && !workload.part ? own->second : make_replica_controller;
+  return make(client, std::move(workload), std::move(origin), position);
 }
 
 Controller::Controller(ControllerClient& client, api::Workload workload, api::Origin origin, std::uint64_t position)
@@ -66,8 +67,19 @@ Controller::Controller(ControllerClient& client, api::Workload workload, api::Or
       origin_(std::move(origin)),
       next_arrival_(arrival_at(position)) {}
 
+bool Controller::is_hook() const {
+  return workload_.kind == api::WorkloadKind::job &&
+         (workload_.meta.hook != api::Hook::none ||
+          (workload_.part && workload_.part->is_awaited && !workload_.queue_labels));
+}
+
 bool Controller::is_current(const api::Pod& pod) const {
   using enum api::WorkloadKind;
+  if (workload_.part && !model_) {  // What its operator has made differs from it in ways that berth does not know.
+    const api::Workload* earlier = client_.manifests().earlier(name_of(workload_));
+    return workload_.kind == job || (workload_.strategy == api::UpdateStrategy::on_delete && !workload_.restarted) ||
+           (earlier != nullptr && !workload_.restarted && is_same_template(earlier->pod, workload_.pod));
+  }
   if (model_ || workload_.paused ||
       (workload_.kind != deployment && workload_.kind != stateful_set && workload_.kind != daemon_set)) {
     return true;  // These leave their pods alone when the template changes.
@@ -151,7 +163,8 @@ api::Pod Controller::draft(api::Labels added_labels, api::Owner owner) const {
   added_labels.fill_from(*workload_.pod.labels);
   return {.meta = {.namespace_name = workload_.meta.namespace_name,
                    .labels = client_.pool().labels(std::move(added_labels)),
-                   .owner = client_.pool().owners(std::move(owner))},
+                   .owner = client_.pool().owners(std::move(owner)),
+                   .part_of = workload_.meta.part_of},
           .spec = workload_.pod.spec,
           .node_name = workload_.pod.node_name,
           .eviction_blockers = workload_.pod.eviction_blockers};

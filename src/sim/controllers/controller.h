@@ -58,12 +58,21 @@ class Controller : public Interface {
   /// As the scale subresource does.
   void scale(std::int64_t replicas);
   /// Makes and deletes what it can for now.
-  void reconcile() { is_held_ ? void() : act(); }
+  void reconcile() { is_held_ || awaits_stage_ ? void() : act(); }
   /// While it is held, its manifest has yet to be applied.
   void hold(bool is_held) { is_held_ = is_held; }
-  /// Whether it is a Job that Helm or Argo CD waits for.
-  [[nodiscard]] bool is_hook() const {
-    return workload_.meta.hook != api::Hook::none && workload_.kind == api::WorkloadKind::job;
+  /// While it does, earlier parts of its custom resource have yet to finish.
+  void await_stage(bool awaits) { awaits_stage_ = awaits; }
+  [[nodiscard]] bool awaits_stage() const { return awaits_stage_; }
+  /// Whether it is a Job that Helm, Argo CD or another part of its custom resource waits for. Its pods run to their
+  /// end.
+  [[nodiscard]] bool is_hook() const;
+  /// Whether it has all its pods of the applied template, and they are ready.
+  [[nodiscard]] bool is_up() const { return std::ssize(current_.ready) >= workload_.replicas; }
+  /// For a blue-green update: lets the old pods go. Returns whether there were any.
+  bool promote() {
+    return workload_.strategy == api::UpdateStrategy::blue_green && !std::exchange(is_promoted_, true) &&
+           old_.size() > 0;
   }
   /// Call when one of its pods has been placed, has become ready, or has been taken off its node.
   void observe(PodId pod);
@@ -79,6 +88,9 @@ class Controller : public Interface {
   [[nodiscard]] virtual std::size_t unmade() const;
   /// Why it could not make the last pod that it wanted. Empty if it could.
   [[nodiscard]] std::string refusal() const {
+    if (awaits_stage_) {
+      return "it starts only after a Job that does not finish";
+    }
     return is_held_ ? "it is applied only after a hook that does not finish" : refusal_;
   }
   /// Why it can make no more like this pod of its own. Empty if it can.
@@ -128,6 +140,7 @@ class Controller : public Interface {
   [[nodiscard]] std::string revision(std::string_view label) const;
 
   [[nodiscard]] const std::optional<api::Pod>& model() const { return model_; }
+  [[nodiscard]] bool is_promoted() const { return is_promoted_; }
   [[nodiscard]] ControllerClient& client() const { return client_; }
   [[nodiscard]] const Generation& current() const { return current_; }
   [[nodiscard]] const Generation& old() const { return old_; }
@@ -148,6 +161,8 @@ class Controller : public Interface {
   bool is_rolling_ = false;
   bool has_pods_to_replace_ = false;
   bool is_held_ = false;
+  bool awaits_stage_ = false;
+  bool is_promoted_ = false;
   std::string refusal_;
   std::string lasting_refusal_;
 };

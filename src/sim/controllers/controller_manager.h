@@ -82,6 +82,9 @@ class ControllerManager {
     }
     return true;
   }
+  /// Has each part of a custom resource wait for the awaited parts of earlier stages, and promotes a blue-green update
+  /// once all its parts are up. Says whether that has let any go on.
+  bool advance_parts();
   void wait_for_quota(Controller& controller) {
     refused_[controller.workload().meta.namespace_name][name_of(controller.workload())] = &controller;
   }

@@ -29,7 +29,8 @@ api::Pod fresh_copy(api::Pod pod, std::string name) {
   return {.meta = {.name = std::move(name),
                    .namespace_name = std::move(pod.meta.namespace_name),
                    .labels = std::move(pod.meta.labels),
-                   .owner = std::move(pod.meta.owner)},
+                   .owner = std::move(pod.meta.owner),
+                   .part_of = std::move(pod.meta.part_of)},
           .spec = std::move(pod.spec),
           .eviction_blockers = pod.eviction_blockers};
 }

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <map>
 
+#include "sim/controllers/claims.h"
 #include "sim/controllers/controller.h"
+#include "sim/controllers/members.h"
 
 namespace berth {
 namespace {
@@ -9,6 +11,7 @@ namespace {
 using api::WorkloadKind;
 
 /// The kinds that keep a number of like pods: Deployments, ReplicaSets, ReplicationControllers, Jobs and CronJobs.
+/// Also the parts of custom resources, most of which number their pods.
 class ReplicaController final : public Controller {
  public:
   using Controller::Controller;
@@ -19,7 +22,9 @@ class ReplicaController final : public Controller {
     if (spec.strategy == api::UpdateStrategy::recreate) {
       old_replicas_ = 0;
     }
-    const std::int64_t surge = spec.max_surge.rounded_up(spec.replicas);
+    const bool is_blue_green = spec.strategy == api::UpdateStrategy::blue_green;
+    const std::int64_t surge =
+        is_blue_green ? std::max(spec.replicas, old_replicas_) : spec.max_surge.rounded_up(spec.replicas);
     shrink(old(), old_replicas_);
     do {
       while (old().size() < std::min(old_replicas_, old_pods_needed(surge)) && make_old()) {
@@ -30,7 +35,16 @@ class ReplicaController final : public Controller {
     } while (retire_old(surge));
   }
 
+  void forget(PodId pod) override {
+    Controller::forget(pod);
+    roll_.forget(pod);
+  }
+
  private:
+  [[nodiscard]] bool has_members() const {
+    return workload().part && !workload().part->members.name.empty() && !model();
+  }
+
   /// A ReplicaSet ranks its pods once for each scale-down, so those of the most crowded node all go before any other.
   /// A large rollout has so many steps that one ranking serves until a 64th of the pods have gone.
   void shrink(const Generation& generation, std::int64_t size) {
@@ -46,11 +60,13 @@ class ReplicaController final : public Controller {
       if (order_.empty()) {
         std::vector<PodId> own(generation.ready.begin(), generation.ready.end());
         own.insert(own.end(), generation.unready.begin(), generation.unready.end());
-        order_ = rank_for_deletion(client().state(), std::move(own), pods());
+        order_ = has_members() ? roll_.in_order(std::move(own))
+                               : rank_for_deletion(client().state(), std::move(own), pods());
         ranked_ = std::ssize(order_);
       }
       if (generation.contains(order_.back())) {
-        const bool is_awaited = &generation == &old() && workload().strategy == api::UpdateStrategy::recreate;
+        const bool is_awaited =
+            &generation == &old() && (workload().strategy == api::UpdateStrategy::recreate || has_members());
         client().destroy(order_.back(),
                          is_awaited ? ControllerClient::Grace::awaited : ControllerClient::Grace::overlaps);
       }
@@ -64,11 +80,17 @@ class ReplicaController final : public Controller {
     if (model()) {
       return;
     }
+    if (has_members()) {
+      old_replicas_ = old().size();
+      roll_.adopt(client().state(), spec, pods());
+      return;
+    }
     scale_old();
     api::Owner owner = api::owner_reference(spec.kind, spec.meta.name);
     if (spec.kind == WorkloadKind::deployment) {
-      const std::string hash = labels_[api::template_hash_label] = revision(api::template_hash_label);
-      owner = api::owner_reference(WorkloadKind::replica_set, spec.meta.name + "-" + hash);
+      const std::string_view label = spec.part ? spec.part->revision_label : api::template_hash_label;
+      const std::string hash = labels_[label] = revision(label);
+      owner = api::owner_reference(WorkloadKind::replica_set, stem() + "-" + hash);
       api::Selector selector = spec.selector;
       selector.add(api::Selector(labels_));
       client().state().set_owner({spec.meta.namespace_name, owner}, selector);
@@ -109,8 +131,37 @@ class ReplicaController final : public Controller {
            create(*old_model_, free_name(fmt::format("{}-{}", old_model_->meta.owner->name, made_old_++)), true);
   }
 
+  [[nodiscard]] std::string stem() const {
+    const std::string& part = workload().meta.part_of->part;
+    return workload().meta.name + (workload().part && !part.empty() ? "-" + part : "");
+  }
+
+  bool make_member() {
+    const api::Workload& spec = workload();
+    ClusterState& state = client().state();
+    const std::int64_t ordinal = roll_.next(state, spec);
+    const Member member = member_at(spec, ordinal);
+    if (member.owner.kind == WorkloadKind::stateful_set) {  // The scheduler spreads such pods by default.
+      state.set_owner({spec.meta.namespace_name, member.owner}, spec.selector);
+    }
+    api::Pod pod = admitted(draft(member.labels, member.owner));
+    const std::string name = pod.meta.name = free_name(member.name);
+    if (!accepts(client().quotas().check(missing_claims(state, spec, pod.meta)))) {
+      return false;
+    }
+    apply_claim_templates(state, spec, pod);
+    const std::optional<PodId> made = create(std::move(pod), name);
+    if (made) {
+      roll_.assign(*made, ordinal);
+    }
+    return made.has_value();
+  }
+
   bool make_new() {
     const api::Workload& spec = workload();
+    if (has_members()) {
+      return make_member();
+    }
     std::string number = std::to_string(made_++);
     if (model()) {
       while (client().is_taken(spec.meta.namespace_name, spec.meta.name + "-" + number)) {
@@ -122,13 +173,16 @@ class ReplicaController final : public Controller {
       labels_["batch.kubernetes.io/job-completion-index"] = number;
       replica_ = admitted(draft(labels_, *replica_.meta.owner));
     }
-    const bool is_made = create(replica_, free_name(spec.meta.name + "-" + number)).has_value();
+    const bool is_made = create(replica_, free_name(stem() + "-" + number)).has_value();
     made_ -= is_made ? 0 : 1;
     return is_made;
   }
 
   [[nodiscard]] std::int64_t old_pods_needed(std::int64_t surge) const {
     const api::Workload& spec = workload();
+    if (spec.strategy == api::UpdateStrategy::blue_green) {
+      return is_promoted() ? 0 : old_replicas_;
+    }
     const std::int64_t allowed_down =
         std::max<std::int64_t>(spec.max_unavailable.rounded_down(spec.replicas), surge == 0 ? 1 : 0);
     return std::max<std::int64_t>(0, spec.replicas - allowed_down - std::ssize(current().ready));
@@ -143,6 +197,7 @@ class ReplicaController final : public Controller {
 
   api::Labels labels_;  ///< Those that the controller adds.
   api::Pod replica_;
+  MemberRoll roll_;
   std::size_t made_ = 0;
   std::int64_t old_replicas_ = 0;  ///< What the old ReplicaSets ask for, which may be more than they have.
   std::int64_t most_ = 0;          ///< Its replicas and its surge, when it was last scaled.

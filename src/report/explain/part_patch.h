@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "api/custom_workload.h"
+#include "report/json.h"
+
+namespace berth::report {
+
+/// The RFC 6902 operations on a custom resource that do what `patch` does to a part's pod template, from whose root
+/// its paths start. Nothing if the custom resource has no place for some of it.
+std::optional<Json> patch_for_part(const api::Part& part, const Json& patch);
+
+}  // namespace berth::report
