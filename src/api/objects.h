@@ -159,6 +159,7 @@ enum class UpdateStrategy : std::uint8_t {
   recreate,
   on_delete,
   blue_green,  ///< All the old pods stay until all the new ones are ready.
+  in_steps,    ///< Rolling, but no old pod goes while a new one is not ready.
 };
 
 struct Part;

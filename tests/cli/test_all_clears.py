@@ -35,7 +35,7 @@ def assert_refused(done, cause):
     assert (done.returncode, done.stdout, cause in done.stderr) == (2, "", True), done.stderr
 
 
-ROLLOUT = custom("argoproj.io/v1alpha1", "Rollout", **deployment("web", 3, "100")["spec"])
+CLONE_SET = custom("apps.kruise.io/v1alpha1", "CloneSet", **deployment("web", 3, "100")["spec"])
 
 
 @pytest.mark.parametrize(
@@ -116,13 +116,13 @@ def test_nor_is_a_chart():
 @pytest.mark.parametrize(
     "item",
     [
-        ROLLOUT,
-        custom("postgresql.cnpg.io/v1", "Cluster", instances=3),
+        CLONE_SET,
+        custom("cluster.x-k8s.io/v1beta1", "Cluster"),
         custom("acid.zalan.do/v1", "postgresql", numberOfInstances=2),
-        custom("kafka.strimzi.io/v1beta2", "KafkaNodePool", replicas=3),
-        custom("monitoring.coreos.com/v1", "Prometheus"),
+        custom("kafka.strimzi.io/v1beta2", "KafkaBridge", replicas=3),
+        custom("monitoring.coreos.com/v1", "ThanosRuler"),
         custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
-        custom("serving.knative.dev/v1", "Service", template={"spec": pod("p")["spec"]}),
+        custom("serving.knative.dev/v1", "Configuration", template={"spec": pod("p")["spec"]}),
         custom("example.com/v1", "Widget", engine={"resources": {"requests": {"cpu": "1"}}}),
         custom("example.com/v1", "Gadget", colour="blue"),
         custom("apps.openshift.io/v1", "DeploymentConfig", template={"spec": pod("p")["spec"]}),
@@ -144,7 +144,7 @@ def test_pods_that_cannot_be_worked_out_are_not_judged_until_their_kind_is_ignor
 
 
 def test_kinds_that_make_no_pods_pass_in_silence():
-    dumped = ROLLOUT | {"metadata": {"name": "running", "uid": "u"}}
+    dumped = CLONE_SET | {"metadata": {"name": "running", "uid": "u"}}
     given = [
         custom("monitoring.coreos.com/v1", "ServiceMonitor", selector={"matchLabels": {"image": "x"}}),
         custom("monitoring.coreos.com/v1", "PrometheusRule", groups=[]),
@@ -183,7 +183,7 @@ def test_kinds_that_make_no_pods_pass_in_silence():
     ids=lambda command: " ".join(map(str, command[:2])),
 )
 def test_every_command_owns_up(command):
-    given = [node("n1", "8"), node("n2", "8"), *running(deployment("web", 2), ["n1", "n2"]), ROLLOUT]
+    given = [node("n1", "8"), node("n2", "8"), *running(deployment("web", 2), ["n1", "n2"]), CLONE_SET]
     for item in given[2:5]:
         item["spec"].get("template", item)["spec"]["containers"][0]["resources"]["requests"]["memory"] = "1Gi"
     assert berth(*command, "-f", "-", "--ignore-kind", "Rollout", given=given).returncode == 0
@@ -195,7 +195,7 @@ def test_every_command_owns_up(command):
 
 
 def test_so_do_sarif_and_a_snapshot():
-    given = [node("n1"), ROLLOUT]
+    given = [node("n1"), CLONE_SET]
     (run,) = json.loads(berth("lint", "-f", "-", "-o", "sarif", given=given).stdout)["runs"]
     (notice,) = run["invocations"][0]["toolExecutionNotifications"]
     assert "default/rollout/it" in notice["message"]["text"]
@@ -270,7 +270,7 @@ def test_an_edited_budget_does_not_keep_its_status(dump):
 
 
 def test_an_edited_custom_resource_is_not_judged(dump):
-    stored = ROLLOUT | {"metadata": {"name": "it", "uid": "r"}}
+    stored = CLONE_SET | {"metadata": {"name": "it", "uid": "r"}}
     assert berth("plan", "-f", "-", given=[*dump, stored, stored]).returncode == 0
     assert berth("plan", "-f", "-", given=[*dump, stored, edited(stored, replicas=9)]).returncode == 1
 

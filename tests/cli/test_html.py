@@ -132,7 +132,7 @@ def test_five_thousand_nodes_are_one_element_each_and_can_be_searched(show):
 
 
 def test_what_was_not_judged_is_on_the_page(show):
-    rollout = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "metadata": {"name": "web"}}
-    page = show("plan", "-f", "-", given=[node("n1"), rollout])
+    workflow = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": "web"}}
+    page = show("plan", "-f", "-", given=[node("n1"), workflow])
     assert page.find("#summary").text.endswith("1 object not judged.")
-    assert "default/rollout/web" in page.find("#findings").text
+    assert "default/workflow/web" in page.find("#findings").text

@@ -122,7 +122,7 @@ def test_a_numeric_toleration_counts_behind_its_gate_and_ends_no_command():
 @pytest.mark.parametrize(
     ("spec", "named"),
     [
-        ({"schedulingGroup": {"podGroupName": "gang"}}, "spec.schedulingGroup"),
+        ({"schedulingGroup": {"podGroupName": "gang"}}, "schedulingGroup"),
         ({"placementHints": {"near": "db"}}, "spec.placementHints"),
         ({"tolerations": [{"key": "a", "operator": "SemverGt", "value": "1.0.0"}]}, "SemverGt"),
         ({"affinity": {"rackAffinity": {"a": "b"}}}, "spec.affinity.rackAffinity"),

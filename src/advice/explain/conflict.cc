@@ -113,6 +113,11 @@ void add_needs(const ClusterState& cluster, const PodShape& pod, Constraints& co
            [name](api::PodSpec& spec) { revise(spec.containers, std::bind_front(drop_request, name)); }});
     }
   }
+  if (pod.spec->handling->gpu_share) {
+    constraints.push_back({"its share of a GPU", [](api::PodSpec& spec) {
+                             revise(spec.handling, [](api::SchedulingSpec& handling) { handling.gpu_share = {}; });
+                           }});
+  }
   if (!pod.host_ports.empty()) {
     constraints.push_back({"its host ports", [](api::PodSpec& spec) { revise(spec.containers, drop_ports); }});
   }

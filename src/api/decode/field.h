@@ -101,6 +101,8 @@ class Field {
   Field operator[](std::string_view name) const;
   [[nodiscard]] Children members() const { return children(Document::Type::object); }
   [[nodiscard]] Children items() const { return children(Document::Type::array); }
+  /// It looks at the first, so that a snapshot gives the same answer.
+  [[nodiscard]] bool has_items() const { return !items().empty() && *items().begin(); }
 
   /// Valid while the document is.
   [[nodiscard]] std::string_view text() const;

@@ -53,7 +53,7 @@ void draw_job_set(Blueprint& blueprint) {
   blueprint.expect(spec, {"coordinator", "failurePolicy", "managedBy", "network", "replicatedJobs", "startupPolicy",
                           "successPolicy", "suspend", "ttlSecondsAfterFinished", "volumeClaimPolicies"});
   blueprint.read_run_policy(spec, "jobset.sigs.k8s.io/jobset-controller");
-  if (!spec["volumeClaimPolicies"].items().empty()) {
+  if (spec["volumeClaimPolicies"].has_items()) {
     blueprint.leave_unjudged("berth does not make the claims of its volumeClaimPolicies");
   }
   if (has_condition(blueprint.object(), {"Completed", "Failed"})) {

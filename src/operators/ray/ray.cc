@@ -148,7 +148,7 @@ void draw_ray_job(Blueprint& blueprint) {
                                                       {"HTTPMode", Submitter::none},
                                                       {"InteractiveMode", Submitter::none}})
                                   .value_or(Submitter::job);
-  if (spec["clusterSelector"].members().empty()) {
+  if (api::decode_labels(spec["clusterSelector"]).empty()) {
     Draft& head = draw_ray_cluster(blueprint, spec["rayClusterSpec"].required(), {.like = api::WorkloadKind::job});
     if (submitter == Submitter::sidecar) {
       head.add_container(ray_submitter());

@@ -61,7 +61,7 @@ void draw_canary(Blueprint& blueprint, const api::Field& canary, api::Workload& 
   workload.max_surge = {.value = std::max<std::int64_t>(1, 100 * extra / workload.replicas), .percent = true};
   workload.max_unavailable = {};
   workload.strategy =
-      canary["dynamicStableScale"].boolean() ? api::UpdateStrategy::rolling : api::UpdateStrategy::blue_green;
+      canary["dynamicStableScale"].boolean() ? api::UpdateStrategy::in_steps : api::UpdateStrategy::blue_green;
   if (extra > workload.replicas) {
     blueprint.leave_unjudged("a step makes more canary pods than there are replicas, which berth does not play");
   }
@@ -86,7 +86,7 @@ void draw_rollout(Blueprint& blueprint) {
              "restartAt", "revisionHistoryLimit", "rollbackWindow", "selector", "strategy", "template", "workloadRef"});
   const api::Field reference = spec["workloadRef"];
   // The controller stores an empty template beside a reference.
-  if (reference && !spec["template"]["spec"]["containers"].items().empty()) {
+  if (reference && spec["template"]["spec"]["containers"].has_items()) {
     spec["template"].refuse("cannot be set together with workloadRef");
   }
   Draft& draft = reference ? blueprint.add("", api::WorkloadKind::deployment)

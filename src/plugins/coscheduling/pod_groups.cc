@@ -45,7 +45,7 @@ Object decode_volcano_group(const Field& object, Meta meta, Pool& /*pool*/) {
   group.needs_every_member = of_tasks > 0 && of_tasks <= group.min_members;  // Otherwise Volcano ignores them.
   if (spec["networkTopology"] && spec["networkTopology"]["mode"].text() != "soft") {
     group.unsupported_need = "networkTopology";
-  } else if (!spec["subGroupPolicy"].items().empty()) {
+  } else if (spec["subGroupPolicy"].has_items()) {
     group.unsupported_need = "subGroupPolicy";
   }
   return group;
@@ -64,7 +64,7 @@ Object decode_native_group(const Field& object, Meta meta, Pool& /*pool*/) {
   }
   if (spec["parentCompositePodGroupName"]) {
     group.unsupported_need = "parentCompositePodGroupName";
-  } else if (!spec["resourceClaims"].items().empty()) {
+  } else if (spec["resourceClaims"].has_items()) {
     group.unsupported_need = "resourceClaims";
   }
   if (condition(object["status"], "PodGroupInitiallyScheduled")["status"].text() == "True") {

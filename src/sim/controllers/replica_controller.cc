@@ -183,6 +183,9 @@ class ReplicaController final : public Controller {
     if (spec.strategy == api::UpdateStrategy::blue_green) {
       return is_promoted() ? 0 : old_replicas_;
     }
+    if (spec.strategy == api::UpdateStrategy::in_steps && !current().unready.empty()) {
+      return old_replicas_;
+    }
     const std::int64_t allowed_down =
         std::max<std::int64_t>(spec.max_unavailable.rounded_down(spec.replicas), surge == 0 ? 1 : 0);
     return std::max<std::int64_t>(0, spec.replicas - allowed_down - std::ssize(current().ready));

@@ -88,7 +88,7 @@ api::Object decode_cluster_queue(const Field& object, api::Meta meta, api::Pool&
   spec.understand({"resourceGroups", "cohort", "cohortName", "queueingStrategy", "namespaceSelector", "stopPolicy",
                    "flavorFungibility", "preemption", "admissionChecks", "admissionChecksStrategy", "fairSharing",
                    "admissionScope", "concurrentAdmissionPolicy"});
-  if (!spec["admissionChecks"].items().empty() || !spec["admissionChecksStrategy"]["admissionChecks"].items().empty()) {
+  if (spec["admissionChecks"].has_items() || spec["admissionChecksStrategy"]["admissionChecks"].has_items()) {
     queue.why_not_judged = "has admission checks, whose outcome berth cannot tell";
   } else if (spec["concurrentAdmissionPolicy"]) {
     queue.why_not_judged = "has a concurrentAdmissionPolicy, which berth does not play";
