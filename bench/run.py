@@ -7,6 +7,7 @@ from pathlib import Path
 
 import availability
 import devices
+import gpus
 import health
 import latency
 import offline
@@ -26,6 +27,7 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "simulate": lambda folder, _: health.run_simulate(folder),
     "claims": lambda folder, given: devices.run_claims(folder, given.nodes // 5, given.pods),
     "numa": lambda folder, given: devices.run_numa(folder, given.nodes // 25),
+    "gpus": lambda folder, given: gpus.run(folder, given.nodes // 4),
     "live": lambda folder, given: throughput.run(folder, given.nodes, given.backlog),
     "steady": lambda folder, given: latency.run_steady(folder, given.nodes // 10, 50, 60),
     "start": lambda folder, given: latency.run_start(folder, given.nodes, 10 * given.nodes),

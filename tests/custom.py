@@ -59,9 +59,7 @@ def queue(name, quotas, **spec):
 
 def racks(**cpus):
     """For each rack, the CPUs of its nodes."""
-    return [
-        node(f"{rack}{i}", str(cpu), {RACK: rack}) for rack, sizes in cpus.items() for i, cpu in enumerate(sizes)
-    ]
+    return [node(f"{rack}{i}", str(cpu), {RACK: rack}) for rack, sizes in cpus.items() for i, cpu in enumerate(sizes)]
 
 
 def gpu_node(name, gpus, cpu="16", **labels):

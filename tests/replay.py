@@ -35,7 +35,7 @@ class Kubectl:
 
     def find(self, words):
         kind, name = words[0].split("/", 1)
-        wanted = (kind, name, words[words.index("-n") + 1] if "-n" in words else self.namespace)
+        wanted = (kind.split(".")[0], name, words[words.index("-n") + 1] if "-n" in words else self.namespace)
         found = [
             item
             for item in self.objects

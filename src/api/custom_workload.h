@@ -50,7 +50,8 @@ struct Part {
   Owner holder;             ///< The object in which the template is written.
   Shared<PodSpec> written;  ///< The template, without what the operator adds.
   std::vector<FieldPlace> places;
-  std::string spec_path;  ///< For messages.
+  std::string spec_path;   ///< For messages.
+  std::string sized_with;  ///< Another part with the same template, so that their requests are one setting.
   std::optional<TemplateLoan> loan;
   std::string required_node_label;
 

@@ -98,18 +98,26 @@ struct GangDomain {
 struct GangSpec {
   enum class Spelling : std::uint8_t { none, own, kueue, leader_worker_set };
 
-  std::string group;       ///< The name of a PodGroup of Volcano's or of Kubernetes' own.
+  /// The qualified_group() of a PodGroup of Volcano's or of Kubernetes' own, or "kind/name" for a job that is a gang.
+  std::string group;
   bool is_native = false;  ///< It is Kubernetes' own.
   std::int64_t size = 0;   ///< How many must start together, where no PodGroup says so.
   GangDomain domain;
   Spelling spelling = Spelling::none;  ///< Of the annotation that asks for the domain.
   // The rest is for Kueue.
   std::string pod_set_group;
+  std::int64_t queued_together = 0;  ///< How many pods its pod group must have before that is admitted.
+  std::string pinned_label;          ///< Kueue has put it in the node selector of this pod, and not of a successor.
   bool is_unconstrained = false;
   bool has_slices = false;
 
   bool operator==(const GangSpec&) const = default;
 };
+
+/// Several projects have a PodGroup, and each may have one of this name.
+inline std::string qualified_group(std::string_view name, bool is_native) {
+  return name.empty() ? "" : std::string(name) + (is_native ? " (scheduling.k8s.io)" : " (scheduling.volcano.sh)");
+}
 
 /// A part of each of some GPUs, as KAI's annotations ask for it. It has one of the first two, or neither.
 struct GpuShare {

@@ -9,6 +9,8 @@
 
 namespace berth {
 
+/// How many letters must be added, removed or changed, whatever their case.
+std::size_t edit_distance(std::string_view a, std::string_view b);
 /// The one of `known` that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string_view> nearest(std::string_view word, std::span<const std::string_view> known);
 

@@ -63,6 +63,8 @@ class Workspace {
 
   /// If the pod is another scheduler's, lists its workload as not judged, and returns true.
   bool leave_to_its_scheduler(PodId pod);
+  /// Lists the workloads whose admission cannot be told as not judged.
+  void leave_to_queues();
 
   CommandInput& command_input() { return *command_input_; }
   SimulatedCluster& cluster() { return cluster_; }
@@ -71,7 +73,6 @@ class Workspace {
 
  private:
   void leave_unjudged_workload(const WorkloadName& workload, std::string reason);
-  void leave_to_queues();
 
   std::shared_ptr<CommandInput> command_input_;
   SimulatedCluster cluster_;

@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "base/string_map.h"
-
 namespace berth {
 namespace {
 
 class StatusCall final : public ApiCall {
  public:
-  explicit StatusCall(StatusWrite write) : ApiCall(write.object), write_(std::move(write)) {}
+  StatusCall(StatusWrite write, std::shared_ptr<std::atomic<bool>> has_failed)
+      : ApiCall(write.object), write_(std::move(write)), has_failed_(std::move(has_failed)) {}
 
   Step start() override { return {.request = request()}; }
 
@@ -24,6 +23,7 @@ class StatusCall final : public ApiCall {
       return start();
     }
     outcome.failure = response.ok() || response.status == 404 ? "" : describe_failure(response);
+    *has_failed_ = !outcome.failure.empty();
     return {};
   }
 
@@ -38,6 +38,7 @@ class StatusCall final : public ApiCall {
   }
 
   StatusWrite write_;
+  std::shared_ptr<std::atomic<bool>> has_failed_;
   std::string answer_;
   unsigned failures_ = 0;
 };
@@ -45,19 +46,21 @@ class StatusCall final : public ApiCall {
 }  // namespace
 
 void StatusWrites::offer(const std::string& uid, StatusWrite write, BindingHandle& handle) {
-  const std::string* sent = find_in(sent_, uid);
-  if ((sent != nullptr && *sent == write.digest) || sent_in_round_ == most_per_round) {
-    offered_[uid] = sent != nullptr ? *sent : "";
-    return;
+  Sent& sent = offered_[uid] = std::move(sent_[uid]);
+  if (sent.has_failed && *sent.has_failed && rounds_ % rounds_between_retries == 0) {
+    sent = {};
   }
-  ++sent_in_round_;
-  offered_[uid] = write.digest;
-  handle.call(std::make_shared<StatusCall>(std::move(write)), {});
+  if (sent.digest != write.digest && sent_in_round_ < most_per_round) {
+    ++sent_in_round_;
+    sent = {.digest = write.digest, .has_failed = std::make_shared<std::atomic<bool>>()};
+    handle.call(std::make_shared<StatusCall>(std::move(write), sent.has_failed), {});
+  }
 }
 
 void StatusWrites::end_round() {
   sent_ = std::exchange(offered_, {});
   sent_in_round_ = 0;
+  ++rounds_;
 }
 
 std::string object_path(std::string_view api_version, std::string_view resource, const api::Meta& object) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 
 #include "framework/binding.h"
@@ -17,7 +18,8 @@ struct StatusWrite {
   std::function<std::string(const std::string&)> patch;
 };
 
-/// Sends each status once, and again only when it has changed. So it does not fight a controller that writes it too.
+/// Sends each status once, and again only when it has changed or could not be written. So it does not fight a
+/// controller that writes it too.
 class StatusWrites {
  public:
   /// Call for each object, and then end_round().
@@ -29,8 +31,16 @@ class StatusWrites {
   /// So that a new leader of many objects does not hold up its bindings.
   static constexpr std::size_t most_per_round = 50;
 
-  std::map<std::string, std::string> sent_;  ///< The digests, by uid.
-  std::map<std::string, std::string> offered_;
+  static constexpr std::size_t rounds_between_retries = 60;
+
+  struct Sent {
+    std::string digest;
+    std::shared_ptr<std::atomic<bool>> has_failed;  ///< Set on the I/O thread.
+  };
+
+  std::map<std::string, Sent> sent_;  ///< By uid.
+  std::map<std::string, Sent> offered_;
+  std::size_t rounds_ = 0;
   std::size_t sent_in_round_ = 0;
 };
 

@@ -84,7 +84,7 @@ std::optional<NodeSet> domain_for_followers(SchedulingCycle& steps, Decisions me
     follower.meta.name = fmt::format("{} (follower {})", stem, number);  // No real name has a space.
     members.push_back({.pod = cluster.add_pod(follower, 0)});
   }
-  if (!GangSearch(steps, members).place_in_a_domain(gang.domain.key, members.size())) {
+  if (!GangSearch(steps, members).place_in_a_domain(GangSearch::Level::of(gang.domain.key), members.size())) {
     return std::nullopt;
   }
   return nodes_of_domain(cluster, gang.domain.key,
@@ -98,8 +98,9 @@ bool search_for(SchedulingCycle& steps, Decisions& members, const Gang& gang) {
     return false;
   }
   GangSearch search(steps, members);
-  if (!key.empty() && (search.place_in_a_domain(key, members.size()) ||
-                       (gang.needed < members.size() && search.place_in_a_domain(key, gang.needed)))) {
+  const auto level = GangSearch::Level::of(key);
+  if (!key.empty() && (search.place_in_a_domain(level, members.size()) ||
+                       (gang.needed < members.size() && search.place_in_a_domain(level, gang.needed)))) {
     return true;
   }
   return !gang.domain.is_required && search.place(gang.needed, nullptr);
@@ -115,7 +116,7 @@ std::string domain_to_wait_for(SchedulingCycle& steps, Decisions members, const 
   if (first.nominated) {
     return cluster.nodes()[*first.nominated].meta.labels->value_or(key, "");
   }
-  std::vector<GangSearch::Room> rooms = GangSearch(steps, members).rooms(key);
+  std::vector<GangSearch::Room> rooms = GangSearch(steps, members).rooms(GangSearch::Level::of(key));
   std::ranges::stable_sort(rooms, std::greater{}, &GangSearch::Room::pods);
   std::pair<std::size_t, std::string> best(SIZE_MAX, rooms.empty() ? "" : rooms.front().value);
   std::size_t tried = 0;

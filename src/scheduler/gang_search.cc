@@ -1,5 +1,8 @@
 #include "scheduler/gang_search.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/inlined_vector.h>
+
 #include <algorithm>
 #include <map>
 
@@ -114,41 +117,59 @@ bool GangSearch::has_enough_in_sum(std::size_t needed, const NodeSet& nodes) con
   return most >= needed;
 }
 
-std::vector<GangSearch::Room> GangSearch::rooms(const std::string& key) const {
-  const Topology& topology = cluster_.nodes().topology(key);
-  std::vector<Room> all(topology.domain_count());
-  for (const NodeId node : topology.labelled()) {
-    const Domain domain = topology.domain_of(node).value_or(Domain{});
-    all[index(domain)].value = topology.value(domain);
-    all[index(domain)].pods += classes_.empty() ? 0 : room_on(node, classes_.front());
+std::vector<GangSearch::Room> GangSearch::rooms(const Level& level) const {
+  NodeSet labelled = cluster_.nodes().present();
+  std::vector<const Topology*> path;
+  for (const std::string& key : level.keys) {
+    labelled &= path.emplace_back(&cluster_.nodes().topology(key))->labelled();
   }
-  std::ranges::sort(all, {}, [](const Room& room) { return std::tie(room.pods, room.value); });
+  path.resize(level.position + 1);
+  std::vector<Room> all;
+  absl::flat_hash_map<absl::InlinedVector<std::size_t, 4>, std::size_t> positions;
+  for (const NodeId node : labelled) {
+    absl::InlinedVector<std::size_t, 4> domains;
+    std::ranges::transform(path, std::back_inserter(domains),
+                           [&](const Topology* one) { return index(one->domain_of(node).value_or(Domain{})); });
+    const auto [position, is_new] = positions.try_emplace(std::move(domains), all.size());
+    if (is_new) {
+      all.push_back({.value = path.back()->value(path.back()->domain_of(node).value_or(Domain{}))});
+    }
+    all[position->second].pods += classes_.empty() ? 0 : room_on(node, classes_.front());
+    all[position->second].nodes.push_back(node);
+  }
+  std::ranges::stable_sort(all, {}, [](const Room& room) { return std::tie(room.pods, room.value); });
   return all;
 }
 
-std::optional<GangSearch::Room> GangSearch::roomiest(const std::string& key) {
-  const std::vector<Room> all = rooms(key);
+NodeSet GangSearch::nodes_of(const Room& room) const {
+  NodeSet nodes(cluster_.nodes().capacity());
+  std::ranges::for_each(room.nodes, [&](NodeId node) { nodes.insert(node); });
+  return nodes;
+}
+
+std::optional<GangSearch::Room> GangSearch::roomiest(const Level& level) {
+  const std::vector<Room> all = rooms(level);
   if (all.empty()) {
     return std::nullopt;
   }
   const Room& most = *std::ranges::max_element(all, {}, &Room::pods);
-  const NodeSet nodes = nodes_of_domain(cluster_, key, most.value);
+  const NodeSet nodes = nodes_of(most);
   const Confinement confined(steps_, &nodes);
   const Transaction undone(cluster_.journal());
   Decisions trial = members_;
   return Room{.value = most.value, .pods = place_greedily(steps_, trial, trial.size())};
 }
 
-bool GangSearch::place_in_a_domain(const std::string& key, std::size_t needed) {
+bool GangSearch::place_in_a_domain(const Level& level, std::size_t needed) {
   // The members beyond those needed may be the largest ones.
   const std::size_t optional = members_.size() - needed;
   const std::size_t least_room =
       classes_.empty() ? 0 : classes_.front().count - std::min(optional, classes_.front().count);
-  return std::ranges::any_of(rooms(key), [&](const Room& room) {
+  return std::ranges::any_of(rooms(level), [&](const Room& room) {
     if (room.pods < least_room) {
       return false;
     }
-    const NodeSet nodes = nodes_of_domain(cluster_, key, room.value);
+    const NodeSet nodes = nodes_of(room);
     return place(needed, &nodes);
   });
 }

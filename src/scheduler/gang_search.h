@@ -31,6 +31,16 @@ class GangSearch {
   struct Room {
     std::string value;
     std::size_t pods = 0;
+    std::vector<NodeId> nodes;
+  };
+
+  /// A label whose values are the domains. In a hierarchy, a node must have all its labels, and two racks of one name
+  /// in different blocks are two domains.
+  struct Level {
+    std::vector<std::string> keys;  ///< The widest first.
+    std::size_t position = 0;
+
+    static Level of(const std::string& key) { return {.keys = {key}}; }
   };
 
   /// Over all its calls, it backtracks for no more steps than this.
@@ -43,12 +53,13 @@ class GangSearch {
 
   /// `within` is null for anywhere.
   bool place(std::size_t needed, const NodeSet* within);
-  /// In the tightest domain of the label that holds them.
-  bool place_in_a_domain(const std::string& key, std::size_t needed);
+  /// In the tightest domain that holds them.
+  bool place_in_a_domain(const Level& level, std::size_t needed);
   /// All domains, with the least room first.
-  [[nodiscard]] std::vector<Room> rooms(const std::string& key) const;
+  [[nodiscard]] std::vector<Room> rooms(const Level& level) const;
   /// With the number that really fit. Nothing if no node has the label.
-  std::optional<Room> roomiest(const std::string& key);
+  std::optional<Room> roomiest(const Level& level);
+  [[nodiscard]] NodeSet nodes_of(const Room& room) const;
 
  private:
   /// Members that are alike.

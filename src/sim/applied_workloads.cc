@@ -60,6 +60,12 @@ class ControllerStart {
     }
     keep_paused_template();
     BERTH_TRY(check_template());
+    workload_.restarted = workload_.restarted || is_replaced_with_a_sibling();
+    if (workload_.part && workload_.strategy == api::UpdateStrategy::on_delete && !workload_.restarted &&
+        !pods_.empty() && has_changed(workload_)) {
+      input_.assumptions.insert(fmt::format(
+          "{} keeps its pods, as its operator does. Only --restart tries its new template.", name_.to_string()));
+    }
     if (earlier_ == nullptr && !pods_.empty() && rolls() && !has_replica_sets()) {
       input_.assumptions.insert(
           fmt::format("{} rolls, since its present template is not in the input.", name_.to_string()));
@@ -81,6 +87,21 @@ class ControllerStart {
  private:
   void warn(std::string field, std::string cause) {
     input_.warnings.push_back(manifest_.locate({.field = std::move(field), .cause = std::move(cause)}));
+  }
+
+  [[nodiscard]] bool has_changed(const api::Workload& workload) const {
+    const api::Workload* earlier = cluster_.manifests().earlier(name_of(workload));
+    return earlier != nullptr && !is_same_template(earlier->pod, workload.pod);
+  }
+
+  /// A blue-green update of one part of a custom resource makes all its parts anew.
+  [[nodiscard]] bool is_replaced_with_a_sibling() const {
+    WorkloadName whole = name_;
+    whole.owner.part.clear();
+    return workload_.strategy == api::UpdateStrategy::blue_green && !name_.owner.part.empty() &&
+           std::ranges::any_of(cluster_.manifests().workloads(), [&](const auto& entry) {
+             return whole.covers(entry.first) && has_changed(std::get<api::Workload>(entry.second.object));
+           });
   }
 
   [[nodiscard]] bool rolls() const {

@@ -131,6 +131,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   }
   resolve_hooks(input);
   apply_unobserved_specs(input);
+  kueue::apply_default_queues(input);
   std::vector<std::size_t> order(input.manifests.size());
   std::iota(order.begin(), order.end(), 0);
   // Within a pass the present state goes first, for applied objects to update.
@@ -145,6 +146,7 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   BERTH_TRY(cluster_.queues().set_up(input));
   observe_admission(cluster_, input);
   cluster_.admission().report_assumptions(input.assumptions);
+  cluster_.other_schedulers().report_assumptions(input.assumptions);
   BERTH_TRY(store_all({applied_pods, order.end()}, input));
   for (const auto& extension : state_.extensions()) {
     extension->start_simulation();  // Not sooner: a running pod that is applied again keeps what it holds.

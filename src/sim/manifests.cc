@@ -32,7 +32,7 @@ void Manifests::add_workload(const api::Manifest& manifest) {
   if (!manifest.is_applied() || (workload.kind == api::WorkloadKind::replica_set && !workload.part)) {
     earlier_[name_of(workload)] = workload;
   }
-  if (workload.kind == api::WorkloadKind::stateful_set && !workload.part) {
+  if (workload.kind == api::WorkloadKind::stateful_set && !workload.meta.part_of) {
     stateful_sets_.insert(workload.meta.key());
   }
 }

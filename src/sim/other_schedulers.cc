@@ -27,4 +27,12 @@ bool OtherSchedulers::serve(const api::Pod& pod) const {
           std::ranges::any_of(telling_words, [&](std::string_view word) { return name.contains(word); }));
 }
 
+void OtherSchedulers::report_assumptions(std::set<std::string>& assumptions) const {
+  for (const Profile& profile : scheduler_.profiles()) {
+    if (profile.scheduler_name == "volcano" || profile.scheduler_name == "kai-scheduler") {
+      assumptions.insert("The queues of the scheduler " + profile.scheduler_name + " admit all its pods.");
+    }
+  }
+}
+
 }  // namespace berth

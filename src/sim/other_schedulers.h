@@ -17,6 +17,8 @@ class OtherSchedulers {
   /// Whether no profile serves it, and there is some sign of a scheduler that would. A pod that needs what berth
   /// does not know is left to a scheduler that does.
   [[nodiscard]] bool serve(const api::Pod& pod) const;
+  /// Says so where a profile stands in for a scheduler that has queues of its own.
+  void report_assumptions(std::set<std::string>& assumptions) const;
 
  private:
   const Scheduler& scheduler_;

@@ -245,6 +245,7 @@ void SimulatedCluster::replace(PodId pod) {
   }
   if (Result<api::Pod> later = sibling_of(pod); may_wait && later && later->node_name.empty()) {
     release_claims(state_, record.object);
+    queues_->await_successor(pod);
     if (controllers_.owner_of(pod) == nullptr) {
       successors_.add({.pod = std::move(*later), .arrival = record.arrival});
     }

@@ -117,7 +117,7 @@ def test_nor_is_a_chart():
     "item",
     [
         CLONE_SET,
-        custom("cluster.x-k8s.io/v1beta1", "Cluster"),
+        custom("apps.kubeblocks.io/v1", "Cluster"),
         custom("acid.zalan.do/v1", "postgresql", numberOfInstances=2),
         custom("kafka.strimzi.io/v1beta2", "KafkaBridge", replicas=3),
         custom("monitoring.coreos.com/v1", "ThanosRuler"),
@@ -186,19 +186,19 @@ def test_every_command_owns_up(command):
     given = [node("n1", "8"), node("n2", "8"), *running(deployment("web", 2), ["n1", "n2"]), CLONE_SET]
     for item in given[2:5]:
         item["spec"].get("template", item)["spec"]["containers"][0]["resources"]["requests"]["memory"] = "1Gi"
-    assert berth(*command, "-f", "-", "--ignore-kind", "Rollout", given=given).returncode == 0
+    assert berth(*command, "-f", "-", "--ignore-kind", "CloneSet", given=given).returncode == 0
     table, data = (berth(*command, "-f", "-", "-o", form, given=given) for form in ["table", "json"])
     assert (table.returncode, data.returncode) == (1, 1)
-    assert "default/rollout/it" in table.stdout
-    assert "--ignore-kind Rollout.argoproj.io" in table.stdout
-    assert [one["object"] for one in json.loads(data.stdout)["notJudged"]] == ["default/rollout/it"]
+    assert "default/cloneset/it" in table.stdout
+    assert "--ignore-kind CloneSet.apps.kruise.io" in table.stdout
+    assert [one["object"] for one in json.loads(data.stdout)["notJudged"]] == ["default/cloneset/it"]
 
 
 def test_so_do_sarif_and_a_snapshot():
     given = [node("n1"), CLONE_SET]
     (run,) = json.loads(berth("lint", "-f", "-", "-o", "sarif", given=given).stdout)["runs"]
     (notice,) = run["invocations"][0]["toolExecutionNotifications"]
-    assert "default/rollout/it" in notice["message"]["text"]
+    assert "default/cloneset/it" in notice["message"]["text"]
     saved = berth("snapshot", "-f", "-", given=given)
     assert (saved.returncode, berth("plan", "-f", "-", given=saved.stdout).returncode) == (1, 1)
 

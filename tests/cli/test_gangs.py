@@ -19,7 +19,11 @@ def config(tmp_path):
 
 def confined(size, key="berth.dev/required-topology", on_group=True, quorum=None):
     group, *members = gang("g", quorum or size, size)
-    return [annotate(group, {key: RACK}), *members] if on_group else [group, *(annotate(one, {key: RACK}) for one in members)]
+    return (
+        [annotate(group, {key: RACK}), *members]
+        if on_group
+        else [group, *(annotate(one, {key: RACK}) for one in members)]
+    )
 
 
 def racks_taken(answer):
@@ -79,7 +83,19 @@ def test_volcanos_pod_group_is_read(config):
         group = custom("scheduling.volcano.sh/v1beta1", "PodGroup", "g", **spec)
         return len(plan([node("n1"), group, *members], *config)[1]["placed"])
 
-    assert (placed(minMember=4), placed(minMember=5), placed(minMember=1, networkTopology={"mode": "hard"})) == (4, 0, 0)
+    assert (placed(minMember=4), placed(minMember=5), placed(minMember=1, networkTopology={"mode": "hard"})) == (
+        4,
+        0,
+        0,
+    )
+
+
+def test_another_projects_pod_group_of_the_same_name_changes_nothing(config):
+    others = [
+        custom(api, "PodGroup", "g", minMember=1)
+        for api in ("scheduling.volcano.sh/v1beta1", "scheduling.run.ai/v2alpha2")
+    ]
+    assert plan([node("n1"), *gang("g", 5), *others], *config)[1]["placed"] == []
 
 
 def test_kubernetes_own_pod_group_is_read(config):
@@ -94,13 +110,21 @@ def test_kubernetes_own_pod_group_is_read(config):
     assert (placed(config, 4), placed(config, 5), placed(config, 3, **in_one_rack), placed([], 1)) == (4, 0, 0, 0)
 
 
-def test_rebalance_frees_whole_nodes_for_a_gang(tmp_path):
-    packing = {"scoringStrategy": {"type": "MostAllocated", "resources": [{"name": "nvidia.com/gpu", "weight": 1}]}}
-    flags = write_config(tmp_path, Coscheduling={}, NodeResourcesFit=packing)
+def fragmented():
+    """A gang needs two whole nodes, and each of the three has a GPU in use."""
     small = deployment("small", 5)
     with_limits(small["spec"]["template"], {"nvidia.com/gpu": 1})
     members = [gpu_pod(f"g-{i}", 8, labels={GROUP: "g"}) for i in range(2)]
-    nodes = [gpu_node(name, 8) for name in "abc"]
-    given = [*nodes, *dumped(small, "abccc"), gang("g", 2)[0], *members]
-    moves = ask(given, "rebalance", "--fit", "g-0", *flags)["moves"]
-    assert [(move["from"], move["to"]) for move in moves] == [("a", "c"), ("b", "c")]
+    return [*(gpu_node(name, 8) for name in "abc"), *dumped(small, "abccc"), gang("g", 2)[0], *members]
+
+
+def test_rebalance_frees_whole_nodes_for_a_gang(tmp_path):
+    scorer = {"disabled": [{"name": "*"}], "enabled": [{"name": "GPUFragmentation"}]}
+    flags = write_config(tmp_path, {"multiPoint": {"enabled": [{"name": "Coscheduling"}]}, "score": scorer})
+    answer = ask(fragmented(), "rebalance", "--fit", "g-0", *flags)
+    assert [(move["from"], move["to"]) for move in answer["moves"]] == [("a", "c"), ("b", "c")]
+
+
+def test_where_pods_would_come_back_it_names_the_nodes_to_empty(config):
+    assert "run --empty a,b, and then --undo" in str(ask(fragmented(), "rebalance", "--fit", "g-0", *config))
+    assert len(ask(fragmented(), "rebalance", "--empty", "a,b", *config)["moves"]) == 2

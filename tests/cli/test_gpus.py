@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 
+import hardware
 import pytest
 from control_plane import ROOT
 from custom import GPU, gpu_node, gpu_pod, hami_node, with_limits
@@ -27,7 +28,19 @@ def test_a_share_must_fit_on_one_device():
 
 
 def test_a_device_that_is_shared_is_not_free_for_a_whole_gpu():
-    assert pending(gpu_node("n1", 2), gpu_pod("a", 0.1), gpu_pod("b", 2), gpu_pod("c", 1), gpu_pod("d", 1)) == ["b", "d"]
+    assert pending(gpu_node("n1", 2), gpu_pod("a", 0.1), gpu_pod("b", 2), gpu_pod("c", 1), gpu_pod("d", 1)) == [
+        "b",
+        "d",
+    ]
+
+
+def test_a_share_does_not_hide_a_whole_gpu():
+    assert pending(gpu_node("n1", 1), gpu_pod("a", 0.5), with_limits(gpu_pod("b", 0.5), {GPU: 1})) == ["b"]
+
+
+def test_the_share_of_an_init_container_is_not_ignored():
+    first = hami_pod("a", gpumem=99999)["spec"]["containers"][0] | {"name": "first"}
+    assert pending(hami_node("n1", 1), pod("a", initContainers=[first])) == ["a"]
 
 
 def test_a_share_of_memory_goes_by_the_nodes_label():
@@ -57,7 +70,9 @@ def test_hami_gives_a_container_distinct_devices_and_no_other_node_serves_it():
     assert pending(gpu_node("n1", 2), hami_pod("a", gpumem=1)) == ["a"]
 
 
-@pytest.mark.parametrize(("labels", "unit"), [({"replicas": 4}, "time slice"), ({"product": "A100-MIG-1g.5gb"}, "MIG instance")])
+@pytest.mark.parametrize(
+    ("labels", "unit"), [({"replicas": 4}, "time slice"), ({"product": "A100-MIG-1g.5gb"}, "MIG instance")]
+)
 def test_time_slices_and_mig_instances_are_not_shared_further(labels, unit):
     (case,) = ask([gpu_node("n1", 4, **labels), gpu_pod("share", 0.1), gpu_pod("whole", 1)], "explain")["pending"]
     assert case["pod"] == "default/share"
@@ -70,6 +85,20 @@ def test_explain_and_cost_show_free_and_stranded_gpus_by_model():
     for command in (["explain", "x"], ["cost"]):
         stocks = ask([*nodes, *running, gpu_pod("x", 1)], *command)["gpus"]
         assert [(one["model"], one["free"], one["stranded"]) for one in stocks] == [("A100", 3, 3), ("L4", 0.25, 0.25)]
+
+
+def test_the_consumable_capacity_of_a_device_is_in_the_same_table():
+    card = hardware.device("gpu-0", productName={"string": "H100"}) | {"allowMultipleAllocations": True}
+    given = [
+        node("n1"),
+        hardware.device_class("gpu", hardware.GPU),
+        hardware.resource_slice("n1", hardware.GPU, [card]),
+    ]
+    for name in "ab":
+        wish = hardware.request("gpu", capacity={"requests": {"memory": "12Gi"}})
+        given += [hardware.resource_claim(name, wish), pod(name, **hardware.uses(name))]
+    (case,) = ask(given, "explain", "--kube-version=1.36")["pending"]
+    assert [(one["model"], one["total"], one["free"]) for one in case["gpus"]] == [("H100", 1, 0.25)]
 
 
 def test_explain_names_the_share_as_the_cause():
@@ -87,7 +116,12 @@ def test_preemption_frees_room_on_one_device():
 
 @pytest.mark.parametrize(
     "annotations",
-    [{"gpu-fraction": "1.5"}, {"gpu-fraction": "half"}, {"gpu-memory": "8Gi"}, {"gpu-fraction": "0.5", "gpu-memory": "1"}],
+    [
+        {"gpu-fraction": "1.5"},
+        {"gpu-fraction": "half"},
+        {"gpu-memory": "8Gi"},
+        {"gpu-fraction": "0.5", "gpu-memory": "1"},
+    ],
 )
 def test_a_malformed_share_names_its_annotation(annotations):
     assert next(iter(annotations)) in refusal([gpu_node("n1", 1), annotate(pod("x"), annotations)])

@@ -3,6 +3,7 @@
 import copy
 import json
 
+import jsonpatch
 import pytest
 import yaml
 from control_plane import ROOT
@@ -20,6 +21,7 @@ from custom import (
 from dumps import annotate, names, plan, refusal, with_spec
 from objects import ZONE, autoscaler, berth, deployment, local_volume, node, own_file, storage_class, taint
 from replay import ask, failed_fixes
+from usage import usage
 
 OTHERS = ["--config", ROOT / "examples" / "gangs" / "other-schedulers.yaml"]
 ONE_CPU = {"requests": {"cpu": "1"}}
@@ -135,15 +137,14 @@ def test_each_kind_makes_its_pods_with_what_its_operator_adds(kind):
     assert plan([node("n1", f"{millis - 1}m"), DISKS, *given], *OTHERS)[1]["pending"]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"Volcano"}))
 def test_a_fix_patches_the_custom_resource_and_places_its_pods(kind):
     objects = json.loads(json.dumps([node("n1", "64", taints=[taint("team=a")]), DISKS, *KINDS[kind][0]]))
-    if kind == "Knative":
-        objects[-1]["spec"]["template"]["spec"]["tolerations"] = []
     for case in ask(objects, "explain", *OTHERS)["pending"]:
         patches = [fix for fix in case["fixes"] if "patch" in fix]
-        assert patches or (kind, case["pod"]) in [("RayJob", "default/x-0"), ("Strimzi", "default/x-all-0")]
-        assert kind in ("Volcano", "PyTorchJob") or not failed_fixes(objects, case | {"fixes": patches}, *OTHERS)
+        has_no_template = (kind, case["pod"]) in [("RayJob", "default/x-0"), ("Strimzi", "default/x-all-0")]
+        assert bool(patches) != has_no_template
+        assert not failed_fixes(objects, case | {"fixes": patches}, *OTHERS)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +179,55 @@ def test_a_rollout_that_is_applied_unchanged_makes_no_pod():
     assert (code, answer["placed"]) == (0, [])
 
 
+def running_groups(item, *nodes_by_group):
+    """A LeaderWorkerSet as a dump has it, with a StatefulSet for the leaders and one for each group's workers."""
+    prefix, spec = "leaderworkerset.sigs.k8s.io/", item["spec"]["leaderWorkerTemplate"]["workerTemplate"]["spec"]
+    objects = stored(item, {}, {})
+    sets = {"x": {prefix + "worker-index": "0"}}
+    for group, nodes in enumerate(nodes_by_group):
+        sets[f"x-{group}"] = {prefix + "group-key": f"key{group}"}
+        for index, where in enumerate(nodes):
+            labels = sets[f"x-{group}"] | {prefix + "name": "x", prefix + "worker-index": str(index)}
+            owner = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": f"x-{group}" if index else "x"}
+            name = f"x-{group}-{index}" if index else f"x-{group}"
+            objects += stored(item, {name: spec | {"nodeName": where}}, labels, owner)[1:]
+    for name, own in sets.items():
+        labels = own | {prefix + "name": "x"}
+        body = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}}
+        owner = {"apiVersion": item["apiVersion"], "kind": item["kind"], "name": "x", "controller": True}
+        metadata = {"name": name, "uid": name, "ownerReferences": [owner]}
+        objects.append(custom("apps/v1", "StatefulSet", **body) | {"metadata": metadata})
+    return objects
+
+
+def test_a_leader_worker_set_that_runs_is_rolled_and_scaled_under_its_own_names():
+    item = leader_worker_set(2, 2)
+    given = [*CLUSTER, *running_groups(item, ["n1", "n1"], ["n1", "n1"])]
+    assert names(plan([*given, with_new_image(item)])[1]["placed"]) == ["x-0", "x-0-1", "x-1", "x-1-1"]
+    assert names(plan(given, "--scale", "lws/x=3")[1]["placed"]) == ["x-2", "x-2-1"]
+
+
+def test_a_name_that_two_stateful_sets_want_is_no_endless_search():
+    sets = [deployment(name, 0) | {"kind": "StatefulSet"} for name in ("web", "web-0")]
+    assert names(plan([*CLUSTER, *sets, deployment("web", 1)])[1]["placed"]) == ["web-0-x1"]
+
+
+@pytest.mark.parametrize(("groups", "code"), [(["ab", "cd"], 0), (["ab", "bc"], 1)])
+def test_survive_counts_a_group_as_lost_with_any_of_its_pods(groups, code):
+    given = [*map(node, "abcd"), *running_groups(leader_worker_set(2, 2), *groups)]
+    assert berth("survive", "-f", "-", given=given).returncode == code
+
+
+def test_a_change_to_the_workers_of_a_ray_service_needs_a_second_head_too():
+    item = custom("ray.io/v1", "RayService", rayClusterConfig=ray_spec(replicas=1))
+    given = stored(item, {}, {})
+    for kind, group in [("head", "headgroup"), ("worker", "small")]:
+        labels = {"ray.io/cluster": "x-abcde", "ray.io/node-type": kind, "ray.io/group": group}
+        given += stored(item, {kind: template()["spec"]}, labels)[1:]
+    given.append(with_spec(item, rayClusterConfig=ray_spec(replicas=1, template=with_new_image(template()))))
+    assert [plan([node("n1", cpu), *given])[0] for cpu in "34"] == [1, 0]
+
+
 def test_a_rollout_takes_the_template_of_its_workload_ref():
     reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     item = custom("argoproj.io/v1alpha1", "Rollout", replicas=3, workloadRef=reference, strategy={"canary": {}})
@@ -206,6 +256,10 @@ def test_a_job_that_depends_on_the_end_of_another_has_its_room():
 def test_a_volcano_job_is_one_gang_and_needs_a_profile():
     assert plan([node("n1", "2"), volcano_job()], *OTHERS)[1]["placed"] == []
     assert len(plan([node("n1", "2"), volcano_job(minAvailable=2)], *OTHERS)[1]["placed"]) == 2
+    by_task = volcano_job()
+    by_task["spec"]["tasks"][0]["template"] = template("9")
+    by_task["spec"]["tasks"][1]["minAvailable"] = 1
+    assert plan([node("n1"), by_task], *OTHERS)[1]["placed"] == []
     code, answer = plan([node("n1"), volcano_job()])
     assert (code, answer["placed"], "volcano" in answer["notJudged"][0]["reason"]) == (1, [], True)
 
@@ -280,6 +334,8 @@ def test_rebalance_moves_a_rollouts_pods_and_not_a_ray_clusters():
         (leader_worker_set(1, 2, nodeSelecter={}), "workerTemplate.spec.nodeSelecter"),
         (with_spec(leader_worker_set(1, 2), replica=3), "spec.replica"),
         (rollout(1, {"canary": {"maxSurge": 0, "maxUnavailable": 0}}), "spec.strategy.canary.maxSurge"),
+        (rollout(1, {}), "spec.strategy"),
+        (rollout(1, {"blueGreen": {"activeServise": "x"}}), "spec.strategy.blueGreen.activeServise"),
         (job_set(replicated_job("a", -1, 1)), "spec.replicatedJobs[0].replicas"),
         (custom("ray.io/v1", "RayCluster", **ray_spec(minReplicas=2, maxReplicas=1)), "[0].minReplicas"),
         (volcano_job(minAvailable=4), "spec.minAvailable"),
@@ -303,6 +359,7 @@ def test_a_malformed_resource_gives_its_file_line_and_field(tmp_path, item, fiel
         rollout(1, {"canary": {"steps": [{"experiment": {"templates": []}}]}}),
         with_spec(job_set(replicated_job("a", 1, 1)), suspend=True),
         prometheus(paused=True),
+        prometheus(hostNetwork=True),
         kafka_pool("all", 1),
     ],
 )
@@ -338,9 +395,23 @@ def test_a_kind_of_the_users_own_is_judged_and_kept_in_a_snapshot(tmp_path):
         ({"labels": {}}, "labels: is required"),
         ({"podName": "cache"}, "needs {replica}"),
         ({"like": "Pod"}, "like"),
+        ({"template": "spec.pods"}, "with slashes and not dots"),
+        ({"replicas": "/spec/count"}, "spec.count: is required"),
     ],
 )
 def test_a_wrong_description_names_its_field(tmp_path, change, words):
     wrong = copy.deepcopy(CACHE)
     wrong["parts"][0] |= change
-    assert words in refusal(CLUSTER, "--workload-kinds", own_file(tmp_path, "WorkloadKinds", kinds=[wrong]))
+    given = [*CLUSTER, custom("example.com/v1", "Cache", size=5, pods=template())]
+    assert words in refusal(given, "--workload-kinds", own_file(tmp_path, "WorkloadKinds", kinds=[wrong]))
+
+
+@pytest.mark.parametrize("kind", ["Rollout", "LeaderWorkerSet"])
+def test_recommend_gives_one_patch_to_the_custom_resource(tmp_path, kind):
+    item = rollout(1, {"canary": {}}) if kind == "Rollout" else leader_worker_set(1, 2)
+    objects = running_rollout(item) if kind == "Rollout" else running_groups(item, ["n1", "n1"])
+    history = usage(tmp_path / "cpu.json", [0.1] * 200, objects[1]["metadata"]["name"])
+    (advice,) = ask([*CLUSTER, *objects], "recommend", "--cpu-usage", history)["workloads"]
+    patched = jsonpatch.apply_patch(item, advice["patch"])
+    assert f"patch {kind.lower()}/x" in advice["command"]
+    assert plan([node("n1", "500m"), patched])[0] == 0

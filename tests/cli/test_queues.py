@@ -1,14 +1,20 @@
 """Kueue's admission."""
 
 import pytest
-from custom import RACK, kueue, leader_worker_set, queue, racks
+from custom import RACK, job_set, kueue, leader_worker_set, queue, racks, replicated_job
 from dumps import annotate, dumped, job, plan, refusal, with_spec
-from objects import HOST, berth, deployment, node, taint
+from objects import HOST, berth, deployment, node, pod, taint
 from replay import ask
 
 QUEUE_NAME = "kueue.x-k8s.io/queue-name"
+IN_ONE_RACK = {"kueue.x-k8s.io/podset-required-topology": RACK}
 CLUSTER = [node("n1", "64"), kueue("ResourceFlavor", "any")]
-HIGH = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "WorkloadPriorityClass", "metadata": {"name": "high"}, "value": 9}
+HIGH = {
+    "apiVersion": "kueue.x-k8s.io/v1beta2",
+    "kind": "WorkloadPriorityClass",
+    "metadata": {"name": "high"},
+    "value": 9,
+}
 
 
 def in_queue(item, name):
@@ -38,7 +44,8 @@ def admitted(name, pods, queue_name, minute=0):
         "admission": {"clusterQueue": queue_name, "podSetAssignments": [assignment]},
         "conditions": [reserved],
     }
-    return [*dumped(made, ["n1"] * pods), workload]
+    stored, *running = dumped(made, ["n1"] * pods)
+    return [in_queue(stored, queue_name), *running, workload]
 
 
 def jobs(entries, key="pod"):
@@ -58,7 +65,9 @@ def reason(*objects):
 def test_a_job_is_admitted_whole_or_not_at_all():
     assert plan([*CLUSTER, *queue("a", {"any": 4}), queued("x", 4)])[0] == 0
     assert "can never give more than 4 cpu, and they need 5" in reason(*queue("a", {"any": 4}), queued("x", 5))
-    assert "has 1 cpu unused, and they need 2" in reason(*queue("a", {"any": 4}), *admitted("old", 3, "a"), queued("x", 2))
+    assert "has 1 cpu unused, and they need 2" in reason(
+        *queue("a", {"any": 4}), *admitted("old", 3, "a"), queued("x", 2)
+    )
 
 
 def test_quota_is_no_promise_of_room():
@@ -147,7 +156,9 @@ def test_a_job_that_can_never_be_admitted_is_told_why(objects, words):
     assert words in reason(*objects)
 
 
-@pytest.mark.parametrize("queues", [[], queue("a", {"any": 4}, admissionChecksStrategy={"admissionChecks": [{"name": "c"}]})])
+@pytest.mark.parametrize(
+    "queues", [[], queue("a", {"any": 4}, admissionChecksStrategy={"admissionChecks": [{"name": "c"}]})]
+)
 def test_a_job_whose_admission_cannot_be_told_is_not_judged(queues):
     code, answer = plan([*CLUSTER, *queues, queued("x", 1)])
     assert (code, [entry["object"] for entry in answer["notJudged"]]) == (1, ["default/job/x"])
@@ -188,4 +199,66 @@ def test_a_pod_set_takes_the_tightest_rack_or_is_told_that_none_has_room():
 def test_a_malformed_queue_names_its_field():
     assert "nominalQuota" in refusal([*CLUSTER, *queue("a", {"any": "plenty"})])
     both = {f"kueue.x-k8s.io/podset-{strength}-topology": RACK for strength in ("required", "preferred")}
-    assert "cannot be set together" in refusal([*CLUSTER, annotate(queued("x", 1, annotations=both), {})])
+    assert "cannot be set together" in refusal([*CLUSTER, queued("x", 1, annotations=both)])
+
+
+@pytest.mark.parametrize("flags", [["--drain", "n1"], ["--remove-node", "n1"], ["--scale", "job/old=5"]])
+def test_a_job_that_runs_keeps_its_quota(flags):
+    given = [*CLUSTER, node("n2", "64"), *queue("a", {"any": 4}), *admitted("old", 4, "a"), queued("x", 4)]
+    code, answer = plan(given, *flags)
+    assert (code, "x" in jobs(answer["pending"])) == (1, True)
+
+
+def test_a_dump_without_its_workloads_is_no_ground_for_admission():
+    code, answer = plan([*CLUSTER, *queue("a", {"any": 4}), *admitted("old", 4, "a")[:-1], queued("x", 4)])
+    assert (code, "no Workload" in answer["notJudged"][0]["reason"]) == (1, True)
+
+
+def test_a_job_in_a_queue_that_has_lost_its_flavor_gets_no_more():
+    old, _ = queue("a", {"gone": 4})
+    given = [*CLUSTER, old, queue("b", {"any": 4})[0], kueue("LocalQueue", "a", clusterQueue="b")]
+    _, answer = plan([*given, *admitted("old", 1, "a")], "--scale", "job/old=2")
+    assert "is inactive" in answer["pending"][0]["message"]
+
+
+def test_the_default_queue_counts_all_the_jobs_of_a_job_set_at_once():
+    second = replicated_job("b", 1, 3, dependsOn=[{"name": "a", "status": "Complete"}])
+    assert "they need 6" in reason(*queue("default", {"any": 4}), job_set(replicated_job("a", 1, 3), second))
+
+
+def test_a_pod_group_waits_for_all_its_pods():
+    labels = {QUEUE_NAME: "a", "kueue.x-k8s.io/pod-group-name": "g"}
+    pods = [annotate(pod(f"g-{i}", labels=labels), {"kueue.x-k8s.io/pod-group-total-count": "3"}) for i in range(3)]
+    assert "has 2 of 3 pods" in reason(*queue("a", {"any": 4}), *pods[:2])
+    assert started(*queue("a", {"any": 4}), *pods) == ["g"]
+
+
+def test_capacity_is_not_judged_without_a_pod_that_shows_the_flavor():
+    given = [*CLUSTER, *queue("a", {"any": 4}), in_queue(deployment("web", 0), "a")]
+    assert ask(given, "capacity", "deploy/web")["notJudged"]
+
+
+def with_topology(*levels):
+    topology = kueue("Topology", "racks", levels=[{"nodeLabel": level} for level in levels])
+    return [topology, kueue("ResourceFlavor", "any", topologyName="racks"), *queue("a", {"any": 64})]
+
+
+def test_a_domain_is_told_by_all_the_levels_above_it():
+    nodes = [node(block, "2", {"block": block, RACK: "r1"}) for block in "ab"] + [node("bare", "9", {RACK: "r2"})]
+    given = [*nodes, *with_topology("block", RACK, HOST)]
+    assert plan([*given, queued("x", 2, annotations=IN_ONE_RACK)])[0] == 0
+    assert plan([*given, queued("x", 3, annotations=IN_ONE_RACK)])[1]["placed"] == []
+    assert plan([*given, queued("x", 5)])[1]["placed"] == []
+
+
+def test_a_leader_with_the_workers_template_is_in_their_rack_and_flavor():
+    item = in_queue(leader_worker_set(1, 3), "a")
+    flavors = [kueue("ResourceFlavor", "other"), *queue("a", {"any": 2, "other": 2})]
+    assert "they need 3" in reason(*flavors, item)
+    item["spec"]["leaderWorkerTemplate"]["workerTemplate"]["metadata"] = {"annotations": IN_ONE_RACK}
+    assert plan([*racks(a=[2], b=[2]), *with_topology(RACK, HOST), item])[1]["placed"] == []
+
+
+def test_a_copy_is_not_pinned_to_the_node_of_its_original():
+    given = [*racks(a=[2, 2], b=[2]), *with_topology(RACK, HOST), in_queue(deployment("web", 1), "a")]
+    assert ask(given, "capacity", "deploy/web")["fits"] == 5

@@ -5,6 +5,7 @@ import json
 import pytest
 import yaml
 from control_plane import ROOT, https_call, path_of, wait_until
+from custom import kueue, leader_worker_set, queue
 from objects import berth, node, pod, quota, write_config
 from observations import condition, lease_holder, node_of, placements
 from pools import node_pool, price_list
@@ -114,18 +115,18 @@ def test_the_shipped_role_is_enough(reader):
     )
 
 
-def karpenter_definition(kind, version):
+def definition(kind, version, group="karpenter.sh", scope="Cluster"):
     plural = kind.lower() + "s"
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {"group": "karpenter.sh", "scope": "Cluster", "names": {"kind": kind, "plural": plural}}
+    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}}
     spec["versions"] = [{"name": version, "served": True, "storage": True, "schema": schema}]
     head = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
-    return head | {"metadata": {"name": f"{plural}.karpenter.sh"}, "spec": spec}
+    return head | {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
 
 
 def test_the_shipped_role_reads_the_node_autoscalers_and_no_other_config_map(policy_plane, reader, tmp_path):
     kinds = {"NodePool": "v1", "NodeClaim": "v1", "NodeOverlay": "v1alpha1"}
-    definitions = [karpenter_definition(*one) for one in kinds.items()]
+    definitions = [definition(*one) for one in kinds.items()]
     maps = [
         {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "kube-system"}}
         for name in ["cluster-autoscaler-status", "private"]
@@ -142,6 +143,27 @@ def test_the_shipped_role_reads_the_node_autoscalers_and_no_other_config_map(pol
     finally:
         for item in [*definitions, *maps]:
             policy_plane.request("DELETE", path_of(item))
+
+
+def test_the_shipped_role_reads_custom_resources_and_kueues_queues(policy_plane, reader):
+    group = leader_worker_set(1, 3)
+    group["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "a"}
+    objects = {}
+    for item in [group, kueue("ResourceFlavor", "any"), *queue("a", {"any": 2})]:
+        is_namespaced = item["kind"] in ("LeaderWorkerSet", "LocalQueue")
+        path = f"/apis/{item['apiVersion']}{'/namespaces/default' * is_namespaced}/{item['kind'].lower()}s"
+        api_group, version = item["apiVersion"].split("/")
+        objects[path] = item, definition(item["kind"], version, api_group, "Namespaced" if is_namespaced else "Cluster")
+    policy_plane.create_all(made for _, made in objects.values())
+    try:
+        wait_until(lambda: all(map(policy_plane.serves, objects)), "the kinds to be served")
+        for path, (item, _) in objects.items():
+            policy_plane.request("POST", path, item)
+        answer = json.loads(berth("plan", *reader, "--scale", "lws/x=1", "--strict", "-o", "json").stdout)
+        assert ["more than 2 cpu, and they need 3" in one["message"] for one in answer["pending"]] == [True] * 3
+    finally:
+        for _, made in objects.values():
+            policy_plane.request("DELETE", path_of(made))
 
 
 def test_a_list_that_is_forbidden_is_an_error_that_names_the_role(reader, withhold):

@@ -193,7 +193,8 @@ Result<Capacity> find_capacity(SimulatedCluster& simulated, Scheduler& scheduler
   }
 
   const Transaction undone(cluster.journal());
-  const std::optional<kueue::Queues::Headroom> quota = simulated.queues().headroom(source->examples());
+  const std::optional<kueue::Queues::Headroom> quota =
+      simulated.queues().headroom(source->workload(), source->examples());
   std::optional<Gang> gang;
   Growth growth(simulated, most);
   for (; capacity.fits < most; ++capacity.fits) {

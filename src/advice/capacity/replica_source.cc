@@ -65,11 +65,10 @@ Result<ReplicaSource::Copy> ReplicaSource::member(const api::Workload& part, std
   const auto sibling =
       std::ranges::find(examples_, part.meta.part_of, [&](PodId one) { return cluster.pod(one).object.meta.part_of; });
   if (sibling != examples_.end() && part.queue_labels) {
-    const api::PodSpec& admitted = *cluster.pod(*sibling).object.spec;
+    const Shared<api::PodSpec> admitted = fresh_copy(cluster.pod(*sibling).object, "").spec;
     revise(pod.spec, [&](api::PodSpec& spec) {
       std::tie(spec.node_rules, spec.tolerations, spec.handling) =
-          std::tie(admitted.node_rules, admitted.tolerations, admitted.handling);
-      revise(spec.node_rules, [](api::NodeRules& rules) { rules.selector.erase(api::hostname_label); });
+          std::tie(admitted->node_rules, admitted->tolerations, admitted->handling);
     });
   }
   while (cluster.find_pod(pod.meta.key())) {
@@ -77,6 +76,8 @@ Result<ReplicaSource::Copy> ReplicaSource::member(const api::Workload& part, std
   }
   return Copy{.pod = std::move(pod), .workload = &part};
 }
+
+const api::Workload* ReplicaSource::workload() const { return parts_.empty() ? sample_.workload : parts_.front(); }
 
 Result<std::vector<ReplicaSource::Copy>> ReplicaSource::next() {
   std::vector<Copy> copies;

@@ -21,6 +21,8 @@ class ReplicaSource {
   [[nodiscard]] const std::string& refusal() const { return refusal_; }
   /// Pods that the cluster has, and that together ask for as much as one replica.
   [[nodiscard]] const std::vector<PodId>& examples() const { return examples_; }
+  /// That of the replicas, or their first part. Null if the input lacks it.
+  [[nodiscard]] const api::Workload* workload() const;
   /// No pod of the cluster has any of their names.
   Result<std::vector<Copy>> next();
 

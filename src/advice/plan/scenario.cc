@@ -104,6 +104,9 @@ Result<> restart(api::Input& input, const std::string& text, const std::string& 
     return {};
   }
   if (const std::vector<api::Workload*> parts = applied_parts(input, text, default_namespace); !parts.empty()) {
+    if (std::ranges::all_of(parts, [](const api::Workload* part) { return part->kind == api::WorkloadKind::job; })) {
+      return fail("--restart: {} runs as a job, which has no rollout", text);
+    }
     std::ranges::for_each(parts, [](api::Workload* part) { part->restarted = true; });
     return {};
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/custom_workload.h"
 #include "base/stable_hash.h"
 #include "base/text.h"
 #include "sim/pod_template.h"
@@ -48,7 +49,12 @@ std::optional<WorkloadName> History::owner_of(const std::string& namespace_name,
 
 std::optional<WorkloadName> History::owner_of(const api::Meta& pod) const {
   if (pod.part_of) {  // A job's template cannot be changed.
-    return pod.part_of->kind != WorkloadKind::job ? std::optional(workload_of(pod)) : std::nullopt;
+    WorkloadName name = workload_of(pod);
+    if (const api::Workload* own = simulated_.manifests().find_workload(name);
+        own != nullptr && !own->part->sized_with.empty()) {
+      name.owner.part = own->part->sized_with;
+    }
+    return name.owner.kind != WorkloadKind::job ? std::optional(name) : std::nullopt;
   }
   const api::Workload* direct = simulated_.manifests().find_workload({pod.namespace_name, *pod.owner});
   WorkloadName name =

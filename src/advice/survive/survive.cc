@@ -43,12 +43,17 @@ struct Baseline {
       ++workloads[known->second].replicas;
       healthy.resize(workloads.size());
       healthy[known->second] += pod.is_healthy() ? 1U : 0U;
+      if (const std::string* group = pod.object.meta.labels->find(api::leader_group_label)) {
+        groups[*group].push_back(id);
+      }
     }
   }
 
   std::vector<AffectedWorkload> workloads;  ///< Each as yet unhurt.
   std::vector<std::size_t> healthy;         ///< By workload.
   std::vector<std::size_t> workload_by_pod;
+  std::map<std::string, std::vector<PodId>>
+      groups;  ///< Of LeaderWorkerSets, by key. One serves only while it is whole.
 };
 
 /// One outage. It changes the state, so make it inside a Transaction.
@@ -133,8 +138,13 @@ class OutagePlayer final : public Simulation {
   }
 
   void note_stopped(PodId pod) {
-    if (can_be_hurt(state_.pod(pod)) && state_.pod(pod).is_healthy()) {
-      stopped_[baseline_.workload_by_pod[index(pod)]].insert(pod);
+    if (!can_be_hurt(state_.pod(pod)) || !state_.pod(pod).is_healthy()) {
+      return;
+    }
+    const std::string* key = state_.pod(pod).object.meta.labels->find(api::leader_group_label);
+    const std::vector<PodId>* group = key != nullptr ? find_in(baseline_.groups, *key) : nullptr;
+    for (const PodId member : group != nullptr ? std::span(*group) : std::span<const PodId>(&pod, 1)) {
+      stopped_[baseline_.workload_by_pod[index(member)]].insert(member);
     }
   }
 

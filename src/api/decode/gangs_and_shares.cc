@@ -52,11 +52,15 @@ GangSpec decode_gang(const Field& pod) {
   GangSpec gang;
   if (const Field native = pod["spec"]["schedulingGroup"]) {
     native.understand({"podGroupName"});
-    gang.group = native["podGroupName"].required().string();
+    gang.group = qualified_group(native["podGroupName"].required().text(), true);
     gang.is_native = true;
   }
   if (const Field annotations = pod["metadata"]["annotations"]) {
-    gang.group = gang.is_native ? gang.group : annotations["scheduling.k8s.io/group-name"].string();
+    gang.group =
+        gang.is_native ? gang.group : qualified_group(annotations["scheduling.k8s.io/group-name"].text(), false);
+    if (annotations["kueue.x-k8s.io/pod-group-fast-admission"].text() != "true") {
+      gang.queued_together = decode_positive(annotations["kueue.x-k8s.io/pod-group-total-count"], INT32_MAX);
+    }
     gang.pod_set_group = annotations["kueue.x-k8s.io/podset-group-name"].string();
     gang.has_slices = annotations["kueue.x-k8s.io/podset-slice-required-topology"] ||
                       annotations["kueue.x-k8s.io/podset-slice-required-topology-constraints"];

@@ -17,6 +17,7 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   const ClusterState& cluster = workspace.cluster().state();
   const auto answer = find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
   BERTH_TRY(answer);
+  workspace.leave_to_queues();
   command_input.timings.end_stage("count");
   if (options.output == "json") {
     report::write_json(command_input.page(), *answer, cluster);

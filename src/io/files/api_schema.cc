@@ -239,7 +239,8 @@ void check_for_slip(const api::Field& object, const api::KindRegistry& registry,
     if (members.fields.contains(kind)) {
       is_kind = true;
       is_slip = is_slip || group == fmt::format("{}.k8s.io", real) ||
-                (real.contains('.') && nearest(group, std::array{real}));
+                (real.contains('.') &&
+                 (real.contains(group) || (group.size() < 2 * real.size() && edit_distance(group, real) <= 2)));
     }
   }
   const FieldType* siblings = find_in(schema().versions, api_version);

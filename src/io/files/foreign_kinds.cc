@@ -43,6 +43,12 @@ constexpr auto podless_kinds = std::to_array<std::string_view>({
     "Snapshot", "Topic", "Trigger", "User", "Webhook",
 });
 
+/// Kinds that make no pods, and whose namesakes in other groups may.
+constexpr auto podless_qualified_kinds = std::to_array<std::string_view>({
+    "Database.postgresql.cnpg.io", "KafkaRebalance.kafka.strimzi.io", "Subscription.postgresql.cnpg.io",
+    "Topology.kai.scheduler", "TrafficSplit.split.smi-spec.io",
+});
+
 // clang-format on
 
 /// Kinds that berth reads, but not as objects of a cluster.
@@ -50,6 +56,7 @@ using OwnFlag = std::pair<std::string_view, std::string_view>;
 constexpr auto own_flags = std::to_array<OwnFlag>({{"KubeSchedulerConfiguration", "--config"},
                                                    {"DeschedulerPolicy", "--policy"},
                                                    {"NodePools", "--node-pools"},
+                                                   {"WorkloadKinds", "--workload-kinds"},
                                                    {"Load", "--load"}});
 
 bool ends_with_any(std::string_view name, std::span<const std::string_view> endings) {
@@ -72,7 +79,8 @@ bool lists_containers(const api::Document& document, api::Document::Index parent
 bool may_make_pods(const api::Document& document, api::Document::Index root, std::string_view kind,
                    std::string_view api_version) {
   const std::string_view group = api::group_of(api_version);
-  if (ends_with_any(group, podless_groups) || std::ranges::count(own_flags, kind, &OwnFlag::first) > 0) {
+  if (ends_with_any(group, podless_groups) || std::ranges::count(own_flags, kind, &OwnFlag::first) > 0 ||
+      std::ranges::count(podless_qualified_kinds, api::qualified_kind(kind, api_version)) > 0) {
     return false;
   }
   api::DecodeContext reading{.document = document, .root = root};

@@ -232,11 +232,12 @@ class DescribedPart {
   void count() {
     std::optional<std::int64_t> replicas;
     for (const Path& path : description_.replicas) {
-      replicas = std::max(replicas, decode_count(path.in(scope_)));
+      const bool is_required = path && !description_.usual_replicas;
+      replicas = std::max(replicas, decode_count(is_required ? path.in(scope_).required() : path.in(scope_)));
     }
     // Where there are several, none is the count itself, so the default is a floor.
-    replicas = std::max(replicas.value_or(description_.usual_replicas),
-                        description_.replicas.size() > 1 ? description_.usual_replicas : 0);
+    const std::int64_t usual = description_.usual_replicas.value_or(1);
+    replicas = std::max(replicas.value_or(usual), description_.replicas.size() > 1 ? usual : 0);
     draft_.set_replicas(first_that_holds(description_.stopped_when, scope_) != nullptr ? 0 : *replicas,
                         description_.times.in(scope_).int32(1).value_or(1));
     api::Workload& workload = draft_.workload;

@@ -109,7 +109,7 @@ PartDescription decode_part_description(const api::Field& field) {
           {{"RollingUpdate", rolling}, {"Recreate", recreate}, {"OnDelete", on_delete}, {"BlueGreen", blue_green}}),
       .replicas = field["replicas"].type() == api::Document::Type::array ? field["replicas"].list(Path::decode)
                                                                          : std::vector{Path::decode(field["replicas"])},
-      .usual_replicas = field["defaultReplicas"].int32(0).value_or(1),
+      .usual_replicas = field["defaultReplicas"].int32(0),
       .times = Path::decode(field["times"])};
   part.members = {.name = field["podName"].string(),
                   .first_name = field["firstPodName"].string(),

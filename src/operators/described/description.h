@@ -52,8 +52,8 @@ struct PartDescription {
   std::string name;
   api::WorkloadKind like = api::WorkloadKind::stateful_set;
   std::optional<api::UpdateStrategy> strategy;
-  std::vector<Path> replicas;  ///< The largest counts.
-  std::int64_t usual_replicas = 1;
+  std::vector<Path> replicas;                  ///< The largest counts.
+  std::optional<std::int64_t> usual_replicas;  ///< Without it, the resource must state them.
   Path times;
   api::MemberPatterns members;
   api::Labels labels;

@@ -9,10 +9,12 @@ kinds:
   shortNames: [prom]
   notJudgedWhen:
   - /spec/paused
+  - /spec/hostNetwork
   - /spec/shardingStrategy/mode=Topology
   - /spec/topologySpreadConstraints/*/additionalLabelSelectors
   parts:
   - replicas: /spec/replicas
+    defaultReplicas: 1
     times: /spec/shards
     firstPodName: prometheus-{/metadata/name}-{replica}
     podName: prometheus-{/metadata/name}-shard-{index}-{replica}
@@ -57,9 +59,10 @@ kinds:
   kind: Alertmanager
   resource: alertmanagers
   shortNames: [am]
-  notJudgedWhen: [/spec/paused]
+  notJudgedWhen: [/spec/paused, /spec/hostNetwork]
   parts:
   - replicas: /spec/replicas
+    defaultReplicas: 1
     podName: alertmanager-{/metadata/name}-{replica}
     labels: {app.kubernetes.io/name: alertmanager, alertmanager: "{/metadata/name}"}
     otherLabels: {app.kubernetes.io/instance: "{/metadata/name}", app.kubernetes.io/managed-by: prometheus-operator}
@@ -77,6 +80,7 @@ kinds:
   notJudgedWhen: [/metadata/annotations/cnpg.io~1podPatch]
   parts:
   - replicas: /spec/instances
+    defaultReplicas: 1
     stoppedWhen: [/metadata/annotations/cnpg.io~1hibernation=on]
     podName: "{/metadata/name}-{replica}"
     firstReplica: 1
@@ -177,6 +181,8 @@ kinds:
     container: topic-operator
     fields:
       resources: /spec/entityOperator/topicOperator/resources
+      metadata: /spec/entityOperator/template/pod/metadata
+      topologySpreadConstraints: /spec/entityOperator/template/pod/topologySpreadConstraints
       affinity: /spec/entityOperator/template/pod/affinity
       tolerations: /spec/entityOperator/template/pod/tolerations
       priorityClassName: /spec/entityOperator/template/pod/priorityClassName
@@ -191,6 +197,8 @@ kinds:
     container: cruise-control
     fields:
       resources: /spec/cruiseControl/resources
+      metadata: /spec/cruiseControl/template/pod/metadata
+      topologySpreadConstraints: /spec/cruiseControl/template/pod/topologySpreadConstraints
       affinity: /spec/cruiseControl/template/pod/affinity
       tolerations: /spec/cruiseControl/template/pod/tolerations
       priorityClassName: /spec/cruiseControl/template/pod/priorityClassName
@@ -203,6 +211,8 @@ kinds:
     container: "{/metadata/name}-kafka-exporter"
     fields:
       resources: /spec/kafkaExporter/resources
+      metadata: /spec/kafkaExporter/template/pod/metadata
+      topologySpreadConstraints: /spec/kafkaExporter/template/pod/topologySpreadConstraints
       affinity: /spec/kafkaExporter/template/pod/affinity
       tolerations: /spec/kafkaExporter/template/pod/tolerations
       priorityClassName: /spec/kafkaExporter/template/pod/priorityClassName
@@ -311,6 +321,12 @@ kinds:
   kind: Service
   resource: services
   shortNames: [kservice, ksvc]
+  notJudgedWhen:
+  - /spec/template/metadata/annotations/queue.sidecar.serving.knative.dev~1cpu-resource-request
+  - /spec/template/metadata/annotations/queue.sidecar.serving.knative.dev~1memory-resource-request
+  - /spec/template/metadata/annotations/queue.sidecar.serving.knative.dev~1ephemeral-storage-resource-request
+  - /spec/template/metadata/annotations/queue.sidecar.serving.knative.dev~1resource-percentage
+  - /spec/template/metadata/annotations/queue.sidecar.serving.knative.dev~1resourcePercentage
   parts:
   - like: Deployment
     update: BlueGreen
@@ -319,6 +335,7 @@ kinds:
     - /spec/template/metadata/annotations/autoscaling.knative.dev~1initialScale
     - /spec/template/metadata/annotations/autoscaling.knative.dev~1min-scale
     - /spec/template/metadata/annotations/autoscaling.knative.dev~1minScale
+    defaultReplicas: 1
     labels: {serving.knative.dev/service: "{/metadata/name}"}
     otherLabels: {serving.knative.dev/configuration: "{/metadata/name}"}
     template: /spec/template

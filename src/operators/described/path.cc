@@ -50,6 +50,16 @@ Path::Path(std::string_view text) : is_absolute_(text.starts_with('/')) {
   }
 }
 
+Path Path::decode(const api::Field& field) { return checked(field.text(), field); }
+
+Path Path::checked(std::string_view text, const api::Field& field) {
+  Path path(text);
+  if (path && path.steps_.front().contains('.')) {
+    field.fail("expected a JSON pointer, with slashes and not dots, as in /spec/replicas");
+  }
+  return path;
+}
+
 api::Field Path::in(const PathScope& scope) const {
   if (steps_.empty()) {
     return scope.object["no such field"];
@@ -90,7 +100,7 @@ std::vector<Condition> Condition::decode_all(const api::Field& list) {
     const std::string_view text = item.required().text();
     const std::size_t sign = text.find('=');
     return Condition{
-        .path = Path(text.substr(0, sign)),
+        .path = Path::checked(text.substr(0, sign), item),
         .value = sign != std::string_view::npos ? std::optional(std::string(text.substr(sign + 1))) : std::nullopt};
   });
 }

@@ -20,7 +20,10 @@ class Path {
   Path() = default;
   explicit Path(std::string_view text);
   /// For one that a user wrote. It is empty where the field is absent.
-  static Path decode(const api::Field& field) { return Path(field.text()); }
+  static Path decode(const api::Field& field);
+
+  /// The same, where `text` is a part of the field's.
+  static Path checked(std::string_view text, const api::Field& field);
 
   explicit operator bool() const { return !steps_.empty(); }
   /// Absent for an empty path. Where the field is missing and a sibling is a slip for it, that is an error.

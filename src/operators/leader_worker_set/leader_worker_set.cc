@@ -47,6 +47,10 @@ void draw_role(Blueprint& blueprint, const api::Field& pod_template, std::int64_
       .owner = api::WorkloadKind::stateful_set};
   draft.part.survives_moves = size == 1;
   draft.part.admission_unit = api::AdmissionUnit::replica;
+  if (size > 1 && !spec["leaderWorkerTemplate"]["leaderTemplate"]) {  // To Kueue too, they are then one pod set.
+    draft.part.sized_with = is_leader ? "worker" : "";
+    revise(draft.spec.handling, [](api::SchedulingSpec& handling) { handling.gang.pod_set_group = "main"; });
+  }
 
   const api::Field update = spec["rolloutStrategy"]["rollingUpdateConfiguration"];
   update.allow({"maxSurge", "maxUnavailable", "partition"});

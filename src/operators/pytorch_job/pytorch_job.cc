@@ -14,6 +14,11 @@ Draft& draw_pytorch_role(Blueprint& blueprint, const api::Field& role) {
   const std::string type = lower_case(role.key());
   Draft& draft = blueprint.add(type, api::WorkloadKind::job, role["template"]);
   draft.set_replicas(role["replicas"].int32(1, type == "master" ? 1 : INT32_MAX).value_or(1));
+  // With metrics, the operator makes an autoscaler for the workers.
+  if (const api::Field elastic = blueprint.object()["spec"]["elasticPolicy"];
+      type == "worker" && elastic["metrics"].has_items()) {
+    draft.set_replicas(std::max<std::int64_t>(draft.workload.replicas, elastic["minReplicas"].int32(1).value_or(1)));
+  }
   draft.select_by({{"training.kubeflow.org/job-name", job},
                    {"training.kubeflow.org/operator-name", "pytorchjob-controller"},
                    {"training.kubeflow.org/replica-type", type}});
@@ -52,7 +57,7 @@ void draw_pytorch_job(Blueprint& blueprint) {
   if (const api::Field policy = spec["runPolicy"]["schedulingPolicy"]) {
     for (Draft* draft : drafts) {
       revise(draft->spec.handling, [&](api::SchedulingSpec& handling) {
-        handling.gang.group = blueprint.meta().name;
+        handling.gang.group = "pytorchjob/" + blueprint.meta().name;
         handling.gang.size = policy["minAvailable"].integer(1, INT32_MAX).value_or(pods);
       });
     }

@@ -109,10 +109,15 @@ void draw_rollout(Blueprint& blueprint) {
 
   const api::Field strategy = spec["strategy"];
   strategy.allow({"canary", "blueGreen"});
-  if (strategy["canary"] && strategy["blueGreen"]) {
-    strategy.refuse("needs either canary or blueGreen, and has both");
+  if (!strategy["canary"] == !strategy["blueGreen"]) {
+    strategy.refuse("needs exactly one of canary and blueGreen");
   }
   if (strategy["blueGreen"]) {
+    blueprint.expect(
+        strategy["blueGreen"],
+        {"abortScaleDownDelaySeconds", "activeMetadata", "activeService", "antiAffinity", "autoPromotionEnabled",
+         "autoPromotionSeconds", "maxUnavailable", "postPromotionAnalysis", "prePromotionAnalysis", "previewMetadata",
+         "previewReplicaCount", "previewService", "scaleDownDelayRevisionLimit", "scaleDownDelaySeconds"});
     workload.strategy = api::UpdateStrategy::blue_green;
   } else {
     draw_canary(blueprint, strategy["canary"], workload);

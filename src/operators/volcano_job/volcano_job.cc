@@ -59,16 +59,23 @@ void draw_volcano_job(Blueprint& blueprint) {
   std::vector<Draft*> tasks;
   std::int64_t pods = 0;
   std::int64_t of_tasks = 0;
+  std::int64_t made_at_once = 0;
   for (const api::Field task : spec["tasks"].items()) {
     const std::int64_t replicas = tasks.emplace_back(&draw_task(blueprint, task, tasks.size()))->workload.replicas;
     pods += replicas;
+    made_at_once += task["dependsOn"]["name"].has_items() ? 0 : replicas;
     of_tasks += task["minAvailable"].integer(0, replicas).value_or(replicas);
   }
   const std::int64_t stated = spec["minAvailable"].integer(0, pods).value_or(0);
+  if ((stated > 0 ? stated : of_tasks) > made_at_once) {
+    blueprint.leave_unjudged("its minAvailable counts pods that are made only once others run, so it may never start");
+  }
+  // Volcano ignores the tasks' own minimums if they add up to more than the Job's. berth keeps them by starting all.
+  const std::int64_t size = stated > 0 && stated < of_tasks ? stated : pods;
   for (Draft* task : tasks) {
     revise(task->spec.handling, [&](api::SchedulingSpec& handling) {
-      handling.gang.group = blueprint.meta().name;
-      handling.gang.size = std::max<std::int64_t>(1, stated > 0 ? stated : of_tasks);
+      handling.gang.group = "job.batch.volcano.sh/" + blueprint.meta().name;
+      handling.gang.size = std::max<std::int64_t>(1, size);
     });
   }
 }

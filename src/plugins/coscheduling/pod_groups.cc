@@ -97,12 +97,13 @@ namespace berth::plugins {
 
 bool PodGroups::store(const api::CustomObject& object, bool exists) {
   const auto* group = object.as<api::PodGroup>();
-  const Entry* known = group != nullptr ? find_in(entries_, object.meta.key()) : nullptr;
-  // Two projects may each have a group of this name, and the loss of one is not the other's.
-  if (group == nullptr || (!exists && known != nullptr && known->group && known->group->project != group->project)) {
+  if (group == nullptr) {
     return false;
   }
-  return set(object.meta.key(), exists ? std::optional(*group) : std::nullopt);
+  using enum api::PodGroup::Project;
+  const std::string key = object.meta.key();
+  return set(group->project == scheduler_plugins ? key : api::qualified_group(key, group->project == kubernetes),
+             exists ? std::optional(*group) : std::nullopt);
 }
 
 void PodGroups::write_statuses(BindingHandle& handle) {

@@ -34,6 +34,8 @@ class GpuSharing final : public PreEnqueuePlugin,
     const gpus::GpuRequests requests = gpus::requests_of(cycle.shape, cycle.cluster.resources());
     if (!requests.empty() && cycle.shape.spec->handling->gpu_share.chooses_devices) {
       result.refusal = "it chooses its GPUs by one of HAMi's annotations, which berth does not support yet";
+    } else if (gpus::shares_gpus_in_init(*cycle.shape.spec->containers)) {
+      result.refusal = "an init container asks for HAMi's resources, which berth does not support yet";
     }
     for (const std::string_view name : gpus::hami_resources) {
       if (const std::optional<ResourceId> id = requests.empty() ? std::nullopt : cycle.cluster.resources().find(name)) {

@@ -69,13 +69,20 @@ void read_hami_devices(const std::string& text, NodeGpus& node) {
 
 }  // namespace
 
+bool shares_gpus_in_init(const api::Containers& containers) {
+  return std::ranges::any_of(containers.list, [](const api::Container& one) {
+    return one.role == api::ContainerRole::init && hami_request_of(one);
+  });
+}
+
 GpuRequests requests_of(const PodShape& pod, const ResourceTable& resources) {
+  GpuRequests requests;
   if (const api::GpuShare& share = pod.spec->handling->gpu_share) {
-    return {{.style = GpuRequest::Style::kai,
-             .devices = share.devices,
-             .thousandths = share.thousandths,
-             .mebibytes = share.mebibytes,
-             .cores = 0}};
+    requests.push_back({.style = GpuRequest::Style::kai,
+                        .devices = share.devices,
+                        .thousandths = share.thousandths,
+                        .mebibytes = share.mebibytes,
+                        .cores = 0});
   }
   std::int64_t whole = 0;
   bool is_hami = false;
@@ -86,7 +93,6 @@ GpuRequests requests_of(const PodShape& pod, const ResourceTable& resources) {
       is_hami = is_hami || std::ranges::count(hami_resources, name) > 0;
     }
   }
-  GpuRequests requests;
   for (const api::Container& container :
        is_hami ? std::span(pod.spec->containers->list) : std::span<const api::Container>()) {
     if (const std::optional<GpuRequest> own =

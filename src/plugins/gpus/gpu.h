@@ -40,6 +40,8 @@ struct GpuRequest {
 using GpuRequests = absl::InlinedVector<GpuRequest, 1>;
 
 GpuRequests requests_of(const PodShape& pod, const ResourceTable& resources);
+/// Whether an init container asks for HAMi's resources. Those are not among the pod's requests.
+bool shares_gpus_in_init(const api::Containers& containers);
 
 struct Gpu {
   std::int64_t mebibytes = 0;  ///< Zero where nothing says.

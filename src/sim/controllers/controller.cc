@@ -200,8 +200,11 @@ std::optional<PodId> Controller::create(api::Pod pod, std::string name, bool is_
 
 std::string Controller::free_name(const std::string& stem) const {
   std::string name = stem;
-  for (std::size_t attempt = 1; client_.is_taken(workload_.meta.namespace_name, name); ++attempt) {
-    name = fmt::format("{}-{}", stem, attempt);
+  const std::string& namespace_name = workload_.meta.namespace_name;
+  for (std::size_t attempt = 1; client_.is_taken(namespace_name, name); ++attempt) {
+    // A StatefulSet that is called `stem` wants all the names that end in a number.
+    const bool needs_letter = client_.manifests().is_stateful_name(fmt::format("{}/{}-1", namespace_name, stem));
+    name = fmt::format("{}-{}{}", stem, needs_letter ? "x" : "", attempt);
   }
   return name;
 }

@@ -26,6 +26,12 @@ std::optional<NodeId> node_of_daemon(const ClusterState& cluster, PodId pod) {
 }
 
 api::Pod fresh_copy(api::Pod pod, std::string name) {
+  if (const std::string pinned = pod.spec->handling->gang.pinned_label; !pinned.empty()) {
+    revise(pod.spec, [&](api::PodSpec& spec) {
+      revise(spec.node_rules, [&](api::NodeRules& rules) { rules.selector.erase(pinned); });
+      revise(spec.handling, [](api::SchedulingSpec& handling) { handling.gang.pinned_label.clear(); });
+    });
+  }
   return {.meta = {.name = std::move(name),
                    .namespace_name = std::move(pod.meta.namespace_name),
                    .labels = std::move(pod.meta.labels),

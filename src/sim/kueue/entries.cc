@@ -17,6 +17,10 @@ std::string label_of(std::string_view key, const api::Meta& pod, const api::Work
   return maker != nullptr ? maker->queue_labels->value_or(key, own) : own;
 }
 
+bool has_default_queue(const std::map<std::string, LocalQueue>& queues, const std::string& namespace_name) {
+  return !queues.empty() && namespace_name != "kube-system" && queues.contains(namespace_name + "/default");
+}
+
 api::AdmissionUnit unit_of(const api::Workload& maker) {
   using enum api::WorkloadKind;
   if (maker.part) {
@@ -29,8 +33,25 @@ api::AdmissionUnit unit_of(const api::Workload& maker) {
 
 }  // namespace
 
+void apply_default_queues(api::Input& input) {
+  const std::map<std::string, LocalQueue> queues = read_all<LocalQueue>(input);
+  for (api::Manifest& manifest : input.manifests) {
+    auto* workload = queues.empty() ? nullptr : std::get_if<api::Workload>(&manifest.object);
+    if (workload != nullptr && manifest.is_applied() && has_default_queue(queues, workload->meta.namespace_name)) {
+      revise(workload->queue_labels,
+             [](api::Labels& labels) { labels.fill_from({{std::string(api::queue_name_label), "default"}}); });
+    }
+  }
+}
+
 void Entries::read(const api::Input& input) {
   const std::map<std::string, Workload> stored = read_all<Workload>(input);
+  lacks_workloads_ =
+      stored.empty() && !tree_.local_queues.empty() && std::ranges::any_of(cluster_.state().all_pods(), [&](PodId id) {
+        const PodRecord& pod = cluster_.state().pod(id);
+        const api::Workload* maker = cluster_.manifests().earlier(workload_of(pod.object.meta));
+        return pod.node && !label_of(api::queue_name_label, pod.object.meta, maker).empty();
+      });
   std::multimap<std::string, PodId> pods_by_job;
   for (const PodId pod : stored.empty() ? std::vector<PodId>() : cluster_.state().all_pods()) {
     const api::Meta& meta = cluster_.state().pod(pod).object.meta;
@@ -75,13 +96,19 @@ void Entries::add_stored(const Workload& workload, const std::multimap<std::stri
     }
   }
   std::ranges::for_each(entry.pods, [&](PodId pod) { keys_[pod] = key; });
-  if (tree_.cluster_queues.contains(workload.cluster_queue)) {
+  if (const ClusterQueue* queue = find_in(tree_.cluster_queues, workload.cluster_queue)) {
+    entry.flaw = entry.flaw.empty() ? flaw_of(*queue) : entry.flaw;  // Its LocalQueue may name another by now.
     entry.cluster_queue = workload.cluster_queue;
     entry.state = Entry::State::admitted;
     entry.usage = workload.usage;
     entry.reserved = std::min(workload.reserved, api::last_time);
     tree_.node(entry.cluster_queue).reserve(entry.usage, 1);
   }
+}
+
+std::string Entries::flaw_of(const ClusterQueue& queue) const {
+  const std::string cause = tree_.why_inactive(queue);
+  return cause.empty() ? "" : fmt::format("the ClusterQueue {} is inactive: {}", queue.meta.name, cause);
 }
 
 void Entries::find_cluster_queue(Entry& entry, const std::string& namespace_name) const {
@@ -98,8 +125,8 @@ void Entries::find_cluster_queue(Entry& entry, const std::string& namespace_name
     entry.flaw = fmt::format("the ClusterQueue {} of its LocalQueue is not in the input", local->cluster_queue);
   } else if (local->is_stopped) {
     entry.flaw = fmt::format("the LocalQueue {} has a stopPolicy", local->meta.name);
-  } else if (const std::string cause = tree_.why_inactive(*queue); !cause.empty()) {
-    entry.flaw = fmt::format("the ClusterQueue {} is inactive: {}", queue->meta.name, cause);
+  } else if (std::string flaw = flaw_of(*queue); !flaw.empty()) {
+    entry.flaw = std::move(flaw);
   } else if (!queue->namespaces || !queue->namespaces->matches(cluster_.state().listers().labels_of(namespace_name))) {
     entry.flaw = fmt::format("the ClusterQueue {} does not select the namespace {}{}", queue->meta.name, namespace_name,
                              queue->namespaces ? "" : "; with no namespaceSelector it selects none");
@@ -112,9 +139,7 @@ std::string Entries::queue_of(const api::Meta& pod, const api::Workload* maker) 
     return "";
   }
   std::string named = label_of(api::queue_name_label, pod, maker);
-  const bool has_default = named.empty() && !tree_.local_queues.empty() && pod.namespace_name != "kube-system" &&
-                           tree_.local_queues.contains(pod.namespace_name + "/default");
-  return has_default ? "default" : named;
+  return named.empty() && has_default_queue(tree_.local_queues, pod.namespace_name) ? "default" : named;
 }
 
 std::string Entries::key_of(const api::Meta& pod, const api::Workload* maker) const {
@@ -148,7 +173,7 @@ Entry& Entries::add(PodId pod, const api::Workload* maker) {
   entry.subject = entry.held.empty() ? workload_of(object.meta) : entry.subject;
   // One that runs asks again for all its pods, ahead of those that wait.
   entry.goes_first = entry.goes_first || entry.state == Entry::State::admitted;
-  release_quota(entry);
+  entry.least_pods = object.spec->handling->gang.queued_together;
   entry.state = Entry::State::waiting;
   entry.pods.insert(pod);
   entry.held.insert(pod);
@@ -161,6 +186,16 @@ void Entries::release_quota(Entry& entry) {
   }
 }
 
+// A pod that is admitted by itself has its own Workload, and its successor gets another.
+void Entries::await_successor(PodId pod) {
+  if (const std::string* key = find_in(keys_, pod)) {
+    const api::Workload* maker = cluster_.manifests().find_workload(workload_of(cluster_.state().pod(pod).object.meta));
+    const bool is_made_anew = cluster_.controllers().owner_of(pod) != nullptr && maker != nullptr &&
+                              unit_of(*maker) == api::AdmissionUnit::pod;
+    entries_.at(*key).awaits_successor = !is_made_anew;
+  }
+}
+
 bool Entries::forget(PodId pod) {
   const auto key = keys_.extract(pod);
   if (!key) {
@@ -169,7 +204,7 @@ bool Entries::forget(PodId pod) {
   Entry& entry = entries_.at(key.mapped());
   entry.pods.erase(pod);
   entry.held.erase(pod);
-  if (entry.pods.empty() && entry.state != Entry::State::preempted) {
+  if (entry.pods.empty() && !entry.awaits_successor && entry.state != Entry::State::preempted) {
     release_quota(entry);
     entries_.erase(key.mapped());
   }

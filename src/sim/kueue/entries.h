@@ -6,6 +6,9 @@
 
 namespace berth::kueue {
 
+/// Gives the applied workloads of a namespace its LocalQueue `default`, unless they name another.
+void apply_default_queues(api::Input& input);
+
 /// Which pods are admitted together, as Kueue's integrations decide it.
 class Entries {
  public:
@@ -18,6 +21,8 @@ class Entries {
   [[nodiscard]] std::string queue_of(const api::Meta& pod, const api::Workload* maker) const;
   /// For such a pod, once it is in the state.
   Entry& add(PodId pod, const api::Workload* maker);
+  /// For a pod that is about to leave, and that its controller will make again.
+  void await_successor(PodId pod);
   /// Call before a pod leaves the state. Returns whether it was of an entry.
   bool forget(PodId pod);
 
@@ -27,9 +32,12 @@ class Entries {
   [[nodiscard]] const Entry* of(PodId pod) const;
   [[nodiscard]] std::vector<PodSet> pod_sets_of(const Entry& entry) const;
   void release_quota(Entry& entry);
+  /// Whether pods of a queue run, and the input has no Workload to say what quota they hold.
+  [[nodiscard]] bool lacks_workloads() const { return lacks_workloads_; }
 
  private:
   [[nodiscard]] std::string key_of(const api::Meta& pod, const api::Workload* maker) const;
+  [[nodiscard]] std::string flaw_of(const ClusterQueue& queue) const;
   void find_cluster_queue(Entry& entry, const std::string& namespace_name) const;
   void add_stored(const Workload& workload, const std::multimap<std::string, PodId>& pods_by_job);
 
@@ -38,6 +46,7 @@ class Entries {
   std::map<std::string, Entry> entries_;
   std::map<PodId, std::string> keys_;
   std::uint64_t serials_ = 0;
+  bool lacks_workloads_ = false;
 };
 
 }  // namespace berth::kueue

@@ -22,11 +22,13 @@ struct Entry {
 
   std::set<PodId> pods;
   std::set<PodId> held;                 ///< Those of them that wait for it to be admitted.
+  std::int64_t least_pods = 0;          ///< It is not tried until it has so many.
+  bool awaits_successor = false;        ///< A pod has been displaced, so it outlives its last one.
   std::vector<PodSet> stored_pod_sets;  ///< These count while it has no held pod.
 
   State state = State::waiting;
   bool goes_first = false;            ///< It has preempted others, or runs already.
-  Usage usage;                        ///< While it is admitted.
+  Usage usage;                        ///< While it is admitted, and while it runs and asks for more.
   api::Time reserved = api::not_yet;  ///< Set only for one that the cluster has admitted.
 
   /// The lower is tried first.

@@ -24,21 +24,48 @@ bool selects(const api::NodeRules& rules, const api::Labels& labels) {
           std::ranges::any_of(rules.required, [&](const api::NodeTerm& term) { return accepts(term.labels); }));
 }
 
+using Requests = std::map<std::string, Wide>;  ///< In thousandths.
+
+/// Pod sets that get the same flavors, since they have one podset-group-name.
+struct Bundle {
+  std::map<std::size_t, const api::PodSpec*> specs;  ///< By the pod set's position.
+  Requests requests;
+};
+
+std::vector<Bundle> bundles_of(std::span<const PodSet> pod_sets) {
+  std::vector<Bundle> all;
+  std::map<std::string, std::size_t> named;
+  for (std::size_t position = 0; position < pod_sets.size(); ++position) {
+    const PodSet& set = pod_sets[position];
+    if (set.count == 0) {
+      continue;
+    }
+    const std::string& name = set.spec->handling->gang.pod_set_group;
+    const std::size_t own = name.empty() ? all.size() : named.try_emplace(name, all.size()).first->second;
+    all.resize(std::max(all.size(), own + 1));
+    all[own].specs[position] = &*set.spec;
+    for (const auto& [resource, amount] : quota_requests_of(*set.spec)) {
+      all[own].requests[resource] += amount.exact_millis() * set.count;
+    }
+  }
+  return all;
+}
+
 class FlavorSearch {
  public:
   FlavorSearch(const QuotaTree& tree, const ClusterQueue& queue, const std::function<bool(const Usage&)>& can_preempt)
       : tree_(tree), queue_(queue), node_(tree.node(queue.meta.name)), can_preempt_(can_preempt) {}
 
   Assignment run(std::span<const PodSet> pod_sets) && {
-    for (const PodSet& set : pod_sets) {
-      all_.flavors.emplace_back();
-      api::ResourceList requests = quota_requests_of(*set.spec);
+    all_.flavors.resize(pod_sets.size());
+    for (const Bundle& bundle : bundles_of(pod_sets)) {
+      Requests left = bundle.requests;
       for (const ResourceGroup& group : queue_.groups) {
-        assign(set, group, requests);
+        assign(bundle, group, left);
       }
-      requests.erase(api::pods);
-      if (!requests.empty() && set.count > 0) {
-        refuse(fmt::format("it has no quota for {}", requests.begin()->first));
+      left.erase(std::string(api::pods));
+      if (!left.empty()) {
+        refuse(fmt::format("it has no quota for {}", left.begin()->first));
       }
     }
     return std::move(all_);
@@ -88,16 +115,19 @@ class FlavorSearch {
     return asks || has_only_topologies() ? "" : "is only for pods that ask for a topology";
   }
 
-  [[nodiscard]] Option judge(const PodSet& set, const ResourceFlavor& flavor, const api::ResourceList& requests) const {
-    Option option{.flavor = &flavor, .refusal = mismatch(*set.spec, flavor)};
-    if (!option.refusal.empty()) {
-      return option;
+  [[nodiscard]] Option judge(const Bundle& bundle, const ResourceFlavor& flavor, const Requests& requests) const {
+    Option option{.flavor = &flavor};
+    for (const auto& [position, spec] : bundle.specs) {
+      option.refusal = mismatch(*spec, flavor);
+      if (!option.refusal.empty()) {
+        return option;
+      }
     }
     Usage total;
     bool is_hopeless = false;
     for (const auto& [resource, amount] : requests) {
       const FlavorResource what{.flavor = flavor.meta.name, .resource = resource};
-      option.usage[what] = amount.exact_millis() * set.count;
+      option.usage[what] = amount;
       const Wide* earlier = find_in(all_.usage, what);
       const Wide wanted = total[what] = option.usage[what] + (earlier != nullptr ? *earlier : 0);
       const auto spelt = [&](Wide millis) {
@@ -146,21 +176,18 @@ class FlavorSearch {
   }
 
   /// Takes the group's resources out of `left`.
-  void assign(const PodSet& set, const ResourceGroup& group, api::ResourceList& left) {
-    api::ResourceList requests;
+  void assign(const Bundle& bundle, const ResourceGroup& group, Requests& left) {
+    Requests requests;
     for (const std::string& resource : group.resources) {
-      if (const api::Quantity* amount = left.find(resource)) {
-        requests[resource] = *amount;
-      }
-      left.erase(resource);
+      requests.insert(left.extract(resource));
     }
-    if (requests.empty() || set.count == 0) {
+    if (requests.empty()) {
       return;
     }
     Option best;
     std::vector<std::string> refusals;
     for (const std::string& name : group.flavors) {
-      Option option = judge(set, tree_.flavors.at(name), requests);
+      Option option = judge(bundle, tree_.flavors.at(name), requests);
       refusals.push_back(fmt::format("the flavor {} {}", name, option.refusal));
       if (const bool is_last = ends_search(option); is_last || merit(option) > merit(best)) {
         best = std::move(option);
@@ -175,7 +202,9 @@ class FlavorSearch {
     }
     all_.mode = std::min(all_.mode, best.mode);
     all_.borrowing_level = std::max(all_.borrowing_level, best.borrowing_level);
-    all_.flavors.back().push_back(best.flavor);
+    for (const auto& [position, spec] : bundle.specs) {
+      all_.flavors[position].push_back(best.flavor);
+    }
     for (const auto& [what, amount] : best.usage) {
       all_.usage[what] += amount;
     }

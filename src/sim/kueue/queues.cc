@@ -5,7 +5,6 @@
 #include <ranges>
 
 #include "sim/kueue/preemption.h"
-#include "sim/kueue/topology_placement.h"
 
 namespace berth::kueue {
 
@@ -38,6 +37,8 @@ void Queues::intercept(PodId pod, const api::Workload* maker) {
   if (const ClusterQueue* own = find_in(tree_.cluster_queues, entry.cluster_queue);
       own != nullptr && !own->why_not_judged.empty()) {
     unjudged_[workload] = fmt::format("its ClusterQueue {} {}", entry.cluster_queue, own->why_not_judged);
+  } else if (entries_.lacks_workloads()) {
+    unjudged_[workload] = "pods of Kueue's queues run, and the input has no Workload to tell which quota they hold";
   } else if (object.spec->handling->gang.has_slices) {
     unjudged_[workload] = "berth does not place the slices of a pod set";
   }
@@ -67,6 +68,10 @@ std::map<std::string, Queues::Line> Queues::line_up(Step& step) {
       preemptible_.push_back(&entry);
     } else if (entry.state == waiting && !entry.flaw.empty()) {
       park(entry, "Kueue does not admit it: " + entry.flaw, step);
+    } else if (!entry.held.empty() && std::ssize(entry.pods) < entry.least_pods) {
+      park(entry,
+           fmt::format("Kueue does not admit it: its pod group has {} of {} pods", entry.pods.size(), entry.least_pods),
+           step);
     } else if (entry.flaw.empty() &&
                (entry.state == waiting || (entry.state == parked && (tries_again || queue->is_strict_fifo)))) {
       lines[entry.cluster_queue].push_back(&entry);
@@ -88,39 +93,56 @@ Queues::Bid Queues::bid_of(Entry& entry) {
   return bid;
 }
 
-// Of the heads of all ClusterQueues, one that need not borrow goes first.
+// One that need not borrow goes first.
+std::vector<Entry*> Queues::heads_of(const std::map<std::string, Line>& lines) {
+  std::vector<std::pair<int, Entry*>> levels;
+  levels.reserve(lines.size());
+  for (const Line& line : std::views::values(lines)) {
+    Entry* head = line.back();
+    levels.emplace_back(lines.size() > 1 && !head->goes_first ? bid_of(*head).assignment.borrowing_level : 0, head);
+  }
+  std::ranges::sort(levels, {}, [](const auto& one) { return std::pair(one.first, one.second->turn()); });
+  const auto heads = std::views::values(levels);
+  return {heads.begin(), heads.end()};
+}
+
+void Queues::move_up(const Entry& head, std::map<std::string, Line>& lines, Step& step) {
+  Line& line = lines.at(head.cluster_queue);
+  line.pop_back();
+  if (head.state == Entry::State::parked && tree_.cluster_queues.at(head.cluster_queue).is_strict_fifo) {
+    for (Entry* behind : std::exchange(line, {})) {
+      park(*behind,
+           fmt::format("Kueue does not admit it: the ClusterQueue {} is StrictFIFO, and {} is ahead of it and cannot "
+                       "be admitted",
+                       head.cluster_queue, head.subject.to_string()),
+           step);
+    }
+  }
+  if (line.empty()) {
+    lines.erase(head.cluster_queue);
+  }
+}
+
+// As in Kueue's own cycle, each ClusterQueue has one turn before any has a second.
 Queues::Step Queues::admit() {
   Step step;
   std::map<std::string, Line> lines = line_up(step);
-  for (bool has_released = false; !lines.empty();) {
-    std::vector<Bid> bids;
-    std::ranges::transform(lines, std::back_inserter(bids),
-                           [&](const auto& line) { return bid_of(*line.second.back()); });
-    const Bid& best = *std::ranges::min_element(bids, {}, [](const Bid& bid) {
-      return std::tuple(!bid.entry->goes_first, bid.assignment.borrowing_level, bid.entry->turn());
-    });
-    if (has_released && needs_topology(best.assignment)) {
-      break;
+  bool has_released = false;
+  const auto take_turn = [&](Entry* head) {
+    // One that runs asks for all its pods again, and keeps the quota that it had if it is refused.
+    const Usage before = head->usage;
+    entries_.release_quota(*head);
+    const Bid bid = bid_of(*head);
+    const bool must_stop = (has_released && needs_topology(bid.assignment)) || settle(bid, step);
+    if (head->state != Entry::State::admitted) {
+      head->usage = before;
+      tree_.node(head->cluster_queue).reserve(before, 1);
     }
-    const Entry& head = *best.entry;
-    if (settle(best, step)) {
-      break;
-    }
-    has_released = has_released || (head.state == Entry::State::admitted && !head.pods.empty());
-    Line& line = lines.at(head.cluster_queue);
-    line.pop_back();
-    if (head.state == Entry::State::parked && tree_.cluster_queues.at(head.cluster_queue).is_strict_fifo) {
-      for (Entry* behind : std::exchange(line, {})) {
-        park(*behind,
-             fmt::format("Kueue does not admit it: the ClusterQueue {} is StrictFIFO, and {} is ahead of it and cannot "
-                         "be admitted",
-                         head.cluster_queue, head.subject.to_string()),
-             step);
-      }
-    }
-    if (line.empty()) {
-      lines.erase(head.cluster_queue);
-    }
+    has_released = has_released || (head->state == Entry::State::admitted && !head->pods.empty());
+    must_stop ? void() : move_up(*head, lines, step);
+    return !must_stop;
+  };
+  while (!lines.empty() && std::ranges::all_of(heads_of(lines), take_turn)) {
   }
   // Those that this round did not get to keep their turn for the next.
   for (const Line& line : std::views::values(lines)) {
@@ -131,7 +153,7 @@ Queues::Step Queues::admit() {
   return step;
 }
 
-Result<std::map<PodId, api::Labels::Entry>> Queues::try_topology(const Bid& bid, std::span<Entry* const> victims) {
+Result<Ties> Queues::try_topology(const Bid& bid, std::span<Entry* const> victims) {
   if (!needs_topology(bid.assignment)) {
     return {};
   }
@@ -189,7 +211,7 @@ bool Queues::settle(const Bid& bid, Step& step) {
   return !ties->empty();
 }
 
-void Queues::release(const Bid& bid, const std::map<PodId, api::Labels::Entry>& ties) {
+void Queues::release(const Bid& bid, const Ties& ties) {
   for (std::size_t position = 0; position < bid.pod_sets.size(); ++position) {
     for (const PodId pod : bid.pod_sets[position].pods) {
       if (!bid.entry->held.contains(pod)) {
@@ -199,8 +221,8 @@ void Queues::release(const Bid& bid, const std::map<PodId, api::Labels::Entry>& 
       revise(object.spec, [&](api::PodSpec& spec) {
         apply_flavors(bid.assignment.flavors[position], spec);
         revise(spec.handling, [](api::SchedulingSpec& handling) { handling.queue_hold.clear(); });
-        if (const api::Labels::Entry* tie = find_in(ties, pod)) {
-          revise(spec.node_rules, [&](api::NodeRules& rules) { rules.selector[tie->first] = tie->second; });
+        if (const Tie* tie = find_in(ties, pod)) {
+          apply_tie(*tie, spec);
         }
       });
       cluster_.state().update_pod(pod, std::move(object));
@@ -208,8 +230,13 @@ void Queues::release(const Bid& bid, const std::map<PodId, api::Labels::Entry>& 
   }
 }
 
-std::optional<Queues::Headroom> Queues::headroom(std::span<const PodId> replica) const {
+std::optional<Queues::Headroom> Queues::headroom(const api::Workload* workload, std::span<const PodId> replica) {
   const Entry* entry = replica.empty() ? nullptr : entries_.of(replica.front());
+  if (entry == nullptr && workload != nullptr && workload->kind != api::WorkloadKind::daemon_set &&
+      workload->queue_labels->contains(api::queue_name_label)) {
+    unjudged_.try_emplace(name_of(*workload),
+                          "it is in one of Kueue's queues, and no admitted pod shows which quota it gets");
+  }
   if (entry == nullptr || entry->state != Entry::State::admitted) {
     return std::nullopt;
   }

@@ -25,39 +25,54 @@ std::string_view noun_of(std::string_view label) {
   return label == api::hostname_label ? "node" : label.substr(label.find_last_of("/-.") + 1);
 }
 
+/// How many levels there are down to the one that is asked for. Zero if none is.
+std::size_t depth_of(const Together& pods) {
+  const auto asked = std::ranges::find(*pods.levels, pods.domain.key);
+  return asked != pods.levels->end() ? static_cast<std::size_t>(asked - pods.levels->begin()) + 1 : 0;
+}
+
 /// A preferred level gives way to each wider one, and then to the whole flavor.
 Result<> place_together(Scheduler& scheduler, Together& pods) {
   const std::size_t count = pods.members.size();
-  const std::vector<std::string>& levels = *pods.levels;
-  const auto asked = std::ranges::find(levels, pods.domain.key);
   GangSearch search(scheduler.cycle(), pods.members);
-  for (auto level = asked != levels.end() ? std::make_reverse_iterator(asked + 1) : levels.rend();
-       level != levels.rend(); ++level) {
-    if (search.place_in_a_domain(*level, count)) {
+  for (std::size_t depth = depth_of(pods); depth > 0; --depth) {
+    const GangSearch::Level level{.keys = *pods.levels, .position = depth - 1};
+    if (search.place_in_a_domain(level, count)) {
       return {};
     }
     if (pods.domain.is_required) {
-      const std::optional<GangSearch::Room> most = search.roomiest(*level);
-      return fail("no {} has room for {}{}", noun_of(*level), counted(count, "pod"),
+      const std::optional<GangSearch::Room> most = search.roomiest(level);
+      return fail("no {} has room for {}{}", noun_of(pods.domain.key), counted(count, "pod"),
                   most && most->pods > 0 && most->pods < count
-                      ? fmt::format("; the most is {}, in {}={}", most->pods, *level, most->value)
+                      ? fmt::format("; the most is {}, in {}={}", most->pods, pods.domain.key, most->value)
                       : "");
     }
   }
-  const NodeSet labelled = scheduler.cluster().nodes().topology(levels.back()).labelled();
-  return search.place(count, &labelled) ? Result<>()
-                                        : fail("the nodes of its flavor have no room for {}", counted(count, "pod"));
+  const NodeTable& nodes = scheduler.cluster().nodes();
+  NodeSet labelled = nodes.present();
+  std::ranges::for_each(*pods.levels, [&](const std::string& key) { labelled &= nodes.topology(key).labelled(); });
+  return search.place(count, &labelled)
+             ? Result<>()
+             : fail("the nodes of its flavor that have all the Topology's labels have no room for {}",
+                    counted(count, "pod"));
 }
 
 }  // namespace
+
+void apply_tie(const Tie& tie, api::PodSpec& pod) {
+  revise(pod.node_rules, [&](api::NodeRules& rules) { rules.selector.fill_from(tie.domain); });
+  if (!pod.node_rules->selector.contains(tie.pin.first)) {
+    revise(pod.node_rules, [&](api::NodeRules& rules) { rules.selector[tie.pin.first] = tie.pin.second; });
+    revise(pod.handling, [&](api::SchedulingSpec& handling) { handling.gang.pinned_label = tie.pin.first; });
+  }
+}
 
 bool needs_topology(const Assignment& assignment) {
   return std::ranges::any_of(assignment.flavors, [](const auto& flavors) { return with_topology(flavors) != nullptr; });
 }
 
-Result<std::map<PodId, api::Labels::Entry>> assign_topology(Scheduler& scheduler, const QuotaTree& tree,
-                                                            std::span<const PodSet> pod_sets,
-                                                            const Assignment& assignment) {
+Result<Ties> assign_topology(Scheduler& scheduler, const QuotaTree& tree, std::span<const PodSet> pod_sets,
+                             const Assignment& assignment) {
   ClusterState& cluster = scheduler.cluster();
   std::map<std::pair<std::string, std::size_t>, Together> groups;
   for (std::size_t position = 0; position < pod_sets.size(); ++position) {
@@ -74,13 +89,15 @@ Result<std::map<PodId, api::Labels::Entry>> assign_topology(Scheduler& scheduler
     }
   }
   const Transaction undone(cluster.journal());
-  std::map<PodId, api::Labels::Entry> ties;
+  Ties ties;
   for (Together& together : std::views::values(groups)) {
     BERTH_TRY(place_together(scheduler, together));
-    const std::string& lowest = together.levels->back();
+    const std::span<const std::string> levels = *together.levels;
     for (const Decision& member : together.members) {
-      if (const std::string* value = cluster.nodes()[member.node.value()].meta.labels->find(lowest)) {
-        ties[member.pod] = {lowest, *value};
+      const api::Labels& labels = *cluster.nodes()[member.node.value()].meta.labels;
+      Tie& tie = ties[member.pod] = {.pin = {levels.back(), labels.value_or(levels.back(), "")}};
+      for (const std::string& key : levels.first(together.domain.is_required ? depth_of(together) : 0)) {
+        tie.domain[key] = labels.value_or(key, "");
       }
     }
   }

@@ -5,7 +5,7 @@ from control_plane import path_of, wait_until
 from custom import RACK, gpu_node, gpu_pod, racks
 from dumps import annotate
 from objects import gang, node, pod, quota, write_config
-from observations import events, node_of, placements, wait_until_bound
+from observations import condition, events, node_of, placements, wait_until_bound
 
 
 @pytest.fixture
@@ -21,10 +21,11 @@ def wait_for_status(plane, item, **wanted):
 def test_a_gang_waits_for_a_rack_that_holds_it(gangs):
     group, *members = gang("g", 5)
     gangs.create_all([*racks(a=[2, 2], b=[3]), annotate(group, {"berth.dev/required-topology": RACK}), *members])
-    wait_until(lambda: events(gangs, members[0], "FailedScheduling"), "a verdict")
+    wait_until(lambda: RACK in condition(gangs, members[0])["message"], "a verdict")
     assert not any(placements(gangs).values())
     gangs.create(node("b1", "2", {RACK: "b"}))
-    assert {where[0] for where in wait_until_bound(gangs, 5) and placements(gangs).values()} == {"b"}
+    wait_until_bound(gangs, 5)
+    assert {where[0] for where in placements(gangs).values()} == {"b"}
 
 
 def test_a_leader_is_bound_where_its_workers_will_fit(policy_plane, serve, tmp_path):
@@ -39,7 +40,9 @@ def test_a_leader_is_bound_where_its_workers_will_fit(policy_plane, serve, tmp_p
 def test_a_pod_groups_phase_follows_its_pods(gangs):
     def set_phase(phase):
         for one in members:
-            gangs.request("PATCH", path_of(one) + "/status", {"status": {"phase": phase, "startTime": "2026-01-01T00:00:00Z"}})
+            gangs.request(
+                "PATCH", path_of(one) + "/status", {"status": {"phase": phase, "startTime": "2026-01-01T00:00:00Z"}}
+            )
 
     group, *members = gang("g", 2)
     gangs.create_all([node("n1"), group])
