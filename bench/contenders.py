@@ -82,6 +82,10 @@ class Contender(Process):
         """VmRSS for now, or VmHWM for the peak."""
         return int(Path(f"/proc/{self.child.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) / 1024
 
+    def main_thread_seconds(self) -> float:
+        """CPU time. In berth that thread decides, and also takes in the watches' events."""
+        return int(Path(f"/proc/{self.child.pid}/schedstat").read_text().split()[0]) / 1e9
+
     def cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self.child.pid}/stat").read_text().rsplit(")", 1)[1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")

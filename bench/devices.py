@@ -36,9 +36,9 @@ def run_claims(folder: Path, node_count: int, pod_count: int) -> None:
             resource_claim(f"c{i}", request("gpu", sizes[i % 3], count=1 + i % 2)) for i in range(pod_count)
         )
     pods = [shapes.pod(f"new-{i}", {}, 100, 128, uses(f"c{i}")) for i in range(pod_count)]
-    peer, own = (race.seconds_per_pod(name, folder / "devices", pods, in_one_burst=True) for name in NAMES)
+    peer, own = (race.spent_per_pod(name, folder / "devices", pods, in_one_burst=True).deciding for name in NAMES)
     print(f"\nTime to decide a pod with a claim, {pod_count} on {node_count} nodes of 8 devices")
-    print(f"kube-scheduler {peer * 1e6:.0f} µs, berth {own * 1e6:.1f} µs, ratio {peer / own:.0f}", flush=True)
+    print(f"kube-scheduler {peer:.0f} µs, berth {own:.1f} µs, ratio {peer / own:.0f}", flush=True)
 
 
 def burst(node_count: int) -> list[Object]:

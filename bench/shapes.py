@@ -98,6 +98,29 @@ def replicas(count: int, spec: Callable[[int], Object], least_millicores: int = 
         yield pod(f"new-{i:06}", {"app": f"app-{app}"}, least_millicores + 25 * (app % 40), 128 + app % 1024, spec(app))
 
 
+def owners(count: int) -> Iterator[Object]:
+    """A ReplicaSet and a Service for each app of deployments()."""
+    for app in range(max(1, count // REPLICAS)):
+        labels = {"app": f"web-{app}", "pod-template-hash": "1"}
+        template = {"metadata": {"labels": labels}, "spec": pod("", {}, 100, 128, {})["spec"]}
+        spec: Object = {"replicas": REPLICAS, "selector": {"matchLabels": labels}, "template": template}
+        yield {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": f"web-{app}-1"}, "spec": spec}
+        spec = {"clusterIP": "None", "selector": {"app": f"web-{app}"}}
+        yield {"apiVersion": "v1", "kind": "Service", "metadata": {"name": f"web-{app}"}, "spec": spec}
+
+
+def deployments(count: int, interleaved: bool) -> Iterator[Object]:
+    """Pods that have owners(), so that the scheduler's default spread constraints apply."""
+    apps = max(1, count // REPLICAS)
+    for i in range(count):
+        app = i % apps if interleaved else i // REPLICAS % apps
+        labels = {"app": f"web-{app}", "pod-template-hash": "1"}
+        made = pod(f"new-{i:06}", labels, 100 + 25 * (app % 40), 128 + app % 1024, {})
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"web-{app}-1", "uid": f"web-{app}-1"}
+        made["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+        yield made
+
+
 def all_different(count: int) -> Iterator[Object]:
     sizes = random.Random(1)
     for i in range(count):
@@ -110,6 +133,8 @@ def mixed(count: int) -> Iterator[Object]:
 
 
 SHAPES: dict[str, Callable[[int], Iterator[Object]]] = {
+    "deployments": lambda count: deployments(count, interleaved=False),
+    "interleaved": lambda count: deployments(count, interleaved=True),
     "requests": lambda count: replicas(count, requests_only),
     "node-affinity": lambda count: replicas(count, node_affinity),
     "zone-spread": lambda count: replicas(count, zone_spread),

@@ -19,7 +19,7 @@ bool differs_only_in_name(const PodRecord& pod) {
 }  // namespace
 
 Simulation::Simulation(SimulatedCluster& cluster, Rules rules)
-    : cluster_(cluster), loop_(cluster.loop()), rules_(rules) {
+    : cluster_(cluster), loop_(cluster.loop()), rules_(rules), twins_(loop_, cluster.scheduler()) {
   invariant(loop_.queue().unschedulable() == 0 && queued() == 0, "one simulation runs at a time");
   cluster.watch([this](PodChange event, PodId pod) { follow(event, pod); });
 }
@@ -67,11 +67,14 @@ bool Simulation::run_to_rest() {
 void Simulation::run_to_standstill() {
   const SchedulingLoop::Decide decide = [this](PodId pod) { return this->decide(pod); };
   refusals_.clear();
-  for (bool has_stepped = true; has_stepped; has_changed_ = has_changed_ || has_stepped) {
+  for (bool has_stepped = true; has_stepped || twins_.release(); has_changed_ = has_changed_ || has_stepped) {
     cluster_.reconcile();
     for (loop_.queue().release(Instant::max()); queued() > 0; loop_.queue().release(Instant::max())) {
       while (queued() > 0) {
         loop_.schedule_next(decide, *this, Instant());
+        if (const std::optional<PodId> pod = std::exchange(refused_twin_, std::nullopt)) {
+          twins_.note_refused(*pod);
+        }
         cluster_.reconcile();
         on_attempt();
       }
@@ -158,18 +161,26 @@ bool Simulation::remove_useless_nodes() {
 
 Decisions Simulation::decide(PodId pod) {
   const PodRecord& record = cluster_.state().pod(pod);
-  const bool is_shared = rules_.shares_refusals && differs_only_in_name(record);
+  const bool has_twins = differs_only_in_name(record);
+  const bool is_shared = rules_.shares_refusals && has_twins;
   if (const Decision* known = is_shared ? find_in(refusals_, record.shape->serial) : nullptr) {
     Decisions same{*known};
     same.front().pod = pod;
+    refused_twin_ = pod;
     return same;
   }
   Decisions decisions = cluster_.scheduler().schedule(pod, rules_.cycle);
-  if (std::ranges::any_of(decisions, [](const Decision& one) { return !one.writes.empty(); })) {
+  const bool has_writes = std::ranges::any_of(decisions, [](const Decision& one) { return !one.writes.empty(); });
+  if (has_writes) {
     has_changed_ = true;
     refusals_.clear();
   } else if (is_shared) {
     refusals_[record.shape->serial] = decisions.front();
+  }
+  if (!has_writes && has_twins && !decisions.front().is_deferred && !decisions.front().backs_off) {
+    refused_twin_ = pod;
+  } else {
+    twins_.forget(pod);
   }
   return decisions;
 }
@@ -179,6 +190,7 @@ void Simulation::follow(PodChange event, PodId pod) {
   refusals_.clear();
   if (event == PodChange::replaced || event == PodChange::deleting) {
     loop_.forget(pod);
+    twins_.forget(pod);
     loop_.notify(cluster_event::pod_left);
     just_bound_.erase(pod);
     arriving_.erase(pod);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "sim/simulated_cluster.h"
+#include "sim/waiting_twins.h"
 
 namespace berth {
 
@@ -74,6 +75,8 @@ class Simulation : private ClusterWriter {
   SimulatedCluster& cluster_;
   SchedulingLoop& loop_;
   Rules rules_;
+  WaitingTwins twins_;
+  std::optional<PodId> refused_twin_;  ///< The pod that has the turn, if any twin of it would be refused.
   bool is_running_ = false;
   bool has_changed_ = false;
   std::size_t next_autoscaler_ = 0;  ///< Each is asked once, and again only when some pod has come or been placed.

@@ -13,6 +13,12 @@ bool can_serve(const api::PersistentVolume& volume, const api::VolumeTraits& wan
 
 }  // namespace
 
+bool is_free_for(const api::PersistentVolume& volume, const api::ClaimSpec& wanted) {
+  return !volume.claim && volume.available && can_serve(volume, wanted.traits) &&
+         (wanted.traits.access_modes & ~volume.traits.access_modes) == 0 &&
+         (!wanted.selector || wanted.selector->matches(*volume.meta.labels));
+}
+
 const api::PersistentVolumeClaim* Storage::claim_of(const api::Meta& pod, const api::PodVolume& volume) const {
   return volume.claim.empty() && !volume.ephemeral
              ? nullptr
@@ -34,18 +40,33 @@ std::vector<const api::PersistentVolume*> Storage::candidates_for(const api::Per
   if (const api::PersistentVolume* reserved = set_aside_for(claim)) {
     return {reserved};
   }
-  const api::VolumeTraits& wanted = claim.spec.traits;
+  return free_for(claim.spec);
+}
+
+std::vector<const api::PersistentVolume*> Storage::free_for(const api::ClaimSpec& wanted) const {
   std::vector<const api::PersistentVolume*> candidates;
-  if (const FreeVolumes* free = find_in(free_by_class_, wanted.class_name())) {
-    for (auto entry = free->lower_bound({wanted.size.value_or(api::Quantity()), ""}); entry != free->end(); ++entry) {
-      const api::PersistentVolume& volume = *entry->second;
-      if (can_serve(volume, wanted) && (wanted.access_modes & ~volume.traits.access_modes) == 0 &&
-          (!claim.spec.selector || claim.spec.selector->matches(*volume.meta.labels))) {
-        candidates.push_back(&volume);
+  if (const FreeVolumes* free = find_in(free_by_class_, wanted.traits.class_name())) {
+    for (auto entry = free->lower_bound({wanted.traits.size.value_or(api::Quantity()), ""}); entry != free->end();
+         ++entry) {
+      if (is_free_for(*entry->second, wanted)) {
+        candidates.push_back(entry->second);
       }
     }
   }
   return candidates;
+}
+
+std::optional<std::span<const std::string>> Storage::volumes_changed_since(std::uint64_t version) const {
+  const std::uint64_t missed = this->version<api::PersistentVolume>() - version;
+  return missed <= changed_volumes_.size() ? std::optional(std::span(changed_volumes_).last(missed)) : std::nullopt;
+}
+
+void Storage::log_volume(const std::string& name) {
+  constexpr std::ptrdiff_t least_kept = 1024;
+  if (std::ssize(changed_volumes_) == 2 * least_kept) {
+    changed_volumes_.erase(changed_volumes_.begin(), changed_volumes_.begin() + least_kept);
+  }
+  changed_volumes_.push_back(name);
 }
 
 std::vector<const api::VolumeAttachment*> Storage::attachments_on(const std::string& node) const {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -19,6 +20,9 @@ concept StorageObject =
     std::same_as<T, api::PersistentVolumeClaim> || std::same_as<T, api::PersistentVolume> ||
     std::same_as<T, api::StorageClass> || std::same_as<T, api::CsiNode> || std::same_as<T, api::CsiDriver> ||
     std::same_as<T, api::StorageCapacity> || std::same_as<T, api::VolumeAttachment>;
+
+/// Whether the volume is available, is set aside for no claim, and suits the spec.
+bool is_free_for(const api::PersistentVolume& volume, const api::ClaimSpec& wanted);
 
 /// The storage objects by key, and where the pods that use volumes are. Pointers hold until the next change.
 class Storage {
@@ -52,6 +56,10 @@ class Storage {
   /// The volumes that can be bound to the claim, best first: the one set aside for it, or else the free ones that suit
   /// it.
   [[nodiscard]] std::vector<const api::PersistentVolume*> candidates_for(const api::PersistentVolumeClaim& claim) const;
+  /// The free volumes that suit the spec, best first.
+  [[nodiscard]] std::vector<const api::PersistentVolume*> free_for(const api::ClaimSpec& wanted) const;
+  /// The names of the volumes that have changed since that version of theirs. Nothing if it is too long ago.
+  [[nodiscard]] std::optional<std::span<const std::string>> volumes_changed_since(std::uint64_t version) const;
   /// The volume whose claimRef names the claim and that suits it, or null.
   [[nodiscard]] const api::PersistentVolume* set_aside_for(const api::PersistentVolumeClaim& claim) const;
   [[nodiscard]] std::vector<const api::VolumeAttachment*> attachments_on(const std::string& node) const;
@@ -94,6 +102,9 @@ class Storage {
       reindex(table.emplace(key, std::move(*object)).first->second, true);
     }
     ++std::get<Version<T>>(versions_).number;
+    if constexpr (std::same_as<T, api::PersistentVolume>) {
+      log_volume(key);
+    }
     return before;
   }
 
@@ -111,12 +122,14 @@ class Storage {
                                  Holder<api::StorageClass>, Holder<api::CsiNode>, Holder<api::CsiDriver>,
                                  Holder<api::StorageCapacity>, Holder<api::VolumeAttachment>>;
 
+  void log_volume(const std::string& name);
   void reindex(const api::PersistentVolume& volume, bool add);
   void reindex(const api::VolumeAttachment& attachment, bool add);
   void reindex(const auto& /*unindexed*/, bool /*add*/) {}
 
   ForEachKind<Table> tables_;
   ForEachKind<Version> versions_;
+  std::vector<std::string> changed_volumes_;  ///< One for each of the latest versions.
   std::map<std::string, FreeVolumes> free_by_class_;
   std::map<std::pair<std::string, std::string>, const api::PersistentVolume*> by_claim_;  ///< By claim, then by name.
   std::multimap<std::string, const api::VolumeAttachment*> attachments_by_node_;

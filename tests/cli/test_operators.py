@@ -334,7 +334,6 @@ def test_rebalance_moves_a_rollouts_pods_and_not_a_ray_clusters():
         (leader_worker_set(1, 2, nodeSelecter={}), "workerTemplate.spec.nodeSelecter"),
         (with_spec(leader_worker_set(1, 2), replica=3), "spec.replica"),
         (rollout(1, {"canary": {"maxSurge": 0, "maxUnavailable": 0}}), "spec.strategy.canary.maxSurge"),
-        (rollout(1, {}), "spec.strategy"),
         (rollout(1, {"blueGreen": {"activeServise": "x"}}), "spec.strategy.blueGreen.activeServise"),
         (job_set(replicated_job("a", -1, 1)), "spec.replicatedJobs[0].replicas"),
         (custom("ray.io/v1", "RayCluster", **ray_spec(minReplicas=2, maxReplicas=1)), "[0].minReplicas"),
@@ -361,6 +360,8 @@ def test_a_malformed_resource_gives_its_file_line_and_field(tmp_path, item, fiel
         prometheus(paused=True),
         prometheus(hostNetwork=True),
         kafka_pool("all", 1),
+        kafka_pool("all", 1) | {"metadata": {"name": "all"}},
+        rollout(1, {}),
     ],
 )
 def test_what_berth_does_not_play_is_not_judged(item):

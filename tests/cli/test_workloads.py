@@ -252,3 +252,17 @@ def test_a_class_that_the_dump_lacks_is_known_from_its_pods():
     running["spec"] |= {"priority": 1000, "overhead": {"cpu": "1"}}
     answer = plan([node("n1", "5"), *owners, running], "--scale", "deploy/web=3")[1]
     assert (answer["summary"]["placed"], answer["summary"]["pending"]) == (1, 1)
+
+
+def test_a_long_rollout_on_a_full_cluster_ends_and_every_pod_that_is_left_has_its_reason():
+    def rolled(extra):
+        before = with_spec(deployment("web", 200), strategy={"rollingUpdate": {"maxSurge": "50%", "maxUnavailable": 1}})
+        after = with_spec(changed(before, image="example.com/main:2"), replicas=200 + extra)
+        nodes = [node(f"n{i}") for i in range(50)]
+        return plan([*nodes, *dumped(before, [f"n{i % 50}" for i in range(200)]), after])
+
+    code, answer = rolled(0)
+    assert (code, len(answer["placed"]), answer["pending"]) == (0, 200, [])
+    code, answer = rolled(1)
+    assert (code, len(answer["placed"]), len(answer["pending"])) == (1, 200, 1)
+    assert "50 Insufficient cpu" in answer["pending"][0]["message"]

@@ -138,7 +138,8 @@ PartDescription decode_part_description(const api::Field& field) {
 }
 
 KindDefinition decode_kind_description(const api::Field& field) {
-  field.allow({"apiVersion", "kind", "resource", "shortNames", "olderVersions", "notJudgedWhen", "parts"});
+  field.allow(
+      {"apiVersion", "kind", "resource", "shortNames", "olderVersions", "notJudgedWhen", "notJudgedWithout", "parts"});
   if (is_built_in(field["apiVersion"].required().text())) {
     field["apiVersion"].fail("expected the group and version of a custom resource, as in example.com/v1");
   }
@@ -149,11 +150,16 @@ KindDefinition decode_kind_description(const api::Field& field) {
     }
   }
   const auto draw = [parts = list.list(decode_part_description),
-                     unknown = Condition::decode_all(field["notJudgedWhen"])](Blueprint& blueprint) {
+                     unknown = Condition::decode_all(field["notJudgedWhen"]),
+                     needed = Path::decode(field["notJudgedWithout"])](Blueprint& blueprint) {
     const PathScope scope{.object = blueprint.object(), .item = blueprint.object()};
     if (const Condition* condition = first_that_holds(unknown, scope)) {
       blueprint.leave_unjudged(
           fmt::format("berth does not know what {} does to its pods", condition->path.to_string()));
+      return;
+    }
+    if (needed && !needed.in(scope)) {
+      blueprint.leave_unjudged(fmt::format("its pods depend on {}, which it lacks", needed.to_string()));
       return;
     }
     std::ranges::for_each(parts, [&](const PartDescription& part) { draw_described(part, blueprint); });

@@ -223,6 +223,7 @@ kinds:
   kind: KafkaNodePool
   resource: kafkanodepools
   shortNames: [knp]
+  notJudgedWithout: /metadata/labels/strimzi.io~1cluster
   parts:
   - replicas: /spec/replicas
     podName: "{/metadata/labels/strimzi.io~1cluster}-{/metadata/name}-{replica}"

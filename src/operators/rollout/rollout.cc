@@ -109,8 +109,10 @@ void draw_rollout(Blueprint& blueprint) {
 
   const api::Field strategy = spec["strategy"];
   strategy.allow({"canary", "blueGreen"});
-  if (!strategy["canary"] == !strategy["blueGreen"]) {
-    strategy.refuse("needs exactly one of canary and blueGreen");
+  if (strategy["canary"] && strategy["blueGreen"]) {
+    strategy.refuse("needs either canary or blueGreen, and has both");
+  } else if (!strategy["canary"] && !strategy["blueGreen"]) {  // The API server stores it all the same.
+    blueprint.leave_unjudged("its spec.strategy has neither canary nor blueGreen, so Argo would make no pods");
   }
   if (strategy["blueGreen"]) {
     blueprint.expect(

@@ -1,15 +1,15 @@
 #include "plugins/volume_binding/claim_matcher.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace berth::plugins {
 
-// A free volume is matched by its affinity as written, even on nodes where its plugin is migrated.
 const ClaimMatcher::Words& ClaimMatcher::reach_of(const ClusterState& cluster, const api::PersistentVolume& volume) {
   auto [words, hit] = reach_.lookup(volume.affinity, cluster.nodes().version());
   if (!hit) {
-    const NodeSet nodes =
-        volume.affinity->terms.empty() ? cluster.nodes().present() : cluster.matcher().select(volume.affinity->terms);
+    const NodeSet nodes = nodes_that_reach(cluster, volume);
     words.clear();
     for (std::uint32_t position = 0; position < nodes.words().size(); ++position) {
       if (nodes.words()[position] != 0) {
@@ -20,10 +20,27 @@ const ClaimMatcher::Words& ClaimMatcher::reach_of(const ClusterState& cluster, c
   return words;
 }
 
+const SuitableVolumes& ClaimMatcher::suitable_for(const ClusterState& cluster, const api::ClaimSpec& wanted) {
+  const api::VolumeTraits& traits = wanted.traits;
+  const std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", traits.class_name(), traits.size.value_or(api::Quantity()).exact_millis(),
+                  traits.access_modes, traits.is_block, traits.attributes_class,
+                  wanted.selector ? wanted.selector->to_string() : "");
+  auto [volumes, hit] = suitable_.lookup(key, cluster.nodes().version());
+  volumes.update(cluster, wanted, !hit);
+  return volumes;
+}
+
 NodeSet ClaimMatcher::match_existing(const ClusterState& cluster, const api::PersistentVolumeClaim& claim,
                                      NodeSet nodes, std::map<const api::PersistentVolume*, Words>* taken,
                                      Outcome& outcome) {
-  for (const api::PersistentVolume* volume : cluster.storage().candidates_for(claim)) {
+  const Storage& storage = cluster.storage();
+  // On one node, each earlier claim has taken one volume at most.
+  const std::vector<const api::PersistentVolume*> candidates =
+      nodes.count() == 1 && storage.set_aside_for(claim) == nullptr
+          ? suitable_for(cluster, claim.spec).on(storage, *nodes.begin(), outcome.matches.size() + 1)
+          : storage.candidates_for(claim);
+  for (const api::PersistentVolume* volume : candidates) {
     const Words& reach = reach_of(cluster, *volume);
     if (!nodes.intersects(reach)) {
       continue;
@@ -120,6 +137,18 @@ ClaimMatcher::Outcome ClaimMatcher::match(const ClusterState& cluster,
     provision(cluster, *claims[position], std::move(needing[position]), nodes, outcome);
   }
   return outcome;
+}
+
+std::vector<ClaimMatcher::Failure> ClaimMatcher::failures(const ClusterState& cluster,
+                                                          std::vector<const api::PersistentVolumeClaim*> claims,
+                                                          NodeSet nodes) {
+  if (claims.size() != 1 || claims.front()->selected_node ||
+      cluster.storage().set_aside_for(*claims.front()) != nullptr) {
+    return match(cluster, std::move(claims), std::move(nodes)).failures;
+  }
+  Outcome outcome;
+  provision(cluster, *claims.front(), nodes - suitable_for(cluster, claims.front()->spec).served(), nodes, outcome);
+  return std::move(outcome.failures);
 }
 
 }  // namespace berth::plugins

@@ -5,6 +5,7 @@
 
 #include "base/slot_cache.h"
 #include "framework/plugin.h"
+#include "plugins/volume_binding/suitable_volumes.h"
 
 namespace berth::plugins {
 
@@ -30,10 +31,14 @@ class ClaimMatcher {
 
   /// `claims` are all of classes that wait for their first consumer, in the pod's order.
   Outcome match(const ClusterState& cluster, std::vector<const api::PersistentVolumeClaim*> claims, NodeSet nodes);
+  /// The failures of match(), which for one claim takes no search.
+  std::vector<Failure> failures(const ClusterState& cluster, std::vector<const api::PersistentVolumeClaim*> claims,
+                                NodeSet nodes);
 
  private:
   using Words = std::vector<NodeWord>;
 
+  const SuitableVolumes& suitable_for(const ClusterState& cluster, const api::ClaimSpec& wanted);
   const Words& reach_of(const ClusterState& cluster, const api::PersistentVolume& volume);
   /// Returns the nodes that are left without a volume. `taken` has, for each volume, the nodes where an earlier claim
   /// has it.
@@ -45,6 +50,7 @@ class ClaimMatcher {
 
   SlotCache<Shared<api::VolumeAffinity>, Words> reach_{32768};
   SlotCache<std::pair<std::string, std::int64_t>, NodeSet> space_{64};
+  SlotCache<std::string, SuitableVolumes> suitable_{64};
 };
 
 }  // namespace berth::plugins

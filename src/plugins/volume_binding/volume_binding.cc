@@ -99,7 +99,7 @@ class VolumeBinding : public PreFilterPlugin,
       findings_.push_back({.fault = Fault::no_volume, .detail = claims.refusal, .nodes = all});
     } else {
       check_bound(cycle.cluster, claims.bound);
-      for (ClaimMatcher::Failure& failure : matcher_.match(cycle.cluster, claims.waiting, all).failures) {
+      for (ClaimMatcher::Failure& failure : matcher_.failures(cycle.cluster, claims.waiting, all)) {
         const api::StorageClass* storage_class = cycle.cluster.storage().class_of(*failure.claim);
         findings_.push_back({.fault = failure.lacks_space ? Fault::no_space : Fault::no_volume,
                              .detail = describe(failure),
