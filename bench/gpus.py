@@ -42,7 +42,10 @@ def run(folder: Path, node_count: int) -> None:
         wants[f"default/{name}"] = gpus
         demand += gpus
     print(f"\n{len(wants)} pods on {node_count} nodes with {capacity} GPUs; the median of five runs, taken in turn")
-    ways = {"default": [], "GPUFragmentation": ["--config", str(ROOT / "examples" / "gpus" / "config.yaml")]}
+    ways: dict[str, list[str]] = {
+        "default": [],
+        "GPUFragmentation": ["--config", str(ROOT / "examples" / "gpus" / "config.yaml")],
+    }
     placed = {name: policies.placements(folder, items, flags) for name, flags in ways.items()}
     runs = [{name: offline.plan(folder / "input.json", flags) for name, flags in ways.items()} for _ in range(5)]
     micros = {name: statistics.median(turn[name].schedule_seconds for turn in runs) / len(wants) * 1e6 for name in ways}

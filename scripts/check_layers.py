@@ -6,6 +6,8 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 CORE = {"base", "api", "state", "framework", "scheduler", "config"}
+# HAMi's annotation, which is decoded with the pod and has nothing to do with the NUMA plugin.
+FOREIGN_KEY = "nvidia.com/numa-bind"
 PLUGINS_OWN_WORDS = re.compile(r"tenant|elastic ?quota|numa|load ?sample|node ?load|\bgrades?\b|image ?trust", re.I)
 
 
@@ -36,7 +38,9 @@ def faults_in(path: Path, allowed: dict[str, set[str]], opt_in: set[str]) -> lis
         if any(included.startswith(folder) and not name.startswith(folder) for folder in opt_in):
             faults.append(f"{included} belongs to an opt-in plugin")
     if layer in CORE:
-        faults += [f'the core may not speak of "{word}"' for word in PLUGINS_OWN_WORDS.findall(text)]
+        faults += [
+            f'the core may not speak of "{word}"' for word in PLUGINS_OWN_WORDS.findall(text.replace(FOREIGN_KEY, ""))
+        ]
     return [f"{path}: {fault}" for fault in faults]
 
 

@@ -105,7 +105,7 @@ class ControllerStart {
   }
 
   [[nodiscard]] bool rolls() const {
-    return !workload_.paused && !workload_.restarted && !(workload_.part && workload_.kind == WorkloadKind::job) &&
+    return !workload_.paused && !workload_.restarted && (!workload_.part || workload_.kind != WorkloadKind::job) &&
            workload_.strategy != api::UpdateStrategy::on_delete &&
            (workload_.part || workload_.kind == WorkloadKind::deployment ||
             workload_.kind == WorkloadKind::stateful_set || workload_.kind == WorkloadKind::daemon_set);

@@ -30,7 +30,7 @@ class ReplicaSource {
   explicit ReplicaSource(const SimulatedCluster& simulated) : simulated_(&simulated) {}
 
   Result<> take_sample(const Subject& subject);
-  Result<Copy> member(const api::Workload& part, std::int64_t ordinal) const;
+  [[nodiscard]] Result<Copy> member(const api::Workload& part, std::int64_t ordinal) const;
 
   const SimulatedCluster* simulated_;
   std::vector<const api::Workload*> parts_;  ///< Those that number their pods. Otherwise the sample is copied.

@@ -14,6 +14,7 @@ void read_played_flags(const Field& arguments, Labels& flags) {
   const Document& document = arguments.document();
   Document::Index index = arguments.index() + 1;
   std::string awaiting;
+  // NOLINTNEXTLINE(modernize-loop-convert): a snapshot keeps each item that is looked at, and others may be secret.
   for (Field::Iterator item = arguments.items().begin(); item != arguments.items().end(); ++item) {
     const std::string_view word = document.text(std::exchange(index, document.end(index)));
     const std::string_view name = word.substr(0, word.find('='));

@@ -113,7 +113,7 @@ std::int64_t Gpu::amount_for(const GpuRequest& request) const {
     return request.thousandths * (capacity() / 1000);
   }
   if (request.style == GpuRequest::Style::hami || mebibytes < step) {
-    return 1000 * request.mebibytes + (mebibytes == 0 ? 1 : 0);
+    return (1000 * request.mebibytes) + (mebibytes == 0 ? 1 : 0);
   }
   // KAI rounds the device's memory down to a hundred MiB, and the share up to a hundredth.
   const std::int64_t usable = mebibytes / step * step;

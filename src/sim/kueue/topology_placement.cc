@@ -31,6 +31,15 @@ std::size_t depth_of(const Together& pods) {
   return asked != pods.levels->end() ? static_cast<std::size_t>(asked - pods.levels->begin()) + 1 : 0;
 }
 
+Tie tie_to(const api::Labels& node, const Together& pods) {
+  const std::span<const std::string> levels = *pods.levels;
+  Tie tie{.pin = {levels.back(), node.value_or(levels.back(), "")}};
+  for (const std::string& key : levels.first(pods.domain.is_required ? depth_of(pods) : 0)) {
+    tie.domain[key] = node.value_or(key, "");
+  }
+  return tie;
+}
+
 /// A preferred level gives way to each wider one, and then to the whole flavor.
 Result<> place_together(Scheduler& scheduler, Together& pods) {
   const std::size_t count = pods.members.size();
@@ -92,13 +101,8 @@ Result<Ties> assign_topology(Scheduler& scheduler, const QuotaTree& tree, std::s
   Ties ties;
   for (Together& together : std::views::values(groups)) {
     BERTH_TRY(place_together(scheduler, together));
-    const std::span<const std::string> levels = *together.levels;
     for (const Decision& member : together.members) {
-      const api::Labels& labels = *cluster.nodes()[member.node.value()].meta.labels;
-      Tie& tie = ties[member.pod] = {.pin = {levels.back(), labels.value_or(levels.back(), "")}};
-      for (const std::string& key : levels.first(together.domain.is_required ? depth_of(together) : 0)) {
-        tie.domain[key] = labels.value_or(key, "");
-      }
+      ties[member.pod] = tie_to(*cluster.nodes()[member.node.value()].meta.labels, together);
     }
   }
   return ties;
