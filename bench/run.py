@@ -8,6 +8,7 @@ from pathlib import Path
 import availability
 import devices
 import gpus
+import growth
 import health
 import latency
 import offline
@@ -23,6 +24,7 @@ RACES = [*SHAPES, "trickle"]
 PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "offline": lambda folder, given: offline.run_scaling(folder, given.nodes),
     "advice": lambda folder, given: advice.run(folder, given.nodes),
+    "growth": lambda folder, given: growth.run(folder, given.nodes * 2 // 5),
     "policies": lambda folder, given: policies.run(folder, given.nodes),
     "simulate": lambda folder, _: health.run_simulate(folder),
     "claims": lambda folder, given: devices.run_claims(folder, given.nodes // 5, given.pods),

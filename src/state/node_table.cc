@@ -69,7 +69,7 @@ std::optional<api::Node> NodeTable::exchange(NodeId node, std::optional<api::Nod
   cordoned_.set(node, after.unschedulable);
   size_ = size_ + (is_present ? 1 : 0) - (was_present ? 1 : 0);
   if (was_present != is_present || before.meta.labels != after.meta.labels || before.taints != after.taints) {
-    reindex_labels(*before.meta.labels, *after.meta.labels);
+    reindex_labels(node, *before.meta.labels, *after.meta.labels);
     reindex_taints(node, before, after);
     ++version_;
   }
@@ -80,19 +80,25 @@ std::optional<api::Node> NodeTable::exchange(NodeId node, std::optional<api::Nod
   return was_present ? std::optional(std::move(before)) : std::nullopt;
 }
 
-void NodeTable::reindex_labels(const api::Labels& before, const api::Labels& after) {
+void NodeTable::reindex_labels(NodeId node, const api::Labels& before, const api::Labels& after) {
+  // One that is shorter than the columns is built again when it is next used.
+  const auto relabel = [&](const LabelKey& entry, const std::string* value) {
+    if (entry.topology && entry.topology->labelled().capacity() == capacity()) {
+      entry.topology->relabel(node, value);
+    }
+  };
   for (const auto& [key, value] : after) {
     const std::string* old_value = before.find(key);
     if (old_value == nullptr || *old_value != value) {
       LabelKey& entry = label_keys_[key];
       entry.nodes += old_value == nullptr ? 1 : 0;
-      entry.topology.reset();
+      relabel(entry, &value);
     }
   }
   for (const auto& [key, value] : before) {
     if (!after.contains(key)) {
       const auto entry = label_keys_.find(key);
-      entry->second.topology.reset();
+      relabel(entry->second, nullptr);
       if (--entry->second.nodes == 0) {
         label_keys_.erase(entry);
       }

@@ -35,7 +35,7 @@ class NodeTable {
   /// A vacant slot reads as a node with a name and nothing else.
   [[nodiscard]] const api::Node& operator[](NodeId node) const { return slots_[index(node)]; }
 
-  /// Built on first use; valid until a node changes.
+  /// Built on first use, and then kept up to date. A Domain of it is valid until a node changes.
   [[nodiscard]] const Topology& topology(std::string_view key) const;
   /// Those that some node has, sorted.
   [[nodiscard]] std::vector<std::string_view> label_keys() const;
@@ -62,7 +62,7 @@ class NodeTable {
     mutable std::unique_ptr<Topology> topology;
   };
 
-  void reindex_labels(const api::Labels& before, const api::Labels& after);
+  void reindex_labels(NodeId node, const api::Labels& before, const api::Labels& after);
   void reindex_taints(NodeId node, const api::Node& before, const api::Node& after);
   void reindex_images(NodeId node, const api::Node& before, const api::Node& after);
 

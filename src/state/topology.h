@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -15,22 +17,24 @@ namespace berth {
 /// One value of a node label: a zone, a rack, a host.
 enum class Domain : std::uint32_t {};
 
-/// One label key across all nodes: the domain of each node, and the nodes of each domain.
+/// One label key across all nodes: the domain of each node, and the nodes of each domain. No domain is empty. Where
+/// there are few, they are in the order of their first nodes, so that ties among zones do not depend on history.
 class Topology {
  public:
   /// `values` has an entry for each node slot, null where the label is missing.
   explicit Topology(std::span<const std::string* const> values);
 
-  [[nodiscard]] std::size_t domain_count() const { return values_.size(); }
+  /// `value` is null for a node that has lost the label. Any domain may get another number.
+  void relabel(NodeId node, const std::string* value);
+
+  [[nodiscard]] std::size_t domain_count() const { return members_.size(); }
   [[nodiscard]] const std::string& value(Domain domain) const { return values_[index(domain)]; }
   [[nodiscard]] std::optional<Domain> find(std::string_view value) const;
 
   [[nodiscard]] std::optional<Domain> domain_of(NodeId node) const {
     return labelled_.contains(node) ? std::optional(domains_[index(node)]) : std::nullopt;
   }
-  [[nodiscard]] SparseNodes nodes_in(Domain domain) const {
-    return std::span(words_).subspan(starts_[index(domain)], starts_[index(domain) + 1] - starts_[index(domain)]);
-  }
+  [[nodiscard]] SparseNodes nodes_in(Domain domain) const { return members_[index(domain)]; }
   /// The nodes that have the label.
   [[nodiscard]] const NodeSet& labelled() const { return labelled_; }
 
@@ -38,13 +42,18 @@ class Topology {
   [[nodiscard]] std::size_t domains_among(const NodeSet& nodes) const;
 
  private:
+  using Words = absl::InlinedVector<NodeWord, 1>;
+
+  void add(NodeId node, const std::string& value);
+  void remove(NodeId node);
+  void swap_domains(std::size_t one, std::size_t other);
+
   NodeSet labelled_;
   std::vector<Domain> domains_;
   std::vector<std::string> values_;
   StringMap<Domain> by_value_;
-  std::vector<NodeWord> words_;  ///< Those of all domains, one after another.
-  std::vector<std::uint32_t> starts_;
-  bool one_node_each_;
+  std::vector<Words> members_;
+  std::size_t node_count_ = 0;
 };
 
 }  // namespace berth

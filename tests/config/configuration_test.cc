@@ -38,7 +38,7 @@ profiles:
   EXPECT_THAT(listed(configuration.make_profiles(state)[0].filter),
               ElementsAre("NodeResourcesFit", "NodeUnschedulable", "NodeName", "TaintToleration", "NodeAffinity",
                           "VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone", "PodTopologySpread",
-                          "DynamicResources", "DTCL", "NodePorts", "ImageTrust"));
+                          "DynamicResources", "DTCL", "GPUSharing", "NodePorts", "ImageTrust"));
   EXPECT_THAT(listed(configuration.make_profiles(state)[0].score),
               ElementsAre("NodeAffinity 5", "TaintToleration", "NodeResourcesFit", "PodTopologySpread 2",
                           "ImageLocality 9", "DTCL"));

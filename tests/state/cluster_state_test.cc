@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 #include "base/slot_cache.h"
 #include "state/pod_index.h"
 #include "support/manifests.h"
@@ -54,6 +56,34 @@ TEST(ClusterState, ShapesTalliesAndInternedValuesGoWithTheirPods) {
   EXPECT_EQ(world.state.pod_index().shape_count(), 1U);
   EXPECT_LT(world.state.pod_index().selector_counts_count(), 600U);
   EXPECT_LT(world.pool.labels.size(), 1200U);
+}
+
+TEST(Topology, OneThatFollowsChangesIsAsOneThatIsBuiltAfresh) {
+  constexpr std::size_t slots = 256;
+  std::mt19937 chance(1);
+  for (const std::size_t value_count : {3U, 40U, 1000U}) {
+    std::vector<std::string> names(value_count);
+    std::ranges::generate(names, [number = 0]() mutable { return std::to_string(number++); });
+    std::vector<const std::string*> values(slots);
+    Topology followed(values);
+    for (int step = 0; step < 1000; ++step) {
+      const std::size_t slot = chance() % slots;
+      values[slot] = chance() % 3 == 0 ? nullptr : &names[chance() % value_count];
+      followed.relabel(static_cast<NodeId>(slot), values[slot]);
+      const Topology fresh(values);
+      ASSERT_EQ(followed.domain_count(), fresh.domain_count());
+      ASSERT_TRUE(followed.labelled() == fresh.labelled());
+      ASSERT_EQ(followed.domains_among(fresh.labelled()), fresh.domain_count());
+      for (const NodeId node : fresh.labelled()) {
+        const Domain own = followed.domain_of(node).value();
+        const Domain wanted = fresh.domain_of(node).value();
+        ASSERT_EQ(followed.find(fresh.value(wanted)), own);
+        ASSERT_EQ(followed.value(own), fresh.value(wanted));
+        ASSERT_TRUE(own == wanted || fresh.domain_count() > 64);
+        ASSERT_TRUE((NodeSet(slots) |= followed.nodes_in(own)) == (NodeSet(slots) |= fresh.nodes_in(wanted)));
+      }
+    }
+  }
 }
 
 TEST(SlotCache, HitsOnlyTheSameKeyAndVersionAndDropsTheLeastRecent) {
