@@ -255,14 +255,9 @@ def test_a_class_that_the_dump_lacks_is_known_from_its_pods():
 
 
 def test_a_long_rollout_on_a_full_cluster_ends_and_every_pod_that_is_left_has_its_reason():
-    def rolled(extra):
-        before = with_spec(deployment("web", 200), strategy={"rollingUpdate": {"maxSurge": "50%", "maxUnavailable": 1}})
-        after = with_spec(changed(before, image="example.com/main:2"), replicas=200 + extra)
-        nodes = [node(f"n{i}") for i in range(50)]
-        return plan([*nodes, *dumped(before, [f"n{i % 50}" for i in range(200)]), after])
-
-    code, answer = rolled(0)
-    assert (code, len(answer["placed"]), answer["pending"]) == (0, 200, [])
-    code, answer = rolled(1)
-    assert (code, len(answer["placed"]), len(answer["pending"])) == (1, 200, 1)
-    assert "50 Insufficient cpu" in answer["pending"][0]["message"]
+    before = with_spec(deployment("web", 200), strategy={"rollingUpdate": {"maxSurge": "50%", "maxUnavailable": 1}})
+    given = [*(node(f"n{i}") for i in range(50)), *dumped(before, [f"n{i % 50}" for i in range(200)])]
+    _, answer = plan([*given, changed(before, image="example.com/main:2"), deployment("large", 100, "2")])
+    assert (len(answer["placed"]), len(answer["deleted"])) == (200, 200)
+    assert names(answer["pending"]) == sorted(f"large-{i}" for i in range(100))
+    assert {entry["message"] for entry in answer["pending"]} == {"0/50 nodes are available: 50 Insufficient cpu."}

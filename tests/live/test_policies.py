@@ -34,7 +34,7 @@ def test_serve_carries_on_without_the_kinds_and_takes_them_up_when_they_come(tmp
         install_policy_kinds(plane)
         plane.create(group)
         wait_until_bound(plane, 3)
-        assert server.log.read_text().count("going on without PodGroup") == 1
+        assert server.log.read_text().count("going on without PodGroup objects: scheduling.x-k8s.io") == 1
 
 
 @pytest.mark.parametrize(

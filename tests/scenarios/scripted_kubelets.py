@@ -66,7 +66,8 @@ class Kubelets:
         options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
         with unless_gone():
             answer = self._plane.request("DELETE", path_of(pod), options)
-            if answer["kind"] == "Pod":  # It is a Status if a controller has just taken off the last finalizer.
+            # If another request has just deleted it, the answer is a Status, or a Pod with no version.
+            if "resourceVersion" in answer["metadata"]:
                 self._view.wait_to_see(answer)
 
 
