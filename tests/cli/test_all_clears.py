@@ -2,6 +2,7 @@
 
 import bz2
 import copy
+import functools
 import gzip
 import json
 import lzma
@@ -11,14 +12,12 @@ import subprocess
 import pytest
 import yaml
 from control_plane import ROOT
+from custom import custom as any_custom
 from objects import BERTH, EXAMPLE, berth, budget, deployment, node, own_object, pod, running
 
 CLUSTER = EXAMPLE[:2]
 WEB = yaml.safe_dump(deployment("web", 1))
-
-
-def custom(api_version, kind, **spec):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": "it"}, "spec": spec}
+custom = functools.partial(any_custom, name="it")
 
 
 def job(labels=None, **spec):
