@@ -41,7 +41,7 @@ endif()
 if(BERTH_SANITIZERS MATCHES fuzzer)
   add_executable(berth_fuzz tests/fuzz/entry.cc tests/fuzz/targets.cc)
   target_include_directories(berth_fuzz PRIVATE tests)
-  target_link_libraries(berth_fuzz PRIVATE berth_io_files berth_plugins -fsanitize=fuzzer)
+  target_link_libraries(berth_fuzz PRIVATE berth_io_kube berth_plugins -fsanitize=fuzzer)
 endif()
 
 include(deploy/package.cmake)

@@ -85,7 +85,7 @@ format:
 	scripts/lint --fix-format
 
 FUZZ_SECONDS ?= 60
-FUZZ_TARGETS ?= quantity selector expression yaml
+FUZZ_TARGETS ?= quantity selector expression yaml protobuf
 fuzz:
 	@scripts/install-packages build fuzz
 	cmake --preset fuzz --log-level=WARNING

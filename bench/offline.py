@@ -4,7 +4,7 @@ import itertools
 import json
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,10 +38,21 @@ def write_list(path: Path, items: Iterable[Object]) -> None:
         file.write('], "kind": "List"}')
 
 
+def served_deployments(count: int) -> Iterable[Object]:
+    """A ReplicaSet in a file would make pods of its own, and the Services are enough for default spread."""
+    services = (item for item in shapes.owners(count) if item["kind"] == "Service")
+    return itertools.chain(services, shapes.deployments(count, interleaved=False))
+
+
 def run_scaling(folder: Path, node_count: int) -> None:
     print("\nberth plan -o json, from one file of Nodes and Pods; the median of three runs")
     print(f"{'shape':<16}{'nodes':>7}{'pods':>9}{'placed':>9}{'CPU':>9}{'a pod':>11}{'scheduling':>13}{'memory':>11}")
-    for name, make in [("mixed", shapes.mixed), ("all-different", shapes.all_different)]:
+    makers: dict[str, Callable[[int], Iterable[Object]]] = {
+        "deployments": served_deployments,
+        "mixed": shapes.mixed,
+        "all-different": shapes.all_different,
+    }
+    for name, make in makers.items():
         for nodes in [node_count, 10 * node_count]:
             count = 20 * nodes
             write_list(folder / "input.json", itertools.chain(shapes.nodes(nodes), make(count)))

@@ -69,10 +69,10 @@ layer(advice ON sim APART cost fixes lint rebalance simulation sizing)
 target_link_libraries(berth_advice PRIVATE PkgConfig::clp)
 layer(report ON advice)
 layer(io/compose ON api)
-layer(io/files ON io/compose USES PkgConfig::yaml)
+layer(io/files ON io/compose USES PkgConfig::yaml Threads::Threads)
 layer(operators ON io/files)
 layer(io/http ON api USES OpenSSL::SSL httplib::httplib spdlog::spdlog Threads::Threads)
-layer(io/kube ON io/http io/files)
+layer(io/kube ON io/http io/files USES PkgConfig::protobuf)
 layer(io/prometheus ON io/kube plugins)
 layer(io/prices ON io/prometheus USES PkgConfig::re2)
 layer(apps/agent ON io/kube plugins USES berth_messages ${hwloc} PkgConfig::prometheus ONLY_IF BERTH_AGENT)
@@ -89,7 +89,6 @@ set_source_files_properties(
   base/kernels.cc plugins/balanced_allocation/balance_kernel.cc plugins/node_resources_fit/strategy.cc
   plugins/real_time_load_aware/load_curve.cc cli/command_line.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(base/node_set.cc PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}" $<$<BOOL:${BERTH_AGENT}>:BERTH_AGENT>)
 
 # The HTML report is compiled in, with its style and script.
@@ -107,6 +106,12 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/files/api_sche
 file(READ io/files/api_schema.json api_schema)
 configure_file(io/files/api_schema_text.h.in generated/io/files/api_schema_text.h @ONLY)
 target_include_directories(berth_io_files SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# And the numbers of a pod's and a node's fields in protobuf, from scripts/protobuf_schema.py.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/kube/protobuf_schema.json)
+file(READ io/kube/protobuf_schema.json protobuf_schema)
+configure_file(io/kube/protobuf_schema_text.h.in generated/io/kube/protobuf_schema_text.h @ONLY)
+target_include_directories(berth_io_kube SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # And the kinds that are described as data.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS operators/described/kinds.yaml)

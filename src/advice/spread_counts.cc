@@ -19,10 +19,10 @@ SpreadCounts count_spread(const ClusterState& cluster, const PodShape& pod, cons
   const Topology& topology = cluster.nodes().topology(constraint.topology_key);
   const SpreadScope scope(cluster, pod, constraint);
   SpreadSkew skew;
-  skew.count(topology, constraint, scope.pods.get(), scope.nodes);
+  skew.count(cluster.nodes(), constraint, scope.pods.get(), scope.nodes);
   SpreadCounts counts{.constraint = constraint};
   for (const NodeId node : scope.nodes) {
-    counts.by_domain[topology.value(topology.domain_of(node).value())] = skew.counts.around(node);
+    counts.by_domain[topology.value(topology.domain_of(node).value())] = skew.counts->around(node);
   }
   return counts;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 #include <typeindex>
 
+#include "api/decode/memo.h"
 #include "api/objects.h"
 #include "base/shared.h"
 
@@ -23,6 +24,16 @@ struct Pool {
   Interner<PodAnnotations> directives;
   Interner<PodSpec> specs;
   Interner<Image> images;
+
+  /// What the replicas of a pod have in common.
+  struct PodParts {
+    Shared<PodSpec> spec;
+    EvictionBlockers eviction_blockers;
+    std::int32_t deletion_cost;
+    Shared<std::vector<std::string>> held_gpus;
+  };
+  Memo<PodParts> pod_parts;
+  Memo<std::pair<Shared<Labels>, Shared<Owner>>> pod_labels_and_owners;
 
   /// For a type of a plugin's own.
   template <typename T>

@@ -18,6 +18,78 @@ namespace berth::kernels::HWY_NAMESPACE {
 
 constexpr std::size_t word_size = NodeSet::word_size;
 
+/// Calls `step` with a tag and a position, for whole vectors of words and then for single ones, until it returns true.
+template <typename Step>
+HWY_INLINE bool any_step(std::size_t size, const Step& step) {
+  const Tag<std::uint64_t> d;
+  std::size_t position = 0;
+  for (; position + hn::Lanes(d) <= size; position += hn::Lanes(d)) {
+    if (step(d, position)) {
+      return true;
+    }
+  }
+  for (; position < size; ++position) {
+    if (step(hn::CappedTag<std::uint64_t, 1>(), position)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+template <Combination combination, typename D>
+HWY_INLINE hn::Vec<D> combined(D d, const std::uint64_t* first, const std::uint64_t* second) {
+  if constexpr (combination == Combination::both) {
+    return hn::And(hn::LoadU(d, first), hn::LoadU(d, second));
+  } else if constexpr (combination == Combination::either) {
+    return hn::Or(hn::LoadU(d, first), hn::LoadU(d, second));
+  } else {
+    return hn::AndNot(hn::LoadU(d, second), hn::LoadU(d, first));
+  }
+}
+
+template <typename D>
+HWY_INLINE bool has_bits(D d, hn::Vec<D> words) {
+  return !hn::AllTrue(d, hn::Eq(words, hn::Zero(d)));
+}
+
+template <Combination combination>
+void combine_as(std::span<std::uint64_t> words, Words other) {
+  any_step(words.size(), [=](auto d, std::size_t position) HWY_ATTR {
+    hn::StoreU(combined<combination>(d, &words[position], &other[position]), d, &words[position]);
+    return false;
+  });
+}
+
+void combine(std::span<std::uint64_t> words, Combination combination, Words other) {
+  using enum Combination;
+  static constexpr std::array all{combine_as<both>, combine_as<either>, combine_as<only_first>};
+  all[index(combination)](words, other);
+}
+
+template <Combination combination>
+bool any_as(Words words, Words other) {
+  return any_step(words.size(), [=](auto d, std::size_t position) HWY_ATTR {
+    return has_bits(d, combined<combination>(d, &words[position], &other[position]));
+  });
+}
+
+bool any_in(Words words, Combination combination, Words other) {
+  using enum Combination;
+  static constexpr std::array all{any_as<both>, any_as<either>, any_as<only_first>};
+  return all[index(combination)](words, other);
+}
+
+Split split(std::span<std::uint64_t> words, Words by, std::span<std::uint64_t> moved) {
+  any_step(words.size(), [=](auto d, std::size_t position) HWY_ATTR {
+    const auto all = hn::LoadU(d, &words[position]);
+    const auto leaving = hn::And(all, hn::LoadU(d, &by[position]));
+    hn::StoreU(leaving, d, &moved[position]);
+    hn::StoreU(hn::Xor(all, leaving), d, &words[position]);
+    return false;
+  });
+  return {.has_moved = any_as<Combination::both>(moved, moved), .has_left = any_as<Combination::both>(words, words)};
+}
+
 std::size_t count_bits(std::span<const std::uint64_t> words) {
   std::size_t count = 0;
   for (const std::uint64_t word : words) {
@@ -63,11 +135,14 @@ void select_at_least(std::span<const std::int64_t> column, std::int64_t threshol
     return;
   }
   for (std::size_t first = 0; first < least.size(); first += block_size) {  // Every block is asked for.
-    out.words()[first / block_size] = ~std::uint64_t{0};
-    for (std::uint64_t mixed = eight_below(&least[first], threshold); mixed != 0; mixed &= mixed - 1) {
-      const std::size_t block = first + hwy::Num0BitsBelowLS1Bit_Nonzero64(mixed);
-      bytes[block] = static_cast<std::byte>(~eight_below(&column[block * block_size], threshold));
+    std::uint64_t below = 0;
+    if (eight_below(&least[first], threshold) != 0) {
+      HWY_UNROLL(8)
+      for (std::size_t block = 0; block < block_size; ++block) {
+        below |= eight_below(&column[(first + block) * block_size], threshold) << (block * block_size);
+      }
     }
+    out.words()[first / block_size] = ~below;
   }
 }
 
@@ -222,16 +297,18 @@ class Sums {
   }
 
   [[nodiscard]] HWY_INLINE int highest_among(std::uint64_t members) const {
-    std::array<Total, word_size> sums{};
+    auto highest = hn::Zero(D());
     HWY_UNROLL(8)
     for (std::size_t part = 0; part < parts_.size(); ++part) {
-      hn::StoreU(parts_[part], D(), &sums[part * lanes]);
+      const auto bytes = std::bit_cast<std::array<std::uint8_t, 8>>(members >> (part * lanes));
+      highest = hn::Max(highest, hn::IfThenElseZero(hn::LoadMaskBits(D(), bytes.data()), parts_[part]));
     }
-    Total highest = 0;
-    for (; members != 0; members &= members - 1) {
-      highest = std::max(highest, sums[hwy::Num0BitsBelowLS1Bit_Nonzero64(members)]);
-    }
-    return highest;
+    return hn::GetLane(hn::MaxOfLanes(D(), highest));
+  }
+
+  [[nodiscard]] HWY_INLINE WordTop top_among(std::uint64_t members) const {
+    const int highest = highest_among(members);
+    return {.among = members, .best = above(highest - 1) & members, .sum = highest};
   }
 
  private:
@@ -261,17 +338,60 @@ HWY_INLINE void select_best_as(std::span<const WeightedScores> columns, std::spa
   std::ranges::fill(best.first(last_rise), 0);
 }
 
-void select_best(std::span<const WeightedScores> columns, std::span<const std::uint64_t> words,
-                 std::span<std::uint64_t> best) {
+template <typename Total>
+HWY_INLINE std::int32_t update_tops_as(std::span<const WeightedScores> columns, Words words, std::span<WordTop> tops) {
+  std::int32_t ceiling = 0;
+  for (std::size_t position = 0; position < words.size(); ++position) {
+    WordTop& top = tops[position];
+    if ((words[position] & ~top.among) != 0) {
+      top = Sums<Total>(columns, position * word_size).top_among(words[position] | top.among);
+    }
+    ceiling = std::max(ceiling, words[position] != 0 ? top.sum : 0);
+  }
+  return ceiling;
+}
+
+template <typename Total>
+HWY_INLINE Leaders find_leaders_as(std::span<const WeightedScores> columns, Words words, std::span<const WordTop> tops,
+                                   std::size_t start, std::int32_t floor, std::int32_t ceiling) {
+  Leaders leaders{.sum = floor};
+  std::size_t position = start;
+  for (std::size_t left = words.size(); left > 0 && leaders.sum < ceiling; --left) {
+    if (WordTop top = tops[position]; top.sum > leaders.sum && words[position] != 0) {
+      if ((top.best & words[position]) == 0 && top.sum - 1 > leaders.sum) {
+        top = Sums<Total>(columns, position * word_size).top_among(words[position]);
+      }
+      if (const std::uint64_t bits = top.best & words[position]; bits != 0 && top.sum > leaders.sum) {
+        leaders = {.sum = top.sum, .nodes = {.position = static_cast<std::uint32_t>(position), .bits = bits}};
+      }
+    }
+    position = position + 1 < words.size() ? position + 1 : 0;
+  }
+  return leaders;
+}
+
+HWY_INLINE bool are_narrow(std::span<const WeightedScores> columns) {
   std::int64_t most = 0;
   for (const WeightedScores& column : columns) {
     most += std::int64_t{column.weight} * std::numeric_limits<std::uint8_t>::max();
   }
-  if (most <= std::numeric_limits<std::int16_t>::max()) {
-    select_best_as<std::int16_t>(columns, words, best);
-  } else {
-    select_best_as<std::int32_t>(columns, words, best);
-  }
+  return most <= std::numeric_limits<std::int16_t>::max();
+}
+
+void select_best(std::span<const WeightedScores> columns, Words words, std::span<std::uint64_t> best) {
+  are_narrow(columns) ? select_best_as<std::int16_t>(columns, words, best)
+                      : select_best_as<std::int32_t>(columns, words, best);
+}
+
+std::int32_t update_tops(std::span<const WeightedScores> columns, Words words, std::span<WordTop> tops) {
+  return are_narrow(columns) ? update_tops_as<std::int16_t>(columns, words, tops)
+                             : update_tops_as<std::int32_t>(columns, words, tops);
+}
+
+Leaders find_leaders(std::span<const WeightedScores> columns, Words words, std::span<const WordTop> tops,
+                     std::size_t start, std::int32_t floor, std::int32_t ceiling) {
+  return are_narrow(columns) ? find_leaders_as<std::int16_t>(columns, words, tops, start, floor, ceiling)
+                             : find_leaders_as<std::int32_t>(columns, words, tops, start, floor, ceiling);
 }
 
 }  // namespace berth::kernels::HWY_NAMESPACE
@@ -291,6 +411,35 @@ HWY_EXPORT(add_sparse);
 HWY_EXPORT(range_of);
 HWY_EXPORT(rescale);
 HWY_EXPORT(select_best);
+HWY_EXPORT(update_tops);
+HWY_EXPORT(find_leaders);
+HWY_EXPORT(combine);
+HWY_EXPORT(any_in);
+HWY_EXPORT(split);
+
+void combine(std::span<std::uint64_t> words, Combination combination, Words other) {
+  invariant(words.size() == other.size(), "combined node sets have one capacity");
+  HWY_DYNAMIC_DISPATCH(combine)(words, combination, other);
+}
+
+bool any_in(Words words, Combination combination, Words other) {
+  invariant(words.size() == other.size(), "compared node sets have one capacity");
+  return HWY_DYNAMIC_DISPATCH(any_in)(words, combination, other);
+}
+
+Split split(std::span<std::uint64_t> words, Words by, std::span<std::uint64_t> moved) {
+  invariant(words.size() == by.size() && words.size() == moved.size(), "split node sets have one capacity");
+  return HWY_DYNAMIC_DISPATCH(split)(words, by, moved);
+}
+
+std::int32_t update_tops(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<WordTop> tops) {
+  return HWY_DYNAMIC_DISPATCH(update_tops)(columns, nodes.words(), tops);
+}
+
+Leaders find_leaders(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<const WordTop> tops,
+                     std::size_t start, std::int32_t floor, std::int32_t ceiling) {
+  return HWY_DYNAMIC_DISPATCH(find_leaders)(columns, nodes.words(), tops, start, floor, ceiling);
+}
 
 std::size_t count_bits(std::span<const std::uint64_t> words) { return HWY_DYNAMIC_DISPATCH(count_bits)(words); }
 

@@ -23,6 +23,22 @@ void for_each_slot(Blocks blocks, const Visit& visit) {
   }
 }
 
+using Words = std::span<const std::uint64_t>;
+
+enum class Combination : std::uint8_t { both, either, only_first };
+
+void combine(std::span<std::uint64_t> words, Combination combination, Words other);
+/// Whether combining them would leave any bit.
+bool any_in(Words words, Combination combination, Words other);
+
+struct Split {
+  bool has_moved;
+  bool has_left;
+};
+
+/// Moves the bits that are also in `by` out of `words`, and makes `moved` those.
+Split split(std::span<std::uint64_t> words, Words by, std::span<std::uint64_t> moved);
+
 std::size_t count_bits(std::span<const std::uint64_t> words);
 /// The position of the set bit that has `rank` set bits before it.
 std::size_t find_bit(std::span<const std::uint64_t> words, std::size_t rank);
@@ -70,5 +86,25 @@ struct WeightedScores {
 
 /// Makes `best` those of `nodes` whose weighted sum is the highest.
 void select_best(std::span<const WeightedScores> columns, const NodeSet& nodes, NodeSet& best);
+
+/// The highest weighted sum among some nodes of one word, which bounds that of any fewer.
+struct WordTop {
+  std::uint64_t among = 0;
+  std::uint64_t best = 0;
+  std::int32_t sum = 0;
+};
+
+/// Works out again the tops that were not among all of `nodes`. Returns a sum that none of those exceeds.
+std::int32_t update_tops(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<WordTop> tops);
+
+struct Leaders {
+  std::int32_t sum = -1;
+  NodeWord nodes{};
+};
+
+/// Goes round from the word `start`, and gives the first with the highest sum among `nodes`, if that is above `floor`.
+/// Otherwise its bits are none. The tops must be among all these nodes, and no sum is above `ceiling`.
+Leaders find_leaders(std::span<const WeightedScores> columns, const NodeSet& nodes, std::span<const WordTop> tops,
+                     std::size_t start, std::int32_t floor, std::int32_t ceiling);
 
 }  // namespace berth::kernels

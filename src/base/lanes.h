@@ -46,6 +46,37 @@ HWY_INLINE hn::Mask<D> is_near_whole(D d, hn::Vec<D> estimate) {
   return hn::Lt(hn::Abs(hn::Sub(estimate, hn::Round(estimate))), hn::Set(d, 1e-4F));
 }
 
+/// Scores `blocks`, of a column of `size` nodes. `estimate` takes a tag and a node, stores the scores from there on,
+/// and gives the lanes of which it is unsure. `exactly` takes a block.
+template <typename Estimator, typename Exactly>
+HWY_INLINE void estimate_or_work_out(Blocks blocks, std::size_t size, const Estimator& estimate,
+                                     const Exactly& exactly) {
+  const auto unsure_among = [&](auto d, std::size_t first, std::size_t count) HWY_ATTR {
+    std::uint64_t unsure = 0;
+    HWY_UNROLL(4)
+    for (std::size_t lane = 0; lane < count; lane += hn::Lanes(d)) {
+      unsure |= bits_of(d, estimate(d, first + lane)) << lane;
+    }
+    return unsure;
+  };
+  if (blocks.size() * block_size < size) {
+    for (const std::size_t block : blocks) {
+      if (unsure_among(Tag<float>(), block * block_size, block_size) != 0) {
+        exactly(block);
+      }
+    }
+    return;
+  }
+  for (std::size_t first = 0; first < size; first += NodeSet::word_size) {
+    std::uint64_t unsure = unsure_among(hn::CappedTag<float, 16>(), first, NodeSet::word_size);
+    while (unsure != 0) {
+      const std::size_t block = hwy::Num0BitsBelowLS1Bit_Nonzero64(unsure) / block_size;
+      exactly((first / block_size) + block);
+      unsure &= ~(std::uint64_t{0xff} << (block * block_size));
+    }
+  }
+}
+
 /// Truncates to bytes. What lies outside 0 to 255 saturates; only nodes that were refused have such scores.
 template <typename D>
 HWY_INLINE void store_scores(D /*d*/, hn::Vec<D> scores, std::uint8_t* out) {

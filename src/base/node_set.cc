@@ -1,37 +1,23 @@
 #include "base/node_set.h"
 
 #include <algorithm>
-#include <functional>
 
-#include "base/error.h"
 #include "base/kernels.h"
 
 namespace berth {
-namespace {
-
-template <typename Operation>
-void combine(std::span<std::uint64_t> words, std::span<const std::uint64_t> other, Operation operation) {
-  invariant(words.size() == other.size(), "combined node sets have one capacity");
-#pragma omp simd
-  for (std::size_t position = 0; position < words.size(); ++position) {
-    words[position] = operation(words[position], other[position]);
-  }
-}
-
-}  // namespace
 
 NodeSet& NodeSet::operator&=(const NodeSet& other) {
-  combine(words_, other.words_, std::bit_and{});
+  kernels::combine(words_, kernels::Combination::both, other.words_);
   return *this;
 }
 
 NodeSet& NodeSet::operator|=(const NodeSet& other) {
-  combine(words_, other.words_, std::bit_or{});
+  kernels::combine(words_, kernels::Combination::either, other.words_);
   return *this;
 }
 
 NodeSet& NodeSet::operator-=(const NodeSet& other) {
-  combine(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return a & ~b; });
+  kernels::combine(words_, kernels::Combination::only_first, other.words_);
   return *this;
 }
 
@@ -50,7 +36,7 @@ NodeSet& NodeSet::operator-=(SparseNodes other) {
 }
 
 bool NodeSet::intersects(const NodeSet& other) const {
-  return !std::ranges::equal(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return (a & b) == 0; });
+  return capacity() != other.capacity() || kernels::any_in(words_, kernels::Combination::both, other.words_);
 }
 
 bool NodeSet::intersects(SparseNodes other) const {
@@ -58,12 +44,10 @@ bool NodeSet::intersects(SparseNodes other) const {
 }
 
 bool NodeSet::is_subset_of(const NodeSet& other) const {
-  return std::ranges::equal(words_, other.words_, [](std::uint64_t a, std::uint64_t b) { return (a & ~b) == 0; });
+  return capacity() == other.capacity() && !kernels::any_in(words_, kernels::Combination::only_first, other.words_);
 }
 
-bool NodeSet::empty() const {
-  return std::ranges::all_of(words_, [](std::uint64_t word) { return word == 0; });
-}
+bool NodeSet::empty() const { return !intersects(*this); }
 
 std::size_t NodeSet::count() const { return kernels::count_bits(words_); }
 

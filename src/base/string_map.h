@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -17,6 +19,10 @@ struct StringHash {
 /// A hash map that can be searched with a string_view. Its order must reach no decision or report.
 template <typename Value>
 using StringMap = std::unordered_map<std::string, Value, StringHash, std::equal_to<>>;
+
+/// The same for large tables. It is quicker, and moves its values as it grows.
+template <typename Value>
+using FlatStringMap = absl::flat_hash_map<std::string, Value, StringHash, std::equal_to<>>;
 
 /// The value under `key` in any standard map, or null.
 template <typename Map, typename Key>

@@ -31,7 +31,9 @@ Result<RebalancePlan> RebalancePlan::take(
     }
   }
   workspace.plan();
-  auto proposal = rebalance::propose(workspace.cluster(), workspace.scheduler(), survey.wishes);
+  auto proposal = with_progress("looking for moves", [&] {
+    return rebalance::propose(workspace.cluster(), workspace.scheduler(), survey.wishes);
+  });
   BERTH_TRY(proposal);
   survey.proposal = std::move(*proposal);
   workspace.command_input().timings.end_stage("rebalance");

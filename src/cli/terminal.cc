@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <iostream>
 #include <utility>
@@ -18,12 +20,14 @@ using report::Page;
 using report::Tone;
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds draw_interval{100};
+constexpr std::string_view erase_line = "\r\x1b[K";
+std::atomic<bool> is_bar_shown = false;
 
 bool is_terminal(int descriptor) { return isatty(descriptor) == 1 && environment_variable("TERM") != "dumb"; }
 
 void print_labelled(std::string_view label, Tone tone, std::string_view message) {
   const Page page{.out = std::cerr, .colour = wants_colour(STDERR_FILENO)};
-  std::cerr << fmt::format("{} {}\n", page.paint(label, tone), printable(message));
+  std::cerr << fmt::format("{}{} {}\n", is_bar_shown ? erase_line : "", page.paint(label, tone), printable(message));
 }
 
 }  // namespace
@@ -44,22 +48,47 @@ void print_warnings(const std::vector<std::string>& warnings, bool all) {
   page.left_out(warnings.size() - shown, "warning");
 }
 
-ProgressBar::ProgressBar(std::string_view things)
-    : things_(things), is_enabled_(is_terminal(STDERR_FILENO)), next_draw_(Clock::now() + draw_interval) {}
+ProgressBar::ProgressBar(std::string_view things) : things_(things) {
+  if (is_terminal(STDERR_FILENO)) {
+    drawer_ = std::thread([this] { draw_until_done(); });
+  }
+}
 
 ProgressBar::~ProgressBar() {
-  if (is_shown_) {
-    std::cerr << "\r\x1b[K";
+  if (!drawer_.joinable()) {
+    return;
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    is_done_ = true;
+  }
+  ended_.notify_one();
+  drawer_.join();
+  if (is_bar_shown.exchange(false)) {
+    std::cerr << erase_line;
   }
 }
 
 void ProgressBar::show(std::size_t done, std::size_t total) {
+  const std::scoped_lock lock(mutex_);
+  done_ = std::max(done_, done);
+  total_ = std::max(done_, total);
+}
+
+void ProgressBar::draw_until_done() {
   constexpr std::size_t width = 30;
-  if (is_enabled_ && total > 0 && Clock::now() >= next_draw_) {
-    is_shown_ = true;
-    next_draw_ = Clock::now() + draw_interval;
-    std::cerr << fmt::format("\r\x1b[K[{:<{}}] {} of {} {}", std::string(done * width / total, '#'), width, done, total,
-                             things_);
+  const Clock::time_point start = Clock::now();
+  std::size_t filled = 0;
+  std::unique_lock lock(mutex_);
+  while (!ended_.wait_for(lock, draw_interval, [this] { return is_done_; })) {
+    filled = std::max(filled, done_ * width / std::max<std::size_t>(1, total_));
+    const std::string count =
+        total_ > 0 ? fmt::format("[{:<{}}] {} of {} ", std::string(filled, '#'), width, done_, total_) : "";
+    is_bar_shown = true;
+    // Not through std::cerr, which would flush standard output from this thread.
+    const std::chrono::duration<double> elapsed = Clock::now() - start;
+    std::ignore =
+        std::fputs(fmt::format("{}{}{}, {:.1f} s", erase_line, count, things_, elapsed.count()).c_str(), stderr);
   }
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 /// All that goes to standard error: errors, warnings, progress and timings.
@@ -15,23 +18,37 @@ void print_error(std::string_view message);
 /// Without `all`, a long list is cut short.
 void print_warnings(const std::vector<std::string>& warnings, bool all);
 
-/// Shows only on a terminal, and only once the work has taken long enough to notice. It erases itself.
+/// Shows only on a terminal, and only once the work has taken long enough to notice. It erases itself. A thread of its
+/// own draws it, so its clock runs on while one step takes long.
 class ProgressBar {
  public:
-  /// `things` is what is counted, in the plural.
+  /// `things` is what is counted, in the plural, or what is being done if nothing is.
   explicit ProgressBar(std::string_view things);
   ~ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
+  /// The total may grow, and the bar then waits where it is.
   void show(std::size_t done, std::size_t total);
 
  private:
+  void draw_until_done();
+
   std::string_view things_;
-  bool is_enabled_;
-  bool is_shown_ = false;
-  std::chrono::steady_clock::time_point next_draw_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  std::size_t done_ = 0;
+  std::size_t total_ = 0;
+  bool is_done_ = false;
+  std::thread drawer_;
 };
+
+/// For work that counts nothing, and prints nothing to standard output.
+template <typename Work>
+auto with_progress(std::string_view doing, const Work& work) {
+  const ProgressBar bar(doing);
+  return work();
+}
 
 class Timings {
  public:

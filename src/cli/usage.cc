@@ -88,8 +88,9 @@ Result<std::optional<sizing::Recommendation>> UsageReader::recommend(Workspace& 
   if (!unowned.empty()) {
     print_warnings({"left out the usage of " + unowned}, true);
   }
-  sizing::Recommendation advice =
-      sizing::recommend(workspace.cluster(), history, workspace.command_input().input.autoscalers);
+  sizing::Recommendation advice = with_progress("sizing the requests", [&] {
+    return sizing::recommend(workspace.cluster(), history, workspace.command_input().input.autoscalers);
+  });
   workspace.command_input().timings.end_stage("recommend");
   std::vector<std::string> warnings;
   warnings.reserve(advice.unused.size());

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 
 #include "api/custom_workload.h"
@@ -68,7 +69,9 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
     const auto access = options.access();
     BERTH_TRY(access);
     cluster = *access;
-    BERTH_TRY(read_cluster(*access, kinds, command_input.pool, command_input.input));
+    std::optional<ProgressBar> bar;
+    BERTH_TRY(read_cluster(*access, kinds, command_input.pool, command_input.input,
+                           [&] { bar.emplace("reading the cluster"); }));
     namespace_name = namespace_name.empty() ? access->namespace_name : namespace_name;
   } else if (!options.cluster.kubeconfig.empty() || !options.cluster.context.empty()) {
     command_input.input.warnings.emplace_back("no cluster is read: --kubeconfig and --context need --live for that");
@@ -84,7 +87,13 @@ Result<> fill(CommandInput& command_input, const Needs& needs) {
   }
   Loader loader(kinds, namespace_name, command_input.pool, command_input.input);
   for (const OfflineOptions::Source& source : options.sources) {
-    BERTH_TRY(loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid));
+    const auto load = [&] {
+      return loader.load(source.path, source.applied ? Loader::Treatment::applied : Loader::Treatment::by_uid);
+    };
+    // What writes to a pipe may be asking for a password.
+    std::error_code unknown;
+    const bool is_at_hand = source.path != "-" && !std::filesystem::is_other(source.path, unknown);
+    BERTH_TRY(is_at_hand ? with_progress("reading the input", load) : load());
   }
   BERTH_TRY(loader.finish());
   command_input.input.observer = observer;
@@ -180,6 +189,13 @@ Result<std::unique_ptr<Workspace>> Workspace::open(const OfflineOptions& options
   return workspace;
 }
 
+Result<Workspace*> Workspace::open_until_exit(const OfflineOptions& options, const Needs& needs) {
+  static auto& kept = *new std::vector<std::unique_ptr<Workspace>>();
+  Result<std::unique_ptr<Workspace>> opened = open(options, needs);
+  BERTH_TRY(opened);
+  return kept.emplace_back(std::move(*opened)).get();
+}
+
 Workspace::Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration,
                      std::optional<api::Features> features)
     : command_input_(std::move(command_input)),
@@ -234,8 +250,10 @@ Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
       needs.needs_budgets_after_plan ? cluster_.disruptions().follow_all() : void();
       return scenario_.begin();
     };
-    outcome =
-        berth::assemble(cluster_, input, {.needs_nodes = needs.needs_nodes, .before_controllers = before_controllers});
+    outcome = with_progress("setting up the cluster", [&] {
+      return berth::assemble(cluster_, input,
+                             {.needs_nodes = needs.needs_nodes, .before_controllers = before_controllers});
+    });
   }
   leave_to_queues();
   const Result<> warned = command_input_->flush_warnings();

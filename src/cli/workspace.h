@@ -52,6 +52,8 @@ class Workspace {
  public:
   /// Reads and assembles all that the options name, and prints the warnings.
   static Result<std::unique_ptr<Workspace>> open(const OfflineOptions& options, const Needs& needs = {});
+  /// The same for one that lasts as long as the process. Taking a large cluster apart would only delay the exit.
+  static Result<Workspace*> open_until_exit(const OfflineOptions& options, const Needs& needs = {});
 
   /// It decides as the input's version of Kubernetes, unless it is given another.
   Workspace(std::shared_ptr<CommandInput> command_input, const Configuration& configuration,

@@ -81,12 +81,16 @@ Scores AllocationScorer::score(const CycleState& cycle, const NodeSet& feasible)
     return {.by_node = scratch_};
   }
   auto [column, hit] = cache_.lookup(amounts_);
-  // Requests that are seen once are scored in scratch space, which stays in the processor's cache.
-  column.seen = hit ? column.seen : 0;
-  std::vector<std::uint8_t>& scores = hit ? column.scores : scratch_;
-  scores.resize(feasible.capacity());
-  refresh(allocations_, table, hit ? table.catch_up(column.seen) : table.all_blocks(), scores);
-  return {.by_node = scores};
+  if (!hit) {  // Requests that are seen once are scored in scratch space, which stays in the processor's cache.
+    column.seen = 0;
+    scratch_.resize(feasible.capacity());
+    refresh(allocations_, table, table.all_blocks(), scratch_);
+    return {.by_node = scratch_, .edition = Edition::single_use};
+  }
+  column.edition = column.seen == 0 ? new_edition() : column.edition;
+  column.scores.resize(feasible.capacity());
+  refresh(allocations_, table, table.catch_up_or_sweep(column.seen), column.scores);
+  return {.by_node = column.scores, .edition = column.edition};
 }
 
 }  // namespace berth

@@ -72,6 +72,7 @@ class AllocationScorer : public ScorePlugin {
  private:
   struct Column {
     std::uint64_t seen = 0;
+    Edition edition{};
     std::vector<std::uint8_t> scores;
   };
 
@@ -80,7 +81,7 @@ class AllocationScorer : public ScorePlugin {
   std::vector<std::int64_t> amounts_;
   std::vector<Allocation> allocations_;
   std::vector<std::uint8_t> scratch_;
-  SlotCache<std::vector<std::int64_t>, Column> cache_{512};
+  SlotCache<std::vector<std::int64_t>, Column> cache_{1024};
 };
 
 }  // namespace berth

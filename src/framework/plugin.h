@@ -14,6 +14,7 @@
 #include "framework/cluster_event.h"
 #include "framework/decision.h"
 #include "framework/reason_code.h"
+#include "framework/scores.h"
 #include "state/cluster_state.h"
 
 /// The contracts of the extension points, in the order in which a pod meets them. A plugin is one object that
@@ -24,6 +25,7 @@ namespace berth {
 class FilterResults;
 class PodGroupPlugin;
 struct ExtenderResult;
+struct Profile;
 
 /// What a plugin's factory is given beside its arguments.
 struct Handle {
@@ -43,6 +45,7 @@ struct CycleState {
   const ExtenderResult* extender_result = nullptr;  ///< What extenders have said, if they were asked.
   const PodGroupPlugin* groups = nullptr;  ///< Of any profile that schedules gangs, which preemption must reckon with.
   const NodeSet* within = nullptr;         ///< If given, no other node passes.
+  const Profile* profile = nullptr;        ///< Null only for a pod that no profile serves, which no plugin sees.
 };
 
 class Plugin : public Interface {};
@@ -154,12 +157,6 @@ class PostFilterPlugin : public virtual Plugin {
                                               NodeId /*node*/) const {
     return false;
   }
-};
-
-/// Normalised scores, from 0 to 100. With neither member set, the plugin has nothing to say about the pod.
-struct Scores {
-  std::span<const std::uint8_t> by_node;  ///< Meaningful for feasible nodes, and valid until the plugin's next call.
-  std::optional<std::uint8_t> uniform;    ///< The same for all, which costs nothing to add up.
 };
 
 /// What a scorer does to pods that state no preference of their own.

@@ -25,7 +25,8 @@ class ShareCache {
       add_raw(raw);
       rebuild(raw, nodes.present(), normaliser_.range(feasible).max, entry);
     }
-    return entry.scores.empty() ? Scores{.uniform = reversed_ ? top_score : 0} : Scores{.by_node = entry.scores};
+    return entry.scores.empty() ? Scores{.uniform = reversed_ ? top_score : 0}
+                                : Scores{.by_node = entry.scores, .edition = entry.edition};
   }
 
  private:
@@ -33,6 +34,7 @@ class ShareCache {
     NodeSet highest;  ///< The nodes whose raw score is the one that the others are a share of.
     NodeSet higher;
     std::vector<std::uint8_t> scores;  ///< Empty if that raw score is zero.
+    Edition edition{};
   };
 
   void rebuild(std::span<const double> raw, const NodeSet& present, double highest, Entry& entry) {
@@ -44,6 +46,7 @@ class ShareCache {
       }
     }
     entry.scores.clear();
+    entry.edition = new_edition();
     if (highest != 0) {
       const auto scaled = normaliser_.rescale({.slope = top_score, .divisor = highest, .reversed = reversed_});
       entry.scores.assign(scaled.begin(), scaled.end());

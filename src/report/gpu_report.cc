@@ -45,6 +45,9 @@ void add_gpus(const std::vector<GpuStock>& stocks, Json& report) {
 
 std::vector<std::size_t> gpus_of(const ClusterState& cluster, PodId pod) {
   const auto* ledger = cluster.find_extension<gpus::GpuLedger>();
+  if (ledger != nullptr && !cluster.pod(pod).shape->spec->handling->claims.empty() && ledger->seats_of(pod).empty()) {
+    return ledger->claimed().devices_of(cluster.pod(pod));
+  }
   std::set<std::size_t> devices;
   for (const gpus::Seat& seat :
        ledger != nullptr && ledger->is_in_use() ? ledger->seats_of(pod) : std::span<const gpus::Seat>()) {

@@ -143,7 +143,7 @@ Explanation Explainer::explain_alone(PodId id) {
     results_.diagnose();
     explanation.notes = comments_on(cycle, *profile, explanation.decision.node);
   }
-  std::span<const SchedulingCycle::Scored> scored;
+  std::span<const Scored> scored;
   if (explanation.decision.node) {
     scored = steps_.score(cycle, *profile);  // Choosing skips this where the outcome is already certain.
   }
@@ -156,9 +156,8 @@ Explanation Explainer::explain_alone(PodId id) {
       verdict.refusals = refusals(cycle, node, false);
     } else {
       for (const auto& [scorer, scores] : scored) {
-        if (scores.uniform || !scores.by_node.empty()) {
-          const std::int64_t normalised = scores.uniform ? *scores.uniform : scores.by_node[index(node)];
-          verdict.scores.push_back({.plugin = scorer->name, .score = normalised * scorer->weight});
+        if (const std::optional<std::uint8_t> normalised = scores.on(node)) {
+          verdict.scores.push_back({.plugin = scorer->name, .score = std::int64_t{*normalised} * scorer->weight});
           verdict.total += verdict.scores.back().score;
         }
       }

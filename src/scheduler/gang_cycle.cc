@@ -116,12 +116,13 @@ std::string domain_to_wait_for(SchedulingCycle& steps, Decisions members, const 
   if (first.nominated) {
     return cluster.nodes()[*first.nominated].meta.labels->value_or(key, "");
   }
-  std::vector<GangSearch::Room> rooms = GangSearch(steps, members).rooms(GangSearch::Level::of(key));
+  const GangSearch search(steps, members);
+  std::vector<GangSearch::Room> rooms = search.rooms(GangSearch::Level::of(key));
   std::ranges::stable_sort(rooms, std::greater{}, &GangSearch::Room::pods);
   std::pair<std::size_t, std::string> best(SIZE_MAX, rooms.empty() ? "" : rooms.front().value);
   std::size_t tried = 0;
   for (auto room = rooms.begin(); may_preempt && room != rooms.end() && tried < most_tried; ++room) {
-    const NodeSet nodes = nodes_of_domain(cluster, key, room->value);
+    const NodeSet nodes = search.nodes_of(*room);
     if (std::ranges::none_of(
             nodes, [&](NodeId node) { return cluster.lowest_priorities()[index(node)] < first.shape->priority; })) {
       continue;

@@ -73,7 +73,8 @@ CycleState SchedulingCycle::begin(PodId id, const ExtenderResult* extender_resul
           .seed = stable_hash(stable_hash(seed_, meta.namespace_name), meta.name),
           .extender_result = extender_result,
           .groups = groups_,
-          .within = within_};
+          .within = within_,
+          .profile = profile_of(pod.object)};
 }
 
 const Profile* SchedulingCycle::run_filters(const CycleState& cycle, Decision& decision, FilterResults::Extent extent) {
@@ -93,7 +94,7 @@ const Profile* SchedulingCycle::run_filters(const CycleState& cycle, Decision& d
     decision.requeue_on = {cluster_event::node};
     return nullptr;
   }
-  const Profile& profile = *profile_of(cycle.pod.object);
+  const Profile& profile = *cycle.profile;
   results_.run(cycle, profile, extent);
   end_phase(Phase::filter);
   return &profile;
@@ -145,7 +146,7 @@ void SchedulingCycle::run_post_filters(const CycleState& cycle, const Profile& p
   result.release = std::move(release);
 }
 
-const std::vector<SchedulingCycle::Scored>& SchedulingCycle::score(const CycleState& cycle, const Profile& profile) {
+const std::vector<Scored>& SchedulingCycle::score(const CycleState& cycle, const Profile& profile) {
   scored_.clear();
   for (const Enabled<ScorePlugin>& entry : profile.score) {
     scored_.push_back({.scorer = &entry, .scores = entry.plugin->score(cycle, results_.feasible())});
@@ -154,8 +155,19 @@ const std::vector<SchedulingCycle::Scored>& SchedulingCycle::score(const CycleSt
 }
 
 NodeId SchedulingCycle::choose(const CycleState& cycle, const Profile& profile) {
-  const NodeSet& best = find_best(cycle, profile);
-  return best.nth(cycle.seed % best.count());
+  constexpr std::size_t few_nodes = 256;  // Adding up theirs takes no longer, and gives each that ties the same chance.
+  const auto any_of = [&](const NodeSet& best) { return best.nth(cycle.seed % best.count()); };
+  const NodeSet& feasible = results_.feasible();
+  if (feasible.capacity() <= few_nodes || cycle.pod.nominated || cycle.extender_result != nullptr ||
+      feasible.after(*feasible.begin()) == *feasible.begin()) {
+    return any_of(find_best(cycle, profile));
+  }
+  if (!NodeSearch::can_bound(score(cycle, profile))) {
+    return any_of(select_best(cycle));
+  }
+  const NodeId node = search_.find(cycle, scored_, feasible);
+  end_phase(Phase::score);
+  return node;
 }
 
 const NodeSet& SchedulingCycle::find_best(const CycleState& cycle, const Profile& profile) {
@@ -169,10 +181,23 @@ const NodeSet& SchedulingCycle::find_best(const CycleState& cycle, const Profile
     return feasible;
   }
   score(cycle, profile);
+  return select_best(cycle);
+}
+
+const NodeSet& SchedulingCycle::select_best(const CycleState& cycle) {
+  const NodeSet& feasible = results_.feasible();
   columns_.clear();
-  for (const auto& [scorer, scores] : scored_) {
-    if (!scores.by_node.empty()) {
-      columns_.push_back({.scores = scores.by_node.data(), .weight = scorer->weight});
+  class_columns_.resize(std::max(class_columns_.size(), scored_.size()));
+  for (std::size_t position = 0; position < scored_.size(); ++position) {
+    const auto& [scorer, scores] = scored_[position];
+    std::vector<std::uint8_t>& column = class_columns_[position];
+    for (const ScoreClass& one : scores.classes) {
+      column.resize(feasible.capacity());
+      kernels::fill_where(*one.nodes, one.score, column);
+    }
+    if (!scores.by_node.empty() || !scores.classes.empty()) {
+      columns_.push_back(
+          {.scores = scores.classes.empty() ? scores.by_node.data() : column.data(), .weight = scorer->weight});
     }
   }
   if (cycle.extender_result != nullptr) {

@@ -9,6 +9,7 @@
 #include "base/kernels.h"
 #include "framework/filter_results.h"
 #include "framework/profile.h"
+#include "scheduler/node_search.h"
 
 namespace berth {
 
@@ -22,11 +23,6 @@ enum class PostFilters : std::uint8_t { all, without_preemption, none };
 /// seed give the same decision. What a step leaves behind is valid until the next pod's.
 class SchedulingCycle {
  public:
-  struct Scored {
-    const Enabled<ScorePlugin>* scorer;
-    Scores scores;
-  };
-
   SchedulingCycle(ClusterState& cluster, std::vector<Profile> profiles, std::uint64_t seed,
                   std::vector<Extender> extenders);
 
@@ -75,6 +71,8 @@ class SchedulingCycle {
  private:
   void run_post_filters(const CycleState& cycle, const Profile& profile, Decision& decision, PostFilters post_filters);
   NodeId choose(const CycleState& cycle, const Profile& profile);
+  /// Adds up the scores of all feasible nodes.
+  const NodeSet& select_best(const CycleState& cycle);
   void add_rankings(const ExtenderResult& extender_result);
   void end_phase(Phase phase) const {
     if (on_phase_) {
@@ -90,7 +88,9 @@ class SchedulingCycle {
   std::vector<Scored> scored_;
   std::vector<kernels::WeightedScores> columns_;
   std::vector<std::vector<std::uint8_t>> rankings_;
+  std::vector<std::vector<std::uint8_t>> class_columns_;  ///< By scorer.
   NodeSet best_;
+  NodeSearch search_;
   const PodGroupPlugin* groups_ = nullptr;
   const NodeSet* within_ = nullptr;
   std::function<void(Phase)> on_phase_;

@@ -1,7 +1,7 @@
 #include "sim/assembler.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 #include "api/custom_workload.h"
 #include "api/disabled_fields.h"
@@ -132,22 +132,21 @@ Result<> Assembler::assemble(api::Input& input, const Assembly& assembly) {
   resolve_hooks(input);
   apply_unobserved_specs(input);
   kueue::apply_default_queues(input);
-  std::vector<std::size_t> order(input.manifests.size());
-  std::iota(order.begin(), order.end(), 0);
   // Within a pass the present state goes first, for applied objects to update.
-  std::ranges::stable_sort(order, {}, [&](std::size_t position) {
-    return std::pair(pass_of(input.manifests[position].object), input.manifests[position].is_applied());
-  });
-  const auto applied_pods = std::ranges::find_if(order, [&](std::size_t position) {
-    return pass_of(input.manifests[position].object) == Pass::pods && input.manifests[position].is_applied();
-  });
-  BERTH_TRY(store_all({order.begin(), applied_pods}, input));
+  std::map<std::pair<Pass, bool>, std::vector<std::size_t>> steps;
+  for (std::size_t position = 0; const api::Manifest& manifest : input.manifests) {
+    steps[{pass_of(manifest.object), manifest.is_applied()}].push_back(position++);
+  }
+  const std::vector<std::size_t> applied_pods = std::exchange(steps[{Pass::pods, true}], {});
+  for (const auto& [step, positions] : steps) {
+    BERTH_TRY(store_all(positions, input));
+  }
   cluster_.observe_present_state();
   BERTH_TRY(cluster_.queues().set_up(input));
   observe_admission(cluster_, input);
   cluster_.admission().report_assumptions(input.assumptions);
   cluster_.other_schedulers().report_assumptions(input.assumptions);
-  BERTH_TRY(store_all({applied_pods, order.end()}, input));
+  BERTH_TRY(store_all(applied_pods, input));
   for (const auto& extension : state_.extensions()) {
     extension->start_simulation();  // Not sooner: a running pod that is applied again keeps what it holds.
   }

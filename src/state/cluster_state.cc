@@ -38,7 +38,7 @@ std::vector<PodId> ClusterState::all_pods() const {
   std::vector<PodId> ids;
   ids.reserve(pods_by_key_.size());
   for (std::size_t position = 0; position < pods_.size(); ++position) {
-    if (pods_[position].shape != nullptr) {
+    if (has_pod_[position]) {
       ids.push_back(static_cast<PodId>(position));
     }
   }
@@ -57,6 +57,9 @@ std::shared_ptr<const SelectorCounts> ClusterState::selector_counts(const Select
 
 NodeId ClusterState::slot(std::string_view name) {
   const NodeId node = nodes_.acquire(name);
+  if (revisions_.size() == nodes_.capacity()) {
+    return node;
+  }
   resources_.grow(nodes_.capacity());
   pod_infos_.resize(nodes_.capacity());
   lowest_priorities_.resize(nodes_.capacity(), no_priority);
@@ -126,10 +129,12 @@ void ClusterState::remove_node(std::string_view name) {
 PodId ClusterState::insert_pod(api::Pod object, std::uint64_t arrival) {
   if (free_pods_.empty()) {
     free_pods_.push_back(static_cast<PodId>(pods_.size()));
-    pods_.emplace_back();
+    pods_.grow();
+    has_pod_.push_back(false);
   }
   const PodId id = free_pods_.back();
   free_pods_.pop_back();
+  has_pod_[index(id)] = true;
   const bool is_new = pods_by_key_.emplace(object.meta.key(), id).second;
   invariant(is_new, "a pod's name is not taken");
   PodShape& shape = pod_index_->acquire(object);
@@ -204,6 +209,7 @@ void ClusterState::remove_pod(PodId id) {
   pods_by_key_.erase(removed.object.meta.key());
   pod_index_->release(*removed.shape);
   free_pods_.push_back(id);
+  has_pod_[index(id)] = false;
   journal_.record(
       [this, removed = std::move(removed)]() mutable { insert_pod(std::move(removed.object), removed.arrival); });
 }

@@ -14,6 +14,7 @@
 #include "api/features.h"
 #include "api/objects.h"
 #include "base/error.h"
+#include "base/stable_vector.h"
 #include "state/extension.h"
 #include "state/journal.h"
 #include "state/listers.h"
@@ -199,9 +200,10 @@ class ClusterState {
   std::vector<std::unique_ptr<StateExtension>> extensions_;
   std::vector<const char*> extension_types_;
 
-  std::deque<PodRecord> pods_;
+  StableVector<PodRecord> pods_;
+  std::vector<bool> has_pod_;  ///< By slot.
   std::vector<PodId> free_pods_;
-  StringMap<PodId> pods_by_key_;
+  FlatStringMap<PodId> pods_by_key_;
   std::vector<std::vector<PodInfo>> pod_infos_;
   std::vector<std::int64_t> lowest_priorities_;
   std::vector<std::uint64_t> revisions_;

@@ -38,16 +38,6 @@ class DomainCounts {
     }
   }
 
-  /// Adds the live pods on `nodes`. Those on a node without the label go to `unlabelled`, if it is given.
-  void add_live(const NodeCounts& pods, const NodeSet& nodes, std::optional<Domain> unlabelled = std::nullopt) {
-    for (const NodeCount& count : pods) {
-      const auto own = topology_->domain_of(count.node);
-      if (const auto domain = own ? own : unlabelled; domain && nodes.contains(count.node)) {
-        add(*domain, count.live);
-      }
-    }
-  }
-
   [[nodiscard]] const Topology& topology() const { return *topology_; }
   /// The domains whose count is above zero.
   [[nodiscard]] const std::vector<Domain>& occupied() const { return occupied_; }

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/ids.h"
 
 namespace berth {
+
+class DomainLevels;
 
 /// Pods on one node. Spread counts only the live ones; affinity counts both.
 struct NodeCount {
@@ -20,19 +23,15 @@ struct NodeCount {
 /// How many pods of some kind are on each node that has any, in node order.
 class NodeCounts {
  public:
+  NodeCounts() = default;
+  ~NodeCounts() = default;
+  NodeCounts(const NodeCounts& other) : entries_(other.entries_) {}
+  NodeCounts(NodeCounts&&) = default;
+  NodeCounts& operator=(const NodeCounts& other) { return *this = NodeCounts(other); }
+  NodeCounts& operator=(NodeCounts&&) = default;
+
   /// `change` is negative for pods that leave.
-  void add(const NodeCount& change) {
-    const auto entry = std::ranges::lower_bound(entries_, change.node, {}, &NodeCount::node);
-    if (entry == entries_.end() || entry->node != change.node) {
-      entries_.insert(entry, change);
-      return;
-    }
-    entry->live += change.live;
-    entry->terminating += change.terminating;
-    if (entry->all() == 0) {
-      entries_.erase(entry);
-    }
-  }
+  void add(const NodeCount& change);
 
   [[nodiscard]] NodeCount on(NodeId node) const {
     const auto entry = std::ranges::lower_bound(entries_, node, {}, &NodeCount::node);
@@ -42,9 +41,14 @@ class NodeCounts {
   [[nodiscard]] auto begin() const { return entries_.begin(); }
   [[nodiscard]] auto end() const { return entries_.end(); }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+  /// They are told of each change, and dropped once a node has changed. The one that was used last is first.
+  [[nodiscard]] std::vector<std::shared_ptr<DomainLevels>>& followers() const { return followers_; }
 
  private:
   std::vector<NodeCount> entries_;
+  mutable std::vector<std::shared_ptr<DomainLevels>> followers_;
 };
 
 }  // namespace berth

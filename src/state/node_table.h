@@ -68,7 +68,7 @@ class NodeTable {
 
   std::vector<api::Node> slots_;
   std::vector<NodeId> free_;
-  StringMap<NodeId> by_name_;
+  FlatStringMap<NodeId> by_name_;
   NodeSet present_;
   NodeSet cordoned_;
   std::size_t size_ = 0;

@@ -75,6 +75,11 @@ class ResourceTable {
   /// Moves `seen` up to the present, and gives the blocks of nodes that have changed since: all of them if `seen`
   /// is zero or far behind. The result is valid until the next call.
   kernels::Blocks catch_up(std::uint64_t& seen) const;
+  /// The same for a kernel, which sweeps all blocks in the time that it takes to visit an eighth of them apart.
+  kernels::Blocks catch_up_or_sweep(std::uint64_t& seen) const {
+    seen = version_ - seen > all_blocks_.size() / 8 ? 0 : seen;
+    return catch_up(seen);
+  }
 
   [[nodiscard]] kernels::Blocks all_blocks() const { return all_blocks_; }
 

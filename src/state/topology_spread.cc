@@ -23,21 +23,21 @@ SpreadScope::SpreadScope(const ClusterState& cluster, const PodShape& pod, const
   cluster.matcher().keep_included(constraint, *pod.spec, nodes);
 }
 
-void SpreadSkew::count(const Topology& topology, const api::SpreadConstraint& constraint, const SelectorCounts* pods,
-                       const NodeSet& nodes) {
-  counts.reset(topology);
-  if (pods != nullptr) {
-    counts.add_live(pods->pods, nodes);
-  }
-  const std::size_t domains = topology.domains_among(nodes);
-  too_few_domains = std::cmp_less(domains, constraint.min_domains);
-  const std::size_t vacant = domains - counts.occupied().size();
+void SpreadSkew::count(const NodeTable& table, const api::SpreadConstraint& constraint, const SelectorCounts* pods,
+                       const NodeSet& nodes, Use use) {
+  const DomainLevels::Basis basis{
+      .nodes = &table, .topology = &table.topology(constraint.topology_key), .live_on = &nodes};
+  const NodeCounts* placed = pods != nullptr ? &pods->pods : nullptr;
+  const auto levels = (use == Use::kept ? counts.count(basis, placed) : counts.follow(basis, placed)).levels();
+  std::size_t vacant = basis.topology->domains_among(nodes);
+  too_few_domains = std::cmp_less(vacant, constraint.min_domains);
+  std::ranges::for_each(levels, [&](const DomainLevels::Level& level) { vacant -= level.domains; });
   constexpr std::int64_t unbounded = std::numeric_limits<std::int32_t>::max();
   lowest = vacant > 0 ? 0 : unbounded;
   second_lowest = vacant > 1 ? 0 : unbounded;
-  for (const Domain domain : counts.occupied()) {
-    second_lowest = std::min(second_lowest, std::max(lowest, counts.in(domain)));
-    lowest = std::min(lowest, counts.in(domain));
+  for (const DomainLevels::Level& level : levels) {
+    second_lowest = std::min(second_lowest, level.domains > 1 ? level.pods : std::max(lowest, level.pods));
+    lowest = std::min(lowest, level.pods);
   }
 }
 

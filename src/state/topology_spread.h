@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "state/cluster_state.h"
-#include "state/domain_counts.h"
+#include "state/domain_levels.h"
 
 /// The one way in which spread constraints are counted, by the filter and by all advice.
 namespace berth {
@@ -25,11 +25,16 @@ struct SpreadScope {
 
 /// How a constraint's pods lie over its domains.
 struct SpreadSkew {
-  /// Counts the `pods`, which may be null, on these nodes.
-  void count(const Topology& topology, const api::SpreadConstraint& constraint, const SelectorCounts* pods,
-             const NodeSet& nodes);
+  enum class Use : std::uint8_t {
+    kept,      ///< It outlasts changes to pods, and does not show them.
+    in_cycle,  ///< It is read only until the state changes.
+  };
 
-  DomainCounts counts;
+  /// Counts the `pods`, which may be null, on these nodes.
+  void count(const NodeTable& table, const api::SpreadConstraint& constraint, const SelectorCounts* pods,
+             const NodeSet& nodes, Use use = Use::kept);
+
+  DomainCounter counts;
   std::int64_t lowest = 0;
   std::int64_t second_lowest = 0;  ///< The same as `lowest` if two domains have that.
   bool too_few_domains = false;    ///< For minDomains. The lowest then counts as zero.

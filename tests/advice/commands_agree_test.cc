@@ -230,9 +230,9 @@ TEST(Commands, AgreeOnTheLossOfANode) {
     World world(dump.text(), dump.configuration());
     const Placements before = placements_in(world.state);
     Placements survived;
-    must(try_outages(world.cluster, "", [&](std::size_t done, std::size_t /*total*/) {
-      survived = done == 2 ? placements_in(world.state) : survived;
-    }));
+    must(try_outages(world.cluster, "", {.progress = [&](std::size_t done, std::size_t /*total*/) {
+                       survived = done == 2 ? placements_in(world.state) : survived;
+                     }}));
     EXPECT_EQ(survived, planned.placements);
     EXPECT_EQ(placements_in(world.state), before);
 

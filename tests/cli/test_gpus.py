@@ -1,5 +1,6 @@
 """GPUs one by one, and GPUFragmentation."""
 
+import json
 import random
 from collections import Counter
 
@@ -99,6 +100,93 @@ def test_the_consumable_capacity_of_a_device_is_in_the_same_table():
         given += [hardware.resource_claim(name, wish), pod(name, **hardware.uses(name))]
     (case,) = ask(given, "explain", "--kube-version=1.36")["pending"]
     assert [(one["model"], one["total"], one["free"]) for one in case["gpus"]] == [("H100", 1, 0.25)]
+
+
+def shared_cards(cards, wants):
+    """`cards` is by node, each of 16 GiB. `wants` has the GiB of each pod, which claims them through a template."""
+    given = [hardware.device_class("gpu", hardware.GPU)]
+    for name, count in cards.items():
+        devices = [hardware.device(f"gpu-{i}") | {"allowMultipleAllocations": True} for i in range(count)]
+        given += [node(name, "64"), hardware.resource_slice(name, hardware.GPU, devices)]
+    for name, amount in wants.items():
+        wish = hardware.request("gpu", capacity={"requests": {"memory": f"{amount}Gi"}})
+        given += [
+            hardware.claim_template(name, wish),
+            pod(name, **hardware.uses(name, key="resourceClaimTemplateName")),
+        ]
+    return given
+
+
+def test_what_is_left_of_a_claimed_device_is_stranded_if_it_is_too_small():
+    (case,) = ask(shared_cards({"n1": 2}, dict.fromkeys("abc", 12)), "explain", "--kube-version=1.36")["pending"]
+    assert [(one["total"], one["free"], one["stranded"]) for one in case["gpus"]] == [(2, 0.5, 0.5)]
+
+
+@pytest.mark.parametrize(
+    ("cards", "wants"),
+    [
+        ({"n1": 1, "n2": 1}, {"a": 4, "b": 4, "c": 16}),  # It is a matter of the node.
+        ({"n1": 2}, {"a": 8, "b": 11, "c": 4, "d": 8}),  # And here of the device: the first that fits is the wrong one.
+    ],
+)
+def test_the_plugin_chooses_the_node_and_the_device_of_a_claim(cards, wants):
+    given = shared_cards(cards, wants)
+    assert (plan(given, "--kube-version=1.36")[0], plan(given, "--kube-version=1.36", *PACKING)[0]) == (1, 0)
+
+
+def test_shares_that_fill_a_device_exactly_go_on_one():
+    given = json.loads(json.dumps(shared_cards({"n1": 2}, dict.fromkeys("abcd", 4) | {"e": 16})).replace("Gi", "G"))
+    assert plan(given, "--kube-version=1.36", *PACKING)[0] == 0
+
+
+def stranded_of(given):
+    (case,) = ask(given, "explain", "--kube-version=1.36")["pending"]
+    return {one["model"]: (one["total"], one["stranded"]) for one in case["gpus"]}
+
+
+@pytest.mark.parametrize("order", ["ab", "ba"])
+def test_a_claim_is_not_cut_to_the_size_of_the_first_device(order):
+    small = hardware.device("gpu-0", productName={"string": "small"})
+    large = hardware.device("gpu-0", memory="80Gi", productName={"string": "large"}) | {
+        "allowMultipleAllocations": True
+    }
+    given = [*shared_cards({}, dict.fromkeys("xy", 60)), node("a"), node("b")]
+    given += [
+        hardware.resource_slice(name, hardware.GPU, [card]) for name, card in zip(order, [small, large], strict=True)
+    ]
+    assert stranded_of(given) == {"small": (1, 1), "large": (1, 0.25)}
+
+
+def test_a_device_that_the_claim_does_not_select_is_stranded_and_an_old_slice_does_not_count():
+    old = hardware.resource_slice(
+        "n1", hardware.GPU, [hardware.device("old")], pool={"name": "n1", "generation": 0, "resourceSliceCount": 1}
+    )
+    given = [hardware.device_class("gpu", hardware.GPU), old | {"metadata": {"name": "old"}}]
+    for name, model in {"n1": "A", "n2": "B"}.items():
+        given += [
+            node(name),
+            hardware.resource_slice(name, hardware.GPU, [hardware.device("gpu-0", productName={"string": model})]),
+        ]
+    given.append(
+        hardware.claim_template("a", hardware.request("gpu", f"device.attributes['{hardware.GPU}'].productName == 'A'"))
+    )
+    given += [pod(name, **hardware.uses("a", key="resourceClaimTemplateName")) for name in "xy"]
+    assert stranded_of(given) == {"A": (1, 0), "B": (1, 1)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_claimed_device_is_overfilled_and_no_claim_that_fits_is_left(seed):
+    dice = random.Random(seed)
+    cards = {f"n{i}": dice.choice([1, 2, 4]) for i in range(5)}
+    wants = {f"p{i}": dice.choice([3, 5, 8, 11, 16]) for i in range(40)}
+    _, answer = plan(shared_cards(cards, wants), "--kube-version=1.36", *PACKING)
+    used = Counter()
+    for entry in answer["placed"]:
+        (device,) = entry["gpus"]
+        used[entry["node"], device] += wants[entry["pod"].split("/")[1]]
+    assert max(used.values()) <= 16
+    emptiest = min(used[name, device] for name, count in cards.items() for device in range(count))
+    assert emptiest + min(wants[name] for name in names(answer["pending"])) > 16
 
 
 def test_explain_names_the_share_as_the_cause():

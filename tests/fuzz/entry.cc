@@ -12,7 +12,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       {"quantity", quantity},
       {"selector", selector},
       {"expression", expression},
-      {"yaml", yaml}}.at(secure_getenv("BERTH_FUZZ_TARGET"));
+      {"yaml", yaml},
+      {"protobuf",
+       protobuf_list}}.at(secure_getenv("BERTH_FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -9,6 +9,7 @@
 #include "api/selector.h"
 #include "expr/syntax.h"
 #include "io/files/loader.h"
+#include "io/kube/protobuf_reader.h"
 #include "plugins/registry.h"
 
 namespace berth::fuzz {
@@ -72,6 +73,27 @@ bool yaml(std::string_view text) {
   close(file);
   invariant(loaded || loaded.error().message.contains(path), "an error names the file");
   return loaded.has_value();
+}
+
+bool protobuf_list(std::string_view message) {
+  using namespace std::string_literals;
+  api::Document document;
+  std::ignore = protobuf::read_event(message, document);
+  message = message.substr(0, (1U << 14U) - 1);
+  const std::string body = "k8s\0\n\r\n\2v1\x12\7PodList\x12"s + static_cast<char>(0x80U | message.size()) +
+                           static_cast<char>(message.size() >> 7U) + std::string(message);
+  const std::string position = protobuf::peek_continue(body);
+  if (!protobuf::read(body, document)) {
+    return false;
+  }
+  invariant(document.end(0) == document.size(), "the list is the whole document");
+  api::DecodeContext reading{.document = document};
+  invariant(reading.object()["metadata"]["continue"].text() == position, "peeking gives what reading does");
+  api::Pool pool;
+  for (const api::Field item : reading.object()["items"].items()) {
+    api::decode(item, *api::core_kinds().find("Pod"), "", pool);
+  }
+  return true;
 }
 
 }  // namespace berth::fuzz

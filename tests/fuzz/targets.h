@@ -11,5 +11,7 @@ bool selector(std::string_view text);
 bool expression(std::string_view text);
 /// A file of manifests, through the readers and the decoders.
 bool yaml(std::string_view text);
+/// The message of a PodList, through the reader and the decoder.
+bool protobuf_list(std::string_view message);
 
 }  // namespace berth::fuzz

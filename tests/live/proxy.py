@@ -11,6 +11,16 @@ def is_binding(request):
     return request.path.endswith("/binding")
 
 
+class Raw:
+    """A fault that rewrites each piece of an answer, in whichever encoding berth has asked for."""
+
+    def __init__(self, rewrite):
+        self._rewrite = rewrite
+
+    def __call__(self, piece):
+        return self._rewrite(piece)
+
+
 class Hold:
     """Stops the n-th request that matches, and each later one, so that a test can act at an exact point."""
 
@@ -47,7 +57,7 @@ class Hold:
 
 class FaultyProxy(ThreadingHTTPServer):
     """`fault(request)` may act, and returns None to pass the request on, or else "lose reply", "hang", a status to
-    answer with, or a function that rewrites each line of the real answer."""
+    answer with, a Raw, or a function that rewrites each line of the real answer in JSON."""
 
     request_queue_size = 256
 
@@ -101,15 +111,16 @@ class Handler(BaseHTTPRequestHandler):
         else:
             upstream = http.client.HTTPSConnection("127.0.0.1", proxy.plane.port, context=proxy.context)
             with contextlib.closing(upstream):
-                upstream.request(self.command, self.path, self.body or None, dict(self.headers))
+                in_json = {"Accept": "application/json"} if callable(fault) and not isinstance(fault, Raw) else {}
+                upstream.request(self.command, self.path, self.body or None, dict(self.headers) | in_json)
                 response = upstream.getresponse()
                 if fault != "lose reply":
-                    self.stream(response, fault or (lambda line: line))
+                    self.stream(response, fault or Raw(lambda piece: piece))
 
     def stream(self, response, rewrite):
         self.send_response(response.status)
         self.end_headers()
-        for line in response:
+        for line in iter(response.read1, b"") if isinstance(rewrite, Raw) else response:
             if "watch=true" in self.path and self.server.silenced.is_set():
                 self.server.closing.wait()
             self.wfile.write(rewrite(line))

@@ -5,7 +5,6 @@
 #include <map>
 #include <ranges>
 
-#include "plugins/dynamic_resources/device_store.h"
 #include "plugins/gpus/gpu_ledger.h"
 
 namespace berth {
@@ -26,7 +25,13 @@ class Stocktaking {
     for (const PodId pod : pods) {
       const PodShape& shape = *cluster.pod(pod).shape;
       if (asks_for_gpus(cluster, shape) && seen.emplace(shape.spec->containers, shape.spec->handling).second) {
-        askers_.push_back({.shape = &shape, .requests = gpus::requests_of(shape, cluster.resources())});
+        Asker& asker =
+            askers_.emplace_back(Asker{.shape = &shape, .requests = gpus::requests_of(shape, cluster.resources())});
+        if (ledger_ != nullptr) {
+          auto wish = ledger_->claimed().wish_of(cluster.pod(pod).object, gpus::ClaimedGpus::Claims::all);
+          asker.claimed = std::move(wish.requests);
+          asker.selectors = std::move(wish.selectors);
+        }
       }
     }
   }
@@ -34,13 +39,11 @@ class Stocktaking {
   std::vector<GpuStock> run() {
     for (const NodeId node : cluster_.nodes().present()) {
       const gpus::NodeGpus own = ledger_ != nullptr ? ledger_->on(node) : gpus::NodeGpus();
-      count_devices(node, own);
-      count_resources(node, own);
-    }
-    if (const auto* store = cluster_.find_extension<DeviceStore>()) {
-      for (const api::ResourceSlice& slice : std::views::values(store->all<api::ResourceSlice>())) {
-        count_slice(*store, slice);
+      for (const gpus::Gpu& device : own.devices) {
+        count_device(node, own, device, own.model, &Asker::requests);
       }
+      count_resources(node, own);
+      ledger_ != nullptr ? count_claimed(node, ledger_->claimed()) : void();
     }
     std::vector<GpuStock> all;
     std::ranges::copy(std::views::values(stocks_), std::back_inserter(all));
@@ -51,6 +54,8 @@ class Stocktaking {
   struct Asker {
     const PodShape* shape;
     gpus::GpuRequests requests;
+    gpus::GpuRequests claimed;
+    std::vector<std::string> selectors;
   };
 
   void add(NodeId node, std::string model, std::string_view unit, double total, double free, bool is_usable) {
@@ -77,16 +82,16 @@ class Stocktaking {
            std::ranges::any_of(askers_, [&](const Asker& one) { return wants(one) && can_use(one); });
   }
 
-  void count_devices(NodeId node, const gpus::NodeGpus& own) {
-    const auto wants = [](const Asker& one) { return !one.requests.empty(); };
-    for (const gpus::Gpu& device : own.devices) {
-      add(node, own.model, "GPU", 1, device.idle(), device.idle() == 0 || is_usable(wants, [&](const Asker& one) {
-                                                      const gpus::GpuRequest& request = one.requests.front();
-                                                      return device.fits(request) && own.serves(request.style) &&
-                                                             has_room_for(node, *one.shape) &&
-                                                             gpus::can_seat(own.devices, one.requests);
-                                                    }));
-    }
+  void count_device(NodeId node, const gpus::NodeGpus& own, const gpus::Gpu& device, const std::string& model,
+                    gpus::GpuRequests Asker::* kind) {
+    const auto wants = [&](const Asker& one) { return !(one.*kind).empty(); };
+    const auto can_use = [&](const Asker& one) {
+      const gpus::GpuRequest& request = (one.*kind).front();
+      return device.fits(request) && own.serves(request.style) && has_room_for(node, *one.shape) &&
+             gpus::can_seat(own.devices, one.*kind) &&
+             (own.sharing != gpus::Sharing::claimed || ledger_->claimed().nodes_for(one.selectors).contains(node));
+    };
+    add(node, model, "GPU", 1, device.idle(), device.idle() == 0 || is_usable(wants, can_use));
   }
 
   void count_resources(NodeId node, const gpus::NodeGpus& own) {
@@ -108,33 +113,15 @@ class Stocktaking {
     }
   }
 
-  /// A device with consumable capacity is as full as the capacity of which most is taken.
-  static double idle_part(const DeviceStore& store, const api::ResourceSlice& slice, const api::Device& device) {
-    const DeviceStore::Shares* shares = store.shares_of(slice, device);
-    double taken = store.holder_of(slice, device) != nullptr ? 1 : 0;
-    for (const auto& [name, capacity] : device.portions) {
-      const Wide consumed = shares != nullptr ? shares->consumed.value_or(name, 0) : 0;
-      taken = std::max(
-          taken, static_cast<double>(consumed) / std::max(1.0, static_cast<double>(capacity.value.exact_millis())));
-    }
-    return std::max(0.0, 1 - taken);
-  }
-
-  void count_slice(const DeviceStore& store, const api::ResourceSlice& slice) {
+  void count_claimed(NodeId node, const gpus::ClaimedGpus& claimed) {
     const auto wants = [](const Asker& one) { return !one.shape->spec->handling->claims.empty(); };
-    for (const api::Device& device :
-         slice.driver.starts_with("gpu.") ? std::span(slice.devices) : std::span<const api::Device>()) {
-      const std::optional<NodeId> node = cluster_.nodes().find(slice.reach_of(device).node_name);
-      if (!node || !cluster_.nodes().present().contains(*node)) {
-        continue;
+    for (const gpus::ClaimedGpus::Source& source : claimed.sources_on(node)) {
+      if (const gpus::Gpu device = claimed.state_of(source); !source.is_mig()) {
+        count_device(node, claimed.on(node), device, source.model(), &Asker::claimed);
+      } else {
+        add(node, source.model(), "MIG instance", 1, device.idle(),
+            is_usable(wants, [&](const Asker& one) { return has_room_for(node, *one.shape); }));
       }
-      const auto attribute = [&](std::string_view name) {
-        return device.attributes.value_or(fmt::format("{}/{}", slice.driver, name), {}).text;
-      };
-      const std::string model = attribute("productName");
-      add(*node, model.empty() ? slice.driver : model, attribute("type") == "mig" ? "MIG instance" : "GPU", 1,
-          idle_part(store, slice, device),
-          is_usable(wants, [&](const Asker& one) { return has_room_for(*node, *one.shape); }));
     }
   }
 

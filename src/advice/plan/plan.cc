@@ -38,7 +38,7 @@ class Planner final : public Simulation {
   }
 
   void on_attempt() override {
-    constexpr std::size_t attempts_per_report = 1024;
+    constexpr std::size_t attempts_per_report = 64;
     if (progress_ && ++attempts_ % attempts_per_report == 0) {
       progress_(turns_, queued());
     }

@@ -143,11 +143,11 @@ Mover::Outcome make_room_for_gang(Mover& mover, const Gang& gang, const Strategy
     return GangClearing(mover, gang, strategy, nullptr).run();
   }
   Decisions members = gang.undecided();
-  const std::vector<GangSearch::Room> rooms =
-      GangSearch(mover.scheduler().cycle(), members).rooms(GangSearch::Level::of(gang.domain.key));
+  const GangSearch search(mover.scheduler().cycle(), members);
+  const std::vector<GangSearch::Room> rooms = search.rooms(GangSearch::Level::of(gang.domain.key));
   std::string obstacle = "no node has the label " + gang.domain.key;
   for (std::size_t tried = 0; tried < std::min(most_domains, rooms.size()); ++tried) {
-    const NodeSet nodes = nodes_of_domain(mover.cluster(), gang.domain.key, rooms[rooms.size() - 1 - tried].value);
+    const NodeSet nodes = search.nodes_of(rooms[rooms.size() - 1 - tried]);
     const Mover::Outcome cleared = GangClearing(mover, gang, strategy, &nodes).run();
     if (cleared) {
       return {};

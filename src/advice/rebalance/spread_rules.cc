@@ -41,13 +41,12 @@ std::vector<const SpreadRule*> SpreadRules::counting(const PodShape& shape) cons
 }
 
 Skew::Skew(const ClusterState& cluster, const SpreadRule& rule) : rule_(&rule) {
-  skew_.count(cluster.nodes().topology(rule.constraint.topology_key), rule.constraint, rule.scope.pods.get(),
-              rule.scope.nodes);
+  skew_.count(cluster.nodes(), rule.constraint, rule.scope.pods.get(), rule.scope.nodes);
   least_ = skew_.too_few_domains ? 0 : skew_.lowest;
-  for (const Domain domain : skew_.counts.occupied()) {
-    if (const std::int64_t over = skew_.counts.in(domain)-least_ - rule.constraint.max_skew; over > 0) {
-      excess_ += over;
-      ++crowded_domains_;
+  for (const DomainLevels::Level& level : skew_.counts->levels()) {
+    if (const std::int64_t over = level.pods - least_ - rule.constraint.max_skew; over > 0) {
+      excess_ += over * static_cast<std::int64_t>(level.domains);
+      crowded_domains_ += static_cast<std::int64_t>(level.domains);
     }
   }
 }
@@ -56,7 +55,7 @@ std::int64_t Skew::excess_with(NodeId node) const {
   if (!rule_->scope.nodes.contains(node)) {
     return excess_;
   }
-  const std::int64_t count = skew_.counts.around(node);
+  const std::int64_t count = skew_.counts->around(node);
   // One more pod in the one emptiest domain raises the least.
   if (count == least_ && !skew_.too_few_domains && skew_.second_lowest > least_) {
     return excess_ - crowded_domains_;
@@ -65,7 +64,7 @@ std::int64_t Skew::excess_with(NodeId node) const {
 }
 
 std::int64_t Skew::excess_around(NodeId node) const {
-  const std::int64_t over = skew_.counts.around(node) - least_ - rule_->constraint.max_skew;
+  const std::int64_t over = skew_.counts->around(node) - least_ - rule_->constraint.max_skew;
   return rule_->scope.nodes.contains(node) ? std::max<std::int64_t>(0, over) : 0;
 }
 

@@ -6,6 +6,8 @@
 #include <set>
 #include <unordered_map>
 
+#include "advice/survive/outage_message.h"
+#include "base/process_copies.h"
 #include "base/text.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
@@ -220,6 +222,42 @@ class OutagePlayer final : public Simulation {
   std::map<PodId, std::string> messages_;
 };
 
+void play_outage(SimulatedCluster& simulated, const Baseline& baseline, const std::string& key, Outage& outage,
+                 const std::function<void()>& played) {
+  const Transaction undone(simulated.state().journal());
+  scaling::Fleet& fleet = simulated.autoscaling().fleet();
+  if (!key.empty()) {
+    fleet.lose(api::Selector(api::Labels{{key, outage.name}}));
+  }
+  const std::size_t launched = fleet.launch_count();
+  OutagePlayer(simulated, baseline, outage).play();
+  outage.new_nodes = fleet.launch_count() - launched;
+  played();
+}
+
+/// The parts are the same on any machine, since what one outage leaves in a counter can settle a tie in the next.
+Result<> play_in_copies(SimulatedCluster& simulated, const Baseline& baseline, Survival& survival,
+                        const OutageOptions& options) {
+  std::vector<Outage>& outages = survival.outages;
+  const std::size_t parts = std::min<std::size_t>(4, outages.size());
+  const auto work = [&](std::size_t part, const SendMessage& send) {
+    options.assumptions->clear();
+    for (std::size_t position = outages.size() * part / parts; position < outages.size() * (part + 1) / parts;
+         ++position) {
+      play_outage(simulated, baseline, survival.key, outages[position], [&] {
+        send(OutageMessage{position, outages[position], std::exchange(*options.assumptions, {})}.to_string());
+      });
+    }
+  };
+  std::size_t done = 0;
+  return work_in_copies(parts, work, [&](std::string_view text) {
+    OutageMessage message = OutageMessage::parse(text);
+    outages.at(message.position) = std::move(message.outage);
+    options.assumptions->merge(message.assumptions);
+    options.progress ? options.progress(++done, outages.size()) : void();
+  });
+}
+
 }  // namespace
 
 std::size_t Survival::survived() const {
@@ -227,8 +265,8 @@ std::size_t Survival::survived() const {
       std::ranges::count_if(outages, [](const Outage& outage) { return outage.affected_workloads.empty(); }));
 }
 
-Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key,
-                             const std::function<void(std::size_t, std::size_t)>& progress) {
+Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options) {
+  constexpr std::size_t pods_worth_sharing = 10'000;
   ClusterState& cluster = simulated.state();
   Survival survival{.key = key};
   std::map<std::string, std::vector<NodeId>> domains;
@@ -244,19 +282,17 @@ Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key
     return fail("no node has the label \"{:.320}\"{}", key, did_you_mean(key, cluster.nodes().label_keys()));
   }
   const Baseline baseline(cluster);
+  survival.outages.reserve(domains.size());
   for (auto& [name, nodes] : domains) {
-    const Transaction undone(cluster.journal());
-    scaling::Fleet& fleet = simulated.autoscaling().fleet();
-    if (!key.empty()) {
-      fleet.lose(api::Selector(api::Labels{{key, name}}));
-    }
-    const std::size_t launched = fleet.launch_count();
-    Outage& outage = survival.outages.emplace_back(Outage{.name = name, .nodes = std::move(nodes)});
-    OutagePlayer(simulated, baseline, outage).play();
-    outage.new_nodes = fleet.launch_count() - launched;
-    if (progress) {
-      progress(survival.outages.size(), domains.size());
-    }
+    survival.outages.push_back({.name = name, .nodes = std::move(nodes)});
+  }
+  if (options.assumptions != nullptr && cluster.pod_count() >= pods_worth_sharing) {
+    BERTH_TRY(play_in_copies(simulated, baseline, survival, options));
+    return survival;
+  }
+  for (std::size_t done = 0; Outage & outage : survival.outages) {
+    play_outage(simulated, baseline, key, outage,
+                [&] { options.progress ? options.progress(++done, domains.size()) : void(); });
   }
   return survival;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,11 +36,17 @@ struct Survival {
   [[nodiscard]] std::size_t survived() const;
 };
 
+struct OutageOptions {
+  /// Unless the work is shared, it sees the cluster as each outage has left it.
+  std::function<void(std::size_t done, std::size_t total)> progress;
+  /// If given, copies of the process share the outages of a large cluster. It is the set to which the cluster reports
+  /// its assumptions, so that theirs get there too.
+  std::set<std::string>* assumptions = nullptr;
+};
+
 /// Loses each node in turn or, given a label's key, each of its domains, and reschedules what ran there.
 /// A lost node stays in the cluster, tainted as unreachable, as a failed one does: hard spread still counts its
-/// domain. No new node can have the value that is lost. The cluster is left as it was, but `progress` sees it as each
-/// outage has left it.
-Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key,
-                             const std::function<void(std::size_t done, std::size_t total)>& progress = {});
+/// domain. No new node can have the value that is lost. The cluster is left as it was.
+Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options = {});
 
 }  // namespace berth

@@ -1,5 +1,9 @@
 #include "api/decode/document.h"
 
+#include <cstring>
+#include <span>
+#include <utility>
+
 namespace berth::api {
 
 Document::Index Document::add(Type type, std::string_view key, std::string_view text, std::uint32_t line) {
@@ -18,6 +22,35 @@ void Document::copy(const Document& from, Index value, std::string_view key) {
     const Index added =
         add(from.type(source), source == value ? key : from.key(source), from.text(source), from.line(source));
     values_[added].extent = from.values_[source].extent;
+  }
+}
+
+Document::Index Document::append(const Document& from, Index value) {
+  const Index first = size();
+  const std::uint32_t begin = from.values_[value].offset;
+  const std::size_t end = from.end(value) < from.size() ? from.values_[from.end(value)].offset : from.text_.size();
+  values_.insert(values_.end(), from.values_.begin() + value, from.values_.begin() + from.end(value));
+  for (Value& added : std::span(values_).subspan(first)) {
+    added.offset += static_cast<std::uint32_t>(text_.size()) - begin;
+  }
+  text_.append(from.text_, begin, end - begin);
+  return first;
+}
+
+void Document::outline(Index value, std::string& out) const {
+  const std::span<const Value> inner = std::span(values_).subspan(value + 1, values_[value].extent - 1);
+  std::size_t length = out.size();
+  std::size_t needed = length;
+  for (const Value& one : inner) {
+    needed += sizeof(std::uint64_t) + one.key_size;
+  }
+  out.resize(needed);
+  for (const Value& one : inner) {
+    const std::uint64_t header =
+        (std::uint64_t{one.key_size} << 32U) | (one.extent << 3U) | std::to_underlying(one.type);
+    std::memcpy(&out[length], &header, sizeof(header));
+    std::memcpy(&out[length + sizeof(header)], &text_[one.offset], one.key_size);
+    length += sizeof(header) + one.key_size;
   }
 }
 

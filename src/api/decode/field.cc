@@ -43,14 +43,11 @@ std::size_t Field::Children::size() const {
   return count;
 }
 
-bool Field::expect(Type wanted) const {
+void Field::fail_type(Type wanted) const {
   const Type found = type();
-  if (found != wanted && found != Type::null) {
-    const bool needs_quotes = wanted == Type::string && (found == Type::number || found == Type::boolean);
-    fail(fmt::format("expected {}, found {}{}", name_of(wanted), found == Type::boolean ? "a boolean" : name_of(found),
-                     needs_quotes ? "; put it in quotes" : ""));
-  }
-  return found == wanted;
+  const bool needs_quotes = wanted == Type::string && (found == Type::number || found == Type::boolean);
+  fail(fmt::format("expected {}, found {}{}", name_of(wanted), found == Type::boolean ? "a boolean" : name_of(found),
+                   needs_quotes ? "; put it in quotes" : ""));
 }
 
 Field::Children Field::children(Type wanted) const {
@@ -58,23 +55,20 @@ Field::Children Field::children(Type wanted) const {
   return {.first = first, .last = expect(wanted) ? Iterator(reading_, document().end(index_)) : first};
 }
 
-Field Field::operator[](std::string_view name) const {
+Field Field::member(std::string_view name) const {
   Field found = *this;
-  if (!missing_.empty()) {
-    return found;
-  }
   found.missing_ = name;
   if (expect(Type::object)) {
-    for (Document::Index member = index_ + 1; member < document().end(index_); member = document().end(member)) {
-      if (document().key(member) == name) {
-        found = Field(*reading_, member);
+    const Document& all = document();
+    for (Document::Index child = index_ + 1, end = all.end(index_); child < end; child = all.end(child)) {
+      if (const std::string_view key = all.key(child);
+          key.size() == name.size() && (key.empty() || key.front() == name.front()) && key == name) {
+        found = Field(*reading_, child);
       }
     }
   }
   return found;
 }
-
-std::string_view Field::text() const { return expect(Type::string) ? document().text(index_) : std::string_view(); }
 
 std::vector<std::string> Field::strings() const {
   return list([](const Field& item) { return item.string(); });
@@ -114,13 +108,12 @@ void Field::allow(std::span<const std::string_view> known) const {
   if (!is_applied()) {
     return;
   }
-  for (const Field member : members()) {
-    if (std::ranges::find(known, member.key()) != known.end()) {
+  for (const Field one : members()) {
+    if (std::ranges::find(known, one.key()) != known.end()) {
       continue;
     }
-    const std::string hint = did_you_mean(member.key(), known);
-    member.fail("unknown field" +
-                (hint.empty() ? fmt::format("; the fields here are {}", fmt::join(known, ", ")) : hint));
+    const std::string hint = did_you_mean(one.key(), known);
+    one.fail("unknown field" + (hint.empty() ? fmt::format("; the fields here are {}", fmt::join(known, ", ")) : hint));
   }
 }
 
@@ -130,9 +123,9 @@ void Field::understand(Names known) const {
     return;
   }
   // Not by members(), which would have a snapshot keep them all.
-  for (Document::Index member = index_ + 1; member < document().end(index_); member = document().end(member)) {
-    if (std::ranges::find(known, document().key(member)) == known.end() && document().type(member) != Type::null) {
-      Field(*reading_, member).fail_as_unknown("unknown field");
+  for (Document::Index child = index_ + 1; child < document().end(index_); child = document().end(child)) {
+    if (std::ranges::find(known, document().key(child)) == known.end() && document().type(child) != Type::null) {
+      Field(*reading_, child).fail_as_unknown("unknown field");
     }
   }
 }

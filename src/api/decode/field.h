@@ -98,14 +98,16 @@ class Field {
   [[nodiscard]] bool is_applied() const { return reading_->validation != FieldValidation::stored; }
 
   /// Of two members with one name the last stands, as with kubectl. `name` must outlive the result.
-  Field operator[](std::string_view name) const;
+  Field operator[](std::string_view name) const { return missing_.empty() ? member(name) : *this; }
   [[nodiscard]] Children members() const { return children(Document::Type::object); }
   [[nodiscard]] Children items() const { return children(Document::Type::array); }
   /// It looks at the first, so that a snapshot gives the same answer.
   [[nodiscard]] bool has_items() const { return !items().empty() && *items().begin(); }
 
   /// Valid while the document is.
-  [[nodiscard]] std::string_view text() const;
+  [[nodiscard]] std::string_view text() const {
+    return expect(Document::Type::string) ? document().text(index_) : std::string_view();
+  }
   [[nodiscard]] std::string string() const { return std::string(text()); }
   [[nodiscard]] std::vector<std::string> strings() const;
   /// The spelling of a string or a number.
@@ -168,7 +170,17 @@ class Field {
   void object_to(std::string cause) const { reading_->objections.push_back(field_error(std::move(cause))); }
 
  private:
-  [[nodiscard]] bool expect(Document::Type wanted) const;
+  friend class MemoKeys;
+
+  [[nodiscard]] bool expect(Document::Type wanted) const {
+    const Document::Type found = type();
+    if (found != wanted && found != Document::Type::null) [[unlikely]] {
+      fail_type(wanted);
+    }
+    return found == wanted;
+  }
+  void fail_type(Document::Type wanted) const;
+  [[nodiscard]] Field member(std::string_view name) const;
   [[nodiscard]] Children children(Document::Type wanted) const;
   void fail_as_unknown(std::string cause) const;
   void fail_choice(std::span<const std::string_view> names) const;

@@ -38,14 +38,21 @@ Owner decode_owner(const Field& references) {
 }
 
 Object decode_pod(const Field& object, Meta meta, Pool& pool) {
+  std::string version = object["metadata"]["resourceVersion"].string();
+  Pool::PodParts parts = pool.pod_parts(object, [&pool](const Field& pod) {
+    return Pool::PodParts{.spec = pool.specs(decode_pod_spec(pod, pool)),
+                          .eviction_blockers = decode_eviction_blockers(pod),
+                          .deletion_cost = decode_deletion_cost(pod["metadata"]["annotations"]),
+                          .held_gpus = Shared(decode_held_gpus(pod["metadata"]["annotations"]))};
+  });
   return Pod{.meta = std::move(meta),
-             .version = object["metadata"]["resourceVersion"].string(),
-             .spec = pool.specs(decode_pod_spec(object, pool)),
+             .version = std::move(version),
+             .spec = std::move(parts.spec),
              .node_name = object["spec"]["nodeName"].string(),
              .status = decode_pod_status(object["status"]),
-             .eviction_blockers = decode_eviction_blockers(object),
-             .deletion_cost = decode_deletion_cost(object["metadata"]["annotations"]),
-             .held_gpus = Shared(decode_held_gpus(object["metadata"]["annotations"]))};
+             .eviction_blockers = parts.eviction_blockers,
+             .deletion_cost = parts.deletion_cost,
+             .held_gpus = std::move(parts.held_gpus)};
 }
 
 Object decode_node(const Field& object, Meta meta, Pool& pool) {
@@ -229,14 +236,19 @@ Meta decode_meta(const Field& object, const Kind& kind, std::string_view default
   const bool is_generated = metadata["name"].text().empty() && !metadata["generateName"].text().empty();
   const std::string_view namespace_name =
       metadata["namespace"].text().empty() ? default_namespace : metadata["namespace"].text();
-  return {.name = is_generated ? "" : metadata["name"].required().string(),
-          .namespace_name = std::string(kind.namespaced ? namespace_name : ""),
-          .uid = metadata["uid"].string(),
-          .labels = pool.labels(decode_labels(metadata["labels"])),
-          .owner = pool.owners(decode_owner(metadata["ownerReferences"])),
-          .created = decode_time(metadata["creationTimestamp"]),
-          .terminating = decode_time(metadata["deletionTimestamp"]) != not_yet,
-          .hook = object.is_applied() || !metadata["uid"] ? decode_hook(metadata["annotations"]) : Hook::none};
+  Meta meta{.name = is_generated ? "" : metadata["name"].required().string(),
+            .namespace_name = std::string(kind.namespaced ? namespace_name : ""),
+            .uid = metadata["uid"].string()};
+  const auto labels_and_owner = [&pool](const Field& field) {
+    Shared<Labels> labels = pool.labels(decode_labels(field["labels"]));
+    return std::pair(std::move(labels), pool.owners(decode_owner(field["ownerReferences"])));
+  };
+  std::tie(meta.labels, meta.owner) =
+      kind.name == "Pod" ? pool.pod_labels_and_owners(metadata, labels_and_owner) : labels_and_owner(metadata);
+  meta.created = decode_time(metadata["creationTimestamp"]);
+  meta.terminating = decode_time(metadata["deletionTimestamp"]) != not_yet;
+  meta.hook = object.is_applied() || !metadata["uid"] ? decode_hook(metadata["annotations"]) : Hook::none;
+  return meta;
 }
 
 Object decode(const Field& object, const Kind& kind, std::string_view default_namespace, Pool& pool) {

@@ -81,6 +81,9 @@ NodeTerm decode_topology_term(const Field& term) {
 PodVolumes decode_pod_volumes(const Field& field) {
   PodVolumes volumes;
   for (const Field item : field.items()) {
+    if (item["projected"] && !item.is_applied()) {
+      continue;  // That of the service account has another name in each replica, which would keep them from a Memo.
+    }
     PodVolume volume{.name = item["name"].string(), .disk = decode_in_tree_disk(item, {})};
     if (const Field claim = item["persistentVolumeClaim"]) {
       volume.claim = claim["claimName"].required().string();

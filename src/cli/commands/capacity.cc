@@ -5,7 +5,7 @@
 namespace berth::cli {
 
 Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most) {
-  const auto opened = Workspace::open(options);
+  const auto opened = Workspace::open_until_exit(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
@@ -15,7 +15,9 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
   BERTH_TRY(subject);
   const ClusterState& cluster = workspace.cluster().state();
-  const auto answer = find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
+  const auto answer = with_progress("placing copies", [&] {
+    return find_capacity(workspace.cluster(), workspace.scheduler(), *subject, most.value_or(most_copies));
+  });
   BERTH_TRY(answer);
   workspace.leave_to_queues();
   command_input.timings.end_stage("count");

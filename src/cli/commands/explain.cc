@@ -99,7 +99,7 @@ Result<Outcome> explain_a_node(const OfflineOptions& options, const std::string&
   if (options.output == "html") {
     return fail("a node is explained in a table or in JSON");
   }
-  const auto opened = Workspace::open(options, {.needs_budgets_after_plan = true});
+  const auto opened = Workspace::open_until_exit(options, {.needs_budgets_after_plan = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   workspace.plan();
@@ -151,7 +151,9 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
       return explain_placed(workspace, workload, pods);
     }
   }
-  examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
+  with_progress("trying fixes", [&] {
+    examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
+  });
   command_input.timings.end_stage("explain");
   if (command_input.options.output == "html") {
     report::write_page(command_input.page(), cases, plan.shortfalls, workspace.scene());
@@ -173,7 +175,7 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
       parts.size() == 2 && (parts[0] == "node" || parts[0] == "nodes" || parts[0] == "no")) {
     return explain_a_node(options, parts[1]);
   }
-  const auto opened = Workspace::open(options);
+  const auto opened = Workspace::open_until_exit(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   if (name.empty() || !options.what_if.empty()) {

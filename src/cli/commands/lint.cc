@@ -33,11 +33,13 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
     BERTH_TRY(check_lists((*command_input)->input, workspace.scheduler().profiles()));
   }
   BERTH_TRY((*command_input)->flush_warnings());
-  const berth::lint::Report result = berth::lint::review({.inventory = inventory,
-                                                          .scheduler = workspace.scheduler(),
-                                                          .cluster = has_nodes ? &workspace.cluster() : nullptr,
-                                                          .profile_origins = profile_origins},
-                                                         *settings);
+  const berth::lint::Report result = with_progress("checking the rules", [&] {
+    return berth::lint::review({.inventory = inventory,
+                                .scheduler = workspace.scheduler(),
+                                .cluster = has_nodes ? &workspace.cluster() : nullptr,
+                                .profile_origins = profile_origins},
+                               *settings);
+  });
   (*command_input)->timings.end_stage("lint");
   if (options.output == "json") {
     report::write_json((*command_input)->page(), result);

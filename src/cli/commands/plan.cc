@@ -55,7 +55,7 @@ Result<Outcome> plan(const OfflineOptions& options) {
   if (!options.compared_config.empty()) {
     return compare(options);
   }
-  const auto opened = Workspace::open(options);
+  const auto opened = Workspace::open_until_exit(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   const ClusterState& cluster = workspace.cluster().state();

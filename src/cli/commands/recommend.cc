@@ -8,7 +8,7 @@ Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions&
   if (!usage.is_asked()) {
     return fail("there is no usage to go by; give --prometheus, or saved answers with --cpu-usage and --memory-usage");
   }
-  const auto opened = Workspace::open(options, usage.watching({.needs_nodes = false}));
+  const auto opened = Workspace::open_until_exit(options, usage.watching({.needs_nodes = false}));
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   workspace.plan();

@@ -27,7 +27,7 @@ void warn_of_idle(std::span<const api::Autoscaler> autoscalers, const simulation
 Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_file) {
   const Result<api::Document> document = read_document(load_file);
   BERTH_TRY(document);
-  const auto opened = Workspace::open(options, {.needs_vertical_autoscalers = true});
+  const auto opened = Workspace::open_until_exit(options, {.needs_vertical_autoscalers = true});
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();

@@ -19,7 +19,7 @@ std::string label_key(const ClusterState& cluster, const std::string& by) {
 }  // namespace
 
 Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
-  const auto opened = Workspace::open(options);
+  const auto opened = Workspace::open_until_exit(options);
   BERTH_TRY(opened);
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
@@ -37,7 +37,8 @@ Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
   const Result<Survival> survival = [&] {
     ProgressBar bar("outages");
     return try_outages(workspace.cluster(), label_key(cluster, by),
-                       [&](std::size_t done, std::size_t total) { bar.show(done, total); });
+                       {.progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); },
+                        .assumptions = &command_input.input.assumptions});
   }();
   BERTH_TRY(survival);
   command_input.timings.end_stage("survive");

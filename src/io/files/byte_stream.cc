@@ -28,10 +28,13 @@ Result<ByteStream> ByteStream::open(const std::string& path) {
     return unreadable(path);
   }
   std::error_code not_regular;
-  if (const std::uintmax_t size = std::filesystem::file_size(path, not_regular); !not_regular && size > most_bytes) {
+  const std::uintmax_t size = std::filesystem::file_size(path, not_regular);
+  if (!not_regular && size > most_bytes) {
     return too_large(path);
   }
-  return ByteStream(path, std::move(file));
+  ByteStream stream(path, std::move(file));
+  stream.size_ = not_regular ? 0 : size;
+  return stream;
 }
 
 ByteStream ByteStream::of_text(std::string name, std::string_view text) {

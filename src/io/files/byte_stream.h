@@ -24,6 +24,9 @@ class ByteStream {
   /// As errors show it.
   [[nodiscard]] const std::string& name() const { return name_; }
 
+  /// Zero for anything but a regular file.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
   /// The bytes at hand, which are at least `wanted` unless the stream ends first. Empty at its end or after an error.
   std::string_view peek(std::size_t wanted = 1);
   void consume(std::size_t count) { position_ += count; }
@@ -39,6 +42,7 @@ class ByteStream {
   File file_;
   std::string buffer_;
   std::size_t position_ = 0;
+  std::uint64_t size_ = 0;
   std::uint64_t total_ = 0;
   Result<> status_;
 };

@@ -3,6 +3,7 @@
 #include "api/decode/field.h"
 #include "io/files/json_reader.h"
 #include "io/files/not_manifests.h"
+#include "io/files/read_ahead.h"
 #include "io/files/yaml_reader.h"
 
 namespace berth {
@@ -17,13 +18,17 @@ Result<> read_documents(ByteStream& stream, const DocumentSink& sink) {
   if (const std::string cause = diagnose_start(stream.peek(glance).substr(0, glance)); !cause.empty()) {
     return fail("{}: {}", stream.name(), cause);
   }
-  // libyaml is ten times slower on JSON and rejects some of it, so JSON at the head of a stream is read as such.
-  std::uint32_t line = 1;
-  Result<> result = read_json(stream, line, sink);
-  if (result) {
-    result = read_yaml(stream, line, sink);
-  }
-  return stream.status() ? result : stream.status();
+  const auto read = [&](const DocumentSink& into) {
+    // libyaml is ten times slower on JSON and rejects some of it, so JSON at the head of a stream is read as such.
+    std::uint32_t line = 1;
+    Result<> result = read_json(stream, line, into);
+    if (result) {
+      result = read_yaml(stream, line, into);
+    }
+    return stream.status() ? result : stream.status();
+  };
+  constexpr std::uint64_t worth_a_thread = std::uint64_t{1} << 20U;
+  return stream.size() >= worth_a_thread ? read_ahead(read, sink) : read(sink);
 }
 
 Result<api::Document> read_document(const std::string& path) {

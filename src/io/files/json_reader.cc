@@ -1,6 +1,7 @@
 #include "io/files/json_reader.h"
 
 #include <algorithm>
+#include <array>
 
 #include "api/decode/field.h"
 #include "api/decode/json_parser.h"
@@ -10,6 +11,39 @@ namespace {
 
 constexpr std::string_view blanks = " \t\r\n";
 constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+constexpr auto may_matter = [] {
+  std::array<bool, 256> table{};
+  for (const char byte : std::string_view("\"\\{}[]\n")) {
+    table.at(static_cast<unsigned char>(byte)) = true;
+  }
+  return table;
+}();
+
+struct Quoting {
+  bool is_in_string = false;
+  bool is_escaped = false;
+
+  /// Whether the next byte is part of a string.
+  bool takes(char byte) {
+    if (!is_in_string) {
+      is_in_string = byte == '"';
+      return is_in_string;
+    }
+    is_in_string = is_escaped || byte != '"';
+    is_escaped = !is_escaped && byte == '\\';
+    return true;
+  }
+};
+
+/// Counts a byte that is in no string towards `depth`. See JsonReader::copy().
+bool ends_copy(char byte, std::size_t& depth, bool at_lists) {
+  if (byte == '{' || byte == '[') {
+    ++depth;
+    return depth > api::limits::nesting || (at_lists && depth == 2 && byte == '[');
+  }
+  return (byte == '}' || byte == ']') && --depth == 0;
+}
 
 /// Cuts a stream into its top-level objects and their items, by brackets alone. The parser judges all the rest.
 class JsonReader {
@@ -96,8 +130,7 @@ class JsonReader {
   /// Moves bytes to `text` until the brackets, of which `depth` are open, have all closed. It stops early, with one
   /// still open, after a bracket that opens a list in a top-level object, if `at_lists`.
   Result<> copy(std::string& text, std::size_t& depth, bool at_lists) {
-    bool in_string = false;
-    bool escaped = false;
+    Quoting quoting;
     for (bool done = false; !done;) {
       const std::string_view bytes = stream_.peek();
       if (bytes.empty()) {
@@ -108,18 +141,12 @@ class JsonReader {
       std::size_t count = 0;
       while (count < bytes.size() && !done) {
         const char byte = bytes[count++];
-        line_ += byte == '\n' ? 1 : 0;
-        if (in_string) {
-          in_string = escaped || byte != '"';
-          escaped = !escaped && byte == '\\';
-        } else if (byte == '"') {
-          in_string = true;
-        } else if (byte == '{' || byte == '[') {
-          ++depth;
-          done = depth > api::limits::nesting || (at_lists && depth == 2 && byte == '[');
-        } else if (byte == '}' || byte == ']') {
-          done = --depth == 0;
+        if (!may_matter[static_cast<unsigned char>(byte)]) {
+          quoting.is_escaped = false;
+          continue;
         }
+        line_ += byte == '\n' ? 1 : 0;
+        done = !quoting.takes(byte) && ends_copy(byte, depth, at_lists);
       }
       text.append(bytes.substr(0, count));
       stream_.consume(count);

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "api/decode/json_parser.h"
@@ -28,9 +29,17 @@ struct Decoder {
   api::Pool& pool;
   api::JsonParser parser;
   api::Document document;
+  /// The kinds to ask for in protobuf. One leaves when the server sends a field of it that berth does not know.
+  std::set<std::string_view> in_protobuf{"Node", "Pod"};
 
   StoredObject decode(const api::Kind& kind, api::Document::Index value);
+  /// For a request that lists or watches the kind.
+  [[nodiscard]] std::vector<std::string> headers_for(const api::Kind& kind) const;
+  void give_up_protobuf(std::string_view kind);
 };
+
+/// A refusal that is in protobuf, as it would be in JSON.
+HttpResponse in_json(HttpResponse refusal);
 
 /// Selectors, as the API server takes them.
 struct ListFilter {

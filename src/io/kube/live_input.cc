@@ -1,22 +1,43 @@
 #include "io/kube/live_input.h"
 
 #include "api/autoscaler.h"
+#include "api/decode/answer.h"
 #include "io/kube/lister.h"
 #include "io/kube/server_version.h"
 
 namespace berth {
 namespace {
 
+using Versions = std::set<std::string, std::less<>>;
+
+/// Of all groups but the core. Most kinds that berth reads are in none, and this spares asking for each. Nothing if
+/// the server does not say.
+std::optional<Versions> served_versions(ApiClient& client) {
+  const HttpResponse response = client.call({.path = "/apis"});
+  Answer answer(response.body);
+  Versions versions;
+  for (const api::Field group : answer["groups"].required().items()) {
+    for (const api::Field version : group["versions"].items()) {
+      versions.insert(version["groupVersion"].string());
+    }
+  }
+  return response.ok() && answer.is_sound() ? std::optional(std::move(versions)) : std::nullopt;
+}
+
 class ClusterReader {
  public:
   ClusterReader(ApiClient& client, api::Pool& pool, api::Input& input)
-      : client_(client), decoder_{.pool = pool}, input_(input) {}
+      : client_(client), decoder_{.pool = pool}, input_(input), served_(served_versions(client)) {}
 
   Result<> read(const api::Kind& kind) { return read(kind, kind); }
 
  private:
   /// `kind` is `registered` in one of its versions.
   Result<> read(const api::Kind& kind, const api::Kind& registered) {
+    if (kind.provider != api::Kind::Provider::kubernetes && kind.api_version != "v1" && served_ &&
+        !served_->contains(kind.api_version)) {
+      return kind.older_versions.empty() ? Result<>() : read(kind.older(), registered);
+    }
     std::optional<ListOutcome> outcome;
     list_all(
         client_, decoder_, kind, [&](api::Document::Index item) { take(kind, item); },
@@ -78,15 +99,18 @@ class ClusterReader {
   ApiClient& client_;
   Decoder decoder_;
   api::Input& input_;
+  std::optional<Versions> served_;
   api::Origin origin_{.source = std::make_shared<const std::string>("<cluster>"), .line = 1};
   Result<> understood_;
 };
 
 }  // namespace
 
-Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input) {
+Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input,
+                      const std::function<void()>& authenticated) {
   ApiClient client(access);
   BERTH_TRY(client.authenticate());
+  authenticated ? authenticated() : void();
   ClusterReader reader(client, pool, input);
   for (const api::Kind* kind : kinds.all()) {
     BERTH_TRY(kind->resource.empty() ? Result<>() : reader.read(*kind));

@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "io/kube/protobuf_reader.h"
+
 namespace berth {
 
 using namespace std::chrono_literals;
@@ -17,7 +19,7 @@ void Reflector::report(StoredObject stored) {
 
 void Reflector::try_again(std::string_view verb, const HttpResponse& response) {
   if (!response.ok()) {
-    spdlog::warn("cannot {} {} at {}: {}", verb, kind_.resource, client_.server(), describe_failure(response));
+    spdlog::warn("cannot {} {} at {}: {}", verb, kind_.resource, client_.server(), describe_failure(in_json(response)));
   }
   client_.retry(response, failures_++, [this, number = lists_] {
     if (number == lists_) {
@@ -127,10 +129,11 @@ void Reflector::report_vanished() {
 
 void Reflector::watch() {
   const auto duration = std::chrono::duration_cast<std::chrono::seconds>(client_.jittered(5min, 1));
-  unfinished_line_.clear();
+  unread_.clear();
   HttpRequest request{
       .path = fmt::format("{}watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
                           collection_url(served_, {.with_failed_pods = true}), duration.count(), url_escape(version_)),
+      .headers = decoder_.headers_for(served_),
       .timeout = duration + 30s,
       .is_bulky = true,
       .on_data = [this, number = lists_](std::string_view bytes) { return number == lists_ && take_bytes(bytes); }};
@@ -149,24 +152,45 @@ void Reflector::watch() {
 }
 
 bool Reflector::take_bytes(std::string_view bytes) {
-  for (std::size_t end = bytes.find('\n'); end != std::string_view::npos; end = bytes.find('\n')) {
-    unfinished_line_ += bytes.substr(0, end);
-    bytes.remove_prefix(end + 1);
-    if (!take_event(unfinished_line_)) {
-      version_.clear();
+  unread_ += bytes;
+  // The length of a frame starts with a smaller byte than any line of JSON.
+  const bool is_framed = !unread_.empty() && static_cast<unsigned char>(unread_.front()) < '\t';
+  std::string_view rest = unread_;
+  if (is_framed ? !take_frames(rest) : bytes.contains('\n') && !take_lines(rest)) {
+    version_.clear();
+    return false;
+  }
+  unread_.erase(0, unread_.size() - rest.size());
+  return unread_.size() <= api::limits::object_bytes;
+}
+
+bool Reflector::take_lines(std::string_view& rest) {
+  for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+    if (!decoder_.parser.parse(rest.substr(0, end), 1, decoder_.document) || !take_event()) {
       return false;
     }
-    unfinished_line_.clear();
+    rest.remove_prefix(end + 1);
   }
-  unfinished_line_ += bytes;
-  return unfinished_line_.size() <= api::limits::object_bytes;
+  return true;
+}
+
+bool Reflector::take_frames(std::string_view& rest) {
+  for (auto length = protobuf::frame_length(rest); length && rest.size() >= protobuf::frame_header + *length;
+       length = protobuf::frame_length(rest)) {
+    if (!protobuf::read_event(rest.substr(protobuf::frame_header, *length), decoder_.document)) {
+      decoder_.give_up_protobuf(kind_.name);
+      return false;
+    }
+    if (!take_event()) {
+      return false;
+    }
+    rest.remove_prefix(protobuf::frame_header + *length);
+  }
+  return true;
 }
 
 // False for an error, which is nearly always that the point to resume from is too old. A fresh list cures them all.
-bool Reflector::take_event(std::string_view line) {
-  if (!decoder_.parser.parse(line, 1, decoder_.document)) {
-    return false;
-  }
+bool Reflector::take_event() {
   api::DecodeContext reading{.document = decoder_.document};
   const std::string_view type = reading.object()["type"].text();
   const api::Field object = reading.object()["object"];

@@ -38,7 +38,10 @@ class Reflector {
   void report_vanished();
   void watch();
   bool take_bytes(std::string_view bytes);
-  bool take_event(std::string_view line);
+  bool take_lines(std::string_view& rest);
+  bool take_frames(std::string_view& rest);
+  /// The one in the decoder's document.
+  bool take_event();
   void report(StoredObject stored);
   void try_again(std::string_view verb, const HttpResponse& response);
 
@@ -48,8 +51,8 @@ class Reflector {
   api::Kind served_ = kind_;  ///< In the version that the cluster has. Each list looks for the latest anew.
   std::function<void(StoredObject)> changed_;
   std::function<void(bool)> listed_;
-  std::string version_;  ///< Where to resume. Empty when a list is needed.
-  std::string unfinished_line_;
+  std::string version_;             ///< Where to resume. Empty when a list is needed.
+  std::string unread_;              ///< Of the watch: the start of an event.
   StringMap<std::uint32_t> known_;  ///< Each object, with the number of the last list that it was seen in or after.
   std::uint32_t lists_ = 0;         ///< Requests that were made before the last list began are ignored.
   unsigned failures_ = 0;

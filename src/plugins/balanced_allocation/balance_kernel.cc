@@ -66,9 +66,10 @@ HWY_NOINLINE void score_exactly(std::span<const Allocation> allocations, std::si
   }
 }
 
-/// False if an estimate is too close to call.
-HWY_INLINE bool estimate_pair(const Estimate& a, const Estimate& b, std::size_t node, std::uint8_t* scores) {
-  const Tag<float> d;
+/// Returns the lanes in which an estimate is too close to call.
+template <typename D>
+HWY_INLINE hn::Mask<D> estimate_pair(D d, const Estimate& a, const Estimate& b, std::size_t node,
+                                     std::uint8_t* scores) {
   const auto full = hn::Set(d, 100);
   const auto a_per_unit = hn::LoadU(d, a.percent_per_unit + node);
   const auto b_per_unit = hn::LoadU(d, b.percent_per_unit + node);
@@ -79,7 +80,7 @@ HWY_INLINE bool estimate_pair(const Estimate& a, const Estimate& b, std::size_t 
   const auto has_both = hn::Gt(hn::Min(a_per_unit, b_per_unit), hn::Zero(d));
   const auto deviation = hn::IfThenElseZero(has_both, hn::Mul(hn::Abs(hn::Sub(a_used, b_used)), hn::Set(d, 0.5F)));
   store_scores(d, hn::Sub(full, deviation), scores + node);
-  return hn::AllFalse(d, hn::And(has_both, is_near_whole(d, deviation)));
+  return hn::And(has_both, is_near_whole(d, deviation));
 }
 
 void score_balance(std::span<const Allocation> allocations, Blocks blocks, std::span<std::uint8_t> scores) {
@@ -91,15 +92,10 @@ void score_balance(std::span<const Allocation> allocations, Blocks blocks, std::
   }
   const Estimate first(allocations[0]);
   const Estimate second(allocations[1]);
-  for (const std::size_t block : blocks) {
-    bool is_sure = true;
-    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(Tag<float>())) {
-      is_sure = estimate_pair(first, second, (block * block_size) + lane, scores.data()) && is_sure;
-    }
-    if (!is_sure) {
-      score_exactly(allocations, block, scores.data());
-    }
-  }
+  estimate_or_work_out(
+      blocks, scores.size(),
+      [=](auto d, std::size_t node) HWY_ATTR { return estimate_pair(d, first, second, node, scores.data()); },
+      [=](std::size_t block) HWY_ATTR { score_exactly(allocations, block, scores.data()); });
 }
 
 }  // namespace berth::kernels::HWY_NAMESPACE

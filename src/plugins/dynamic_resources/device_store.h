@@ -35,6 +35,8 @@ class DeviceStore final : public StateExtension {
     bool operator==(const Shares&) const = default;
   };
 
+  static constexpr std::uint64_t first_version = 1;
+
   explicit DeviceStore(ClusterState& cluster) : cluster_(cluster) {}
 
   [[nodiscard]] const api::Features& features() const { return cluster_.features(); }
@@ -112,7 +114,7 @@ class DeviceStore final : public StateExtension {
   StringMap<Shares> shares_;                             ///< By device.
   StringMap<std::vector<std::string>> extended_claims_;  ///< By the key of the pod that owns them.
   std::array<std::uint64_t, buckets> revisions_{};
-  std::uint64_t version_ = 1;
+  std::uint64_t version_ = first_version;
   /// A simulation has no controller, so claims are made from templates here, and freed when their pods leave.
   bool plays_controller_ = false;
 };

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "framework/profile.h"
+#include "plugins/dynamic_resources/device_chooser.h"
+
 namespace berth::plugins::devices {
 namespace {
 
@@ -17,6 +20,22 @@ std::size_t preference_of(const api::ResourceClaim& claim) {
     sum += preference_for(*claim.wishes, option);
   }
   return sum;
+}
+
+/// Nothing unless one of the profile's scorers has a preference.
+std::optional<NodeDevices> in_preferred_order(const CycleState& cycle, NodeId node, const NodeDevices& stock) {
+  for (const Enabled<ScorePlugin>& scorer : cycle.profile->score) {
+    auto* chooser = dynamic_cast<DeviceChooser*>(scorer.plugin);
+    if (const auto ranked = chooser != nullptr ? chooser->rank_devices(cycle, node) : std::vector<const api::Device*>();
+        !ranked.empty()) {
+      NodeDevices sorted = stock;
+      std::ranges::stable_sort(sorted.offers, {}, [&](const Offer& offer) {
+        return std::pair(offer.pool, std::ranges::find(ranked, offer.device));
+      });
+      return sorted;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -175,6 +194,12 @@ std::optional<PodClaims::Settlement> PodClaims::settle(const CycleState& cycle, 
   const api::Meta& pod = cycle.pod.object.meta;
   Settlement settlement{.newly_allocated = group.open.size(), .mappings = group.extended.mappings};
   std::vector<api::Allocation> allocations = search.allocations(cycle.cluster.nodes().name(node));
+  if (const std::optional<NodeDevices> sorted = in_preferred_order(cycle, node, inventory_.of(node))) {
+    if (Search better(group.survey->order, group.open, *sorted, devices_of(cycle.cluster));
+        better.run() == Search::Outcome::found && better.preference() == search.preference()) {
+      allocations = better.allocations(cycle.cluster.nodes().name(node));
+    }
+  }
   for (std::size_t position = 0; position < allocations.size(); ++position) {
     const auto& [key, wishes] = group.open[position];
     const auto* stored = devices_of(cycle.cluster).find<api::ResourceClaim>(key);

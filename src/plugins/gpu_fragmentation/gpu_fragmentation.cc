@@ -1,13 +1,14 @@
 #include <limits>
 
 #include "base/slot_cache.h"
+#include "plugins/dynamic_resources/device_chooser.h"
 #include "plugins/gpu_fragmentation/pod_mix.h"
 #include "plugins/registry.h"
 
 namespace berth::plugins {
 namespace {
 
-class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
+class GpuFragmentation final : public ScorePlugin, public ReservePlugin, public devices::DeviceChooser {
  public:
   explicit GpuFragmentation(ClusterState& cluster)
       : cluster_(cluster), ledger_(cluster.extend<gpus::GpuLedger>()), mix_(cluster.extend<gpus::PodMix>()) {
@@ -18,9 +19,8 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
 
   Scores score(const CycleState& cycle, const NodeSet& feasible) override {
     const std::uint64_t version = mix_.refresh();
-    gpus::GpuPod pod = gpus::GpuPod::of(cycle.shape, cluster_.resources());
-    pod.node_rules = {};
-    pod.tolerations = {};
+    const gpus::GpuPod pod = needs_of(cycle);
+    has_claimed_ = ledger_.claimed().version() != 0;
     auto [costs, hit] = costs_.lookup(pod, version);
     if (!hit) {
       costs.clear();
@@ -33,7 +33,7 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
     double least = std::numeric_limits<double>::max();
     double most = std::numeric_limits<double>::lowest();
     for (const NodeId node : feasible) {
-      const double cost = costs[index(node)].at(cluster_.revision(node), [&] { return cost_on(node, pod); });
+      const double cost = costs[index(node)].at(revision_of(node), [&] { return cost_on(node, pod); });
       least = std::min(least, cost);
       most = std::max(most, cost);
     }
@@ -62,6 +62,30 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
     return std::nullopt;
   }
 
+  std::vector<const api::Device*> rank_devices(const CycleState& cycle, NodeId node) override {
+    const gpus::GpuRequests requests = needs_of(cycle).requests;
+    if (requests.empty() || !ledger_.any_on(node).serves(gpus::GpuRequest::Style::claim)) {
+      return {};
+    }
+    mix_.refresh();
+    gpus::FreeRoom room = room_on(node);
+    if (!cycle.pod.node) {  // It is only being explained.
+      room.cpu -= demand_for(cycle.shape.demands, resource::cpu).asked;
+      room.memory -= demand_for(cycle.shape.demands, resource::memory).asked;
+    }
+    std::vector<Choice> choices;
+    for (std::size_t device = 0; device < room.devices.size(); ++device) {
+      if (room.devices[device].fits(requests.front())) {
+        choices.push_back(try_device(room, device, requests.front()));
+      }
+    }
+    std::ranges::sort(choices);
+    std::vector<const api::Device*> ranked(choices.size());
+    std::ranges::transform(choices, ranked.begin(),
+                           [&](const Choice& one) { return ledger_.claimed().sources_on(node)[one.device].device; });
+    return ranked;
+  }
+
  private:
   /// A figure for one node, until that changes.
   struct Kept {
@@ -82,23 +106,41 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
     auto operator<=>(const Choice&) const = default;
   };
 
+  /// What the pod would take of any node.
+  [[nodiscard]] gpus::GpuPod needs_of(const CycleState& cycle) const {
+    gpus::GpuPod pod = gpus::GpuPod::of(cycle.shape, cluster_.resources());
+    pod.add(ledger_.claimed().wish_of(cycle.pod.object, gpus::ClaimedGpus::Claims::unallocated));
+    return {.cpu = pod.cpu, .memory = pod.memory, .requests = std::move(pod.requests)};
+  }
+
+  [[nodiscard]] std::uint64_t revision_of(NodeId node) const {
+    return cluster_.revision(node) + (has_claimed_ ? ledger_.claimed().revision(node) : 0);
+  }
+
   [[nodiscard]] gpus::FreeRoom room_on(NodeId node) const {
     return {.node = node,
             .cpu = cluster_.resources()[resource::cpu].free[index(node)],
             .memory = cluster_.resources()[resource::memory].free[index(node)],
-            .devices = ledger_.on(node).devices};
+            .devices = ledger_.any_on(node).devices};
   }
 
-  /// For a part of one device. The room is left as it was.
+  /// The room is left as it was.
+  Choice try_device(gpus::FreeRoom& room, std::size_t device, const gpus::GpuRequest& request) const {
+    gpus::Gpu& gpu = room.devices[device];
+    const double idle = gpu.idle();
+    gpu.take(request, 1);
+    const double waste = mix_.waste(room);
+    gpu.take(request, -1);
+    return {.waste = waste, .idle = idle, .device = device};
+  }
+
+  /// For a part of one device.
   std::optional<Choice> best_device(gpus::FreeRoom& room, const gpus::GpuRequest& request) const {
     std::optional<Choice> best;
     for (std::size_t device = 0; device < room.devices.size(); ++device) {
-      gpus::Gpu& gpu = room.devices[device];
+      const gpus::Gpu& gpu = room.devices[device];
       if (gpu.fits(request) && std::ranges::find(room.devices, gpu) == &gpu) {
-        const double idle = gpu.idle();
-        gpu.take(request, 1);
-        const Choice choice{.waste = mix_.waste(room), .idle = idle, .device = device};
-        gpu.take(request, -1);
+        const Choice choice = try_device(room, device, request);
         best = !best || choice < *best ? choice : best;
       }
     }
@@ -108,11 +150,11 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
   /// How much more the node wastes with the pod on it. Of two that tie, the one with less idle GPU costs less.
   double cost_on(NodeId node, const gpus::GpuPod& pod) {
     constexpr double tie_break = 1e-5;
-    if (ledger_.on(node).devices.empty()) {
+    if (ledger_.any_on(node).devices.empty()) {
       return 0;
     }
     gpus::FreeRoom room = room_on(node);
-    const double before = wastes_[index(node)].at(cluster_.revision(node), [&] { return mix_.waste(room); });
+    const double before = wastes_[index(node)].at(revision_of(node), [&] { return mix_.waste(room); });
     double idle = 0;
     std::ranges::for_each(room.devices, [&](const gpus::Gpu& gpu) { idle += gpu.idle(); });
     room.cpu -= pod.cpu;
@@ -128,6 +170,7 @@ class GpuFragmentation final : public ScorePlugin, public ReservePlugin {
   ClusterState& cluster_;
   gpus::GpuLedger& ledger_;
   gpus::PodMix& mix_;
+  bool has_claimed_ = false;
   std::uint64_t version_ = 0;
   std::vector<Kept> wastes_;
   SlotCache<gpus::GpuPod, std::vector<Kept>> costs_{1024};

@@ -33,12 +33,45 @@ GpuPod GpuPod::of(const PodShape& pod, const ResourceTable& resources) {
           .tolerations = pod.spec->tolerations};
 }
 
+void GpuPod::add(ClaimedGpus::Wish wish) {
+  if (requests.empty()) {
+    requests = std::move(wish.requests);
+    selectors = std::move(wish.selectors);
+  }
+}
+
 void PodMix::count_pod(PodId pod, int sign) {
   const PodShape& shape = *cluster_.pod(pod).shape;
   if (shape.owner->ties_to_node()) {
     return;
   }
-  const GpuPod kind = GpuPod::of(shape, cluster_.resources());
+  if (shape.spec->handling->claims.empty()) {
+    count(GpuPod::of(shape, cluster_.resources()), sign);
+  } else if (sign > 0) {
+    uncounted_claimants_.insert(pod);
+  } else if (const auto counted = claimants_.extract(pod)) {
+    count(counted.mapped(), -1);
+  } else {
+    uncounted_claimants_.erase(pod);
+  }
+}
+
+void PodMix::count_claimants() {
+  if (const std::uint64_t now = ledger_.claimed().version(); std::exchange(claimed_version_, now) != now) {
+    ++node_changes_;
+    for (const auto& [pod, kind] : std::exchange(claimants_, {})) {
+      count(kind, -1);
+      uncounted_claimants_.insert(pod);
+    }
+  }
+  for (const PodId pod : std::exchange(uncounted_claimants_, {})) {
+    GpuPod& kind = claimants_[pod] = GpuPod::of(*cluster_.pod(pod).shape, cluster_.resources());
+    kind.add(ledger_.claimed().wish_of(cluster_.pod(pod).object, ClaimedGpus::Claims::all));
+    count(kind, 1);
+  }
+}
+
+void PodMix::count(const GpuPod& kind, int sign) {
   if (kind.requests.empty()) {
     other_cpu_ += Wide{sign} * kind.cpu;
     return;
@@ -51,9 +84,12 @@ void PodMix::survey(const GpuPod& pod, Known& known) const {
   const ResourceTable& resources = cluster_.resources();
   known.surveyed = node_changes_;
   known.allowed = cluster_.matcher().match(pod.node_rules).allowed & cluster_.matcher().match(pod.tolerations).allowed;
+  if (pod.requests.front().style == GpuRequest::Style::claim) {
+    known.allowed &= ledger_.claimed().nodes_for(pod.selectors);
+  }
   known.gpus_within_reach = 0;
   for (const NodeId node : known.allowed & cluster_.nodes().present()) {
-    const NodeGpus& own = ledger_.on(node);
+    const NodeGpus& own = ledger_.any_on(node);
     if (!own.serves(pod.requests.front().style)) {
       known.allowed.erase(node);
     } else if (std::ssize(own.devices) >= pod.requests.front().devices &&
@@ -68,6 +104,7 @@ void PodMix::survey(const GpuPod& pod, Known& known) const {
 // that can take a rare large pod are kept for it.
 std::uint64_t PodMix::refresh() {
   constexpr std::size_t most_kinds = 64;
+  count_claimants();
   const std::tuple now(digest_, roughly(static_cast<double>(other_cpu_)), node_changes_ + cluster_.nodes().capacity());
   if (std::exchange(learnt_from_, now) == now) {
     return version_;
@@ -92,10 +129,10 @@ std::uint64_t PodMix::refresh() {
   double gpus = 0;
   for (const Typical& one : typical) {
     const auto sample =
-        std::ranges::find_if(one.allowed, [&](NodeId node) { return !ledger_.on(node).devices.empty(); });
+        std::ranges::find_if(one.allowed, [&](NodeId node) { return !ledger_.any_on(node).devices.empty(); });
     const double count = roughly(static_cast<double>(known_.at(one.pod).count));
     cpu += count * static_cast<double>(one.pod.cpu);
-    gpus += count * gpus_in(one.pod.requests, ledger_.on(*sample).devices.front());
+    gpus += count * gpus_in(one.pod.requests, ledger_.any_on(*sample).devices.front());
   }
   typical.resize(std::min(typical.size(), most_kinds));
   double total = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "plugins/gpus/gpu_ledger.h"
 
@@ -13,13 +14,17 @@ struct GpuPod {
   GpuRequests requests;
   Shared<api::NodeRules> node_rules;
   Shared<api::Tolerations> tolerations;
+  std::vector<std::string> selectors;  ///< On the devices of a claim.
 
   static GpuPod of(const PodShape& pod, const ResourceTable& resources);
+  /// Takes the requests of a pod's claims, unless it has others.
+  void add(ClaimedGpus::Wish wish);
   bool operator==(const GpuPod&) const = default;
 
   template <typename H>
   friend H AbslHashValue(H state, const GpuPod& pod) {
-    return H::combine(std::move(state), pod.cpu, pod.memory, pod.requests, pod.node_rules, pod.tolerations);
+    return H::combine(std::move(state), pod.cpu, pod.memory, pod.requests, pod.node_rules, pod.tolerations,
+                      pod.selectors);
   }
 };
 
@@ -63,11 +68,17 @@ class PodMix final : public StateExtension {
     bool operator==(const Typical&) const = default;
   };
 
+  void count(const GpuPod& kind, int sign);
+  void count_claimants();
   void survey(const GpuPod& pod, Known& known) const;
 
   ClusterState& cluster_;
   const GpuLedger& ledger_;
   absl::flat_hash_map<GpuPod, Known> known_;
+  /// A pod's claims may come after it and go before it, so it is counted late, and remembered as it was counted.
+  absl::flat_hash_map<PodId, GpuPod> claimants_;
+  absl::flat_hash_set<PodId> uncounted_claimants_;
+  std::uint64_t claimed_version_ = 0;
   Wide other_cpu_ = 0;        ///< Of the pods that need no GPU.
   std::uint64_t digest_ = 0;  ///< Of the counts. Placing a pod leaves it as it was.
   std::uint64_t node_changes_ = 0;

@@ -112,7 +112,7 @@ std::int64_t Gpu::amount_for(const GpuRequest& request) const {
   if (request.mebibytes == 0) {
     return request.thousandths * (capacity() / 1000);
   }
-  if (request.style == GpuRequest::Style::hami || mebibytes < step) {
+  if (request.style != GpuRequest::Style::kai || mebibytes < step) {
     return (1000 * request.mebibytes) + (mebibytes == 0 ? 1 : 0);
   }
   // KAI rounds the device's memory down to a hundred MiB, and the share up to a hundredth.
@@ -205,6 +205,9 @@ NodeGpus NodeGpus::of(const api::Node& node) {
 }
 
 bool NodeGpus::serves(GpuRequest::Style style) const {
+  if (style == GpuRequest::Style::claim || sharing == Sharing::claimed) {
+    return style == GpuRequest::Style::claim && sharing == Sharing::claimed;
+  }
   return style == GpuRequest::Style::whole ||
          sharing == (style == GpuRequest::Style::hami ? Sharing::hami : Sharing::whole);
 }

@@ -20,7 +20,7 @@ inline constexpr auto hami_resources =
 
 /// The same part of each of some devices.
 struct GpuRequest {
-  enum class Style : std::uint8_t { whole, kai, hami };
+  enum class Style : std::uint8_t { whole, kai, hami, claim };
 
   Style style = Style::whole;
   std::int64_t devices = 1;
@@ -36,7 +36,7 @@ struct GpuRequest {
   }
 };
 
-/// A pod has one, or with HAMi one for each container.
+/// A pod has one, or one for each of its containers with HAMi, or for each request of its claims.
 using GpuRequests = absl::InlinedVector<GpuRequest, 1>;
 
 GpuRequests requests_of(const PodShape& pod, const ResourceTable& resources);
@@ -82,6 +82,7 @@ Seats take_tightest(Gpus& gpus, const GpuRequests& requests);
 enum class Sharing : std::uint8_t {
   whole,
   hami,
+  claimed,      ///< The node has no such resource. Its GPUs are in ResourceSlices.
   time_sliced,  ///< Or shared by MPS. Each is a turn on some device, and has no memory of its own.
   mig,          ///< Each is an instance, which is shared no further.
 };

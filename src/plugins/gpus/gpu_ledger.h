@@ -2,18 +2,24 @@
 
 #include <absl/container/flat_hash_map.h>
 
-#include "plugins/gpus/gpu.h"
+#include "plugins/gpus/claimed_gpus.h"
 #include "state/cluster_state.h"
 
 namespace berth::gpus {
 
 /// Which pods have which GPUs. A pod that runs has the devices that KAI or HAMi recorded on it. Any other gets the
-/// tightest that fit, unless a plugin chooses.
+/// tightest that fit, unless a plugin chooses. The devices of a resource claim are those of its allocation.
 class GpuLedger final : public StateExtension {
  public:
-  explicit GpuLedger(ClusterState& cluster) : cluster_(cluster) {}
+  explicit GpuLedger(ClusterState& cluster) : cluster_(cluster), claimed_(cluster) {}
 
+  /// The GPUs that the node lists as a resource.
   [[nodiscard]] const NodeGpus& on(NodeId node) const;
+  [[nodiscard]] const ClaimedGpus& claimed() const { return claimed_; }
+  /// The first or, if there are none, the second.
+  [[nodiscard]] const NodeGpus& any_on(NodeId node) const {
+    return on(node).devices.empty() ? claimed_.on(node) : on(node);
+  }
   /// Empty for a pod that has no node, or no device there.
   [[nodiscard]] std::span<const Seat> seats_of(PodId pod) const;
   /// Whether free GPUs can be fewer than the nodes' resources say.
@@ -47,6 +53,7 @@ class GpuLedger final : public StateExtension {
   void remember(PodId pod, std::optional<Holding> holding);
 
   ClusterState& cluster_;
+  ClaimedGpus claimed_;
   std::vector<NodeGpus> nodes_;
   absl::flat_hash_map<PodId, Holding> holdings_;
   std::int64_t shares_ = 0;

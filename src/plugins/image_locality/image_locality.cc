@@ -35,14 +35,20 @@ class ImageLocality final : public ScorePlugin {
       std::ranges::copy(cycle.shape.spec->containers->mounted_images, std::back_inserter(images_));
     }
     const std::size_t ceiling = features.has(api::Feature::image_volume_ceiling) ? images_.size() : containers;
-    auto [scores, hit] = cache_.lookup(images_, (nodes.image_version() << 16U) + ceiling);
+    auto [column, hit] = cache_.lookup(images_, (nodes.image_version() << 16U) + ceiling);
     if (!hit) {
-      compute(nodes, ceiling, scores);
+      compute(nodes, ceiling, column.scores);
+      column.edition = new_edition();
     }
-    return {.by_node = scores};
+    return {.by_node = column.scores, .edition = column.edition};
   }
 
  private:
+  struct Column {
+    std::vector<std::uint8_t> scores;
+    Edition edition{};
+  };
+
   /// Leaves `scores` empty if no node holds any of the images. The top score takes `ceiling` large ones.
   void compute(const NodeTable& nodes, std::size_t ceiling, std::vector<std::uint8_t>& scores) {
     scores.clear();
@@ -72,7 +78,7 @@ class ImageLocality final : public ScorePlugin {
   }
 
   std::vector<std::string> images_;
-  SlotCache<std::vector<std::string>, std::vector<std::uint8_t>> cache_{2048};
+  SlotCache<std::vector<std::string>, Column> cache_{2048};
   Normaliser normaliser_;
 };
 

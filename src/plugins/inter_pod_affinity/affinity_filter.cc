@@ -39,13 +39,14 @@ void AffinityFilter::TermCountsList::add(const CycleState& cycle, const Selector
   term_counts.selector_counts = &selector_counts;
   term_counts.pods = &pods;
   term_counts.topology_key = topology_key;
-  term_counts.counts.count_all(cycle.cluster.nodes().topology(topology_key), pods);
+  const NodeTable& nodes = cycle.cluster.nodes();
+  term_counts.counts.follow({.nodes = &nodes, .topology = &nodes.topology(topology_key)}, &pods);
 }
 
 void AffinityFilter::TermCountsList::remove_occupied(NodeSet& nodes) const {
   for (const TermCounts& term_counts : all()) {
-    for (const Domain domain : term_counts.counts.occupied()) {
-      nodes -= term_counts.counts.topology().nodes_in(domain);
+    for (const DomainLevels::Level& level : term_counts.counts->levels()) {
+      nodes -= level.nodes;
     }
   }
 }
@@ -53,8 +54,8 @@ void AffinityFilter::TermCountsList::remove_occupied(NodeSet& nodes) const {
 std::int64_t AffinityFilter::TermCountsList::focus(NodeId node) {
   std::int64_t sum = 0;
   for (TermCounts& term_counts : all()) {
-    term_counts.is_labelled = term_counts.counts.topology().labelled().contains(node);
-    sum += term_counts.counts.around(node);
+    term_counts.is_labelled = term_counts.counts->topology().labelled().contains(node);
+    sum += term_counts.counts->around(node);
   }
   return sum;
 }
@@ -78,7 +79,7 @@ void AffinityFilter::filter(const CycleState& cycle, FilterResults& results) {
     }
   }
   const bool is_repelled =
-      std::ranges::any_of(repelled_by_.all(), [](const TermCounts& c) { return !c.counts.occupied().empty(); });
+      std::ranges::any_of(repelled_by_.all(), [](const TermCounts& c) { return !c.counts->levels().empty(); });
   if (own.attracting.empty() && own.repelling.empty() && !is_repelled) {
     return;  // kube-scheduler stops here too, and so never sees the anti-affinity of a nominated pod.
   }
@@ -109,9 +110,9 @@ bool AffinityFilter::queueing_hint(const ClusterState& /*cluster*/, const PodSha
 void AffinityFilter::require_company(NodeSet& passing) {
   company_anywhere_ = 0;
   for (const TermCounts& term_counts : attracting_.all()) {
-    passing &= term_counts.counts.topology().labelled();
-    for (const Domain domain : term_counts.counts.occupied()) {
-      company_anywhere_ += term_counts.counts.in(domain);
+    passing &= term_counts.counts->topology().labelled();
+    for (const DomainLevels::Level& level : term_counts.counts->levels()) {
+      company_anywhere_ += level.pods * static_cast<std::int64_t>(level.domains);
     }
   }
   if (company_anywhere_ == 0 && attracts_self_) {
@@ -119,8 +120,8 @@ void AffinityFilter::require_company(NodeSet& passing) {
   }
   for (const TermCounts& term_counts : attracting_.all()) {
     scratch_.reset(passing.capacity());
-    for (const Domain domain : term_counts.counts.occupied()) {
-      scratch_ |= term_counts.counts.topology().nodes_in(domain);
+    for (const DomainLevels::Level& level : term_counts.counts->levels()) {
+      scratch_ |= level.nodes;
     }
     passing &= scratch_;
   }
@@ -139,12 +140,12 @@ const AffinityFilter::TermCounts* AffinityFilter::culprit(std::size_t tag, NodeI
   const TermCounts* found = nullptr;
   words = "a pod that is nominated to this node stands in the way";
   for (const TermCounts& term_counts : (tag == symmetry_tag ? repelled_by_ : by_own_terms).all()) {
-    const Topology& topology = term_counts.counts.topology();
+    const Topology& topology = term_counts.counts->topology();
     if (tag == affinity_tag && !topology.labelled().contains(node)) {
       words = fmt::format("has no label {}", term_counts.topology_key);
       return &term_counts;
     }
-    if ((term_counts.counts.around(node) > 0) == (tag == affinity_tag)) {
+    if ((term_counts.counts->around(node) > 0) == (tag == affinity_tag)) {
       continue;
     }
     const std::string pods = describe(term_counts.selector_counts->selection);
@@ -172,7 +173,7 @@ std::optional<PodId> AffinityFilter::blocker(const CycleState& cycle, std::size_
   if (term_counts == nullptr) {
     return std::nullopt;
   }
-  const Topology& topology = term_counts->counts.topology();
+  const Topology& topology = term_counts->counts->topology();
   const auto is_near = [&](const NodeCount& count) {
     return topology.domain_of(count.node) == topology.domain_of(node);
   };
@@ -201,7 +202,7 @@ void AffinityFilter::focus(const CycleState& /*cycle*/, NodeId node) {
   attracting_.focus(node);
   fewest_company_ = std::numeric_limits<std::int32_t>::max();
   for (const TermCounts& term_counts : attracting_.all()) {
-    fewest_company_ = std::min(fewest_company_, term_counts.counts.around(node));
+    fewest_company_ = std::min(fewest_company_, term_counts.counts->around(node));
   }
   company_added_ = 0;
   repelling_pods_ = repelling_.focus(node);

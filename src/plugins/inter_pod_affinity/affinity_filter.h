@@ -4,7 +4,7 @@
 
 #include "framework/filter_plugin.h"
 #include "plugins/inter_pod_affinity/own_terms.h"
-#include "state/domain_counts.h"
+#include "state/domain_levels.h"
 
 namespace berth::plugins {
 
@@ -39,7 +39,7 @@ class AffinityFilter : public FilterPlugin,
     const SelectorCounts* selector_counts = nullptr;
     const NodeCounts* pods = nullptr;
     std::string_view topology_key;
-    DomainCounts counts;
+    DomainCounter counts;
     bool is_labelled = false;  ///< The node in focus.
   };
 

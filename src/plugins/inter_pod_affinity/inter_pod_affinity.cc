@@ -1,4 +1,4 @@
-#include "framework/normaliser.h"
+#include "framework/class_scores.h"
 #include "plugins/inter_pod_affinity/affinity_filter.h"
 #include "plugins/registry.h"
 
@@ -19,43 +19,46 @@ class InterPodAffinity final : public AffinityFilter, public ScorePlugin {
     if (own.preferred.empty() && arguments_.only_with_own_preferences) {
       return {};
     }
-    pull_ = {};
+    has_pull_ = false;
     for (const auto& [term, selector_counts] : own.preferred) {
-      add_pull(cycle, selector_counts->pods, term->topology_key, term->repels ? -term->weight : term->weight);
+      add_pull(cycle, feasible, selector_counts->pods, term->topology_key, term->repels ? -term->weight : term->weight);
     }
     for (const SelectorCounts* selector_counts : cycle.shape.selected_by) {
       for (const HeldTerm& term : selector_counts->held) {
         const std::int32_t attraction = term.weight == 0 ? arguments_.hard_affinity_weight : term.weight;
-        add_pull(cycle, term.holders, term.topology_key, term.repels ? -term.weight : attraction);
+        add_pull(cycle, feasible, term.holders, term.topology_key, term.repels ? -term.weight : attraction);
       }
     }
-    if (pull_.empty()) {
+    if (!has_pull_) {
       return {};
     }
-    const auto [least, most] = normaliser_.range(feasible);
+    const auto [least, most] = pull_.range();
     if (least == most) {
       return {.uniform = 0};
     }
-    return {.by_node = normaliser_.rescale({.offset = -least, .divisor = most - least, .factor = top_score})};
+    return pull_.rescale({.offset = -least, .divisor = most - least, .factor = top_score}, feasible);
   }
 
  private:
-  void add_pull(const CycleState& cycle, const NodeCounts& pods, std::string_view topology_key, std::int32_t weight) {
+  void add_pull(const CycleState& cycle, const NodeSet& feasible, const NodeCounts& pods, std::string_view topology_key,
+                std::int32_t weight) {
     if (weight == 0 || pods.empty()) {
       return;
     }
-    const Topology& topology = cycle.cluster.nodes().topology(topology_key);
-    counts_.count_all(topology, pods);
-    for (const Domain domain : counts_.occupied()) {
-      pull_ = pull_.empty() ? normaliser_.start(cycle.cluster.nodes().capacity()) : pull_;
-      kernels::add_where(topology.nodes_in(domain), static_cast<double>(weight * counts_.in(domain)), pull_);
+    const NodeTable& nodes = cycle.cluster.nodes();
+    if (counts_.follow({.nodes = &nodes, .topology = &nodes.topology(topology_key)}, &pods).levels().empty()) {
+      return;
     }
+    if (!std::exchange(has_pull_, true)) {
+      pull_.start(feasible);
+    }
+    pull_.add(*counts_, {.per_pod = static_cast<double>(weight)});
   }
 
   Arguments arguments_;
-  DomainCounts counts_;
-  Normaliser normaliser_;
-  std::span<double> pull_;  ///< Empty until some term has applied.
+  DomainCounter counts_;
+  ClassScores pull_;
+  bool has_pull_ = false;  ///< Some term has applied.
 };
 
 std::unique_ptr<Plugin> make_inter_pod_affinity(const api::Field& args, const Handle& /*handle*/) {

@@ -19,7 +19,7 @@ const NodeSet& FitFilter::at_least(Rooms& cache, const ClusterState& cluster, co
   auto [room, hit] = cache.lookup({need.resource, need.amount});
   room.seen = hit ? room.seen : 0;
   room.nodes.grow(cluster.nodes().capacity());
-  kernels::select_at_least(column, need.amount, cluster.resources().catch_up(room.seen), room.nodes, least);
+  kernels::select_at_least(column, need.amount, cluster.resources().catch_up_or_sweep(room.seen), room.nodes, least);
   return room.nodes;
 }
 

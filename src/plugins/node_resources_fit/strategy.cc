@@ -48,10 +48,9 @@ HWY_NOINLINE void score_exactly(const double* curve, std::span<const Allocation>
   }
 }
 
-/// False if an estimate is too close to call.
-template <Type type>
-HWY_INLINE bool estimate_pair(const std::array<Estimate, 2>& pair, std::size_t node, std::uint8_t* scores) {
-  const Tag<float> d;
+/// Returns the lanes in which an estimate is too close to call.
+template <Type type, typename D>
+HWY_INLINE hn::Mask<D> estimate_pair(D d, const std::array<Estimate, 2>& pair, std::size_t node, std::uint8_t* scores) {
   auto sum = hn::Zero(d);
   auto weights = hn::Zero(d);
   auto unsure = hn::FirstN(d, 0);
@@ -71,11 +70,13 @@ HWY_INLINE bool estimate_pair(const std::array<Estimate, 2>& pair, std::size_t n
   add(pair[0]);
   add(pair[1]);
   store_scores(d, hn::Div(sum, hn::Max(weights, hn::Set(d, 1))), scores + node);
-  return hn::AllFalse(d, unsure);
+  return unsure;
 }
 
 template <Type type>
-void score_blocks(const double* curve, std::span<const Allocation> allocations, Blocks blocks, std::uint8_t* scores) {
+void score_blocks(const double* curve, std::span<const Allocation> allocations, Blocks blocks,
+                  std::span<std::uint8_t> column) {
+  std::uint8_t* const scores = column.data();
   if (type == Type::requested_to_capacity_ratio || allocations.size() != 2) {
     for (const std::size_t block : blocks) {
       score_exactly<type>(curve, allocations, block, scores);
@@ -83,28 +84,23 @@ void score_blocks(const double* curve, std::span<const Allocation> allocations, 
     return;
   }
   const std::array pair{Estimate(allocations[0]), Estimate(allocations[1])};
-  for (const std::size_t block : blocks) {
-    bool is_sure = true;
-    for (std::size_t lane = 0; lane < block_size; lane += hn::Lanes(Tag<float>())) {
-      is_sure = estimate_pair<type>(pair, (block * block_size) + lane, scores) && is_sure;
-    }
-    if (!is_sure) {
-      score_exactly<type>(curve, allocations, block, scores);
-    }
-  }
+  estimate_or_work_out(
+      blocks, column.size(),
+      [=](auto d, std::size_t node) HWY_ATTR { return estimate_pair<type>(d, pair, node, scores); },
+      [=](std::size_t block) HWY_ATTR { score_exactly<type>(curve, allocations, block, scores); });
 }
 
 void score_allocations(const plugins::Strategy& strategy, std::span<const Allocation> allocations, Blocks blocks,
                        std::span<std::uint8_t> scores) {
   switch (strategy.type) {
     case Type::least_allocated:
-      score_blocks<Type::least_allocated>(nullptr, allocations, blocks, scores.data());
+      score_blocks<Type::least_allocated>(nullptr, allocations, blocks, scores);
       break;
     case Type::most_allocated:
-      score_blocks<Type::most_allocated>(nullptr, allocations, blocks, scores.data());
+      score_blocks<Type::most_allocated>(nullptr, allocations, blocks, scores);
       break;
     case Type::requested_to_capacity_ratio:
-      score_blocks<Type::requested_to_capacity_ratio>(strategy.curve.data(), allocations, blocks, scores.data());
+      score_blocks<Type::requested_to_capacity_ratio>(strategy.curve.data(), allocations, blocks, scores);
       break;
   }
 }

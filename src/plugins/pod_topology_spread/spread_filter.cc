@@ -30,14 +30,15 @@ void SpreadFilter::filter(const CycleState& cycle, FilterResults& results) {
     skew.counted = topology.labelled();
     keep_labelled(cycle, rules, skew.counted);
     cycle.cluster.matcher().keep_included(skew.rule->constraint, *cycle.shape.spec, skew.counted);
-    skew.count(topology, skew.rule->constraint, skew.rule->selector_counts.get(), skew.counted);
+    skew.count(cycle.cluster.nodes(), skew.rule->constraint, skew.rule->selector_counts.get(), skew.counted,
+               SpreadSkew::Use::in_cycle);
 
     results.add({.tag = position * tests_per_rule}) &= topology.labelled();
     NodeSet& passing = results.add({.tag = (position * tests_per_rule) + 1, .reads_pods = true, .resolvable = true});
     // maxSkew is at least 1, so a domain with no pods always passes.
-    for (const Domain domain : skew.counts.occupied()) {
-      if (!skew.allows(skew.counts.in(domain), skew.lowest)) {
-        passing -= topology.nodes_in(domain);
+    for (const DomainLevels::Level& level : skew.counts->levels()) {
+      if (!skew.allows(level.pods, skew.lowest)) {
+        passing -= level.nodes;
       }
     }
   }
@@ -51,7 +52,7 @@ std::string SpreadFilter::reason(const CycleState& /*cycle*/, std::size_t tag) c
 std::string SpreadFilter::detail(const CycleState& /*cycle*/, std::size_t tag, NodeId node) const {
   const Skew& skew = skews_[tag / tests_per_rule];
   const api::SpreadConstraint& constraint = skew.rule->constraint;
-  const auto domain = skew.counts.topology().domain_of(node);
+  const auto domain = skew.counts->topology().domain_of(node);
   if (!domain) {
     return fmt::format("has no label {}", constraint.topology_key);
   }
@@ -59,8 +60,8 @@ std::string SpreadFilter::detail(const CycleState& /*cycle*/, std::size_t tag, N
                                    ? fmt::format("there are fewer than minDomains {}", constraint.min_domains)
                                    : fmt::format("the emptiest has {}", skew.lowest);
   return fmt::format(
-      "{}={} has {} and {}; maxSkew is {}", constraint.topology_key, skew.counts.topology().value(*domain),
-      counted(static_cast<std::size_t>(skew.counts.in(*domain)), "matching pod"), baseline, constraint.max_skew);
+      "{}={} has {} and {}; maxSkew is {}", constraint.topology_key, skew.counts->topology().value(*domain),
+      counted(static_cast<std::size_t>(skew.counts->around(node)), "matching pod"), baseline, constraint.max_skew);
 }
 
 bool SpreadFilter::queueing_hint(const ClusterState& /*cluster*/, const PodShape& refused,
@@ -84,9 +85,9 @@ void SpreadFilter::depends_on(const CycleState& cycle, std::vector<CrossNodeRule
 
 void SpreadFilter::focus(const CycleState& /*cycle*/, NodeId node) {
   for (Skew& skew : std::span(skews_).first(active_)) {
-    skew.is_labelled = skew.counts.topology().labelled().contains(node);
+    skew.is_labelled = skew.counts->topology().labelled().contains(node);
     skew.is_counted = skew.counted.contains(node);
-    skew.here = skew.counts.around(node);
+    skew.here = skew.counts->around(node);
     skew.lowest_elsewhere = skew.is_counted && skew.here == skew.lowest ? skew.second_lowest : skew.lowest;
   }
 }

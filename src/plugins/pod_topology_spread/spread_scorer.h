@@ -1,8 +1,7 @@
 #pragma once
 
-#include "framework/normaliser.h"
+#include "framework/class_scores.h"
 #include "plugins/pod_topology_spread/rules.h"
-#include "state/domain_counts.h"
 
 namespace berth::plugins {
 
@@ -17,15 +16,15 @@ class SpreadScorer : public ScorePlugin {
   Scores score(const CycleState& cycle, const NodeSet& feasible) override;
 
  private:
-  void add_by_host(const CycleState& cycle, const SpreadRule& rule, std::span<double> crowding);
-  void add_by_domain(const CycleState& cycle, const SpreadRules& rules, const SpreadRule& rule,
-                     std::span<double> crowding);
+  void add_by_host(const CycleState& cycle, const SpreadRule& rule);
+  void add_by_domain(const CycleState& cycle, const SpreadRules& rules, const SpreadRule& rule);
 
   SpreadRuleCache& rule_cache_;
   NodeSet scored_;
-  NodeSet scratch_;
-  DomainCounts counts_;
-  Normaliser normaliser_;
+  NodeSet counted_;
+  DomainCounter by_host_;
+  DomainCounter by_domain_;
+  ClassScores crowding_;
 };
 
 }  // namespace berth::plugins

@@ -1,5 +1,7 @@
 #include "sim/kueue/entries.h"
 
+#include <absl/container/flat_hash_map.h>
+
 #include <ranges>
 
 #include "api/custom_workload.h"
@@ -225,11 +227,10 @@ std::vector<PodSet> Entries::pod_sets_of(const Entry& entry) const {
   std::erase_if(pods, [&](PodId pod) { return state.pod(pod).object.meta.terminating; });
   std::ranges::sort(pods, {}, [&](PodId pod) { return std::pair(!entry.held.contains(pod), state.pod(pod).arrival); });
   std::vector<PodSet> sets;
-  std::map<std::pair<api::Owner, std::size_t>, std::size_t> positions;
+  absl::flat_hash_map<std::pair<Shared<api::Owner>, Shared<api::Containers>>, std::size_t> positions;
   for (const PodId pod : pods) {
     const api::Pod& object = state.pod(pod).object;
-    const auto [position, is_new] =
-        positions.try_emplace({*object.meta.part_of, object.spec->containers.hash()}, sets.size());
+    const auto [position, is_new] = positions.try_emplace({object.meta.part_of, object.spec->containers}, sets.size());
     PodSet& set = is_new ? sets.emplace_back(PodSet{.spec = object.spec}) : sets[position->second];
     ++set.count;
     set.pods.push_back(pod);
