@@ -44,4 +44,8 @@ if(BERTH_SANITIZERS MATCHES fuzzer)
   target_link_libraries(berth_fuzz PRIVATE berth_io_kube berth_plugins -fsanitize=fuzzer)
 endif()
 
+find_package(simdjson REQUIRED)
+add_executable(parse_only EXCLUDE_FROM_ALL bench/parse_only.cc)
+target_link_libraries(parse_only PRIVATE simdjson::simdjson)
+
 include(deploy/package.cmake)

@@ -97,6 +97,7 @@ fuzz:
 
 bench: all
 	@scripts/install-packages test bench
+	cmake --build build --target parse_only
 	$(PYTHON) bench/run.py $(BENCH)
 
 CASES ?= 2000

@@ -41,7 +41,7 @@ def write_list(path: Path, items: Iterable[Object]) -> None:
 def served_deployments(count: int) -> Iterable[Object]:
     """A ReplicaSet in a file would make pods of its own, and the Services are enough for default spread."""
     services = (item for item in shapes.owners(count) if item["kind"] == "Service")
-    return itertools.chain(services, shapes.deployments(count, interleaved=False))
+    return itertools.chain(services, shapes.SHAPES["deployments"](count))
 
 
 def run_scaling(folder: Path, node_count: int) -> None:

@@ -48,7 +48,7 @@ def run(folder: Path, node_count: int, pod_count: int, names: list[str]) -> None
     prepare(folder / "prepared", node_count, pod_count)
     print(f"\nµs a pod, on {node_count} nodes with {2 * node_count} running pods; the median and range of three runs")
     for name in names:
-        pods = list(shapes.SHAPES["requests" if name == "trickle" else name](pod_count))
+        pods = list(shapes.SHAPES["interleaved" if name == "trickle" else name](pod_count))
         turns = [[spent_per_pod(one, folder / "prepared", pods, name != "trickle") for one in NAMES] for _ in range(3)]
         print(f"{name}, {len(pods)} pods: ratio {with_range([peer.deciding / own.deciding for peer, own in turns])}")
         for contender, runs in zip(NAMES, zip(*turns, strict=True), strict=True):

@@ -1,7 +1,7 @@
 """The cluster and the workloads of the benchmarks."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from control_plane import Object
 
@@ -90,41 +90,41 @@ def requests_only(_app: int) -> Object:
     return {}
 
 
-def replicas(count: int, spec: Callable[[int], Object], least_millicores: int = 100) -> Iterator[Object]:
-    """Apps of 50 replicas, each app with requests of its own, arriving interleaved."""
+def replicas(
+    count: int, spec: Callable[[int], Object] = requests_only, least_millicores: int = 100, interleaved: bool = True
+) -> Iterator[Object]:
+    """Apps of 50 replicas, each app with requests of its own."""
     apps = max(1, count // REPLICAS)
     for i in range(count):
-        app = i % apps
+        app = i % apps if interleaved else i // REPLICAS % apps
         yield pod(f"new-{i:06}", {"app": f"app-{app}"}, least_millicores + 25 * (app % 40), 128 + app % 1024, spec(app))
 
 
 def owners(count: int) -> Iterator[Object]:
     """A ReplicaSet and a Service for each app of deployments()."""
     for app in range(max(1, count // REPLICAS)):
-        labels = {"app": f"web-{app}", "pod-template-hash": "1"}
+        labels = {"app": f"app-{app}", "pod-template-hash": "1"}
         template = {"metadata": {"labels": labels}, "spec": pod("", {}, 100, 128, {})["spec"]}
         spec: Object = {"replicas": REPLICAS, "selector": {"matchLabels": labels}, "template": template}
-        yield {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": f"web-{app}-1"}, "spec": spec}
-        spec = {"clusterIP": "None", "selector": {"app": f"web-{app}"}}
-        yield {"apiVersion": "v1", "kind": "Service", "metadata": {"name": f"web-{app}"}, "spec": spec}
+        yield {"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": {"name": f"app-{app}-1"}, "spec": spec}
+        spec = {"clusterIP": "None", "selector": {"app": f"app-{app}"}}
+        yield {"apiVersion": "v1", "kind": "Service", "metadata": {"name": f"app-{app}"}, "spec": spec}
 
 
-def deployments(count: int, interleaved: bool) -> Iterator[Object]:
-    """Pods that have owners(), so that the scheduler's default spread constraints apply."""
-    apps = max(1, count // REPLICAS)
-    for i in range(count):
-        app = i % apps if interleaved else i // REPLICAS % apps
-        labels = {"app": f"web-{app}", "pod-template-hash": "1"}
-        made = pod(f"new-{i:06}", labels, 100 + 25 * (app % 40), 128 + app % 1024, {})
-        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"web-{app}-1", "uid": f"web-{app}-1"}
-        made["metadata"]["ownerReferences"] = [owner | {"controller": True}]
+def deployments(pods: Iterable[Object]) -> Iterator[Object]:
+    """Gives replicas() their owners(), so that the scheduler's default spread constraints apply."""
+    for made in pods:
+        name = made["metadata"]["labels"]["app"] + "-1"
+        made["metadata"]["labels"]["pod-template-hash"] = "1"
+        owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": name, "uid": name, "controller": True}
+        made["metadata"]["ownerReferences"] = [owner]
         yield made
 
 
 def all_different(count: int) -> Iterator[Object]:
     sizes = random.Random(1)
     for i in range(count):
-        yield pod(f"new-{i:06}", {"app": f"app-{i}", "build": str(i)}, sizes.randint(50, 1200), 64 + i % 4096, {})
+        yield pod(f"new-{i:06}", {"app": f"build-{i}", "build": str(i)}, sizes.randint(50, 1200), 64 + i % 4096, {})
 
 
 def mixed(count: int) -> Iterator[Object]:
@@ -133,13 +133,12 @@ def mixed(count: int) -> Iterator[Object]:
 
 
 SHAPES: dict[str, Callable[[int], Iterator[Object]]] = {
-    "deployments": lambda count: deployments(count, interleaved=False),
-    "interleaved": lambda count: deployments(count, interleaved=True),
-    "requests": lambda count: replicas(count, requests_only),
-    "node-affinity": lambda count: replicas(count, node_affinity),
-    "zone-spread": lambda count: replicas(count, zone_spread),
-    "anti-affinity": lambda count: replicas(count, anti_affinity),
-    "spread-preferred": lambda count: replicas(count, spread_and_preference),
-    "preemption": lambda count: replicas(count // 4, lambda _app: {"priorityClassName": "urgent"}, 16_000),
+    "deployments": lambda count: deployments(replicas(count, interleaved=False)),
+    "interleaved": lambda count: deployments(replicas(count)),
+    "node-affinity": lambda count: deployments(replicas(count, node_affinity)),
+    "zone-spread": lambda count: deployments(replicas(count, zone_spread)),
+    "anti-affinity": lambda count: deployments(replicas(count, anti_affinity)),
+    "spread-preferred": lambda count: deployments(replicas(count, spread_and_preference)),
+    "preemption": lambda count: deployments(replicas(count // 4, lambda _app: {"priorityClassName": "urgent"}, 16_000)),
     "all-different": all_different,
 }

@@ -71,9 +71,10 @@ def run(folder: Path, node_count: int, count: int) -> None:
         f"{'shape':<18}{'':<16}{'last binding':>13}{'pods/s':>8}{'last event':>12}{'CPU':>9}{'peak memory':>13}",
         flush=True,
     )
-    for shape in ["requests", "spread-preferred"]:
+    for shape in ["interleaved", "spread-preferred"]:
         with ControlPlane(folder / shape) as plane:
             plane.create_all(shapes.nodes(node_count))
+            plane.create_all(shapes.owners(count))
             plane.create_all(shapes.SHAPES[shape](count))
         for name in NAMES:
             got = schedule_backlog(name, folder / shape, count)

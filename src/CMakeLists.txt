@@ -86,10 +86,23 @@ layer(cli ON apps/agent apps/trust apps/webhook io/prices operators report serve
 target_compile_definitions(berth_base PUBLIC HWY_DISABLED_TARGETS=HWY_SSSE3)
 # Highway includes each of these files once for every instruction set, and CLI11 is as large as a layer.
 set_source_files_properties(
-  base/kernels.cc plugins/balanced_allocation/balance_kernel.cc plugins/node_resources_fit/strategy.cc
+  base/column_kernels.cc base/set_kernels.cc base/sum_kernels.cc
+  plugins/balanced_allocation/balance_kernel.cc plugins/node_resources_fit/strategy.cc
   plugins/real_time_load_aware/load_curve.cc cli/command_line.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}" $<$<BOOL:${BERTH_AGENT}>:BERTH_AGENT>)
+
+# Compiles a file into a layer: "generated/NAME.h" defines berth::generated::NAME, a string_view of its text.
+function(embed layer name file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  configure_file(base/embedded_text.h.in embedded/${layer}/generated/${name}.h @ONLY)
+  target_include_directories(berth_${layer} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded/${layer})
+endfunction()
+
+embed(io_files api_schema io/files/api_schema.json)  # From scripts/api_schema.py.
+embed(io_kube protobuf_schema io/kube/protobuf_schema.json)  # From scripts/protobuf_schema.py.
+embed(operators described_kinds operators/described/kinds.yaml)
 
 # The HTML report is compiled in, with its style and script.
 foreach(part page.css charts.js page.js page.html)
@@ -100,24 +113,6 @@ endforeach()
 string(CONFIGURE "${page_html}" page_text @ONLY)
 configure_file(report/page/page_text.h.in generated/report/page_text.h @ONLY)
 target_include_directories(berth_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
-# So are the fields of Kubernetes' own kinds, which scripts/api_schema.py has from the API server.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/files/api_schema.json)
-file(READ io/files/api_schema.json api_schema)
-configure_file(io/files/api_schema_text.h.in generated/io/files/api_schema_text.h @ONLY)
-target_include_directories(berth_io_files SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
-# And the numbers of a pod's and a node's fields in protobuf, from scripts/protobuf_schema.py.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS io/kube/protobuf_schema.json)
-file(READ io/kube/protobuf_schema.json protobuf_schema)
-configure_file(io/kube/protobuf_schema_text.h.in generated/io/kube/protobuf_schema_text.h @ONLY)
-target_include_directories(berth_io_kube SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-
-# And the kinds that are described as data.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS operators/described/kinds.yaml)
-file(READ operators/described/kinds.yaml described_kinds)
-configure_file(operators/described/kinds_text.h.in generated/operators/kinds_text.h @ONLY)
-target_include_directories(berth_operators SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 add_executable(berth cli/main.cc)
 target_link_libraries(berth PRIVATE berth_cli)

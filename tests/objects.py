@@ -16,7 +16,7 @@ def berth(*arguments, given=None, environment=None):
     """`given` is a list of objects, or text, for standard input."""
     text = given if given is None or isinstance(given, str) else "\n".join(map(json.dumps, given))
     done = subprocess.run(
-        [BERTH, *map(str, arguments)], input=text, capture_output=True, text=True, timeout=120, env=environment
+        [BERTH, *map(str, arguments)], input=text, capture_output=True, text=True, timeout=60, env=environment
     )
     assert done.returncode in (0, 1, 2), done.stderr
     assert not re.search("Sanitizer|runtime error", done.stderr), done.stderr

@@ -1,8 +1,8 @@
 #include "operators/custom_kinds.h"
 
+#include "generated/described_kinds.h"
 #include "io/files/documents.h"
 #include "operators/described/description.h"
-#include "operators/kinds_text.h"
 
 namespace berth::operators {
 
@@ -61,7 +61,7 @@ Result<CustomKinds> CustomKinds::load(std::span<const std::string> paths) {
     BERTH_TRY(stream);
     BERTH_TRY(read(std::move(*stream)));
   }
-  BERTH_TRY(read(ByteStream::of_text("<berth's own kinds>", described_kinds_text)));
+  BERTH_TRY(read(ByteStream::of_text("<berth's own kinds>", generated::described_kinds)));
 #define BERTH_OPERATOR(name) add(name##_kinds());
 #include "operators/registry.def"
 #undef BERTH_OPERATOR

@@ -157,6 +157,11 @@ const std::vector<Scored>& SchedulingCycle::score(const CycleState& cycle, const
 NodeId SchedulingCycle::choose(const CycleState& cycle, const Profile& profile) {
   constexpr std::size_t few_nodes = 256;  // Adding up theirs takes no longer, and gives each that ties the same chance.
   const auto any_of = [&](const NodeSet& best) { return best.nth(cycle.seed % best.count()); };
+  if (favoured_) {
+    const NodeSet& best = find_best(cycle, profile);
+    const NodeSet& favoured = favoured_(cluster_.nodes());
+    return any_of(best.intersects(favoured) ? best & favoured : best);
+  }
   const NodeSet& feasible = results_.feasible();
   if (feasible.capacity() <= few_nodes || cycle.pod.nominated || cycle.extender_result != nullptr ||
       feasible.after(*feasible.begin()) == *feasible.begin()) {

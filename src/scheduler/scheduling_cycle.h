@@ -42,6 +42,9 @@ class SchedulingCycle {
   void limit_preemption(std::function<std::string(const PodRecord&)> why_not) {
     preemption_limit_ = std::move(why_not);
   }
+  /// Of the nodes that tie for the best score, one of those that `favoured` gives then wins. Its set has the capacity
+  /// of the node table.
+  void favour_in_ties(std::function<const NodeSet&(const NodeTable&)> favoured) { favoured_ = std::move(favoured); }
   /// See Confinement.
   void confine(const NodeSet* nodes) { within_ = nodes; }
   [[nodiscard]] const NodeSet* confinement() const { return within_; }
@@ -94,6 +97,7 @@ class SchedulingCycle {
   const PodGroupPlugin* groups_ = nullptr;
   const NodeSet* within_ = nullptr;
   std::function<void(Phase)> on_phase_;
+  std::function<const NodeSet&(const NodeTable&)> favoured_;
   std::function<std::string(const PodRecord&)> preemption_limit_;
 };
 

@@ -176,6 +176,14 @@ def test_homes_that_race_for_the_last_room_overfill_nothing(plane, start_peers):
     assert total(peers, "refused") > 0
 
 
+def test_a_peer_takes_a_node_of_its_own_where_the_best_nodes_tie(plane, start_peers):
+    peers = start_peers()
+    weightless = [{"name": "main", "image": "example.com/main:1", "resources": {"requests": {"cpu": 0, "memory": 0}}}]
+    plane.create_all(inside(team, pod(f"{team}-idle", containers=weightless)) for team in TEAMS)
+    wait_until_bound(plane, len(TEAMS))
+    assert total(peers, "proposed") == 0
+
+
 def test_a_rule_across_namespaces_goes_through_the_global_peer(plane, start_peers):
     start_peers()
     plane.request("PATCH", "/api/v1/nodes/c0", {"metadata": {"labels": {"rack": "2"}}})

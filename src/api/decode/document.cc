@@ -17,23 +17,19 @@ Document::Index Document::add(Type type, std::string_view key, std::string_view 
   return size() - 1;
 }
 
-void Document::copy(const Document& from, Index value, std::string_view key) {
-  for (Index source = value; source < from.end(value); ++source) {
-    const Index added =
-        add(from.type(source), source == value ? key : from.key(source), from.text(source), from.line(source));
-    values_[added].extent = from.values_[source].extent;
+Document::Index Document::copy(const Document& from, Index value, std::string_view key) {
+  const Index first = add(from.type(value), key, from.text(value), from.line(value));
+  const Index past = from.end(value);
+  values_[first].extent = past - value;
+  if (past - value > 1) {  // The texts of its descendants lie together too.
+    const std::uint32_t begin = from.values_[value + 1].offset;
+    const std::size_t end = past < from.size() ? from.values_[past].offset : from.text_.size();
+    values_.insert(values_.end(), from.values_.begin() + value + 1, from.values_.begin() + past);
+    for (Value& added : std::span(values_).subspan(first + 1)) {
+      added.offset += static_cast<std::uint32_t>(text_.size()) - begin;
+    }
+    text_.append(from.text_, begin, end - begin);
   }
-}
-
-Document::Index Document::append(const Document& from, Index value) {
-  const Index first = size();
-  const std::uint32_t begin = from.values_[value].offset;
-  const std::size_t end = from.end(value) < from.size() ? from.values_[from.end(value)].offset : from.text_.size();
-  values_.insert(values_.end(), from.values_.begin() + value, from.values_.begin() + from.end(value));
-  for (Value& added : std::span(values_).subspan(first)) {
-    added.offset += static_cast<std::uint32_t>(text_.size()) - begin;
-  }
-  text_.append(from.text_, begin, end - begin);
   return first;
 }
 

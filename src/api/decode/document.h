@@ -41,9 +41,7 @@ class Document {
   Index add(Type type, std::string_view key, std::string_view text, std::uint32_t line);
   void close(Index container) { values_[container].extent = size() - container; }
   /// Appends a copy of a value of another document, under `key`.
-  void copy(const Document& from, Index value, std::string_view key);
-  /// The same under its own key, and quicker. `from` must be another document.
-  Index append(const Document& from, Index value);
+  Index copy(const Document& from, Index value, std::string_view key);
   /// Appends bytes that stand for all of a value but its scalars' texts, its lines and its own key.
   void outline(Index value, std::string& out) const;
   /// Drops `first` and all that follows it.

@@ -81,10 +81,7 @@ NodeTerm decode_topology_term(const Field& term) {
 PodVolumes decode_pod_volumes(const Field& field) {
   PodVolumes volumes;
   for (const Field item : field.items()) {
-    if (item["projected"] && !item.is_applied()) {
-      continue;  // That of the service account has another name in each replica, which would keep them from a Memo.
-    }
-    PodVolume volume{.name = item["name"].string(), .disk = decode_in_tree_disk(item, {})};
+    PodVolume volume{.disk = decode_in_tree_disk(item, {})};
     if (const Field claim = item["persistentVolumeClaim"]) {
       volume.claim = claim["claimName"].required().string();
     } else if (const Field ephemeral = item["ephemeral"]) {
@@ -92,6 +89,8 @@ PodVolumes decode_pod_volumes(const Field& field) {
     }
     decode_exclusive_names(item, volume);
     if (!volume.claim.empty() || volume.ephemeral || volume.disk || !volume.exclusive_names.empty()) {
+      // Only now, since the service account's volume has another name in each replica, which would defeat the Memo.
+      volume.name = item["name"].string();
       volumes.push_back(std::move(volume));
     }
   }

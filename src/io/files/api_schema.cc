@@ -12,7 +12,7 @@
 #include "api/decode/kinds.h"
 #include "base/string_map.h"
 #include "base/text.h"
-#include "io/files/api_schema_text.h"
+#include "generated/api_schema.h"
 
 namespace berth {
 namespace {
@@ -38,7 +38,7 @@ class Schema {
               {"number", {.form = number}},
               {"boolean", {.form = boolean}},
               {"scalar", {.form = scalar}}};
-    const nlohmann::json all = nlohmann::json::parse(api_schema_text);
+    const nlohmann::json all = nlohmann::json::parse(generated::api_schema);
     for (const auto& version : all["versions"].items()) {
       groups.emplace(api::group_of(version.key()));
       versions[version.key()] = object_of(version.value(), all["types"]);

@@ -68,7 +68,7 @@ void fill_batches(const std::function<Result<>(const DocumentSink&)>& read, Batc
       if (goes_alone) {
         batch->values = document;
       }
-      batch->roots.emplace_back(goes_alone ? root : batch->values.append(document, root), list);
+      batch->roots.emplace_back(goes_alone ? root : batch->values.copy(document, root, {}), list);
       if (goes_alone || batch->values.text_size() + batch->values.size() >= full) {
         hand_over();
       }

@@ -5,7 +5,7 @@
 #include "api/decode/answer.h"
 #include "base/string_map.h"
 #include "base/text.h"
-#include "io/kube/protobuf_schema_text.h"
+#include "generated/protobuf_schema.h"
 
 namespace berth::protobuf {
 namespace {
@@ -37,7 +37,7 @@ Member member_of(std::string name, std::string_view type, Messages& messages) {
 
 Messages read_schema() {
   Messages messages;
-  Answer schema(schema_text);
+  Answer schema(generated::protobuf_schema);
   for (const api::Field message : schema.root().members()) {
     std::vector<Member>& members = messages[std::string(message.key())].by_number;
     for (const api::Field field : message.members()) {

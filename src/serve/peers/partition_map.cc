@@ -49,6 +49,19 @@ bool PartitionMap::may_bind_to(const std::string& node) const {
   return partition != nullptr && shard_leases_.contains(*partition) && !quarantined_.contains(node);
 }
 
+const NodeSet& PartitionMap::own_nodes(const NodeTable& nodes) {
+  if (const std::pair version(version_, nodes.version());
+      std::exchange(own_nodes_version_, version) != version || own_nodes_.capacity() != nodes.capacity()) {
+    own_nodes_.reset(nodes.capacity());
+    for (const NodeId node : nodes.present()) {
+      if (may_bind_to(nodes.name(node))) {
+        own_nodes_.insert(node);
+      }
+    }
+  }
+  return own_nodes_;
+}
+
 bool PartitionMap::is_avoided(const std::string& node) const {
   const ShardLease* partition = partition_of(node);
   return partition == nullptr || silent_.contains(*partition) || quarantined_.contains(node);

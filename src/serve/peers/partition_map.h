@@ -20,11 +20,16 @@ class PartitionMap {
   void steer(std::vector<Profile>& profiles) const;
 
   [[nodiscard]] const ShardLeases& shard_leases() const { return shard_leases_; }
-  void set_shard_leases(ShardLeases shard_leases) { shard_leases_ = std::move(shard_leases); }
+  void set_shard_leases(ShardLeases shard_leases) {
+    shard_leases_ = std::move(shard_leases);
+    ++version_;
+  }
   [[nodiscard]] bool is_shard_to(std::string_view namespace_name) const {
     return shard_leases_.contains(shard_of(namespace_name));
   }
   [[nodiscard]] bool may_bind_to(const std::string& node) const;
+  /// All that it may bind to. A pod that goes to one of them needs no proposal.
+  const NodeSet& own_nodes(const NodeTable& nodes);
 
   /// Null for a node that is not known.
   [[nodiscard]] const ShardLease* partition_of(const std::string& node) const { return find_in(by_node_, node); }
@@ -52,7 +57,9 @@ class PartitionMap {
   std::map<std::string, Instant> quarantined_;
   std::map<ShardLease, Instant> silent_;
   std::map<ShardLease, Instant> answers_;
-  std::uint64_t version_ = 1;  ///< Of what is to be avoided.
+  std::uint64_t version_ = 1;  ///< Of what is held, and what is to be avoided.
+  NodeSet own_nodes_;
+  std::pair<std::uint64_t, std::uint64_t> own_nodes_version_;
 };
 
 }  // namespace berth::peers

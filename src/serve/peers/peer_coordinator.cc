@@ -16,6 +16,8 @@ constexpr int ticks_per_retry_period = 4;
 PeerCoordinator::PeerCoordinator(LiveParts parts, const Settings& settings)
     : live_(parts), settings_(settings), partition_map_(settings) {
   partition_map_.steer(parts.scheduler.cycle().profiles());
+  parts.scheduler.cycle().favour_in_ties(
+      [this](const NodeTable& nodes) -> const NodeSet& { return partition_map_.own_nodes(nodes); });
 }
 
 bool PeerCoordinator::take(const Assignment& assignment) {

@@ -1,5 +1,6 @@
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
-#include <map>
 
 #include "sim/controllers/claims.h"
 #include "sim/controllers/controller.h"
@@ -216,7 +217,7 @@ class ReplicaController final : public Controller {
 // The real one compares ages only roughly, and goes by the uid where they are alike.
 std::vector<PodId> rank_for_deletion(const ClusterState& cluster, std::vector<PodId> pods,
                                      const std::vector<PodId>& related) {
-  std::map<std::optional<NodeId>, std::size_t> on_node;
+  absl::flat_hash_map<std::optional<NodeId>, std::size_t> on_node;
   std::ranges::for_each(related, [&](PodId pod) { ++on_node[cluster.pod(pod).node]; });
   const auto rank = [&](PodId id) {
     const PodRecord& pod = cluster.pod(id);
