@@ -67,7 +67,7 @@ def run(folder: Path, node_count: int) -> None:
         f"\nA snapshot of {node_count} nodes and {30 * node_count} pods, {path.stat().st_size >> 20} MiB; median of 3"
     )
     parsing = statistics.median(float(subprocess.check_output([ROOT / "build/parse_only", path])) for _ in range(3))
-    print(f"simdjson alone loads and parses it in {parsing:.3f} s")
+    print(f"simdjson alone parses it in {parsing:.3f} s")
     print(f"{'question':<24}{'reading':>10}{'in all':>10}{'ratio':>8}", flush=True)
     for question in QUESTIONS:
         reading, whole = sorted((measure(question, path) for _ in range(3)), key=lambda times: times[1] / times[0])[1]
