@@ -15,6 +15,7 @@ import offline
 import policies
 import race
 import throughput
+import ui
 import upstream
 from shapes import SHAPES
 
@@ -25,6 +26,7 @@ PARTS: dict[str, Callable[[Path, argparse.Namespace], None]] = {
     "offline": lambda folder, given: offline.run_scaling(folder, given.nodes),
     "advice": lambda folder, given: advice.run(folder, given.nodes),
     "growth": lambda folder, given: growth.run(folder, given.nodes * 2 // 5),
+    "ui": lambda folder, given: ui.run(folder, given.nodes // 5),
     "policies": lambda folder, given: policies.run(folder, given.nodes),
     "simulate": lambda folder, _: health.run_simulate(folder),
     "claims": lambda folder, given: devices.run_claims(folder, given.nodes // 5, given.pods),

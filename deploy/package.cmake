@@ -22,7 +22,7 @@ install(FILES ${staged}/berth.zsh DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-
 install(FILES ${staged}/berth.1 ${staged}/kubectl-berth.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
-install(DIRECTORY deploy/chart deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(DIRECTORY deploy/chart deploy/github-action deploy/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES deploy/scheduler-policy.yaml deploy/static-pod.yaml deploy/static-pod-policies.yaml deploy/static-pod-healing.yaml
-              deploy/static-pod-peers.yaml deploy/reader.yaml deploy/rebalancer.yaml
+              deploy/static-pod-peers.yaml deploy/reader.yaml deploy/rebalancer.yaml deploy/gitlab-ci.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)

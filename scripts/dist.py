@@ -22,9 +22,9 @@ IMAGE_CONFIG = {"Env": ["PATH=/usr/local/bin:/usr/bin"], "Entrypoint": ["berth"]
 LIBRARIES = [
     "ca-certificates", "coinor-libclp-dev", "coinor-libcoinutils-dev", "libabsl-dev", "libblas-dev", "libbrotli-dev",
     "libbz2-dev", "libc6-dev", "libcli11-dev", "libcpp-httplib-dev", "libcurl4-openssl-dev", "libfmt-dev",
-    "libgfortran-12-dev", "libhwloc-dev", "libhwy-dev", "liblapack-dev", "libnghttp2-dev", "libprotobuf-dev",
-    "libre2-dev", "libsimdjson-dev", "libspdlog-dev", "libssl-dev", "libstdc++-12-dev", "libyaml-dev",
-    "nlohmann-json3-dev", "prometheus-cpp-dev", "zlib1g-dev",
+    "libgfortran-12-dev", "libhwloc-dev", "libhwy-dev", "libjs-chart.js", "liblapack-dev", "libnghttp2-dev",
+    "libprotobuf-dev", "libre2-dev", "libsimdjson-dev", "libspdlog-dev", "libssl-dev", "libstdc++-12-dev",
+    "libyaml-dev", "nlohmann-json3-dev", "prometheus-cpp-dev", "zlib1g-dev",
 ]  # fmt: skip
 
 

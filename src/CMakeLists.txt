@@ -67,7 +67,7 @@ layer(sim ON config USES OpenSSL::Crypto APART admission autoscalers kueue)
 target_link_libraries(berth_sim PRIVATE PkgConfig::re2)
 layer(advice ON sim APART cost fixes lint rebalance simulation sizing)
 target_link_libraries(berth_advice PRIVATE PkgConfig::clp)
-layer(report ON advice)
+layer(report ON advice APART explain)
 layer(io/compose ON api)
 layer(io/files ON io/compose USES PkgConfig::yaml Threads::Threads)
 layer(operators ON io/files)
@@ -92,7 +92,7 @@ set_source_files_properties(
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(berth_cli PRIVATE BERTH_VERSION="${PROJECT_VERSION}" $<$<BOOL:${BERTH_AGENT}>:BERTH_AGENT>)
 
-# Compiles a file into a layer: "generated/NAME.h" defines berth::generated::NAME, a string_view of its text.
+# Compiles a file into a layer: <generated/NAME.h> defines berth::generated::NAME, a string_view of its text.
 function(embed layer name file)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
   file(READ ${file} text)
@@ -104,15 +104,17 @@ embed(io_files api_schema io/files/api_schema.json)  # From scripts/api_schema.p
 embed(io_kube protobuf_schema io/kube/protobuf_schema.json)  # From scripts/protobuf_schema.py.
 embed(operators described_kinds operators/described/kinds.yaml)
 
-# The HTML report is compiled in, with its style and script.
-foreach(part page.css charts.js page.js page.html)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part})
+# The web page, with its style and its scripts. Only a page that has charts gets their library.
+foreach(part page.css dom.js blocks.js node_map.js node_details.js charts.js served.js main.js)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/web/${part})
   string(MAKE_C_IDENTIFIER ${part} variable)
-  file(READ report/page/${part} ${variable})
+  file(READ report/web/${part} ${variable})
 endforeach()
-string(CONFIGURE "${page_html}" page_text @ONLY)
-configure_file(report/page/page_text.h.in generated/report/page_text.h @ONLY)
-target_include_directories(berth_report SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+configure_file(report/web/page.html page.html @ONLY)
+embed(report web_page ${CMAKE_CURRENT_BINARY_DIR}/page.html)
+find_file(chart_library chart.min.js PATHS /usr ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+          PATH_SUFFIXES share/javascript/chart.js node_modules/chart.js/dist REQUIRED)
+embed(report chart_library ${chart_library})
 
 add_executable(berth cli/main.cc)
 target_link_libraries(berth PRIVATE berth_cli)

@@ -1,4 +1,5 @@
 import pytest
+from browser import chromium
 from pipeline import Certificate, Image
 
 
@@ -21,3 +22,9 @@ def image(tmp_path_factory):
 def evidence(image, signer):
     """The flags of berth trust that take the image to production."""
     return [*image.clean(), *signer.sign(image)]
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with chromium() as started:
+        yield started

@@ -12,8 +12,9 @@ EXAMPLE = ["-f", ROOT / "examples" / "cluster.yaml", "-f", ROOT / "examples" / "
 HOST, ZONE = "kubernetes.io/hostname", "topology.kubernetes.io/zone"
 
 
-def berth(*arguments, given=None, environment=None):
-    """`given` is a list of objects, or text, for standard input."""
+def berth(*arguments, given=None, environment=None, columns=1000):
+    """`given` is a list of objects, or text, for standard input. By default no sentence is wrapped."""
+    environment = (os.environ if environment is None else environment) | {"COLUMNS": str(columns)}
     text = given if given is None or isinstance(given, str) else "\n".join(map(json.dumps, given))
     done = subprocess.run(
         [BERTH, *map(str, arguments)], input=text, capture_output=True, text=True, timeout=60, env=environment

@@ -83,6 +83,15 @@ class Kubectl:
             merged(self.find(words), {"metadata": {"labels": {key: value} if is_set else {key[:-1]: None}}})
         )
 
+    def drain(self, words, _):
+        """after_fix() moves the pods."""
+        self.find(words)["spec"]["unschedulable"] = True
+
+    def scale(self, words, _):
+        workload = self.find(words)
+        workload["spec"]["replicas"] = int(words[-1].removeprefix("--replicas="))
+        workload["metadata"].pop("uid", None)
+
     def uncordon(self, words, _):
         spec = self.find(words)["spec"]
         spec["unschedulable"] = False
@@ -103,6 +112,10 @@ class Kubectl:
 def after_fix(objects, fix):
     kubectl = Kubectl(objects)
     kubectl.run(fix["command"])
+    for move in fix.get("moves", []):
+        namespace, name = move["pod"].split("/")
+        moved = kubectl.find([f"pod/{name}", "-n", namespace])
+        moved["spec"] = moved["spec"] | {"nodeName": move["to"]}
     return kubectl.objects + fix.get("nodes", [])
 
 

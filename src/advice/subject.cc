@@ -1,5 +1,7 @@
 #include "advice/subject.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -107,13 +109,44 @@ Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view
   if (const auto workload = parse_workload_name(name, namespace_name)) {
     return find_workload(simulated, *workload);
   }
-  for (const WorkloadName& workload : known_workloads(simulated)) {
-    if (key == workload.namespace_name + "/" + workload.owner.name) {
-      return fail("{} is a workload; name it as {}, or name one of its pods", name,
-                  name.contains('/') ? workload.to_string() : workload.resource());
-    }
+  std::vector<WorkloadName> named;
+  std::ranges::copy_if(known_workloads(simulated), std::back_inserter(named), [&](const WorkloadName& workload) {
+    return key == workload.namespace_name + "/" + workload.owner.name;
+  });
+  std::ranges::for_each(named, [](WorkloadName& workload) { workload.owner.part.clear(); });
+  named.erase(std::ranges::unique(named).begin(), named.end());
+  if (named.size() > 1) {
+    return fail("{} could be {} or {}; name one of those", name, named[0].to_string(), named[1].to_string());
+  }
+  if (!named.empty()) {
+    return named.front();
   }
   return std::unexpected(why_missing(simulated, key));
+}
+
+Result<Subject> find_subject_anywhere(const SimulatedCluster& simulated, std::string_view name,
+                                      const std::string& usual_namespace) {
+  Result<Subject> nearby = find_subject(simulated, name, usual_namespace);
+  if (nearby) {
+    return nearby;
+  }
+  const std::string_view bare = name.substr(name.rfind('/') + 1);
+  std::set<std::string> namespaces;
+  for (const WorkloadName& workload : known_workloads(simulated)) {
+    if (workload.owner.name == bare.substr(0, bare.find(':'))) {
+      namespaces.insert(workload.namespace_name);
+    }
+  }
+  for (const PodId id : simulated.state().all_pods()) {
+    if (const api::Meta& meta = simulated.state().pod(id).object.meta; meta.name == bare) {
+      namespaces.insert(meta.namespace_name);
+    }
+  }
+  std::erase_if(namespaces, [&](const std::string& one) { return !find_subject(simulated, name, one); });
+  if (namespaces.size() > 1) {
+    return fail("there is a {} in each of the namespaces {}; choose one with -n", name, fmt::join(namespaces, ", "));
+  }
+  return namespaces.empty() ? nearby : find_subject(simulated, name, *namespaces.begin());
 }
 
 Result<std::vector<const api::Workload*>> parts_that_scale(const SimulatedCluster& simulated,

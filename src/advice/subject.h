@@ -17,6 +17,10 @@ using Subject = std::variant<PodId, WorkloadName>;
 Result<Subject> find_subject(const SimulatedCluster& simulated, std::string_view name,
                              const std::string& namespace_name);
 
+/// The same, but a name that this namespace lacks may be in any one other.
+Result<Subject> find_subject_anywhere(const SimulatedCluster& simulated, std::string_view name,
+                                      const std::string& usual_namespace);
+
 /// See scaled_together(). Empty for a workload that is no custom resource.
 Result<std::vector<const api::Workload*>> parts_that_scale(const SimulatedCluster& simulated,
                                                            const WorkloadName& workload);

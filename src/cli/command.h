@@ -31,6 +31,7 @@ struct OfflineOptions {
     bool applied;
   };
 
+  std::string command;  ///< The name of the one that runs.
   std::vector<Source> sources;
   bool live = false;
   ClusterChoice cluster;
@@ -39,6 +40,7 @@ struct OfflineOptions {
   VersionOptions kubernetes;
   std::uint64_t seed = 0;
   std::string namespace_name;
+  bool all_namespaces = false;
   std::string output = "table";
   std::vector<std::string> ignored_kinds;
   std::vector<std::string> workload_kinds;
@@ -57,8 +59,6 @@ struct OfflineOptions {
   bool is_quiet = false;  ///< For input that has been read before, and warned of then.
 
   [[nodiscard]] Result<ClusterAccess> access() const { return pinned ? *pinned : find_cluster(cluster); }
-  /// How many Pending cases are explained in full.
-  [[nodiscard]] std::size_t most_explained() const { return all ? SIZE_MAX : 10; }
 };
 
 struct UpgradeOptions {
@@ -74,6 +74,12 @@ struct LintOptions {
   std::vector<std::string> thresholds;
   bool applied_only = false;
   bool lists_rules = false;
+};
+
+struct CheckOptions {
+  LintOptions lint;
+  std::string fail_on = "error";
+  std::string outage;  ///< As survive's --by. Empty for none.
 };
 
 struct RebalanceOptions {
@@ -175,13 +181,16 @@ struct TrustOptions {
   std::optional<std::chrono::milliseconds> lifetime;
 };
 
+Result<Outcome> status(const OfflineOptions& options);
+Result<Outcome> run_ui(OfflineOptions options, int port);
+Result<Outcome> run_check(const OfflineOptions& options, const CheckOptions& choices);
 Result<Outcome> plan(const OfflineOptions& options);
 /// With no name, everything that is Pending.
 Result<Outcome> explain(const OfflineOptions& options, const std::string& name);
 Result<Outcome> capacity(const OfflineOptions& options, const std::string& name, std::optional<std::size_t> most);
 Result<Outcome> survive(const OfflineOptions& options, const std::string& by);
 Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions& choices);
-Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices);
+Result<Outcome> run_lint(const OfflineOptions& options, const LintOptions& choices);
 Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& choices);
 Result<Outcome> recommend(const OfflineOptions& options, const RecommendOptions& choices);
 Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices);

@@ -61,40 +61,90 @@ std::vector<CommandWords> words_of(const CLI::App& app) {
 class Commands {
  public:
   explicit Commands(CLI::App& app) : app_(app) {
-    add_plan();
+    job_ = "On call";
+    add_status();
     add_explain();
-    add_capacity();
-    add_survive();
-    add_upgrade();
+    add_ui();
+    job_ = "Reviewing a change";
+    add_check();
+    add_plan();
     add_lint();
-    add_rebalance();
+    add_capacity();
+    job_ = "Upgrades and outages";
+    add_upgrade();
+    add_survive();
+    job_ = "Cutting cost";
     add_cost();
     add_recommend();
+    add_rebalance();
     add_simulate();
+    job_ = "Replacing the scheduler";
+    add_serve();
+    add_agent();
+    add_webhook();
+    job_ = "Files and tools";
     add_snapshot();
     add_convert();
     add_trust();
-    add_serve();
-    add_webhook();
-    add_agent();
     add_completion();
     add_man_page();
   }
 
   /// Requires that one was parsed.
-  Result<Outcome> run() { return actions_.at(app_.get_subcommands().front())(); }
+  Result<Outcome> run() {
+    offline_.command = app_.get_subcommands().front()->get_name();
+    return actions_.at(app_.get_subcommands().front())();
+  }
 
  private:
   CLI::App& add(const std::string& name, const std::string& summary, const std::string& examples,
                 std::function<Result<Outcome>()> action) {
-    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples);
+    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples)->group(job_);
     actions_[command] = std::move(action);
     return *command;
   }
 
+  void add_status() {
+    CLI::App& command = add("status", "Start here: what is Pending, at risk, in the way of an upgrade, or wasted",
+                            "Examples:\n  berth status --live\n  berth status -f cluster.json -n shop",
+                            [this] { return status(offline_); });
+    add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_all_namespaces_flag(command, offline_);
+  }
+
+  void add_ui() {
+    CLI::App& command = add("ui", "Serve the answers to your browser, and try what-ifs by clicking",
+                            "Examples:\n  berth ui --live\n  berth ui -f cluster.json -f deploy/",
+                            [this] { return run_ui(offline_, port_); });
+    command.add_option("--port", port_, "The port on 127.0.0.1 (default: any that is free)")
+        ->check(CLI::Range(0, 65'535).description(""))
+        ->type_name("N");
+    add_offline_flags(command, offline_, {});
+  }
+
+  void add_check() {
+    CLI::App& command =
+        add("check", "Judge a change by what it makes worse, as a gate for a pull request",
+            "Examples:\n  berth check -f cluster.json -f deploy/\n  helm template ./chart | berth check "
+            "--live -f - --survive zone -o markdown",
+            [this] { return run_check(offline_, checking_); });
+    command
+        .add_option("--fail-on", checking_.fail_on,
+                    "The lowest level of finding that gives exit code 1 (default error)")
+        ->check(CLI::IsMember({"error", "warning"}).description(""))
+        ->type_name("error|warning");
+    command
+        .add_option("--survive", checking_.outage,
+                    "Also compare the loss of each node, each zone, or each value of a label")
+        ->type_name("KEY");
+    add_offline_flags(command, offline_, {"table", "json", "markdown", "sarif", "html"});
+    add_lint_flags(command, checking_.lint);
+    add_what_if_flags(command, offline_.what_if);
+  }
+
   void add_plan() {
     CLI::App& command =
-        add("plan", "Schedule every unbound pod in the input, and show where each goes",
+        add("plan", "Show where each pod would go, with or without a what-if",
             "Examples:\n  berth plan -f cluster.yaml -f deploy/\n  helm template ./chart | berth plan --live -f -\n"
             "  berth plan --live --drain topology.kubernetes.io/zone=a --add-node b-1=2",
             [this] { return plan(offline_); });
@@ -113,9 +163,10 @@ class Commands {
                             [this] { return explain(offline_, name_); });
     command
         .add_option("NAME", name_,
-                    "A pod, a workload such as deploy/web, or node/NAME; without one, all that is Pending")
+                    "A pod, a workload such as web or deploy/web, or node/NAME; without one, all that is Pending")
         ->type_name("");
     add_offline_flags(command, offline_, {"table", "json", "html"});
+    add_all_namespaces_flag(command, offline_);
     add_what_if_flags(command, offline_.what_if);
   }
 
@@ -124,7 +175,7 @@ class Commands {
                             "Example:\n  berth capacity deploy/web -n shop --live",
                             [this] { return capacity(offline_, name_, most_copies_); });
     command.add_option("NAME", name_, "A pod, or a workload such as deploy/web")->required()->type_name("");
-    add_offline_flags(command, offline_, {"table", "json"});
+    add_offline_flags(command, offline_, {"table", "json", "html"});
     add_what_if_flags(command, offline_.what_if);
     command.add_option("--limit", most_copies_, "Stop counting here (default 1000000)")
         ->check(CLI::Range(1, 10'000'000).description(""))
@@ -132,7 +183,7 @@ class Commands {
   }
 
   void add_survive() {
-    CLI::App& command = add("survive", "Lose each node or zone in turn, and show the workloads that are hurt",
+    CLI::App& command = add("survive", "Show what the loss of any one node or zone would take down, and why",
                             "Examples:\n  berth survive --live\n  berth survive --by zone -f cluster.yaml -f deploy/",
                             [this] { return survive(offline_, by_); });
     command
@@ -145,23 +196,21 @@ class Commands {
 
   void add_upgrade() {
     CLI::App& command =
-        add("upgrade", "Replace nodes a few at a time, and show what blocks that and what a new version changes",
+        add("upgrade", "Show what would block replacing the nodes, and what a new version changes",
             "Examples:\n  berth upgrade --live --to 1.36\n  berth upgrade -f cluster.yaml --nodes pool=web --surge 2 "
             "--max-unavailable 1",
             [this] { return run_upgrade(offline_, upgrading_); });
     add_upgrade_flags(command, upgrading_);
-    add_offline_flags(command, offline_, {"table", "json"});
+    add_offline_flags(command, offline_, {"table", "json", "html"});
   }
 
   void add_lint() {
     CLI::App& command = add(
         "lint", "Find what will keep pods Pending, or take a workload down",
         "Examples:\n  berth lint -f deploy/\n  berth lint --live --disable missing-limits --set limit-ratio=4 -o sarif",
-        [this] { return lint(offline_, lint_); });
-    add_offline_flags(command, offline_, {"table", "json", "sarif"});
-    add_repeatable(command, "--only", lint_.only, "RULES", "Check these rules alone")->delimiter(',');
-    add_repeatable(command, "--disable", lint_.disabled, "RULES", "Leave these rules out")->delimiter(',');
-    add_repeatable(command, "--set", lint_.thresholds, "NAME=NUMBER", "Change a threshold")->delimiter(',');
+        [this] { return run_lint(offline_, lint_); });
+    add_offline_flags(command, offline_, {"table", "json", "sarif", "html"});
+    add_lint_flags(command, lint_);
     command.add_flag("--applied-only", lint_.applied_only, "Report nothing on the cluster's present state");
     command.add_flag("--rules", lint_.lists_rules, "List the rules and the thresholds");
   }
@@ -184,7 +233,7 @@ class Commands {
     command.add_option("--survive", costing_.survive, "Keep room for the pods of any one node or zone that fails")
         ->check(CLI::IsMember({"node", "zone"}).description(""))
         ->type_name("node|zone");
-    add_offline_flags(command, offline_, {"table", "json", "kustomize"});
+    add_offline_flags(command, offline_, {"table", "json", "html", "kustomize"});
     add_recommend_flags(command, costing_.usage);
   }
 
@@ -194,21 +243,20 @@ class Commands {
             "Examples:\n  berth recommend --live --prometheus http://localhost:9090\n  berth recommend -f cluster.yaml "
             "--cpu-usage cpu.json --memory-usage memory.json",
             [this] { return recommend(offline_, recommending_); });
-    add_offline_flags(command, offline_, {"table", "json", "kustomize"});
+    add_offline_flags(command, offline_, {"table", "json", "html", "kustomize"});
     add_recommend_flags(command, recommending_);
   }
 
   void add_simulate() {
-    CLI::App& command =
-        add("simulate", "Play a load curve through the autoscalers and the scheduler, on a virtual clock",
-            "Example:\n  berth simulate -f deploy/ --load week.yaml --node-pools pools.yaml",
-            [this] { return simulate(offline_, name_); });
+    CLI::App& command = add("simulate", "Show what the autoscalers and the scheduler would do under a load curve",
+                            "Example:\n  berth simulate -f deploy/ --load week.yaml --node-pools pools.yaml",
+                            [this] { return simulate(offline_, name_); });
     add_offline_flags(command, offline_, {"table", "json", "html"});
     command.add_option("--load", name_, "A Load file, with a curve for each workload")->required()->type_name("FILE");
   }
 
   void add_snapshot() {
-    add_input_flags(add("snapshot", "Print what scheduling needs of the cluster, or of files, and nothing else",
+    add_input_flags(add("snapshot", "Save the cluster to a file, with only what scheduling needs",
                         "Example:\n  berth snapshot > cluster.json", [this] { return snapshot(offline_); }),
                     offline_);
   }
@@ -281,6 +329,7 @@ class Commands {
   OfflineOptions offline_;
   UpgradeOptions upgrading_;
   LintOptions lint_;
+  CheckOptions checking_;
   RebalanceOptions rebalancing_;
   RecommendOptions recommending_;
   CostChoices costing_;
@@ -288,6 +337,8 @@ class Commands {
   AgentOptions agent_;
   WebhookOptions webhook_;
   TrustOptions trust_;
+  std::string job_;  ///< The group of --help that the next commands go in.
+  int port_ = 0;
   std::string name_;
   std::string by_ = "node";
   std::optional<std::size_t> most_copies_;
@@ -311,12 +362,10 @@ std::vector<std::string> arguments_of(std::span<const char* const> words) {
 
 int run(int argc, const char* const* argv) {
   std::set_new_handler(end_for_lack_of_memory);
-  CLI::App app("berth places pods as kube-scheduler does, from files or on a live cluster.", "berth");
+  CLI::App app("berth tells why pods are Pending, whether a change will run, and what a cluster should cost.", "berth");
   app.set_version_flag("--version", "berth " BERTH_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(
-      "Exit codes: 0 if everything was judged and nothing is wrong, 1 if something is wrong or was not judged, 2 for "
-      "bad input or usage.");
+  app.footer("Exit codes: 0 if nothing is wrong, 1 if something is wrong or was not judged, 2 for bad input or usage.");
 
   Commands commands(app);
   try {

@@ -95,6 +95,9 @@ As for kubectl.
 .B SSL_CERT_FILE, SSL_CERT_DIR
 The certificate roots to trust, in place of the system's.
 .TP
+.B COLUMNS
+The width to wrap to, in place of the terminal's.
+.TP
 .B NO_COLOR
 Turns colour off.
 .SH SEE ALSO

@@ -1,8 +1,10 @@
 #include "cli/terminal.h"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -34,6 +36,15 @@ void print_labelled(std::string_view label, Tone tone, std::string_view message)
 
 bool wants_colour(int descriptor) {
   return is_terminal(descriptor) && environment_variable("NO_COLOR").value_or("").empty();
+}
+
+std::size_t output_width() {
+  constexpr std::int64_t usual = 120;
+  winsize size{};
+  const bool is_known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  const std::optional<std::int64_t> asked = parse_integer(environment_variable("COLUMNS").value_or(""));
+  const std::int64_t found = is_known ? size.ws_col : usual;
+  return static_cast<std::size_t>(std::clamp<std::int64_t>(asked > 0 ? *asked : found, 40, 10'000));
 }
 
 void print_error(std::string_view message) { print_labelled("error:", Tone::bad, message); }

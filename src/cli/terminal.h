@@ -8,11 +8,14 @@
 #include <thread>
 #include <vector>
 
-/// All that goes to standard error: errors, warnings, progress and timings.
+/// The terminal, and all that goes to standard error: errors, warnings, progress and timings.
 namespace berth::cli {
 
 /// Whether the descriptor is a terminal, and the user has not turned colour off.
 bool wants_colour(int descriptor);
+
+/// $COLUMNS, or else the width of the terminal that standard output goes to, or else 120.
+std::size_t output_width();
 
 void print_error(std::string_view message);
 /// Without `all`, a long list is cut short.

@@ -1,6 +1,6 @@
 #include "operators/custom_kinds.h"
 
-#include "generated/described_kinds.h"
+#include <generated/described_kinds.h>
 #include "io/files/documents.h"
 #include "operators/described/description.h"
 

@@ -67,7 +67,7 @@ void write_table(const Page& page, const Capacity& capacity, const ClusterState&
   write_rows(page, {"NODE", "FITS"}, std::move(rows), most_rows, "node");
   if (!capacity.is_cut_short) {
     page.line("");
-    page.line(fmt::format("What ends it: {}", predicate_of(capacity.limit)), Tone::strong);
+    page.line(fmt::format("What runs out first: {}", predicate_of(capacity.limit)), Tone::strong);
     if (capacity.causes.empty() && capacity.message != capacity.limit) {
       page.line("  " + capacity.message);
     }

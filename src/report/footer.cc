@@ -36,6 +36,17 @@ std::string version_sentence(const api::VersionChoice& version) {
   return fmt::format("Decided as {}.", version.to_string());
 }
 
+void write_warnings(const Page& page, const std::vector<std::string>& warnings) {
+  if (warnings.empty()) {
+    return;
+  }
+  page.line("");
+  page.line("Warnings:", Tone::warning);
+  const std::size_t shown = page.shown(warnings.size(), most_objects);
+  std::ranges::for_each(std::span(warnings).first(shown), [&](const std::string& one) { page.line("  " + one); });
+  page.left_out(warnings.size() - shown, "warning", "  ");
+}
+
 void write_footer(const Page& page) {
   if (page.version != nullptr) {
     page.line("");

@@ -11,6 +11,8 @@ void write_not_judged(const Page& page);
 Json describe(const api::VersionChoice& version);
 /// "Decided as Kubernetes 1.34.3, by default."
 std::string version_sentence(const api::VersionChoice& version);
+/// For a page that may be read without the standard error that they went to.
+void write_warnings(const Page& page, const std::vector<std::string>& warnings);
 /// What every table ends with: the version, what was assumed, and what was not judged.
 void write_footer(const Page& page);
 /// The same as members of a report in JSON.

@@ -46,18 +46,35 @@ std::string as_message(const std::string& text) {
 
 }  // namespace
 
+std::vector<Cell> cells_of(const lint::Finding& finding) {
+  return {{.text = std::string(level_of(*finding.rule)),
+           .tone = is_error(*finding.rule) ? Tone::bad : Tone::warning,
+           .note = std::string(finding.rule->id)},
+          {.text = finding.object, .note = fmt::format("{}:{}", finding.file, finding.line)},
+          {.text = finding.message, .note = finding.fix.empty() ? "" : "Fix: " + finding.fix}};
+}
+
 void write_table(const Page& page, const lint::Report& report) {
   constexpr std::size_t most_findings = 200;
   const std::size_t shown = page.shown(report.findings.size(), most_findings);
+  Table table;
+  table.header({"LEVEL", "OBJECT", "FINDING"});
   for (const lint::Finding& finding : std::span(report.findings).first(shown)) {
+    if (page.draft != nullptr) {
+      table.row(cells_of(finding));
+      continue;
+    }
     page.out << fmt::format(
         "{} {} {} {}\n", page.paint(fmt::format("{}:{}:", finding.file, finding.line), Tone::strong),
         page.paint(fmt::format("{}:", level_of(*finding.rule)), is_error(*finding.rule) ? Tone::bad : Tone::warning),
         printable(fmt::format("{}: {}", finding.object, finding.message)),
         page.paint(fmt::format("[{}]", finding.rule->id), Tone::faint));
   }
+  if (page.draft != nullptr && shown > 0) {
+    table.print(page);
+  }
   page.left_out(report.findings.size() - shown, "finding");
-  page.line(counted(report.findings.size(), "finding") + ".", report.findings.empty() ? Tone::good : Tone::bad);
+  page.headline(counted(report.findings.size(), "finding") + ".", report.findings.empty() ? Tone::good : Tone::bad);
   if (!report.skipped.empty()) {
     page.line(fmt::format("Not checked, as the input holds no nodes: {}.", fmt::join(ids_of(report.skipped), ", ")),
               Tone::faint);
@@ -85,25 +102,36 @@ void write_rules(const Page& page, const lint::Settings& settings) {
   dials.print(page);
 }
 
+Json describe(const std::vector<lint::Finding>& findings) {
+  Json all = Json::array();
+  for (const lint::Finding& finding : findings) {
+    all.push_back({{"rule", finding.rule->id},
+                   {"level", level_of(*finding.rule)},
+                   {"file", finding.file},
+                   {"line", finding.line},
+                   {"object", finding.object},
+                   {"message", finding.message}});
+    if (!finding.fix.empty()) {
+      all.back()["fix"] = finding.fix;
+    }
+  }
+  return all;
+}
+
 void write_json(const Page& page, const lint::Report& report) {
   Json json = roomy_object();
-  Json& findings = json["findings"] = Json::array();
-  for (const lint::Finding& finding : report.findings) {
-    findings.push_back({{"rule", finding.rule->id},
-                        {"level", level_of(*finding.rule)},
-                        {"file", finding.file},
-                        {"line", finding.line},
-                        {"object", finding.object},
-                        {"message", finding.message}});
-  }
+  json["findings"] = describe(report.findings);
   json["skipped"] = ids_of(report.skipped);
   json["summary"] = {{"findings", report.findings.size()}};
   print(page, json);
 }
 
-void write_sarif(const Page& page, const lint::Report& report, std::string_view version) {
+void write_sarif(const Page& page, const lint::Report& report, std::string_view version,
+                 std::span<const lint::Rule> more_rules) {
+  std::vector<lint::Rule> rules(lint::rules().begin(), lint::rules().end());
+  rules.insert(rules.end(), more_rules.begin(), more_rules.end());
   Json driver{{"name", "berth"}, {"version", version}};
-  for (const lint::Rule& rule : lint::rules()) {
+  for (const lint::Rule& rule : rules) {
     driver["rules"].push_back({{"id", rule.id},
                                {"shortDescription", {{"text", rule.summary}}},
                                {"defaultConfiguration", {{"level", level_of(rule)}}}});
@@ -117,9 +145,11 @@ void write_sarif(const Page& page, const lint::Report& report, std::string_view 
                                       {"region", {{"startLine", finding.line}}}};
     }
     results.push_back({{"ruleId", finding.rule->id},
-                       {"ruleIndex", finding.rule - lint::rules().data()},
+                       {"ruleIndex", std::ranges::find(rules, finding.rule->id, &lint::Rule::id) - rules.begin()},
                        {"level", level_of(*finding.rule)},
-                       {"message", {{"text", as_message(fmt::format("{}: {}", finding.object, finding.message))}}},
+                       {"message",
+                        {{"text", as_message(fmt::format("{}: {}{}{}", finding.object, finding.message,
+                                                         finding.fix.empty() ? "" : " Fix: ", finding.fix))}}},
                        {"locations", Json::array({location})}});
   }
   Json sarif{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}};

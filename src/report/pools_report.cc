@@ -92,7 +92,6 @@ void write_removable(const Page& page, const Sizing& sizing) {
 }
 
 void write_bill_change(const Page& page, const Sizing& sizing) {
-  const auto monthly = [&](double hourly) { return money(sizing, hourly * cost::hours_in_a_month); };
   const double change = sizing.price_after - sizing.price_before;
   page.line("");
   if (const bool is_unknown = sizing.price_after == 0 || !sizing.added.empty();
@@ -102,11 +101,7 @@ void write_bill_change(const Page& page, const Sizing& sizing) {
               Tone::warning);
     return;
   }
-  page.line(std::abs(change) < 1e-9
-                ? fmt::format("The bill stays at {} a month.", monthly(sizing.price_before))
-                : fmt::format("The bill {} by {} a month, from {} to {}.", change > 0 ? "rises" : "falls",
-                              monthly(std::abs(change)), monthly(sizing.price_before), monthly(sizing.price_after)),
-            Tone::strong);
+  page.line(bill_change(sizing.price_before, sizing.price_after, !sizing.is_asked_for), Tone::strong);
   if (!sizing.unpriced.empty()) {
     page.line(fmt::format("That leaves out {} with no price: {}.", counted(sizing.unpriced.size(), "node"),
                           page.abridged(sizing.unpriced, 3)),
@@ -127,6 +122,21 @@ std::string dollars(double amount) {
 
 std::string money(double amount, bool is_in_dollars) {
   return is_in_dollars ? dollars(amount) : fmt::format("{:.2f}", amount);
+}
+
+std::string bill_change(double before, double after, bool is_in_dollars) {
+  const auto monthly = [&](double hourly) { return money(hourly * cost::hours_in_a_month, is_in_dollars); };
+  return std::abs(after - before) < 1e-9
+             ? fmt::format("The bill stays at {} a month.", monthly(before))
+             : fmt::format("The bill {} by {} a month, from {} to {}.", after > before ? "rises" : "falls",
+                           monthly(std::abs(after - before)), monthly(before), monthly(after));
+}
+
+Json describe_bill_change(double before, double after) {
+  const auto monthly = [](double hourly) { return std::round(hourly * cost::hours_in_a_month * 100) / 100; };
+  return {{"perMonthBefore", monthly(before)},
+          {"perMonthAfter", monthly(after)},
+          {"perMonthAdded", monthly(after - before)}};
 }
 
 std::string kind_of(const NodeSummary& node) {
@@ -250,11 +260,8 @@ void write_table(const Page& page, const Sizing& sizing) {
 
 void add_sizing(const Sizing& sizing, Json& plan) {
   if (sizing.has_prices) {
-    const auto monthly = [](double hourly) { return std::round(hourly * cost::hours_in_a_month * 100) / 100; };
-    plan["bill"] = {{"perMonthBefore", monthly(sizing.price_before)},
-                    {"perMonthAfter", monthly(sizing.price_after)},
-                    {"perMonthAdded", monthly(sizing.price_after - sizing.price_before)},
-                    {"unpriced", sizing.unpriced}};
+    plan["bill"] = describe_bill_change(sizing.price_before, sizing.price_after);
+    plan["bill"]["unpriced"] = sizing.unpriced;
   }
   if (!sizing.has_pools) {
     return;

@@ -59,6 +59,12 @@ bool RunLog::is_clean() const {
          std::ranges::all_of(changes_, [](const ObjectChange& change) { return change.error.empty(); });
 }
 
+void RunLog::write_again(const Page& page) const {
+  RunLog again(page);
+  std::ranges::for_each(steps_, [&](const Step& step) { again.add(step); });
+  std::ranges::for_each(changes_, [&](const ObjectChange& change) { again.add(change); });
+}
+
 void RunLog::describe(Json& report) const {
   static constexpr auto ends = std::to_array<std::string_view>({"asPlanned", "elsewhere", "dropped", "failed"});
   report["applied"] = Json::array();

@@ -38,6 +38,8 @@ class RunLog {
   [[nodiscard]] const std::vector<ObjectChange>& changes() const { return changes_; }
   /// Whether all went as planned.
   [[nodiscard]] bool is_clean() const;
+  /// All the entries, on another page.
+  void write_again(const Page& page) const;
   /// Adds the members "applied" and "changes".
   void describe(Json& report) const;
   /// With those members alone.

@@ -168,7 +168,8 @@ void write_table(const Page& page, const Recommendation& advice, const ReportCon
     const std::vector<std::string> notes = notes_of(workload);
     if (!command.empty() || !notes.empty()) {
       page.line("");
-      page.line(command.empty() ? fmt::format("# No patch for {}.", workload.workload.to_string()) : command);
+      command.empty() ? page.line(fmt::format("# No patch for {}.", workload.workload.to_string()))
+                      : page.command({command}, 0);
       std::ranges::for_each(notes, [&](const std::string& note) { page.line("  # " + note, Tone::warning); });
     }
   }

@@ -7,14 +7,11 @@
 #include "base/text.h"
 
 namespace berth::report {
-namespace {
 
 std::string why_not_created(const UncreatedPods& pods) {
   return pods.refusal.empty() ? "its controller makes no more until its other pods are Ready, or have gone"
                               : pods.refusal;
 }
-
-}  // namespace
 
 void write_shortfalls(const Page& page, const Shortfalls& shortfalls) {
   constexpr std::size_t most_shown = 10;

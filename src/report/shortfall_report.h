@@ -6,6 +6,8 @@
 
 namespace berth::report {
 
+std::string why_not_created(const UncreatedPods& pods);
+
 void write_shortfalls(const Page& page, const Shortfalls& shortfalls);
 /// As `notCreated` and `notRunning`, in the report and in its summary.
 void add_shortfalls(const Shortfalls& shortfalls, Json& report);

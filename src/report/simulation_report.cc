@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
+#include "report/draft.h"
 #include "report/footer.h"
 #include "report/sizing_report.h"
 
@@ -24,9 +25,10 @@ double unserved_share(const WorkloadOutcome& workload) {
 }
 
 /// Each character stands for the highest value in its part of the time, on a scale from zero.
-std::vector<Cell> plot(std::string title, const Series& series) {
+std::vector<Cell> plot(const Page& page, std::string title, const Series& series) {
+  constexpr std::size_t beside_plots = 30;
   static constexpr auto bars = std::to_array<std::string_view>({" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"});
-  const std::size_t width = std::min<std::size_t>(series.size(), 72);
+  const std::size_t width = std::min({series.size(), std::size_t{72}, page.width - beside_plots});
   const double peak = std::ranges::max(series);
   std::string line;
   for (std::size_t column = 0; column < width; ++column) {
@@ -47,11 +49,53 @@ Json describe(Series series) {
   return series;
 }
 
+void write_plots(const Page& page, const Outcome& outcome) {
+  constexpr std::size_t most_plotted = 4;
+  std::vector<std::vector<Cell>> rows{plot(page, "nodes", outcome.nodes), plot(page, "Pending pods", outcome.pending)};
+  if (outcome.cost) {
+    rows.push_back(plot(page, "price per hour", outcome.price_per_hour));
+  }
+  const std::size_t shown = page.shown(outcome.workloads.size(), most_plotted);
+  for (const WorkloadOutcome& workload : std::span(outcome.workloads).first(shown)) {
+    rows.push_back({{.text = workload.workload.to_string(), .tone = Tone::strong}});
+    rows.push_back(plot(page, "  load", workload.peak_load));
+    rows.push_back(plot(page, "  replicas", workload.replicas));
+    rows.push_back(plot(page, "  unserved", workload.peak_unserved));
+  }
+  const std::size_t count = rows.size();
+  write_rows(page, {"", "PEAK", "FROM 0 TO " + duration(outcome.duration)}, std::move(rows), count, "row");
+  page.left_out(outcome.workloads.size() - shown, "workload");
+}
+
+void draw_charts(const Page& page, const Outcome& outcome) {
+  constexpr std::size_t most_charted = 2;
+  const auto line = [](std::string_view name, std::string_view tone, const Series& series) {
+    return Json{{"name", name}, {"tone", tone}, {"values", describe(series)}};
+  };
+  const auto plot_of = [](std::initializer_list<Json> lines) { return Json(std::vector(lines)); };
+  Json cluster = Json::array(
+      {plot_of({line("nodes", "accent", outcome.nodes)}), plot_of({line("Pending pods", "bad", outcome.pending)})});
+  if (outcome.cost) {
+    cluster.push_back(plot_of({line("price per hour", "accent", outcome.price_per_hour)}));
+  }
+  Json groups = Json::array();
+  groups.push_back({{"title", "The cluster"}, {"plots", std::move(cluster)}});
+  const std::size_t shown = page.shown(outcome.workloads.size(), most_charted);
+  for (const WorkloadOutcome& one : std::span(outcome.workloads).first(shown)) {
+    Json plots =
+        Json::array({plot_of({line("load", "accent", one.peak_load), line("unserved", "bad", one.peak_unserved)}),
+                     plot_of({line("replicas", "accent", one.replicas), line("ready", "good", one.ready)}),
+                     plot_of({line("CPUs requested", "accent", one.cpu_request)})});
+    groups.push_back({{"title", one.workload.to_string()}, {"plots", std::move(plots)}});
+  }
+  page.draft->charts = {{"stepSeconds", outcome.step}, {"groups", std::move(groups)}};
+  page.left_out(outcome.workloads.size() - shown, "chart");
+}
+
 }  // namespace
 
 void write_table(const Page& page, const Outcome& outcome) {
   constexpr std::size_t most_rows = 20;
-  constexpr std::size_t most_plotted = 4;
   page.line(
       fmt::format("Over {}: {} to {} ({} added, {} removed), {:.1f} node-hours{}.", duration(outcome.duration),
                   outcome.least_nodes, counted(outcome.most_nodes, "node"), outcome.nodes_added, outcome.nodes_removed,
@@ -68,30 +112,17 @@ void write_table(const Page& page, const Outcome& outcome) {
                     {.text = fmt::format("{}-{}", workload.least_replicas, workload.most_replicas)},
                     {.text = std::to_string(workload.scalings)},
                     {.text = std::to_string(workload.evictions)},
-                    {.text = duration(workload.pending_time)},
+                    {.text = fmt::format("{:.1f}", static_cast<double>(workload.pending_time) / 3600)},
                     {.text = duration(workload.longest_pending)},
                     workload.unserved > 0 ? Cell{.text = fmt::format("{:.3g}%, over {}", 100 * unserved_share(workload),
                                                                      duration(workload.short_time)),
                                                  .tone = Tone::bad}
                                           : Cell{.text = "none", .tone = Tone::good}});
   }
-  write_rows(page, {"WORKLOAD", "REPLICAS", "SCALINGS", "EVICTIONS", "PENDING IN ALL", "LONGEST", "UNSERVED LOAD"},
-             std::exchange(rows, {}), most_rows, "workload");
-
-  rows = {plot("nodes", outcome.nodes), plot("Pending pods", outcome.pending)};
-  if (outcome.cost) {
-    rows.push_back(plot("price per hour", outcome.price_per_hour));
-  }
-  const std::size_t shown = page.shown(outcome.workloads.size(), most_plotted);
-  for (const WorkloadOutcome& workload : std::span(outcome.workloads).first(shown)) {
-    rows.push_back({{.text = workload.workload.to_string(), .tone = Tone::strong}});
-    rows.push_back(plot("  load", workload.load));
-    rows.push_back(plot("  replicas", workload.replicas));
-    rows.push_back(plot("  unserved", workload.unserved_load));
-  }
-  const std::size_t count = rows.size();
-  write_rows(page, {"", "PEAK", "OVER TIME"}, std::move(rows), count, "row");
-  page.left_out(outcome.workloads.size() - shown, "workload");
+  write_rows(page,
+             {"WORKLOAD", "REPLICAS", "SCALINGS", "EVICTIONS", "POD-HOURS PENDING", "LONGEST WAIT", "UNSERVED LOAD"},
+             std::move(rows), most_rows, "workload");
+  page.is_web ? draw_charts(page, outcome) : write_plots(page, outcome);
 }
 
 Json describe(const Outcome& outcome) {
@@ -126,7 +157,9 @@ Json describe(const Outcome& outcome) {
                            {"ready", describe(workload.ready)},
                            {"cpuRequested", describe(workload.cpu_request)},
                            {"load", describe(workload.load)},
-                           {"unserved", describe(workload.unserved_load)}}}});
+                           {"unserved", describe(workload.unserved_load)},
+                           {"peakLoad", describe(workload.peak_load)},
+                           {"peakUnserved", describe(workload.peak_unserved)}}}});
   }
   return report;
 }

@@ -11,6 +11,9 @@ namespace berth::report {
 std::string dollars(double amount);
 /// The prices of a NodePools file are in any currency, and get no sign.
 std::string money(double amount, bool is_in_dollars);
+/// A sentence, from two prices for an hour.
+std::string bill_change(double before, double after, bool is_in_dollars);
+Json describe_bill_change(double before, double after);
 /// "m5.large, spot, in us-east-1a", as far as those are known.
 std::string kind_of(const scaling::NodeSummary& node);
 /// Who adds the node, and what it may be.

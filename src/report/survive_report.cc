@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/text.h"
@@ -12,41 +11,74 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_failing_workloads = 20;
-constexpr std::size_t most_outage_names = 3;
+constexpr std::size_t most_failing_workloads = 12;
+constexpr std::size_t most_outage_names = 2;
 
-struct Weakness {
-  std::size_t replicas = 0;
-  std::vector<std::string> fatal;      ///< The outages in which it loses every replica.
-  std::vector<std::string> stranding;  ///< Those in which some are not rescheduled.
-  std::size_t most_stranded = 0;
-  std::string message;
-};
-
-std::map<WorkloadName, Weakness> by_workload(const Survival& survival) {
-  std::map<WorkloadName, Weakness> all;
-  for (const Outage& outage : survival.outages) {
-    for (const AffectedWorkload& affected_workload : outage.affected_workloads) {
-      Weakness& weakness = all[affected_workload.workload];
-      weakness.replicas = affected_workload.replicas;
-      if (affected_workload.loses_every_replica) {
-        weakness.fatal.push_back(outage.name);
-      }
-      if (affected_workload.not_rescheduled > 0) {
-        weakness.stranding.push_back(outage.name);
-        weakness.message = weakness.message.empty() ? affected_workload.message : weakness.message;
-        weakness.most_stranded = std::max(weakness.most_stranded, affected_workload.not_rescheduled);
-      }
-    }
+std::string outage_noun(const Survival& survival) {
+  if (survival.key.empty() || survival.key == api::zone_label) {
+    return survival.key.empty() ? "node" : "zone";
   }
-  return all;
+  return survival.key;
+}
+
+void write_weaknesses(const Page& page, const Survival& survival, std::span<const Weakness> weaknesses) {
+  std::vector<std::vector<Cell>> rows;
+  rows.reserve(weaknesses.size());
+  for (const Weakness& one : weaknesses) {
+    const std::vector<std::string>& outages = one.stranding.empty() ? one.fatal : one.stranding;
+    const bool is_any = outages.size() > 1 && outages.size() == survival.outages.size();
+    rows.push_back({{.text = one.workload.to_string(), .tone = one.fatal.empty() ? Tone::warning : Tone::bad},
+                    {.text = is_any ? "any " + outage_noun(survival) : page.abridged(outages, most_outage_names)},
+                    {.text = harm_of(one) + " " + one.cause, .note = one.fix.empty() ? "" : "Fix: " + one.fix}});
+  }
+  write_rows(page, {"WORKLOAD", "WITHOUT", "WHAT HAPPENS, AND WHY"}, std::move(rows), most_failing_workloads,
+             "workload");
+}
+
+void write_singles(const Page& page, std::span<const Weakness> singles) {
+  constexpr std::size_t most_named = 6;
+  std::vector<std::string> names(singles.size());
+  std::ranges::transform(singles, names.begin(), [](const Weakness& one) { return one.workload.to_string(); });
+  page.line("");
+  page.line(fmt::format("{} a single replica, and would be down until that is replaced:",
+                        counted(singles.size(), "workload") + (singles.size() == 1 ? " has" : " have")),
+            Tone::warning);
+  page.line("  " + page.abridged(names, most_named));
+  page.line("  Fix: " + singles.front().fix, Tone::faint);
+}
+
+void write_waiting(const Page& page, const Survival& survival) {
+  constexpr std::size_t most_named = 6;
+  std::vector<std::string> waiting;
+  for (const Outage& outage : survival.outages) {
+    waiting.insert(waiting.end(), outage.waiting.begin(), outage.waiting.end());
+  }
+  if (!waiting.empty()) {
+    std::ranges::sort(waiting);
+    page.line("");
+    page.line("A StatefulSet's pod is replaced only after its lost node is deleted. That would hold up:",
+              Tone::warning);
+    page.line("  " + page.abridged(waiting, most_named));
+  }
 }
 
 }  // namespace
 
-void write_table(const Page& page, const Survival& survival) {
+std::size_t weaknesses_shown(const Page& page, std::size_t count) { return page.shown(count, most_failing_workloads); }
+
+std::string harm_of(const Weakness& weakness) {
+  if (weakness.stranding.empty() || weakness.stays_down()) {
+    return weakness.stays_down() ? "It goes down, and stays down." : "It is down until its pods are replaced.";
+  }
+  return fmt::format("{}{} of its {} {} not come back.", weakness.fatal.empty() ? "" : "It goes down, and ",
+                     weakness.most_stranded, counted(weakness.replicas, "pod"),
+                     weakness.most_stranded == 1 ? "does" : "do");
+}
+
+void write_table(const Page& page, const Survival& survival, const std::vector<Weakness>& weaknesses,
+                 const ReportContext& scene) {
   const std::size_t tried = survival.outages.size();
-  const std::string what = survival.key.empty() ? "node" : survival.key;
+  const std::string what = outage_noun(survival);
   const std::size_t harmful = tried - survival.survived();
   page.line(harmful == 0 ? fmt::format("Every workload that has a node survives the loss of any one {}, in {}.", what,
                                        counted(tried, "case"))
@@ -64,35 +96,23 @@ void write_table(const Page& page, const Survival& survival) {
     page.line(fmt::format("{} without that label stayed up throughout.", counted(survival.unlabelled, "node")),
               Tone::warning);
   }
-  std::vector<std::vector<Cell>> fatal;
-  std::vector<std::vector<Cell>> stranded;
-  for (const auto& [workload, weakness] : by_workload(survival)) {
-    if (!weakness.fatal.empty()) {
-      fatal.push_back({{.text = workload.to_string(), .tone = Tone::bad},
-                       {.text = std::to_string(weakness.replicas)},
-                       {.text = page.abridged(weakness.fatal, most_outage_names)}});
-    }
-    if (!weakness.stranding.empty()) {
-      stranded.push_back({{.text = workload.to_string(), .tone = Tone::warning},
-                          {.text = fmt::format("{} of {}", weakness.most_stranded, weakness.replicas)},
-                          {.text = page.abridged(weakness.stranding, most_outage_names)},
-                          {.text = weakness.message, .tone = Tone::faint}});
-    }
+  const auto singles = std::ranges::find_if(weaknesses, &Weakness::is_only_single);
+  write_weaknesses(page, survival, {weaknesses.begin(), singles});
+  if (singles != weaknesses.end()) {
+    write_singles(page, {singles, weaknesses.end()});
   }
-  write_rows(page, {"LOSES EVERY REPLICA", "PODS", "WITHOUT"}, std::move(fatal), most_failing_workloads, "workload");
-  write_rows(page, {"NOT RESCHEDULED", "PODS", "WITHOUT", "WHY"}, std::move(stranded), most_failing_workloads,
-             "workload");
-  std::vector<std::vector<Cell>> waiting;
-  for (const Outage& outage : survival.outages) {
-    if (!outage.waiting.empty()) {
-      waiting.push_back(
-          {{.text = page.abridged(outage.waiting, most_outage_names), .tone = Tone::warning}, {.text = outage.name}});
-    }
+  write_waiting(page, survival);
+  if (const auto worst = std::ranges::find_if(weaknesses, [](const Weakness& one) { return !one.stranding.empty(); });
+      worst != weaknesses.end()) {
+    const std::string& lost = worst->stranding.front();
+    page.line("");
+    page.line("For the detail of one outage, and the commands that fix it:");
+    page.command({scene.berth({"explain", "--lose", survival.key.empty() ? lost : survival.key + "=" + lost})}, 2);
   }
-  write_rows(page, {"WAITS UNTIL ITS NODE IS DELETED", "WITHOUT"}, std::move(waiting), most_failing_workloads, "case");
 }
 
-Json describe(const Survival& survival, const ClusterState& cluster) {
+void write_json(const Page& page, const Survival& survival, const std::vector<Weakness>& weaknesses,
+                const ClusterState& cluster) {
   Json report = roomy_object();
   report["by"] = survival.key.empty() ? "node" : survival.key;
   Json& outages = report["outages"] = Json::array();
@@ -115,11 +135,12 @@ Json describe(const Survival& survival, const ClusterState& cluster) {
   }
   report["summary"] = {
       {"tried", survival.outages.size()}, {"survived", survival.survived()}, {"unlabelledNodes", survival.unlabelled}};
-  return report;
-}
-
-void write_json(const Page& page, const Survival& survival, const ClusterState& cluster) {
-  print(page, describe(survival, cluster));
+  Json& workloads = report["workloads"] = Json::array();
+  for (const Weakness& one : weaknesses) {
+    workloads.push_back(
+        {{"workload", one.workload.to_string()}, {"harm", harm_of(one)}, {"why", one.cause}, {"fix", one.fix}});
+  }
+  print(page, std::move(report));
 }
 
 }  // namespace berth::report

@@ -41,7 +41,7 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
     }
     page.line("  Fix: " + blocker.fix);
     if (!blocker.command.empty()) {
-      page.line("    " + blocker.command, Tone::strong);
+      page.command({blocker.command}, 4);
     }
   }
   page.left_out(blockers.size() - shown, "blocker");
@@ -50,9 +50,9 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
 void write_roll(const Page& page, const upgrade::Roll& roll) {
   page.line(fmt::format("Replacing {} takes {}, and the cluster peaks at {}.", counted(nodes_replaced(roll), "node"),
                         counted(roll.steps.size(), "step"), counted(roll.peak_nodes, "node")));
-  page.line(roll.blockers.empty() ? "Nothing blocks that."
-                                  : fmt::format("It has {}.", counted(roll.blockers.size(), "blocker")),
-            roll.blockers.empty() ? Tone::good : Tone::bad);
+  page.headline(roll.blockers.empty() ? "Nothing blocks the upgrade."
+                                      : fmt::format("The upgrade has {}.", counted(roll.blockers.size(), "blocker")),
+                roll.blockers.empty() ? Tone::good : Tone::bad);
   write_blockers(page, roll.blockers);
   std::vector<std::vector<Cell>> rows;
   for (const auto& [workload, downtime] : roll.downtimes) {

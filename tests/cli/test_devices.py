@@ -107,7 +107,9 @@ def test_a_pod_that_leaves_frees_its_devices():
     assert counts(*given, pod("late", **EACH), flags=["--scale", "deploy/web=0"]) == {"a": 1}
     assert counts(*given, *host("b", [0]), flags=["--drain", "a"]) == {"b": 1}
     saved = berth("snapshot", "-f", "-", given=[*CLASSES, *given, pod("late", **EACH)]).stdout
-    assert "rules out every node: its resource claim claim-0" in berth("explain", "late", "-f", "-", given=saved).stdout
+    assert (
+        "lacks free devices for the resource claim claim-0" in berth("explain", "late", "-f", "-", given=saved).stdout
+    )
     unclaimed = [one for one in given if one["kind"] != "ResourceClaim"]
     assert "their devices count as free" in berth("plan", "-f", "-", given=unclaimed).stderr
 
@@ -202,8 +204,8 @@ def test_a_selector_does_not_fail_on_a_node_that_is_held_for_another_pod():
     nominee = pod("nominee", "64", priority=9, nodeSelector={"absent": "yes"})
     nominee |= {"metadata": {"name": "nominee", "uid": "nominee"}, "status": {"nominatedNodeName": "a"}}
     given = [*host("a", [0]), resource_claim("c", request("gpu", "device.attributes['x.io'].absent == 1"))]
-    assert "CEL runtime error" in explain(*given, pod("web", **uses("c"))).splitlines()[1]
-    assert "1 Insufficient cpu" in explain(*given, nominee, pod("web", **uses("c"))).splitlines()[1]
+    assert "CEL runtime error" in explain(*given, pod("web", **uses("c"))).partition("scheduler's message")[2]
+    assert "1 Insufficient cpu" in explain(*given, nominee, pod("web", **uses("c"))).partition("scheduler's message")[2]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
+import contextlib
+import os
 import re
 import shlex
 import subprocess
 
+import flag_table
 import pytest
 from control_plane import ROOT
 from objects import BERTH, berth
@@ -13,8 +16,26 @@ def test_each_page_shows_what_its_example_prints(topic):
     examples = re.findall(r"```console\n\$ berth (.*?)\n(.*?)```", (ROOT / "docs" / f"{topic}.md").read_text(), re.S)
     assert examples
     for command, shown in examples:
-        done = subprocess.run([BERTH, *shlex.split(command)], cwd=ROOT, capture_output=True, text=True)
+        done = subprocess.run(
+            [BERTH, *shlex.split(command)], cwd=ROOT, env=os.environ | {"COLUMNS": ""}, capture_output=True, text=True
+        )
         assert (f"examples/{topic}" in command, done.stdout, done.stderr) == (True, shown, "")
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/jobs/{one.name}" for one in (ROOT / "docs/jobs").iterdir())]
+)
+def test_the_readme_and_the_guides_show_what_their_examples_print(page):
+    examples = re.findall(r"```console\n\$ berth (.*?)\n(.*?)```", (ROOT / page).read_text(), re.S)
+    assert examples
+    with contextlib.chdir(ROOT):
+        assert [berth(*shlex.split(command), columns="").stdout for command, _ in examples] == [
+            one[1] for one in examples
+        ]
+
+
+def test_the_table_of_flags_is_what_help_says():
+    assert (ROOT / "docs" / "flags.md").read_text() == flag_table.page(BERTH), "run scripts/flag_table.py"
 
 
 def test_the_page_on_plugins_shows_the_example_that_is_compiled():
@@ -27,7 +48,7 @@ def test_every_link_between_the_pages_has_its_target():
         titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
         return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

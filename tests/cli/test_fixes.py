@@ -146,7 +146,7 @@ def test_what_can_break_the_pod_or_its_neighbours_is_marked_harmful():
     linux = node("n1", labels={"kubernetes.io/os": "linux", "tier": "realtime"})
     given = [linux, pod("web", nodeSelector={"kubernetes.io/os": "windows"})]
     assert summaries(given) == [
-        ("Add a node like n1, labelled kubernetes.io/os=windows", False),
+        ("Add a node like n1, but running windows", False),
         ("Select kubernetes.io/os=linux instead of kubernetes.io/os=windows", True),
     ]
     given = [

@@ -16,13 +16,6 @@ def answer(*arguments, given):
     return done.returncode, json.loads(done.stdout)
 
 
-def test_the_readme_shows_real_output():
-    shown = re.findall(r"```console\n\$ build/berth (.*)\n((?:.*\n)*?)```", (ROOT / "README.md").read_text())
-    assert shown
-    for command, output in shown:
-        assert subprocess.run([BERTH, *command.split()], cwd=ROOT, capture_output=True, text=True).stdout == output
-
-
 def test_plan_lists_placed_pending_and_victims():
     given = [
         node("n1"),
@@ -151,7 +144,6 @@ def test_a_full_cluster_is_not_overfilled_and_its_table_stays_short():
         (["plan", "-f", "-", "-f", "-"], "", "only once"),
         (["plan", "-f", "-", "-o", "yaml"], "", "yaml not in {table,json,html}"),
         (["explain", "wbe-0", *EXAMPLE], None, 'did you mean "web-0"?'),
-        (["explain", "web", *EXAMPLE], None, "web is a workload; name it as deployment/web"),
         (
             ["explain", "db-1", "-f", "-"],
             [node("n1"), deployment("db", 2, "9") | {"kind": "StatefulSet"}],

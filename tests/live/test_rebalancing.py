@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 from control_plane import ROOT, Process, wait_until
+from manual import run
 from objects import BERTH, ZONE, ballast, berth, budget, deployment, node, spread
 from observations import placements
 from proxy import FaultyProxy
@@ -102,3 +103,19 @@ def test_an_interval_takes_up_what_goes_wrong_later_in_the_cluster_that_it_began
         kubeconfig.write_text(cluster.kubeconfig("guest").read_text())
         skew(cluster, maxUnavailable=1)
         wait_until(lambda: by_zone(cluster) == {"a": 2, "b": 2, "c": 2}, "the repair")
+
+
+def test_the_drain_that_explain_offers_makes_room(cluster):
+    add_zones(cluster, "a")
+    cluster.create(deployment("small", 2, "1700m"))
+    wait_until(lambda: sorted(map(str, placements(cluster).values())) == ["a1", "a2"], "a pod on each node")
+    cluster.create(deployment("big", 1, "3"))
+
+    def drain():
+        answer = json.loads(berth("explain", "--live", "--kubeconfig", cluster.kubeconfig(), "-o", "json").stdout)
+        return next((fix for case in answer["pending"] for fix in case["fixes"] if "moves" in fix), None)
+
+    fix = wait_until(drain, "the pods to be Ready")
+    done = run(cluster, fix["command"])
+    assert done.returncode == 0, done.stderr
+    wait_until(lambda: Counter(placements(cluster).values()) == {fix["node"]: 1, fix["moves"][0]["to"]: 2}, "every pod")

@@ -4,6 +4,7 @@ import json
 
 import pytest
 import yaml
+from browser import berth_ui
 from control_plane import ROOT, https_call, path_of, wait_until
 from custom import kueue, leader_worker_set, queue
 from objects import berth, node, pod, quota, write_config
@@ -113,6 +114,14 @@ def test_the_shipped_role_is_enough(reader):
         0,
         True,
     )
+
+
+def test_the_shipped_role_may_watch_what_the_ui_follows(policy_plane, reader):
+    with FaultyProxy(policy_plane) as proxy, berth_ui("--live", "--kubeconfig", proxy.kubeconfig("auditor")):
+        wait_until(lambda: [one for one in proxy.requests if "/api/v1/pods" in one and "watch=true" in one], "a watch")
+        rules = yaml.safe_load((ROOT / "deploy" / "reader.yaml").read_text())["rules"]
+        watched = {one.partition("?")[0].rpartition("/")[2] for one in proxy.requests if "watch=true" in one}
+    assert watched <= {name for rule in rules if "watch" in rule["verbs"] for name in rule["resources"]}
 
 
 def definition(kind, version, group="karpenter.sh", scope="Cluster"):

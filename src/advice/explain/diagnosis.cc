@@ -1,10 +1,12 @@
 #include "advice/explain/diagnosis.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <set>
 
-#include "advice/explain/conflict.h"
 #include "base/text.h"
+#include "state/volume_reach.h"
 
 namespace berth {
 namespace {
@@ -18,6 +20,36 @@ ResourceShortage::Kind kind_of(const ResourceShortage& scarcity) {
     return mismatch;
   }
   return scarcity.free_in_sum < scarcity.needed ? shortage : fragmentation;
+}
+
+void add_substitutes(const ClusterState& cluster, std::span<const NodeId> nodes, ResourceShortage& scarcity) {
+  const ResourceTable& resources = cluster.resources();
+  for (std::size_t position = 0; position < resources.size(); ++position) {
+    const auto id = static_cast<ResourceId>(position);
+    for (const NodeId node : are_substitutes(scarcity.resource, resources.name(id)) ? nodes : nodes.first(0)) {
+      if (const std::int64_t free = resources[id].free[index(node)]; free > 0) {
+        scarcity.substitutes[resources.name(id)] += free;
+      }
+    }
+  }
+}
+
+/// One letter is wrong, two have changed places, or only case and punctuation differ. Another digit or another last
+/// letter is no slip: that is how zones, types and pools are told apart.
+bool is_slip_of(std::string_view wanted, std::string_view found) {
+  const auto only = [](std::string_view text, bool (*is_kept)(unsigned char)) {
+    std::string kept = lower_case(text);
+    std::erase_if(kept, [&](unsigned char letter) { return !is_kept(letter); });
+    return kept;
+  };
+  if (only(wanted, absl::ascii_isalnum) == only(found, absl::ascii_isalnum)) {
+    return true;
+  }
+  constexpr std::size_t shortest = 4;
+  return std::min(wanted.size(), found.size()) >= shortest &&
+         only(wanted, absl::ascii_isdigit) == only(found, absl::ascii_isdigit) &&
+         wanted.substr(0, wanted.size() - 1) != found.substr(0, found.size() - 1) &&
+         edit_distance(wanted, found) <= (std::ranges::is_permutation(wanted, found) ? 2U : 1U);
 }
 
 std::vector<ResourceShortage> find_scarcities(const ClusterState& cluster, const PodShape& pod,
@@ -38,11 +70,15 @@ std::vector<ResourceShortage> find_scarcities(const ClusterState& cluster, const
       const std::int64_t free = std::max<std::int64_t>(0, columns.free[index(node)]);
       is_lacking = is_lacking || free < demand.asked;
       scarcity.free_in_sum += free;
+      if (node == willing.front() || free > scarcity.most_free) {
+        scarcity.roomiest_node = cluster.nodes().name(node);
+      }
       scarcity.most_free = std::max(scarcity.most_free, free);
       scarcity.most_allocatable = std::max(scarcity.most_allocatable, columns.allocatable[index(node)]);
     }
     if (is_lacking) {
       scarcity.kind = kind_of(scarcity);
+      add_substitutes(cluster, willing, scarcity);
       scarcities.push_back(std::move(scarcity));
     }
   }
@@ -90,6 +126,13 @@ std::vector<std::string> find_missing(const ClusterState& cluster, const api::Po
   }
   for (const api::PodVolume& volume : *pod.spec->volumes) {
     const api::PersistentVolumeClaim* claim = cluster.storage().claim_of(pod.meta, volume);
+    if (claim == nullptr && !volume.claim.empty()) {
+      sentences.push_back(fmt::format("The PersistentVolumeClaim {} does not exist", volume.claim));
+    }
+    if (const api::PersistentVolume* gone = claim != nullptr ? volume_of_gone_node(cluster, *claim) : nullptr) {
+      sentences.push_back(fmt::format("The claim {} is bound to the volume {}, whose node is gone ({})",
+                                      claim->meta.name, gone->meta.name, api::to_string(gone->affinity->terms)));
+    }
     if (claim == nullptr || claim->is_bound() || cluster.storage().class_of(*claim) != nullptr) {
       continue;
     }
@@ -118,11 +161,44 @@ std::optional<NearLabel> find_near_label(const ClusterState& cluster, const api:
   for (std::size_t position = 0; position < topology.domain_count(); ++position) {
     values.push_back(topology.value(static_cast<Domain>(position)));
   }
-  const std::string_view fallback = topology.find("") ? "" : values.front();
-  const api::Labels::Entry found{
-      key, topology.find(wanted.second) ? wanted.second : nearest(wanted.second, values).value_or(fallback)};
-  return NearLabel{
-      .wanted = wanted, .found = found, .nodes = cluster.matcher().select(api::Selector(api::Labels{found})).count()};
+  std::optional<std::string_view> value =
+      topology.find(wanted.second) ? std::optional<std::string_view>(wanted.second) : nearest(wanted.second, values);
+  if (!value && (topology.find("") || values.size() == 1)) {
+    value = topology.find("") ? "" : values.front();
+  }
+  if (!value) {
+    return std::nullopt;
+  }
+  const api::Labels::Entry found{key, *value};
+  if (key != wanted.first && !is_slip_of(wanted.first, key) && !is_slip_of(wanted.second, found.second)) {
+    return std::nullopt;
+  }
+  return NearLabel{.wanted = wanted,
+                   .found = found,
+                   .nodes = cluster.matcher().select(api::Selector(api::Labels{found})).count(),
+                   .is_typo = key != api::instance_type_label && is_slip_of(wanted.first, key) &&
+                              (key != wanted.first || is_slip_of(wanted.second, found.second))};
+}
+
+bool are_substitutes(std::string_view resource, std::string_view other) {
+  const auto maker = [](std::string_view name) { return name.substr(0, name.find('/')); };
+  const auto is_count = [](std::string_view name) {
+    return name.ends_with("/gpu") || name.ends_with("/gpu.shared") || name.contains("/mig-");
+  };
+  return resource != other && is_count(resource) && is_count(other) && maker(resource) == maker(other);
+}
+
+const api::PersistentVolume* volume_of_gone_node(const ClusterState& cluster, const api::PersistentVolumeClaim& claim) {
+  const auto* volume =
+      claim.is_bound() ? cluster.storage().find<api::PersistentVolume>(claim.spec.volume_name) : nullptr;
+  const auto names_a_node = [](const api::NodeTerm& term) {
+    return std::ranges::any_of(term.labels.requirements(), [](const api::Requirement& one) {
+      return one.key.ends_with("/hostname") || one.key.ends_with("/node") || one.key.ends_with("/nodename");
+    });
+  };
+  const bool is_gone = volume != nullptr && std::ranges::any_of(volume->affinity->terms, names_a_node) &&
+                       !nodes_reaching(cluster, *volume).intersects(cluster.nodes().present());
+  return is_gone ? volume : nullptr;
 }
 
 Diagnosis diagnose(ClusterState& cluster, Scheduler& scheduler, PodId pod, const Explanation& explanation) {

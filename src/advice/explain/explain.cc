@@ -13,38 +13,6 @@ namespace {
 /// A fix is tried on no more pods than this at once.
 constexpr std::size_t largest_cast = 1000;
 
-PodExplanation examine(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast) {
-  ClusterState& cluster = simulated.state();
-  const Transaction undone(cluster.journal());
-  api::Pod unbound = cluster.pod(cast.pod).object;
-  PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
-  const std::optional<NodeId> planned = cluster.pod(cast.pod).node;
-  answer.new_node = planned ? simulated.autoscaling().new_node(*planned) : std::nullopt;
-  cluster.update_pod(cast.pod, std::move(unbound));
-  cluster.unplace(cast.pod);
-  answer.explanation = Explainer(scheduler).explain(cast.pod);
-  if (std::string admission = simulated.queues().admission_of(cast.pod); !admission.empty()) {
-    answer.explanation.notes.push_back(std::move(admission));
-  }
-  if (answer.new_node && answer.explanation.decision.node) {
-    answer.explanation.decision.node = planned;
-  }
-  if (answer.explanation.was_tried) {
-    answer.groups = group_nodes(answer.explanation, cluster);
-  }
-  if (!answer.explanation.decision.node && answer.explanation.was_tried) {
-    answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
-  }
-  if (!answer.explanation.decision.node && answer.bound_to.empty()) {
-    if (asks_for_gpus(cluster, *cluster.pod(cast.pod).shape)) {
-      answer.gpus = take_gpu_stock(cluster, std::array{cast.pod});
-    }
-    answer.unprovided = simulated.autoscaling().why_unprovided(cast.pod);
-    answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
-  }
-  return answer;
-}
-
 bool share_a_template(const PodRecord& a, const PodRecord& b) {
   const auto parts = [](const PodShape& shape) {
     return std::tie(shape.namespace_name, shape.owner, shape.spec->containers, shape.spec->pod_terms,
@@ -52,6 +20,17 @@ bool share_a_template(const PodRecord& a, const PodRecord& b) {
   };
   const api::Meta& meta = a.object.meta;
   return meta.part_of ? workload_of(meta) == workload_of(b.object.meta) : parts(*a.shape) == parts(*b.shape);
+}
+
+/// kube-scheduler's words for the taint that keeps the pod off the nodes which come nearest.
+std::string cause_of_taints(const PodExplanation& answer, const std::string& otherwise) {
+  for (const NodeGroup& group : answer.groups) {
+    if (const Cause& cause = group.causes.front();
+        group.causes.size() == 1 && cause.code == ReasonCode::untolerated_taint) {
+      return std::string(predicate_of(cause.reason));
+    }
+  }
+  return otherwise;
 }
 
 /// `unbound` is in queue order.
@@ -87,8 +66,44 @@ std::vector<const NodeVerdict*> PodExplanation::ranking() const {
   return ranked;
 }
 
+PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
+                           bool with_fixes) {
+  ClusterState& cluster = simulated.state();
+  const Transaction undone(cluster.journal());
+  api::Pod unbound = cluster.pod(cast.pod).object;
+  PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
+  const std::optional<NodeId> planned = cluster.pod(cast.pod).node;
+  answer.new_node = planned ? simulated.autoscaling().new_node(*planned) : std::nullopt;
+  cluster.update_pod(cast.pod, std::move(unbound));
+  cluster.unplace(cast.pod);
+  answer.explanation = Explainer(scheduler).explain(cast.pod);
+  if (std::string admission = simulated.queues().admission_of(cast.pod); !admission.empty()) {
+    answer.explanation.notes.push_back(std::move(admission));
+  }
+  if (answer.new_node && answer.explanation.decision.node) {
+    answer.explanation.decision.node = planned;
+  }
+  if (answer.explanation.was_tried) {
+    answer.groups = group_nodes(answer.explanation, cluster);
+  }
+  if (!answer.explanation.decision.node && answer.explanation.was_tried) {
+    answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
+  }
+  if (!answer.explanation.decision.node) {
+    answer.cause = find_plain_cause(cluster, cast.pod, answer.explanation, answer.diagnosis);
+  }
+  if (!answer.explanation.decision.node && answer.bound_to.empty() && with_fixes) {
+    if (asks_for_gpus(cluster, *cluster.pod(cast.pod).shape)) {
+      answer.gpus = take_gpu_stock(cluster, std::array{cast.pod});
+    }
+    answer.unprovided = simulated.autoscaling().why_unprovided(cast.pod);
+    answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
+  }
+  return answer;
+}
+
 PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod) {
-  PodExplanation answer = examine(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+  PodExplanation answer = examine_pod(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
   const Transaction undone(simulated.state().journal());
   if (!simulated.state().pod(pod).node && answer.explanation.decision.node) {
     scheduler.place_alone(pod);
@@ -115,8 +130,15 @@ std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& clus
   return cases;
 }
 
+void keep_pods(std::vector<PendingCase>& cases, const std::function<bool(PodId)>& is_kept) {
+  for (PendingCase& one : cases) {
+    std::erase_if(one.pods, std::not_fn(is_kept));
+  }
+  std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
+}
+
 void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
-                   std::size_t most) {
+                   Thoroughness thoroughness) {
   std::vector<PodId> unbound;
   std::ranges::transform(plan.placed, std::back_inserter(unbound), &Placement::pod);
   std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
@@ -132,14 +154,15 @@ void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan
     const bool fits_alone = scheduler.fits(one.pods.front());
     const std::string cause = fits_alone ? "" : nearest_cause(Explainer(scheduler).obstacles(one.pods.front()));
     one.cause = cause.empty() ? one.message : cause;
-    first_with.try_emplace(one.cause, position);
-    if (position < most) {
+    if (position < thoroughness.most) {
       FixSubjects cast = cast_around(simulated, one.pods.front(), unbound);
       cast.closed_nodes = plan.scenario_result.drained_nodes;
       cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
           cast.family, [&](PodId pod) { return displaced.contains(simulated.state().pod(pod).object.meta.key()); }));
-      one.answer = examine(simulated, scheduler, cast);
+      one.answer = examine_pod(simulated, scheduler, cast, thoroughness.with_fixes);
+      one.cause = one.answer->cause.blames_taints ? cause_of_taints(*one.answer, one.cause) : one.cause;
     }
+    first_with.try_emplace(one.cause, position);
   }
   std::ranges::stable_sort(cases, {}, [&](const PendingCase& one) { return first_with[one.cause]; });
 }

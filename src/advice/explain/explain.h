@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "advice/explain/causes.h"
 #include "advice/explain/diagnosis.h"
+#include "advice/explain/plain_cause.h"
 #include "advice/fixes/fixes.h"
 #include "advice/gpus/inventory.h"
 #include "advice/plan/plan.h"
@@ -26,6 +28,7 @@ struct PodExplanation {
   std::vector<scaling::NoScaleUp> unprovided;
   std::vector<GpuStock> gpus;  ///< If it asks for any.
   Diagnosis diagnosis;
+  PlainCause cause;
   std::vector<Fix> fixes;
 
   /// The feasible nodes, the chosen one first and the rest by their totals.
@@ -35,20 +38,37 @@ struct PodExplanation {
 /// Judges one pod against the cluster as it stands, and leaves the cluster as it was.
 PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod);
 
+/// The same, with fixes that are tried on all of `cast`, and without asking whether the pod would start.
+PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
+                           bool with_fixes = true);
+
 /// The pods that a plan left Pending for one and the same reason: those of a workload, or bare pods of one spec.
 struct PendingCase {
   std::vector<PodId> pods;  ///< In queue order.
   std::string message;
   std::string cause;  ///< What the nodes that come nearest have against them.
   std::optional<PodExplanation> answer;
+
+  /// In a sentence: the plain cause, or where there is no answer kube-scheduler's message.
+  [[nodiscard]] std::string why() const {
+    return answer && !answer->cause.sentence.empty() ? answer->cause.sentence : as_sentence(message);
+  }
 };
 
 /// The largest first. No cause or answer is filled in.
 std::vector<PendingCase> gather_cases(const Plan& plan, const ClusterState& cluster);
 
-/// Fills in every case's cause, and the answers for the first `most`. Then puts those of one cause together.
+/// Drops all other pods, and the cases that then have none.
+void keep_pods(std::vector<PendingCase>& cases, const std::function<bool(PodId)>& is_kept);
+
+struct Thoroughness {
+  std::size_t most = 0;  ///< Of the cases that get an answer.
+  bool with_fixes = true;
+};
+
+/// Fills in every case's cause, and the answers for the first few. Then puts those of one cause together.
 /// A fix is tried by scheduling again what the plan scheduled.
 void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
-                   std::size_t most);
+                   Thoroughness thoroughness);
 
 }  // namespace berth

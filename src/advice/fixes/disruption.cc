@@ -46,7 +46,11 @@ std::string disruption_by(const Fix& fix, const SimulatedCluster& simulated, con
     if (std::holds_alternative<action::DeletePod>(move.action)) {
       return "That pod is running, and any replacement has to find another place.";
     }
-    if (std::holds_alternative<action::GiveWay>(move.action) && count_running(cluster, workload_of(meta)) == 1) {
+    if (std::holds_alternative<action::RenewClaim>(move.action)) {
+      return "The pod starts with an empty volume. If the node may come back, wait for it.";
+    }
+    if (std::holds_alternative<action::GiveWay>(move.action) && !meta.owner->ties_to_node() &&
+        count_running(cluster, workload_of(meta)) == 1) {
       return "This deletes its only running pod before the new one starts.";
     }
   }

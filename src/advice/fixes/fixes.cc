@@ -9,6 +9,7 @@
 #include <set>
 
 #include "advice/fixes/disruption.h"
+#include "advice/fixes/workload_fixes.h"
 #include "api/custom_workload.h"
 #include "scheduler/explainer.h"
 #include "sim/pod_template.h"
@@ -108,6 +109,12 @@ class FixFinder {
     }
     std::ranges::stable_sort(candidates, {}, cost_of);
     std::vector<Fix> fixes = play(candidates);
+    if (!renewal_ && explanation.was_tried) {
+      for (const std::optional<Fix>& whole : {fix_by_moving_pods(simulated_, scheduler_, cast_, explanation),
+                                              fix_by_scaling_down(simulated_, cast_, explanation)}) {
+        whole ? fixes.push_back(*whole) : void();
+      }
+    }
     for (Fix& fix : fixes) {
       if (renewal_) {
         fix.moves.push_back(*renewal_);
@@ -158,6 +165,12 @@ class FixFinder {
     return fits;
   }
 
+  void try_alone(const Move& move) {
+    if (const Step step(*this, move); step) {
+      succeeds();
+    }
+  }
+
   /// Goes on from a move that has changed the verdict on every node.
   void search_after(const Move& move) {
     if (const Step step(*this, move); step && !succeeds() && path_.size() < most_moves) {
@@ -172,10 +185,9 @@ class FixFinder {
       }
       return;
     }
-    if (const auto move = move_to_give_way(simulated_, cast_.pod)) {
-      if (const Step step(*this, *move); step) {
-        succeeds();
-      }
+    for (const std::optional<Move>& move :
+         {move_to_give_way(simulated_, cast_.pod), move_to_share_domains(simulated_, cast_.pod, *written_)}) {
+      move ? try_alone(*move) : void();
     }
     for (const NodeId node : promising_nodes(explanation)) {
       trials_left_ =

@@ -45,9 +45,11 @@ struct DeletePod {
   std::string name;
 };
 
-/// A Deployment gives up an old pod before it makes a new one.
+/// A rollout gives up an old pod before it makes a new one.
 struct GiveWay {
   std::string old_pod;
+  std::size_t max_unavailable = 1;
+  std::optional<EditPod> edit;  ///< What starts the rollout, if none is under way.
 };
 
 /// The pods are of an earlier template, and their controller makes them again from the one that it has now.
@@ -67,11 +69,39 @@ struct CreateVolume {
   [[nodiscard]] std::string name() const { return claim.meta.namespace_name + "-" + claim.meta.name; }
 };
 
+/// A claim whose volume is out of reach is deleted, and this one is made in its place.
+struct RenewClaim {
+  api::PersistentVolumeClaim claim;
+};
+
+// These two are whole fixes. See workload_fixes.h.
+
+struct ScaleDown {
+  WorkloadName workload;
+  std::int64_t replicas = 0;
+};
+
+/// Each node in turn is cordoned, drained of some pods, and uncordoned.
+struct MovePods {
+  struct Drain {
+    std::string node;
+    std::vector<api::Selector> selectors;
+  };
+  struct Moved {
+    std::string pod;
+    std::string from;
+    std::string to;
+  };
+
+  std::vector<Drain> drains;
+  std::vector<Moved> moves;
+};
+
 }  // namespace action
 
-using Action =
-    std::variant<action::EditPod, action::LabelNode, action::Uncordon, action::AddNode, action::ShapeNode,
-                 action::DeletePod, action::GiveWay, action::RenewPods, action::CreateClaim, action::CreateVolume>;
+using Action = std::variant<action::EditPod, action::LabelNode, action::Uncordon, action::AddNode, action::ShapeNode,
+                            action::DeletePod, action::GiveWay, action::RenewPods, action::CreateClaim,
+                            action::CreateVolume, action::RenewClaim, action::ScaleDown, action::MovePods>;
 
 /// One small change that may help a pod.
 struct Move {
@@ -128,8 +158,11 @@ void add_wanted_labels(const RefusedPod& refused, std::vector<Move>& moves);
 /// The same for a pod that is held before any node is looked at.
 std::vector<Move> moves_against_hold(const Scheduler& scheduler, const api::Pod& pod);
 
-/// For a Deployment's new pod: nothing unless an old one could leave for it.
+/// For the new pod of a Deployment or a DaemonSet: nothing unless an old one could leave for it.
 std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId pod);
+
+/// For a Deployment's pod that its running siblings keep away. They do so until they too have been replaced.
+std::optional<Move> move_to_share_domains(const SimulatedCluster& simulated, PodId pod, const api::PodSpec& written);
 
 /// Nothing unless the pod is of an earlier template than its controller has now.
 std::optional<Move> move_to_renew(const SimulatedCluster& simulated, PodId pod);

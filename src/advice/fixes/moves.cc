@@ -28,6 +28,21 @@ Moves against_volume_places(const RefusedPod& refused) {
   return moves;
 }
 
+std::optional<Move> move_to_replace_in_place(const ClusterState& cluster, PodId pod) {
+  const std::optional<NodeId> node = node_of_daemon(cluster, pod);
+  const api::Meta& meta = cluster.pod(pod).object.meta;
+  for (const PodId other : node ? cluster.pods_on(*node) : std::vector<PodId>()) {
+    if (const api::Meta& old = cluster.pod(other).object.meta; workload_of(old) == workload_of(meta)) {
+      return Move{.kind = "strategy",
+                  .cost = 1,
+                  .words = "roll with maxSurge: 0 and maxUnavailable: 1, so that the old pod leaves its node first",
+                  .action = action::GiveWay{old.key()},
+                  .caveat = "Each node is without the pod while that is replaced."};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::vector<Move> moves_against(const RefusedPod& refused) {
@@ -84,6 +99,9 @@ std::optional<Move> move_to_give_way(const SimulatedCluster& simulated, PodId po
   const ClusterState& cluster = simulated.state();
   const api::Meta& meta = cluster.pod(pod).object.meta;
   const api::Workload* workload = simulated.manifests().find_workload(workload_of(meta));
+  if (workload != nullptr && workload->kind == api::WorkloadKind::daemon_set && workload->max_surge.value > 0) {
+    return move_to_replace_in_place(cluster, pod);
+  }
   if (workload == nullptr || workload->part || !workload->must_surge()) {
     return std::nullopt;
   }

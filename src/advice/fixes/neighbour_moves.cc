@@ -74,6 +74,19 @@ void add_spread_moves(const RefusedPod& refused, std::size_t position, Moves& mo
   }
 }
 
+bool has_terms_as_written(const api::PodSpec& pod, const api::PodSpec& written) {
+  const auto outline = [](const api::PodTerm& term) { return std::tie(term.repels, term.topology_key); };
+  return std::ranges::equal(*pod.pod_terms, *written.pod_terms, {}, outline, outline);
+}
+
+action::EditPod softening(const api::PodTerm& required) {
+  return editing(&PodSpec::pod_terms, [words = describe(required)](api::PodTerms& edited) {
+    for (api::PodTerm& term : edited) {
+      term.weight = term.required() && describe(term) == words ? strongest_preference : term.weight;
+    }
+  });
+}
+
 }  // namespace
 
 Moves moves_against_spread(const RefusedPod& refused) {
@@ -89,24 +102,48 @@ Moves moves_against_spread(const RefusedPod& refused) {
 
 Moves moves_against_pod_terms(const RefusedPod& refused) {
   Moves moves;
-  const api::PodTerms& terms = *refused.pod.shape->spec->pod_terms;
-  const auto outline = [](const api::PodTerm& term) { return std::tie(term.repels, term.topology_key); };
-  const bool is_as_written = std::ranges::equal(terms, *refused.written.pod_terms, {}, outline, outline);
-  for (std::size_t position = 0; position < terms.size() && is_as_written; ++position) {
-    if (terms[position].required()) {
-      moves.push_back(
-          {.kind = "pod affinity",
-           .cost = 4,
-           .words = fmt::format("make the {} a preference", describe(terms[position])),
-           .action = editing(&PodSpec::pod_terms, [words = describe(terms[position])](api::PodTerms& edited) {
-             for (api::PodTerm& term : edited) {
-               term.weight = term.required() && describe(term) == words ? strongest_preference : term.weight;
-             }
-           })});
+  const PodSpec& spec = *refused.pod.shape->spec;
+  for (const api::PodTerm& term : *spec.pod_terms) {
+    if (term.required() && has_terms_as_written(spec, refused.written)) {
+      moves.push_back({.kind = "pod affinity",
+                       .cost = 4,
+                       .words = fmt::format("make the {} a preference", describe(term)),
+                       .action = softening(term)});
     }
   }
   add_deletion(refused, moves);
   return moves;
+}
+
+std::optional<Move> move_to_share_domains(const SimulatedCluster& simulated, PodId pod, const PodSpec& written) {
+  const ClusterState& cluster = simulated.state();
+  const api::Pod& object = cluster.pod(pod).object;
+  const WorkloadName name = workload_of(object.meta);
+  const api::Workload* workload = simulated.manifests().find_workload(name);
+  const api::PodTerms& terms = *object.spec->pod_terms;
+  const auto term = std::ranges::find_if(terms, [&](const api::PodTerm& one) {
+    return one.required() && one.repels && one.selector && one.selector->matches(*object.meta.labels);
+  });
+  if (term == terms.end() || name.owner.kind != api::WorkloadKind::deployment || object.meta.part_of ||
+      (workload != nullptr && workload->strategy != api::UpdateStrategy::rolling) ||
+      !has_terms_as_written(*object.spec, written)) {
+    return std::nullopt;
+  }
+  std::vector<PodId> running = pods_of(cluster, name);
+  const bool is_rolling = std::ranges::any_of(
+      running, [&](PodId other) { return cluster.pod(other).object.meta.owner != object.meta.owner; });
+  const std::size_t waiting =
+      std::erase_if(running, [&](PodId other) { return cluster.pod(other).object.node_name.empty(); });
+  if (running.empty() || is_rolling) {
+    return std::nullopt;
+  }
+  const PodId first = rank_for_deletion(cluster, running, running).back();
+  return Move{
+      .kind = "pod affinity",
+      .cost = 5,
+      .words = fmt::format("make the {} a preference, and roll with maxUnavailable: {}", describe(*term), waiting + 1),
+      .action = action::GiveWay{cluster.pod(first).object.meta.key(), waiting + 1, softening(*term)},
+      .caveat = "The running pods keep new ones away, so one of them has to stop first."};
 }
 
 Moves moves_against_ports(const RefusedPod& refused) {

@@ -21,6 +21,13 @@ constexpr std::string_view other_platform = "Its images may not run on another o
 /// A label that says what a machine is, or where, which a new value would not make true.
 bool is_fact(std::string_view key) { return key.contains("kubernetes.io/") && !key.starts_with("node-role."); }
 
+/// A label that an autoscaler or a cloud sets, and goes by.
+bool is_managed(std::string_view key) {
+  static constexpr std::array<std::string_view, 4> owners{"karpenter.", "eks.amazonaws.com/", "cloud.google.com/",
+                                                          "kubernetes.azure.com/"};
+  return std::ranges::any_of(owners, [&](std::string_view owner) { return key.starts_with(owner); });
+}
+
 /// An image may be built for one of these alone.
 bool names_platform(std::string_view key) {
   return key.ends_with("kubernetes.io/os") || key.ends_with("kubernetes.io/arch");
@@ -67,7 +74,8 @@ bool has_unwanted_device(const RefusedPod& refused) {
 Moves against_selector(const RefusedPod& refused, const api::Labels::Entry& wanted) {
   Moves moves;
   add_label_move(refused, wanted.first, wanted.second, moves);
-  if (!refused.written.node_rules->selector.contains(wanted.first)) {
+  if (const std::string* written = refused.written.node_rules->selector.find(wanted.first);
+      written == nullptr || *written != wanted.second) {
     return moves;
   }
   const std::size_t first_edit = moves.size();
@@ -101,6 +109,42 @@ void soften_node_affinity(api::NodeRules& rules) {
   }
 }
 
+/// It is another machine, and so not of its model's instance type.
+Move move_to_other_platform(const std::string& name, const std::string& key, const std::string& value) {
+  return {.kind = "shape",
+          .cost = 1,
+          .words = key.ends_with("/os") ? "but running " + value : fmt::format("but with an {} processor", value),
+          .action = action::ShapeNode{name, [key, value](api::Node& node) {
+                                        set_label(node, key, value);
+                                        set_label(node, std::string(api::instance_type_label), std::nullopt);
+                                      }}};
+}
+
+/// For the first label of a required node affinity that is a typo.
+std::optional<Move> move_to_correct_affinity(const ClusterState& cluster, const std::vector<api::NodeTerm>& terms) {
+  for (std::size_t position = 0; position < terms.size(); ++position) {
+    std::vector<api::Requirement> all = terms[position].labels.requirements();
+    for (api::Requirement& one : all) {
+      const bool is_one_label = one.op == api::Operator::in && one.values.size() == 1;
+      const auto near = is_one_label ? find_near_label(cluster, {one.key, one.values.front()}) : std::nullopt;
+      if (!near || !near->is_typo) {
+        continue;
+      }
+      const std::string before = one.to_string();
+      one = {.key = near->found.first, .op = api::Operator::in, .values = {near->found.second}};
+      return Move{.kind = "node affinity",
+                  .cost = 1,
+                  .words = fmt::format("select {} instead of {}", one.to_string(), before),
+                  .action = editing(&PodSpec::node_rules, [position, all](api::NodeRules& rules) {
+                    if (position < rules.required.size()) {
+                      rules.required[position].labels = api::Selector(all);
+                    }
+                  })};
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 bool guards_the_cluster(const api::Taint& taint) {
@@ -116,6 +160,13 @@ void add_label_move(const RefusedPod& refused, const std::string& key, const std
       (key == api::hostname_label && (overwrites || value != name))) {
     return;
   }
+  if (const auto near = value ? find_near_label(refused.cluster, {key, *value}) : std::nullopt; near && near->is_typo) {
+    return;
+  }
+  if (refused.is_node_new && value && names_platform(key)) {
+    moves.push_back(move_to_other_platform(name, key, *value));
+    return;
+  }
   const std::string label = value ? api::Selector(api::Labels{{key, *value}}).to_string() : "";
   if (refused.is_node_new) {
     moves.push_back(
@@ -125,7 +176,7 @@ void add_label_move(const RefusedPod& refused, const std::string& key, const std
          .action = action::ShapeNode{name, [key, value](api::Node& node) { set_label(node, key, value); }}});
     return;
   }
-  if (overwrites && is_fact(key)) {
+  if ((overwrites && is_fact(key)) || names_platform(key) || is_managed(key)) {
     return;
   }
   Move& move = moves.emplace_back(Move{.kind = "label",
@@ -134,6 +185,10 @@ void add_label_move(const RefusedPod& refused, const std::string& key, const std
                                                       : fmt::format("take the label {} off node {}", key, name),
                                        .action = action::LabelNode{.node = name, .key = key, .value = value},
                                        .caveat = is_fact(key) ? "Only if that is true of the machine." : ""});
+  if (node_of(refused).meta.labels->contains(api::node_pool_label)) {
+    move.cost += 5;
+    move.caveat = "Karpenter replaces its nodes, and the label goes with this one. Put it in the NodePool to keep it.";
+  }
   const auto relies_on_it = [&](const PodShape& other) {
     return requires_key(*other.spec->node_rules, [&](const std::string& one) { return one == key; });
   };
@@ -207,6 +262,9 @@ Moves moves_against_node_rules(const RefusedPod& refused) {
   Moves moves;
   add_wanted_labels(refused, moves);
   if (is_own && !rules.required.empty() && refused.written.node_rules->required == rules.required) {
+    if (std::optional<Move> correction = move_to_correct_affinity(refused.cluster, rules.required)) {
+      moves.push_back(std::move(*correction));
+    }
     moves.push_back({.kind = "node affinity",
                      .cost = 5,
                      .words = "make the required node affinity a preference",

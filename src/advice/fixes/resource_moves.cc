@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "advice/explain/diagnosis.h"
 #include "advice/fixes/move.h"
 #include "api/resources.h"
 
@@ -122,13 +123,48 @@ Move move_to_enlarge(const RefusedPod& refused, const Demand& demand) {
   const Wide needed = refused.cluster.resources()[demand.resource].requested[index(refused.node)] + demand.asked;
   const Wide usual = refused.cluster.resources()[demand.resource].allocatable[index(refused.node)];
   const bool is_far_larger = usual > 0 && needed > 4 * usual;
-  const api::Quantity size =
-      api::to_quantity(name, demand.resource == resource::pods ? needed + usual_pods - 1 : needed);
+  const Wide grain = name == api::memory ? Wide{1} << 30U : 1;
+  const api::Quantity size = api::to_quantity(
+      name, demand.resource == resource::pods ? needed + usual_pods - 1 : (needed + grain - 1) / grain * grain);
   return {.kind = "shape",
           .cost = is_far_larger ? 8 : 3,
           .words = fmt::format("with {} {}", api::format_quantity(name, size), name),
           .action = action::ShapeNode{refused.cluster.nodes().name(refused.node),
                                       [name, size](api::Node& node) { node.allocatable[name] = size; }}};
+}
+
+void rename_resource(const std::string& from, const std::string& to, api::Containers& containers) {
+  for (api::Container& container : containers.list) {
+    for (api::ResourceList* list : {&container.requests, &container.limits}) {
+      if (list->contains(from)) {
+        const api::Quantity amount = list->value_or(from, {});
+        list->erase(from);
+        (*list)[to] = amount;
+      }
+    }
+  }
+}
+
+void add_substitutions(const RefusedPod& refused, const Demand& demand, Moves& moves) {
+  const std::string& name = refused.cluster.resources().name(demand.resource);
+  for (const auto& [other, size] : node_of(refused).allocatable) {
+    if (are_substitutes(name, other) && size != api::Quantity()) {
+      moves.push_back({.kind = "substitute",
+                       .cost = 4,
+                       .words = fmt::format("request {} instead of {}", other, name),
+                       .action = editing(&api::PodSpec::containers, std::bind_front(rename_resource, name, other)),
+                       .caveat = "A slice has only a part of a GPU's memory and speed; check that the work fits."});
+    }
+  }
+}
+
+Move move_to_renew_claim(const api::PersistentVolumeClaim& claim) {
+  api::PersistentVolumeClaim fresh{.meta = {.name = claim.meta.name, .namespace_name = claim.meta.namespace_name},
+                                   .spec = {.traits = claim.spec.traits}};
+  return {.kind = "new claim",
+          .cost = Move::harmful,
+          .words = fmt::format("delete the claim {}, and start with a new volume", claim.meta.name),
+          .action = action::RenewClaim{std::move(fresh)}};
 }
 
 /// Unless its class is only waiting for the pod.
@@ -167,6 +203,7 @@ std::vector<Move> moves_against_shortfall(const RefusedPod& refused) {
         std::max<std::int64_t>(0, refused.cluster.resources()[demand.resource].free[index(refused.node)]);
     if (demand.resource == refused.refusal.resource && demand.asked - room == refused.refusal.miss) {
       add_lowerings(refused, demand, room, moves);
+      add_substitutions(refused, demand, moves);
       if (refused.is_node_new) {
         moves.push_back(move_to_enlarge(refused, demand));
       }
@@ -184,6 +221,9 @@ std::vector<Move> moves_against_volumes(const RefusedPod& refused) {
     const api::PersistentVolumeClaim* claim = storage.claim_of(refused.pod.object.meta, volume);
     if (claim == nullptr && !volume.claim.empty()) {
       return moves_to_create_claim(refused, volume.claim);
+    }
+    if (claim != nullptr && !volume.claim.empty() && volume_of_gone_node(refused.cluster, *claim) != nullptr) {
+      return refused.is_node_new ? Moves() : Moves{move_to_renew_claim(*claim)};
     }
     if (claim != nullptr && needs_volume_by_hand(storage, *claim) && host != nullptr && !refused.is_node_new) {
       const api::StorageClass* storage_class = storage.class_of(*claim);

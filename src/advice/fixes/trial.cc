@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/admission/apply_policy.h"
+#include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/claims.h"
 #include "sim/controllers/displacement.h"
 #include "sim/pod_template.h"
@@ -75,7 +76,14 @@ bool Trial::remove(const std::string& pod) {
 
 bool Trial::perform(const action::DeletePod& action) { return remove(action.namespace_name + "/" + action.name); }
 
-bool Trial::perform(const action::GiveWay& action) { return remove(action.old_pod); }
+bool Trial::perform(const action::GiveWay& action) {
+  return remove(action.old_pod) && (!action.edit || perform(*action.edit));
+}
+
+bool Trial::perform(const action::RenewClaim& action) {
+  store(cluster_, action.claim);
+  return cast_.displaced == 0;  // Nobody should delete data because of a node that is gone only in a what-if.
+}
 
 bool Trial::perform(const action::RenewPods& action) {
   for (const PodId id : cast_.family) {
@@ -97,8 +105,9 @@ bool Trial::perform(const action::CreateClaim& action) {
 }
 
 bool Trial::perform(const action::CreateVolume& action) {
-  if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr ||
-      cluster_.storage().find<api::PersistentVolumeClaim>(action.claim.meta.key()) == nullptr) {
+  const auto* unbound = cluster_.storage().find<api::PersistentVolumeClaim>(action.claim.meta.key());
+  if (cluster_.storage().find<api::PersistentVolume>(action.name()) != nullptr || unbound == nullptr ||
+      !unbound->spec.volume_name.empty()) {
     return false;
   }
   const std::vector<api::NodeTerm> here{
@@ -171,7 +180,10 @@ std::optional<Outcome> Trial::play(std::span<const Move> moves) {
     }
   }
   const PodRecord& pod = cluster_.pod(cast_.pod);
-  if (!pod.node) {
+  const auto cannot_be_had = [&](const api::Node& node) {
+    return simulated_.autoscaling().fleet().is_lost(*node.meta.labels);
+  };
+  if (!pod.node || std::ranges::any_of(outcome.added_nodes, cannot_be_had)) {
     return std::nullopt;
   }
   outcome.node = cluster_.nodes().name(*pod.node);

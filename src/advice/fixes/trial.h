@@ -50,6 +50,9 @@ class Trial {
   bool perform(const action::RenewPods& action);
   bool perform(const action::CreateClaim& action);
   bool perform(const action::CreateVolume& action);
+  bool perform(const action::RenewClaim& action);
+  static bool perform(const action::ScaleDown& /*action*/) { return false; }
+  static bool perform(const action::MovePods& /*action*/) { return false; }
   bool remove(const std::string& pod);
   bool has_room_for_one_more();
   void add_more(const action::AddNode& first, Outcome& outcome);

@@ -59,6 +59,7 @@ struct Finding {
   std::uint32_t line;
   std::string object;
   std::string message;
+  std::string fix;  ///< Only check knows of any.
 };
 
 struct Report {

@@ -159,6 +159,23 @@ std::size_t Plan::victims() const {
   return count;
 }
 
+void Plan::narrow_to(const std::string& namespace_name, const ClusterState& cluster) {
+  const auto is_foreign = [prefix = namespace_name + "/"](const std::string& key) { return !key.starts_with(prefix); };
+  const auto by_id = [&](const auto& one) { return cluster.pod(one.pod).object.meta.namespace_name != namespace_name; };
+  const auto by_workload = [&](const auto& one) { return one.workload.namespace_name != namespace_name; };
+  const auto by_key = [&](const auto& one) { return is_foreign(one.pod); };
+  std::erase_if(placed, by_id);
+  std::erase_if(pending, by_id);
+  std::erase_if(completed, by_workload);
+  std::erase_if(shortfalls.not_created, by_workload);
+  std::erase_if(shortfalls.not_running, by_workload);
+  std::erase_if(rollouts, by_workload);
+  std::erase_if(deleted, is_foreign);
+  std::erase_if(scenario_result.displaced, by_key);
+  std::erase_if(scenario_result.blocked, by_key);
+  std::erase_if(scenario_result.broken_budgets, [&](const auto& entry) { return is_foreign(entry.first); });
+}
+
 Plan make_plan(SimulatedCluster& cluster, Scenario* scenario, const Progress& progress) {
   return Planner(cluster, scenario, progress).run();
 }

@@ -53,6 +53,8 @@ struct Plan {
 
   [[nodiscard]] std::size_t victims() const;
   [[nodiscard]] std::size_t pods_placed() const { return placed.size() + completed.size(); }
+  /// Drops all that is about other namespaces.
+  void narrow_to(const std::string& namespace_name, const ClusterState& cluster);
   /// Whether every pod that should run does.
   [[nodiscard]] bool is_complete() const {
     return pending.empty() && shortfalls.empty() && scenario_result.is_harmless() &&

@@ -275,7 +275,8 @@ void Service::record(std::size_t position, std::size_t ticks) {
   out.unserved += unserved_ * tick;
   out.short_time += unserved_ > 0 ? tick : 0;
   if (position == out.replicas.size()) {
-    for (Series* series : {&out.replicas, &out.cpu_request, &out.load, &out.unserved_load}) {
+    for (Series* series :
+         {&out.replicas, &out.cpu_request, &out.load, &out.unserved_load, &out.peak_load, &out.peak_unserved}) {
       series->push_back(0);
     }
     out.ready.push_back(static_cast<double>(ready_.pods));
@@ -285,6 +286,8 @@ void Service::record(std::size_t position, std::size_t ticks) {
   out.cpu_request.back() = std::max(out.cpu_request.back(), static_cast<double>(all_.of_pods[0].total) / 1000);
   out.load.back() += load_ / static_cast<double>(ticks);
   out.unserved_load.back() += unserved_ / static_cast<double>(ticks);
+  out.peak_load.back() = std::max(out.peak_load.back(), load_);
+  out.peak_unserved.back() = std::max(out.peak_unserved.back(), unserved_);
 }
 
 }  // namespace berth::simulation

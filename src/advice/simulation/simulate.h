@@ -29,12 +29,14 @@ struct WorkloadOutcome {
   double unserved = 0;
   Second short_time = 0;  ///< For which some of it was not served.
 
-  // The most in each step, except that `ready` is the least and the last two are means.
+  // The most in each step, except that `ready` is the least and `load` and `unserved_load` are means.
   Series replicas;
   Series ready;
   Series cpu_request;  ///< Of all its pods, in CPUs.
   Series load;
   Series unserved_load;
+  Series peak_load;
+  Series peak_unserved;
 };
 
 struct Outcome {

@@ -265,6 +265,22 @@ std::size_t Survival::survived() const {
       std::ranges::count_if(outages, [](const Outage& outage) { return outage.affected_workloads.empty(); }));
 }
 
+void replay_outage(SimulatedCluster& simulated, const std::string& key, const Outage& outage,
+                   const std::function<void()>& played) {
+  Outage again{.name = outage.name, .nodes = outage.nodes};
+  play_outage(simulated, Baseline(simulated.state()), key, again, played);
+}
+
+std::string outage_key(const ClusterState& cluster, const std::string& by) {
+  if (!cluster.nodes().topology(by).labelled().empty()) {
+    return by;
+  }
+  if (by == "zone" || by == "region") {
+    return std::string(by == "zone" ? api::zone_label : api::region_label);
+  }
+  return by == "node" ? "" : by;
+}
+
 Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options) {
   constexpr std::size_t pods_worth_sharing = 10'000;
   ClusterState& cluster = simulated.state();

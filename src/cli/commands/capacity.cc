@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/workspace.h"
 #include "report/capacity_report.h"
+#include "report/web/node_map.h"
 
 namespace berth::cli {
 
@@ -10,9 +11,9 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
   Workspace& workspace = **opened;
   CommandInput& command_input = workspace.command_input();
   if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
-    print_warnings({fmt::format("{} Pending already; berth explain tells why", counted(pending, "pod"))}, true);
+    command_input.warn({fmt::format("{} Pending already; berth explain tells why", counted(pending, "pod"))});
   }
-  const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+  const auto subject = workspace.find(name);
   BERTH_TRY(subject);
   const ClusterState& cluster = workspace.cluster().state();
   const auto answer = with_progress("placing copies", [&] {
@@ -25,6 +26,7 @@ Result<Outcome> capacity(const OfflineOptions& options, const std::string& name,
     report::write_json(command_input.page(), *answer, cluster);
   } else {
     report::write_table(command_input.page(), *answer, cluster);
+    report::draw_map(command_input.page(), workspace.cluster());
   }
   return command_input.conclude(answer->fits > 0);
 }

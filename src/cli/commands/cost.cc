@@ -7,6 +7,7 @@
 #include "cli/usage.h"
 #include "report/cost/cost_report.h"
 #include "report/sizing_report.h"
+#include "report/web/node_map.h"
 #include "sim/autoscalers/karpenter/objects.h"
 
 namespace berth::cli {
@@ -128,6 +129,7 @@ Result<Outcome> review_cost(OfflineOptions options, const CostChoices& choices) 
   }
   leave_unpriced_unjudged(result, command_input);
   command_input.timings.end_stage("cost");
+  report::draw_map(command_input.page(), cluster);
   options.output == "json" ? report::write_json(command_input.page(), result, advice, workspace.scene())
                            : report::write_table(command_input.page(), result, advice, workspace.scene());
   return command_input.conclude(result.pending.empty() && result.cheapest.stranded.empty());

@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 #include "advice/subject.h"
 #include "base/text.h"
-#include "cli/workspace.h"
+#include "cli/questions.h"
 #include "io/kube/requests/pod_timeline.h"
 #include "report/explain/explain_report.h"
 #include "report/explain/node_report.h"
 #include "report/footer.h"
-#include "report/html_report.h"
 #include "report/timeline_report.h"
+#include "report/web/colourings.h"
 #include "sim/node_changes.h"
 
 namespace berth::cli {
@@ -30,20 +30,17 @@ api::Timeline timeline_of(const OfflineOptions& options, const api::Pod& pod) {
 Outcome explain_one(Workspace& workspace, PodId pod) {
   CommandInput& command_input = workspace.command_input();
   if (workspace.leave_to_its_scheduler(pod)) {
-    command_input.options.output == "json" ? report::print(command_input.page(), report::roomy_object()) : void();
-    command_input.options.output == "html"
-        ? report::write_page(command_input.page(), {}, Shortfalls(), workspace.scene())
-        : void();
+    command_input.wants_json() ? report::print(command_input.page(), report::roomy_object()) : void();
     return command_input.conclude(true);
   }
   const api::Timeline timeline = timeline_of(command_input.options, workspace.cluster().state().pod(pod).object);
   const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
   command_input.timings.end_stage("explain");
-  if (command_input.options.output == "json") {
+  if (command_input.wants_json()) {
     report::write_json(command_input.page(), answer, workspace.scene(), timeline);
-  } else if (command_input.options.output == "html") {
-    report::write_page(command_input.page(), answer, workspace.scene());
   } else {
+    report::draw_map(command_input.page(), workspace.cluster(),
+                     {report::by_verdict(answer, workspace.cluster().state())});
     report::write_table(command_input.page(), answer, workspace.scene());
     report::write_table(command_input.page(), timeline);
   }
@@ -67,7 +64,7 @@ void note_waiting_siblings(const ClusterState& cluster, PodId pod) {
 
 void note_none_pending(Workspace& workspace, const WorkloadName& workload, const std::vector<PodId>& pods) {
   const ClusterState& cluster = workspace.cluster().state();
-  if (workspace.command_input().options.output != "table" ||
+  if (workspace.command_input().wants_json() ||
       workspace.cluster().other_schedulers().serve(cluster.pod(pods.back()).object)) {
     return;
   }
@@ -95,13 +92,14 @@ bool needs_a_plan(SimulatedCluster& cluster, PodId pod) {
                        : !decision.post_filter.preemption;
 }
 
-Result<Outcome> explain_a_node(const OfflineOptions& options, const std::string& name) {
-  if (options.output == "html") {
-    return fail("a node is explained in a table or in JSON");
-  }
-  const auto opened = Workspace::open_until_exit(options, {.needs_budgets_after_plan = true});
-  BERTH_TRY(opened);
-  Workspace& workspace = **opened;
+/// The NAME of "node/NAME".
+std::optional<std::string> node_named_by(const std::string& name) {
+  const std::vector<std::string> parts = split(name, "/");
+  const bool is_node = parts.size() == 2 && (parts[0] == "node" || parts[0] == "nodes" || parts[0] == "no");
+  return is_node ? std::optional(parts[1]) : std::nullopt;
+}
+
+Result<Outcome> explain_a_node(Workspace& workspace, const std::string& name) {
   workspace.plan();
   const Result<NodeSet> nodes = find_nodes(workspace.cluster().state(), name);
   BERTH_TRY(nodes);
@@ -109,8 +107,10 @@ Result<Outcome> explain_a_node(const OfflineOptions& options, const std::string&
     return fail("{} is {}; name one", name, counted(nodes->count(), "node"));
   }
   const NodeExplanation answer = explain_node(workspace.cluster(), *nodes->begin());
-  options.output == "json" ? report::write_json(workspace.command_input().page(), answer, workspace.scene())
-                           : report::write_table(workspace.command_input().page(), answer, workspace.scene());
+  report::draw_map(workspace.command_input().page(), workspace.cluster());
+  workspace.command_input().wants_json()
+      ? report::write_json(workspace.command_input().page(), answer, workspace.scene())
+      : report::write_table(workspace.command_input().page(), answer, workspace.scene());
   return workspace.command_input().conclude(true);
 }
 
@@ -129,9 +129,11 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
   CommandInput& command_input = workspace.command_input();
   const ClusterState& cluster = workspace.cluster().state();
   Plan plan = workspace.plan();
+  const Plan whole = plan;  // A fix has to share the room with the pods of every namespace.
+  name.empty() ? workspace.narrow(plan) : void();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
   if (!name.empty()) {
-    const auto subject = find_subject(workspace.cluster(), name, command_input.namespace_name);
+    const auto subject = workspace.find(name);
     BERTH_TRY(subject);
     const auto* workload = std::get_if<WorkloadName>(&*subject);
     const std::vector<PodId> pods =
@@ -143,22 +145,18 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
     if (pods.empty() && plan.shortfalls.empty() && !has_run) {
       return fail("{} has no pods; berth capacity tells how many would fit", name);
     }
-    for (PendingCase& one : cases) {
-      std::erase_if(one.pods, [&](PodId pod) { return !std::ranges::binary_search(pods, pod); });
-    }
-    std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
+    keep_pods(cases, [&](PodId pod) { return std::ranges::binary_search(pods, pod); });
     if (cases.empty() && plan.shortfalls.empty() && !pods.empty()) {
       return explain_placed(workspace, workload, pods);
     }
   }
   with_progress("trying fixes", [&] {
-    examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, command_input.options.most_explained());
+    examine_cases(workspace.cluster(), workspace.scheduler(), whole, cases, {.most = command_input.most_explained()});
   });
   command_input.timings.end_stage("explain");
-  if (command_input.options.output == "html") {
-    report::write_page(command_input.page(), cases, plan.shortfalls, workspace.scene());
-  } else if (command_input.options.output == "table") {
-    report::write_table(command_input.page(), cases, plan, workspace.scene());
+  if (!command_input.wants_json()) {
+    report::write_table(command_input.page(), cases, plan, !name.empty(), workspace.scene());
+    report::draw_map(command_input.page(), workspace.cluster(), report::by_verdicts(cases, cluster, true));
   } else if (!name.empty() && !cases.empty()) {
     report::write_json(command_input.page(), cases, plan.shortfalls, workspace.scene());
   } else {
@@ -170,20 +168,21 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
 
 }  // namespace
 
-Result<Outcome> explain(const OfflineOptions& options, const std::string& name) {
-  if (const std::vector<std::string> parts = split(name, "/");
-      parts.size() == 2 && (parts[0] == "node" || parts[0] == "nodes" || parts[0] == "no")) {
-    return explain_a_node(options, parts[1]);
+Needs needs_to_explain(const std::string& name) {
+  return {.needs_budgets_after_plan = node_named_by(name).has_value()};
+}
+
+Result<Outcome> answer_explain(Workspace& workspace, const std::string& name) {
+  const OfflineOptions& options = workspace.command_input().options;
+  if (const std::optional<std::string> node = node_named_by(name)) {
+    return explain_a_node(workspace, *node);
   }
-  const auto opened = Workspace::open_until_exit(options);
-  BERTH_TRY(opened);
-  Workspace& workspace = **opened;
   if (name.empty() || !options.what_if.empty()) {
     return explain_planned(workspace, name);
   }
   workspace.cluster().finish_terminations();
   workspace.cluster().reconcile();
-  const auto subject = find_subject(workspace.cluster(), name, workspace.command_input().namespace_name);
+  const auto subject = workspace.find(name);
   if (!subject) {
     return explain_planned(workspace, name);  // The pod may have been refused, or may be made later.
   }
@@ -194,6 +193,12 @@ Result<Outcome> explain(const OfflineOptions& options, const std::string& name) 
     return explain_one(workspace, *pod);
   }
   return explain_planned(workspace, name);
+}
+
+Result<Outcome> explain(const OfflineOptions& options, const std::string& name) {
+  const auto opened = Workspace::open_until_exit(options, needs_to_explain(name));
+  BERTH_TRY(opened);
+  return answer_explain(**opened, name);
 }
 
 }  // namespace berth::cli

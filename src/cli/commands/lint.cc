@@ -6,16 +6,16 @@
 
 namespace berth::cli {
 
-Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) {
-  auto settings = berth::lint::make_settings(choices.only, choices.disabled, choices.thresholds);
+Result<Outcome> run_lint(const OfflineOptions& options, const LintOptions& choices) {
+  auto settings = lint::make_settings(choices.only, choices.disabled, choices.thresholds);
   BERTH_TRY(settings);
   settings->applied_only = choices.applied_only;
   if (choices.lists_rules) {
-    report::write_rules({.out = std::cout}, *settings);
+    report::write_rules({.out = std::cout, .width = output_width()}, *settings);
     return Outcome::fine;
   }
   api::Pool pool;
-  berth::lint::ObjectIndex inventory(pool);
+  lint::ObjectIndex inventory(pool);
   const auto command_input = CommandInput::read(
       options, {.observer = [&](const api::ObservedObject& observed) { inventory.observe(observed); },
                 .needs_vertical_autoscalers = true});
@@ -33,12 +33,12 @@ Result<Outcome> lint(const OfflineOptions& options, const LintOptions& choices) 
     BERTH_TRY(check_lists((*command_input)->input, workspace.scheduler().profiles()));
   }
   BERTH_TRY((*command_input)->flush_warnings());
-  const berth::lint::Report result = with_progress("checking the rules", [&] {
-    return berth::lint::review({.inventory = inventory,
-                                .scheduler = workspace.scheduler(),
-                                .cluster = has_nodes ? &workspace.cluster() : nullptr,
-                                .profile_origins = profile_origins},
-                               *settings);
+  const lint::Report result = with_progress("checking the rules", [&] {
+    return lint::review({.inventory = inventory,
+                         .scheduler = workspace.scheduler(),
+                         .cluster = has_nodes ? &workspace.cluster() : nullptr,
+                         .profile_origins = profile_origins},
+                        *settings);
   });
   (*command_input)->timings.end_stage("lint");
   if (options.output == "json") {

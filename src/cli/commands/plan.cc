@@ -1,10 +1,11 @@
 #include <algorithm>
 #include <iostream>
 
-#include "cli/workspace.h"
-#include "report/html_report.h"
+#include "cli/questions.h"
+#include "report/explain/explain_report.h"
 #include "report/plan/plan_report.h"
 #include "report/sizing_report.h"
+#include "report/web/colourings.h"
 
 namespace berth::cli {
 namespace {
@@ -23,9 +24,6 @@ void note_inaction(const OfflineOptions& options, const SimulatedCluster& cluste
 }
 
 Result<Outcome> compare(const OfflineOptions& options) {
-  if (options.output == "html") {
-    return fail("--compare-config prints a table or JSON; for a page, plan with each configuration in turn");
-  }
   const auto command_input = CommandInput::read(options);
   BERTH_TRY(command_input);
   auto first_configuration = load_configuration(options.config);
@@ -49,7 +47,44 @@ Result<Outcome> compare(const OfflineOptions& options) {
   return (*command_input)->conclude(first_plan.is_complete() && second_plan.is_complete());
 }
 
+/// A page has room for the causes and the fixes too, and they come first.
+void draw_plan(Workspace& workspace, const Plan& plan, const sizing::Sizing& sizes) {
+  CommandInput& command_input = workspace.command_input();
+  const ClusterState& cluster = workspace.cluster().state();
+  std::vector<PendingCase> cases = gather_cases(plan, cluster);
+  examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, {.most = command_input.most_explained()});
+  const report::Page page = command_input.page();
+  if (!cases.empty()) {
+    report::write_overview(page, cases, workspace.scene());
+    page.line("");
+  }
+  report::write_table(page, plan, cluster, workspace.scheduler());
+  report::write_table(page, sizes);
+  report::draw_map(page, workspace.cluster(), report::by_verdicts(cases, cluster, false));
+}
+
 }  // namespace
+
+Result<Outcome> answer_plan(Workspace& workspace) {
+  CommandInput& command_input = workspace.command_input();
+  const OfflineOptions& options = command_input.options;
+  const ClusterState& cluster = workspace.cluster().state();
+  const Plan result = workspace.plan();
+  const sizing::Sizing sizes = sizing::size_fleet(workspace.cluster(), !options.node_pools.empty());
+  if (command_input.input.not_judged.empty() && !options.is_quiet) {
+    note_inaction(options, workspace.cluster(), result);
+  }
+  if (command_input.wants_json()) {
+    report::write_json(command_input.page(), result, cluster, &sizes);
+  } else if (command_input.page().is_web) {
+    draw_plan(workspace, result, sizes);
+  } else {
+    report::write_table(command_input.page(), result, cluster, workspace.scheduler());
+    report::write_table(command_input.page(), sizes);
+  }
+  command_input.timings.end_stage("report");
+  return command_input.conclude(result.is_complete());
+}
 
 Result<Outcome> plan(const OfflineOptions& options) {
   if (!options.compared_config.empty()) {
@@ -57,25 +92,7 @@ Result<Outcome> plan(const OfflineOptions& options) {
   }
   const auto opened = Workspace::open_until_exit(options);
   BERTH_TRY(opened);
-  Workspace& workspace = **opened;
-  const ClusterState& cluster = workspace.cluster().state();
-  const Plan result = workspace.plan();
-  const sizing::Sizing sizes = sizing::size_fleet(workspace.cluster(), !options.node_pools.empty());
-  if (workspace.command_input().input.not_judged.empty()) {
-    note_inaction(options, workspace.cluster(), result);
-  }
-  if (options.output == "json") {
-    report::write_json(workspace.command_input().page(), result, cluster, &sizes);
-  } else if (options.output == "html") {
-    std::vector<PendingCase> cases = gather_cases(result, cluster);
-    examine_cases(workspace.cluster(), workspace.scheduler(), result, cases, options.most_explained());
-    report::write_page(workspace.command_input().page(), result, cases, workspace.scene(), &sizes);
-  } else {
-    report::write_table(workspace.command_input().page(), result, cluster, workspace.scheduler());
-    report::write_table(workspace.command_input().page(), sizes);
-  }
-  workspace.command_input().timings.end_stage("report");
-  return workspace.command_input().conclude(result.is_complete());
+  return answer_plan(**opened);
 }
 
 }  // namespace berth::cli

@@ -12,8 +12,8 @@
 #include "cli/rebalance_undo.h"
 #include "io/files/documents.h"
 #include "io/kube/requests/released_pods.h"
-#include "report/html_report.h"
 #include "report/rebalance_report.h"
+#include "report/web/colourings.h"
 #include "sim/node_changes.h"
 
 namespace berth::cli {
@@ -136,7 +136,7 @@ class Rebalancing {
   }
 
   void announce(const RebalancePlan& survey) const {
-    if (options_.output != "table") {
+    if (options_.output == "json") {
       return;
     }
     const report::Page page = survey.workspace->command_input().page();
@@ -146,15 +146,18 @@ class Rebalancing {
       page.line(choices_.evicts ? "Evicting, one pod at a time:"
                                 : "Nothing was evicted. With --evict, the moves are made on the live cluster.");
     }
+    report::draw_map(
+        page, survey.workspace->cluster(),
+        page.is_web ? report::by_moves(survey.proposal, survey.cluster()) : std::vector<report::Colouring>());
     page.out.flush();
   }
 
   [[nodiscard]] Outcome conclude(const RebalancePlan& survey, const report::RunLog* log) const {
-    const CommandInput& input = survey.workspace->command_input();
+    CommandInput& input = survey.workspace->command_input();
     if (options_.output == "json") {
       report::write_json(input.page(), survey.proposal, survey.cluster(), log);
-    } else if (options_.output == "html") {
-      report::write_page(input.page(), survey.proposal, survey.cluster());
+    } else if (options_.output == "html" && log != nullptr) {
+      log->write_again(input.page());
     }
     return input.conclude(survey.proposal.is_clean() && (log == nullptr || log->is_clean()) &&
                           !Interruption::has_come());
@@ -239,10 +242,13 @@ Result<Outcome> run_rebalance(OfflineOptions options, const RebalanceOptions& ch
     return fail("--evict acts on the live cluster, and so takes no -f or --apply");
   }
   options.live = options.live || choices.evicts;
-  if ((choices.evicts || choices.interval) && (options.output == "html" || options.config == "-" || !options.live)) {
+  if ((choices.evicts || choices.interval) && (options.config == "-" || !options.live)) {
     return fail(
-        "--evict and --interval read the live cluster again and again; they need --live, a --config that is "
-        "a file, and -o table or json");
+        "--evict and --interval read the live cluster again and again; they need --live, and a --config that is a "
+        "file");
+  }
+  if (choices.interval && options.output == "html") {
+    return fail("--interval never ends, so it makes no page; use -o table or json");
   }
   if (choices.interval && *choices.interval < 1s) {
     return fail("--interval must be at least 1s");

@@ -3,13 +3,13 @@
 #include "base/text.h"
 #include "cli/workspace.h"
 #include "io/files/documents.h"
-#include "report/html_report.h"
 #include "report/simulation_report.h"
+#include "report/web/node_map.h"
 
 namespace berth::cli {
 namespace {
 
-void warn_of_idle(std::span<const api::Autoscaler> autoscalers, const simulation::Load& load, bool shows_all) {
+std::vector<std::string> warnings_on_idle(std::span<const api::Autoscaler> autoscalers, const simulation::Load& load) {
   std::vector<std::string> warnings;
   for (const api::Autoscaler& scaler : autoscalers) {
     if (std::ranges::none_of(load.demands,
@@ -19,7 +19,7 @@ void warn_of_idle(std::span<const api::Autoscaler> autoscalers, const simulation
                                      scaler.target_kind, scaler.meta.namespace_name, scaler.target_name));
     }
   }
-  print_warnings(warnings, shows_all);
+  return warnings;
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   const Result<simulation::Load> load = simulation::read_load(*document, load_file, command_input.namespace_name);
   BERTH_TRY(load);
 
-  warn_of_idle(autoscalers, *load, options.all);
+  command_input.warn(warnings_on_idle(autoscalers, *load));
 
   // It begins at rest, with the nodes that the first pods need.
   workspace.plan();
@@ -55,9 +55,8 @@ Result<Outcome> simulate(const OfflineOptions& options, const std::string& load_
   command_input.timings.end_stage("simulate");
   if (options.output == "json") {
     report::write_json(command_input.page(), *outcome);
-  } else if (options.output == "html") {
-    report::write_page(command_input.page(), *outcome, workspace.cluster().state());
   } else {
+    report::draw_map(command_input.page(), workspace.cluster());
     report::write_table(command_input.page(), *outcome);
   }
   return command_input.conclude(outcome->pending_at_end == 0);

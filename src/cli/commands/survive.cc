@@ -1,56 +1,53 @@
 #include "base/text.h"
-#include "cli/workspace.h"
-#include "report/html_report.h"
+#include "cli/questions.h"
 #include "report/survive_report.h"
+#include "report/web/colourings.h"
 
 namespace berth::cli {
-namespace {
 
-std::string label_key(const ClusterState& cluster, const std::string& by) {
-  if (!cluster.nodes().topology(by).labelled().empty()) {
-    return by;
-  }
-  if (by == "zone" || by == "region") {
-    return std::string(by == "zone" ? api::zone_label : api::region_label);
-  }
-  return by == "node" ? "" : by;
-}
-
-}  // namespace
-
-Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
-  const auto opened = Workspace::open_until_exit(options);
-  BERTH_TRY(opened);
-  Workspace& workspace = **opened;
+Result<Survival> play_outages(Workspace& workspace, const std::string& by) {
   CommandInput& command_input = workspace.command_input();
-  ClusterState& cluster = workspace.cluster().state();
-  if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
-    print_warnings({fmt::format("{} Pending even with every node up, and left out; berth explain tells why",
-                                counted(pending, "pod"))},
-                   true);
-  }
+  const ClusterState& cluster = workspace.cluster().state();
   for (const PodId pod : cluster.all_pods()) {
     if (eviction_outcome_of(cluster.pod(pod).object.meta) == EvictionOutcome::replaced) {
       workspace.leave_to_its_scheduler(pod);
     }
   }
-  const Result<Survival> survival = [&] {
-    ProgressBar bar("outages");
-    return try_outages(workspace.cluster(), label_key(cluster, by),
-                       {.progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); },
-                        .assumptions = &command_input.input.assumptions});
-  }();
+  ProgressBar bar("outages");
+  // The threads of a server may hold locks, so its process is not copied.
+  return try_outages(workspace.cluster(), outage_key(cluster, by),
+                     {.progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); },
+                      .assumptions = command_input.served != nullptr ? nullptr : &command_input.input.assumptions});
+}
+
+Result<Outcome> answer_survive(Workspace& workspace, const std::string& by) {
+  CommandInput& command_input = workspace.command_input();
+  if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
+    command_input.warn({fmt::format("{} Pending even with every node up, and left out; berth explain tells why",
+                                    counted(pending, "pod"))});
+  }
+  const Result<Survival> survival = play_outages(workspace, by);
   BERTH_TRY(survival);
+  std::vector<Weakness> weaknesses = find_weaknesses(*survival);
+  with_progress("trying fixes", [&] {
+    diagnose_weaknesses(workspace.cluster(), *survival, weaknesses,
+                        report::weaknesses_shown(command_input.page(), weaknesses.size()));
+  });
   command_input.timings.end_stage("survive");
-  if (options.output == "json") {
-    report::write_json(command_input.page(), *survival, cluster);
-  } else if (options.output == "html") {
-    report::write_page(command_input.page(), *survival, cluster);
+  if (command_input.wants_json()) {
+    report::write_json(command_input.page(), *survival, weaknesses, workspace.cluster().state());
   } else {
-    report::write_table(command_input.page(), *survival);
+    report::write_table(command_input.page(), *survival, weaknesses, workspace.scene());
+    report::draw_map(command_input.page(), workspace.cluster(), {report::by_outage(*survival)});
   }
   command_input.timings.end_stage("report");
-  return command_input.conclude(survival->survived() == survival->outages.size());
+  return command_input.conclude(weaknesses.empty());
+}
+
+Result<Outcome> survive(const OfflineOptions& options, const std::string& by) {
+  const auto opened = Workspace::open_until_exit(options);
+  BERTH_TRY(opened);
+  return answer_survive(**opened, by);
 }
 
 }  // namespace berth::cli

@@ -1,26 +1,37 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/workspace.h"
+#include "cli/questions.h"
 #include "io/files/api_schema.h"
 #include "report/upgrade_report.h"
+#include "report/web/node_map.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/node_changes.h"
 
 namespace berth::cli {
 namespace {
 
-Result<NodeSet> nodes_to_replace(const ClusterState& cluster, const std::vector<std::string>& texts) {
-  if (texts.empty()) {
-    return cluster.nodes().present() - cluster.nodes().topology("node-role.kubernetes.io/control-plane").labelled();
+/// Neither a lost node nor one that is yet to join needs replacing.
+NodeSet running_among(const SimulatedCluster& cluster, NodeSet nodes) {
+  for (const NodeId node : cluster.state().nodes().present()) {
+    if (cluster.state().nodes()[node].allocatable.empty() || cluster.autoscaling().fleet().launch_of(node) != nullptr) {
+      nodes.erase(node);
+    }
   }
-  NodeSet all(cluster.nodes().capacity());
+  return nodes;
+}
+
+Result<NodeSet> nodes_to_replace(const SimulatedCluster& cluster, const std::vector<std::string>& texts) {
+  if (texts.empty()) {
+    return worker_nodes(cluster);
+  }
+  NodeSet all(cluster.state().nodes().capacity());
   for (const std::string& text : texts) {
-    const Result<NodeSet> nodes = find_nodes(cluster, text);
+    const Result<NodeSet> nodes = find_nodes(cluster.state(), text);
     BERTH_TRY(nodes);
     all |= *nodes;
   }
-  return all;
+  return running_among(cluster, std::move(all));
 }
 
 /// All that can be told from the input and the configuration alone.
@@ -65,6 +76,26 @@ Result<std::unique_ptr<Workspace>> upgrade_control_plane(const std::shared_ptr<C
 
 }  // namespace
 
+NodeSet worker_nodes(const SimulatedCluster& cluster) {
+  const NodeTable& nodes = cluster.state().nodes();
+  return running_among(cluster, nodes.present() - nodes.topology(std::string(api::control_plane_label)).labelled());
+}
+
+upgrade::Roll play_upgrade(Workspace& workspace, upgrade::Strategy strategy) {
+  const ClusterState& cluster = workspace.cluster().state();
+  strategy.nodes.grow(cluster.nodes().capacity());
+  for (const PodId pod : cluster.all_pods()) {
+    const PodRecord& record = cluster.pod(pod);
+    if (record.node && strategy.nodes.contains(*record.node) &&
+        eviction_outcome_of(record.object.meta) == EvictionOutcome::replaced) {
+      workspace.leave_to_its_scheduler(pod);
+    }
+  }
+  ProgressBar bar("nodes");
+  return upgrade::roll_nodes(workspace.cluster(), strategy,
+                             [&](std::size_t done, std::size_t total) { bar.show(done, total); });
+}
+
 Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions& choices) {
   if (choices.surge + choices.max_unavailable == 0) {
     return fail("--surge and --max-unavailable are both 0, so no node could be replaced");
@@ -86,37 +117,18 @@ Result<Outcome> run_upgrade(const OfflineOptions& options, const UpgradeOptions&
     BERTH_TRY((*opened)->assemble(command_input.input, {.needs_budgets_after_plan = true}));
   }
   Workspace& workspace = **opened;
-  const ClusterState& cluster = workspace.cluster().state();
-  Result<NodeSet> nodes = nodes_to_replace(cluster, choices.nodes);
+  const Result<NodeSet> nodes = nodes_to_replace(workspace.cluster(), choices.nodes);
   BERTH_TRY(nodes);
-  for (const NodeId node : cluster.nodes().present()) {  // Neither a lost node nor one that is yet to join needs it.
-    if (cluster.nodes()[node].allocatable.empty() ||
-        workspace.cluster().autoscaling().fleet().launch_of(node) != nullptr) {
-      nodes->erase(node);
-    }
-  }
   if (nodes->empty()) {
     return fail("every node is of the control plane; name those to replace with --nodes");
   }
   if (const std::size_t pending = workspace.plan().pending.size(); pending > 0) {
-    print_warnings(
-        {fmt::format("{} Pending before any node is replaced; berth explain tells why", counted(pending, "pod"))},
-        true);
+    command_input.warn(
+        {fmt::format("{} Pending before any node is replaced; berth explain tells why", counted(pending, "pod"))});
   }
-  nodes->grow(cluster.nodes().capacity());
-  for (const PodId pod : cluster.all_pods()) {
-    const PodRecord& record = cluster.pod(pod);
-    if (record.node && nodes->contains(*record.node) &&
-        eviction_outcome_of(record.object.meta) == EvictionOutcome::replaced) {
-      workspace.leave_to_its_scheduler(pod);
-    }
-  }
-  upgrade::Roll roll = [&] {
-    ProgressBar bar("nodes");
-    return upgrade::roll_nodes(workspace.cluster(),
-                               {.nodes = *nodes, .surge = choices.surge, .max_unavailable = choices.max_unavailable},
-                               [&](std::size_t done, std::size_t total) { bar.show(done, total); });
-  }();
+  report::draw_map(command_input.page(), workspace.cluster());
+  upgrade::Roll roll =
+      play_upgrade(workspace, {.nodes = *nodes, .surge = choices.surge, .max_unavailable = choices.max_unavailable});
   for (const report::ReportContext scene = workspace.scene(); const std::string& flag : scene.kubectl_flags) {
     for (upgrade::Blocker& blocker : roll.blockers) {
       blocker.command += blocker.command.empty() ? "" : " " + shell_quoted(flag);

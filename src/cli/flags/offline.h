@@ -20,10 +20,12 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   add_source_flag(command, options, "-f,--filename", false,
                   "Manifests, a dump or a Compose file: a file, a folder, or - for standard input; repeatable");
   add_source_flag(command, options, "--apply", true,
-                  "The same, but taken as being applied even where objects have a uid");
+                  "Like -f, but every object is a change to apply, even if it has a uid");
   command.add_flag("--live", options.live, "Also read the cluster of the current kubeconfig, read-only");
   add_cluster_flags(command, options.cluster);
-  command.add_option("-n,--namespace", options.namespace_name, "For objects and pod names that give none")
+  command
+      .add_option("-n,--namespace", options.namespace_name,
+                  "The namespace of objects and names that give none; status and explain then show no other")
       ->type_name("NAME");
   add_version(command, "--kube-version", options.kubernetes.version,
               "The cluster's version of Kubernetes, in place of the one that the input shows");
@@ -40,7 +42,7 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
       ->trigger_on_parse();
   command
       .add_option("--instance-types-token-file", options.price_token_file,
-                  "A bearer token, where that is the URL of a Prometheus")
+                  "A bearer token, for --instance-types with the URL of a Prometheus")
       ->type_name("FILE");
 }
 
@@ -50,7 +52,7 @@ inline void add_autoscaling_flags(CLI::App& command, OfflineOptions& options) {
   command.add_flag("--no-new-nodes", options.forbids_new_nodes,
                    "Do not count on the nodes that an autoscaler would add");
   add_repeatable(command, "--lose", options.what_if.lost, "NODES",
-                 "These nodes fail, and no new one can have the labels that select them");
+                 "Simulate that these nodes fail; with a label selector, no new node can have those labels");
 }
 
 inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const std::vector<std::string>& formats) {
@@ -58,19 +60,21 @@ inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const 
   add_autoscaling_flags(command, options);
   add_engine_flags(command, options.config, options.seed);
   add_feature_gates_flag(command, options.kubernetes);
-  command.add_option("-o,--output", options.output, "How to print the result (default table)")
-      ->check(CLI::IsMember(formats).description(""))
-      ->type_name(fmt::to_string(fmt::join(formats, "|")));
+  if (!formats.empty()) {
+    command.add_option("-o,--output", options.output, "How to print the result (default table)")
+        ->check(CLI::IsMember(formats).description(""))
+        ->type_name(fmt::to_string(fmt::join(formats, "|")));
+  }
   const CLI::Validator is_plugin =
       CLI::IsMember(std::vector<std::string>(admission_plugin::all.begin(), admission_plugin::all.end()))
           .description("");
   add_repeatable(
       command, "--enable-admission-plugins", options.enabled_admission_plugins, "NAMES",
-      "Play ExtendedResourceToleration, PodNodeSelector or PodTolerationRestriction, whatever the input shows")
+      "Simulate ExtendedResourceToleration, PodNodeSelector or PodTolerationRestriction, whatever the input shows")
       ->delimiter(',')
       ->check(is_plugin);
   add_repeatable(command, "--disable-admission-plugins", options.disabled_admission_plugins, "NAMES",
-                 "Do not play those, or with MutatingAdmissionWebhook what the cluster's pods show")
+                 "Do not simulate these; MutatingAdmissionWebhook leaves out what webhooks have added to running pods")
       ->delimiter(',')
       ->check(is_plugin);
   command
@@ -80,6 +84,16 @@ inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const 
   command.add_flag("--strict", options.is_strict, "Take a warning about the input as an error");
   command.add_flag("--all", options.all, "Do not cut long tables and lists short");
   command.add_flag("--timings", options.timings, "Print the time of each stage on standard error");
+}
+
+inline void add_all_namespaces_flag(CLI::App& command, OfflineOptions& options) {
+  command.add_flag("-A,--all-namespaces", options.all_namespaces, "Show every namespace, even with -n");
+}
+
+inline void add_lint_flags(CLI::App& command, LintOptions& choices) {
+  add_repeatable(command, "--only", choices.only, "RULES", "Check only these lint rules")->delimiter(',');
+  add_repeatable(command, "--disable", choices.disabled, "RULES", "Leave these lint rules out")->delimiter(',');
+  add_repeatable(command, "--set", choices.thresholds, "NAME=NUMBER", "Change a threshold of lint")->delimiter(',');
 }
 
 inline void add_what_if_flags(CLI::App& command, WhatIf& what_if) {
@@ -125,9 +139,10 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
     const std::optional<double> number = parse_number(text);
     return number && (*number == 0 || *number >= 1) && *number <= 100 ? "" : "expected a percentage such as 80";
   };
-  CLI::Option* policy =
-      command.add_option("--policy", choices.policy, "A DeschedulerPolicy, in place of the next four flags")
-          ->type_name("FILE");
+  CLI::Option* policy = command
+                            .add_option("--policy", choices.policy,
+                                        "A DeschedulerPolicy, in place of --goal, --by, --hot-above and --empty-below")
+                            ->type_name("FILE");
   add_repeatable(command, "--goal", choices.goals, "GOALS",
                  "repair (taints, node-affinity, pod-affinity and spread), relieve or empty; by default all")
       ->delimiter(',')
@@ -145,7 +160,7 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
       ->excludes(policy);
   command
       .add_option("--empty-below", choices.empty_below,
-                  "Empty a node that is at or below this share of both (default 50)")
+                  "Empty a node that is at or below this share of its CPU and its memory (default 50)")
       ->check(percentage)
       ->type_name("PERCENT")
       ->excludes(policy);
@@ -172,7 +187,7 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
       ->type_name("N");
   command.add_flag("--evict", choices.evicts, "Evict the pods from the live cluster, one at a time");
   add_duration(command, "--timeout", choices.timeout, "How long to wait for each replacement to be Ready (default 5m)");
-  add_duration(command, "--interval", choices.interval, "Do it again and again, with this pause between");
+  add_duration(command, "--interval", choices.interval, "Rebalance again and again, with this pause between runs");
   CLI::Option* undo = command.add_flag("--undo", choices.undoes,
                                        "Uncordon the nodes that berth cordoned, and take back any unfinished move");
   for (const char* other : {"--policy", "--goal", "--fit", "--empty", "--cordon", "--evict", "--interval"}) {
@@ -183,12 +198,14 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
 inline void add_recommend_flags(CLI::App& command, RecommendOptions& choices) {
   command.add_option("--prometheus", choices.prometheus, "A Prometheus that scrapes the kubelets' cAdvisor")
       ->type_name("URL");
-  command.add_option("--prometheus-token-file", choices.token_file, "A bearer token for it")->type_name("FILE");
-  add_duration(command, "--history", choices.history, "How far back to ask it (default 192h)");
-  add_duration(command, "--step", choices.step, "Between its samples; at least twice the scrape interval (default 5m)");
+  command.add_option("--prometheus-token-file", choices.token_file, "A bearer token for Prometheus")->type_name("FILE");
+  add_duration(command, "--history", choices.history, "How much history to ask Prometheus for (default 192h)");
+  add_duration(command, "--step", choices.step,
+               "The time between samples; at least twice the scrape interval (default 5m)");
   add_repeatable(command, "--cpu-usage", choices.cpu_files, "FILE",
                  "A saved answer to a range query, in CPUs by container");
-  add_repeatable(command, "--memory-usage", choices.memory_files, "FILE", "The same, in bytes of memory");
+  add_repeatable(command, "--memory-usage", choices.memory_files, "FILE",
+                 "A saved answer to a range query, in bytes of memory by container");
 }
 
 inline void add_manifest_format_flag(CLI::App& command, OfflineOptions& options) {

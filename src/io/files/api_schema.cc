@@ -9,10 +9,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <generated/api_schema.h>
 #include "api/decode/kinds.h"
 #include "base/string_map.h"
 #include "base/text.h"
-#include "generated/api_schema.h"
 
 namespace berth {
 namespace {

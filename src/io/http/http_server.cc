@@ -25,10 +25,12 @@ std::vector<std::string> name_parts(X509* certificate, int kind) {
 IncomingRequest describe(const httplib::Request& request) {
   constexpr std::string_view bearer = "Bearer ";
   const std::string authorization = request.get_header_value("Authorization");
-  IncomingRequest incoming{
-      .is_post = request.method == "POST",
-      .path = request.path,
-      .bearer_token = authorization.starts_with(bearer) ? authorization.substr(bearer.size()) : ""};
+  IncomingRequest incoming{.is_post = request.method == "POST",
+                           .path = request.path,
+                           .bearer_token = authorization.starts_with(bearer) ? authorization.substr(bearer.size()) : "",
+                           .host = request.get_header_value("Host"),
+                           .origin = request.get_header_value("Origin"),
+                           .query = {request.params.begin(), request.params.end()}};
   const void* session = request.ssl;  // Its type depends on the version of cpp-httplib.
   const auto* tls = static_cast<const SSL*>(session);
   X509* certificate = tls != nullptr ? SSL_get0_peer_certificate(tls) : nullptr;
@@ -43,6 +45,9 @@ IncomingRequest describe(const httplib::Request& request) {
 void send(const Reply& reply, httplib::Response& response) {
   response.status = reply.status;
   response.set_content(reply.body, reply.content_type);
+  for (const auto& [name, value] : reply.headers) {
+    response.set_header(name, value);
+  }
 }
 
 // The library's own limit holds for neither a chunked body nor a compressed one.
@@ -114,9 +119,11 @@ class RunningServer final : public HttpServer {
 
   ~RunningServer() override { server_->stop(); }
 
+  [[nodiscard]] int port() const override { return port_; }
+
   Result<> listen(const Listener& listener) {
     if (!bind_to(listener.address, listener.port)) {
-      return fail("cannot listen on port {} of {}; choose another {}, or 0 for none", listener.port, listener.address,
+      return fail("cannot listen on port {} of {}; choose another {}", listener.port, listener.address,
                   listener.port_flag);
     }
     ::listen(socket_, SOMAXCONN);  // The library's backlog is five, and an API server's calls come in bursts.
@@ -130,6 +137,10 @@ class RunningServer final : public HttpServer {
  private:
   /// As in kube-scheduler, an unspecified address of either family stands for all addresses of both.
   bool bind_to(const std::string& address, int port) {
+    port_ = port == 0 ? server_->bind_to_any_port(address) : port;
+    if (port == 0) {
+      return port_ > 0;
+    }
     if (!address.empty() && address != "0.0.0.0" && address != "::") {
       return server_->bind_to_port(address, port);
     }
@@ -140,6 +151,7 @@ class RunningServer final : public HttpServer {
   std::unique_ptr<ServerTls> tls_;
   std::unique_ptr<httplib::Server> server_;
   int socket_ = -1;
+  int port_ = 0;
   std::jthread thread_;
 };
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/error.h"
@@ -15,9 +17,9 @@ namespace berth {
 
 struct Listener {
   std::string address = "0.0.0.0";  ///< This one and "::" both stand for every address, of IPv4 and of IPv6.
-  int port = 0;
-  std::string_view port_flag = "--secure-port";  ///< For errors.
-  bool is_plain = false;                         ///< Without TLS.
+  int port = 0;                     ///< With one address, zero is any that is free.
+  std::string_view port_flag = "--secure-port, or 0 for none";  ///< For errors.
+  bool is_plain = false;                                        ///< Without TLS.
   TlsSettings tls;
 };
 
@@ -27,8 +29,17 @@ struct IncomingRequest {
   std::string bearer_token;
   std::string certified_user;  ///< From a client certificate that the authority has signed.
   std::vector<std::string> certified_groups;
+  std::string host;
+  std::string origin;
+  std::multimap<std::string, std::string> query;
 
-  auto operator<=>(const IncomingRequest&) const = default;
+  /// By who asks for what, which is all that an authorizer goes by.
+  bool operator<(const IncomingRequest& other) const {
+    const auto key = [](const IncomingRequest& one) {
+      return std::tie(one.is_post, one.path, one.bearer_token, one.certified_user, one.certified_groups);
+    };
+    return key(*this) < key(other);
+  }
 };
 
 inline constexpr std::string_view prometheus_text = "text/plain; version=0.0.4; charset=utf-8";
@@ -37,6 +48,7 @@ struct Reply {
   int status = 200;
   std::string body;
   std::string content_type = "text/plain; charset=utf-8";
+  std::vector<std::pair<std::string, std::string>> headers;
 };
 
 /// Gives the value of a request's header, or nothing.
@@ -59,6 +71,8 @@ class HttpServer : public Interface {
 
   static Result<std::unique_ptr<HttpServer>> start(const Listener& listener, Handler handler,
                                                    const std::vector<Inbox>& inboxes = {});
+
+  [[nodiscard]] virtual int port() const = 0;
 };
 
 }  // namespace berth

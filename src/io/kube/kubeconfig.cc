@@ -87,7 +87,8 @@ class Merged {
                                       .tls_server_name = cluster->field["tls-server-name"].string(),
                                       .proxy_url = cluster->field["proxy-url"].string(),
                                       .skip_verification = cluster->field["insecure-skip-tls-verify"].boolean()},
-                         .namespace_name = context->field["namespace"].string()};
+                         .namespace_name = context->field["namespace"].string(),
+                         .context = context_name};
     if (!access.endpoint.url.contains("://")) {
       access.endpoint.url.insert(0, "https://");
     }

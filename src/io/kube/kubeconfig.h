@@ -17,6 +17,7 @@ struct ClusterAccess {
   std::string token_file;
   std::optional<ExecPlugin> exec;
   std::string namespace_name;
+  std::string context;  ///< Empty inside a pod.
 };
 
 struct ClusterChoice {

@@ -2,7 +2,6 @@
 
 #include "api/autoscaler.h"
 #include "api/decode/answer.h"
-#include "io/kube/lister.h"
 #include "io/kube/server_version.h"
 
 namespace berth {
@@ -78,11 +77,7 @@ class ClusterReader {
       return;
     }
     StoredObject stored = decoder_.decode(kind, item);
-    if (std::optional<api::NotJudged> part =
-            stored.problem ? api::set_aside(stored.object, kind, *stored.problem) : std::nullopt) {
-      input_.not_judged.push_back(std::move(*part));
-      stored.problem.reset();
-    }
+    set_aside_unknown(stored, kind, input_);
     const api::Manifest& manifest =
         input_.add({.object = std::move(stored.object), .origin = origin_}, decoder_.document, item, kind);
     if (const api::Meta& meta = api::meta_of(manifest.object); kind.name == "Deployment" && !meta.terminating) {
@@ -100,19 +95,29 @@ class ClusterReader {
   Decoder decoder_;
   api::Input& input_;
   std::optional<Versions> served_;
-  api::Origin origin_{.source = std::make_shared<const std::string>("<cluster>"), .line = 1};
+  api::Origin origin_ = cluster_origin();
   Result<> understood_;
 };
 
 }  // namespace
 
-Result<> read_cluster(const ClusterAccess& access, const api::KindRegistry& kinds, api::Pool& pool, api::Input& input,
-                      const std::function<void()>& authenticated) {
+api::Origin cluster_origin() { return {.source = std::make_shared<const std::string>("<cluster>"), .line = 1}; }
+
+void set_aside_unknown(StoredObject& stored, const api::Kind& kind, api::Input& input) {
+  if (std::optional<api::NotJudged> part =
+          stored.problem ? api::set_aside(stored.object, kind, *stored.problem) : std::nullopt) {
+    input.not_judged.push_back(std::move(*part));
+    stored.problem.reset();
+  }
+}
+
+Result<> read_cluster(const ClusterAccess& access, std::span<const api::Kind* const> kinds, api::Pool& pool,
+                      api::Input& input, const std::function<void()>& authenticated) {
   ApiClient client(access);
   BERTH_TRY(client.authenticate());
   authenticated ? authenticated() : void();
   ClusterReader reader(client, pool, input);
-  for (const api::Kind* kind : kinds.all()) {
+  for (const api::Kind* kind : kinds) {
     BERTH_TRY(kind->resource.empty() ? Result<>() : reader.read(*kind));
   }
   for (const api::Kind& kind : api::autoscaler_kinds()) {

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include <generated/protobuf_schema.h>
 #include "api/decode/answer.h"
 #include "base/string_map.h"
 #include "base/text.h"
-#include "generated/protobuf_schema.h"
 
 namespace berth::protobuf {
 namespace {

@@ -130,13 +130,14 @@ class CostTable {
     for (const cost::Action& action : actions) {
       page_.line("");
       page_.line(fmt::format("{}. Saves {}.", action.title, words(action.saving)), Tone::good);
-      const std::vector<std::string> lines =
+      std::vector<std::string> lines =
           action.configuration.empty() ? commands(action) : split(trimmed(action.configuration), "\n");
       // Pasted as a block, no node may be drained or deleted after a step has failed.
       const bool is_chain = action.configuration.empty() && action.kind != "requests";
-      for (const std::string& line : lines) {
-        page_.line(fmt::format("  {}{}", line, is_chain && &line != &lines.back() ? " &&" : ""));
+      for (std::string& line : lines) {
+        line += is_chain && &line != &lines.back() ? " &&" : "";
       }
+      page_.command(std::move(lines), 2);
       std::ranges::for_each(action.notes, [&](const std::string& note) { page_.line("  # " + note, Tone::faint); });
     }
   }
@@ -213,7 +214,7 @@ void write_table(const Page& page, const cost::CostReport& report, const sizing:
     page.line("No action that berth tried saves anything.", Tone::strong);
   }
   table.write_actions(
-      "Actions, each played alone on the simulated cluster. Their savings overlap: take one, and ask again.",
+      "Ways to save (each checked alone in simulation). The savings overlap, so take one and ask again.",
       report.actions, commands);
   table.write_actions("Choices that only you can judge:", report.choices, commands);
 }

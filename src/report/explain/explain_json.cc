@@ -30,9 +30,15 @@ Json describe(const NodeVerdict& verdict, const ClusterState& cluster) {
   return node;
 }
 
-void add_diagnosis(const Diagnosis& diagnosis, Json& report) {
-  report["findings"] = findings_of(diagnosis);
-  report["conflict"] = diagnosis.conflict;
+void add_diagnosis(const PodExplanation& answer, Json& report) {
+  const Diagnosis& diagnosis = answer.diagnosis;
+  std::vector<std::string> findings = other_findings(answer);
+  findings.insert(findings.begin(), answer.cause.sentence);
+  report["findings"] = findings;
+  report["conflict"] = Json::array();
+  for (const PodConstraint& constraint : diagnosis.conflict) {
+    report["conflict"].push_back(constraint.words);
+  }
   for (const ResourceShortage& scarcity : diagnosis.scarcities) {
     const std::string& name = scarcity.resource;
     report["resources"].push_back({{"resource", name},
@@ -65,6 +71,7 @@ void add_answer(const PodExplanation& answer, const ReportContext& scene, bool w
     report["findings"] = leads_of(answer, cluster);
   } else {
     report["message"] = decision.message;
+    report["why"] = answer.cause.sentence;
     report["fixes"] = describe_fixes(answer, scene);
   }
   if (answer.new_node) {
@@ -86,7 +93,7 @@ void add_answer(const PodExplanation& answer, const ReportContext& scene, bool w
     report["noPreemption"] = decision.post_filter.why_not;
   }
   if (!decision.node && answer.explanation.was_tried) {
-    add_diagnosis(answer.diagnosis, report);
+    add_diagnosis(answer, report);
   }
   if (!answer.explanation.notes.empty()) {
     report["notes"] = answer.explanation.notes;

@@ -6,8 +6,13 @@
 namespace berth::report {
 
 void write_table(const Page& page, const PodExplanation& answer, const ReportContext& scene);
-/// By cause. A case without an answer is only listed.
-void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene);
+/// All of that but its first line.
+void write_answer(const Page& page, const PodExplanation& answer, const ReportContext& scene);
+/// A row for each case that has an answer. If there is only one, or they were asked for by name, each in full.
+void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, bool is_named,
+                 const ReportContext& scene);
+/// Those rows, of which there must be some. A web page can unfold each in full.
+void write_overview(const Page& page, const std::vector<PendingCase>& cases, const ReportContext& scene);
 
 /// The first case in full, with any others under it.
 void write_json(const Page& page, const std::vector<PendingCase>& cases, const Shortfalls& shortfalls,

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "report/explain/explain_report.h"
 #include "report/explain/explain_words.h"
+#include "report/explain/rejections.h"
 #include "report/gpu_report.h"
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"
@@ -14,7 +15,6 @@
 namespace berth::report {
 namespace {
 
-constexpr std::size_t most_groups = 6;
 constexpr std::size_t most_variants = 3;
 constexpr std::size_t most_node_names = 3;
 constexpr std::size_t most_scored_nodes = 10;
@@ -97,30 +97,8 @@ void write_variants(const Page& page, const Cause& cause, const ClusterState& cl
   page.left_out(cause.variants.size() - shown, "case", indent);
 }
 
-void write_groups(const Page& page, const std::vector<NodeGroup>& groups, const ClusterState& cluster) {
-  if (groups.empty()) {
-    return;
-  }
-  page.line("");
-  page.line("Nodes, by all that refuses them:", Tone::strong);
-  const std::size_t shown = page.shown(groups.size(), most_groups);
-  for (const NodeGroup& group : std::span(groups).first(shown)) {
-    page.line("  " + names_of(page, group.nodes, cluster), Tone::warning);
-    for (const Cause& cause : group.causes) {
-      if (cause.variants.front().detail == cause.reason) {
-        page.line("    " + cause.reason);
-      } else if (cause.variants.size() == 1) {
-        page.line(fmt::format("    {}: {}", predicate_of(cause.reason), words_of(cause.variants.front())));
-      } else {
-        page.line(fmt::format("    {}:", predicate_of(cause.reason)));
-        write_variants(page, cause, cluster, "      ");
-      }
-    }
-  }
-  page.left_out(groups.size() - shown, "group", "  ");
-}
+}  // namespace
 
-/// All that follows the first line.
 void write_answer(const Page& page, const PodExplanation& answer, const ReportContext& scene) {
   const Decision& decision = answer.explanation.decision;
   for (const std::string& note : answer.explanation.notes) {
@@ -128,26 +106,25 @@ void write_answer(const Page& page, const PodExplanation& answer, const ReportCo
   }
   if (decision.node) {
     write_scores(page, answer, scene.cluster());
-    write_groups(page, answer.groups, scene.cluster());
+    write_rejections(page, answer, scene);
     return;
   }
-  page.line(decision.message);
-  if (answer.explanation.was_tried) {
-    page.line("");
-    for (const std::string& finding : findings_of(answer.diagnosis)) {
-      page.line(finding);
-    }
+  page.line(answer.cause.sentence);
+  for (const std::string& finding : other_findings(answer)) {
+    page.line(finding);
   }
-  write_groups(page, answer.groups, scene.cluster());
-  write_gpus(page, answer.gpus, "this pod");
   write_pool_refusals(page, answer.unprovided);
   write_post_filter(page, decision.post_filter, scene.cluster());
   if (answer.bound_to.empty()) {
     write_fixes(page, answer, scene);
   }
+  write_rejections(page, answer, scene);
+  write_gpus(page, answer.gpus, "this pod");
+  if (answer.cause.sentence != as_sentence(decision.message)) {
+    page.line("");
+    page.line("The scheduler's message: " + decision.message, Tone::faint);
+  }
 }
-
-}  // namespace
 
 void write_causes(const Page& page, const std::vector<Cause>& causes, const ClusterState& cluster) {
   for (const Cause& cause : causes) {
@@ -183,61 +160,6 @@ void write_table(const Page& page, const PodExplanation& answer, const ReportCon
   }
   write_answer(page, answer, scene);
   write_shortfalls(page, answer.shortfalls);
-}
-
-void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan,
-                 const ReportContext& scene) {
-  if (cases.empty() && !plan.shortfalls.empty()) {
-    page.line("No pod is Pending, but some do not run.", Tone::bad);
-  } else if (const std::size_t placed = plan.pods_placed(); cases.empty()) {
-    page.line(placed == 0
-                  ? "No pod is Pending."
-                  : fmt::format("No pod stays Pending; {} without a node would get one.", counted(placed, "pod")),
-              Tone::good);
-  }
-  write_waits(page, scene.simulated);
-  if (!cases.empty() && scene.simulated.autoscaling().fleet().launch_count() > 0) {
-    page.line("");
-  }
-  constexpr std::size_t most_listed = 20;
-  if (cases.size() > 1) {
-    Table table;
-    table.header({"CAUSE", "PENDING"});
-    const std::size_t shown = page.shown(cases.size(), most_listed);
-    for (std::size_t row = 0; row < shown; ++row) {
-      const bool is_repeat = row > 0 && cases[row - 1].cause == cases[row].cause;
-      table.row({{.text = is_repeat ? "" : cases[row].cause, .tone = Tone::warning},
-                 {.text = pods_of(cases[row], scene.cluster())}});
-    }
-    table.print(page);
-    page.left_out(cases.size() - shown, "case");
-  }
-  std::size_t unanswered = 0;
-  for (const PendingCase& one : cases) {
-    if (!one.answer) {
-      ++unanswered;
-      continue;
-    }
-    if (cases.size() > 1) {
-      page.line("");
-    }
-    page.line(fmt::format("{} {} Pending.", pods_of(one, scene.cluster()), one.pods.size() > 1 ? "stay" : "stays"),
-              Tone::bad);
-    write_answer(page, *one.answer, scene);
-  }
-  page.left_out(unanswered, "explanation");
-  write_shortfalls(page, plan.shortfalls);
-  for (const auto& [budget, victims] : plan.scenario_result.broken_budgets) {
-    page.line(fmt::format("Preemption would break the disruption budget {}.", budget), Tone::bad);
-  }
-  for (const auto& [count, eviction_outcome] :
-       {std::pair(plan.victims(), "be preempted"), std::pair(plan.scenario_result.lost(), "be lost"),
-        std::pair(plan.scenario_result.blocked.size(), "block the drain")}) {
-    if (count > 0) {
-      page.line(fmt::format("{} would {}; berth plan names them.", counted(count, "running pod"), eviction_outcome),
-                Tone::warning);
-    }
-  }
 }
 
 }  // namespace berth::report

@@ -5,36 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
-#include "api/resources.h"
 #include "base/text.h"
 
 namespace berth::report {
 namespace {
-
-std::string describe_scarcity(const ResourceShortage& scarcity) {
-  const std::string& name = scarcity.resource;
-  const std::string needs =
-      fmt::format("It needs {} {}", api::format_amount(name, scarcity.needed), name == api::pods ? "pod slot" : name);
-  const std::string nodes = fmt::format("the {} that would otherwise take it", counted(scarcity.nodes, "node"));
-  const auto amount = [&](Wide value) { return api::format_at_most(name, value); };
-  switch (scarcity.kind) {
-    case ResourceShortage::Kind::too_large:
-      if (scarcity.most_allocatable == 0) {
-        return fmt::format("{}. Of {}, none has any.", needs, nodes);
-      }
-      return fmt::format("Too large: {}. Of {}, the largest has {} when empty.", needs, nodes,
-                         amount(scarcity.most_allocatable));
-    case ResourceShortage::Kind::shortage:
-      return fmt::format("Shortage: {}. Over {}, only {} is free in sum.", needs, nodes, amount(scarcity.free_in_sum));
-    case ResourceShortage::Kind::fragmentation:
-      return fmt::format("Fragmentation: {}. Over {}, {} is free in sum, but at most {} on one.", needs, nodes,
-                         amount(scarcity.free_in_sum), amount(scarcity.most_free));
-    case ResourceShortage::Kind::mismatch:
-      break;
-  }
-  return fmt::format("Fragmentation: {}. The nodes with that much free lack something else that it needs.", needs);
-}
 
 std::string describe_lead(const NodeVerdict& chosen, const NodeVerdict& other, const ClusterState& cluster) {
   std::vector<PluginScore> gaps;
@@ -84,25 +60,38 @@ std::string pods_of(const PendingCase& one, const ClusterState& cluster) {
          (one.pods.size() > 1 ? fmt::format(" and {} more like it", one.pods.size() - 1) : "");
 }
 
-std::vector<std::string> findings_of(const Diagnosis& diagnosis) {
-  std::vector<std::string> lines;
-  if (diagnosis.conflict.empty()) {
-    lines.emplace_back("None of its own constraints is the cause: it would not fit without them either.");
-  } else if (diagnosis.conflict.size() == 1) {
-    lines.push_back(fmt::format("This alone rules out every node: {}.", diagnosis.conflict.front()));
-  } else {
-    lines.push_back(fmt::format("No node meets these together: {}.", fmt::join(diagnosis.conflict, "; ")));
+std::string count_pending(const std::vector<PendingCase>& cases, const ClusterState& cluster) {
+  std::set<WorkloadName> workloads;
+  std::size_t pods = 0;
+  for (const PendingCase& one : cases) {
+    workloads.insert(workload_of(cluster.pod(one.pods.front()).object.meta));
+    pods += one.pods.size();
   }
-  for (const NearLabel& label : diagnosis.near_labels) {
-    lines.push_back(fmt::format(R"(No node has the label {}: "{}". The nearest is {}: "{}", on {}.)",
-                                label.wanted.first, label.wanted.second, label.found.first, label.found.second,
-                                counted(label.nodes, "node")));
+  return fmt::format("{} of {} {} Pending.", counted(pods, "pod"), counted(workloads.size(), "workload"),
+                     pods == 1 ? "is" : "are");
+}
+
+std::string age_of(const PendingCase& one, const ClusterState& cluster) {
+  api::Time oldest = api::not_yet;
+  for (const PodId id : one.pods) {
+    const api::Meta& meta = cluster.pod(id).object.meta;
+    oldest = meta.uid.empty() ? oldest : std::min(oldest, meta.created);
   }
-  for (const std::string& sentence : diagnosis.missing) {
-    lines.push_back(sentence.ends_with('?') ? sentence : sentence + ".");
+  if (oldest > cluster.date()) {
+    return "-";
   }
-  std::ranges::transform(diagnosis.scarcities, std::back_inserter(lines), describe_scarcity);
-  for (const SpreadCounts& counts : diagnosis.spread) {
+  const api::Time seconds = cluster.date() - oldest;
+  for (const auto& [size, unit] : {std::pair(86'400, 'd'), std::pair(3600, 'h'), std::pair(60, 'm')}) {
+    if (seconds / size >= 2) {
+      return fmt::format("{}{}", seconds / size, unit);
+    }
+  }
+  return fmt::format("{}s", seconds);
+}
+
+std::vector<std::string> other_findings(const PodExplanation& answer) {
+  std::vector<std::string> lines = answer.cause.others;
+  for (const SpreadCounts& counts : answer.diagnosis.spread) {
     if (!counts.by_domain.empty()) {
       lines.push_back(fmt::format("Its pods by {}: {}.", counts.constraint.topology_key, list_counts(counts)));
     }

@@ -15,8 +15,13 @@ std::string list_counts(const SpreadCounts& counts);
 /// "shop/web-3 and 2 more like it".
 std::string pods_of(const PendingCase& one, const ClusterState& cluster);
 
-/// All that a diagnosis has to say.
-std::vector<std::string> findings_of(const Diagnosis& diagnosis);
+/// "12 pods of 9 workloads are Pending."
+std::string count_pending(const std::vector<PendingCase>& cases, const ClusterState& cluster);
+/// That of its oldest pod, as in "14m". It is "-" for pods that do not exist yet.
+std::string age_of(const PendingCase& one, const ClusterState& cluster);
+
+/// What the diagnosis has to say beside the plain cause.
+std::vector<std::string> other_findings(const PodExplanation& answer);
 
 /// Why the chosen node beat each of the next few.
 std::vector<std::string> leads_of(const PodExplanation& answer, const ClusterState& cluster);

@@ -57,8 +57,7 @@ std::string size_of(const api::PersistentVolumeClaim& claim) {
   return claim.spec.traits.size.value_or(api::Quantity()).to_string(true);
 }
 
-Json encode(const action::CreateClaim& creation) {
-  const api::PersistentVolumeClaim& claim = creation.claim;
+Json encode(const api::PersistentVolumeClaim& claim) {
   Json spec = encode(claim.spec.traits);
   spec["resources"]["requests"]["storage"] = size_of(claim);
   return {{"apiVersion", "v1"},
@@ -134,11 +133,39 @@ class FixCommands {
   void add(const action::DeletePod& deletion) {
     run({"delete", "pod/" + deletion.name, "-n", deletion.namespace_name});
   }
-  void add(const action::CreateClaim& creation) { create(encode(creation)); }
+  void add(const action::CreateClaim& creation) { create(encode(creation.claim)); }
   void add(const action::CreateVolume& creation) { create(encode(creation)); }
-  void add(const action::GiveWay& /*action*/) {
+  void add(const action::RenewClaim& renewal) {
+    const std::string& namespace_name = pod_.meta.namespace_name;
+    run({"delete", "persistentvolumeclaim/" + renewal.claim.meta.name, "-n", namespace_name});
+    if (pod_.meta.owner->kind == WorkloadKind::stateful_set &&
+        renewal.claim.meta.name.ends_with("-" + pod_.meta.name)) {
+      run({"delete", "pod/" + pod_.meta.name, "-n", namespace_name});  // Its controller then makes both again.
+    } else {
+      create(encode(renewal.claim));
+    }
+  }
+  void add(const action::ScaleDown& scaling) {
+    run({"scale", scaling.workload.resource(), "-n", scaling.workload.namespace_name,
+         fmt::format("--replicas={}", scaling.replicas)});
+    json_["node"] = nullptr;
+    locate(scaling.workload);
+  }
+  void add(const action::MovePods& moving) {
+    for (const auto& [node, selectors] : moving.drains) {
+      for (const api::Selector& selector : selectors) {
+        run({"drain", "node/" + node, "--pod-selector=" + selector.to_string()});
+      }
+      run({"uncordon", "node/" + node});
+    }
+    for (const action::MovePods::Moved& move : moving.moves) {
+      json_["moves"].push_back({{"pod", move.pod}, {"from", move.from}, {"to", move.to}});
+    }
+  }
+  void add(const action::GiveWay& giving) {
     Json patch;
-    patch["spec"]["strategy"]["rollingUpdate"] = {{"maxSurge", 0}, {"maxUnavailable", 1}};
+    patch["spec"][pod_.meta.owner->kind == WorkloadKind::daemon_set ? "updateStrategy" : "strategy"]["rollingUpdate"] =
+        {{"maxSurge", 0}, {"maxUnavailable", giving.max_unavailable}};
     run({"patch", workload_of(pod_.meta).resource(), "-n", pod_.meta.namespace_name, "--type=merge", "-p",
          compact(patch)});
     locate(workload_of(pod_.meta));
@@ -290,7 +317,26 @@ class FixCommands {
   std::vector<std::string> caveats_;
 };
 
+/// How far a fix, as JSON has it, goes.
+std::string effect_of(const Json& fix) {
+  if (fix["node"].is_null()) {
+    return "No pod is then Pending.";
+  }
+  const auto wanted = fix["of"].get<std::size_t>();
+  return wanted > 1 ? fmt::format("That places {} of {} pods.", fix["places"].get<std::size_t>(), wanted)
+                    : fmt::format("The pod then goes to {}.", fix["node"].get<std::string>());
+}
+
+constexpr std::string_view no_fix = "No small change was found that would place the pod.";
+
 }  // namespace
+
+std::string ReportContext::berth(const std::vector<std::string>& arguments) const {
+  std::vector<std::string> words{"berth"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  words.insert(words.end(), berth_flags.begin(), berth_flags.end());
+  return shell_command(words);
+}
 
 std::string ReportContext::kubectl(const std::vector<std::string>& arguments) const {
   std::vector<std::string> words{"kubectl"};
@@ -309,27 +355,34 @@ Json describe_fixes(const PodExplanation& answer, const ReportContext& scene) {
   return fixes;
 }
 
+std::string best_fix(const PodExplanation& answer, const ReportContext& scene) {
+  const Json fixes = describe_fixes(answer, scene);
+  if (fixes.empty()) {
+    return std::string(scene.cluster().pod(answer.pod).object.spec->handling->queue_hold.empty() ? no_fix : "");
+  }
+  const Json& fix = fixes.front();
+  const bool is_partial = !fix["node"].is_null() && fix["places"] != fix["of"];
+  return fmt::format("{}: {}.{}", fix["harmful"].get<bool>() ? "Risky fix" : "Fix", fix["summary"].get<std::string>(),
+                     is_partial ? " " + effect_of(fix) : "");
+}
+
 void write_fixes(const Page& page, const PodExplanation& answer, const ReportContext& scene) {
   if (!scene.cluster().pod(answer.pod).object.spec->handling->queue_hold.empty()) {
     return;
   }
   const Json fixes = describe_fixes(answer, scene);
   page.line("");
-  page.line(fixes.empty() ? "No small change was found that would place it." : "Fixes, each of which was tried:",
-            Tone::strong);
+  page.line(fixes.empty() ? no_fix : "Fixes (checked in simulation; your cluster was not changed):", Tone::strong);
   std::size_t number = 0;
   for (const Json& fix : fixes) {
     const auto text = [&](const char* key) { return fix.value(key, ""); };
-    const auto wanted = fix["of"].get<std::size_t>();
-    const std::string effect = wanted > 1
-                                   ? fmt::format("places {} of {} pods", fix["places"].get<std::size_t>(), wanted)
-                                   : "it goes to " + text("node");
-    page.line(fmt::format("  {}. {}: {}", ++number, text("summary"), effect),
-              fix["harmful"] == true ? Tone::warning : Tone::good);
+    const bool is_risky = fix["harmful"].get<bool>();
+    page.line(fmt::format("  {}. {}{}. {}", ++number, is_risky ? "Risky: " : "", text("summary"), effect_of(fix)),
+              is_risky ? Tone::warning : Tone::good);
     if (fix.contains("source")) {
       page.line(fmt::format("     Edit {} or, once it is applied, run:", text("source")), Tone::faint);
     }
-    page.line("     " + text("command"));
+    page.command({text("command")}, 5);
     for (const Json& caveat : fix["caveats"]) {
       page.line("     " + caveat.get<std::string>(), Tone::faint);
     }

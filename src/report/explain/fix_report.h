@@ -13,14 +13,18 @@ namespace berth::report {
 struct ReportContext {
   const SimulatedCluster& simulated;
   std::vector<std::string> kubectl_flags;  ///< Those that lead kubectl to the same cluster.
+  std::vector<std::string> berth_flags;    ///< Those that give another of berth's commands the same input.
 
   [[nodiscard]] const ClusterState& cluster() const { return simulated.state(); }
   /// A command line for a shell.
   [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const;
+  [[nodiscard]] std::string berth(const std::vector<std::string>& arguments) const;
 };
 
 /// Each fix with the shell command that makes it.
 Json describe_fixes(const PodExplanation& answer, const ReportContext& scene);
+/// A sentence on the first of them, or on there being none.
+std::string best_fix(const PodExplanation& answer, const ReportContext& scene);
 void write_fixes(const Page& page, const PodExplanation& answer, const ReportContext& scene);
 
 }  // namespace berth::report

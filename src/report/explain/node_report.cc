@@ -99,7 +99,7 @@ void write_table(const Page& page, const NodeExplanation& answer, const ReportCo
   for (const scaling::Remedy* remedy : remedies) {
     page.line(fmt::format("  {}:", remedy->summary));
     std::ranges::for_each(remedy->commands,
-                          [&](const scaling::Command& one) { page.line("    " + command_line(one, scene)); });
+                          [&](const scaling::Command& one) { page.command({command_line(one, scene)}, 4); });
   }
   page.line("");
   page.line(prospect_of(answer));

@@ -127,8 +127,12 @@ class Patcher {
       prefer(affinity / required_key / "nodeSelectorTerms" / 0, affinity / preferred_key, count, "preference",
              after.preferred[count].weight);
     }
-    if (after.required != before.required) {
+    if (after.required.empty() && !before.required.empty()) {
       remove(affinity / required_key);
+    } else if (after.required != before.required) {
+      Json terms = Json::array();
+      std::ranges::transform(after.required, std::back_inserter(terms), encode_node_term);
+      add(affinity / required_key / "nodeSelectorTerms", std::move(terms));
     }
   }
 
@@ -216,6 +220,13 @@ class Patcher {
     const api::Container known = is_guess_ && before.requests != after.requests ? api::Container() : before;
     patch_resources(path, is_guess_ ? known : *written, changed(known.requests, after.requests),
                     changed(known.limits, after.limits));
+    for (const auto& [key, list] : {std::pair("requests", &written->requests), std::pair("limits", &written->limits)}) {
+      for (const auto& [name, amount] : *list) {
+        if (!is_guess_ && before.limits.contains(name) && !after.limits.contains(name)) {
+          remove(path / "resources" / key / name);
+        }
+      }
+    }
     for (const api::Port& port : before.ports) {
       if (std::ranges::count(after.ports, port) == 0) {
         remove(path / "ports" / port.position / "hostPort");

@@ -1,0 +1,289 @@
+#include "advice/check/check.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "advice/explain/explain.h"
+#include "advice/subject.h"
+#include "advice/survive/weakness.h"
+#include "base/text.h"
+
+namespace berth::check {
+namespace {
+
+enum class Harm : std::uint8_t {
+  pending,
+  stuck_rollout,
+  not_created,
+  not_running,
+  lost,
+  broken_budget,
+  blocked_drain,
+  lost_tolerance,
+  preempted,
+  no_tolerance,
+};
+
+/// The pods that each workload wants, and that do not run.
+std::map<WorkloadName, std::int64_t> missing_pods(const Side& side) {
+  std::map<WorkloadName, std::int64_t> counts;
+  for (const Pending& one : side.plan.pending) {
+    ++counts[workload_of(side.cluster.state().pod(one.pod).object.meta)];
+  }
+  for (const UncreatedPods& pods : side.plan.shortfalls.not_created) {
+    counts[pods.workload] += static_cast<std::int64_t>(pods.count);
+  }
+  for (const FailedPod& pod : side.plan.shortfalls.not_running) {
+    ++counts[pod.workload];
+  }
+  return counts;
+}
+
+std::set<std::string> victims_in(const Plan& plan) {
+  std::set<std::string> victims;
+  std::ranges::for_each(plan.placed,
+                        [&](const Placement& one) { victims.insert(one.victims.begin(), one.victims.end()); });
+  return victims;
+}
+
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr std::size_t most_named = 3;
+  return fmt::format("{}{}", fmt::join(std::span(names).first(std::min(names.size(), most_named)), ", "),
+                     names.size() > most_named ? fmt::format(" and {} more", names.size() - most_named) : "");
+}
+
+class Comparison {
+ public:
+  Comparison(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained)
+      : before_(before), after_(after), fallback_(fallback), most_explained_(most_explained) {}
+
+  std::vector<lint::Finding> findings() && {
+    find_worse_workloads();
+    add_pending();
+    add_shortfalls();
+    add_victims();
+    add_displaced();
+    add_outages();
+    add_lint();
+    std::ranges::stable_sort(findings_, std::greater{}, [](const lint::Finding& one) { return one.rule->level; });
+    return std::move(findings_);
+  }
+
+ private:
+  lint::Finding& add(Harm harm, std::string object, std::string message, const api::Origin& origin) {
+    return findings_.emplace_back(lint::Finding{.rule = &rules()[index(harm)],
+                                                .file = *origin.source,
+                                                .line = origin.line,
+                                                .object = std::move(object),
+                                                .message = std::move(message)});
+  }
+
+  lint::Finding& add(Harm harm, const WorkloadName& workload, std::string message) {
+    const api::Manifest* manifest = find_in(after_.cluster.manifests().workloads(), workload);
+    const std::optional<PodId> bare =
+        workload.is_pod() ? after_.cluster.state().find_pod(workload.namespace_name + "/" + workload.owner.name)
+                          : std::nullopt;
+    const std::optional<Manifests::Written> written = bare ? after_.cluster.written(*bare) : std::nullopt;
+    const api::Origin& elsewhere = written ? written->origin : fallback_;
+    return add(harm, workload.to_string(), std::move(message),
+               manifest != nullptr && manifest->is_applied() ? manifest->origin : elsewhere);
+  }
+
+  void find_worse_workloads() {
+    std::map<WorkloadName, std::int64_t> placed_before;
+    for (const PodId pod : before_.cluster.state().all_pods()) {
+      if (const PodRecord& record = before_.cluster.state().pod(pod); record.node) {
+        ++placed_before[workload_of(record.object.meta)];
+      }
+    }
+    std::map<WorkloadName, std::int64_t> missing_before = missing_pods(before_);
+    for (const auto& [workload, count] : missing_pods(after_)) {
+      // No controller runs for a workload that is not applied, so none has counted the pods that it has yet to make.
+      const bool was_short = missing_before[workload] > 0;
+      const std::int64_t unmade =
+          was_short ? before_.cluster.replicas_of(workload).value_or(0) - placed_before[workload] : 0;
+      if (count > std::max(missing_before[workload], unmade)) {
+        worse_.insert(workload);
+      }
+    }
+    for (const Rollout& rollout : after_.plan.rollouts) {
+      const auto was_stuck = [&](const Rollout& one) { return one.workload == rollout.workload && one.is_stuck; };
+      if (rollout.is_stuck && std::ranges::none_of(before_.plan.rollouts, was_stuck)) {
+        stuck_[rollout.workload] = fmt::format("The rollout sticks, with {} updated and {} old.",
+                                               counted(rollout.updated, "pod"), rollout.outdated);
+        worse_.insert(rollout.workload);
+      }
+    }
+  }
+
+  void add_pending() {
+    const ClusterState& state = after_.cluster.state();
+    const auto workload_of_pod = [&](PodId pod) { return workload_of(state.pod(pod).object.meta); };
+    std::vector<PendingCase> cases = gather_cases(after_.plan, state);
+    keep_pods(cases, [&](PodId pod) { return worse_.contains(workload_of_pod(pod)); });
+    examine_cases(after_.cluster, after_.cluster.scheduler(), after_.plan, cases, {.most = most_explained_});
+    for (const PendingCase& one : cases) {
+      const WorkloadName workload = workload_of_pod(one.pods.front());
+      const auto stuck = stuck_.extract(workload);
+      const std::string count =
+          fmt::format("{} {} Pending.", counted(one.pods.size(), "pod"), one.pods.size() == 1 ? "stays" : "stay");
+      lint::Finding& finding = add(stuck ? Harm::stuck_rollout : Harm::pending, workload,
+                                   fmt::format("{} {}", stuck ? stuck.mapped() : count, one.why()));
+      if (one.answer && !one.answer->fixes.empty()) {
+        finding.fix = as_sentence(one.answer->fixes.front().summary());
+      }
+      explained_.insert(workload);
+    }
+    for (const auto& [workload, message] : stuck_) {
+      add(Harm::stuck_rollout, workload, message);
+      explained_.insert(workload);
+    }
+  }
+
+  void add_shortfalls() {
+    std::set<WorkloadName> failing;
+    for (const FailedPod& pod : after_.plan.shortfalls.not_running) {
+      if (worse_.contains(pod.workload) && failing.insert(pod.workload).second) {
+        add(Harm::not_running, pod.workload,
+            fmt::format("{} goes to {} and cannot start. {}: {}", pod.pod, pod.node, pod.failure.reason,
+                        pod.failure.message));
+        explained_.insert(pod.workload);
+      }
+    }
+    for (const auto& [workload, count, refusal] : after_.plan.shortfalls.not_created) {
+      if (worse_.contains(workload) && (!refusal.empty() || !explained_.contains(workload))) {
+        add(Harm::not_created, workload,
+            fmt::format("{} {} not created: {}", counted(count, "pod"), count == 1 ? "is" : "are",
+                        refusal.empty() ? "the controller waits for other pods to be Ready." : refusal));
+      }
+    }
+  }
+
+  void add_victims() {
+    const std::set<std::string> earlier = victims_in(before_.plan);
+    std::map<WorkloadName, std::vector<std::string>> by_preemptor;
+    const auto note = [&](const WorkloadName& preemptor, const std::vector<std::string>& victims) {
+      for (const std::string& victim : victims) {
+        earlier.contains(victim) ? void() : by_preemptor[preemptor].push_back(victim);
+      }
+    };
+    for (const Placement& one : after_.plan.placed) {
+      note(workload_of(after_.cluster.state().pod(one.pod).object.meta), one.victims);
+    }
+    std::ranges::for_each(after_.plan.completed, [&](const CompletedPod& hook) { note(hook.workload, hook.victims); });
+    for (const auto& [workload, victims] : by_preemptor) {
+      add(Harm::preempted, workload,
+          fmt::format("It preempts {}: {}.", counted(victims.size(), "running pod"), first_few(victims)));
+    }
+  }
+
+  void add_displaced() {
+    const ScenarioResult& earlier = before_.plan.scenario_result;
+    const ScenarioResult& now = after_.plan.scenario_result;
+    std::set<std::string_view> displaced_before;
+    std::ranges::for_each(earlier.displaced, [&](const auto& one) { displaced_before.insert(one.pod); });
+    for (const ScenarioResult::Displaced& pod : now.displaced) {
+      if (pod.eviction_outcome == EvictionOutcome::lost && !displaced_before.contains(pod.pod)) {
+        add(Harm::lost, pod.pod, fmt::format("The pod leaves {} ({}), and is not replaced.", pod.node, pod.cause),
+            fallback_);
+      }
+    }
+    for (const auto& [budget, victims] : now.broken_budgets) {
+      if (!earlier.broken_budgets.contains(budget)) {
+        add(Harm::broken_budget, budget,
+            fmt::format("Preemption evicts {}, which this disruption budget does not allow.", first_few(victims)),
+            fallback_);
+      }
+    }
+    for (const Blocked& pod : now.blocked) {
+      add(Harm::blocked_drain, pod.pod,
+          fmt::format("The budget {} blocks the drain of {}: {}.", pod.budget, pod.node, pod.reason), fallback_);
+    }
+  }
+
+  void add_outages() {
+    std::map<WorkloadName, Weakness> earlier;
+    for (Weakness& one : find_weaknesses(before_.survival)) {
+      earlier[one.workload] = std::move(one);
+    }
+    std::vector<Weakness> weaknesses = find_weaknesses(after_.survival);
+    std::erase_if(weaknesses, [&](const Weakness& one) {
+      const Weakness* was = find_in(earlier, one.workload);
+      return was != nullptr && (one.fatal.empty() || !was->fatal.empty()) && one.most_stranded <= was->most_stranded;
+    });
+    diagnose_weaknesses(after_.cluster, after_.survival, weaknesses, most_explained_);
+    for (const Weakness& one : weaknesses) {
+      const bool is_new = pods_of(before_.cluster.state(), one.workload).empty();
+      const std::string harm =
+          one.stranding.empty() ? fmt::format("Losing {} takes down every replica.", one.fatal.front())
+                                : fmt::format("Losing {} leaves up to {} of {} without a node.", one.stranding.front(),
+                                              one.most_stranded, counted(one.replicas, "pod"));
+      add(is_new ? Harm::no_tolerance : Harm::lost_tolerance, one.workload, harm + " " + one.cause).fix = one.fix;
+    }
+  }
+
+  /// A message may hold a count that the change alters, so findings are matched by their rule and object.
+  void add_lint() {
+    std::map<std::pair<const lint::Rule*, std::string>, std::ptrdiff_t> earlier;
+    std::ranges::for_each(before_.lint.findings, [&](const lint::Finding& one) { ++earlier[{one.rule, one.object}]; });
+    for (const lint::Finding& one : after_.lint.findings) {
+      if (--earlier[{one.rule, one.object}] < 0) {
+        findings_.push_back(one);
+        findings_.back().message = as_sentence(one.message);
+      }
+    }
+  }
+
+  const Side& before_;
+  const Side& after_;
+  const api::Origin& fallback_;
+  std::size_t most_explained_;
+  std::set<WorkloadName> worse_;
+  std::set<WorkloadName> explained_;  ///< A finding says what their controllers wait for.
+  std::map<WorkloadName, std::string> stuck_;
+  std::vector<lint::Finding> findings_;
+};
+
+}  // namespace
+
+std::span<const lint::Rule> rules() {
+  using enum lint::Rule::Level;
+  static constexpr auto by_harm = std::to_array<lint::Rule>({
+      {"pending", error, true, "More of a workload's pods stay Pending"},
+      {"stuck-rollout", error, true, "A rollout does not finish"},
+      {"not-created", error, true, "The API server refuses a workload's pods"},
+      {"not-running", error, true, "A pod gets a node, and cannot start there"},
+      {"lost-pod", error, true, "A running pod is evicted, and nothing replaces it"},
+      {"broken-budget", error, true, "Preemption breaks a disruption budget"},
+      {"blocked-drain", error, true, "A disruption budget blocks a drain"},
+      {"lost-tolerance", error, true, "An outage hurts a workload more than before"},
+      {"preemption", warning, true, "Running pods are evicted to make room"},
+      {"no-tolerance", warning, true, "An outage hurts a new workload"},
+  });
+  return by_harm;
+}
+
+std::size_t Report::count(lint::Rule::Level level) const {
+  return static_cast<std::size_t>(
+      std::ranges::count(review.findings, level, [](const lint::Finding& one) { return one.rule->level; }));
+}
+
+Report compare(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained) {
+  const scaling::Fleet& earlier = before.cluster.autoscaling().fleet();
+  const scaling::Fleet& fleet = after.cluster.autoscaling().fleet();
+  const auto gain = [](std::size_t from, std::size_t to) { return to - std::min(from, to); };
+  return {.review = {.findings = Comparison(before, after, fallback, most_explained).findings()},
+          .placed = gain(before.plan.pods_placed(), after.plan.pods_placed()),
+          .new_nodes = gain(earlier.launch_count(), fleet.launch_count()),
+          .pending_before = before.plan.pending.size(),
+          .has_prices = fleet.has_prices(),
+          .price_before = earlier.price().per_hour,
+          .price_after = fleet.price().per_hour,
+          .unpriced = fleet.price().unpriced};
+}
+
+}  // namespace berth::check

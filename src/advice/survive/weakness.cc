@@ -1,0 +1,108 @@
+#include "advice/survive/weakness.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "advice/explain/explain.h"
+#include "advice/subject.h"
+
+namespace berth {
+namespace {
+
+void advise_on_spreading(Weakness& weakness, const std::string& key) {
+  const std::string_view label = key.empty() ? api::hostname_label : key;
+  if (weakness.replicas == 1) {
+    weakness.cause = "It has a single replica.";
+    weakness.fix = fmt::format("Run two replicas, with a topologySpreadConstraint on {}.", label);
+  } else {
+    weakness.cause = fmt::format("All of its ready replicas are in {}.", weakness.fatal.front());
+    weakness.fix = fmt::format("Add a topologySpreadConstraint on {}.", label);
+  }
+}
+
+/// `pods` had a node before the outage that the cluster is now in.
+void diagnose_stranded(SimulatedCluster& simulated, const Outage& outage, std::vector<PodId> pods, Weakness& weakness) {
+  constexpr std::size_t largest_family = 100;
+  const ClusterState& cluster = simulated.state();
+  const std::vector<PodId> present = pods_of(cluster, weakness.workload);
+  std::erase_if(pods, [&](PodId pod) { return !std::ranges::binary_search(present, pod) || cluster.pod(pod).node; });
+  pods.resize(std::min(pods.size(), largest_family));
+  if (pods.empty()) {
+    return;
+  }
+  FixSubjects cast{.pod = pods.front(), .family = pods, .cohort = pods, .displaced = pods.size()};
+  for (const NodeId node : outage.nodes) {
+    if (cluster.nodes().present().contains(node)) {
+      cast.closed_nodes.push_back(cluster.nodes().name(node));
+    }
+  }
+  const PodExplanation answer = examine_pod(simulated, simulated.scheduler(), cast);
+  if (answer.explanation.decision.node) {
+    return;
+  }
+  weakness.cause = answer.cause.sentence;
+  if (const auto fix = std::ranges::find_if_not(answer.fixes, &Fix::is_harmful); fix != answer.fixes.end()) {
+    weakness.fix = as_sentence(fix->summary());
+  } else if (std::ranges::count(answer.diagnosis.conflict, PodConstraint::Kind::volume, &PodConstraint::kind) > 0) {
+    weakness.fix =
+        "The volume cannot follow the pod. Keep the data on other replicas, or on storage that all nodes reach.";
+  }
+}
+
+}  // namespace
+
+std::vector<Weakness> find_weaknesses(const Survival& survival) {
+  std::map<WorkloadName, Weakness> by_name;
+  for (const Outage& outage : survival.outages) {
+    for (const AffectedWorkload& hurt : outage.affected_workloads) {
+      Weakness& weakness =
+          by_name.try_emplace(hurt.workload, Weakness{.workload = hurt.workload, .replicas = hurt.replicas})
+              .first->second;
+      if (hurt.loses_every_replica) {
+        weakness.fatal.push_back(outage.name);
+      }
+      if (hurt.not_rescheduled > 0) {
+        weakness.stranding.push_back(outage.name);
+        weakness.cause = weakness.cause.empty() ? as_sentence(hurt.message) : weakness.cause;
+        weakness.most_stranded = std::max(weakness.most_stranded, hurt.not_rescheduled);
+      }
+    }
+  }
+  std::vector<Weakness> all;
+  all.reserve(by_name.size());
+  for (auto& [name, weakness] : by_name) {
+    if (weakness.stranding.empty()) {
+      advise_on_spreading(weakness, survival.key);
+    }
+    all.push_back(std::move(weakness));
+  }
+  std::ranges::stable_sort(all, std::greater{}, [](const Weakness& one) {
+    return std::tuple(one.stays_down(), !one.is_only_single(), !one.fatal.empty(), one.most_stranded, one.replicas);
+  });
+  return all;
+}
+
+void diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
+                         std::size_t most) {
+  std::map<std::string, std::vector<std::pair<Weakness*, std::vector<PodId>>>> by_outage;
+  for (Weakness& weakness : std::span(weaknesses).first(std::min(most, weaknesses.size()))) {
+    if (!weakness.stranding.empty()) {
+      std::vector<PodId> placed = pods_of(simulated.state(), weakness.workload);
+      std::erase_if(placed, [&](PodId pod) { return !simulated.state().pod(pod).node; });
+      by_outage[weakness.stranding.front()].emplace_back(&weakness, std::move(placed));
+    }
+  }
+  for (const Outage& outage : survival.outages) {
+    if (const auto* hurt = find_in(by_outage, outage.name)) {
+      replay_outage(simulated, survival.key, outage, [&] {
+        for (const auto& [weakness, pods] : *hurt) {
+          diagnose_stranded(simulated, outage, pods, *weakness);
+        }
+      });
+    }
+  }
+}
+
+}  // namespace berth

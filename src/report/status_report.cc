@@ -1,0 +1,149 @@
+#include "report/status_report.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.h"
+#include "report/explain/explain_words.h"
+#include "report/footer.h"
+#include "report/shortfall_report.h"
+#include "report/sizing_report.h"
+#include "report/survive_report.h"
+
+namespace berth::report {
+
+Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene) {
+  Topic topic{.key = "pending",
+              .title = "Pending",
+              .summary = cases.empty() ? "No pod is Pending." : count_pending(cases, scene.cluster()),
+              .is_fine = plan.is_complete(),
+              .command = scene.berth({"explain"})};
+  for (const bool has_plain_cause : {true, false}) {
+    for (const PendingCase& one : cases) {
+      if (one.answer.has_value() == has_plain_cause) {
+        topic.items.push_back({workload_of(scene.cluster().pod(one.pods.front()).object.meta).to_string(), one.why()});
+      }
+    }
+  }
+  for (const UncreatedPods& pods : plan.shortfalls.not_created) {
+    topic.items.push_back(
+        {pods.workload.to_string(),
+         as_sentence(fmt::format("{} not created: {}", counted(pods.count, "pod"), why_not_created(pods)))});
+  }
+  for (const FailedPod& pod : plan.shortfalls.not_running) {
+    topic.items.push_back(
+        {pod.pod, as_sentence(fmt::format("It cannot start on {}: {}", pod.node, pod.failure.message))});
+  }
+  if (const std::size_t others = plan.shortfalls.pods_not_created() + plan.shortfalls.not_running.size(); others > 0) {
+    topic.summary +=
+        fmt::format(" {} {} not created, or cannot start.", counted(others, "pod"), others == 1 ? "is" : "are");
+  }
+  if (!plan.scenario_result.is_harmless()) {
+    topic.summary += " Running pods would be lost, or evicted against their budget.";
+  }
+  for (const Rollout& rollout : plan.rollouts) {
+    topic.summary += rollout.is_stuck ? fmt::format(" The rollout of {} sticks.", rollout.workload.to_string()) : "";
+  }
+  return topic;
+}
+
+Topic zone_topic(const std::vector<Weakness>& weaknesses, std::size_t zones, const ReportContext& scene) {
+  Topic topic{.key = "zoneLoss",
+              .title = "Losing a zone",
+              .summary = "Every workload would survive the loss of any one zone.",
+              .is_fine = weaknesses.empty(),
+              .command = scene.berth({"survive", "--by", "zone"})};
+  if (zones < 2) {
+    topic.summary = zones == 0 ? "The nodes have no zone labels, so this was not tried."
+                               : "All nodes are in one zone, so its loss would take down everything.";
+    topic.command = scene.berth({"survive"});
+  } else if (!weaknesses.empty()) {
+    const auto down = static_cast<std::size_t>(
+        std::ranges::count_if(weaknesses, [](const Weakness& one) { return !one.fatal.empty(); }));
+    topic.summary = fmt::format("{} could lose every replica, and {} more could be left short of pods.",
+                                counted(down, "workload"), weaknesses.size() - down);
+  }
+  for (const Weakness& one : weaknesses) {
+    topic.items.push_back({one.workload.to_string(), harm_of(one) + " " + one.cause});
+  }
+  return topic;
+}
+
+Topic upgrade_topic(const upgrade::Roll& roll, const ReportContext& scene) {
+  Topic topic{.key = "upgrade",
+              .title = "Upgrading",
+              .summary = fmt::format("{} would block the replacement of the nodes.",
+                                     roll.blockers.empty() ? "Nothing" : counted(roll.blockers.size(), "thing")),
+              .is_fine = roll.blockers.empty() && roll.downtimes.empty(),
+              .command = scene.berth({"upgrade"})};
+  if (!roll.downtimes.empty()) {
+    topic.summary += fmt::format(" {} would be down for a while.", counted(roll.downtimes.size(), "workload"));
+  }
+  for (const upgrade::Blocker& blocker : roll.blockers) {
+    topic.items.push_back({blocker.subject, as_sentence(blocker.reason)});
+  }
+  return topic;
+}
+
+Topic waste_topic(const cost::Bill& bill, const sizing::Sizing& sizing, const ReportContext& scene) {
+  const auto monthly = [&](double hourly) { return money(hourly * cost::hours_in_a_month, !sizing.is_asked_for); };
+  const auto idle_part = [&](const cost::Bill::Pool& pool) {
+    return fmt::format("{:.0f} of {:.0f} CPUs and {:.0f} of {:.0f} GiB", pool.idle.cpus, pool.all.cpus,
+                       pool.idle.gibibytes, pool.all.gibibytes);
+  };
+  Topic topic{.key = "waste",
+              .title = "Waste",
+              .summary = fmt::format("{} are not requested by any pod.", idle_part(bill.total)),
+              .command = scene.berth({"cost"})};
+  if (bill.total.all.price > 0) {
+    topic.summary += fmt::format(
+        " That is {} of the {} a month{}.", monthly(bill.total.idle.price), monthly(bill.total.all.price),
+        bill.unpriced.empty() ? ""
+                              : fmt::format(", not counting {} with no price", counted(bill.unpriced.size(), "node")));
+  }
+  if (!sizing.removable.empty()) {
+    topic.summary += fmt::format(" {} could go.", counted(sizing.removable.size(), "node"));
+  }
+  return topic;
+}
+
+void write_table(const Page& page, const std::vector<Topic>& topics) {
+  const auto troubled = static_cast<std::size_t>(std::ranges::count(topics, false, &Topic::is_fine));
+  page.line(troubled == 0
+                ? "Nothing needs attention."
+                : fmt::format("{} {} attention.", counted(troubled, "thing"), troubled == 1 ? "needs" : "need"),
+            troubled == 0 ? Tone::good : Tone::bad);
+  for (const Topic& topic : topics) {
+    page.line("");
+    page.line(topic.title, Tone::strong);
+    page.line("  " + topic.summary, topic.is_fine ? Tone::plain : Tone::bad);
+    Table table("  ");
+    const std::size_t shown = page.complete ? topic.items.size() : std::min(topic.items.size(), most_topic_items);
+    for (const Topic::Item& item : std::span(topic.items).first(shown)) {
+      table.row({{.text = item.subject, .tone = Tone::warning}, {.text = item.problem}});
+    }
+    shown > 0 ? table.print(page) : void();
+    page.line(shown < topic.items.size() ? fmt::format("  For these and {} more:", topic.items.size() - shown)
+                                         : "  For more:",
+              Tone::faint);
+    page.command({topic.command}, 4);
+  }
+}
+
+void write_json(const Page& page, const std::vector<Topic>& topics) {
+  Json report = roomy_object();
+  for (const Topic& topic : topics) {
+    Json items = Json::array();
+    for (const Topic::Item& item : topic.items) {
+      items.push_back({{"subject", item.subject}, {"problem", item.problem}});
+    }
+    report[std::string(topic.key)] = {
+        {"ok", topic.is_fine}, {"summary", topic.summary}, {"items", std::move(items)}, {"command", topic.command}};
+  }
+  print(page, std::move(report));
+}
+
+}  // namespace berth::report

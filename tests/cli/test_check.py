@@ -1,0 +1,176 @@
+"""berth check judges only what a change makes worse."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+from control_plane import ROOT
+from objects import BERTH, EXAMPLE, ZONE, apart, berth, budget, deployment, node, own_file, pod, running, spread
+from replay import ask
+
+ZONED = [node(name, labels={ZONE: name}) for name in "ab"]
+STUCK = running(deployment("stuck", 2, "9"), ["", ""])
+WEB = running(deployment("web", 2, "2"), ["a", "b"])
+WORKFLOW = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": "flow"}}
+URGENT = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "urgent"}, "value": 9}
+
+
+def stored(item):
+    return item | {"metadata": item["metadata"] | {"uid": item["metadata"]["name"]}}
+
+
+def check(given, *flags):
+    """The exit code and the findings, with one lint rule that few of these inputs break."""
+    done = berth("check", "-f", "-", "-o", "json", "--only", "budget-allows-none", *flags, given=given)
+    assert done.returncode < 2, done.stderr
+    return done.returncode, [(one["rule"], one["object"]) for one in json.loads(done.stdout)["findings"]]
+
+
+def test_old_pending_pods_fail_nobody():
+    given = [*ZONED, *STUCK, deployment("api", 1)]
+    assert berth("plan", "-f", "-", given=given).returncode == 1
+    assert check(given) == check([*given, deployment("stuck", 2, "9")]) == (0, [])
+    assert ask(given, "check")["summary"]["pendingBefore"] == 2
+
+
+def test_nor_does_a_stateful_set_that_was_short_and_is_applied_again():
+    database = deployment("db", 3, "9") | {"kind": "StatefulSet"}
+    assert check([*ZONED, *running(database, [""]), database]) == (0, [])
+
+
+def test_more_pending_pods_do():
+    assert check([*ZONED, *STUCK, deployment("stuck", 3, "9")]) == (1, [("pending", "default/deployment/stuck")])
+    (finding,) = ask([*ZONED, *STUCK, deployment("api", 1, "5")], "check", "--only", "tiny-memory")["findings"]
+    assert (
+        finding["message"]
+        == "1 pod stays Pending. The pod needs 5 CPUs. The largest of the 2 eligible nodes has 4, even when empty."
+    )
+    assert (finding["fix"], finding["line"]) == ("Lower the pod's request for cpu from 5 to 4.", 6)
+
+
+def test_a_rollout_that_sticks_is_one_finding():
+    given = [*ZONED, *running(deployment("web", 2, affinity=apart("web")), ["a", "b"])]
+    assert check([*given, deployment("web", 2, "2", affinity=apart("web"))]) == (
+        1,
+        [("stuck-rollout", "default/deployment/web")],
+    )
+
+
+def test_a_quota_that_refuses_pods():
+    quota = {
+        "apiVersion": "v1",
+        "kind": "ResourceQuota",
+        "metadata": {"name": "q", "uid": "q"},
+        "spec": {"hard": {"pods": "1"}},
+    }
+    assert check([*ZONED, quota, deployment("api", 2)]) == (1, [("not-created", "default/deployment/api")])
+
+
+def test_a_victim_is_a_warning_which_the_threshold_can_make_fail():
+    given = [node("a"), node("small", "2"), *running(deployment("web", 1, "2"), ["a"]), URGENT]
+    given.append(deployment("api", 1, "4", priorityClassName="urgent"))
+    findings = [("preemption", "default/deployment/api")]
+    assert (check(given), check(given, "--fail-on", "warning")) == ((0, findings), (1, findings))
+
+
+def test_a_victim_that_is_lost_is_an_error():
+    given = [
+        node("a"),
+        stored(pod("bare", nodeName="a")),
+        URGENT,
+        deployment("api", 1, "4", priorityClassName="urgent"),
+    ]
+    assert check(given) == (1, [("lost-pod", "default/bare"), ("preemption", "default/deployment/api")])
+
+
+def test_only_new_findings_of_lint_count():
+    strict = budget("web", minAvailable=2)
+    assert check([*ZONED, *WEB, strict]) == (1, [("budget-allows-none", "default/poddisruptionbudget/web")])
+    assert check([*ZONED, *WEB, stored(strict), strict]) == (0, [])
+
+
+def test_lost_tolerance_of_an_outage_is_judged_on_request():
+    given = [*ZONED, *WEB, deployment("api", 2, topologySpreadConstraints=[spread("api", nodeTaintsPolicy="Honor")])]
+    assert check(given) == (0, [])
+    code, findings = check(given, "--survive", "zone")
+    assert (code, findings[0]) == (1, ("lost-tolerance", "default/deployment/web"))
+    assert check([*ZONED, *running(deployment("lone", 1), ["a"]), deployment("api", 1)], "--survive", "zone") == (
+        0,
+        [("no-tolerance", "default/deployment/api")],
+    )
+
+
+def test_a_what_if_is_a_part_of_the_change():
+    assert check([*ZONED, *WEB], "--scale", "deploy/web=5") == (1, [("pending", "default/deployment/web")])
+    assert check([*ZONED, *WEB, stored(budget("web", minAvailable=2))], "--drain", "a")[1][0][0] == "blocked-drain"
+
+
+def test_the_change_in_cost_leaves_out_the_nodes_that_old_pods_wait_for(tmp_path):
+    pool = {"name": "more", "allocatable": {"cpu": "10", "memory": "16Gi"}, "pricePerHour": 1, "maxNodes": 9}
+    pools = own_file(tmp_path, "NodePools", pools=[pool])
+    answer = ask([*ZONED, *STUCK, deployment("api", 1, "9")], "check", "--node-pools", pools)
+    assert (answer["summary"]["newNodes"], answer["bill"]["perMonthAdded"]) == (1, 730)
+
+
+def test_what_the_change_leaves_unjudged_fails_and_what_was_so_before_does_not():
+    assert check([*ZONED, WORKFLOW])[0] == 1
+    foreign = running(deployment("batch", 2, schedulerName="volcano"), ["a", ""])
+    assert check([*ZONED, *foreign, deployment("api", 1)]) == (0, [])
+    assert check([*ZONED, *foreign, deployment("batch", 3, schedulerName="volcano")])[0] == 1
+
+
+def test_an_input_with_no_change_is_refused():
+    done = berth("check", "-f", "-", given=[*ZONED, *WEB])
+    assert (done.returncode, "no change to check" in done.stderr) == (2, True)
+
+
+def test_a_cluster_written_by_hand_is_not_taken_for_the_change(tmp_path):
+    (tmp_path / "cluster.json").write_text("\n".join(map(json.dumps, [*ZONED, deployment("stuck", 1, "9")])))
+    assert check([deployment("api", 1)], "-f", tmp_path / "cluster.json") == (0, [])
+
+
+def test_sarif_points_at_the_manifest_with_a_rule_that_it_lists():
+    (run,) = json.loads(berth("check", *EXAMPLE, "-o", "sarif").stdout)["runs"]
+    rules = [rule["id"] for rule in run["tool"]["driver"]["rules"]]
+    assert [rules[result["ruleIndex"]] for result in run["results"]] == [one["ruleId"] for one in run["results"]]
+    (pending,) = [
+        one for one in run["results"] if one["message"]["text"].startswith("default/deployment/ranker: 1 pod")
+    ]
+    assert pending["locations"][0]["physicalLocation"]["artifactLocation"]["uri"].endswith("examples/shop.yaml")
+
+
+def test_a_name_stays_text_in_markdown():
+    odd = deployment("api", 1, schedulerName="x|<b>@team [a](b) `c` #1\n/close")
+    text = berth("check", "-f", "-", "-o", "markdown", given=[*ZONED, odd]).stdout
+    assert text.startswith("### The change has ")
+    assert r"x\|\<b\>\@<!-- -->team \[a\](b) \`c\` \#<!-- -->1?/close" in text
+
+
+def run_script(script, folder, **variables):
+    path = f"{folder}:{Path(BERTH).parent}:{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path} | {name: str(value) for name, value in variables.items()}
+    return subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], cwd=folder, env=environment).returncode
+
+
+@pytest.mark.parametrize(("cpu", "code"), [("1", 0), ("9", 1), ("many", 2)])
+def test_the_action_and_the_job_end_as_berth_does_and_leave_their_reports(tmp_path, cpu, code):
+    (tmp_path / "my cluster.json").write_text("\n".join(map(json.dumps, ZONED)))
+    (tmp_path / "change.json").write_text(json.dumps(deployment("api", 1, cpu)))
+    (step,) = yaml.safe_load((ROOT / "deploy/github-action/action.yml").read_text())["runs"]["steps"]
+    given = {"BERTH_CLUSTER": "my cluster.json", "BERTH_MANIFESTS": "change.json", "BERTH_FLAGS": "--survive zone"}
+    assert set(given) | {"BERTH_COMMENT", "GH_TOKEN", "PULL_REQUEST"} == set(step["env"])
+    (tmp_path / "gh").write_text('#!/bin/sh\necho "$@" > commented\n')
+    (tmp_path / "gh").chmod(0o755)
+    github = {"GITHUB_STEP_SUMMARY": tmp_path / "summary.md", "BERTH_COMMENT": "true", "PULL_REQUEST": 7}
+    assert run_script(step["run"], tmp_path, **given, **github) == code
+    if code < 2:
+        assert (tmp_path / "summary.md").read_text().startswith("### The change")
+        assert json.loads((tmp_path / "berth.sarif").read_text())["version"] == "2.1.0"
+        assert (tmp_path / "commented").read_text().startswith("pr comment 7 ")
+    job = yaml.safe_load((ROOT / "deploy/gitlab-ci.yaml").read_text())[".berth-check"]
+    assert set(job["variables"]) == set(given)
+    assert run_script("\n".join(job["script"]), tmp_path, **given) == code
+    assert code == 2 or all((tmp_path / name).stat().st_size for name in job["artifacts"]["paths"])
