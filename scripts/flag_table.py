@@ -8,8 +8,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PREFACE = """# Flags
 
-Every flag, as `--help` gives it. [Commands](commands.md) says more about the common ones. `scripts/flag_table.py` writes
-this page.
+Every flag, as `--help` gives it. [Commands](commands.md) says more about the common ones. `scripts/flag_table.py`
+writes this page.
 """
 SERVERS = ["serve", "agent", "webhook"]
 

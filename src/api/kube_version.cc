@@ -49,8 +49,9 @@ std::string_view VersionChoice::source_name() const {
 }
 
 std::string VersionChoice::to_string() const {
-  static constexpr auto origins = std::to_array<std::string_view>(
-      {"by default", "the newest kubelet's version", "the snapshot's version", "the API server's version", "as asked"});
+  static constexpr auto origins =
+      std::to_array<std::string_view>({"since the input gives no version", "the newest kubelet's version",
+                                       "the snapshot's version", "the API server's version", "as asked"});
   const Release& release = nearest_release(found);
   const std::string_view origin = origins.at(index(source));
   const std::string_view caveat = release.is_verified ? "" : ". berth is not verified against this version";

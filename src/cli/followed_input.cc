@@ -25,6 +25,14 @@ std::uint64_t stamp_of(const std::string& path) {
   return sum;
 }
 
+std::vector<std::string> paths_of(const OfflineOptions& options) {
+  std::vector<std::string> paths{options.config, options.node_pools};
+  std::ranges::transform(options.sources, std::back_inserter(paths), &OfflineOptions::Source::path);
+  std::ranges::transform(options.price_lists, std::back_inserter(paths), &PriceSource::place);
+  std::ranges::copy(options.workload_kinds, std::back_inserter(paths));
+  return paths;
+}
+
 bool can_be_read_again(const std::string& path) {
   std::error_code unknown;
   return path != "-" && !std::filesystem::is_other(path, unknown);
@@ -33,11 +41,7 @@ bool can_be_read_again(const std::string& path) {
 }  // namespace
 
 Result<std::unique_ptr<FollowedInput>> FollowedInput::start(OfflineOptions options) {
-  std::vector<std::string> paths{options.config, options.node_pools};
-  std::ranges::transform(options.sources, std::back_inserter(paths), &OfflineOptions::Source::path);
-  std::ranges::transform(options.price_lists, std::back_inserter(paths), &PriceSource::place);
-  std::ranges::copy(options.workload_kinds, std::back_inserter(paths));
-  if (!std::ranges::all_of(paths, can_be_read_again)) {
+  if (!std::ranges::all_of(paths_of(options), can_be_read_again)) {
     return fail("berth ui reads its input again when that changes, so save what is piped to a file first");
   }
   auto followed = std::make_unique<FollowedInput>();
@@ -62,7 +66,7 @@ Result<std::unique_ptr<FollowedInput>> FollowedInput::start(OfflineOptions optio
 std::string FollowedInput::version() const {
   constexpr std::int64_t minute = 60;  // Ages go on, and an API server that is away sends no event.
   std::uint64_t files = 0;
-  std::ranges::for_each(options_.sources, [&](const OfflineOptions::Source& one) { files += stamp_of(one.path); });
+  std::ranges::for_each(paths_of(options_), [&](const std::string& path) { files += stamp_of(path); });
   return mirror_ ? fmt::format("{}.{}.{}", files, mirror_->version(), time_of_day() / minute) : std::to_string(files);
 }
 

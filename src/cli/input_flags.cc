@@ -1,7 +1,5 @@
 #include "cli/input_flags.h"
 
-#include "io/kube/api_client.h"
-
 namespace berth::cli {
 
 std::vector<std::string> kubectl_flags_of(const OfflineOptions& options) {
@@ -32,7 +30,8 @@ std::vector<std::string> berth_flags_of(const OfflineOptions& options) {
     add(source.applied ? "--apply" : "-f", {source.path});
   }
   for (const PriceSource& source : options.price_lists) {
-    add("--instance-types", {source.place.contains("://") ? without_password(source.place) : source.place});
+    const bool may_hold_secret = source.place.contains("://") && source.place.find_first_of("@?") != std::string::npos;
+    add("--instance-types", {may_hold_secret ? "URL" : source.place});
   }
   add("-n", {options.namespace_name});
   add("--config", {options.config});

@@ -30,7 +30,6 @@ void write_verdict(const Page& page, const check::Report& report) {
 }  // namespace
 
 void write_table(const Page& page, const check::Report& report, bool is_in_dollars, const ReportContext& scene) {
-  constexpr std::size_t most_findings = 30;
   write_verdict(page, report);
   page.line(fmt::format("It places {}{}.", counted(report.placed, "pod"),
                         report.new_nodes > 0 ? ", and needs " + counted(report.new_nodes, "new node") : ""));
@@ -46,12 +45,12 @@ void write_table(const Page& page, const check::Report& report, bool is_in_dolla
   }
   std::vector<std::vector<Cell>> rows(report.review.findings.size());
   std::ranges::transform(report.review.findings, rows.begin(), cells_of);
-  write_rows(page, {"LEVEL", "OBJECT", "FINDING"}, std::move(rows), most_findings, "finding");
+  write_rows(page, {"LEVEL", "OBJECT", "FINDING"}, std::move(rows), most_findings_of_check, "finding");
   if (const auto& all = report.review.findings; std::ranges::any_of(
           all, [](const lint::Finding& one) { return one.rule->id == "pending" || one.rule->id == "stuck-rollout"; })) {
     page.line("");
     page.line("For the detail on pods that stay Pending, and the commands that fix them:");
-    page.command({scene.berth({"explain"})}, 2);
+    page.command({scene.berth({"explain", "-A"})}, 2);
   }
 }
 

@@ -33,7 +33,7 @@ Json describe(const api::VersionChoice& version) {
 }
 
 std::string version_sentence(const api::VersionChoice& version) {
-  return fmt::format("Decided as {}.", version.to_string());
+  return fmt::format("Simulated as {}.", version.to_string());
 }
 
 void write_warnings(const Page& page, const std::vector<std::string>& warnings) {
@@ -79,7 +79,7 @@ void write_not_judged(const Page& page) {
   for (const api::NotJudged& one : page.not_judged) {
     kinds.insert(shell_quoted(one.kind));
   }
-  page.line(fmt::format("To accept that, add: --ignore-kind {}", fmt::join(kinds, ",")));
+  page.line(fmt::format("That makes the exit code 1. To accept it, add: --ignore-kind {}", fmt::join(kinds, ",")));
 }
 
 void add_footer(const Page& page, Json& report) {

@@ -9,7 +9,7 @@ Json describe(std::span<const api::NotJudged> objects);
 /// A section with the page's objects that were not judged. Nothing if there are none.
 void write_not_judged(const Page& page);
 Json describe(const api::VersionChoice& version);
-/// "Decided as Kubernetes 1.34.3, by default."
+/// "Simulated as Kubernetes 1.34.3, since the input gives no version."
 std::string version_sentence(const api::VersionChoice& version);
 /// For a page that may be read without the standard error that they went to.
 void write_warnings(const Page& page, const std::vector<std::string>& warnings);

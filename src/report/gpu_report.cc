@@ -28,7 +28,7 @@ void write_gpus(const Page& page, const std::vector<GpuStock>& stocks, std::stri
   }
   write_rows(page, {"GPU MODEL", "NODES", "TOTAL", "FREE", "STRANDED"}, std::move(rows), most_rows, "model");
   if (std::ranges::any_of(stocks, [](const GpuStock& stock) { return stock.stranded > 0; })) {
-    page.line(fmt::format("Stranded is what is free, and of no use to {}.", for_whom), Tone::faint);
+    page.line(fmt::format("STRANDED is free capacity that is of no use to {}.", for_whom), Tone::faint);
   }
 }
 

@@ -49,7 +49,7 @@ std::string as_message(const std::string& text) {
 std::vector<Cell> cells_of(const lint::Finding& finding) {
   return {{.text = std::string(level_of(*finding.rule)),
            .tone = is_error(*finding.rule) ? Tone::bad : Tone::warning,
-           .note = std::string(finding.rule->id)},
+           .note = fmt::format("[{}]", finding.rule->id)},
           {.text = finding.object, .note = fmt::format("{}:{}", finding.file, finding.line)},
           {.text = finding.message, .note = finding.fix.empty() ? "" : "Fix: " + finding.fix}};
 }

@@ -64,9 +64,9 @@ void write_removable(const Page& page, const Sizing& sizing) {
                          });
   page.line("");
   page.line(sizing.removable.empty()
-                ? "No node of the pools could go."
+                ? "No node of the pools could be removed."
                 : fmt::format(
-                      "{} could go{}.", counted(sizing.removable.size(), "node"),
+                      "{} could be removed{}.", counted(sizing.removable.size(), "node"),
                       is_priced ? fmt::format(", which saves {} an hour", money(sizing, sizing.price_removable)) : ""),
             Tone::strong);
   if (!sizing.is_asked_for && !page.complete) {

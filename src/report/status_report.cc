@@ -12,6 +12,7 @@
 #include "report/shortfall_report.h"
 #include "report/sizing_report.h"
 #include "report/survive_report.h"
+#include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::report {
 
@@ -21,6 +22,11 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
               .summary = cases.empty() ? "No pod is Pending." : count_pending(cases, scene.cluster()),
               .is_fine = plan.is_complete(),
               .command = scene.berth({"explain"})};
+  const auto waits_for_node = [&](const Placement& one) {
+    const PodRecord& pod = scene.cluster().pod(one.pod);
+    return pod.node && !pod.shape->owner->ties_to_node() &&
+           scene.simulated.autoscaling().fleet().launch_of(*pod.node) != nullptr;
+  };
   for (const bool has_plain_cause : {true, false}) {
     for (const PendingCase& one : cases) {
       if (one.answer.has_value() == has_plain_cause) {
@@ -41,11 +47,22 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
     topic.summary +=
         fmt::format(" {} {} not created, or cannot start.", counted(others, "pod"), others == 1 ? "is" : "are");
   }
-  if (!plan.scenario_result.is_harmless()) {
-    topic.summary += " Running pods would be lost, or evicted against their budget.";
+  if (const auto waiting = static_cast<std::size_t>(std::ranges::count_if(plan.placed, waits_for_node)); waiting > 0) {
+    topic.summary += fmt::format(" An autoscaler would add a node for {}.", counted(waiting, "other pod"));
+  }
+  for (const ScenarioResult::Displaced& pod : plan.scenario_result.displaced) {
+    if (pod.eviction_outcome == EvictionOutcome::lost) {
+      topic.items.push_back({pod.pod, "It would be evicted and not recreated, for lack of a controller."});
+    }
+  }
+  for (const auto& [budget, victims] : plan.scenario_result.broken_budgets) {
+    topic.items.push_back({budget, "Preemption would break this disruption budget."});
+  }
+  for (const Blocked& pod : plan.scenario_result.blocked) {
+    topic.items.push_back({pod.pod, fmt::format("The disruption budget {} blocks its eviction.", pod.budget)});
   }
   for (const Rollout& rollout : plan.rollouts) {
-    topic.summary += rollout.is_stuck ? fmt::format(" The rollout of {} sticks.", rollout.workload.to_string()) : "";
+    topic.summary += rollout.is_stuck ? fmt::format(" The rollout of {} stalls.", rollout.workload.to_string()) : "";
   }
   return topic;
 }
@@ -58,13 +75,16 @@ Topic zone_topic(const std::vector<Weakness>& weaknesses, std::size_t zones, con
               .command = scene.berth({"survive", "--by", "zone"})};
   if (zones < 2) {
     topic.summary = zones == 0 ? "The nodes have no zone labels, so this was not tried."
-                               : "All nodes are in one zone, so its loss would take down everything.";
+                               : "All nodes are in one zone, so this was not tried.";
     topic.command = scene.berth({"survive"});
   } else if (!weaknesses.empty()) {
     const auto down = static_cast<std::size_t>(
         std::ranges::count_if(weaknesses, [](const Weakness& one) { return !one.fatal.empty(); }));
-    topic.summary = fmt::format("{} could lose every replica, and {} more could be left short of pods.",
-                                counted(down, "workload"), weaknesses.size() - down);
+    topic.summary = down == 0 ? "" : fmt::format("{} could lose every replica.", counted(down, "workload"));
+    if (down < weaknesses.size()) {
+      topic.summary += fmt::format("{}{} could be left short of replicas.", down == 0 ? "" : " ",
+                                   counted(weaknesses.size() - down, down == 0 ? "workload" : "other workload"));
+    }
   }
   for (const Weakness& one : weaknesses) {
     topic.items.push_back({one.workload.to_string(), harm_of(one) + " " + one.cause});
@@ -96,7 +116,7 @@ Topic waste_topic(const cost::Bill& bill, const sizing::Sizing& sizing, const Re
   };
   Topic topic{.key = "waste",
               .title = "Waste",
-              .summary = fmt::format("{} are not requested by any pod.", idle_part(bill.total)),
+              .summary = fmt::format("In the whole cluster, {} are not requested by any pod.", idle_part(bill.total)),
               .command = scene.berth({"cost"})};
   if (bill.total.all.price > 0) {
     topic.summary += fmt::format(
@@ -105,7 +125,7 @@ Topic waste_topic(const cost::Bill& bill, const sizing::Sizing& sizing, const Re
                               : fmt::format(", not counting {} with no price", counted(bill.unpriced.size(), "node")));
   }
   if (!sizing.removable.empty()) {
-    topic.summary += fmt::format(" {} could go.", counted(sizing.removable.size(), "node"));
+    topic.summary += fmt::format(" {} could be removed.", counted(sizing.removable.size(), "node"));
   }
   return topic;
 }

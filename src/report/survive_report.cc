@@ -80,16 +80,21 @@ void write_table(const Page& page, const Survival& survival, const std::vector<W
   const std::size_t tried = survival.outages.size();
   const std::string what = outage_noun(survival);
   const std::size_t harmful = tried - survival.survived();
-  page.line(harmful == 0 ? fmt::format("Every workload that has a node survives the loss of any one {}, in {}.", what,
-                                       counted(tried, "case"))
-                         : fmt::format("The loss of one {} hurts a workload in {} of {}.", what, harmful,
-                                       counted(tried, "case")),
-            harmful == 0 ? Tone::good : Tone::bad);
+  if (harmful == 0) {
+    page.line(fmt::format("Every workload that has a node survives the loss of any one {}, in {}.", what,
+                          counted(tried, "case")),
+              Tone::good);
+  } else {
+    page.line(harmful == tried
+                  ? fmt::format("Losing any one {} would hurt a workload.", what)
+                  : fmt::format("Losing one {} would hurt a workload in {} of {} cases.", what, harmful, tried),
+              Tone::bad);
+  }
   if (const auto growing = std::ranges::count_if(survival.outages, [](const Outage& one) { return one.new_nodes > 0; });
       growing > 0) {
-    page.line(fmt::format("In {}, pods wait for up to {}; --no-new-nodes judges without those.",
-                          counted(static_cast<std::size_t>(growing), "case"),
-                          counted(std::ranges::max(survival.outages, {}, &Outage::new_nodes).new_nodes, "new node")),
+    page.line(fmt::format("Recovery needs up to {}, in {}. --no-new-nodes shows the result without new nodes.",
+                          counted(std::ranges::max(survival.outages, {}, &Outage::new_nodes).new_nodes, "new node"),
+                          counted(static_cast<std::size_t>(growing), "case")),
               Tone::warning);
   }
   if (survival.unlabelled > 0) {
@@ -106,8 +111,11 @@ void write_table(const Page& page, const Survival& survival, const std::vector<W
       worst != weaknesses.end()) {
     const std::string& lost = worst->stranding.front();
     page.line("");
-    page.line("For the detail of one outage, and the commands that fix it:");
-    page.command({scene.berth({"explain", "--lose", survival.key.empty() ? lost : survival.key + "=" + lost})}, 2);
+    page.line(std::ranges::find(survival.outages, lost, &Outage::name)->waiting.empty()
+                  ? "For the detail of one outage, and the commands that fix it:"
+                  : "For what is still Pending once the lost nodes are deleted, and the commands that fix it:");
+    page.command({scene.berth({"explain", "-A", "--lose", survival.key.empty() ? lost : survival.key + "=" + lost})},
+                 2);
   }
 }
 

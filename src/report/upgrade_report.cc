@@ -35,7 +35,7 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
     page.line("");
     page.line(fmt::format("{}: {}", blocker.subject, blocker.reason), Tone::bad);
     if (!blocker.pods.empty()) {
-      page.line(fmt::format("  {}, on {}", page.abridged(blocker.pods, most_names_in_a_row),
+      page.line(fmt::format("  {}, while draining {}", page.abridged(blocker.pods, most_names_in_a_row),
                             page.abridged(blocker.nodes, most_names_in_a_row)),
                 Tone::faint);
     }
@@ -68,7 +68,7 @@ void write_roll(const Page& page, const upgrade::Roll& roll) {
   for (const auto& [budget, pods] : roll.waits) {
     rows.push_back({{.text = budget}, {.text = page.abridged(pods, most_names_in_a_row)}});
   }
-  write_rows(page, {"BUDGET THAT ONLY WAITS", "PODS THAT GO ONCE ANOTHER IS READY"}, std::exchange(rows, {}),
+  write_rows(page, {"BUDGET THAT SLOWS THE DRAIN", "PODS THAT WAIT THEIR TURN"}, std::exchange(rows, {}),
              most_upgrade_rows, "budget");
   for (const upgrade::Step& step : roll.steps) {
     rows.push_back({{.text = std::to_string(rows.size() + 1)},
@@ -83,13 +83,18 @@ void write_roll(const Page& page, const upgrade::Roll& roll) {
 void write_change(const Page& page, const upgrade::VersionChange& change) {
   const api::VersionChoice target{.found = change.target, .source = api::VersionChoice::Source::flag};
   page.line("");
-  page.line(fmt::format("The control plane goes first, to {}.", target.to_string()));
-  page.line(change.is_harmless() ? "Nothing in the input stops working with it." : "Some things stop working with it.",
-            change.is_harmless() ? Tone::good : Tone::bad);
+  page.line(fmt::format("The control plane is upgraded first, to {}.", change.target.minor_name()));
   if (change.steps.size() > 1) {
-    page.line(fmt::format("A control plane skips no version, so it goes to {}.",
-                          fmt::join(minor_names(change.steps), ", then ")));
+    page.line(
+        fmt::format("You cannot skip a minor version, so go to {}.", fmt::join(minor_names(change.steps), ", then ")));
   }
+  if (const api::Release& release = api::nearest_release(change.target);
+      !release.is_verified || release.version.minor != change.target.minor) {
+    page.line(fmt::format("It is simulated as {}.", target.to_string()), Tone::faint);
+  }
+  page.line(change.is_harmless() ? "Nothing in the input stops working with that version."
+                                 : "These would stop working with that version:",
+            change.is_harmless() ? Tone::good : Tone::bad);
   std::vector<std::vector<Cell>> rows;
   const auto flush = [&](const std::vector<std::string>& titles, std::string_view noun) {
     write_rows(page, titles, std::exchange(rows, {}), most_upgrade_rows, noun);
@@ -101,7 +106,7 @@ void write_change(const Page& page, const upgrade::VersionChange& change) {
   for (const upgrade::SkewedKubelet& kubelet : change.skewed_kubelets) {
     rows.push_back({{.text = kubelet.node, .tone = Tone::bad}, {.text = kubelet.version.to_string()}});
   }
-  flush({"OUTSIDE THE SKEW POLICY", "KUBELET"}, "node");
+  flush({"KUBELET OUTSIDE THE SKEW POLICY", "VERSION"}, "node");
   for (const std::string& setting : change.refused_settings) {
     rows.push_back({{.text = setting, .tone = Tone::bad}});
   }
@@ -119,7 +124,7 @@ void write_change(const Page& page, const upgrade::VersionChange& change) {
                       {.text = page.abridged(one.after, most_names_in_a_row)}});
     }
   }
-  flush({"PLACED DIFFERENTLY", "NOW", "THEN"}, "workload");
+  flush({"WORKLOAD THAT GETS OTHER NODES", "WITH TODAY'S VERSION", "WITH THE NEW ONE"}, "workload");
 }
 
 Json describe_change(const upgrade::VersionChange& change) {

@@ -42,13 +42,14 @@ class ControllerStart {
     // Where a custom resource has several parts, the numbers here would be of pods and not of its replicas.
     if (scaler != nullptr && name_.owner.part.empty() && workload_.states_replicas && stated > 0 &&
         (exists ? stated != present : stated != bounded_)) {
-      warn("spec.replicas",
-           fmt::format(
-               "fights HorizontalPodAutoscaler {}, which keeps from {} to {} replicas: the workload goes {}to {}{}; "
-               "leave this field out",
-               scaler->meta.name, scaler->min_replicas, scaler->max_replicas,
-               exists ? fmt::format("from {} ", present) : "", stated,
-               bounded_ != stated ? fmt::format(" and then to {}", bounded_) : ""));
+      warn(
+          "spec.replicas",
+          fmt::format(
+              "should be removed, since HorizontalPodAutoscaler {} sets it, from {} to {}; as it is, the workload goes "
+              "{}to {}{}",
+              scaler->meta.name, scaler->min_replicas, scaler->max_replicas,
+              exists ? fmt::format("from {} ", present) : "", stated,
+              bounded_ != stated ? fmt::format(" and then to {}", bounded_) : ""));
     }
     return workload_.kind == WorkloadKind::daemon_set ? static_cast<std::int64_t>(cluster_.state().nodes().size())
                                                       : std::max(stated, bounded_);

@@ -15,6 +15,7 @@ from objects import (
     inside,
     local_volume,
     node,
+    own_file,
     pod,
     running,
     spread,
@@ -138,8 +139,9 @@ def test_a_pod_is_moved_to_make_room_unless_it_is_a_single_replica():
 
 def test_more_replicas_than_zones_can_share_them_or_scale_down():
     given = case_about("app=zk")
-    shared, scaled = fixes_for(given)
-    assert shared["summary"].endswith("a preference, and roll with maxUnavailable: 2")
+    scaled, shared = fixes_for(given)
+    assert shared["summary"].endswith("from required to preferred, and roll with maxUnavailable: 2")
+    assert (scaled["harmful"], shared["harmful"]) == (False, True)
     assert scaled["command"] == "kubectl scale deployment/zk -n default --replicas=2"
     assert [ask(after_fix(given, shared), "plan")["rollouts"][0][key] for key in ["updated", "stuck"]] == [3, False]
 
@@ -154,7 +156,7 @@ def test_a_daemon_set_that_surges_onto_its_own_port_is_told_not_to():
 
     given = [node("n1"), *running(agent("1"), ["n1"]), agent("2")]
     (case,) = ask(given, "explain")["pending"]
-    assert case["why"].startswith("The pod's node, n1, has host port 80 taken")
+    assert case["why"].startswith("The pod's node, n1, already has host port 80 in use")
     assert (case["fixes"][0]["harmful"], "maxSurge: 0" in case["fixes"][0]["summary"]) == (False, True)
     assert not ask(after_fix(given, case["fixes"][0]), "plan")["rollouts"][0]["stuck"]
 
@@ -265,7 +267,7 @@ def test_status_has_four_topics_and_the_command_of_each_agrees_with_it(tmp_path)
         1,
         ["default/pod/huge", "default/deployment/web", "default/poddisruptionbudget/lone"],
     )
-    assert topics["waste"]["summary"].startswith("2 of 8 CPUs and 32 of 32 GiB are not requested")
+    assert topics["waste"]["summary"].startswith("In the whole cluster, 2 of 8 CPUs and 32 of 32 GiB are not requested")
     assert [berth(*shlex.split(topic["command"])[1:]).returncode for topic in topics.values()][:3] == [1, 1, 1]
     assert berth("status", "-f", path, "-n", "other").returncode == 0
 
@@ -282,3 +284,58 @@ def test_status_is_quiet_on_a_sound_cluster():
 
 def test_help_is_grouped_by_job():
     assert "On call:\n  status " in berth("--help").stdout
+
+
+def only_case(given, *flags):
+    (case,) = ask(given, "explain", *flags)["pending"]
+    return case
+
+
+def test_a_node_with_no_pod_slot_is_not_said_to_have_a_taint():
+    full = offering(node("full"), pods="1")
+    given = [full, pod("other", nodeName="full"), node("kept", taints=[taint("a=b")]), pod("p")]
+    assert "needs 1 pod slot. The only eligible node, full, has none" in berth("explain", "-f", "-", given=given).stdout
+
+
+def test_a_node_without_the_key_of_a_spread_is_said_to_lack_it():
+    given = [node("a", labels={"disk": "ssd"}), node("b", labels={ZONE: "b"})]
+    given.append(deployment("web", 1, nodeSelector={"disk": "ssd"}, topologySpreadConstraints=[spread("web")]))
+    assert f"Every node labelled disk=ssd lacks the label {ZONE}" in berth("explain", "-f", "-", given=given).stdout
+
+
+def test_another_model_of_gpu_is_no_typo():
+    case = only_case([node("a", labels={"model": "a100"}), pod("p", nodeSelector={"model": "h100"})])
+    assert "Add a node like a, labelled model=h100" in [fix["summary"] for fix in case["fixes"]]
+
+
+def test_a_pod_that_only_lacks_room_is_not_sent_to_nodes_kept_for_others():
+    given = [node("a"), pod("other", "4", nodeName="a"), node("data", taints=[taint("dedicated=data")]), pod("p", "4")]
+    assert only_case(given)["fixes"][0]["summary"] == "Add a node like a"
+
+
+def test_a_stateful_set_is_not_scaled_down_over_a_running_pod():
+    database = deployment("db", 3, affinity=apart("db")) | {"kind": "StatefulSet"}
+    database["spec"]["podManagementPolicy"] = "Parallel"
+    for places, is_offered in ((["a", "b", ""], True), (["", "a", "b"], False)):
+        fixes = only_case([node("a"), node("b"), *running(database, places)])["fixes"]
+        assert any(fix["summary"].startswith("Scale down") for fix in fixes) == is_offered
+
+
+def test_survive_blames_the_spread_that_holds_pods_until_the_lost_nodes_are_deleted():
+    web = deployment("web", 4, topologySpreadConstraints=[spread("web")])
+    database = deployment("db", 2) | {"kind": "StatefulSet"}
+    nodes = [node(name, "8", labels={ZONE: name}) for name in "ab"]
+    answer = ask([*nodes, *running(web, "aabb"), *running(database, "ab")], "survive", "--by", "zone")
+    (weak,) = answer["workloads"]
+    assert weak["why"].startswith("Every eligible node would break the pod's spread by zone")
+    assert "nodeTaintsPolicy: Honor" in weak["fix"]
+
+
+def test_the_detail_of_one_workload_leaves_out_the_nodes_that_others_wait_for(tmp_path):
+    pool = {"name": "more", "allocatable": {"cpu": "8", "memory": "16Gi"}, "pricePerHour": 1, "maxNodes": 9}
+    flags = ("-f", "-", "--node-pools", own_file(tmp_path, "NodePools", pools=[pool]))
+    given = [node("a"), deployment("huge", 1, "99"), deployment("wide", 1, "6")]
+    text = berth("explain", "huge", *flags, given=given).stdout
+    assert "wide" not in text
+    assert "The counts include 1 node that an autoscaler would add" in text
+    assert "An autoscaler would add a node for 1 other pod." in berth("status", *flags, given=given).stdout

@@ -174,3 +174,40 @@ def test_the_action_and_the_job_end_as_berth_does_and_leave_their_reports(tmp_pa
     assert set(job["variables"]) == set(given)
     assert run_script("\n".join(job["script"]), tmp_path, **given) == code
     assert code == 2 or all((tmp_path / name).stat().st_size for name in job["artifacts"]["paths"])
+
+
+def test_a_stateful_set_that_had_pods_yet_to_make_cannot_hide_new_ones():
+    database = deployment("db", 3, "1") | {"kind": "StatefulSet"}
+    larger = deployment("db", 3, "9") | {"kind": "StatefulSet"}
+    assert check([*ZONED, *running(database, ["a"]), database]) == (0, [])
+    assert check([*ZONED, *running(database, ["a"]), larger])[0] == 1
+
+
+def test_fewer_running_pods_are_worse_though_no_more_are_pending():
+    changed = deployment("web", 2, "9")
+    changed["spec"]["strategy"] = {"type": "Recreate"}
+    given = [*ZONED, *running(deployment("web", 4, "3"), ["a", "b", "", ""]), changed]
+    code, findings = check(given)
+    assert (code, [name for _, name in findings]) == (1, ["default/deployment/web"])
+
+
+def test_a_new_node_is_a_change_where_the_cluster_is_a_real_one(tmp_path):
+    (tmp_path / "cluster.json").write_text("\n".join(map(json.dumps, map(stored, ZONED))))
+    given = [node("c"), deployment("big", 1, "9")]
+    assert check(given, "-f", tmp_path / "cluster.json") == (1, [("pending", "default/deployment/big")])
+
+
+def test_a_config_map_is_a_change_and_a_second_dump_is_not(tmp_path):
+    (tmp_path / "cluster.json").write_text("\n".join(map(json.dumps, map(stored, ZONED))))
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+    assert check([settings], "-f", tmp_path / "cluster.json") == (0, [])
+    assert berth("check", "-f", "-", "-f", tmp_path / "cluster.json", given=WEB).returncode == 2
+
+
+def test_a_what_if_leaves_a_hand_written_cluster_as_the_cluster():
+    assert check([*ZONED, deployment("stuck", 1, "9"), deployment("web", 1)], "--scale", "deploy/web=2") == (0, [])
+
+
+def test_the_command_for_the_detail_hides_no_namespace():
+    text = berth("check", "-f", "-", "-n", "shop", given=[*ZONED, deployment("api", 1, "9")]).stdout
+    assert "berth explain -A -f - -n shop" in text

@@ -84,7 +84,7 @@ CASES = {
         claim("data", "zonal", "1Gi"),
         using("data"),
     ],
-    "Give up host port 8080": [node("n1"), with_port(pod("old", nodeName="n1"), 8080), with_port(pod("web"), 8080)],
+    "Remove hostPort 8080": [node("n1"), with_port(pod("old", nodeName="n1"), 8080), with_port(pod("web"), 8080)],
     "Add 3 nodes like n1": [node("n1"), deployment("web", 4, "4")],
     "Add a node like n1, with 1 example.com/gpu": [
         node("n1"),
@@ -193,7 +193,7 @@ def test_a_fix_warns_of_the_rollout_that_it_starts():
     given = [node("n0"), node("n1"), node("n2", taints=[taint("spot")]), *dump]
     assert ask(given, "explain", "deploy/web")["fixes"][0]["caveats"] == [
         "This rolls its 2 running pods too.",
-        "There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.",
+        "There is then no room to surge, so that rollout stalls unless maxUnavailable is at least 1.",
     ]
 
 

@@ -72,7 +72,7 @@ def test_lint_has_a_page(show):
 
 def test_a_lost_pod_is_named_and_the_page_says_of_what_and_when_it_is(show):
     page = show(*QUESTIONS["a lost pod"])
-    assert (page.find("#verdict").text, "would be lost" in page.find("#findings").text) == ("Needs attention", True)
+    assert (page.find("#verdict").text, "not recreated" in page.find("#findings").text) == ("Needs attention", True)
     assert re.search(r"cluster\.yaml · \d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC", page.find("#source").text)
 
 

@@ -36,8 +36,8 @@ def test_the_version_comes_from_the_flag_the_snapshot_the_newest_kubelet_or_the_
 @pytest.mark.parametrize(
     ("asked", "sentence"),
     [
-        ("v1.36.1", "Decided as Kubernetes 1.36.1, as asked."),
-        ("1.29", "Decided as Kubernetes 1.32.3, the nearest that berth knows to 1.29, as asked."),
+        ("v1.36.1", "Simulated as Kubernetes 1.36.1, as asked."),
+        ("1.29", "Simulated as Kubernetes 1.32.3, the nearest that berth knows to 1.29, as asked."),
         ("1.37", "1.37.1, as asked. berth is not verified against this version."),
         ("1.40", "1.37.1, the nearest that berth knows to 1.40, as asked. berth is not verified against this version."),
     ],
@@ -52,7 +52,7 @@ def test_a_table_says_which_version_and_with_what_reservation(asked, sentence):
 )
 def test_every_answer_has_its_version(command):
     flags = [*command.split(), *EXAMPLE, "--kube-version=1.35"]
-    assert "Decided as Kubernetes 1.35.6" in berth(*flags).stdout
+    assert "Simulated as Kubernetes 1.35.6" in berth(*flags).stdout
     assert json.loads(berth(*flags, "-o", "json").stdout)["kubeVersion"]["version"] == "1.35.6"
 
 

@@ -2,12 +2,10 @@ import copy
 import json
 import os
 import pty
-import re
 import subprocess
 from collections import Counter
 
 import pytest
-from control_plane import ROOT
 from objects import BERTH, EXAMPLE, ZONE, berth, deployment, node, pod
 
 

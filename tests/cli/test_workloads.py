@@ -96,7 +96,7 @@ def test_a_manifest_that_fights_its_autoscaler_is_named():
     dump = [*NODES, *dumped(deployment("web", 6), 3 * ["n1", "n2"]), autoscaler("web", least=4, most=8)]
     summary = plan([*dump, WEB])[1]["summary"]
     assert (summary["deleted"], summary["placed"]) == (4, 2)
-    assert "from 6 to 2 and then to 4; leave this field out" in berth("plan", "-f", "-", given=[*dump, WEB]).stderr
+    assert "the workload goes from 6 to 2 and then to 4" in berth("plan", "-f", "-", given=[*dump, WEB]).stderr
     assert "fights" not in berth("plan", "-f", "-", given=[*dump, with_spec(WEB, replicas=None)]).stderr
 
 

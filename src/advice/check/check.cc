@@ -43,6 +43,16 @@ std::map<WorkloadName, std::int64_t> missing_pods(const Side& side) {
   return counts;
 }
 
+std::map<WorkloadName, std::int64_t> placed_pods(const Side& side) {
+  std::map<WorkloadName, std::int64_t> counts;
+  for (const PodId pod : side.cluster.state().all_pods()) {
+    if (const PodRecord& record = side.cluster.state().pod(pod); record.node) {
+      ++counts[workload_of(record.object.meta)];
+    }
+  }
+  return counts;
+}
+
 std::set<std::string> victims_in(const Plan& plan) {
   std::set<std::string> victims;
   std::ranges::for_each(plan.placed,
@@ -59,7 +69,11 @@ std::string first_few(const std::vector<std::string>& names) {
 class Comparison {
  public:
   Comparison(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained)
-      : before_(before), after_(after), fallback_(fallback), most_explained_(most_explained) {}
+      : before_(before),
+        after_(after),
+        fallback_(fallback),
+        most_explained_(most_explained),
+        placed_before_(placed_pods(before)) {}
 
   std::vector<lint::Finding> findings() && {
     find_worse_workloads();
@@ -94,26 +108,18 @@ class Comparison {
   }
 
   void find_worse_workloads() {
-    std::map<WorkloadName, std::int64_t> placed_before;
-    for (const PodId pod : before_.cluster.state().all_pods()) {
-      if (const PodRecord& record = before_.cluster.state().pod(pod); record.node) {
-        ++placed_before[workload_of(record.object.meta)];
-      }
-    }
+    std::map<WorkloadName, std::int64_t> placed = placed_pods(after_);
     std::map<WorkloadName, std::int64_t> missing_before = missing_pods(before_);
     for (const auto& [workload, count] : missing_pods(after_)) {
-      // No controller runs for a workload that is not applied, so none has counted the pods that it has yet to make.
-      const bool was_short = missing_before[workload] > 0;
-      const std::int64_t unmade =
-          was_short ? before_.cluster.replicas_of(workload).value_or(0) - placed_before[workload] : 0;
-      if (count > std::max(missing_before[workload], unmade)) {
+      const std::int64_t* had = find_in(placed_before_, workload);
+      if (count > missing_before[workload] || (had != nullptr && placed[workload] < *had)) {
         worse_.insert(workload);
       }
     }
     for (const Rollout& rollout : after_.plan.rollouts) {
       const auto was_stuck = [&](const Rollout& one) { return one.workload == rollout.workload && one.is_stuck; };
       if (rollout.is_stuck && std::ranges::none_of(before_.plan.rollouts, was_stuck)) {
-        stuck_[rollout.workload] = fmt::format("The rollout sticks, with {} updated and {} old.",
+        stuck_[rollout.workload] = fmt::format("The rollout stalls, with {} updated and {} still on the old version.",
                                                counted(rollout.updated, "pod"), rollout.outdated);
         worse_.insert(rollout.workload);
       }
@@ -188,7 +194,8 @@ class Comparison {
     std::ranges::for_each(earlier.displaced, [&](const auto& one) { displaced_before.insert(one.pod); });
     for (const ScenarioResult::Displaced& pod : now.displaced) {
       if (pod.eviction_outcome == EvictionOutcome::lost && !displaced_before.contains(pod.pod)) {
-        add(Harm::lost, pod.pod, fmt::format("The pod leaves {} ({}), and is not replaced.", pod.node, pod.cause),
+        add(Harm::lost, pod.pod,
+            fmt::format("The pod on {} would be evicted ({}), and nothing would recreate it.", pod.node, pod.cause),
             fallback_);
       }
     }
@@ -213,11 +220,12 @@ class Comparison {
     std::vector<Weakness> weaknesses = find_weaknesses(after_.survival);
     std::erase_if(weaknesses, [&](const Weakness& one) {
       const Weakness* was = find_in(earlier, one.workload);
-      return was != nullptr && (one.fatal.empty() || !was->fatal.empty()) && one.most_stranded <= was->most_stranded;
+      return was != nullptr && one.fatal.size() <= was->fatal.size() && one.stranding.size() <= was->stranding.size() &&
+             one.most_stranded <= was->most_stranded;
     });
     diagnose_weaknesses(after_.cluster, after_.survival, weaknesses, most_explained_);
     for (const Weakness& one : weaknesses) {
-      const bool is_new = pods_of(before_.cluster.state(), one.workload).empty();
+      const bool is_new = !placed_before_.contains(one.workload);
       const std::string harm =
           one.stranding.empty() ? fmt::format("Losing {} takes down every replica.", one.fatal.front())
                                 : fmt::format("Losing {} leaves up to {} of {} without a node.", one.stranding.front(),
@@ -242,6 +250,7 @@ class Comparison {
   const Side& after_;
   const api::Origin& fallback_;
   std::size_t most_explained_;
+  std::map<WorkloadName, std::int64_t> placed_before_;
   std::set<WorkloadName> worse_;
   std::set<WorkloadName> explained_;  ///< A finding says what their controllers wait for.
   std::map<WorkloadName, std::string> stuck_;

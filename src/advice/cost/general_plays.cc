@@ -189,17 +189,21 @@ std::optional<Action> pack(const Prospects& prospects) {
                           "configuration; berth serve does."}};
 }
 
+bool holds_empty_dir(const ClusterState& cluster, std::span<const NodeId> nodes) {
+  const auto has_empty_dir = [&](const PodInfo& one) {
+    return !one.shape->owner->ties_to_node() && cluster.pod(one.pod).object.eviction_blockers.has_empty_dir;
+  };
+  return std::ranges::any_of(nodes,
+                             [&](NodeId node) { return std::ranges::any_of(cluster.pod_infos(node), has_empty_dir); });
+}
+
 }  // namespace
 
 scaling::Command drain_command(const ClusterState& cluster, std::span<const NodeId> nodes,
                                std::vector<std::string> target) {
   target.insert(target.begin(), "drain");
   target.emplace_back("--ignore-daemonsets");
-  const auto has_empty_dir = [&](const PodInfo& one) {
-    return !one.shape->owner->ties_to_node() && cluster.pod(one.pod).object.eviction_blockers.has_empty_dir;
-  };
-  if (std::ranges::any_of(nodes,
-                          [&](NodeId node) { return std::ranges::any_of(cluster.pod_infos(node), has_empty_dir); })) {
+  if (holds_empty_dir(cluster, nodes)) {
     target.emplace_back("--delete-emptydir-data");
   }
   return {.arguments = std::move(target)};
@@ -216,14 +220,18 @@ std::vector<std::string> downtime_notes(const ClusterState& cluster, std::span<c
     }
   }
   std::erase_if(is_all_there, [](const auto& entry) { return !entry.second; });
-  if (is_all_there.empty()) {
-    return {};
+  std::vector<std::string> notes;
+  if (!is_all_there.empty()) {
+    notes.push_back(
+        fmt::format("Risky: this drains every pod of {}{}. To start each new pod before its old one goes, empty "
+                    "the nodes first with berth rebalance --evict --empty NODES.",
+                    is_all_there.size() > 1 ? counted(is_all_there.size(), "workload") + ", such as " : "",
+                    is_all_there.begin()->first.to_string()));
   }
-  return {
-      fmt::format("These nodes have every pod of {}{}. To start each new pod before its old one goes, empty "
-                  "them first with berth rebalance --evict --empty NODES.",
-                  is_all_there.size() > 1 ? counted(is_all_there.size(), "workload") + ", such as " : "",
-                  is_all_there.begin()->first.to_string())};
+  if (holds_empty_dir(cluster, nodes)) {
+    notes.emplace_back("Risky: the drain deletes the data in the pods' emptyDir volumes.");
+  }
+  return notes;
 }
 
 void add_general_plays(const Prospects& prospects, std::vector<Rivals>& plays) {

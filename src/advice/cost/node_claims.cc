@@ -94,8 +94,17 @@ Action describe_swap(const ClusterState& state, const karpenter::Karpenter& auto
                    {.arguments = {"delete", "node", "--selector=" + leaving}},
                    {.arguments = {"annotate", "nodeclaims.karpenter.sh,node", coming, fmt::format("{}-", protection)}}},
       .notes = downtime_notes(state, old)};
+  const auto gives_up_its_gpus = [&](NodeId node) {
+    const std::string* type = state.nodes()[node].meta.labels->find(api::instance_type_label);
+    return type != nullptr && !types.contains(*type) &&
+           std::ranges::any_of(state.nodes()[node].allocatable,
+                               [](const auto& one) { return one.first.ends_with("/gpu"); });
+  };
+  if (std::ranges::any_of(old, gives_up_its_gpus)) {
+    action.notes.emplace_back("Pods may get another model of GPU. To keep a model, select it in the pods.");
+  }
   action.notes.emplace_back(
-      "If a step fails, still run the last one. Until then, Karpenter may not remove the new nodes.");
+      "If a step fails, run the last command by itself. Until then, Karpenter may not remove the new nodes.");
   action.notes.emplace_back("The saving lasts until the new nodes expire, or the workloads change.");
   return action;
 }

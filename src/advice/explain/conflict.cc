@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "advice/explain/constraints.h"
+#include "api/resources.h"
 #include "scheduler/explainer.h"
 
 namespace berth {
@@ -88,13 +89,51 @@ class ConflictFinder {
     return scheduler_.prospects(pod_).feasible;
   }
 
+  /// No pod can do without a slot, so that is no constraint to drop. Yet it can be all that closes a node.
+  bool lacks_only_slots(const std::vector<bool>& kept) {
+    const Transaction undone(cluster_.journal());
+    trim_to(kept);
+    NodeSet full(cluster_.nodes().capacity());
+    NodeSet others = full;
+    for (const RefusedNodes& obstacle : Explainer(scheduler_).obstacles(pod_)) {
+      (obstacle.reason == "Too many pods" ? full : others) |= obstacle.nodes;
+    }
+    for (const NodeId node : full) {
+      if (cluster_.resources()[resource::pods].allocatable[index(node)] == 0) {
+        others.insert(node);  // It is lost, and not full.
+      }
+    }
+    return !full.is_subset_of(others);
+  }
+
+  PodConstraint worded(std::size_t position, const std::vector<bool>& kept) {
+    PodConstraint constraint = constraints_[position].constraint;
+    if (constraint.kind == PodConstraint::Kind::taints) {
+      const NodeSet tainted = nodes_but_for(position, kept);
+      constraint.failed_by = words_on_taints(cluster_, tainted, *cluster_.pod(pod_).shape->spec->tolerations);
+    } else if (const std::string& key = constraint.topology_key; !key.empty()) {
+      const NodeSet others = nodes_but_for(position, kept);
+      if (!others.empty() && !others.intersects(cluster_.nodes().topology(key).labelled())) {
+        constraint.failed_by = fmt::format("lacks the label {}, which the pod's {} goes by", key,
+                                           constraint.kind == PodConstraint::Kind::spread ? "spread" : "affinity");
+      }
+    }
+    return constraint;
+  }
+
   std::vector<PodConstraint> chosen(const std::vector<bool>& kept) {
     std::vector<PodConstraint> found;
     for (std::size_t position = 0; position < kept.size(); ++position) {
-      if (kept[position] && found.emplace_back(constraints_[position].constraint).kind == PodConstraint::Kind::taints) {
-        const NodeSet tainted = nodes_but_for(position, kept);
-        found.back().failed_by = words_on_taints(cluster_, tainted, *cluster_.pod(pod_).shape->spec->tolerations);
+      if (kept[position]) {
+        found.push_back(worded(position, kept));
       }
+    }
+    if (!found.empty() && lacks_only_slots(kept)) {
+      found.push_back({.kind = PodConstraint::Kind::request,
+                       .words = "its need for a pod slot",
+                       .met_by = "with a pod slot free",
+                       .failed_by = "has no pod slot free",
+                       .resource = std::string(api::pods)});
     }
     return found;
   }

@@ -32,6 +32,7 @@ struct PodConstraint {
   std::string failed_by;              ///< Makes a sentence of "every node".
   std::optional<ReasonCode> example;  ///< Of the refusals that can add a name or a detail to that.
   std::string resource;               ///< Of a request.
+  std::string topology_key;           ///< Of a spread or an affinity.
 };
 
 /// For an unplaced pod that fits nowhere: the fewest of its own constraints that no node meets together. Each subset is

@@ -85,16 +85,21 @@ PodConstraint constraint_of(const api::PodTerm& term) {
   const std::string pods = "a pod labelled " + (term.selector ? term.selector->to_string() : "nothing");
   const std::string where =
       term.topology_key == api::hostname_label ? "" : fmt::format(" in its {}", domain_name(term.topology_key));
-  return {Asks::pod_term, describe(term), term.repels ? "allowed by the pod's anti-affinity" : "near " + pods,
+  return {Asks::pod_term,
+          describe(term),
+          term.repels ? "allowed by the pod's anti-affinity" : "near " + pods,
           term.repels ? fmt::format("already has {}{}, which the pod's anti-affinity forbids", pods, where)
-                      : fmt::format("lacks {}{}, which the pod's affinity requires", pods, where)};
+                      : fmt::format("lacks {}{}, which the pod's affinity requires", pods, where),
+          std::nullopt,
+          "",
+          term.topology_key};
 }
 
 void add_pod_rules(const PodShape& shape, Constraints& constraints) {
   const api::PodSpec& pod = *shape.spec;
   constraints.push_back(
       {{Asks::repulsion, "its labels, which the anti-affinity of other pods keeps away",
-        "allowed by the anti-affinity of other pods", "is closed to the pod by the anti-affinity of another pod",
+        "allowed by the anti-affinity of other pods", "is closed to the pod by the anti-affinity of other pods",
         ReasonCode::existing_anti_affinity},
        [](api::PodSpec& /*spec*/) {},
        true});
@@ -111,7 +116,8 @@ void add_pod_rules(const PodShape& shape, Constraints& constraints) {
     if (constraint.hard) {  // It is softened, since a pod without any would get the profile's defaults.
       const std::string rule = fmt::format("the pod's spread by {}", domain_name(constraint.topology_key));
       constraints.push_back({{Asks::spread, describe(constraint), "allowed by " + rule,
-                              fmt::format("would break {}, which has maxSkew {}", rule, constraint.max_skew)},
+                              fmt::format("would break {}, which has maxSkew {}", rule, constraint.max_skew),
+                              std::nullopt, "", constraint.topology_key},
                              [constraint](api::PodSpec& spec) {
                                revise(spec.spread, [&](api::SpreadConstraints& all) {
                                  std::ranges::find(all, constraint)->hard = false;
@@ -146,9 +152,12 @@ void add_needs(const ClusterState& cluster, const PodShape& pod, Constraints& co
            [name](api::PodSpec& spec) { revise(spec.containers, std::bind_front(drop_request, name)); }});
     }
   }
-  if (pod.spec->handling->gpu_share) {
+  if (const api::GpuShare& share = pod.spec->handling->gpu_share) {
+    const std::string part = share.thousandths > 0 ? fmt::format("{:g}%", static_cast<double>(share.thousandths) / 10)
+                                                   : fmt::format("{} MiB", share.mebibytes);
+    const std::string gpus = share.devices > 1 ? fmt::format("{} GPUs, each with", share.devices) : "a GPU with";
     constraints.push_back({{Asks::gpu_share, "its share of a GPU", "with the pod's share of a GPU free",
-                            "lacks the pod's share of a GPU"},
+                            fmt::format("lacks {} {} free, which is the pod's share", gpus, part)},
                            [](api::PodSpec& spec) {
                              revise(spec.handling, [](api::SchedulingSpec& handling) { handling.gpu_share = {}; });
                            }});
@@ -158,7 +167,7 @@ void add_needs(const ClusterState& cluster, const PodShape& pod, Constraints& co
     std::ranges::transform(pod.host_ports, std::inserter(numbers, numbers.end()), &api::Port::host_port);
     constraints.push_back(
         {{Asks::host_ports, "its host ports", "with the pod's host ports free",
-          fmt::format("has host port {} taken by another pod", fmt::join(numbers, " or ")), ReasonCode::host_port},
+          fmt::format("already has host port {} in use", fmt::join(numbers, " or ")), ReasonCode::host_port},
          [](api::PodSpec& spec) { revise(spec.containers, drop_ports); }});
   }
   for (const api::PodClaim& claim : pod.spec->handling->claims) {
@@ -170,11 +179,12 @@ void add_needs(const ClusterState& cluster, const PodShape& pod, Constraints& co
          }});
   }
   for (const api::PodVolume& one : *pod.spec->volumes) {
-    constraints.push_back({{Asks::volume, "its volume " + one.name, "in reach of the pod's volume " + one.name,
-                            "cannot use the pod's volume " + one.name, ReasonCode::volume_location},
-                           [one](api::PodSpec& spec) {
-                             revise(spec.volumes, [&](api::PodVolumes& volumes) { std::erase(volumes, one); });
-                           }});
+    constraints.push_back(
+        {{Asks::volume, "its volume " + one.name, fmt::format("in reach of the pod's volume \"{}\"", one.name),
+          fmt::format("cannot use the pod's volume \"{}\"", one.name), ReasonCode::volume_location},
+         [one](api::PodSpec& spec) {
+           revise(spec.volumes, [&](api::PodVolumes& volumes) { std::erase(volumes, one); });
+         }});
   }
 }
 

@@ -34,8 +34,8 @@ void add_substitutes(const ClusterState& cluster, std::span<const NodeId> nodes,
   }
 }
 
-/// One letter is wrong, two have changed places, or only case and punctuation differ. Another digit or another last
-/// letter is no slip: that is how zones, types and pools are told apart.
+/// One letter is wrong, two have changed places, or only case and punctuation differ. Another last letter is no
+/// slip, nor is any letter of a name with digits: that is how zones, types, pools and GPUs are told apart.
 bool is_slip_of(std::string_view wanted, std::string_view found) {
   const auto only = [](std::string_view text, bool (*is_kept)(unsigned char)) {
     std::string kept = lower_case(text);
@@ -46,8 +46,8 @@ bool is_slip_of(std::string_view wanted, std::string_view found) {
     return true;
   }
   constexpr std::size_t shortest = 4;
-  return std::min(wanted.size(), found.size()) >= shortest &&
-         only(wanted, absl::ascii_isdigit) == only(found, absl::ascii_isdigit) &&
+  return std::min(wanted.size(), found.size()) >= shortest && only(wanted, absl::ascii_isdigit).empty() &&
+         only(found, absl::ascii_isdigit).empty() &&
          wanted.substr(0, wanted.size() - 1) != found.substr(0, found.size() - 1) &&
          edit_distance(wanted, found) <= (std::ranges::is_permutation(wanted, found) ? 2U : 1U);
 }

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "advice/explain/amounts.h"
 #include "base/text.h"
@@ -150,7 +151,7 @@ class CauseWriter {
     for (const NodeVerdict& verdict : explanation_.nodes) {
       const auto found = std::ranges::find(verdict.refusals, blamed.example, &Refusal::code);
       if (found != verdict.refusals.end() && own_node().value_or(verdict.node) == verdict.node) {
-        return found->blocker ? ", such as one of " + workload_of(cluster_.pod(*found->blocker).object.meta).to_string()
+        return found->blocker ? ", for example by " + workload_of(cluster_.pod(*found->blocker).object.meta).to_string()
                               : ": " + found->detail;
       }
     }
@@ -166,10 +167,14 @@ class CauseWriter {
     }
     const std::string nodes = fmt::format("{}node{}", is_of_eligible ? "eligible " : "",
                                           which_nodes([&](const PodConstraint& one) { return &one == &blamed; }));
-    constexpr std::string_view cannot = "cannot ";
-    return as_sentence(blamed.failed_by.starts_with(cannot)
-                           ? fmt::format("No {} can {}{}", nodes, blamed.failed_by.substr(cannot.size()), example)
-                           : fmt::format("Every {} {}{}", nodes, blamed.failed_by, example));
+    static constexpr auto opposites = std::to_array<std::pair<std::string_view, std::string_view>>(
+        {{"cannot ", "can "}, {"lacks a ", "has a "}, {"has no ", "has a "}});
+    for (const auto& [denial, claim] : opposites) {
+      if (blamed.failed_by.starts_with(denial)) {
+        return as_sentence(fmt::format("No {} {}{}{}", nodes, claim, blamed.failed_by.substr(denial.size()), example));
+      }
+    }
+    return as_sentence(fmt::format("Every {} {}{}", nodes, blamed.failed_by, example));
   }
 
   const ClusterState& cluster_;

@@ -53,6 +53,9 @@ std::string disruption_by(const Fix& fix, const SimulatedCluster& simulated, con
         count_running(cluster, workload_of(meta)) == 1) {
       return "This deletes its only running pod before the new one starts.";
     }
+    if (const auto* giving = std::get_if<action::GiveWay>(&move.action); giving != nullptr && giving->edit) {
+      return "The old pods' anti-affinity blocks the new ones, so one of them stops first. Mind any quorum.";
+    }
   }
   if (!fix.edits_pod() && !fix.renews_pods()) {
     return "";

@@ -83,6 +83,32 @@ bool are_alike(const std::vector<Refusal>& a, const std::vector<Refusal>& b) {
   });
 }
 
+/// For a pod that only lacks room: a taint is then more likely to be meant than to be in the way.
+void discourage_tolerations(Moves& moves) {
+  constexpr int above_a_new_node = 9;
+  for (Move& move : moves) {
+    if (move.kind == "tolerate" && move.cost < above_a_new_node) {
+      move.cost = above_a_new_node;
+      move.caveat = "The taint may be there to keep those nodes for other work.";
+    }
+  }
+}
+
+/// To schedule the cohort afresh can be enough to place the pod, as when an autoscaler's nodes are then there from the
+/// start. Any move would seem to help in that case, so the pods that have a node keep it.
+FixSubjects without_luck(SimulatedCluster& simulated, Scheduler& scheduler, FixSubjects cast) {
+  const auto is_placed = [&](PodId pod) { return simulated.state().pod(pod).node.has_value(); };
+  const auto is_lucky = [&] {
+    const Transaction undone(simulated.state().journal());
+    return Trial(simulated, scheduler, cast).play({}).has_value();
+  };
+  if (std::ranges::any_of(cast.cohort, is_placed) && is_lucky()) {
+    std::erase_if(cast.family, is_placed);
+    std::erase_if(cast.cohort, is_placed);
+  }
+  return cast;
+}
+
 class FixFinder {
  public:
   /// `renewal` is a move that has been made already, and is the last step of every fix.
@@ -97,6 +123,7 @@ class FixFinder {
         renewal_(std::move(renewal)) {}
 
   std::vector<Fix> find(const Explanation& explanation) {
+    lacks_only_room_ = has_nodes_of_its_own(cluster_, cast_.pod, explanation);
     if (renewal_ && explanation.decision.node) {
       found_.emplace_back();
     } else {
@@ -215,6 +242,9 @@ class FixFinder {
                                  .node = node,
                                  .is_node_new = is_new,
                                  .refusal = refusals.front()});
+    if (lacks_only_room_) {
+      discourage_tolerations(moves);
+    }
     std::ranges::stable_sort(moves, {}, &Move::cost);
     for (const Move& move : moves) {
       if (trials_left_ == 0 || std::ranges::count(path_, move.words, &Move::words) > 0) {
@@ -322,6 +352,7 @@ class FixFinder {
   Shared<api::PodSpec> written_;
   Shared<api::PodSpec> original_;
   std::optional<Move> renewal_;
+  bool lacks_only_room_ = false;
   Moves path_;
   std::size_t trials_left_ = 0;
   std::vector<Moves> found_;
@@ -351,7 +382,7 @@ std::vector<Fix> find_fixes(SimulatedCluster& simulated, Scheduler& scheduler, c
                             const Explanation& explanation) {
   const std::optional<Move> renewal = move_to_renew(simulated, cast.pod);
   if (!renewal) {
-    return FixFinder(simulated, scheduler, cast, std::nullopt).find(explanation);
+    return FixFinder(simulated, scheduler, without_luck(simulated, scheduler, cast), std::nullopt).find(explanation);
   }
   const Transaction undone(simulated.state().journal());
   if (!Trial(simulated, scheduler, cast).apply(*renewal)) {

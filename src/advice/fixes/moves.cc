@@ -149,7 +149,7 @@ Move move_to_add_node(const ClusterState& cluster, NodeId model) {
           .cost = is_good_example ? 7 : 8,
           .words = "like " + name,
           .action = action::AddNode{.model = name, .name = name_for_copy(cluster, name)},
-          .caveat = "kubectl cannot make a machine: grow the node's pool."};
+          .caveat = "That command only shows the node to copy. To get the new one, scale up or add a node pool."};
 }
 
 }  // namespace berth

@@ -138,12 +138,13 @@ std::optional<Move> move_to_share_domains(const SimulatedCluster& simulated, Pod
     return std::nullopt;
   }
   const PodId first = rank_for_deletion(cluster, running, running).back();
-  return Move{
-      .kind = "pod affinity",
-      .cost = 5,
-      .words = fmt::format("make the {} a preference, and roll with maxUnavailable: {}", describe(*term), waiting + 1),
-      .action = action::GiveWay{cluster.pod(first).object.meta.key(), waiting + 1, softening(*term)},
-      .caveat = "The running pods keep new ones away, so one of them has to stop first."};
+  return Move{.kind = "pod affinity",
+              .cost = 5,
+              .words = fmt::format(
+                  "change the anti-affinity by {} from required to preferred, and roll with maxUnavailable: {}",
+                  term->topology_key, waiting + 1),
+              .action = action::GiveWay{cluster.pod(first).object.meta.key(), waiting + 1, softening(*term)},
+              .caveat = "Set maxSurge and maxUnavailable back once it has rolled."};
 }
 
 Moves moves_against_ports(const RefusedPod& refused) {
@@ -158,7 +159,7 @@ Moves moves_against_ports(const RefusedPod& refused) {
     if (const auto port = std::ranges::find_first_of(container.ports, taken, collide); port != container.ports.end()) {
       moves.push_back({.kind = "host port",
                        .cost = 6,
-                       .words = fmt::format("give up host port {}", port->host_port),
+                       .words = fmt::format("remove hostPort {}", port->host_port),
                        .action = editing(&PodSpec::containers,
                                          [unwanted = *port](api::Containers& edited) {
                                            for (api::Container& one : edited.list) {

@@ -79,6 +79,9 @@ struct Lowering {
     }
     const std::int64_t left = api::to_amount(
         resource, api::total_requests(after, {.with_pod_level = true, .with_overhead = true}).value_or(resource, {}));
+    if (left >= asked) {
+      return std::nullopt;
+    }
     const auto tenths_cut = static_cast<int>(Wide{asked - left} * 10 / asked);
     return Move{
         .kind = "request",
@@ -113,7 +116,7 @@ void add_lowerings(const RefusedPod& refused, const Demand& demand, std::int64_t
                      .cost = 1,
                      .words = std::move(move->words),
                      .action = std::move(move->action),
-                     .caveat = "The request looks like a slip of the unit; check the limit too."});
+                     .caveat = "The unit of the request looks like a typo. Check the limit too."});
   }
 }
 

@@ -14,6 +14,7 @@ struct FixSubjects {
   std::vector<PodId> cohort;              ///< Those and any others that would compete for the room, in queue order.
   std::vector<std::string> closed_nodes;  ///< The question is what happens without them, so no fix opens one.
   std::size_t displaced = 0;  ///< How many of the family are running, and have lost their node only in a what-if.
+  bool is_what_if = false;    ///< The real cluster is not like this one, so no fix may evict or delete there.
 };
 
 /// How a set of moves turned out.

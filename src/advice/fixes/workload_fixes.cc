@@ -9,6 +9,7 @@
 #include "advice/rebalance/nodes_to_clear.h"
 #include "advice/subject.h"
 #include "base/text.h"
+#include "sim/controllers/controller.h"
 #include "sim/node_changes.h"
 
 namespace berth {
@@ -94,6 +95,10 @@ Fix fix_of(const ClusterState& cluster, const FixSubjects& cast, Move move) {
 
 }  // namespace
 
+bool has_nodes_of_its_own(const ClusterState& cluster, PodId pod, const Explanation& explanation) {
+  return !nodes_to_make_room_on(cluster, *cluster.pod(pod).shape, explanation).empty();
+}
+
 std::optional<Fix> fix_by_scaling_down(const SimulatedCluster& simulated, const FixSubjects& cast,
                                        const Explanation& explanation) {
   using enum api::WorkloadKind;
@@ -107,13 +112,21 @@ std::optional<Fix> fix_by_scaling_down(const SimulatedCluster& simulated, const 
   };
   const WorkloadName target = edit_target(simulated, cast.pod);
   const api::WorkloadKind kind = target.owner.kind;
-  if (meta.part_of || cast.displaced > 0 || (kind != deployment && kind != stateful_set && kind != replica_set) ||
+  if (meta.part_of || cast.displaced > 0 || cast.is_what_if ||
+      (kind != deployment && kind != stateful_set && kind != replica_set) ||
       std::ranges::none_of(explanation.nodes, is_repelled_by_sibling) ||
       std::ranges::any_of(explanation.nodes, lacks_only_room)) {
     return std::nullopt;
   }
-  const auto placed = std::ranges::count_if(pods_of(cluster, workload_of(meta)),
-                                            [&](PodId pod) { return cluster.pod(pod).node.has_value(); });
+  std::vector<PodId> staying = pods_of(cluster, workload_of(meta));
+  std::erase_if(staying, [&](PodId pod) { return !cluster.pod(pod).node; });
+  const std::int64_t placed = std::ssize(staying);
+  const auto would_go_first = [&](PodId pod) {
+    return ordinal_in(cluster.pod(pod).object.meta.name) > ordinal_in(meta.name);
+  };
+  if (kind == stateful_set && std::ranges::any_of(staying, would_go_first)) {
+    return std::nullopt;
+  }
   if (placed >= simulated.replicas_of(target).value_or(placed + 1)) {
     return std::nullopt;  // The pod is the surge of a rollout.
   }
@@ -133,7 +146,7 @@ std::optional<Fix> fix_by_moving_pods(SimulatedCluster& simulated, Scheduler& sc
   const api::Meta meta = cluster.pod(cast.pod).object.meta;
   const std::vector<NodeId> nodes = nodes_to_make_room_on(cluster, *cluster.pod(cast.pod).shape, explanation);
   // The command acts on the cluster as it is, with the pod in it.
-  if (meta.uid.empty() || cast.displaced > 0 || !cast.closed_nodes.empty() || nodes.empty()) {
+  if (meta.uid.empty() || cast.displaced > 0 || cast.is_what_if || nodes.empty()) {
     return std::nullopt;
   }
   const rebalance::DeschedulerPolicy wishes{.strategies = {{.goal = rebalance::Goal::fit}},

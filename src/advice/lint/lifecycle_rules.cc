@@ -141,8 +141,9 @@ void hpa_cannot_fit(RuleContext& review) {
     const auto room =
         find_capacity(*review.material.cluster, review.material.scheduler, subject, std::min(more, most_copies));
     if (room && !room->is_cut_short) {
-      review.report(source, fmt::format("may scale {} to {} replicas, and only {} fit: {}", target.resource(),
-                                        scaler.max_replicas, running + room->fits, predicate_of(room->limit)));
+      review.report(
+          source, fmt::format("allows {} up to {} replicas, but only {} fit; the nearest nodes refuse more ({})",
+                              target.resource(), scaler.max_replicas, running + room->fits, predicate_of(room->limit)));
     }
   }
 }

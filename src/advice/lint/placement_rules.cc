@@ -126,7 +126,7 @@ void no_room_to_surge(RuleContext& review) {
         std::ranges::count(term.match_label_keys, api::template_hash_label) == 0) {
       review.report(
           found, "affinity",
-          fmt::format("has a replica for each {} of the {} there are, so a rollout sticks; set maxUnavailable to 1",
+          fmt::format("has a replica for each {} of the {} there are, so a rollout stalls; set maxUnavailable to 1",
                       term.topology_key, domains));
     }
   });

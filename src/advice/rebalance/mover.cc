@@ -57,7 +57,7 @@ class Mover::DestinationCheck {
  private:
   [[nodiscard]] std::string_view flaw_of(NodeId node, const std::vector<Skew>& skews) const {
     if (node == origin_) {
-      return "where it is now";
+      return "the node that it left";
     }
     if (!leash_.contains(node)) {
       return "away from a pod that requires it nearby";

@@ -67,7 +67,7 @@ class OutagePlayer final : public Simulation {
         baseline_(baseline),
         outage_(outage) {}
 
-  void play() {
+  void play(bool deletes_nodes) {
     for (const NodeId node : outage_.nodes) {
       edit_node(state_, node, make_unreachable);
       for (const PodId pod : state_.pods_on(node)) {
@@ -77,7 +77,7 @@ class OutagePlayer final : public Simulation {
       }
     }
     reschedule();
-    if (!waiting_.empty()) {
+    if (deletes_nodes && !waiting_.empty()) {
       delete_nodes();
       reschedule();
     }
@@ -223,14 +223,14 @@ class OutagePlayer final : public Simulation {
 };
 
 void play_outage(SimulatedCluster& simulated, const Baseline& baseline, const std::string& key, Outage& outage,
-                 const std::function<void()>& played) {
+                 const std::function<void()>& played, bool deletes_nodes = true) {
   const Transaction undone(simulated.state().journal());
   scaling::Fleet& fleet = simulated.autoscaling().fleet();
   if (!key.empty()) {
     fleet.lose(api::Selector(api::Labels{{key, outage.name}}));
   }
   const std::size_t launched = fleet.launch_count();
-  OutagePlayer(simulated, baseline, outage).play();
+  OutagePlayer(simulated, baseline, outage).play(deletes_nodes);
   outage.new_nodes = fleet.launch_count() - launched;
   played();
 }
@@ -265,10 +265,10 @@ std::size_t Survival::survived() const {
       std::ranges::count_if(outages, [](const Outage& outage) { return outage.affected_workloads.empty(); }));
 }
 
-void replay_outage(SimulatedCluster& simulated, const std::string& key, const Outage& outage,
+void replay_outage(SimulatedCluster& simulated, const std::string& key, const Outage& outage, bool deletes_nodes,
                    const std::function<void()>& played) {
   Outage again{.name = outage.name, .nodes = outage.nodes};
-  play_outage(simulated, Baseline(simulated.state()), key, again, played);
+  play_outage(simulated, Baseline(simulated.state()), key, again, played, deletes_nodes);
 }
 
 std::string outage_key(const ClusterState& cluster, const std::string& by) {

@@ -49,8 +49,9 @@ struct OutageOptions {
 /// domain. No new node can have the value that is lost. The cluster is left as it was.
 Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options = {});
 
-/// Plays one of its outages again. `played` sees the cluster as that leaves it.
-void replay_outage(SimulatedCluster& simulated, const std::string& key, const Outage& outage,
+/// Plays one of its outages again. `played` sees the cluster as that leaves it. Lost nodes that hold up a
+/// StatefulSet's pod are deleted only with `deletes_nodes`.
+void replay_outage(SimulatedCluster& simulated, const std::string& key, const Outage& outage, bool deletes_nodes,
                    const std::function<void()>& played);
 
 /// The label that "zone", "region" or a key stands for. Empty for "node".

@@ -32,7 +32,7 @@ void diagnose_stranded(SimulatedCluster& simulated, const Outage& outage, std::v
   if (pods.empty()) {
     return;
   }
-  FixSubjects cast{.pod = pods.front(), .family = pods, .cohort = pods, .displaced = pods.size()};
+  FixSubjects cast{.pod = pods.front(), .family = pods, .cohort = pods, .displaced = pods.size(), .is_what_if = true};
   for (const NodeId node : outage.nodes) {
     if (cluster.nodes().present().contains(node)) {
       cast.closed_nodes.push_back(cluster.nodes().name(node));
@@ -86,22 +86,23 @@ std::vector<Weakness> find_weaknesses(const Survival& survival) {
 
 void diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
                          std::size_t most) {
-  std::map<std::string, std::vector<std::pair<Weakness*, std::vector<PodId>>>> by_outage;
+  // A StatefulSet's pod is judged once its node is deleted, and any other before that.
+  std::map<std::pair<std::string, bool>, std::vector<std::pair<Weakness*, std::vector<PodId>>>> by_outage;
   for (Weakness& weakness : std::span(weaknesses).first(std::min(most, weaknesses.size()))) {
     if (!weakness.stranding.empty()) {
       std::vector<PodId> placed = pods_of(simulated.state(), weakness.workload);
       std::erase_if(placed, [&](PodId pod) { return !simulated.state().pod(pod).node; });
-      by_outage[weakness.stranding.front()].emplace_back(&weakness, std::move(placed));
+      const bool is_stateful = weakness.workload.owner.kind == api::WorkloadKind::stateful_set;
+      by_outage[{weakness.stranding.front(), is_stateful}].emplace_back(&weakness, std::move(placed));
     }
   }
-  for (const Outage& outage : survival.outages) {
-    if (const auto* hurt = find_in(by_outage, outage.name)) {
-      replay_outage(simulated, survival.key, outage, [&] {
-        for (const auto& [weakness, pods] : *hurt) {
-          diagnose_stranded(simulated, outage, pods, *weakness);
-        }
-      });
-    }
+  for (const auto& entry : by_outage) {
+    const Outage& outage = *std::ranges::find(survival.outages, entry.first.first, &Outage::name);
+    replay_outage(simulated, survival.key, outage, entry.first.second, [&] {
+      for (const auto& [weakness, pods] : entry.second) {
+        diagnose_stranded(simulated, outage, pods, *weakness);
+      }
+    });
   }
 }
 

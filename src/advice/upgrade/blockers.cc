@@ -28,7 +28,8 @@ Blocker hopeless_budget(const api::DisruptionBudget& budget, const BudgetCounts&
           .subject = std::move(subject),
           .reason = fmt::format("it can never allow an eviction, even with {} of {} ready", counts.expected,
                                 counted(static_cast<std::size_t>(counts.expected), "pod")),
-          .fix = counts.expected == 1 ? "run a second replica, or accept a short outage" : "let one pod go at a time",
+          .fix = counts.expected == 1 ? "run a second replica or, to accept a short outage, lower the budget"
+                                      : "let one pod go at a time",
           .command = fmt::format(R"({}'{{"spec":{{{}}}}}')", patch, spec)};
 }
 
@@ -89,7 +90,9 @@ std::vector<Blocker> blockers_of(const ClusterState& cluster, PodId pod) {
     all.push_back({.kind = Blocker::Kind::do_not_disrupt,
                    .subject = workload,
                    .reason = "its pods have the annotation karpenter.sh/do-not-disrupt",
-                   .fix = "let them finish first, or remove the annotation"});
+                   .fix = object.meta.owner->kind == api::WorkloadKind::job
+                              ? "let them finish first, or remove the annotation"
+                              : "remove the annotation"});
   }
   if (has_local_volume(cluster, cluster.pod(pod))) {
     all.push_back(local_volume(workload));

@@ -39,17 +39,33 @@ struct CheckedCluster {
   }
 };
 
-/// What could not be judged without the change either is not held against it, unless the change applies that workload.
-void forgive_unjudged(const api::Input& before, const SimulatedCluster& cluster, api::Input& after) {
-  std::set<std::string> applied;
+std::set<WorkloadName> applied_by_change(const SimulatedCluster& cluster, const check::Baseline& baseline) {
+  std::set<WorkloadName> applied;
   for (const auto& [name, manifest] : cluster.manifests().workloads()) {
-    if (manifest.is_applied()) {
-      applied.insert(name.namespace_name + "/" + name.resource());
+    if (manifest.is_applied() && !baseline.is_cluster_file(*manifest.origin.source)) {
+      applied.insert(name);
     }
   }
+  return applied;
+}
+
+/// What could not be judged without the change either is not held against it, unless the change applies that workload.
+void forgive_unjudged(const api::Input& before, const std::set<WorkloadName>& applied, api::Input& after) {
+  std::set<std::string> names;
+  for (const WorkloadName& name : applied) {
+    names.insert(name.namespace_name + "/" + name.resource());
+  }
   std::erase_if(after.not_judged, [&](const api::NotJudged& one) {
-    return std::ranges::binary_search(before.not_judged, one) && !applied.contains(one.object);
+    return std::ranges::binary_search(before.not_judged, one) && !names.contains(one.object);
   });
+}
+
+/// A file that has only kinds which bear on no pod's place, such as a ConfigMap, is a change too.
+bool holds_a_change(const OfflineOptions& options, const api::Input& input, const check::Baseline& baseline) {
+  const std::size_t sources = options.sources.size() + (options.live ? 1 : 0);
+  return baseline.has_change() || sources > std::max<std::size_t>(1, baseline.stored_sources()) ||
+         !options.what_if.empty() || !input.not_judged.empty() ||
+         std::ranges::any_of(input.autoscalers, [](const api::Autoscaler& one) { return one.meta.uid.empty(); });
 }
 
 }  // namespace
@@ -68,11 +84,11 @@ Result<Outcome> run_check(const OfflineOptions& options, const CheckOptions& cho
   const auto read = CommandInput::read(options, {.observer = observe, .needs_vertical_autoscalers = true});
   BERTH_TRY(read);
   CommandInput& command_input = **read;
-  const check::Baseline baseline(command_input.input, options.node_pools);
-  const bool has_applied_scaler = std::ranges::any_of(command_input.input.autoscalers,
-                                                      [](const api::Autoscaler& one) { return one.meta.uid.empty(); });
-  if (!baseline.has_change() && !has_applied_scaler && options.what_if.empty() &&
-      command_input.input.not_judged.empty()) {
+  // An outage befalls both clusters. Any other what-if is a part of the change.
+  WhatIf changes = options.what_if;
+  changes.lost.clear();
+  const check::Baseline baseline(command_input.input, options.node_pools, !changes.empty());
+  if (!holds_a_change(options, command_input.input, baseline)) {
     return fail(
         "the input has no change to check. Objects with a metadata.uid are the cluster as it is; give the change with "
         "another -f, or an edited dump with --apply");
@@ -83,23 +99,24 @@ Result<Outcome> run_check(const OfflineOptions& options, const CheckOptions& cho
   const Result<Configuration> configuration = choose_configuration(command_input);
   BERTH_TRY(configuration);
 
-  // An outage befalls both clusters. Any other what-if is a part of the change.
   OfflineOptions unchanged = options;
   unchanged.what_if = {.lost = options.what_if.lost};
   unchanged.is_quiet = true;
   unchanged.is_strict = unchanged.timings = false;
   const auto earlier = command_input.copy(unchanged);
-  earlier->input = baseline.without_change(std::move(earlier->input));
   Result<check::Side> after = with.judge(*read, *configuration, *settings, choices.outage, {});
   BERTH_TRY(after);
+  const std::set<WorkloadName> applied = applied_by_change(after->cluster, baseline);
+  earlier->input = baseline.without_change(std::move(earlier->input), applied);
   const Result<check::Side> before =
       without.judge(earlier, *configuration, *settings, choices.outage, {.needs_nodes = false});
   BERTH_TRY(before);
-  forgive_unjudged(earlier->input, after->cluster, command_input.input);
+  forgive_unjudged(earlier->input, applied, command_input.input);
   std::erase_if(after->lint.findings, [&](const lint::Finding& one) { return baseline.is_cluster_file(one.file); });
 
-  const check::Report result = with_progress(
-      "trying fixes", [&] { return check::compare(*before, *after, fallback, command_input.most_explained()); });
+  const std::size_t most_explained = std::max(command_input.most_explained(), report::most_findings_of_check);
+  const check::Report result =
+      with_progress("trying fixes", [&] { return check::compare(*before, *after, fallback, most_explained); });
   command_input.timings.end_stage("check");
   if (command_input.wants_json()) {
     report::write_json(command_input.page(), result);

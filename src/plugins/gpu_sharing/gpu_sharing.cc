@@ -82,9 +82,10 @@ class GpuSharing final : public PreEnqueuePlugin,
       return "it lacks the label nvidia.com/gpu.memory";
     }
     const auto fitting = std::ranges::count_if(own.devices, [&](const gpus::Gpu& gpu) { return gpu.fits(request); });
-    return fmt::format("needs {} with room, and has {}; the emptiest is {:.0f}% free",
-                       counted(static_cast<std::size_t>(request.devices), "GPU"), fitting,
-                       100 * std::ranges::max(own.devices, {}, &gpus::Gpu::idle).idle());
+    return fmt::format(
+        "the emptiest GPU is {:.0f}% free{}", 100 * std::ranges::max(own.devices, {}, &gpus::Gpu::idle).idle(),
+        request.devices > 1 ? fmt::format("; {} of the {} GPUs that it needs have room", fitting, request.devices)
+                            : "");
   }
 
   [[nodiscard]] EventSet events_to_register() const override { return {cluster_event::pod_left}; }

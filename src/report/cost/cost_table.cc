@@ -62,7 +62,10 @@ class CostTable {
                                       words(report_.planned)));
     }
     if (worth(report_.at_rest) < worth(report_.planned) - noticeable) {
-      sentences.push_back(fmt::format("Left alone, the autoscaler brings that down to {}.", words(report_.at_rest)));
+      sentences.push_back(fmt::format(
+          "By itself, the autoscaler should bring the cluster down to {}. The savings below come on top of that. If a "
+          "node stays, berth explain node/NAME tells why.",
+          words(report_.at_rest)));
     }
     if (!sentences.empty()) {
       page_.line("");
@@ -87,10 +90,9 @@ class CostTable {
             counted(fleet.nodes.size(), "node"), report_.has_prices ? " and costs" : ", with", words(fleet.total)),
         Tone::strong);
     page_.line(fmt::format(
-        "{}{}{}.", bound_sentence(), report_.headroom == cost::Headroom::none ? "" : ", even without that room",
-        fleet.anchored.empty() ? ""
-                               : fmt::format(", with {} staying where {}", counted(fleet.anchored.size(), "pod"),
-                                             fleet.anchored.size() == 1 ? "it is" : "they are")));
+        "Lower bound{}: {}.{}", report_.headroom == cost::Headroom::none ? "" : ", without that spare room",
+        bound_words(),
+        fleet.anchored.empty() ? "" : fmt::format(" {} cannot move.", counted(fleet.anchored.size(), "pod"))));
     std::map<std::pair<std::string, std::string>, std::array<std::size_t, 2>> groups;
     for (const cost::CheapestFleet::Node& node : fleet.nodes) {
       const scaling::NodeSummary& own = node.summary;
@@ -114,7 +116,7 @@ class CostTable {
                            [](const auto& entry) { return entry.first.to_string(); });
     if (!stranded.empty()) {
       page_.line("");
-      page_.line(fmt::format("No spare node helps {} through the loss of a {}: {}. berth survive tells why.",
+      page_.line(fmt::format("Even with spare nodes, {} would be hurt by the loss of a {}: {}.",
                              counted(stranded.size(), "workload"), outage, page_.abridged(stranded, 2)),
                  Tone::warning);
     }
@@ -130,6 +132,7 @@ class CostTable {
     for (const cost::Action& action : actions) {
       page_.line("");
       page_.line(fmt::format("{}. Saves {}.", action.title, words(action.saving)), Tone::good);
+      std::ranges::for_each(action.notes, [&](const std::string& note) { page_.line("  # " + note, Tone::warning); });
       std::vector<std::string> lines =
           action.configuration.empty() ? commands(action) : split(trimmed(action.configuration), "\n");
       // Pasted as a block, no node may be drained or deleted after a step has failed.
@@ -138,7 +141,6 @@ class CostTable {
         line += is_chain && &line != &lines.back() ? " &&" : "";
       }
       page_.command(std::move(lines), 2);
-      std::ranges::for_each(action.notes, [&](const std::string& note) { page_.line("  # " + note, Tone::faint); });
     }
   }
 
@@ -176,13 +178,13 @@ class CostTable {
     return sorted;
   }
 
-  [[nodiscard]] std::string bound_sentence() const {
+  [[nodiscard]] std::string bound_words() const {
     const cost::CheapestFleet& fleet = report_.cheapest;
     if (report_.has_prices) {
-      return "No fleet from these pools costs less than " + monthly(fleet.bound);
+      return monthly(fleet.bound) + " a month";
     }
     const double gap = std::ceil(100 * (1 - 1e-6 - (fleet.bound / std::max(1e-9, fleet.total.size))));
-    return fmt::format("No fleet from these pools is {}smaller", gap > 0 ? fmt::format("more than {:.0f}% ", gap) : "");
+    return gap > 0 ? fmt::format("{:.0f}% smaller than that", gap) : "the same size";
   }
 
   void write_unpriced() const {
@@ -214,7 +216,7 @@ void write_table(const Page& page, const cost::CostReport& report, const sizing:
     page.line("No action that berth tried saves anything.", Tone::strong);
   }
   table.write_actions(
-      "Ways to save (each checked alone in simulation). The savings overlap, so take one and ask again.",
+      "Ways to save (each checked alone in simulation). They do not add up: apply one, then run this again.",
       report.actions, commands);
   table.write_actions("Choices that only you can judge:", report.choices, commands);
 }

@@ -260,7 +260,7 @@ class FixCommands {
     }
     note(fmt::format("This rolls its {} too.", counted(running, "running pod")));
     if (workload != nullptr && workload->must_surge() && !fix.outcome.has_room_for_one_more) {
-      note("There is then no room to surge, so that rollout sticks unless maxUnavailable is at least 1.");
+      note("There is then no room to surge, so that rollout stalls unless maxUnavailable is at least 1.");
     }
   }
 
@@ -323,7 +323,7 @@ std::string effect_of(const Json& fix) {
     return "No pod is then Pending.";
   }
   const auto wanted = fix["of"].get<std::size_t>();
-  return wanted > 1 ? fmt::format("That places {} of {} pods.", fix["places"].get<std::size_t>(), wanted)
+  return wanted > 1 ? fmt::format("Then {} of {} pods have a node.", fix["places"].get<std::size_t>(), wanted)
                     : fmt::format("The pod then goes to {}.", fix["node"].get<std::string>());
 }
 
@@ -334,6 +334,9 @@ constexpr std::string_view no_fix = "No small change was found that would place 
 std::string ReportContext::berth(const std::vector<std::string>& arguments) const {
   std::vector<std::string> words{"berth"};
   words.insert(words.end(), arguments.begin(), arguments.end());
+  if (std::ranges::count(berth_flags, "-n") == 0) {
+    std::erase(words, "-A");
+  }
   words.insert(words.end(), berth_flags.begin(), berth_flags.end());
   return shell_command(words);
 }

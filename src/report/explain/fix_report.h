@@ -18,6 +18,7 @@ struct ReportContext {
   [[nodiscard]] const ClusterState& cluster() const { return simulated.state(); }
   /// A command line for a shell.
   [[nodiscard]] std::string kubectl(const std::vector<std::string>& arguments) const;
+  /// An argument "-A" is left out where no flag names a namespace.
   [[nodiscard]] std::string berth(const std::vector<std::string>& arguments) const;
 };
 

@@ -43,8 +43,9 @@ void write_harm(const Page& page, const Plan& plan) {
   if (!victims.empty() || !plan.scenario_result.is_harmless()) {
     page.line("");
   }
+  std::erase_if(victims, [gone = std::set(lost.begin(), lost.end())](const auto& pod) { return gone.contains(pod); });
   for (const auto& [pods, fate] :
-       {std::pair(&victims, "be preempted"), std::pair(&lost, "be lost, for lack of a controller"),
+       {std::pair(&victims, "be preempted"), std::pair(&lost, "be evicted and not recreated, for lack of a controller"),
         std::pair(&blocked, "block the drain")}) {
     if (!pods->empty()) {
       page.line(
@@ -65,7 +66,7 @@ void write_none_pending(const Page& page, const Plan& plan) {
   } else if (plan.pods_placed() == 0) {
     page.line("No pod is Pending.", Tone::good);
   } else {
-    page.line(fmt::format("No pod stays Pending; {} without a node would get one.", counted(plan.pods_placed(), "pod")),
+    page.line(fmt::format("All pods can be scheduled, which places {}.", counted(plan.pods_placed(), "pod")),
               Tone::good);
   }
 }
@@ -120,7 +121,9 @@ void write_table(const Page& page, const std::vector<PendingCase>& cases, const 
                       std::ranges::count(cases, false, [](const PendingCase& one) { return one.answer.has_value(); })),
                   "case");
   }
-  write_waits(page, scene.simulated);
+  if (!is_named) {
+    write_waits(page, scene.simulated);
+  }
   write_shortfalls(page, plan.shortfalls);
   write_harm(page, plan);
 }

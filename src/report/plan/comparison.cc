@@ -24,6 +24,9 @@ struct Footprint {
   std::set<NodeId> nodes;
 
   [[nodiscard]] std::string to_string() const {
+    if (placed == 0 && pending > 0) {
+      return fmt::format("{} Pending", pending);
+    }
     return fmt::format("{} on {}{}", placed, counted(nodes.size(), "node"),
                        pending > 0 ? fmt::format(", {} Pending", pending) : "");
   }

@@ -131,7 +131,7 @@ class PlanTable {
       page_.line("");
       const std::string name = rollout.workload.to_string();
       if (rollout.is_stuck) {
-        page_.line(fmt::format("The rollout of {} sticks, with {} updated and {} old.", name,
+        page_.line(fmt::format("The rollout of {} stalls, with {} updated and {} still on the old version.", name,
                                counted(rollout.updated, "pod"), rollout.outdated),
                    Tone::bad);
       } else {

@@ -14,7 +14,7 @@ function drawVerdict(exitCode, summary) {
  */
 function drawAnswer(answer, isSameQuestion) {
   const { command, source, time, exitCode, blocks, map, charts } = answer;
-  currency = answer.currency;
+  prices.currency = answer.currency;
   document.title = `berth ${command}`;
   fill(byId("title"), document.title);
   fill(byId("source"), `${source} · ${new Date(time * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`);

@@ -1,9 +1,9 @@
 // All that is known of one node.
 
-let currency = ""; // eslint-disable-line prefer-const -- main.js sets it.
+const prices = { currency: "" };
 
 /** @param {number} price */
-const monthly = (price) => `${currency}${price.toLocaleString("en", { maximumFractionDigits: price < 100 ? 2 : 0 })} a month`;
+const monthly = (price) => `${prices.currency}${price.toLocaleString("en", { maximumFractionDigits: price < 100 ? 2 : 0 })} a month`;
 
 /**
  * @param {ClusterNode} node

@@ -95,7 +95,7 @@ std::optional<scaling::NoScaleUp> ClusterAutoscaler::why_not(PodId pod, std::siz
     refusal = refusal.empty() ? reason : refusal;
   }
   const api::PodSpec& spec = *cluster_.state().pod(pod).shape->spec;
-  return {{.reason = is_lost ? "the outage leaves it no place for the pod" : refusal,
+  return {{.reason = is_lost ? "it could launch a node for the pod only where the outage is" : refusal,
            .is_lasting = !is_lost && spec.spread->empty() && spec.pod_terms->empty()}};
 }
 

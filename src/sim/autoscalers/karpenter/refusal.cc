@@ -149,7 +149,7 @@ class Funnel {
         }
         return among_types(most == 0
                                ? need + ", which none of its instance types has"
-                               : fmt::format("{}, and the largest type that suits it has {} beside the DaemonSets",
+                               : fmt::format("{}, and the largest type that suits it has {} left after DaemonSets",
                                              need, api::format_at_most(name, most)));
       }
     }
@@ -164,7 +164,7 @@ class Funnel {
   Verdict by_supply() {
     left_ &= fleet_.available();
     if (left_.empty()) {
-      return for_now("the outage leaves it no place for the pod");
+      return for_now("it could launch a node for the pod only where the outage is");
     }
     const scaling::Allowance allowance(cluster_.state(), fleet_, pool_.position);
     if (allowance.nodes() == 0) {
@@ -188,7 +188,7 @@ class Funnel {
     if (!refusal.empty() || (spec_.spread->empty() && spec_.pod_terms->empty())) {
       return refusal.empty() ? std::nullopt : for_now("a new node would refuse the pod too: " + refusal);
     }
-    return for_now("the pod's spread or affinity allows none of the places where it can launch a node");
+    return for_now("it cannot launch a node in a zone that the pod's spread or affinity allows");
   }
 
   SimulatedCluster& cluster_;
