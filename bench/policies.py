@@ -206,9 +206,10 @@ def run_cost(folder: Path, node_count: int) -> None:
     flags = configure(folder / "config.json", plugins, RealTimeLoadAware={"thresholds": {"cpu.utilization": 90}})
     print(f"\nµs to decide each of {count} pods on {node_count} nodes; the median of five runs, taken in turn")
     print(f"{'shape':<16}{'default':>9}{'all plugins on':>22}{'and every pod uses all':>26}")
-    for name, make in [("requests", shapes.replicas), ("mixed", shapes.mixed)]:
+    for name in ["requests", "mixed"]:
+        pods = list(shapes.mixed(count) if name == "mixed" else shapes.replicas(count))
         for asks in [False, True]:
-            offline.write_list(folder / f"{asks}.json", [*surroundings(node_count), *with_policies(make(count), asks)])
+            offline.write_list(folder / f"{asks}.json", [*surroundings(node_count), *with_policies(pods, asks)])
         ways: list[tuple[Path, list[str]]] = [
             (folder / "False.json", []),
             (folder / "False.json", flags),

@@ -327,7 +327,7 @@ def test_survive_blames_the_spread_that_holds_pods_until_the_lost_nodes_are_dele
     nodes = [node(name, "8", labels={ZONE: name}) for name in "ab"]
     answer = ask([*nodes, *running(web, "aabb"), *running(database, "ab")], "survive", "--by", "zone")
     (weak,) = answer["workloads"]
-    assert weak["why"].startswith("Every eligible node would break the pod's spread by zone")
+    assert weak["why"].startswith("Every node would break the pod's spread by zone")
     assert "nodeTaintsPolicy: Honor" in weak["fix"]
 
 
@@ -339,3 +339,13 @@ def test_the_detail_of_one_workload_leaves_out_the_nodes_that_others_wait_for(tm
     assert "wide" not in text
     assert "The counts include 1 node that an autoscaler would add" in text
     assert "An autoscaler would add a node for 1 other pod." in berth("status", *flags, given=given).stdout
+
+
+def test_no_fix_takes_credit_for_a_node_that_came_too_late(tmp_path):
+    """Scheduled afresh, small would take the new node, and leave all of a to big."""
+    pool = {"name": "more", "allocatable": {"cpu": "16", "memory": "64Gi"}, "labels": {"kind": "new"}, "maxNodes": 1}
+    pools = own_file(tmp_path, "NodePools", pools=[pool | {"pricePerHour": 1}])
+    given = [node("a", labels={"kind": "old"}), pod("small"), pod("picky", nodeSelector={"kind": "new"})]
+    given.append(pod("big", "4", nodeSelector={"kind": "old"}))
+    summaries = [fix["summary"] for fix in only_case(given, "--node-pools", pools)["fixes"]]
+    assert "Lower the pod's request for cpu from 4 to 3" in summaries

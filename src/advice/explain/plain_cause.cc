@@ -19,6 +19,7 @@ using ConstraintKind = PodConstraint::Kind;
 
 std::string words_on_substitutes(const ResourceShortage& shortage) {
   std::vector<std::string> parts;
+  parts.reserve(shortage.substitutes.size());
   for (const auto& [name, free] : shortage.substitutes) {
     parts.push_back(fmt::format("{} {}", free, name));
   }
