@@ -128,10 +128,11 @@ def test_free_slices_are_offered():
 
 def test_a_pod_is_moved_to_make_room_unless_it_is_a_single_replica():
     fix = fixes_for(FRAGMENTED)[0]
-    assert (
-        fix["command"]
-        == "kubectl drain node/a1 --pod-selector=app=small,pod-template-hash=old && kubectl uncordon node/a1"
-    )
+    assert fix["command"].split(" && ") == [
+        "kubectl label pod/small-old-0 berth.dev/move=true -n default --overwrite",
+        "kubectl drain node/a1 --pod-selector=berth.dev/move=true",
+        "kubectl uncordon node/a1",
+    ]
     assert fix["moves"] == [{"pod": "default/small-old-0", "from": "a1", "to": "b1"}]
     singles = [item for name in ["a1", "b1"] for item in running(deployment(name, 1, "1700m"), [name])]
     assert [fix for fix in fixes_for([*FRAGMENTED[:2], *singles, *FRAGMENTED[-2:]]) if "moves" in fix] == []
@@ -349,3 +350,10 @@ def test_no_fix_takes_credit_for_a_node_that_came_too_late(tmp_path):
     given.append(pod("big", "4", nodeSelector={"kind": "old"}))
     summaries = [fix["summary"] for fix in only_case(given, "--node-pools", pools)["fixes"]]
     assert "Lower the pod's request for cpu from 4 to 3" in summaries
+
+
+def test_only_the_pod_that_is_in_the_way_is_moved_and_not_its_siblings():
+    waiting = running(deployment("wide", 1, "2", nodeSelector={"kind": "a"}), [""])
+    given = [node("a", labels={"kind": "a"}), node("b"), *running(deployment("web", 2, "2"), "aa"), *waiting]
+    (fix,) = [fix for fix in only_case(given)["fixes"] if "moves" in fix]
+    assert [(move["from"], move["to"]) for move in fix["moves"]] == [("a", "b")]

@@ -83,17 +83,13 @@ struct ScaleDown {
 
 /// Each node in turn is cordoned, drained of some pods, and uncordoned.
 struct MovePods {
-  struct Drain {
-    std::string node;
-    std::vector<api::Selector> selectors;
-  };
   struct Moved {
     std::string pod;
     std::string from;
     std::string to;
   };
 
-  std::vector<Drain> drains;
+  std::vector<std::string> nodes;
   std::vector<Moved> moves;
 };
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "advice/rebalance/nodes_to_clear.h"
 #include "advice/subject.h"
@@ -52,40 +51,31 @@ bool moves_over_half(const rebalance::Mover& mover) {
                              [&](const auto& entry) { return entry.second > count_running(cluster, entry.first); });
 }
 
-/// kubectl drain selects pods by their labels, so the siblings of a pod that is in the way go too.
-std::optional<action::MovePods::Drain> drain_for(rebalance::Mover& mover, PodId pending, NodeId node) {
+/// Moves the pods that are in the way off the node, or else changes nothing.
+bool make_room_on(rebalance::Mover& mover, PodId pending, NodeId node) {
   ClusterState& cluster = mover.cluster();
   const rebalance::Strategy& strategy = mover.wishes().strategies.front();
   const auto can_move = [&](PodId id) {
-    const api::Pod& pod = cluster.pod(id).object;
-    return pod.meta.labels && !pod.eviction_blockers.has_empty_dir && !mover.restraint(id, strategy);
+    return !cluster.pod(id).object.eviction_blockers.has_empty_dir && !mover.restraint(id, strategy);
   };
   rebalance::NodeToClear movable{.node = node, .pods = cluster.pods_on(node)};
   std::erase_if(movable.pods, std::not_fn(can_move));
   std::ranges::stable_sort(movable.pods, {}, [&](PodId pod) { return nominal_use(*cluster.pod(pod).shape); });
-  std::set<api::Selector> selectors;
-  for (const PodId pod : rebalance::needed_of(mover, pending, movable).value_or(std::vector<PodId>())) {
-    selectors.emplace(*cluster.pod(pod).object.meta.labels);
-  }
+  const std::vector<PodId> needed = rebalance::needed_of(mover, pending, movable).value_or(std::vector<PodId>());
   Transaction kept_if_placed(cluster.journal());
   const api::Node before = cluster.nodes()[node];
   edit_node(cluster, node, cordon);
-  for (const PodId pod : cluster.pods_on(node)) {
-    const auto selects = [&](const api::Selector& one) { return one.matches(*cluster.pod(pod).object.meta.labels); };
-    if (std::ranges::any_of(selectors, selects) && !(can_move(pod) && mover.move(pod, {.strategy = strategy}))) {
-      return std::nullopt;
-    }
-  }
-  if (selectors.empty() || moves_over_half(mover)) {
-    return std::nullopt;
+  const auto move = [&](PodId pod) { return mover.move(pod, {.strategy = strategy}).has_value(); };
+  if (needed.empty() || !std::ranges::all_of(needed, move) || moves_over_half(mover)) {
+    return false;
   }
   edit_node(cluster, node, [&](api::Node& edited) { edited = before; });
   mover.place_pending();
   if (!cluster.pod(pending).node) {
-    return std::nullopt;
+    return false;
   }
   kept_if_placed.commit();
-  return action::MovePods::Drain{.node = before.meta.name, .selectors = {selectors.begin(), selectors.end()}};
+  return true;
 }
 
 Fix fix_of(const ClusterState& cluster, const FixSubjects& cast, Move move) {
@@ -158,8 +148,8 @@ std::optional<Fix> fix_by_moving_pods(SimulatedCluster& simulated, Scheduler& sc
   action::MovePods moving;
   for (const NodeId node : nodes) {
     const auto waiting = std::ranges::find_if(cast.family, [&](PodId pod) { return !cluster.pod(pod).node; });
-    if (auto drain = waiting != cast.family.end() ? drain_for(mover, *waiting, node) : std::nullopt) {
-      moving.drains.push_back(std::move(*drain));
+    if (waiting != cast.family.end() && make_room_on(mover, *waiting, node)) {
+      moving.nodes.push_back(cluster.nodes().name(node));
     }
   }
   if (!cluster.pod(cast.pod).node) {

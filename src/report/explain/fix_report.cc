@@ -152,10 +152,13 @@ class FixCommands {
     locate(scaling.workload);
   }
   void add(const action::MovePods& moving) {
-    for (const auto& [node, selectors] : moving.drains) {
-      for (const api::Selector& selector : selectors) {
-        run({"drain", "node/" + node, "--pod-selector=" + selector.to_string()});
-      }
+    const std::string mark = "berth.dev/move=true";  // kubectl drain picks pods only by their labels.
+    for (const action::MovePods::Moved& move : moving.moves) {
+      const std::vector<std::string> key = split(move.pod, "/");
+      run({"label", "pod/" + key.back(), mark, "-n", key.front(), "--overwrite"});
+    }
+    for (const std::string& node : moving.nodes) {
+      run({"drain", "node/" + node, "--pod-selector=" + mark});
       run({"uncordon", "node/" + node});
     }
     for (const action::MovePods::Moved& move : moving.moves) {
