@@ -60,13 +60,21 @@ class ConflictFinder {
     return !scheduler_.fits(pod_) && (is_repelled || !fits_but_for_repulsion());
   }
 
-  bool fits_but_for_repulsion() {
-    NodeSet repelling(cluster_.nodes().capacity());
-    NodeSet others = repelling;
+  /// The nodes that have only obstacles of one kind.
+  template <typename IsOfKind>
+  NodeSet refused_only_by(const IsOfKind& is_of_kind) {
+    NodeSet refusing(cluster_.nodes().capacity());
+    NodeSet others = refusing;
     for (const RefusedNodes& obstacle : Explainer(scheduler_).obstacles(pod_)) {
-      (obstacle.code == ReasonCode::existing_anti_affinity ? repelling : others) |= obstacle.nodes;
+      (is_of_kind(obstacle) ? refusing : others) |= obstacle.nodes;
     }
-    return !repelling.is_subset_of(others);
+    return refusing - others;
+  }
+
+  bool fits_but_for_repulsion() {
+    return !refused_only_by([](const RefusedNodes& one) {
+              return one.code == ReasonCode::existing_anti_affinity;
+            }).empty();
   }
 
   std::optional<std::vector<bool>> find_of_size(std::ptrdiff_t size) {
@@ -93,17 +101,11 @@ class ConflictFinder {
   bool lacks_only_slots(const std::vector<bool>& kept) {
     const Transaction undone(cluster_.journal());
     trim_to(kept);
-    NodeSet full(cluster_.nodes().capacity());
-    NodeSet others = full;
-    for (const RefusedNodes& obstacle : Explainer(scheduler_).obstacles(pod_)) {
-      (obstacle.reason == "Too many pods" ? full : others) |= obstacle.nodes;
+    bool has_slots = false;  // A lost node has none, and is not full.
+    for (const NodeId node : refused_only_by([](const RefusedNodes& one) { return one.reason == "Too many pods"; })) {
+      has_slots = has_slots || cluster_.resources()[resource::pods].allocatable[index(node)] != 0;
     }
-    for (const NodeId node : full) {
-      if (cluster_.resources()[resource::pods].allocatable[index(node)] == 0) {
-        others.insert(node);  // It is lost, and not full.
-      }
-    }
-    return !full.is_subset_of(others);
+    return has_slots;
   }
 
   PodConstraint worded(std::size_t position, const std::vector<bool>& kept) {

@@ -156,10 +156,10 @@ void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan
     one.cause = cause.empty() ? one.message : cause;
     if (position < thoroughness.most) {
       FixSubjects cast = cast_around(simulated, one.pods.front(), unbound);
-      cast.is_what_if = plan.scenario_result.was_asked;
       cast.closed_nodes = plan.scenario_result.drained_nodes;
       cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
           cast.family, [&](PodId pod) { return displaced.contains(simulated.state().pod(pod).object.meta.key()); }));
+      cast.is_what_if = plan.scenario_result.was_asked || cast.displaced > 0;
       one.answer = examine_pod(simulated, scheduler, cast, thoroughness.with_fixes);
       one.cause = one.answer->cause.blames_taints ? cause_of_taints(*one.answer, one.cause) : one.cause;
     }

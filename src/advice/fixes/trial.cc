@@ -82,8 +82,7 @@ bool Trial::perform(const action::GiveWay& action) {
 
 bool Trial::perform(const action::RenewClaim& action) {
   store(cluster_, action.claim);
-  return cast_.displaced == 0 &&
-         !cast_.is_what_if;  // Nobody should delete data because of a node that is gone only in a what-if.
+  return !cast_.is_what_if;  // Nobody should delete data because of a node that is gone only in a what-if.
 }
 
 bool Trial::perform(const action::RenewPods& action) {

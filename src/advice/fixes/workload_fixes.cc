@@ -102,8 +102,7 @@ std::optional<Fix> fix_by_scaling_down(const SimulatedCluster& simulated, const 
   };
   const WorkloadName target = edit_target(simulated, cast.pod);
   const api::WorkloadKind kind = target.owner.kind;
-  if (meta.part_of || cast.displaced > 0 || cast.is_what_if ||
-      (kind != deployment && kind != stateful_set && kind != replica_set) ||
+  if (meta.part_of || cast.is_what_if || (kind != deployment && kind != stateful_set && kind != replica_set) ||
       std::ranges::none_of(explanation.nodes, is_repelled_by_sibling) ||
       std::ranges::any_of(explanation.nodes, lacks_only_room)) {
     return std::nullopt;
@@ -136,7 +135,7 @@ std::optional<Fix> fix_by_moving_pods(SimulatedCluster& simulated, Scheduler& sc
   const api::Meta meta = cluster.pod(cast.pod).object.meta;
   const std::vector<NodeId> nodes = nodes_to_make_room_on(cluster, *cluster.pod(cast.pod).shape, explanation);
   // The command acts on the cluster as it is, with the pod in it.
-  if (meta.uid.empty() || cast.displaced > 0 || cast.is_what_if || nodes.empty()) {
+  if (meta.uid.empty() || cast.is_what_if || nodes.empty()) {
     return std::nullopt;
   }
   const rebalance::DeschedulerPolicy wishes{.strategies = {{.goal = rebalance::Goal::fit}},
