@@ -85,13 +85,13 @@ format:
 	scripts/lint --fix-format
 
 FUZZ_SECONDS ?= 60
-FUZZ_TARGETS ?= quantity selector expression yaml protobuf
+FUZZ_TARGETS ?= quantity selector expression yaml blocks protobuf
 fuzz:
 	@scripts/install-packages build fuzz
 	cmake --preset fuzz --log-level=WARNING
 	cmake --build build/fuzz --target berth_fuzz -j $(JOBS)
-	mkdir -p $(addprefix build/fuzz/corpus/,$(FUZZ_TARGETS) yaml)
-	cp --backup=numbered examples/*.yaml examples/*/*.yaml build/fuzz/corpus/yaml
+	mkdir -p $(addprefix build/fuzz/corpus/,$(FUZZ_TARGETS) yaml blocks)
+	for target in yaml blocks; do cp --backup=numbered examples/*.yaml examples/*/*.yaml build/fuzz/corpus/$$target; done
 	cd build/fuzz && for target in $(FUZZ_TARGETS); do \
 	  BERTH_FUZZ_TARGET=$$target ./berth_fuzz -max_total_time=$(FUZZ_SECONDS) -max_len=5000 corpus/$$target || exit; done
 

@@ -3,7 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "io/files/yaml_writer.h"
+#include "io/files/yaml/writer.h"
 
 namespace berth::cli {
 

@@ -5,7 +5,7 @@
 
 #include "api/decode/document_json.h"
 #include "api/decode/json_parser.h"
-#include "io/files/yaml_writer.h"
+#include "io/files/yaml/writer.h"
 
 namespace berth::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "advice/survive/survive.h"
+#include "advice/survive/weakness.h"
 #include "advice/upgrade/node_roll.h"
 #include "cli/workspace.h"
 
@@ -18,6 +18,8 @@ Result<Outcome> answer_survive(Workspace& workspace, const std::string& by);
 
 /// Loses each node, or each domain of the label, with a progress bar. Requires a plan.
 Result<Survival> play_outages(Workspace& workspace, const std::string& by);
+/// Finds causes and fixes for the first few, with a progress bar.
+Result<> diagnose(Workspace& workspace, const Survival& survival, std::vector<Weakness>& weaknesses, std::size_t most);
 /// Replaces the nodes, with a progress bar. Requires a plan.
 upgrade::Roll play_upgrade(Workspace& workspace, upgrade::Strategy strategy);
 /// All that were there before the plan, and are not of the control plane.

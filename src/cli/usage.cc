@@ -9,7 +9,7 @@
 #include "api/custom_workload.h"
 #include "base/text.h"
 #include "io/files/documents.h"
-#include "io/files/yaml_writer.h"
+#include "io/files/yaml/writer.h"
 #include "io/prometheus/range_query.h"
 #include "report/sizing_report.h"
 

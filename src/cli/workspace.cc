@@ -189,6 +189,20 @@ void Workspace::leave_unjudged_workload(const WorkloadName& workload, std::strin
       command_input_->options.ignored_kinds);
 }
 
+Sharing Workspace::sharing(ProgressBar& bar) const {
+  // The threads of a server may hold locks, so its process is not copied.
+  return {.progress = std::bind_front(&ProgressBar::show, &bar),
+          .assumptions = command_input_->served != nullptr ? nullptr : &command_input_->input.assumptions};
+}
+
+Result<> Workspace::examine(const Plan& plan, std::vector<PendingCase>& cases) {
+  ProgressBar bar("searches for fixes");
+  return examine_cases(cluster_, scheduler(), plan, cases,
+                       {.most = command_input_->most_explained(),
+                        .kubectl_flags = kubectl_flags_of(command_input_->options),
+                        .sharing = sharing(bar)});
+}
+
 report::ReportContext Workspace::scene() const {
   const OfflineOptions& options = command_input_->options;
   return {.simulated = cluster_, .kubectl_flags = kubectl_flags_of(options), .berth_flags = berth_flags_of(options)};

@@ -33,6 +33,11 @@ class Workspace {
   /// With a progress bar, and with the options' what-if.
   Plan plan();
 
+  /// For trials whose progress the bar is to show.
+  [[nodiscard]] Sharing sharing(ProgressBar& bar) const;
+  /// Gives the first few cases their causes and fixes, with a progress bar.
+  Result<> examine(const Plan& plan, std::vector<PendingCase>& cases);
+
   /// Whether -n and -A leave this namespace in the answer.
   [[nodiscard]] bool is_asked_about(const std::string& namespace_name) const;
   void narrow(Plan& plan) const;

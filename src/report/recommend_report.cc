@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "advice/patches/part_patch.h"
+#include "advice/patches/pod_patch.h"
 #include "api/resources.h"
 #include "base/text.h"
-#include "report/explain/part_patch.h"
-#include "report/explain/pod_patch.h"
 #include "report/footer.h"
 #include "report/sizing_report.h"
 
@@ -98,10 +98,10 @@ Json json_patch_of(const WorkloadAdvice& advice) {
       }
     }
   });
-  const Json patch = patch_for(
+  const Json patch = patches::patch_for(
       {.written = written, .before = written, .after = after, .is_guess = false, .is_stored_pod_remade = false},
       "/spec");
-  return patch.empty() ? Json() : patch_for_part(*advice.part, patch).value_or(Json());
+  return patch.empty() ? Json() : patches::patch_for_part(*advice.part, patch).value_or(Json());
 }
 
 }  // namespace

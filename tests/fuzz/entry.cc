@@ -8,13 +8,11 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace berth::fuzz;
-  static const auto target = std::map<std::string_view, bool (*)(std::string_view)>{
-      {"quantity", quantity},
-      {"selector", selector},
-      {"expression", expression},
-      {"yaml", yaml},
-      {"protobuf",
-       protobuf_list}}.at(secure_getenv("BERTH_FUZZ_TARGET"));
+  static const auto target =
+      std::map<std::string_view, bool (*)(std::string_view)>{{"quantity", quantity},     {"selector", selector},
+                                                             {"expression", expression}, {"yaml", yaml},
+                                                             {"blocks", yaml_blocks},    {"protobuf", protobuf_list}}
+          .at(secure_getenv("BERTH_FUZZ_TARGET"));
   target({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -47,6 +47,36 @@ TEST(Mutations, OfManifests) {
           R"({"kind": "List", "items": [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "a"}}]})"});
 }
 
+TEST(Mutations, OfBlocksAreReadAsLibyamlReadsThem) {
+  mutate(fuzz::yaml_blocks, {R"(apiVersion: v1
+items:
+- kind: Pod
+  metadata:
+    annotations:
+      applied: |
+        {"a": 1}
+
+      note: one that is folded
+        over two lines
+    labels: {}
+    name: 'web'
+  spec:
+    args:
+    - --port=80
+    - - "1"
+      -
+    empty:
+    # a comment
+    limits: &limits
+      cpu: 010 # eight
+    requests: *limits
+kind: List
+)",
+                             "---\r\n# Source: a\r\n  a:\r\n    - b: no\r\n      <<: {c: d}\r\n    - []\r\n  e: "
+                             "f#g:h\r\n---\r\n- i\r\n- j\r\n",
+                             "a: &x\n- b\nc:\n  \"d\": \"e\\n\"\n  ? f\n  : g\nh:\n  text\n...\n---\ni: é\nj: *x\n"});
+}
+
 std::string wire(int number, const std::string& bytes) {
   return std::string{static_cast<char>((number * 8) + 2), static_cast<char>(bytes.size())} + bytes;
 }

@@ -9,6 +9,7 @@
 #include "api/selector.h"
 #include "expr/syntax.h"
 #include "io/files/loader.h"
+#include "io/files/yaml/reader.h"
 #include "io/kube/protobuf_reader.h"
 #include "plugins/registry.h"
 
@@ -24,6 +25,20 @@ void check(const expr::Node& node, std::size_t begin, std::size_t end, std::size
     check(operand, from, node.end, depth + 1);
     from = operand.end;
   }
+}
+
+/// Every value that the reader hands over, or else its error.
+Result<std::string> transcript(decltype(read_yaml) read, std::string_view text) {
+  ByteStream stream = ByteStream::of_text("text", text);
+  std::string values;
+  BERTH_TRY(read(stream, 1, [&](const api::Document& document, api::Document::Index root, const ListHeader& list) {
+    for (api::Document::Index value = root; value < document.end(root); ++value) {
+      values += fmt::format("{} {} {} {} [{}] [{}]\n", list.kind, document.line(value), document.end(value),
+                            std::to_underlying(document.type(value)), document.key(value), document.text(value));
+    }
+    return Result<>();
+  }));
+  return values;
 }
 
 }  // namespace
@@ -73,6 +88,21 @@ bool yaml(std::string_view text) {
   close(file);
   invariant(loaded || loaded.error().message.contains(path), "an error names the file");
   return loaded.has_value();
+}
+
+bool yaml_blocks(std::string_view text) {
+  const Result<std::string> ours = transcript(read_yaml, text);
+  const Result<std::string> theirs = transcript(read_yaml_with_libyaml_alone, text);
+  invariant(ours.has_value() == theirs.has_value(), "both accept the text, or neither");
+  if (ours) {
+    invariant(*ours == *theirs, "the values and their lines are the same");
+    return true;
+  }
+  // libyaml checks the encoding a buffer ahead, so of two faults it may report the later.
+  const auto cause = [](const Error& error) { return error.message.substr(0, error.message.find("; the file has")); };
+  invariant(cause(ours.error()) == cause(theirs.error()) || theirs.error().message.contains("UTF-8 text"),
+            "the errors are the same");
+  return false;
 }
 
 bool protobuf_list(std::string_view message) {

@@ -11,6 +11,8 @@ bool selector(std::string_view text);
 bool expression(std::string_view text);
 /// A file of manifests, through the readers and the decoders.
 bool yaml(std::string_view text);
+/// Any YAML gives the documents and the lines that libyaml alone gives, or the same error.
+bool yaml_blocks(std::string_view text);
 /// The message of a PodList, through the reader and the decoder.
 bool protobuf_list(std::string_view message);
 

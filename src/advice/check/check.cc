@@ -68,20 +68,20 @@ std::string first_few(const std::vector<std::string>& names) {
 
 class Comparison {
  public:
-  Comparison(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained)
+  Comparison(const Side& before, const Side& after, const api::Origin& fallback, const Thoroughness& thoroughness)
       : before_(before),
         after_(after),
         fallback_(fallback),
-        most_explained_(most_explained),
+        thoroughness_(thoroughness),
         placed_before_(placed_pods(before)) {}
 
-  std::vector<lint::Finding> findings() && {
+  Result<std::vector<lint::Finding>> findings() && {
     find_worse_workloads();
-    add_pending();
+    BERTH_TRY(add_pending());
     add_shortfalls();
     add_victims();
     add_displaced();
-    add_outages();
+    BERTH_TRY(add_outages());
     add_lint();
     std::ranges::stable_sort(findings_, std::greater{}, [](const lint::Finding& one) { return one.rule->level; });
     return std::move(findings_);
@@ -126,12 +126,12 @@ class Comparison {
     }
   }
 
-  void add_pending() {
+  Result<> add_pending() {
     const ClusterState& state = after_.cluster.state();
     const auto workload_of_pod = [&](PodId pod) { return workload_of(state.pod(pod).object.meta); };
     std::vector<PendingCase> cases = gather_cases(after_.plan, state);
     keep_pods(cases, [&](PodId pod) { return worse_.contains(workload_of_pod(pod)); });
-    examine_cases(after_.cluster, after_.cluster.scheduler(), after_.plan, cases, {.most = most_explained_});
+    BERTH_TRY(examine_cases(after_.cluster, after_.cluster.scheduler(), after_.plan, cases, thoroughness_));
     for (const PendingCase& one : cases) {
       const WorkloadName workload = workload_of_pod(one.pods.front());
       const auto stuck = stuck_.extract(workload);
@@ -140,7 +140,7 @@ class Comparison {
       lint::Finding& finding = add(stuck ? Harm::stuck_rollout : Harm::pending, workload,
                                    fmt::format("{} {}", stuck ? stuck.mapped() : count, one.why()));
       if (one.answer && !one.answer->fixes.empty()) {
-        finding.fix = as_sentence(one.answer->fixes.front().summary());
+        finding.fix = as_sentence(one.answer->fixes.front()["summary"].get<std::string>());
       }
       explained_.insert(workload);
     }
@@ -148,6 +148,7 @@ class Comparison {
       add(Harm::stuck_rollout, workload, message);
       explained_.insert(workload);
     }
+    return {};
   }
 
   void add_shortfalls() {
@@ -212,7 +213,7 @@ class Comparison {
     }
   }
 
-  void add_outages() {
+  Result<> add_outages() {
     std::map<WorkloadName, Weakness> earlier;
     for (Weakness& one : find_weaknesses(before_.survival)) {
       earlier[one.workload] = std::move(one);
@@ -223,7 +224,8 @@ class Comparison {
       return was != nullptr && one.fatal.size() <= was->fatal.size() && one.stranding.size() <= was->stranding.size() &&
              one.most_stranded <= was->most_stranded;
     });
-    diagnose_weaknesses(after_.cluster, after_.survival, weaknesses, most_explained_);
+    BERTH_TRY(
+        diagnose_weaknesses(after_.cluster, after_.survival, weaknesses, thoroughness_.most, thoroughness_.sharing));
     for (const Weakness& one : weaknesses) {
       const bool is_new = !placed_before_.contains(one.workload);
       const std::string harm =
@@ -232,6 +234,7 @@ class Comparison {
                                               one.most_stranded, counted(one.replicas, "pod"));
       add(is_new ? Harm::no_tolerance : Harm::lost_tolerance, one.workload, harm + " " + one.cause).fix = one.fix;
     }
+    return {};
   }
 
   /// A message may hold a count that the change alters, so findings are matched by their rule and object.
@@ -249,7 +252,7 @@ class Comparison {
   const Side& before_;
   const Side& after_;
   const api::Origin& fallback_;
-  std::size_t most_explained_;
+  const Thoroughness& thoroughness_;
   std::map<WorkloadName, std::int64_t> placed_before_;
   std::set<WorkloadName> worse_;
   std::set<WorkloadName> explained_;  ///< A finding says what their controllers wait for.
@@ -281,18 +284,21 @@ std::size_t Report::count(lint::Rule::Level level) const {
       std::ranges::count(review.findings, level, [](const lint::Finding& one) { return one.rule->level; }));
 }
 
-Report compare(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained) {
+Result<Report> compare(const Side& before, const Side& after, const api::Origin& fallback,
+                       const Thoroughness& thoroughness) {
   const scaling::Fleet& earlier = before.cluster.autoscaling().fleet();
   const scaling::Fleet& fleet = after.cluster.autoscaling().fleet();
   const auto gain = [](std::size_t from, std::size_t to) { return to - std::min(from, to); };
-  return {.review = {.findings = Comparison(before, after, fallback, most_explained).findings()},
-          .placed = gain(before.plan.pods_placed(), after.plan.pods_placed()),
-          .new_nodes = gain(earlier.launch_count(), fleet.launch_count()),
-          .pending_before = before.plan.pending.size(),
-          .has_prices = fleet.has_prices(),
-          .price_before = earlier.price().per_hour,
-          .price_after = fleet.price().per_hour,
-          .unpriced = fleet.price().unpriced};
+  auto findings = Comparison(before, after, fallback, thoroughness).findings();
+  BERTH_TRY(findings);
+  return Report{.review = {.findings = std::move(*findings)},
+                .placed = gain(before.plan.pods_placed(), after.plan.pods_placed()),
+                .new_nodes = gain(earlier.launch_count(), fleet.launch_count()),
+                .pending_before = before.plan.pending.size(),
+                .has_prices = fleet.has_prices(),
+                .price_before = earlier.price().per_hour,
+                .price_after = fleet.price().per_hour,
+                .unpriced = fleet.price().unpriced};
 }
 
 }  // namespace berth::check

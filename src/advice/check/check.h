@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "advice/explain/explain.h"
 #include "advice/lint/lint.h"
 #include "advice/plan/plan.h"
 #include "advice/survive/survive.h"
@@ -34,8 +35,9 @@ struct Report {
   [[nodiscard]] std::size_t count(lint::Rule::Level level) const;
 };
 
-/// A finding on an object that is no part of the change points at `fallback`. The first `most_explained` findings of a
-/// kind get a cause and a fix.
-Report compare(const Side& before, const Side& after, const api::Origin& fallback, std::size_t most_explained);
+/// A finding on an object that is no part of the change points at `fallback`. `thoroughness` is for each kind of
+/// finding.
+Result<Report> compare(const Side& before, const Side& after, const api::Origin& fallback,
+                       const Thoroughness& thoroughness);
 
 }  // namespace berth::check

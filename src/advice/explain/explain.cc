@@ -1,11 +1,12 @@
 #include "advice/explain/explain.h"
 
-#include "scheduler/explainer.h"
-#include "sim/kueue/queues.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
+
+#include "advice/patches/fix_commands.h"
+#include "scheduler/explainer.h"
+#include "sim/kueue/queues.h"
 
 namespace berth {
 namespace {
@@ -33,6 +34,8 @@ std::string cause_of_taints(const PodExplanation& answer, const std::string& oth
   return otherwise;
 }
 
+bool needs_a_fix(const PodExplanation& answer) { return !answer.explanation.decision.node && answer.bound_to.empty(); }
+
 /// `unbound` is in queue order.
 FixSubjects cast_around(const SimulatedCluster& simulated, PodId pod, const std::vector<PodId>& unbound) {
   const ClusterState& cluster = simulated.state();
@@ -51,6 +54,36 @@ FixSubjects cast_around(const SimulatedCluster& simulated, PodId pod, const std:
   return cast;
 }
 
+/// To each case that has an answer.
+Result<> add_fixes(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
+                   const Thoroughness& thoroughness) {
+  using nlohmann::ordered_json;
+  std::vector<PodId> unbound;
+  std::ranges::transform(plan.placed, std::back_inserter(unbound), &Placement::pod);
+  std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
+  std::ranges::sort(unbound, {}, [&](PodId pod) { return scheduler.rank(pod); });
+  std::set<std::string> displaced;
+  std::ranges::transform(plan.scenario_result.displaced, std::inserter(displaced, displaced.end()),
+                         &ScenarioResult::Displaced::pod);
+  std::vector<PodExplanation*> answers;
+  for (PendingCase& one : cases) {
+    one.answer ? answers.push_back(&*one.answer) : void();
+  }
+
+  const auto search = [&](std::size_t position) {
+    FixSubjects cast = cast_around(simulated, answers[position]->pod, unbound);
+    cast.closed_nodes = plan.scenario_result.drained_nodes;
+    cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
+        cast.family, [&](PodId pod) { return displaced.contains(simulated.state().pod(pod).object.meta.key()); }));
+    cast.is_what_if = plan.scenario_result.was_asked || cast.displaced > 0;
+    return advise(simulated, scheduler, cast, *answers[position], thoroughness.kubectl_flags)
+        .dump(-1, ' ', false, ordered_json::error_handler_t::replace);
+  };
+  return run_trials(
+      simulated.state(), answers.size(), thoroughness.sharing, search,
+      [&](std::size_t position, std::string_view fixes) { answers[position]->fixes = ordered_json::parse(fixes); });
+}
+
 }  // namespace
 
 std::vector<const NodeVerdict*> PodExplanation::ranking() const {
@@ -66,18 +99,17 @@ std::vector<const NodeVerdict*> PodExplanation::ranking() const {
   return ranked;
 }
 
-PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
-                           bool with_fixes) {
+PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod) {
   ClusterState& cluster = simulated.state();
   const Transaction undone(cluster.journal());
-  api::Pod unbound = cluster.pod(cast.pod).object;
-  PodExplanation answer{.pod = cast.pod, .bound_to = std::exchange(unbound.node_name, "")};
-  const std::optional<NodeId> planned = cluster.pod(cast.pod).node;
+  api::Pod unbound = cluster.pod(pod).object;
+  PodExplanation answer{.pod = pod, .bound_to = std::exchange(unbound.node_name, "")};
+  const std::optional<NodeId> planned = cluster.pod(pod).node;
   answer.new_node = planned ? simulated.autoscaling().new_node(*planned) : std::nullopt;
-  cluster.update_pod(cast.pod, std::move(unbound));
-  cluster.unplace(cast.pod);
-  answer.explanation = Explainer(scheduler).explain(cast.pod);
-  if (std::string admission = simulated.queues().admission_of(cast.pod); !admission.empty()) {
+  cluster.update_pod(pod, std::move(unbound));
+  cluster.unplace(pod);
+  answer.explanation = Explainer(scheduler).explain(pod);
+  if (std::string admission = simulated.queues().admission_of(pod); !admission.empty()) {
     answer.explanation.notes.push_back(std::move(admission));
   }
   if (answer.new_node && answer.explanation.decision.node) {
@@ -87,23 +119,35 @@ PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, co
     answer.groups = group_nodes(answer.explanation, cluster);
   }
   if (!answer.explanation.decision.node && answer.explanation.was_tried) {
-    answer.diagnosis = diagnose(cluster, scheduler, cast.pod, answer.explanation);
+    answer.diagnosis = diagnose(cluster, scheduler, pod, answer.explanation);
   }
   if (!answer.explanation.decision.node) {
-    answer.cause = find_plain_cause(cluster, cast.pod, answer.explanation, answer.diagnosis);
+    answer.cause = find_plain_cause(cluster, pod, answer.explanation, answer.diagnosis);
   }
-  if (!answer.explanation.decision.node && answer.bound_to.empty() && with_fixes) {
-    if (asks_for_gpus(cluster, *cluster.pod(cast.pod).shape)) {
-      answer.gpus = take_gpu_stock(cluster, std::array{cast.pod});
+  if (needs_a_fix(answer)) {
+    if (asks_for_gpus(cluster, *cluster.pod(pod).shape)) {
+      answer.gpus = take_gpu_stock(cluster, std::array{pod});
     }
-    answer.unprovided = simulated.autoscaling().why_unprovided(cast.pod);
-    answer.fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
+    answer.unprovided = simulated.autoscaling().why_unprovided(pod);
   }
   return answer;
 }
 
-PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod) {
-  PodExplanation answer = examine_pod(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}});
+nlohmann::ordered_json advise(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
+                              const PodExplanation& answer, const std::vector<std::string>& kubectl_flags) {
+  std::vector<Fix> fixes;
+  if (needs_a_fix(answer)) {
+    const Transaction undone(simulated.state().journal());
+    simulated.state().unplace(cast.pod);
+    fixes = find_fixes(simulated, scheduler, cast, answer.explanation);
+  }
+  return patches::describe_fixes(simulated, cast.pod, fixes, kubectl_flags);
+}
+
+PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod,
+                           const std::vector<std::string>& kubectl_flags) {
+  PodExplanation answer = examine_pod(simulated, scheduler, pod);
+  answer.fixes = advise(simulated, scheduler, {.pod = pod, .family = {pod}, .cohort = {pod}}, answer, kubectl_flags);
   const Transaction undone(simulated.state().journal());
   if (!simulated.state().pod(pod).node && answer.explanation.decision.node) {
     scheduler.place_alone(pod);
@@ -137,17 +181,8 @@ void keep_pods(std::vector<PendingCase>& cases, const std::function<bool(PodId)>
   std::erase_if(cases, [](const PendingCase& one) { return one.pods.empty(); });
 }
 
-void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
-                   Thoroughness thoroughness) {
-  std::vector<PodId> unbound;
-  std::ranges::transform(plan.placed, std::back_inserter(unbound), &Placement::pod);
-  std::ranges::transform(plan.pending, std::back_inserter(unbound), &Pending::pod);
-  std::ranges::sort(unbound, {}, [&](PodId pod) { return scheduler.rank(pod); });
-
-  std::set<std::string> displaced;
-  std::ranges::transform(plan.scenario_result.displaced, std::inserter(displaced, displaced.end()),
-                         &ScenarioResult::Displaced::pod);
-
+Result<> examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan,
+                       std::vector<PendingCase>& cases, const Thoroughness& thoroughness) {
   std::map<std::string, std::size_t> first_with;
   for (std::size_t position = 0; position < cases.size(); ++position) {
     PendingCase& one = cases[position];
@@ -155,17 +190,14 @@ void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan
     const std::string cause = fits_alone ? "" : nearest_cause(Explainer(scheduler).obstacles(one.pods.front()));
     one.cause = cause.empty() ? one.message : cause;
     if (position < thoroughness.most) {
-      FixSubjects cast = cast_around(simulated, one.pods.front(), unbound);
-      cast.closed_nodes = plan.scenario_result.drained_nodes;
-      cast.displaced = static_cast<std::size_t>(std::ranges::count_if(
-          cast.family, [&](PodId pod) { return displaced.contains(simulated.state().pod(pod).object.meta.key()); }));
-      cast.is_what_if = plan.scenario_result.was_asked || cast.displaced > 0;
-      one.answer = examine_pod(simulated, scheduler, cast, thoroughness.with_fixes);
+      one.answer = examine_pod(simulated, scheduler, one.pods.front());
       one.cause = one.answer->cause.blames_taints ? cause_of_taints(*one.answer, one.cause) : one.cause;
     }
     first_with.try_emplace(one.cause, position);
   }
+  BERTH_TRY(thoroughness.with_fixes ? add_fixes(simulated, scheduler, plan, cases, thoroughness) : Result<>());
   std::ranges::stable_sort(cases, {}, [&](const PendingCase& one) { return first_with[one.cause]; });
+  return {};
 }
 
 }  // namespace berth

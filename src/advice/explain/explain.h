@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "advice/fixes/fixes.h"
 #include "advice/gpus/inventory.h"
 #include "advice/plan/plan.h"
+#include "advice/shared_work.h"
 #include "scheduler/explanation.h"
 #include "sim/autoscalers/node_autoscaling.h"
 
@@ -29,18 +31,22 @@ struct PodExplanation {
   std::vector<GpuStock> gpus;  ///< If it asks for any.
   Diagnosis diagnosis;
   PlainCause cause;
-  std::vector<Fix> fixes;
+  nlohmann::ordered_json fixes = nlohmann::ordered_json::array();  ///< As patches::describe_fixes() gives them.
 
   /// The feasible nodes, the chosen one first and the rest by their totals.
   [[nodiscard]] std::vector<const NodeVerdict*> ranking() const;
 };
 
 /// Judges one pod against the cluster as it stands, and leaves the cluster as it was.
-PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod);
+PodExplanation explain_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod,
+                           const std::vector<std::string>& kubectl_flags);
 
-/// The same, with fixes that are tried on all of `cast`, and without asking whether the pod would start.
-PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
-                           bool with_fixes = true);
+/// The same without the fixes, and without asking whether the pod would start.
+PodExplanation examine_pod(SimulatedCluster& simulated, Scheduler& scheduler, PodId pod);
+
+/// The fixes to go with that answer, which are tried on all of `cast`.
+nlohmann::ordered_json advise(SimulatedCluster& simulated, Scheduler& scheduler, const FixSubjects& cast,
+                              const PodExplanation& answer, const std::vector<std::string>& kubectl_flags);
 
 /// The pods that a plan left Pending for one and the same reason: those of a workload, or bare pods of one spec.
 struct PendingCase {
@@ -64,11 +70,13 @@ void keep_pods(std::vector<PendingCase>& cases, const std::function<bool(PodId)>
 struct Thoroughness {
   std::size_t most = 0;  ///< Of the cases that get an answer.
   bool with_fixes = true;
+  std::vector<std::string> kubectl_flags;
+  Sharing sharing;
 };
 
 /// Fills in every case's cause, and the answers for the first few. Then puts those of one cause together.
 /// A fix is tried by scheduling again what the plan scheduled.
-void examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan, std::vector<PendingCase>& cases,
-                   Thoroughness thoroughness);
+Result<> examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const Plan& plan,
+                       std::vector<PendingCase>& cases, const Thoroughness& thoroughness);
 
 }  // namespace berth

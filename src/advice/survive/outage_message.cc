@@ -10,10 +10,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Owner, kind, kind_name, name, part)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkloadName, namespace_name, owner)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AffectedWorkload, workload, replicas, loses_every_replica, not_rescheduled, message)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outage, name, nodes, displaced, preempted, new_nodes, waiting, affected_workloads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(OutageMessage, position, outage, assumptions)
 
-std::string OutageMessage::to_string() const { return text_of(*this); }
+std::string to_message(const Outage& outage) { return text_of(outage); }
 
-OutageMessage OutageMessage::parse(std::string_view text) { return Json::parse(text).get<OutageMessage>(); }
+Outage outage_from(std::string_view message) { return Json::parse(message).get<Outage>(); }
 
 }  // namespace berth

@@ -7,7 +7,6 @@
 #include <unordered_map>
 
 #include "advice/survive/outage_message.h"
-#include "base/process_copies.h"
 #include "base/text.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
@@ -235,29 +234,6 @@ void play_outage(SimulatedCluster& simulated, const Baseline& baseline, const st
   played();
 }
 
-/// The parts are the same on any machine, since what one outage leaves in a counter can settle a tie in the next.
-Result<> play_in_copies(SimulatedCluster& simulated, const Baseline& baseline, Survival& survival,
-                        const OutageOptions& options) {
-  std::vector<Outage>& outages = survival.outages;
-  const std::size_t parts = std::min<std::size_t>(4, outages.size());
-  const auto work = [&](std::size_t part, const SendMessage& send) {
-    options.assumptions->clear();
-    for (std::size_t position = outages.size() * part / parts; position < outages.size() * (part + 1) / parts;
-         ++position) {
-      play_outage(simulated, baseline, survival.key, outages[position], [&] {
-        send(OutageMessage{position, outages[position], std::exchange(*options.assumptions, {})}.to_string());
-      });
-    }
-  };
-  std::size_t done = 0;
-  return work_in_copies(parts, work, [&](std::string_view text) {
-    OutageMessage message = OutageMessage::parse(text);
-    outages.at(message.position) = std::move(message.outage);
-    options.assumptions->merge(message.assumptions);
-    options.progress ? options.progress(++done, outages.size()) : void();
-  });
-}
-
 }  // namespace
 
 std::size_t Survival::survived() const {
@@ -281,8 +257,7 @@ std::string outage_key(const ClusterState& cluster, const std::string& by) {
   return by == "node" ? "" : by;
 }
 
-Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options) {
-  constexpr std::size_t pods_worth_sharing = 10'000;
+Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const Sharing& sharing) {
   ClusterState& cluster = simulated.state();
   Survival survival{.key = key};
   std::map<std::string, std::vector<NodeId>> domains;
@@ -302,13 +277,18 @@ Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key
   for (auto& [name, nodes] : domains) {
     survival.outages.push_back({.name = name, .nodes = std::move(nodes)});
   }
-  if (options.assumptions != nullptr && cluster.pod_count() >= pods_worth_sharing) {
-    BERTH_TRY(play_in_copies(simulated, baseline, survival, options));
+  if (sharing.pays(cluster, domains.size())) {
+    const auto play = [&](std::size_t position) {
+      play_outage(simulated, baseline, key, survival.outages[position], [] {});
+      return to_message(survival.outages[position]);
+    };
+    BERTH_TRY(run_trials(cluster, domains.size(), sharing, play, [&](std::size_t position, std::string_view message) {
+      survival.outages.at(position) = outage_from(message);
+    }));
     return survival;
   }
   for (std::size_t done = 0; Outage & outage : survival.outages) {
-    play_outage(simulated, baseline, key, outage,
-                [&] { options.progress ? options.progress(++done, domains.size()) : void(); });
+    play_outage(simulated, baseline, key, outage, [&] { sharing.progress(++done, domains.size()); });
   }
   return survival;
 }

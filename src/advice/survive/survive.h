@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/shared_work.h"
 #include "sim/simulated_cluster.h"
 
 namespace berth {
@@ -36,18 +37,11 @@ struct Survival {
   [[nodiscard]] std::size_t survived() const;
 };
 
-struct OutageOptions {
-  /// Unless the work is shared, it sees the cluster as each outage has left it.
-  std::function<void(std::size_t done, std::size_t total)> progress;
-  /// If given, copies of the process share the outages of a large cluster. It is the set to which the cluster reports
-  /// its assumptions, so that theirs get there too.
-  std::set<std::string>* assumptions = nullptr;
-};
-
 /// Loses each node in turn or, given a label's key, each of its domains, and reschedules what ran there.
 /// A lost node stays in the cluster, tainted as unreachable, as a failed one does: hard spread still counts its
-/// domain. No new node can have the value that is lost. The cluster is left as it was.
-Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const OutageOptions& options = {});
+/// domain. No new node can have the value that is lost. The cluster is left as it was. Unless the work is
+/// shared, its progress is told while the cluster is as each outage has left it.
+Result<Survival> try_outages(SimulatedCluster& simulated, const std::string& key, const Sharing& sharing = {});
 
 /// Plays one of its outages again. `played` sees the cluster as that leaves it. Lost nodes that hold up a
 /// StatefulSet's pod are deleted only with `deletes_nodes`.

@@ -7,6 +7,7 @@
 
 #include "advice/explain/explain.h"
 #include "advice/subject.h"
+#include "base/json_text.h"
 
 namespace berth {
 namespace {
@@ -38,13 +39,15 @@ void diagnose_stranded(SimulatedCluster& simulated, const Outage& outage, std::v
       cast.closed_nodes.push_back(cluster.nodes().name(node));
     }
   }
-  const PodExplanation answer = examine_pod(simulated, simulated.scheduler(), cast);
+  const PodExplanation answer = examine_pod(simulated, simulated.scheduler(), cast.pod);
   if (answer.explanation.decision.node) {
     return;
   }
   weakness.cause = answer.cause.sentence;
-  if (const auto fix = std::ranges::find_if_not(answer.fixes, &Fix::is_harmful); fix != answer.fixes.end()) {
-    weakness.fix = as_sentence(fix->summary());
+  const auto fixes = advise(simulated, simulated.scheduler(), cast, answer, {});
+  if (const auto fix = std::ranges::find_if(fixes, [](const auto& one) { return one["harmful"] == false; });
+      fix != fixes.end()) {
+    weakness.fix = as_sentence((*fix)["summary"].get<std::string>());
   } else if (std::ranges::count(answer.diagnosis.conflict, PodConstraint::Kind::volume, &PodConstraint::kind) > 0) {
     weakness.fix =
         "The volume cannot follow the pod. Keep the data on other replicas, or on storage that all nodes reach.";
@@ -84,8 +87,8 @@ std::vector<Weakness> find_weaknesses(const Survival& survival) {
   return all;
 }
 
-void diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
-                         std::size_t most) {
+Result<> diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
+                             std::size_t most, const Sharing& sharing) {
   // A StatefulSet's pod is judged once its node is deleted, and any other before that.
   std::map<std::pair<std::string, bool>, std::vector<std::pair<Weakness*, std::vector<PodId>>>> by_outage;
   for (Weakness& weakness : std::span(weaknesses).first(std::min(most, weaknesses.size()))) {
@@ -96,14 +99,26 @@ void diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, 
       by_outage[{weakness.stranding.front(), is_stateful}].emplace_back(&weakness, std::move(placed));
     }
   }
-  for (const auto& entry : by_outage) {
-    const Outage& outage = *std::ranges::find(survival.outages, entry.first.first, &Outage::name);
-    replay_outage(simulated, survival.key, outage, entry.first.second, [&] {
-      for (const auto& [weakness, pods] : entry.second) {
+  const std::vector replays(by_outage.begin(), by_outage.end());
+  const auto diagnose = [&](std::size_t position) {
+    const auto& [name, is_stateful] = replays[position].first;
+    const Outage& outage = *std::ranges::find(survival.outages, name, &Outage::name);
+    Json findings;
+    replay_outage(simulated, survival.key, outage, is_stateful, [&] {
+      for (const auto& [weakness, pods] : replays[position].second) {
         diagnose_stranded(simulated, outage, pods, *weakness);
+        findings.push_back(Json::array({weakness->cause, weakness->fix}));
       }
     });
-  }
+    return text_of(findings);
+  };
+  return run_trials(
+      simulated.state(), replays.size(), sharing, diagnose, [&](std::size_t position, std::string_view text) {
+        const Json findings = Json::parse(text);
+        for (auto finding = findings.begin(); const auto& [weakness, pods] : replays[position].second) {
+          std::tie(weakness->cause, weakness->fix) = (finding++)->get<std::pair<std::string, std::string>>();
+        }
+      });
 }
 
 }  // namespace berth

@@ -26,7 +26,7 @@ struct Weakness {
 std::vector<Weakness> find_weaknesses(const Survival& survival);
 
 /// Plays the outages of the first `most` again, for a plain cause and a fix that has been tried.
-void diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
-                         std::size_t most);
+Result<> diagnose_weaknesses(SimulatedCluster& simulated, const Survival& survival, std::vector<Weakness>& weaknesses,
+                             std::size_t most, const Sharing& sharing);
 
 }  // namespace berth

@@ -115,8 +115,12 @@ Result<Outcome> run_check(const OfflineOptions& options, const CheckOptions& cho
   std::erase_if(after->lint.findings, [&](const lint::Finding& one) { return baseline.is_cluster_file(one.file); });
 
   const std::size_t most_explained = std::max(command_input.most_explained(), report::most_findings_of_check);
-  const check::Report result =
-      with_progress("trying fixes", [&] { return check::compare(*before, *after, fallback, most_explained); });
+  const Result<check::Report> compared = [&] {
+    ProgressBar bar("searches for fixes");
+    return check::compare(*before, *after, fallback, {.most = most_explained, .sharing = with.workspace->sharing(bar)});
+  }();
+  BERTH_TRY(compared);
+  const check::Report& result = *compared;
   command_input.timings.end_stage("check");
   if (command_input.wants_json()) {
     report::write_json(command_input.page(), result);

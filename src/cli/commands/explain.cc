@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <iostream>
-
 #include <nlohmann/json.hpp>
+
 #include "advice/subject.h"
 #include "base/text.h"
 #include "cli/questions.h"
@@ -34,7 +34,8 @@ Outcome explain_one(Workspace& workspace, PodId pod) {
     return command_input.conclude(true);
   }
   const api::Timeline timeline = timeline_of(command_input.options, workspace.cluster().state().pod(pod).object);
-  const PodExplanation answer = explain_pod(workspace.cluster(), workspace.scheduler(), pod);
+  const PodExplanation answer =
+      explain_pod(workspace.cluster(), workspace.scheduler(), pod, workspace.scene().kubectl_flags);
   command_input.timings.end_stage("explain");
   if (command_input.wants_json()) {
     report::write_json(command_input.page(), answer, workspace.scene(), timeline);
@@ -150,9 +151,7 @@ Result<Outcome> explain_planned(Workspace& workspace, const std::string& name) {
       return explain_placed(workspace, workload, pods);
     }
   }
-  with_progress("trying fixes", [&] {
-    examine_cases(workspace.cluster(), workspace.scheduler(), whole, cases, {.most = command_input.most_explained()});
-  });
+  BERTH_TRY(workspace.examine(whole, cases));
   command_input.timings.end_stage("explain");
   if (!command_input.wants_json()) {
     report::write_table(command_input.page(), cases, plan, !name.empty(), workspace.scene());

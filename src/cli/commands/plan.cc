@@ -48,11 +48,11 @@ Result<Outcome> compare(const OfflineOptions& options) {
 }
 
 /// A page has room for the causes and the fixes too, and they come first.
-void draw_plan(Workspace& workspace, const Plan& plan, const sizing::Sizing& sizes) {
+Result<> draw_plan(Workspace& workspace, const Plan& plan, const sizing::Sizing& sizes) {
   CommandInput& command_input = workspace.command_input();
   const ClusterState& cluster = workspace.cluster().state();
   std::vector<PendingCase> cases = gather_cases(plan, cluster);
-  examine_cases(workspace.cluster(), workspace.scheduler(), plan, cases, {.most = command_input.most_explained()});
+  BERTH_TRY(workspace.examine(plan, cases));
   const report::Page page = command_input.page();
   if (!cases.empty()) {
     report::write_overview(page, cases, workspace.scene());
@@ -61,6 +61,7 @@ void draw_plan(Workspace& workspace, const Plan& plan, const sizing::Sizing& siz
   report::write_table(page, plan, cluster, workspace.scheduler());
   report::write_table(page, sizes);
   report::draw_map(page, workspace.cluster(), report::by_verdicts(cases, cluster, false));
+  return {};
 }
 
 }  // namespace
@@ -77,7 +78,7 @@ Result<Outcome> answer_plan(Workspace& workspace) {
   if (command_input.wants_json()) {
     report::write_json(command_input.page(), result, cluster, &sizes);
   } else if (command_input.page().is_web) {
-    draw_plan(workspace, result, sizes);
+    BERTH_TRY(draw_plan(workspace, result, sizes));
   } else {
     report::write_table(command_input.page(), result, cluster, workspace.scheduler());
     report::write_table(command_input.page(), sizes);

@@ -14,8 +14,8 @@ Result<report::Topic> judge_zones(Workspace& workspace) {
     weaknesses = find_weaknesses(*survival);
     std::erase_if(weaknesses,
                   [&](const Weakness& one) { return !workspace.is_asked_about(one.workload.namespace_name); });
-    diagnose_weaknesses(workspace.cluster(), *survival, weaknesses,
-                        workspace.command_input().options.all ? SIZE_MAX : report::most_topic_items);
+    BERTH_TRY(diagnose(workspace, *survival, weaknesses,
+                       workspace.command_input().options.all ? SIZE_MAX : report::most_topic_items));
   }
   return report::zone_topic(weaknesses, zones, workspace.scene());
 }
@@ -40,8 +40,9 @@ Result<Outcome> answer_status(Workspace& workspace) {
   Plan plan = workspace.plan();
   workspace.narrow(plan);
   std::vector<PendingCase> cases = gather_cases(plan, cluster.state());
-  examine_cases(cluster, workspace.scheduler(), plan, cases,
-                {.most = command_input.options.all ? SIZE_MAX : report::most_topic_items, .with_fixes = false});
+  BERTH_TRY(
+      examine_cases(cluster, workspace.scheduler(), plan, cases,
+                    {.most = command_input.options.all ? SIZE_MAX : report::most_topic_items, .with_fixes = false}));
   report::Topic pending = report::pending_topic(cases, plan, workspace.scene());
   report::draw_map(command_input.page(), cluster);
   const Result<report::Topic> zones = judge_zones(workspace);

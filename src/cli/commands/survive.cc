@@ -6,7 +6,6 @@
 namespace berth::cli {
 
 Result<Survival> play_outages(Workspace& workspace, const std::string& by) {
-  CommandInput& command_input = workspace.command_input();
   const ClusterState& cluster = workspace.cluster().state();
   for (const PodId pod : cluster.all_pods()) {
     if (eviction_outcome_of(cluster.pod(pod).object.meta) == EvictionOutcome::replaced) {
@@ -14,10 +13,12 @@ Result<Survival> play_outages(Workspace& workspace, const std::string& by) {
     }
   }
   ProgressBar bar("outages");
-  // The threads of a server may hold locks, so its process is not copied.
-  return try_outages(workspace.cluster(), outage_key(cluster, by),
-                     {.progress = [&](std::size_t done, std::size_t total) { bar.show(done, total); },
-                      .assumptions = command_input.served != nullptr ? nullptr : &command_input.input.assumptions});
+  return try_outages(workspace.cluster(), outage_key(cluster, by), workspace.sharing(bar));
+}
+
+Result<> diagnose(Workspace& workspace, const Survival& survival, std::vector<Weakness>& weaknesses, std::size_t most) {
+  ProgressBar bar("searches for fixes");
+  return diagnose_weaknesses(workspace.cluster(), survival, weaknesses, most, workspace.sharing(bar));
 }
 
 Result<Outcome> answer_survive(Workspace& workspace, const std::string& by) {
@@ -29,10 +30,8 @@ Result<Outcome> answer_survive(Workspace& workspace, const std::string& by) {
   const Result<Survival> survival = play_outages(workspace, by);
   BERTH_TRY(survival);
   std::vector<Weakness> weaknesses = find_weaknesses(*survival);
-  with_progress("trying fixes", [&] {
-    diagnose_weaknesses(workspace.cluster(), *survival, weaknesses,
-                        report::weaknesses_shown(command_input.page(), weaknesses.size()));
-  });
+  BERTH_TRY(
+      diagnose(workspace, *survival, weaknesses, report::weaknesses_shown(command_input.page(), weaknesses.size())));
   command_input.timings.end_stage("survive");
   if (command_input.wants_json()) {
     report::write_json(command_input.page(), *survival, weaknesses, workspace.cluster().state());

@@ -4,7 +4,7 @@
 #include "io/files/json_reader.h"
 #include "io/files/not_manifests.h"
 #include "io/files/read_ahead.h"
-#include "io/files/yaml_reader.h"
+#include "io/files/yaml/reader.h"
 
 namespace berth {
 

@@ -72,7 +72,7 @@ void add_answer(const PodExplanation& answer, const ReportContext& scene, bool w
   } else {
     report["message"] = decision.message;
     report["why"] = answer.cause.sentence;
-    report["fixes"] = describe_fixes(answer, scene);
+    report["fixes"] = answer.fixes;
   }
   if (answer.new_node) {
     report["newNode"] = report::describe(*answer.new_node);

@@ -22,9 +22,7 @@ struct ReportContext {
   [[nodiscard]] std::string berth(const std::vector<std::string>& arguments) const;
 };
 
-/// Each fix with the shell command that makes it.
-Json describe_fixes(const PodExplanation& answer, const ReportContext& scene);
-/// A sentence on the first of them, or on there being none.
+/// A sentence on the first fix, or on there being none.
 std::string best_fix(const PodExplanation& answer, const ReportContext& scene);
 void write_fixes(const Page& page, const PodExplanation& answer, const ReportContext& scene);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,12 +8,13 @@
 
 namespace berth {
 
-struct PlainScalar {
+struct TypedScalar {
   api::Document::Type type;
   std::string text;  ///< As JSON would spell it.
 };
 
 /// What an unquoted scalar means to kubectl, which reads YAML 1.1: `yes` and `off` are booleans, and 010 is eight.
-PlainScalar resolve_plain_scalar(std::string_view text);
+/// Nothing for a string.
+std::optional<TypedScalar> resolve_plain_scalar(std::string_view text);
 
 }  // namespace berth

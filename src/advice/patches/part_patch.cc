@@ -1,9 +1,9 @@
-#include "report/explain/part_patch.h"
+#include "advice/patches/part_patch.h"
 
 #include <nlohmann/json.hpp>
 #include <set>
 
-namespace berth::report {
+namespace berth::patches {
 
 std::optional<Json> patch_for_part(const api::Part& part, const Json& patch) {
   Json operations = Json::array();
@@ -30,4 +30,4 @@ std::optional<Json> patch_for_part(const api::Part& part, const Json& patch) {
   return operations;
 }
 
-}  // namespace berth::report
+}  // namespace berth::patches

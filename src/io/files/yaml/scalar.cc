@@ -1,4 +1,4 @@
-#include "io/files/yaml_scalar.h"
+#include "io/files/yaml/scalar.h"
 
 #include <algorithm>
 #include <array>
@@ -38,7 +38,7 @@ bool is_unsigned_float(std::string_view digits) {
 }
 
 std::optional<std::string> number(std::string_view text) {
-  if (text.find_first_of("+-.0123456789") != 0) {
+  if (!std::string_view("+-.0123456789").contains(text[0])) {
     return std::nullopt;
   }
   std::string digits(text.substr(text[0] == '+' || text[0] == '-' ? 1 : 0));
@@ -52,20 +52,20 @@ std::optional<std::string> number(std::string_view text) {
 
 }  // namespace
 
-PlainScalar resolve_plain_scalar(std::string_view text) {
-  const auto among = [&](const auto& words) {
-    return text.size() <= 5 && std::ranges::find(words, text) != words.end();
-  };
-  if (among(nulls)) {
-    return {.type = Type::null};
+std::optional<TypedScalar> resolve_plain_scalar(std::string_view text) {
+  constexpr std::size_t longest_word = 5;
+  if (text.empty() || (text.size() <= longest_word && std::string_view("~nNyYtToOfF").contains(text[0]))) {
+    if (std::ranges::count(nulls, text) > 0) {
+      return TypedScalar{.type = Type::null};
+    }
+    if (const bool is_true = std::ranges::count(truths, text) > 0;
+        is_true || std::ranges::count(falsehoods, text) > 0) {
+      return TypedScalar{.type = Type::boolean, .text = is_true ? "true" : "false"};
+    }
+    return std::nullopt;
   }
-  if (among(truths) || among(falsehoods)) {
-    return {.type = Type::boolean, .text = among(truths) ? "true" : "false"};
-  }
-  if (auto spelling = number(text)) {
-    return {.type = Type::number, .text = std::move(*spelling)};
-  }
-  return {.type = Type::string, .text = std::string(text)};
+  std::optional<std::string> spelling = number(text);
+  return spelling ? std::optional(TypedScalar{.type = Type::number, .text = std::move(*spelling)}) : std::nullopt;
 }
 
 }  // namespace berth

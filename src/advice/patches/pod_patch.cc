@@ -1,4 +1,4 @@
-#include "report/explain/pod_patch.h"
+#include "advice/patches/pod_patch.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 #include "api/pod_json.h"
 #include "api/resources.h"
 
-namespace berth::report {
+namespace berth::patches {
 namespace {
 
 using Path = Json::json_pointer;
@@ -258,4 +258,4 @@ class Patcher {
 
 Json patch_for(const SpecChange& change, const std::string& root) { return Patcher(change, root).patch(); }
 
-}  // namespace berth::report
+}  // namespace berth::patches

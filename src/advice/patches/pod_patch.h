@@ -2,10 +2,10 @@
 
 #include <string>
 
+#include "advice/patches/json.h"
 #include "api/pod.h"
-#include "report/json.h"
 
-namespace berth::report {
+namespace berth::patches {
 
 struct SpecChange {
   const api::PodSpec& written;  ///< As the object that is patched has it.
@@ -18,4 +18,4 @@ struct SpecChange {
 /// The RFC 6902 operations that make a change of the kinds that fixes make. `root` is the path of the pod's spec.
 Json patch_for(const SpecChange& change, const std::string& root);
 
-}  // namespace berth::report
+}  // namespace berth::patches

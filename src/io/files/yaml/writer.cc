@@ -1,11 +1,11 @@
-#include "io/files/yaml_writer.h"
+#include "io/files/yaml/writer.h"
 
 #include <yaml.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "io/files/yaml_scalar.h"
+#include "io/files/yaml/scalar.h"
 
 namespace berth {
 namespace {
@@ -15,7 +15,7 @@ yaml_scalar_style_t style_for(const std::string& text) {
   if (text.contains('\n')) {
     return YAML_LITERAL_SCALAR_STYLE;
   }
-  const bool is_word = resolve_plain_scalar(text).type == api::Document::Type::string && text != "<<" && text != "=" &&
+  const bool is_word = !resolve_plain_scalar(text) && text != "<<" && text != "=" &&
                        text.find_first_not_of("0123456789:+-._ TZ") != std::string::npos;
   return is_word ? YAML_ANY_SCALAR_STYLE : YAML_DOUBLE_QUOTED_SCALAR_STYLE;
 }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace berth {
+
+/// A command line, with each word quoted as a shell needs it.
+std::string shell_command(const std::vector<std::string>& words);
+/// `flags` lead kubectl to a cluster.
+std::string kubectl_command(std::vector<std::string> flags, const std::vector<std::string>& arguments);
+
+}  // namespace berth
