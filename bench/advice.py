@@ -1,6 +1,7 @@
 """Times the questions on a snapshot of a large cluster, against the time that reading it takes in the same run."""
 
 import json
+import os
 import re
 import statistics
 import subprocess
@@ -8,10 +9,12 @@ import time
 from pathlib import Path
 
 import shapes
+import yaml
 from contenders import BERTH
 from control_plane import ROOT, Object
 from offline import write_list
 
+PARSE_ONLY = ROOT / "build/parse_only"
 QUESTIONS = [
     ["explain", "stuck"],
     ["explain"],
@@ -66,9 +69,34 @@ def run(folder: Path, node_count: int) -> None:
     print(
         f"\nA snapshot of {node_count} nodes and {30 * node_count} pods, {path.stat().st_size >> 20} MiB; median of 3"
     )
-    parsing = statistics.median(float(subprocess.check_output([ROOT / "build/parse_only", path])) for _ in range(3))
+    parsing = statistics.median(float(subprocess.check_output([PARSE_ONLY, path])) for _ in range(3))
     print(f"simdjson alone parses it in {parsing:.3f} s")
     print(f"{'question':<24}{'reading':>10}{'in all':>10}{'ratio':>8}", flush=True)
     for question in QUESTIONS:
         reading, whole = sorted((measure(question, path) for _ in range(3)), key=lambda times: times[1] / times[0])[1]
         print(f"{' '.join(question):<24}{reading:>8.2f} s{whole:>8.2f} s{whole / reading:>8.1f}", flush=True)
+    run_yaml(path)
+    run_fixes(path)
+
+
+def run_yaml(path: Path) -> None:
+    """Against libyaml, which here only parses."""
+    as_yaml = path.with_suffix(".yaml")
+    as_yaml.write_text(yaml.dump(json.loads(path.read_text()), Dumper=yaml.CSafeDumper))
+    parsing = statistics.median(float(subprocess.check_output([PARSE_ONLY, as_yaml])) for _ in range(3))
+    reading = statistics.median(measure(["explain", "stuck"], as_yaml)[0] for _ in range(3))
+    size = as_yaml.stat().st_size >> 20
+    print(f"As YAML, {size} MiB: berth reads it in {reading:.2f} s, and libyaml alone parses it in {parsing:.2f} s")
+
+
+def run_fixes(path: Path) -> None:
+    """Twenty workloads, each Pending for two reasons."""
+    more = path.with_name("stuck.json")
+    rules = [shapes.anti_affinity(i) | {"nodeSelector": {"pool": "pool-0"}} for i in range(20)]
+    write_list(more, [shapes.pod(f"stuck-{i}", {"app": f"app-{i}"}, 40_000, 64, spec) for i, spec in enumerate(rules)])
+    cores = sorted(os.sched_getaffinity(0))
+    for allowed in (cores[:1], cores):
+        command = ["taskset", "-c", ",".join(map(str, allowed)), str(BERTH), "explain", "--all", "--timings"]
+        runs = (subprocess.run([*command, "-f", path, "-f", more], capture_output=True, text=True) for _ in range(3))
+        seconds = statistics.median(float(re.findall(r"explain +([\d.]+) ms", one.stderr)[0]) / 1000 for one in runs)
+        print(f"Causes and fixes for 21 workloads, on {len(allowed)} of {len(cores)} cores: {seconds:.2f} s")

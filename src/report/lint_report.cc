@@ -51,7 +51,7 @@ std::vector<Cell> cells_of(const lint::Finding& finding) {
            .tone = is_error(*finding.rule) ? Tone::bad : Tone::warning,
            .note = fmt::format("[{}]", finding.rule->id)},
           {.text = finding.object, .note = fmt::format("{}:{}", finding.file, finding.line)},
-          {.text = finding.message, .note = finding.fix.empty() ? "" : "Fix: " + finding.fix}};
+          {.text = as_sentence(finding.message), .note = finding.fix.empty() ? "" : "Fix: " + finding.fix}};
 }
 
 void write_table(const Page& page, const lint::Report& report) {

@@ -141,7 +141,8 @@ Json describe_bill_change(double before, double after) {
 
 std::string kind_of(const NodeSummary& node) {
   return fmt::format("{}{}{}", node.instance_type.empty() ? "a node" : node.instance_type,
-                     node.capacity_type == api::spot ? " (spot)" : "", node.zone.empty() ? "" : " in " + node.zone);
+                     node.capacity_type == api::spot ? " (spot)" : "",
+                     node.zone.empty() ? "" : " in zone " + node.zone);
 }
 
 std::string launch_sentence(const NewNode& node) {

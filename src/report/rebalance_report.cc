@@ -99,6 +99,9 @@ void write_left(const Page& page, const Proposal& proposal) {
       page.line("    " + left->obstacle, Tone::faint);
     }
     page.left_out(all.size() - shown, "case", "  ");
+    if (goal == rebalance::Goal::fit) {
+      page.line("  berth explain may find another way, such as a move while the node is cordoned.");
+    }
   }
 }
 

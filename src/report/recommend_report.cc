@@ -62,10 +62,11 @@ void write_savings(const Page& page, const Recommendation& advice) {
   }
   if (advice.nodes > 0) {
     const std::int64_t saved = nodes_saved(advice);
-    page.line(fmt::format("At today's replicas, that {} {}: of the {} there are, the pods need {} now, and {} then.",
-                          saved >= 0 ? "saves" : "costs", counted(static_cast<std::size_t>(std::abs(saved)), "node"),
-                          advice.nodes, advice.nodes_needed_before, advice.nodes_needed_after),
-              Tone::strong);
+    page.line(
+        fmt::format("At today's replicas, that {} {}. The cluster has {}. The pods need {} now, and would need {}.",
+                    saved >= 0 ? "saves" : "costs", counted(static_cast<std::size_t>(std::abs(saved)), "node"),
+                    advice.nodes, advice.nodes_needed_before, advice.nodes_needed_after),
+        Tone::strong);
   }
 }
 
@@ -146,7 +147,7 @@ std::string patch_command(const WorkloadAdvice& advice, const ReportContext& sce
 
 void write_table(const Page& page, const Recommendation& advice, const ReportContext& scene) {
   constexpr std::size_t most_rows = 30;
-  page.line(fmt::format("Requests for {}, from their usage.", counted(advice.workloads.size(), "workload")),
+  page.line(fmt::format("Requests that match the usage of {}.", counted(advice.workloads.size(), "workload")),
             Tone::strong);
   std::vector<std::vector<Cell>> rows;
   for (const WorkloadAdvice& workload : advice.workloads) {

@@ -17,11 +17,15 @@
 namespace berth::report {
 
 Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene) {
+  const std::string waiting_for_others = count_left_to_others(scene.simulated);
   Topic topic{.key = "pending",
               .title = "Pending",
               .summary = cases.empty() ? "No pod is Pending." : count_pending(cases, scene.cluster()),
               .is_fine = plan.is_complete(),
               .command = scene.berth({"explain"})};
+  if (!waiting_for_others.empty()) {
+    topic.summary = (cases.empty() ? "" : topic.summary + " ") + waiting_for_others;
+  }
   const auto waits_for_node = [&](const Placement& one) {
     const PodRecord& pod = scene.cluster().pod(one.pod);
     return pod.node && !pod.shape->owner->ties_to_node() &&
@@ -132,10 +136,13 @@ Topic waste_topic(const cost::Bill& bill, const sizing::Sizing& sizing, const Re
 
 void write_table(const Page& page, const std::vector<Topic>& topics) {
   const auto troubled = static_cast<std::size_t>(std::ranges::count(topics, false, &Topic::is_fine));
-  page.line(troubled == 0
-                ? "Nothing needs attention."
-                : fmt::format("{} {} attention.", counted(troubled, "thing"), troubled == 1 ? "needs" : "need"),
-            troubled == 0 ? Tone::good : Tone::bad);
+  if (troubled > 0) {
+    page.line(fmt::format("{} {} attention.", counted(troubled, "thing"), troubled == 1 ? "needs" : "need"), Tone::bad);
+  } else if (page.not_judged.empty()) {
+    page.line("Nothing needs attention.", Tone::good);
+  } else {
+    page.line("berth found no problem, but could not judge everything.", Tone::warning);
+  }
   for (const Topic& topic : topics) {
     page.line("");
     page.line(topic.title, Tone::strong);

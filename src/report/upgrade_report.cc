@@ -35,9 +35,8 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
     page.line("");
     page.line(fmt::format("{}: {}", blocker.subject, blocker.reason), Tone::bad);
     if (!blocker.pods.empty()) {
-      page.line(fmt::format("  {}, while draining {}", page.abridged(blocker.pods, most_names_in_a_row),
-                            page.abridged(blocker.nodes, most_names_in_a_row)),
-                Tone::faint);
+      page.line("  Pods: " + page.abridged(blocker.pods, most_names_in_a_row), Tone::faint);
+      page.line("  Drains that it stops: " + page.abridged(blocker.nodes, most_names_in_a_row), Tone::faint);
     }
     page.line("  Fix: " + blocker.fix);
     if (!blocker.command.empty()) {
@@ -50,9 +49,15 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
 void write_roll(const Page& page, const upgrade::Roll& roll) {
   page.line(fmt::format("Replacing {} takes {}, and the cluster peaks at {}.", counted(nodes_replaced(roll), "node"),
                         counted(roll.steps.size(), "step"), counted(roll.peak_nodes, "node")));
-  page.headline(roll.blockers.empty() ? "Nothing blocks the upgrade."
-                                      : fmt::format("The upgrade has {}.", counted(roll.blockers.size(), "blocker")),
-                roll.blockers.empty() ? Tone::good : Tone::bad);
+  if (!roll.blockers.empty()) {
+    page.headline(fmt::format("The upgrade has {}.", counted(roll.blockers.size(), "blocker")), Tone::bad);
+  } else if (!roll.downtimes.empty()) {
+    page.headline(fmt::format("Nothing blocks the upgrade, but {} would be down for a while.",
+                              counted(roll.downtimes.size(), "workload")),
+                  Tone::bad);
+  } else {
+    page.headline("Nothing blocks the upgrade.", Tone::good);
+  }
   write_blockers(page, roll.blockers);
   std::vector<std::vector<Cell>> rows;
   for (const auto& [workload, downtime] : roll.downtimes) {
@@ -83,17 +88,16 @@ void write_roll(const Page& page, const upgrade::Roll& roll) {
 void write_change(const Page& page, const upgrade::VersionChange& change) {
   const api::VersionChoice target{.found = change.target, .source = api::VersionChoice::Source::flag};
   page.line("");
-  page.line(fmt::format("The control plane is upgraded first, to {}.", change.target.minor_name()));
-  if (change.steps.size() > 1) {
-    page.line(
-        fmt::format("You cannot skip a minor version, so go to {}.", fmt::join(minor_names(change.steps), ", then ")));
-  }
+  page.line(change.steps.size() > 1
+                ? fmt::format("Upgrade the control plane before the nodes, one minor version at a time: to {}.",
+                              fmt::join(minor_names(change.steps), ", then "))
+                : fmt::format("Upgrade the control plane to {} before the nodes.", change.target.minor_name()));
   if (const api::Release& release = api::nearest_release(change.target);
       !release.is_verified || release.version.minor != change.target.minor) {
     page.line(fmt::format("It is simulated as {}.", target.to_string()), Tone::faint);
   }
-  page.line(change.is_harmless() ? "Nothing in the input stops working with that version."
-                                 : "These would stop working with that version:",
+  page.line(fmt::format("{} would stop working with {}{}", change.is_harmless() ? "Nothing" : "These",
+                        change.target.minor_name(), change.is_harmless() ? "." : ":"),
             change.is_harmless() ? Tone::good : Tone::bad);
   std::vector<std::vector<Cell>> rows;
   const auto flush = [&](const std::vector<std::string>& titles, std::string_view noun) {

@@ -11,6 +11,22 @@ namespace berth {
 
 using Count = Metrics::Count;
 
+void Shadow::count(Count verdict) {
+  metrics_.count(verdict);
+  ++verdicts_[verdict];
+  has_news_ = true;
+}
+
+void Shadow::log_summary() {
+  if (std::exchange(has_news_, false)) {
+    spdlog::info(
+        "shadow: so far berth agrees with {}, prefers another node for {}, and refuses {}; {} fitted only once other "
+        "bindings had arrived",
+        counted(verdicts_[Count::shadow_same], "binding"), verdicts_[Count::shadow_bettered],
+        verdicts_[Count::shadow_refused], verdicts_[Count::shadow_settled]);
+  }
+}
+
 void Shadow::pod_bound(PodId pod, const std::string& node) {
   if (scheduler_.profile_of(cluster_.pod(pod).object) == nullptr) {
     return;
@@ -20,9 +36,9 @@ void Shadow::pod_bound(PodId pod, const std::string& node) {
   if (!id || !prospects.feasible.contains(*id)) {
     suspects_[pod] = now_ + settling_time_;
   } else if (prospects.best.contains(*id)) {
-    metrics_.count(Count::shadow_same);
+    count(Count::shadow_same);
   } else {
-    metrics_.count(Count::shadow_bettered);
+    count(Count::shadow_bettered);
     spdlog::info("shadow: {} was bound to {}; berth would have chosen {}", cluster_.pod(pod).object.meta.key(), node,
                  cluster_.nodes().name(*prospects.best.begin()));
   }
@@ -40,6 +56,10 @@ std::string Shadow::why_refused(PodId pod, NodeId node) {
 }
 
 void Shadow::advance() {
+  if (now_ >= next_summary_) {
+    next_summary_ = now_ + std::chrono::minutes(1);
+    log_summary();
+  }
   if (now_ < next_review_) {
     return;
   }
@@ -52,11 +72,11 @@ void Shadow::advance() {
     const Transaction undone(cluster_.journal());
     cluster_.unplace(pod);
     if (scheduler_.prospects(pod).feasible.contains(node)) {
-      metrics_.count(Count::shadow_settled);
+      count(Count::shadow_settled);
       return true;
     }
     if (now_ >= deadline) {
-      metrics_.count(Count::shadow_refused);
+      count(Count::shadow_refused);
       const api::Pod& object = cluster_.pod(pod).object;
       spdlog::warn("shadow: {} was bound to {}; berth would have refused: {}", object.meta.key(), object.node_name,
                    printable(why_refused(pod, node)));

@@ -19,6 +19,10 @@ class Shadow final : public Coordinator {
         metrics_(metrics),
         settling_time_(settling_time) {}
 
+  Shadow(const Shadow&) = delete;
+  Shadow& operator=(const Shadow&) = delete;
+  ~Shadow() override { log_summary(); }
+
   [[nodiscard]] bool owns(PodId /*pod*/) const override { return false; }
   std::optional<Decisions> decide(PodId /*pod*/) override { return std::nullopt; }
   void pod_bound(PodId pod, const std::string& node) override;
@@ -26,6 +30,9 @@ class Shadow final : public Coordinator {
   void advance() override;
 
  private:
+  void count(Metrics::Count verdict);
+  /// Unless the last one still holds.
+  void log_summary();
   [[nodiscard]] std::string why_refused(PodId pod, NodeId node);
 
   ClusterState& cluster_;
@@ -35,6 +42,9 @@ class Shadow final : public Coordinator {
   std::chrono::milliseconds settling_time_;
   std::map<PodId, Instant> suspects_;  ///< With the end of their settling time.
   Instant next_review_;
+  std::map<Metrics::Count, std::size_t> verdicts_;
+  bool has_news_ = false;
+  Instant next_summary_;
 };
 
 }  // namespace berth

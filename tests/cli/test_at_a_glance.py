@@ -5,6 +5,7 @@ import json
 import shlex
 
 import pytest
+from control_plane import ROOT
 from objects import (
     ZONE,
     apart,
@@ -357,3 +358,32 @@ def test_only_the_pod_that_is_in_the_way_is_moved_and_not_its_siblings():
     given = [node("a", labels={"kind": "a"}), node("b"), *running(deployment("web", 2, "2"), "aa"), *waiting]
     (fix,) = [fix for fix in only_case(given)["fixes"] if "moves" in fix]
     assert [(move["from"], move["to"]) for move in fix["moves"]] == [("a", "b")]
+
+
+@pytest.mark.parametrize("command", ["explain", "status"])
+def test_a_pod_that_waits_for_another_scheduler_is_not_called_none(command):
+    given = [
+        node("n1"),
+        *running(deployment("old", 1, schedulerName="other"), ["n1"]),
+        pod("new", schedulerName="other"),
+    ]
+    done = berth(command, "-f", "-", given=given)
+    assert (done.returncode, "1 pod waits for the scheduler other." in done.stdout) == (1, True)
+    assert "No pod is Pending" not in done.stdout
+    assert "Nothing needs attention" not in done.stdout
+
+
+def test_nodes_without_the_resource_are_not_counted_as_having_some_free():
+    nodes = [node("plain"), *(offering(node(name), **{GPU: "1"}) for name in "ab")]
+    shown = berth("explain", "-f", "-", given=[*nodes, asking("train", {GPU: "1"}, 3)]).stdout
+    assert "The 2 eligible nodes with that resource have none free." in shown
+
+
+@pytest.mark.parametrize("command", ["serve", "agent", "webhook"])
+def test_a_server_takes_only_flags(command):
+    assert f"Usage: berth {command} [OPTIONS]\n" in berth(command, "--help").stdout
+
+
+def test_a_comparison_of_no_pods_says_what_it_needs():
+    shown = berth("plan", "-f", "-", "--compare-config", ROOT / "examples/packing.yaml", given=[node("n1")]).stdout
+    assert "nothing to compare" in shown

@@ -397,3 +397,17 @@ def test_cost_and_recommend_agree_on_the_nodes_that_can_go(cost, tmp_path, seed)
     advice = json.loads(berth("recommend", "-f", "-", "-o", "json", *flags, given=given).stdout)
     drained = [word for word in commands(cost(given), "remove")[0] if word in names]
     assert 0 < len(drained) == len(names) - advice["summary"]["nodesNeededBefore"]
+
+
+def test_a_node_that_a_pending_pod_could_have_is_not_removed(cost):
+    cluster = [machine("n1", "medium"), machine("n2", "medium"), machine("big", "large"), *web(["big"], "2")]
+    assert "big" in commands(cost(cluster), "remove")[0]
+    (drain,) = commands(cost([*cluster, deployment("train", 1, "7")], code=1), "remove")
+    assert ("big" in drain, "n1" in drain) == (False, True)
+
+
+def test_savings_say_that_they_may_give_up_room_for_an_outage(text):
+    assert ("add --survive zone" in text(FIXED), "add --survive zone" in text(FIXED, "--survive", "node")) == (
+        True,
+        False,
+    )

@@ -317,4 +317,4 @@ def test_a_placed_pod_has_its_qos_class_and_its_lead(resources, qos):
         with_resources(pod("web"), **resources),
     ]
     answer = ask(given, "explain", "web")
-    assert (answer["qosClass"], answer["findings"]) == (qos, ["It beats n2 by 300: TaintToleration +300."])
+    assert (answer["qosClass"], answer["findings"]) == (qos, ["That node beats n2 by 300: TaintToleration +300."])

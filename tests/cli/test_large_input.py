@@ -1,8 +1,9 @@
-"""What berth does otherwise for a large input: it reads ahead, and shares outages among processes."""
+"""What berth does otherwise for a large input: it reads ahead, and shares outages and fixes among processes."""
 
 import json
 
 import pytest
+import yaml
 from objects import ZONE, berth, node, pod
 
 
@@ -55,3 +56,29 @@ def test_shared_outages_come_back_whole_and_in_order(tmp_path, lines):
         (name, 100) for name in sorted(f"n{i}" for i in range(100))
     ]
     assert (done.returncode, [one["lost"] for one in outages if "lonely" in json.dumps(one)]) == (1, ["n7"])
+
+
+def test_shared_searches_for_fixes_find_what_each_does_alone(tmp_path, lines):
+    stuck = [pod("huge", "20"), pod("picky", nodeSelector={ZONE: "z7"}), pod("lost", nodeSelector={"disk": "ssd"})]
+    path = saved(tmp_path, [*lines, *map(json.dumps, stuck)])
+    together = json.loads(berth("explain", "-f", path, "-o", "json").stdout)["pending"]
+    alone = {
+        name: json.loads(berth("explain", name, "-f", path, "-o", "json").stdout)["fixes"]
+        for name in ["huge", "picky", "lost"]
+    }
+    assert all(alone.values())
+    assert {one["pod"].removeprefix("default/"): one["fixes"] for one in together} == alone
+
+
+def as_kubectl_prints(lines):
+    items = [json.loads(line) for line in lines]
+    return yaml.dump({"apiVersion": "v1", "items": items, "kind": "List"}, Dumper=yaml.CSafeDumper, sort_keys=False)
+
+
+def test_yaml_gives_what_json_does_and_a_late_error_has_its_line(tmp_path, lines):
+    text = as_kubectl_prints(lines)
+    expected = berth("snapshot", "-f", saved(tmp_path, lines)).stdout.splitlines()
+    assert berth("snapshot", "-f", saved(tmp_path, [text])).stdout.splitlines() == expected
+    line = text.count("\n", 0, text.index("    name: p9000\n")) + 1
+    error = berth("plan", "-f", saved(tmp_path, [text.replace("    name: p9000\n", "    name: a: b\n")])).stderr
+    assert f"cluster:{line}: invalid YAML: mapping values are not allowed" in error

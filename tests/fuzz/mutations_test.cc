@@ -77,6 +77,12 @@ kind: List
                              "a: &x\n- b\nc:\n  \"d\": \"e\\n\"\n  ? f\n  : g\nh:\n  text\n...\n---\ni: é\nj: *x\n"});
 }
 
+TEST(Mutations, AValueThatIsLeftOutMayBeOnTheNextLine) {
+  EXPECT_FALSE(fuzz::yaml_blocks("-\n} a\nb: c\n"));
+  EXPECT_FALSE(fuzz::yaml_blocks("-\n2-}a: b\nc: d\n"));
+  EXPECT_TRUE(fuzz::yaml_blocks("a: !!seq\n- b\nc: d\ne: f\n"));
+}
+
 std::string wire(int number, const std::string& bytes) {
   return std::string{static_cast<char>((number * 8) + 2), static_cast<char>(bytes.size())} + bytes;
 }

@@ -98,10 +98,16 @@ bool yaml_blocks(std::string_view text) {
     invariant(*ours == *theirs, "the values and their lines are the same");
     return true;
   }
-  // libyaml checks the encoding a buffer ahead, so of two faults it may report the later.
+  // libyaml looks ahead. So of two faults it may report the later, if that is in the encoding or the first is no
+  // matter of syntax. The hint on no-break spaces depends on what is in its buffer.
   const auto cause = [](const Error& error) { return error.message.substr(0, error.message.find("; the file has")); };
-  invariant(cause(ours.error()) == cause(theirs.error()) || theirs.error().message.contains("UTF-8 text"),
-            "the errors are the same");
+  const auto line = [](const Error& error) { return std::stoul(error.message.substr(error.message.find(':') + 1)); };
+  const auto is_of_syntax = [](const Error& error) { return error.message.contains(": invalid YAML: "); };
+  const bool is_earlier =
+      theirs.error().message.contains("UTF-8 text") ||
+      (is_of_syntax(theirs.error()) && !is_of_syntax(ours.error()) && line(ours.error()) <= line(theirs.error()));
+  invariant(is_earlier || cause(ours.error()) == cause(theirs.error()),
+            fmt::format("{} is {}", ours.error().message, theirs.error().message));
   return false;
 }
 

@@ -78,6 +78,8 @@ def test_a_refusal_counts_only_if_it_outlasts_the_settling_time(plane, serve):
     assert judged(server, 5) == {"same": 2, "bettered": 1, "settled": 1, "refused": 1}
     server.wait_for_log("default/crowding was bound to a; berth would have chosen b")
     server.wait_for_log("default/picky was bound to a; berth would have refused: node(s) didn't match")
+    server.child.terminate()
+    server.wait_for_log("so far berth agrees with 2 bindings, prefers another node for 1, and refuses 1; 1 fitted")
 
 
 @pytest.mark.parametrize("election", ["--leader-elect=false", "--leader-elect"])

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "advice/cost/cheapest.h"
 #include "advice/sizing/recommend.h"
 
@@ -25,6 +27,7 @@ using Rivals = std::vector<Play>;
 struct Prospects {
   SimulatedCluster& cluster;
   const CheapestFleet& cheapest;
+  std::set<NodeId> wanted;  ///< They would take a Pending pod if room were made, so none is removed by hand.
   Headroom headroom = Headroom::none;
   const sizing::Recommendation* requests = nullptr;
   Scheduler* packing_scheduler = nullptr;  ///< Null where the cluster's packs already.

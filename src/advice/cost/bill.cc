@@ -78,9 +78,7 @@ Bill make_bill(const SimulatedCluster& cluster) {
       share.price /= excess;
       bill.namespaces[one.shape->namespace_name] += share;
     }
-    const std::string pool =
-        summary.pool.empty() ? state.nodes()[node].meta.labels->value_or(api::node_pool_label, "") : summary.pool;
-    for (Bill::Pool* sum : {&bill.total, &bill.pools[pool]}) {
+    for (Bill::Pool* sum : {&bill.total, &bill.pools[summary.pool]}) {
       ++sum->nodes;
       sum->unpriced += summary.price ? 0 : 1;
       sum->all += all;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "advice/cost/headroom.h"
+#include "advice/fixes/workload_fixes.h"
+#include "scheduler/explainer.h"
 #include "sim/autoscalers/scale_down.h"
 
 namespace berth::cost {
@@ -86,6 +88,20 @@ class Referee {
   Outcome baseline_;
 };
 
+std::set<NodeId> nodes_wanted_by(SimulatedCluster& cluster, const std::vector<PodId>& pending) {
+  constexpr std::size_t most_shapes = 100;
+  std::set<const PodShape*> shapes;
+  std::set<NodeId> wanted;
+  for (const PodId pod : pending) {
+    if (shapes.size() < most_shapes && shapes.insert(cluster.state().pod(pod).shape).second) {
+      const std::vector<NodeId> nodes =
+          nodes_to_make_room_on(cluster.state(), pod, Explainer(cluster.scheduler()).explain(pod));
+      wanted.insert(nodes.begin(), nodes.end());
+    }
+  }
+  return wanted;
+}
+
 }  // namespace
 
 CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& options) {
@@ -97,13 +113,16 @@ CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& 
                     .planned = total_of(cluster),
                     .cheapest = find_cheapest(cluster, options.headroom),
                     .gpus = take_gpu_stock(state, state.all_pods())};
+  std::vector<PodId> pending;
   for (const PodId pod : state.all_pods()) {
     if (!state.pod(pod).node && !state.pod(pod).shape->owner->ties_to_node()) {
+      pending.push_back(pod);
       report.pending.push_back(state.pod(pod).object.meta.key());
     }
   }
   const Prospects prospects{.cluster = cluster,
                             .cheapest = report.cheapest,
+                            .wanted = nodes_wanted_by(cluster, pending),
                             .headroom = options.headroom,
                             .requests = options.requests,
                             .packing_scheduler = options.packing_scheduler,

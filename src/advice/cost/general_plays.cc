@@ -35,7 +35,9 @@ std::vector<NodeId> removable_nodes(const SimulatedCluster& cluster) {
 std::vector<NodeId> dispensable_among(const Prospects& prospects, std::vector<NodeId> nodes) {
   constexpr std::size_t most_with_headroom = 30;  // Each takes a play of every outage.
   SimulatedCluster& cluster = prospects.cluster;
-  std::erase_if(nodes, [&](NodeId node) { return !scaling::drain_obstacles(cluster, node, by_hand).empty(); });
+  std::erase_if(nodes, [&](NodeId node) {
+    return prospects.wanted.contains(node) || !scaling::drain_obstacles(cluster, node, by_hand).empty();
+  });
   nodes.resize(std::min(nodes.size(), prospects.headroom == Headroom::none ? nodes.size() : most_with_headroom));
   const Transaction undone(cluster.state().journal());
   const std::size_t stranded = nodes.empty() ? 0 : count_stranded(cluster, prospects.headroom);
@@ -73,7 +75,7 @@ std::optional<Action> remove_nodes(const Prospects& prospects, std::vector<NodeI
     add_deletion(cluster, nodes, action);
     if (std::ranges::any_of(nodes, [&](NodeId node) { return cluster.autoscaling().autoscaler_of(node) == nullptr; })) {
       action.notes.emplace_back(
-          "Then shut the machines down, or take them out of their groups. A drained node costs as much as before.");
+          "After the drain, shut the machines down or take them out of their groups, or they cost as much as before.");
     }
     if (scaling::drain_and_remove(cluster, nodes)) {
       return action;

@@ -70,7 +70,8 @@ std::vector<ResourceShortage> find_scarcities(const ClusterState& cluster, const
       const std::int64_t free = std::max<std::int64_t>(0, columns.free[index(node)]);
       is_lacking = is_lacking || free < demand.asked;
       scarcity.free_in_sum += free;
-      if (node == willing.front() || free > scarcity.most_free) {
+      const bool is_first_provider = columns.allocatable[index(node)] > 0 && ++scarcity.providers == 1;
+      if (node == willing.front() || is_first_provider || free > scarcity.most_free) {
         scarcity.roomiest_node = cluster.nodes().name(node);
       }
       scarcity.most_free = std::max(scarcity.most_free, free);

@@ -23,6 +23,7 @@ struct ResourceShortage {
   Kind kind = Kind::shortage;
   std::string resource;
   std::size_t nodes = 0;
+  std::size_t providers = 0;  ///< Those of the nodes that would have any if they were empty.
   std::int64_t needed = 0;
   Wide free_in_sum = 0;
   std::int64_t most_free = 0;

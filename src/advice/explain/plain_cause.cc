@@ -30,15 +30,18 @@ std::string words_on_substitutes(const ResourceShortage& shortage) {
 std::string words_on(const ResourceShortage& shortage, std::string_view which = "") {
   using Kind = ResourceShortage::Kind;
   const std::string needs = "The pod needs " + spoken_need(shortage.resource, shortage.needed);
-  const std::string nodes = fmt::format("{} eligible nodes{}", shortage.nodes, which);
   const auto number = [&](Wide amount) { return amount > 0 ? spoken_number(shortage.resource, amount) : "none"; };
   if (shortage.most_allocatable == 0) {
     return fmt::format("{}, and no eligible node{} has any.{}", needs, which, words_on_substitutes(shortage));
   }
-  if (shortage.nodes == 1) {
-    return fmt::format("{}. The only eligible node{}, {}, has {}.", needs, which, shortage.roomiest_node,
+  const std::string narrowed =
+      fmt::format("{}{}", shortage.providers < shortage.nodes ? " with that resource" : "", which);
+  const std::string nodes = fmt::format("{} eligible nodes{}", shortage.providers, narrowed);
+  if (shortage.providers == 1) {
+    return fmt::format("{}. The only eligible node{}, {}, has {}.{}", needs, narrowed, shortage.roomiest_node,
                        shortage.kind == Kind::too_large ? number(shortage.most_allocatable) + " even when empty"
-                                                        : number(shortage.most_free) + " free");
+                                                        : number(shortage.most_free) + " free",
+                       words_on_substitutes(shortage));
   }
   if (shortage.kind == Kind::too_large) {
     return fmt::format("{}. The largest of the {} has {}, even when empty.", needs, nodes,

@@ -123,7 +123,7 @@ class FixFinder {
         renewal_(std::move(renewal)) {}
 
   std::vector<Fix> find(const Explanation& explanation) {
-    lacks_only_room_ = has_nodes_of_its_own(cluster_, cast_.pod, explanation);
+    lacks_only_room_ = !nodes_to_make_room_on(cluster_, cast_.pod, explanation).empty();
     if (renewal_ && explanation.decision.node) {
       found_.emplace_back();
     } else {

@@ -19,26 +19,6 @@ bool lacks_only_room(const NodeVerdict& verdict) {
          std::ranges::all_of(verdict.refusals, [](const Refusal& one) { return one.resource.has_value(); });
 }
 
-/// Those that would be large enough if they were empty, the nearest misses first.
-std::vector<NodeId> nodes_to_make_room_on(const ClusterState& cluster, const PodShape& pod,
-                                          const Explanation& explanation) {
-  constexpr std::size_t most_tried = 24;
-  std::vector<std::pair<std::int64_t, NodeId>> misses;
-  for (const NodeVerdict& verdict : explanation.nodes) {
-    const auto is_large_enough = [&](const Refusal& one) {
-      return cluster.resources()[*one.resource].allocatable[index(verdict.node)] >=
-             demand_for(pod.demands, *one.resource).asked;
-    };
-    if (lacks_only_room(verdict) && std::ranges::all_of(verdict.refusals, is_large_enough)) {
-      misses.emplace_back(verdict.refusals.front().miss, verdict.node);
-    }
-  }
-  std::ranges::sort(misses);
-  std::vector<NodeId> nodes(std::min(misses.size(), most_tried));
-  std::ranges::transform(std::span(misses).first(nodes.size()), nodes.begin(), [](auto one) { return one.second; });
-  return nodes;
-}
-
 /// Of any one workload. Without a disruption budget, a drain does not wait for the replacements of the last.
 /// A pod that has been moved no longer counts as running.
 bool moves_over_half(const rebalance::Mover& mover) {
@@ -85,8 +65,22 @@ Fix fix_of(const ClusterState& cluster, const FixSubjects& cast, Move move) {
 
 }  // namespace
 
-bool has_nodes_of_its_own(const ClusterState& cluster, PodId pod, const Explanation& explanation) {
-  return !nodes_to_make_room_on(cluster, *cluster.pod(pod).shape, explanation).empty();
+std::vector<NodeId> nodes_to_make_room_on(const ClusterState& cluster, PodId pod, const Explanation& explanation) {
+  constexpr std::size_t most_tried = 24;
+  std::vector<std::pair<std::int64_t, NodeId>> misses;
+  for (const NodeVerdict& verdict : explanation.nodes) {
+    const auto is_large_enough = [&](const Refusal& one) {
+      return cluster.resources()[*one.resource].allocatable[index(verdict.node)] >=
+             demand_for(cluster.pod(pod).shape->demands, *one.resource).asked;
+    };
+    if (lacks_only_room(verdict) && std::ranges::all_of(verdict.refusals, is_large_enough)) {
+      misses.emplace_back(verdict.refusals.front().miss, verdict.node);
+    }
+  }
+  std::ranges::sort(misses);
+  std::vector<NodeId> nodes(std::min(misses.size(), most_tried));
+  std::ranges::transform(std::span(misses).first(nodes.size()), nodes.begin(), [](auto one) { return one.second; });
+  return nodes;
 }
 
 std::optional<Fix> fix_by_scaling_down(const SimulatedCluster& simulated, const FixSubjects& cast,
@@ -133,7 +127,7 @@ std::optional<Fix> fix_by_moving_pods(SimulatedCluster& simulated, Scheduler& sc
   constexpr std::size_t most_moved = 10;
   ClusterState& cluster = simulated.state();
   const api::Meta meta = cluster.pod(cast.pod).object.meta;
-  const std::vector<NodeId> nodes = nodes_to_make_room_on(cluster, *cluster.pod(cast.pod).shape, explanation);
+  const std::vector<NodeId> nodes = nodes_to_make_room_on(cluster, cast.pod, explanation);
   // The command acts on the cluster as it is, with the pod in it.
   if (meta.uid.empty() || cast.is_what_if || nodes.empty()) {
     return std::nullopt;

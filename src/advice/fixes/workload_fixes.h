@@ -7,8 +7,8 @@
 /// The fixes that change neither the pod nor a node, and so are no step of the search.
 namespace berth {
 
-/// Whether some node would take the pod, if it had fewer other pods.
-bool has_nodes_of_its_own(const ClusterState& cluster, PodId pod, const Explanation& explanation);
+/// The first few nodes that would take the pod if they had fewer other pods, the nearest misses first.
+std::vector<NodeId> nodes_to_make_room_on(const ClusterState& cluster, PodId pod, const Explanation& explanation);
 
 /// For a workload with more replicas than its own anti-affinity has domains for.
 std::optional<Fix> fix_by_scaling_down(const SimulatedCluster& simulated, const FixSubjects& cast,

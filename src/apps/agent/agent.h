@@ -20,7 +20,7 @@ struct Settings {
   bool enforces_cache_ways = false;
   Seconds interval{5};
   Pace pace;
-  Listener listener{.port = 10261, .port_flag = "--metrics-port, or 0 for none"};  ///< Port zero for none.
+  Listener listener{.port = 10261, .port_flag = "--metrics-port"};  ///< Port zero for none.
   std::vector<std::string> open_paths{"/healthz", "/readyz"};  ///< For others the API server is asked about the caller.
 };
 

@@ -42,7 +42,7 @@ Result<std::unique_ptr<HttpServer>> serve_github(const Settings& settings, Polic
   };
   return HttpServer::start({.address = settings.admission.address,
                             .port = settings.github_port,
-                            .port_flag = "--github-port, or 0 for none",
+                            .port_flag = "--github-port",
                             .is_plain = true},
                            not_found, {inbox});
 }

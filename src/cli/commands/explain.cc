@@ -70,9 +70,10 @@ void note_none_pending(Workspace& workspace, const WorkloadName& workload, const
     return;
   }
   const auto unready = std::ranges::count_if(pods, [&](PodId pod) { return !is_ready(cluster, pod); });
-  workspace.command_input().page().line(fmt::format(
-      "No pod of {} is Pending{}. Here is one of its {}.", workload.to_string(),
-      unready > 0 ? fmt::format(", but it has {} not Ready; kubectl describe tells why", unready) : "", pods.size()));
+  workspace.command_input().page().line(
+      fmt::format("No pod of {} is Pending{}. Here is {}.", workload.to_string(),
+                  unready > 0 ? fmt::format(", but it has {} not Ready; kubectl describe tells why", unready) : "",
+                  pods.size() == 1 ? "its only pod" : fmt::format("one of its {} pods", pods.size())));
 }
 
 bool waits_for_a_node(const SimulatedCluster& cluster, PodId pod) {

@@ -154,7 +154,7 @@ Result<Outcome> run_ui(OfflineOptions options, int port) {
   UiServer answers(std::move(*input), token);
   const Interruption interruption;
   const auto server = HttpServer::start(
-      {.address = "127.0.0.1", .port = port, .port_flag = "--port, or 0 for any that is free", .is_plain = true},
+      {.address = "127.0.0.1", .port = port, .port_flag = "--port", .port_zero = "any that is free", .is_plain = true},
       [&](const IncomingRequest& request) { return answers.reply_to(request); });
   BERTH_TRY(server);
   std::cout << fmt::format("Open http://127.0.0.1:{}/?token={}\nberth only reads. Ctrl-C stops it.\n",

@@ -123,8 +123,8 @@ class RunningServer final : public HttpServer {
 
   Result<> listen(const Listener& listener) {
     if (!bind_to(listener.address, listener.port)) {
-      return fail("cannot listen on port {} of {}; choose another {}", listener.port, listener.address,
-                  listener.port_flag);
+      return fail("cannot listen on port {} of {}; choose another {}, or 0 for {}", listener.port, listener.address,
+                  listener.port_flag, listener.port_zero);
     }
     ::listen(socket_, SOMAXCONN);  // The library's backlog is five, and an API server's calls come in bursts.
     thread_ = std::jthread([this] { server_->listen_after_bind(); });

@@ -18,8 +18,9 @@ namespace berth {
 struct Listener {
   std::string address = "0.0.0.0";  ///< This one and "::" both stand for every address, of IPv4 and of IPv6.
   int port = 0;                     ///< With one address, zero is any that is free.
-  std::string_view port_flag = "--secure-port, or 0 for none";  ///< For errors.
-  bool is_plain = false;                                        ///< Without TLS.
+  std::string_view port_flag = "--secure-port";
+  std::string_view port_zero = "none";  ///< What 0 stands for in that flag.
+  bool is_plain = false;                ///< Without TLS.
   TlsSettings tls;
 };
 

@@ -51,8 +51,10 @@ CertificateSource Authorizer::with_client_authority(CertificateSource own) {
     if (const auto now = ApiClient::Clock::now(); now >= published->ask_at) {
       const Result<std::string> answer = client_authority();
       if (!answer && !published->was_asked) {
-        spdlog::warn("callers can use tokens but not certificates, for want of the cluster's client authority: {}",
-                     answer.error().message);
+        spdlog::warn(
+            "the HTTPS port takes tokens but no client certificates, since berth cannot read the cluster's client CA: "
+            "{}",
+            answer.error().message);
       }
       *published = {
           .authority = answer.value_or(published->authority), .was_asked = true, .ask_at = now + authority_lifetime};

@@ -25,15 +25,18 @@ class CostTable {
     }
     const std::size_t priced = bill.total.nodes - bill.unpriced.size();
     const std::string all = priced == 1 ? "The one node" : fmt::format("The {} nodes", priced);
-    page_.line(fmt::format("{}{} {} {}, of which {} ({}) {} idle.", all, bill.unpriced.empty() ? "" : " with a price",
-                           verb(priced), words(bill.total.all), brief(bill.total.idle),
-                           share(bill.total.idle, bill.total.all), report_.has_prices ? "is" : "are"),
+    const std::string idle =
+        report_.has_prices ? fmt::format("{} ({}) is", brief(bill.total.idle), share(bill.total.idle, bill.total.all))
+                           : brief(bill.total.idle) + " are";
+    page_.line(fmt::format("{}{} {} {}, of which {} idle.", all, bill.unpriced.empty() ? "" : " with a price",
+                           verb(priced), words(bill.total.all), idle),
                Tone::strong);
     if (bill.unbound_pods > 0) {
       page_.line(fmt::format("That leaves out {} with no node yet.", counted(bill.unbound_pods, "pod")));
     }
     if (!report_.has_prices) {
-      page_.line("There are no prices, so this goes by size. --instance-types gives prices.", Tone::faint);
+      page_.line("With no prices, berth compares nodes by their CPUs, memory and GPUs. --instance-types gives prices.",
+                 Tone::faint);
     }
     write_unpriced();
     std::vector<std::vector<Cell>> rows;
@@ -73,9 +76,10 @@ class CostTable {
     std::ranges::for_each(sentences, [&](const std::string& sentence) { page_.line(sentence); });
     if (!report_.pending.empty()) {
       page_.line("");
-      page_.line(fmt::format("The fleet leaves out {} that no node takes: {}. berth explain tells why.",
-                             counted(report_.pending.size(), "pod"), page_.abridged(report_.pending, 2)),
-                 Tone::bad);
+      page_.line(
+          fmt::format("The figures below leave out {} that no node takes: {}. Fix them first; berth explain tells how.",
+                      counted(report_.pending.size(), "pod"), page_.abridged(report_.pending, 2)),
+          Tone::bad);
     }
   }
 
@@ -85,13 +89,13 @@ class CostTable {
     page_.line("");
     page_.line(
         fmt::format(
-            "The {} fleet found{} has {}{} {}.", report_.has_prices ? "cheapest" : "smallest",
+            "The {} set of nodes found{} has {}{} {}.", report_.has_prices ? "cheapest" : "smallest",
             report_.headroom == cost::Headroom::none ? "" : fmt::format(" with room for the loss of a {}", outage),
             counted(fleet.nodes.size(), "node"), report_.has_prices ? " and costs" : ", with", words(fleet.total)),
         Tone::strong);
     page_.line(fmt::format(
-        "Lower bound{}: {}.{}", report_.headroom == cost::Headroom::none ? "" : ", without that spare room",
-        bound_words(),
+        "No set {}{}.{}", bound_words(),
+        report_.headroom == cost::Headroom::none ? "" : ", even without that spare room",
         fleet.anchored.empty() ? "" : fmt::format(" {} cannot move.", counted(fleet.anchored.size(), "pod"))));
     std::map<std::pair<std::string, std::string>, std::array<std::size_t, 2>> groups;
     for (const cost::CheapestFleet::Node& node : fleet.nodes) {
@@ -181,10 +185,10 @@ class CostTable {
   [[nodiscard]] std::string bound_words() const {
     const cost::CheapestFleet& fleet = report_.cheapest;
     if (report_.has_prices) {
-      return monthly(fleet.bound) + " a month";
+      return fmt::format("could cost less than {} a month", monthly(fleet.bound));
     }
     const double gap = std::ceil(100 * (1 - 1e-6 - (fleet.bound / std::max(1e-9, fleet.total.size))));
-    return gap > 0 ? fmt::format("{:.0f}% smaller than that", gap) : "the same size";
+    return gap > 0 ? fmt::format("could be more than {:.0f}% smaller", gap) : "could be smaller";
   }
 
   void write_unpriced() const {
@@ -219,6 +223,11 @@ void write_table(const Page& page, const cost::CostReport& report, const sizing:
       "Ways to save (each checked alone in simulation). They do not add up: apply one, then run this again.",
       report.actions, commands);
   table.write_actions("Choices that only you can judge:", report.choices, commands);
+  if (report.headroom == cost::Headroom::none && !report.actions.empty()) {
+    page.line("");
+    page.line(
+        "These may give up the spare room that an outage needs. To keep it, add --survive zone or --survive node.");
+  }
 }
 
 }  // namespace berth::report

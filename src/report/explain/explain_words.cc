@@ -28,8 +28,8 @@ std::string describe_lead(const NodeVerdict& chosen, const NodeVerdict& other, c
     return fmt::format("{} scores higher, but the pod is nominated to {}.", name, cluster.nodes().name(chosen.node));
   }
   return chosen.total == other.total
-             ? fmt::format("It ties with {}, and the seed chose.", name)
-             : fmt::format("It beats {} by {}: {}.", name, chosen.total - other.total, fmt::join(parts, ", "));
+             ? fmt::format("That node ties with {}, so the scheduler could choose either.", name)
+             : fmt::format("That node beats {} by {}: {}.", name, chosen.total - other.total, fmt::join(parts, ", "));
 }
 
 }  // namespace
@@ -69,6 +69,20 @@ std::string count_pending(const std::vector<PendingCase>& cases, const ClusterSt
   }
   return fmt::format("{} of {} {} Pending.", counted(pods, "pod"), counted(workloads.size(), "workload"),
                      pods == 1 ? "is" : "are");
+}
+
+std::string count_left_to_others(const SimulatedCluster& simulated) {
+  std::set<std::string_view> schedulers;
+  std::size_t pods = 0;
+  for (const PodId id : simulated.state().all_pods()) {
+    if (const PodRecord& pod = simulated.state().pod(id); !pod.node && simulated.other_schedulers().serve(pod.object)) {
+      schedulers.insert(pod.object.spec->handling->scheduler_name);
+      ++pods;
+    }
+  }
+  return pods == 0 ? ""
+                   : fmt::format("{} {} for the scheduler {}. If nothing happens, check that it is running.",
+                                 counted(pods, "pod"), pods == 1 ? "waits" : "wait", fmt::join(schedulers, " or "));
 }
 
 std::string age_of(const PendingCase& one, const ClusterState& cluster) {

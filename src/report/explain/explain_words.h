@@ -17,6 +17,8 @@ std::string pods_of(const PendingCase& one, const ClusterState& cluster);
 
 /// "12 pods of 9 workloads are Pending."
 std::string count_pending(const std::vector<PendingCase>& cases, const ClusterState& cluster);
+/// On the pods with no node that are left to schedulers whose rules berth lacks. Empty if there are none.
+std::string count_left_to_others(const SimulatedCluster& simulated);
 /// That of its oldest pod, as in "14m". It is "-" for pods that do not exist yet.
 std::string age_of(const PendingCase& one, const ClusterState& cluster);
 

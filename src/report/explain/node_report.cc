@@ -61,7 +61,8 @@ std::string prospect_of(const NodeExplanation& answer) {
     return fmt::format("{} {} {}.", answer.autoscaler, answer.obstacles.empty() ? "will" : "would then",
                        outcome_of(*answer.removal, answer.is_in_dollars));
   }
-  return fmt::format("Its pods have room elsewhere, so you could {}.",
+  return fmt::format("{}, so you could {}.",
+                     answer.node.pods == 0 ? "No pod would have to move" : "Its pods have room elsewhere",
                      outcome_of(*answer.removal, answer.is_in_dollars));
 }
 

@@ -58,15 +58,17 @@ void write_harm(const Page& page, const Plan& plan) {
   }
 }
 
-void write_none_pending(const Page& page, const Plan& plan) {
-  if (!plan.shortfalls.empty()) {
+void write_none_pending(const Page& page, const Plan& plan, const SimulatedCluster& simulated) {
+  if (const std::string waiting = count_left_to_others(simulated); !waiting.empty()) {
+    page.line(waiting, Tone::warning);
+  } else if (!plan.shortfalls.empty()) {
     page.line("No pod is Pending, but some do not run.", Tone::bad);
   } else if (!plan.scenario_result.is_harmless()) {
     page.line("No pod is Pending, but there is other harm.", Tone::bad);
   } else if (plan.pods_placed() == 0) {
     page.line("No pod is Pending.", Tone::good);
   } else {
-    page.line(fmt::format("All pods can be scheduled, which places {}.", counted(plan.pods_placed(), "pod")),
+    page.line(fmt::format("No pod stays Pending: the scheduler would place {}.", counted(plan.pods_placed(), "pod")),
               Tone::good);
   }
 }
@@ -92,8 +94,9 @@ void write_overview(const Page& page, const std::vector<PendingCase>& cases, con
   table.print(page);
   page.left_out(unanswered, "workload");
   page.line("");
-  page.line(fmt::format("The fixes were checked in simulation. For a workload's detail and the commands, {} it:",
-                        page.is_web ? "open" : "name"));
+  page.line(fmt::format(
+      "Each fix was checked alone in simulation, so two may need the same room. For the commands, {} a workload:",
+      page.is_web ? "open" : "name"));
   if (!page.is_web) {
     page.command({scene.berth({"explain", name_of_case(cases.front(), cluster)})}, 2);
   }
@@ -107,7 +110,7 @@ void write_overview(const Page& page, const std::vector<PendingCase>& cases, con
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, bool is_named,
                  const ReportContext& scene) {
   if (cases.empty()) {
-    write_none_pending(page, plan);
+    write_none_pending(page, plan, scene.simulated);
   } else if (cases.size() > 1 && !is_named) {
     write_overview(page, cases, scene);
   } else {

@@ -107,7 +107,10 @@ void write_comparison(const Page& page, const ComparedPlan& first, const Compare
   write_rows(page, {"WORKLOAD", first.configuration, second.configuration}, std::move(rows), most_differences,
              "workload");
   page.line("");
-  page.line(fmt::format("They differ on {}.", counted(differences(first, second).size(), "pod")));
+  page.line(first.plan.pods_placed() + first.plan.pending.size() == 0
+                ? "No pod needs a node, so there is nothing to compare. Add pods with -f or --scale."
+                : fmt::format("The two configurations place {} differently.",
+                              counted(differences(first, second).size(), "pod")));
 }
 
 void write_comparison_json(const Page& page, const ComparedPlan& first, const ComparedPlan& second) {

@@ -12,11 +12,13 @@ function drawCommand(lines) {
 
 /** @param {Block} block */
 function drawTable({ lines: titles, rows }) {
+  // On a phone, a column of sentences needs no title.
+  const isBrief = titles.map((_, column) => rows.every((cells) => (cells[column]?.[0].length ?? 0) < 60));
   /** @type {(cell: Cell, column: number) => HTMLElement} */
   const drawCell = ([text, tone, note], column) => {
     const cell = element("td", element(`span.${tone}`, linkTo(text)), note && element("p.faint", note));
     cell.classList.toggle("name", !text.includes(" "));
-    if (titles[column] && text.length < 60) cell.dataset.title = titles[column];
+    if (titles[column] && isBrief[column]) cell.dataset.title = titles[column];
     return cell;
   };
   return element("div.scrolls", element("table.titled",
@@ -55,6 +57,7 @@ function drawBlocks(blocks) {
     } else {
       const drawn = drawBlock(block);
       drawn.classList.toggle("indented", block.indent > 0);
+      drawn.classList.toggle("twice", block.indent > 2 && block.kind !== "command");
       cards[cards.length - 1].append(drawn);
     }
   }

@@ -152,7 +152,7 @@ NodeSummary NodeAutoscaling::summary_of(NodeId node) const {
   const api::Labels& labels = *state.nodes()[node].meta.labels;
   const std::optional<std::size_t> pool = fleet_.pool_of(node);
   return {.name = state.nodes().name(node),
-          .pool = pool ? fleet_.pools()[*pool].name : "",
+          .pool = pool ? fleet_.pools()[*pool].name : labels.value_or(api::node_pool_label, ""),
           .zone = labels.value_or(api::zone_label, ""),
           .instance_type = api::instance_type_of(labels),
           .capacity_type = api::capacity_type_of(labels),

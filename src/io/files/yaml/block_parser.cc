@@ -27,8 +27,7 @@ bool has_odd_break(std::string_view text) {
 struct Extent {
   std::size_t size = 0;
   std::uint32_t lines = 0;
-  bool is_bare = true;               ///< All but the first line are blank, or comments in ASCII.
-  std::size_t next_indentation = 0;  ///< Of the line that follows.
+  bool is_bare = true;  ///< All but the first line are blank, or comments in ASCII.
 };
 
 /// Takes in the lines after `extent` that are blank, comments, or indented beyond `column`. Nothing unless the line
@@ -41,7 +40,6 @@ std::optional<Extent> extend(std::string_view bytes, Extent extent, std::size_t 
     }
     const bool is_void = bytes[first] == '#' || bytes[first] == '\n' || bytes[first] == '\r';
     if (!is_void && first - extent.size <= column) {
-      extent.next_indentation = first - extent.size;
       return is_printable(bytes[first]) ? std::optional(extent) : std::nullopt;
     }
     const std::size_t end = bytes.find('\n', first);
@@ -110,7 +108,7 @@ class BlockParser {
       return std::nullopt;
     }
     const bool is_simple = entry->is_bare && line.value != BlockLine::Value::other;
-    if (!is_simple && (is_open || !parse_apart(bytes, *entry, column, line.key.has_value()))) {
+    if (!is_simple && (is_open || !parse_apart(bytes, *entry, column))) {
       return std::nullopt;
     }
     close_levels(*kept);
@@ -204,11 +202,7 @@ class BlockParser {
   }
 
   /// Has libyaml parse the entry as the only one of its collection, into `apart_`.
-  bool parse_apart(std::string_view bytes, const Extent& entry, std::size_t column, bool has_key) {
-    // A sequence need not be indented under its key, so one that follows may be the value.
-    if (has_key && entry.next_indentation == column && bytes[entry.size + column] == '-') {
-      return false;
-    }
+  bool parse_apart(std::string_view bytes, const Extent& entry, std::size_t column) {
     const std::string text = std::string(column, ' ').append(bytes.substr(column, entry.size - column));
     if (has_odd_break(text)) {
       return false;
@@ -228,7 +222,10 @@ class BlockParser {
     // The collection and the document are the enclosing text's.
     apart_.resize(apart_.size() - 2);
     apart_.erase(apart_.begin());
-    return true;
+    // If its last value is left out, what follows the entry may be that value.
+    const auto last = std::ranges::find_if(
+        apart_.rbegin(), apart_.rend(), [](const Event& event) { return event.kind != Event::Kind::collection_end; });
+    return last->kind != Event::Kind::scalar || !last->text.empty();
   }
 
   /// One line for each open collection, at its column, and ending in the middle of an entry as the text does.

@@ -155,8 +155,9 @@ std::unique_ptr<scaling::NodeAutoscaler> find_node_groups(SimulatedCluster& clus
   }
   if ((status == nullptr || status->groups.empty()) && !groups.empty() && cluster.autoscaling().autoscalers().empty()) {
     input.assumptions.emplace(
-        status == nullptr ? "The node groups keep their size: the input lacks the ConfigMap cluster-autoscaler-status."
-                          : "The node groups keep their size: the ConfigMap cluster-autoscaler-status names none.");
+        status == nullptr
+            ? "No autoscaler resizes the node groups, since berth found no ConfigMap cluster-autoscaler-status."
+            : "No autoscaler resizes the node groups, since the ConfigMap cluster-autoscaler-status names none.");
   }
   for (const GroupStatus& one : cluster.autoscaling().autoscalers().empty() ? unmatched : std::vector<GroupStatus>()) {
     input.assumptions.insert(fmt::format(
