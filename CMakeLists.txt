@@ -46,6 +46,6 @@ endif()
 
 find_package(simdjson REQUIRED)
 add_executable(parse_only EXCLUDE_FROM_ALL bench/parse_only.cc)
-target_link_libraries(parse_only PRIVATE simdjson::simdjson)
+target_link_libraries(parse_only PRIVATE berth_io_files simdjson::simdjson)
 
 include(deploy/package.cmake)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import shapes
-import yaml
+import yaml  # type: ignore[import]
 from contenders import BERTH
 from control_plane import ROOT, Object
 from offline import write_list

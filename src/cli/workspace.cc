@@ -205,7 +205,10 @@ Result<> Workspace::examine(const Plan& plan, std::vector<PendingCase>& cases) {
 
 report::ReportContext Workspace::scene() const {
   const OfflineOptions& options = command_input_->options;
-  return {.simulated = cluster_, .kubectl_flags = kubectl_flags_of(options), .berth_flags = berth_flags_of(options)};
+  return {.simulated = cluster_,
+          .kubectl_flags = kubectl_flags_of(options),
+          .berth_flags = berth_flags_of(options),
+          .only_namespace = is_asked_about("") ? "" : options.namespace_name};
 }
 
 }  // namespace berth::cli

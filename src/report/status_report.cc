@@ -17,7 +17,7 @@
 namespace berth::report {
 
 Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene) {
-  const std::string waiting_for_others = count_left_to_others(scene.simulated);
+  const std::string waiting_for_others = count_left_to_others(scene);
   Topic topic{.key = "pending",
               .title = "Pending",
               .summary = cases.empty() ? "No pod is Pending." : count_pending(cases, scene.cluster()),

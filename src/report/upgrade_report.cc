@@ -36,7 +36,7 @@ void write_blockers(const Page& page, const std::vector<upgrade::Blocker>& block
     page.line(fmt::format("{}: {}", blocker.subject, blocker.reason), Tone::bad);
     if (!blocker.pods.empty()) {
       page.line("  Pods: " + page.abridged(blocker.pods, most_names_in_a_row), Tone::faint);
-      page.line("  Drains that it stops: " + page.abridged(blocker.nodes, most_names_in_a_row), Tone::faint);
+      page.line("  Nodes that cannot be drained: " + page.abridged(blocker.nodes, most_names_in_a_row), Tone::faint);
     }
     page.line("  Fix: " + blocker.fix);
     if (!blocker.command.empty()) {
@@ -88,17 +88,19 @@ void write_roll(const Page& page, const upgrade::Roll& roll) {
 void write_change(const Page& page, const upgrade::VersionChange& change) {
   const api::VersionChoice target{.found = change.target, .source = api::VersionChoice::Source::flag};
   page.line("");
-  page.line(change.steps.size() > 1
-                ? fmt::format("Upgrade the control plane before the nodes, one minor version at a time: to {}.",
-                              fmt::join(minor_names(change.steps), ", then "))
-                : fmt::format("Upgrade the control plane to {} before the nodes.", change.target.minor_name()));
+  if (!change.steps.empty()) {
+    page.line(fmt::format("Upgrade the control plane before the nodes{} to {}.",
+                          change.steps.size() > 1 ? ", one minor version at a time:" : ",",
+                          fmt::join(minor_names(change.steps), ", then ")));
+  }
   if (const api::Release& release = api::nearest_release(change.target);
       !release.is_verified || release.version.minor != change.target.minor) {
     page.line(fmt::format("It is simulated as {}.", target.to_string()), Tone::faint);
   }
-  page.line(fmt::format("{} would stop working with {}{}", change.is_harmless() ? "Nothing" : "These",
-                        change.target.minor_name(), change.is_harmless() ? "." : ":"),
-            change.is_harmless() ? Tone::good : Tone::bad);
+  page.line(
+      fmt::format("{} would stop working with {}{}", change.is_harmless() ? "Nothing that berth checked" : "These",
+                  change.target.minor_name(), change.is_harmless() ? "." : ":"),
+      change.is_harmless() ? Tone::good : Tone::bad);
   std::vector<std::vector<Cell>> rows;
   const auto flush = [&](const std::vector<std::string>& titles, std::string_view noun) {
     write_rows(page, titles, std::exchange(rows, {}), most_upgrade_rows, noun);

@@ -18,13 +18,11 @@ void Shadow::count(Count verdict) {
 }
 
 void Shadow::log_summary() {
-  if (std::exchange(has_news_, false)) {
-    spdlog::info(
-        "shadow: so far berth agrees with {}, prefers another node for {}, and refuses {}; {} fitted only once other "
-        "bindings had arrived",
-        counted(verdicts_[Count::shadow_same], "binding"), verdicts_[Count::shadow_bettered],
-        verdicts_[Count::shadow_refused], verdicts_[Count::shadow_settled]);
-  }
+  spdlog::info(
+      "shadow: so far berth agrees with {}, prefers another node for {}, and refuses {}; {} fitted only once other "
+      "bindings had arrived",
+      counted(verdicts_[Count::shadow_same], "binding"), verdicts_[Count::shadow_bettered],
+      verdicts_[Count::shadow_refused], verdicts_[Count::shadow_settled]);
 }
 
 void Shadow::pod_bound(PodId pod, const std::string& node) {
@@ -56,7 +54,7 @@ std::string Shadow::why_refused(PodId pod, NodeId node) {
 }
 
 void Shadow::advance() {
-  if (now_ >= next_summary_) {
+  if (now_ >= next_summary_ && std::exchange(has_news_, false)) {
     next_summary_ = now_ + std::chrono::minutes(1);
     log_summary();
   }

@@ -31,7 +31,6 @@ class Shadow final : public Coordinator {
 
  private:
   void count(Metrics::Count verdict);
-  /// Unless the last one still holds.
   void log_summary();
   [[nodiscard]] std::string why_refused(PodId pod, NodeId node);
 

@@ -371,6 +371,10 @@ def test_a_pod_that_waits_for_another_scheduler_is_not_called_none(command):
     assert (done.returncode, "1 pod waits for the scheduler other." in done.stdout) == (1, True)
     assert "No pod is Pending" not in done.stdout
     assert "Nothing needs attention" not in done.stdout
+    assert (
+        "waits for the scheduler"
+        not in berth(command, "-f", "-", "-n", "elsewhere", given=[*given[:-1], inside("team", given[-1])]).stdout
+    )
 
 
 def test_nodes_without_the_resource_are_not_counted_as_having_some_free():

@@ -82,3 +82,10 @@ def test_yaml_gives_what_json_does_and_a_late_error_has_its_line(tmp_path, lines
     line = text.count("\n", 0, text.index("    name: p9000\n")) + 1
     error = berth("plan", "-f", saved(tmp_path, [text.replace("    name: p9000\n", "    name: a: b\n")])).stderr
     assert f"cluster:{line}: invalid YAML: mapping values are not allowed" in error
+
+
+def test_deep_nesting_in_one_entry_is_refused():
+    error = berth(
+        "plan", "-f", "-", given=f"kind: Pod\ndata: {'[' * 200_000}{']' * 200_000}\nspec: {{}}\nend: 1\n"
+    ).stderr
+    assert "<stdin>:2: nested more than 200 levels deep" in error

@@ -59,7 +59,7 @@ def test_a_pod_that_would_come_back_is_not_evicted():
     pods = [item | {"kind": "Pod"} for item in running(web, ["hot"] * 7)[1:]]
     plan = rebalance([node("hot"), node("cool"), *pods], "--goal=relieve")
     assert (plan["moves"], plan["code"]) == ([], 0)
-    assert "would go to hot, which is where it is now" in plan["left"][0]["obstacle"]
+    assert "would go to hot, the node that the pod is on now" in plan["left"][0]["obstacle"]
 
 
 @pytest.mark.parametrize(("other", "ties"), [(0.1, [1]), (0.79, [])])

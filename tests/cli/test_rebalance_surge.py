@@ -136,7 +136,11 @@ def test_an_idle_node_is_cordoned_only_if_it_would_attract_the_pods():
 def test_a_pod_that_tolerates_a_cordon_keeps_its_node():
     web = deployment("web", 3, "100m", tolerations=[{"operator": "Exists"}])
     plan = rebalance([node("a"), node("b"), *running(web, "aab")], "--empty=b")
-    assert (plan["cordons"], "which is where it is now" in plan["left"][0]["obstacle"], plan["code"]) == ([], True, 1)
+    assert (plan["cordons"], "the node that the pod is on now" in plan["left"][0]["obstacle"], plan["code"]) == (
+        [],
+        True,
+        1,
+    )
 
 
 @pytest.mark.parametrize("flags", [["--empty=a,b"], ["--empty=a", "--empty=node/b"], [f"--empty={HOST} in (a,b)"]])

@@ -99,14 +99,13 @@ bool yaml_blocks(std::string_view text) {
     return true;
   }
   // libyaml looks ahead. So of two faults it may report the later, if that is in the encoding or the first is no
-  // matter of syntax. The hint on no-break spaces depends on what is in its buffer.
-  const auto cause = [](const Error& error) { return error.message.substr(0, error.message.find("; the file has")); };
+  // matter of syntax.
   const auto line = [](const Error& error) { return std::stoul(error.message.substr(error.message.find(':') + 1)); };
   const auto is_of_syntax = [](const Error& error) { return error.message.contains(": invalid YAML: "); };
   const bool is_earlier =
       theirs.error().message.contains("UTF-8 text") ||
       (is_of_syntax(theirs.error()) && !is_of_syntax(ours.error()) && line(ours.error()) <= line(theirs.error()));
-  invariant(is_earlier || cause(ours.error()) == cause(theirs.error()),
+  invariant(is_earlier || ours.error().message == theirs.error().message,
             fmt::format("{} is {}", ours.error().message, theirs.error().message));
   return false;
 }

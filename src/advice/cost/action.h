@@ -27,7 +27,7 @@ using Rivals = std::vector<Play>;
 struct Prospects {
   SimulatedCluster& cluster;
   const CheapestFleet& cheapest;
-  std::set<NodeId> wanted;  ///< They would take a Pending pod if room were made, so none is removed by hand.
+  std::set<NodeId> wanted;  ///< They would take a Pending pod if room were made, so no action removes one.
   Headroom headroom = Headroom::none;
   const sizing::Recommendation* requests = nullptr;
   Scheduler* packing_scheduler = nullptr;  ///< Null where the cluster's packs already.

@@ -13,9 +13,12 @@ namespace {
 /// Plays actions from the cluster as it stands, and lets the autoscalers answer.
 class Referee {
  public:
-  Referee(SimulatedCluster& cluster, Headroom headroom)
-      : cluster_(cluster), has_prices_(cluster.autoscaling().fleet().has_prices()), headroom_(headroom) {
-    const Transaction undone(cluster.state().journal());
+  explicit Referee(const Prospects& prospects)
+      : cluster_(prospects.cluster),
+        wanted_(prospects.wanted),
+        has_prices_(cluster_.autoscaling().fleet().has_prices()),
+        headroom_(prospects.headroom) {
+    const Transaction undone(cluster_.state().journal());
     baseline_ = come_to_rest();
   }
 
@@ -51,6 +54,7 @@ class Referee {
     Amount total;
     double unpriced = 0;  ///< The size of the nodes that have no price.
     std::size_t stranded = 0;
+    std::size_t wanted_nodes = 0;
   };
 
   Outcome come_to_rest() {
@@ -58,6 +62,7 @@ class Referee {
     scaling::consolidate(cluster_, most_tries);
     Outcome outcome{.total = total_of(cluster_)};
     for (const NodeId node : cluster_.state().nodes().present()) {
+      outcome.wanted_nodes += wanted_.count(node);
       outcome.unpriced +=
           has_prices_ && !cluster_.autoscaling().fleet().price_of(node) ? amount_of(cluster_, node).size : 0;
     }
@@ -65,7 +70,8 @@ class Referee {
     return outcome;
   }
 
-  /// Nothing if it saves next to nothing, or only by moving pods to nodes with no price, or by giving up headroom.
+  /// Nothing if it saves next to nothing, or only by moving pods to nodes with no price, or by giving up headroom
+  /// or a node that a Pending pod could have.
   std::optional<Action> judge(const Play& play) {
     constexpr double least_share = 0.005;
     const Transaction undone(cluster_.state().journal());
@@ -78,11 +84,13 @@ class Referee {
     if (outcome.stranded > 0) {
       action->notes.emplace_back("Afterwards, as now, an outage leaves some pods with no node.");
     }
-    const bool is_sound = outcome.unpriced <= baseline_.unpriced * (1 + 1e-9) && outcome.stranded <= baseline_.stranded;
+    const bool is_sound = outcome.unpriced <= baseline_.unpriced * (1 + 1e-9) &&
+                          outcome.stranded <= baseline_.stranded && outcome.wanted_nodes >= baseline_.wanted_nodes;
     return is_sound && worth(action->saving) > least_share * worth(baseline_.total) ? std::move(action) : std::nullopt;
   }
 
   SimulatedCluster& cluster_;
+  const std::set<NodeId>& wanted_;
   bool has_prices_;
   Headroom headroom_;
   Outcome baseline_;
@@ -130,7 +138,7 @@ CostReport review_cost(SimulatedCluster& cluster, Bill bill, const CostOptions& 
   std::vector<Rivals> plays;
   add_general_plays(prospects, plays);
   add_karpenter_plays(prospects, plays);
-  Referee referee(cluster, options.headroom);
+  Referee referee(prospects);
   report.at_rest = referee.at_rest();
   for (std::size_t done = 0; done < plays.size(); ++done) {
     if (options.progress) {

@@ -57,7 +57,7 @@ class Mover::DestinationCheck {
  private:
   [[nodiscard]] std::string_view flaw_of(NodeId node, const std::vector<Skew>& skews) const {
     if (node == origin_) {
-      return "which is where it is now";
+      return "the node that the pod is on now";
     }
     if (!leash_.contains(node)) {
       return "away from a pod that requires it nearby";

@@ -76,10 +76,9 @@ class CostTable {
     std::ranges::for_each(sentences, [&](const std::string& sentence) { page_.line(sentence); });
     if (!report_.pending.empty()) {
       page_.line("");
-      page_.line(
-          fmt::format("The figures below leave out {} that no node takes: {}. Fix them first; berth explain tells how.",
-                      counted(report_.pending.size(), "pod"), page_.abridged(report_.pending, 2)),
-          Tone::bad);
+      page_.line(fmt::format("The figures below leave out {} with no node: {}. berth explain tells why.",
+                             counted(report_.pending.size(), "pod"), page_.abridged(report_.pending, 2)),
+                 Tone::bad);
     }
   }
 
@@ -93,10 +92,12 @@ class CostTable {
             report_.headroom == cost::Headroom::none ? "" : fmt::format(" with room for the loss of a {}", outage),
             counted(fleet.nodes.size(), "node"), report_.has_prices ? " and costs" : ", with", words(fleet.total)),
         Tone::strong);
-    page_.line(fmt::format(
-        "No set {}{}.{}", bound_words(),
-        report_.headroom == cost::Headroom::none ? "" : ", even without that spare room",
-        fleet.anchored.empty() ? "" : fmt::format(" {} cannot move.", counted(fleet.anchored.size(), "pod"))));
+    if (fleet.bound > 0) {
+      page_.line(bound_words() + (report_.headroom == cost::Headroom::none ? "." : ", even without that spare room."));
+    }
+    if (!fleet.anchored.empty()) {
+      page_.line(fmt::format("{} cannot move.", counted(fleet.anchored.size(), "pod")));
+    }
     std::map<std::pair<std::string, std::string>, std::array<std::size_t, 2>> groups;
     for (const cost::CheapestFleet::Node& node : fleet.nodes) {
       const scaling::NodeSummary& own = node.summary;
@@ -185,10 +186,10 @@ class CostTable {
   [[nodiscard]] std::string bound_words() const {
     const cost::CheapestFleet& fleet = report_.cheapest;
     if (report_.has_prices) {
-      return fmt::format("could cost less than {} a month", monthly(fleet.bound));
+      return fmt::format("No set could cost less than {} a month", monthly(fleet.bound));
     }
     const double gap = std::ceil(100 * (1 - 1e-6 - (fleet.bound / std::max(1e-9, fleet.total.size))));
-    return gap > 0 ? fmt::format("could be more than {:.0f}% smaller", gap) : "could be smaller";
+    return gap > 0 ? fmt::format("The best possible set is at most {:.0f}% smaller", gap) : "No set could be smaller";
   }
 
   void write_unpriced() const {

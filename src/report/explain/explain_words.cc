@@ -28,7 +28,7 @@ std::string describe_lead(const NodeVerdict& chosen, const NodeVerdict& other, c
     return fmt::format("{} scores higher, but the pod is nominated to {}.", name, cluster.nodes().name(chosen.node));
   }
   return chosen.total == other.total
-             ? fmt::format("That node ties with {}, so the scheduler could choose either.", name)
+             ? fmt::format("That node has the same score as {}.", name)
              : fmt::format("That node beats {} by {}: {}.", name, chosen.total - other.total, fmt::join(parts, ", "));
 }
 
@@ -71,11 +71,14 @@ std::string count_pending(const std::vector<PendingCase>& cases, const ClusterSt
                      pods == 1 ? "is" : "are");
 }
 
-std::string count_left_to_others(const SimulatedCluster& simulated) {
+std::string count_left_to_others(const ReportContext& scene) {
   std::set<std::string_view> schedulers;
   std::size_t pods = 0;
-  for (const PodId id : simulated.state().all_pods()) {
-    if (const PodRecord& pod = simulated.state().pod(id); !pod.node && simulated.other_schedulers().serve(pod.object)) {
+  for (const PodId id : scene.cluster().all_pods()) {
+    const PodRecord& pod = scene.cluster().pod(id);
+    if (!pod.node && (scene.only_namespace.empty() || scene.only_namespace == pod.object.meta.namespace_name) &&
+        pod.object.spec->handling->gates.empty() && pod.object.spec->handling->unsupported_needs.empty() &&
+        scene.simulated.other_schedulers().serve(pod.object)) {
       schedulers.insert(pod.object.spec->handling->scheduler_name);
       ++pods;
     }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "advice/explain/explain.h"
+#include "report/explain/fix_report.h"
 
 /// The sentences that the table, the JSON and the page have in common.
 namespace berth::report {
@@ -18,7 +18,7 @@ std::string pods_of(const PendingCase& one, const ClusterState& cluster);
 /// "12 pods of 9 workloads are Pending."
 std::string count_pending(const std::vector<PendingCase>& cases, const ClusterState& cluster);
 /// On the pods with no node that are left to schedulers whose rules berth lacks. Empty if there are none.
-std::string count_left_to_others(const SimulatedCluster& simulated);
+std::string count_left_to_others(const ReportContext& scene);
 /// That of its oldest pod, as in "14m". It is "-" for pods that do not exist yet.
 std::string age_of(const PendingCase& one, const ClusterState& cluster);
 

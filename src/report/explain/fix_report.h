@@ -14,6 +14,7 @@ struct ReportContext {
   const SimulatedCluster& simulated;
   std::vector<std::string> kubectl_flags;  ///< Those that lead kubectl to the same cluster.
   std::vector<std::string> berth_flags;    ///< Those that give another of berth's commands the same input.
+  std::string only_namespace;              ///< Empty if the question is about all.
 
   [[nodiscard]] const ClusterState& cluster() const { return simulated.state(); }
   /// A command line for a shell.

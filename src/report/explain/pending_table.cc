@@ -58,8 +58,9 @@ void write_harm(const Page& page, const Plan& plan) {
   }
 }
 
-void write_none_pending(const Page& page, const Plan& plan, const SimulatedCluster& simulated) {
-  if (const std::string waiting = count_left_to_others(simulated); !waiting.empty()) {
+/// `waiting` is about the pods of other schedulers.
+void write_none_pending(const Page& page, const Plan& plan, const std::string& waiting) {
+  if (!waiting.empty()) {
     page.line(waiting, Tone::warning);
   } else if (!plan.shortfalls.empty()) {
     page.line("No pod is Pending, but some do not run.", Tone::bad);
@@ -94,9 +95,8 @@ void write_overview(const Page& page, const std::vector<PendingCase>& cases, con
   table.print(page);
   page.left_out(unanswered, "workload");
   page.line("");
-  page.line(fmt::format(
-      "Each fix was checked alone in simulation, so two may need the same room. For the commands, {} a workload:",
-      page.is_web ? "open" : "name"));
+  page.line(fmt::format("Each fix was simulated by itself, so apply one at a time. For the commands, {} a workload:",
+                        page.is_web ? "open" : "name"));
   if (!page.is_web) {
     page.command({scene.berth({"explain", name_of_case(cases.front(), cluster)})}, 2);
   }
@@ -110,7 +110,7 @@ void write_overview(const Page& page, const std::vector<PendingCase>& cases, con
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, bool is_named,
                  const ReportContext& scene) {
   if (cases.empty()) {
-    write_none_pending(page, plan, scene.simulated);
+    write_none_pending(page, plan, is_named ? "" : count_left_to_others(scene));
   } else if (cases.size() > 1 && !is_named) {
     write_overview(page, cases, scene);
   } else {

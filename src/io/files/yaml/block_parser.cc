@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <expected>
 
 #include "io/files/yaml/block_line.h"
 #include "io/files/yaml/libyaml_parser.h"
@@ -30,21 +31,24 @@ struct Extent {
   bool is_bare = true;  ///< All but the first line are blank, or comments in ASCII.
 };
 
-/// Takes in the lines after `extent` that are blank, comments, or indented beyond `column`. Nothing unless the line
-/// after those is at hand, and starts with an ordinary character.
-std::optional<Extent> extend(std::string_view bytes, Extent extent, std::size_t column) {
+enum class Halt : std::uint8_t { cut_short, unsure };
+using Entry = std::expected<Extent, Halt>;
+
+/// Takes in the lines after `extent` that are blank, comments, or indented beyond `column`. The line after those must
+/// be at hand, and start with an ordinary character.
+Entry extend(std::string_view bytes, Extent extent, std::size_t column) {
   for (;; ++extent.lines) {
     const std::size_t first = bytes.find_first_not_of(' ', extent.size);
     if (first == std::string_view::npos) {
-      return std::nullopt;
+      return std::unexpected(Halt::cut_short);
     }
     const bool is_void = bytes[first] == '#' || bytes[first] == '\n' || bytes[first] == '\r';
     if (!is_void && first - extent.size <= column) {
-      return is_printable(bytes[first]) ? std::optional(extent) : std::nullopt;
+      return is_printable(bytes[first]) ? Entry(extent) : std::unexpected(Halt::unsure);
     }
     const std::size_t end = bytes.find('\n', first);
     if (end == std::string_view::npos) {
-      return std::nullopt;
+      return std::unexpected(Halt::cut_short);
     }
     extent.is_bare = extent.is_bare && is_void &&
                      std::ranges::all_of(without_return(bytes.substr(first, end - first)), is_printable);
@@ -61,7 +65,8 @@ class BlockParser {
     constexpr std::size_t largest_entry = std::size_t{4} << 20U;
     for (std::string_view bytes = stream_.peek();;) {
       events_.clear();
-      if (const std::optional<Extent> entry = parse_entry(bytes)) {
+      const Entry entry = parse_entry(bytes);
+      if (entry) {
         for (const Event& event : events_) {
           BERTH_TRY(composer_.take(event));
         }
@@ -70,9 +75,11 @@ class BlockParser {
         bytes.remove_prefix(entry->size);
         continue;
       }
-      const std::size_t had = bytes.size();  // The entry may only have been cut short by the buffer.
-      bytes = stream_.peek(had + 1);
-      if (bytes.size() <= had || had > largest_entry) {
+      const std::size_t had = bytes.size();
+      if (entry.error() == Halt::cut_short && had <= largest_entry) {
+        bytes = stream_.peek(had + 1);
+      }
+      if (bytes.size() <= had) {
         return handover();
       }
     }
@@ -89,10 +96,10 @@ class BlockParser {
 
   /// An entry is a line, with the lines that its value takes and the comments after it. If it can be parsed, the
   /// parser moves on and `events_` has its events. If not, nothing has changed.
-  std::optional<Extent> parse_entry(std::string_view bytes) {
+  Entry parse_entry(std::string_view bytes) {
     const std::size_t end = bytes.find('\n');
     if (end == std::string_view::npos) {
-      return std::nullopt;
+      return std::unexpected(Halt::cut_short);
     }
     const std::string_view text = without_return(bytes.substr(0, end));
     const Extent first{.size = end + 1, .lines = 1};
@@ -103,13 +110,13 @@ class BlockParser {
     const std::optional<std::size_t> kept = levels_kept_by(line);
     const std::size_t column = line.key ? line.lead.size() : line.lead.rfind('-');
     const bool is_open = line.value == BlockLine::Value::none;
-    const std::optional<Extent> entry = extend(bytes, first, is_open ? any_column : column);
-    if (!kept || !entry) {
-      return std::nullopt;
+    const Entry entry = extend(bytes, first, is_open ? any_column : column);
+    if (!entry) {
+      return entry;
     }
     const bool is_simple = entry->is_bare && line.value != BlockLine::Value::other;
-    if (!is_simple && (is_open || !parse_apart(bytes, *entry, column))) {
-      return std::nullopt;
+    if (!kept || (!is_simple && (is_open || !parse_apart(bytes, *entry, column)))) {
+      return std::unexpected(Halt::unsure);
     }
     close_levels(*kept);
     open_levels(line);
@@ -118,18 +125,18 @@ class BlockParser {
     return entry;
   }
 
-  static std::optional<Extent> skip_comments(std::string_view bytes, const Extent& from = {}) {
-    const std::optional<Extent> comments = extend(bytes, from, any_column);
-    return comments && comments->is_bare && comments->size > 0 ? comments : std::nullopt;
+  static Entry skip_comments(std::string_view bytes, const Extent& from = {}) {
+    const Entry comments = extend(bytes, from, any_column);
+    return !comments || (comments->is_bare && comments->size > 0) ? comments : std::unexpected(Halt::unsure);
   }
 
-  std::optional<Extent> start_document(std::string_view bytes, const Extent& marker) {
-    const std::optional<Extent> entry = skip_comments(bytes, marker);
+  Entry start_document(std::string_view bytes, const Extent& marker) {
+    const Entry entry = skip_comments(bytes, marker);
     if (entry && !open_.empty()) {
       close_levels(0);
       add(Event::Kind::document_end);
     }
-    is_in_document_ = is_in_document_ || entry;
+    is_in_document_ = is_in_document_ || entry.has_value();
     return entry;
   }
 
@@ -204,13 +211,19 @@ class BlockParser {
   /// Has libyaml parse the entry as the only one of its collection, into `apart_`.
   bool parse_apart(std::string_view bytes, const Extent& entry, std::size_t column) {
     const std::string text = std::string(column, ' ').append(bytes.substr(column, entry.size - column));
-    if (has_odd_break(text)) {
+    // A no-break space may be the cause of a later error, and the reader then says so.
+    if (has_odd_break(text) || text.contains("\xC2\xA0")) {
       return false;
     }
     LibyamlParser parser(text);
     apart_.clear();
     texts_.clear();
-    while (std::optional<Event> event = parser.next()) {
+    for (std::size_t depth = 0; std::optional<Event> event = parser.next();) {
+      depth += event->kind == Event::Kind::mapping_start || event->kind == Event::Kind::sequence_start ? 1 : 0;
+      depth -= event->kind == Event::Kind::collection_end ? 1 : 0;
+      if (depth > api::limits::nesting) {  // libyaml's time grows with the square of it.
+        return false;
+      }
       event->line += line_;
       event->text = texts_.emplace_back(event->text);
       event->anchor = event->anchor.empty() ? std::string_view() : texts_.emplace_back(event->anchor);
