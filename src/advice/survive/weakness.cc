@@ -45,7 +45,8 @@ void diagnose_stranded(SimulatedCluster& simulated, const Outage& outage, std::v
   }
   weakness.cause = answer.cause.sentence;
   const auto fixes = advise(simulated, simulated.scheduler(), cast, answer, {});
-  if (const auto fix = std::ranges::find_if(fixes, [](const auto& one) { return one["harmful"] == false; });
+  if (const auto fix =
+          std::ranges::find_if(fixes, [](const auto& one) { return !one["harmful"].template get<bool>(); });
       fix != fixes.end()) {
     weakness.fix = as_sentence((*fix)["summary"].get<std::string>());
   } else if (std::ranges::count(answer.diagnosis.conflict, PodConstraint::Kind::volume, &PodConstraint::kind) > 0) {
