@@ -241,7 +241,7 @@ class BlockParser {
     return last->kind != Event::Kind::scalar || !last->text.empty();
   }
 
-  /// One line for each open collection, at its column, and ending in the middle of an entry as the text does.
+  /// One line for each open collection, at its column, and one for a key that has no value yet.
   [[nodiscard]] Handover handover() const {
     Handover handover;
     if (is_in_document_) {
@@ -249,11 +249,16 @@ class BlockParser {
       handover.lines.push_back(line_);
     }
     for (const Level& level : open_) {
-      const bool has_value = &level == &open_.back() && !awaits_value_;
+      const bool has_value = &level == &open_.back();
       handover.recap.append(level.column, ' ').append(level.is_sequence ? "-" : "k:");
       handover.recap += has_value ? " ''\n" : "\n";
       handover.recap_events += (level.is_sequence ? 1U : 2U) + (has_value ? 1U : 0U);
       handover.lines.push_back(level.line);
+    }
+    if (awaits_value_) {
+      handover.recap.append(open_.back().column, ' ').append("k:\n");
+      ++handover.recap_events;
+      handover.lines.push_back(key_line_);
     }
     handover.lines.push_back(line_);
     return handover;
