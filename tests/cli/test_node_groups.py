@@ -115,7 +115,7 @@ def test_nodes_under_way(form, nodes, group, coming):
 
 @pytest.mark.parametrize(
     ("given", "assumption"),
-    [([], "lacks the ConfigMap cluster-autoscaler-status"), ([status({"name": "gpu"})], "The node group gpu adds no")],
+    [([], "found no ConfigMap cluster-autoscaler-status"), ([status({"name": "gpu"})], "The node group gpu adds no")],
 )
 def test_what_is_not_known_is_said(given, assumption):
     code, answer = plan([member("n1"), *given, deployment("web", 2, "3")])

@@ -79,6 +79,7 @@ def test_a_refusal_counts_only_if_it_outlasts_the_settling_time(plane, serve):
     server.wait_for_log("default/crowding was bound to a; berth would have chosen b")
     server.wait_for_log("default/picky was bound to a; berth would have refused: node(s) didn't match")
     server.child.terminate()
+    assert server.child.wait(30) == 0
     server.wait_for_log("so far berth agrees with 2 bindings, prefers another node for 1, and refuses 1; 1 fitted")
 
 
