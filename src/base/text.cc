@@ -113,14 +113,4 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string shell_quoted(std::string_view text) {
-  const auto is_plain = [](char letter) {
-    return absl::ascii_isalnum(static_cast<unsigned char>(letter)) || std::string_view("%+,-./:=@_").contains(letter);
-  };
-  if (!text.empty() && !text.starts_with('=') && std::ranges::all_of(text, is_plain)) {
-    return std::string(text);
-  }
-  return fmt::format("'{}'", fmt::join(split(text, "'"), R"('\'')"));
-}
-
 }  // namespace berth

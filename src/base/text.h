@@ -45,7 +45,4 @@ std::string counted(std::size_t count, std::string_view noun);
 /// `text` with control characters replaced, so that users' text cannot drive a terminal or forge a log line.
 std::string printable(std::string_view text);
 
-/// `text` as one word of a POSIX shell.
-std::string shell_quoted(std::string_view text);
-
 }  // namespace berth

@@ -8,6 +8,7 @@
 
 #include <ranges>
 #include "api/features.h"
+#include "base/shell.h"
 #include "base/text.h"
 
 namespace berth::report {

@@ -27,9 +27,8 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
     topic.summary = (cases.empty() ? "" : topic.summary + " ") + waiting_for_others;
   }
   const auto waits_for_node = [&](const Placement& one) {
-    const PodRecord& pod = scene.cluster().pod(one.pod);
-    return pod.node && !pod.shape->owner->ties_to_node() &&
-           scene.simulated.autoscaling().fleet().launch_of(*pod.node) != nullptr;
+    return scene.simulated.autoscaling().is_on_new_node(one.pod) &&
+           !scene.cluster().pod(one.pod).shape->owner->ties_to_node();
   };
   for (const bool has_plain_cause : {true, false}) {
     for (const PendingCase& one : cases) {

@@ -124,7 +124,8 @@ Planned plan_of(const Dump& dump, WhatIf what_if) {
   must(scenario.amend(input, dump.namespace_of(0)));
   must(assemble(cluster, input, {.before_controllers = [&] { return scenario.begin(); }}));
   const Plan plan = make_plan(cluster, &scenario);
-  return {.placements = placements_in(cluster.state()), .victims = plan.victims(), .pending = plan.pending.size()};
+  return {
+      .placements = placements_in(cluster.state()), .victims = plan.victims().size(), .pending = plan.pending.size()};
 }
 
 /// Plays the API server and the ReplicaSets for a LiveScheduler. Every write takes effect at once, but a

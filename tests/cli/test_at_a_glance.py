@@ -323,6 +323,21 @@ def test_a_stateful_set_is_not_scaled_down_over_a_running_pod():
         assert any(fix["summary"].startswith("Scale down") for fix in fixes) == is_offered
 
 
+def test_no_fix_scales_down_because_of_a_node_that_is_gone_only_in_a_what_if():
+    web = deployment("web", 2, affinity=apart("web"))
+    really_gone = only_case([node("a"), *running(web, ["a", ""])])
+    imagined = only_case([node("a"), node("b"), *running(web, "ab")], "--remove-node", "b")
+    offers = [any(fix["summary"].startswith("Scale down") for fix in case["fixes"]) for case in (really_gone, imagined)]
+    assert offers == [True, False]
+
+
+def test_no_fix_moves_running_pods_in_a_what_if():
+    given = [node("a"), node("b"), node("c", "1"), *running(deployment("web", 2, "2"), "ab")]
+    given += running(deployment("big", 1, "3"), [""])
+    cases = [only_case(given), only_case(given, "--remove-node", "c")]
+    assert [any("to make room" in fix["summary"] for fix in case["fixes"]) for case in cases] == [True, False]
+
+
 def test_survive_blames_the_spread_that_holds_pods_until_the_lost_nodes_are_deleted():
     web = deployment("web", 4, topologySpreadConstraints=[spread("web")])
     database = deployment("db", 2) | {"kind": "StatefulSet"}

@@ -323,6 +323,21 @@ def test_replace_makes_a_node_claim_for_each_new_node(cost):
     assert [requirement(TYPE, "small") in one["spec"]["requirements"] for one in claims["items"]] == [True] * 3
 
 
+@pytest.mark.parametrize("volumes", [[], [{"name": "scratch", "emptyDir": {}}]])
+def test_a_drain_deletes_local_data_only_where_there_is_some_and_says_so(text, volumes):
+    said = text([machine("n1"), machine("n2"), *web(["n1", "n2"], volumes=volumes)])
+    assert "kubectl drain" in said
+    assert ("--delete-emptydir-data" in said, "deletes the data" in said) == (bool(volumes),) * 2
+
+
+@pytest.mark.parametrize("gpus", [{}, {"nvidia.com/gpu": "1"}])
+def test_replacing_a_node_with_gpus_warns_of_another_model(cost, gpus):
+    old = priced_node("n1", "large")
+    old["status"]["allocatable"] |= gpus
+    (action,) = (one for one in cost([amd64_pool(), old, *web(["n1"] * 6)])["actions"] if one["kind"] == "replace")
+    assert any("another model of GPU" in note for note in action["notes"]) == bool(gpus)
+
+
 def test_no_command_patches_the_pool_that_berth_assumed(text):
     assert "nodepools.karpenter.sh/assumed" not in text([deployment("web", 6)])
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser import PHONE, Page, berth_ui
-from objects import ZONE, berth, deployment, node, running
+from objects import ZONE, berth, deployment, node, running, write_config
 from selenium.webdriver import Keys
 
 
@@ -66,6 +66,17 @@ def test_the_page_follows_its_files_through_a_mistake(driver, url, tmp_path):
     page.wait_for("cluster.json:2: invalid", "#summary")
     write(tmp_path / "cluster.json", deployment("api", 1, "9"))
     page.wait_for("The pod needs 9 CPUs")
+
+
+def test_the_page_follows_its_configuration(driver, tmp_path):
+    cluster = write(tmp_path / "cluster.json", deployment("api", 1))
+    with berth_ui("-f", cluster, *write_config(tmp_path)) as printed:
+        page = Page(driver, printed + "#command=explain")
+        page.wait_for("No pod stays Pending")
+        elsewhere = {"nodeSelectorTerms": [{"matchExpressions": [{"key": "elsewhere", "operator": "Exists"}]}]}
+        added = {"requiredDuringSchedulingIgnoredDuringExecution": elsewhere}
+        write_config(tmp_path, NodeAffinity={"addedAffinity": added})
+        page.wait_for("api-0 stays Pending")
 
 
 def test_only_its_own_page_is_answered(url):

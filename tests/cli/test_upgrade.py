@@ -190,6 +190,13 @@ def test_every_local_volume_of_a_stateful_set_is_named():
     assert (kind, nodes) == ("localData", ["n1", "n2"])
 
 
+@pytest.mark.parametrize("source", [{"emptyDir": {}}, {"hostPath": {"path": "/data"}}])
+def test_the_fix_for_an_empty_dir_names_the_flag_that_kubectl_needs(source):
+    web = dumped(deployment("web", 2, volumes=[{"name": "scratch"} | source]), ["n1", "n2"])
+    (blocker,) = upgrade([*NODES, *web])[1]["blockers"]
+    assert ("--delete-emptydir-data" in blocker["fix"]) == ("emptyDir" in source)
+
+
 def test_a_volume_that_may_be_lost_is_no_blocker():
     web = dumped(deployment("web", 2, volumes=[{"name": "scratch", "emptyDir": {}}]), ["n1", "n2"])
     key = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"

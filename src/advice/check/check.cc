@@ -53,13 +53,6 @@ std::map<WorkloadName, std::int64_t> placed_pods(const Side& side) {
   return counts;
 }
 
-std::set<std::string> victims_in(const Plan& plan) {
-  std::set<std::string> victims;
-  std::ranges::for_each(plan.placed,
-                        [&](const Placement& one) { victims.insert(one.victims.begin(), one.victims.end()); });
-  return victims;
-}
-
 std::string first_few(const std::vector<std::string>& names) {
   constexpr std::size_t most_named = 3;
   return fmt::format("{}{}", fmt::join(std::span(names).first(std::min(names.size(), most_named)), ", "),
@@ -171,7 +164,8 @@ class Comparison {
   }
 
   void add_victims() {
-    const std::set<std::string> earlier = victims_in(before_.plan);
+    const std::vector<std::string> listed = before_.plan.victims();
+    const std::set<std::string> earlier(listed.begin(), listed.end());
     std::map<WorkloadName, std::vector<std::string>> by_preemptor;
     const auto note = [&](const WorkloadName& preemptor, const std::vector<std::string>& victims) {
       for (const std::string& victim : victims) {

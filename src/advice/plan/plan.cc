@@ -148,15 +148,15 @@ class Planner final : public Simulation {
 
 }  // namespace
 
-std::size_t Plan::victims() const {
-  std::size_t count = 0;
+std::vector<std::string> Plan::victims() const {
+  std::vector<std::string> all;
   for (const Placement& placement : placed) {
-    count += placement.victims.size();
+    std::ranges::copy(placement.victims, std::back_inserter(all));
   }
   for (const CompletedPod& hook : completed) {
-    count += hook.victims.size();
+    std::ranges::copy(hook.victims, std::back_inserter(all));
   }
-  return count;
+  return all;
 }
 
 void Plan::narrow_to(const std::string& namespace_name, const ClusterState& cluster) {

@@ -51,7 +51,8 @@ struct Plan {
   std::vector<Rollout> rollouts;
   ScenarioResult scenario_result;
 
-  [[nodiscard]] std::size_t victims() const;
+  /// Of the placed pods and of the hooks.
+  [[nodiscard]] std::vector<std::string> victims() const;
   [[nodiscard]] std::size_t pods_placed() const { return placed.size() + completed.size(); }
   /// Drops all that is about other namespaces.
   void narrow_to(const std::string& namespace_name, const ClusterState& cluster);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "scheduler/explainer.h"
 #include "sim/controllers/displacement.h"
@@ -101,8 +102,11 @@ std::vector<Blocker> blockers_of(const ClusterState& cluster, PodId pod) {
                    .subject = workload,
                    .reason = fmt::format("the data in its {} goes with the node",
                                          object.eviction_blockers.has_empty_dir ? "emptyDir" : "hostPath"),
-                   .fix = "move the data to a PersistentVolume or, if it may be lost, annotate the pods with "
-                          "cluster-autoscaler.kubernetes.io/safe-to-evict=true"});
+                   .fix = fmt::format("move the data to a PersistentVolume. If it may be lost, annotate the pods with "
+                                      "cluster-autoscaler.kubernetes.io/safe-to-evict=true{}",
+                                      object.eviction_blockers.has_empty_dir
+                                          ? ", and give kubectl drain the flag --delete-emptydir-data"
+                                          : "")});
   }
   if (eviction_outcome_of(object.meta) == EvictionOutcome::lost) {
     all.push_back({.kind = Blocker::Kind::no_controller,

@@ -76,11 +76,6 @@ void note_none_pending(Workspace& workspace, const WorkloadName& workload, const
                   pods.size() == 1 ? "its only pod" : fmt::format("one of its {} pods", pods.size())));
 }
 
-bool waits_for_a_node(const SimulatedCluster& cluster, PodId pod) {
-  const std::optional<NodeId> node = cluster.state().pod(pod).node;
-  return node && cluster.autoscaling().fleet().launch_of(*node) != nullptr;
-}
-
 /// An autoscaler buys for all the Pending pods together, and a queue admits them in its own order.
 bool needs_a_plan(SimulatedCluster& cluster, PodId pod) {
   if (!cluster.state().pod(pod).object.spec->handling->queue_hold.empty()) {
@@ -119,7 +114,7 @@ Result<Outcome> explain_a_node(Workspace& workspace, const std::string& name) {
 /// Of pods that all get a node, one that waits for a new node is the most telling. `workload` may be null.
 Result<Outcome> explain_placed(Workspace& workspace, const WorkloadName* workload, const std::vector<PodId>& pods) {
   const auto waiting =
-      std::ranges::find_if(pods, [&](PodId pod) { return waits_for_a_node(workspace.cluster(), pod); });
+      std::ranges::find_if(pods, [&](PodId pod) { return workspace.cluster().autoscaling().is_on_new_node(pod); });
   if (workload != nullptr && waiting == pods.end()) {
     note_none_pending(workspace, *workload, pods);
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "cli/questions.h"
 #include "io/files/api_schema.h"

@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "base/shell.h"
 #include "base/text.h"
 
 namespace berth {

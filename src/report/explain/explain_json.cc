@@ -181,7 +181,7 @@ void write_json(const Page& page, const std::vector<PendingCase>& cases, const P
   }
   report["summary"] = {{"pending", pods},
                        {"placed", plan.pods_placed()},
-                       {"victims", plan.victims()},
+                       {"victims", plan.victims().size()},
                        {"lost", plan.scenario_result.lost()},
                        {"blocked", plan.scenario_result.blocked.size()},
                        {"brokenBudgets", plan.scenario_result.broken_budgets.size()}};

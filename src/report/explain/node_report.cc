@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "advice/cost/bill.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "report/footer.h"
 #include "report/sizing_report.h"

@@ -29,11 +29,7 @@ void write_case(const Page& page, const PendingCase& one, const ReportContext& s
 
 void write_harm(const Page& page, const Plan& plan) {
   constexpr std::size_t most_named = 3;
-  std::vector<std::string> victims;
-  std::ranges::for_each(plan.placed,
-                        [&](const Placement& one) { std::ranges::copy(one.victims, std::back_inserter(victims)); });
-  std::ranges::for_each(plan.completed,
-                        [&](const CompletedPod& one) { std::ranges::copy(one.victims, std::back_inserter(victims)); });
+  std::vector<std::string> victims = plan.victims();
   std::vector<std::string> lost;
   for (const ScenarioResult::Displaced& pod : plan.scenario_result.displaced) {
     pod.eviction_outcome == EvictionOutcome::lost ? lost.push_back(pod.pod) : void();

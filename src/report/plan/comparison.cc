@@ -87,7 +87,7 @@ void write_comparison(const Page& page, const ComparedPlan& first, const Compare
   add("Placed", [](const ComparedPlan& one) { return one.plan.placed.size(); });
   add("Pending",
       [](const ComparedPlan& one) { return one.plan.pending.size() + one.plan.shortfalls.pods_not_created(); });
-  add("Preempted", [](const ComparedPlan& one) { return one.plan.victims(); });
+  add("Preempted", [](const ComparedPlan& one) { return one.plan.victims().size(); });
   add("Nodes in use", [](const ComparedPlan& one) { return nodes_in_use(one.cluster); });
   if (first.plan.scenario_result.was_asked) {
     add("Lost or not drained", [](const ComparedPlan& one) {

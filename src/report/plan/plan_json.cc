@@ -88,7 +88,7 @@ Json describe(const Plan& plan, const ClusterState& cluster, const sizing::Sizin
   }
   report["summary"] = {{"placed", plan.pods_placed()},
                        {"pending", plan.pending.size()},
-                       {"victims", plan.victims()},
+                       {"victims", plan.victims().size()},
                        {"deleted", plan.deleted.size()}};
   add_shortfalls(plan.shortfalls, report);
   if (plan.scenario_result.was_asked || !plan.scenario_result.displaced.empty()) {

@@ -158,13 +158,13 @@ class PlanTable {
     const auto clause = [](std::size_t count, std::string_view what) {
       return count > 0 ? fmt::format(", {} {}", count, what) : "";
     };
-    page_.headline(
-        fmt::format("{} placed, {} Pending{}{}{}{}{}{}.", counted(plan_.pods_placed(), "pod"), plan_.pending.size(),
-                    clause(plan_.shortfalls.pods_not_created(), "not created"),
-                    clause(plan_.shortfalls.not_running.size(), "not running"), clause(plan_.victims(), "preempted"),
-                    clause(plan_.deleted.size(), "deleted"), clause(plan_.scenario_result.lost(), "lost"),
-                    clause(plan_.scenario_result.blocked.size(), "not drained")),
-        plan_.is_complete() ? Tone::good : Tone::bad);
+    page_.headline(fmt::format("{} placed, {} Pending{}{}{}{}{}{}.", counted(plan_.pods_placed(), "pod"),
+                               plan_.pending.size(), clause(plan_.shortfalls.pods_not_created(), "not created"),
+                               clause(plan_.shortfalls.not_running.size(), "not running"),
+                               clause(plan_.victims().size(), "preempted"), clause(plan_.deleted.size(), "deleted"),
+                               clause(plan_.scenario_result.lost(), "lost"),
+                               clause(plan_.scenario_result.blocked.size(), "not drained")),
+                   plan_.is_complete() ? Tone::good : Tone::bad);
   }
 
  private:

@@ -169,6 +169,11 @@ std::optional<NewNode> NodeAutoscaling::new_node(NodeId node) const {
              : std::nullopt;
 }
 
+bool NodeAutoscaling::is_on_new_node(PodId pod) const {
+  const std::optional<NodeId> node = cluster_.state().pod(pod).node;
+  return node && fleet_.launch_of(*node) != nullptr;
+}
+
 std::string refusal_on(SimulatedCluster& cluster, PodId pod, const Offer& offer) {
   const Transaction undone(cluster.state().journal());
   const NodeId node = cluster.autoscaling().fleet().add({.offer = offer});

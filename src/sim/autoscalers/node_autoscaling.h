@@ -53,6 +53,8 @@ class NodeAutoscaling {
   [[nodiscard]] NodeSummary summary_of(NodeId node) const;
   /// Nothing for a node of the input.
   [[nodiscard]] std::optional<NewNode> new_node(NodeId node) const;
+  /// Whether the pod is placed on a node that is not of the input.
+  [[nodiscard]] bool is_on_new_node(PodId pod) const;
 
  private:
   void top_up(std::size_t pool);
