@@ -110,6 +110,8 @@ QUESTIONS: dict[str, tuple[str, Callable[[int], list[Object]]]] = {
         lambda n: [*nodes(3), *(workload(i, 1500 + i, shapes.zone_spread(i)) for i in range(n // 4))],
     ),
     "explain": ("explain", lambda n: [*cluster(n), workload(n, 9000, {})]),
+    "status": ("status", lambda n: [*cluster(n), workload(n, 9000, {})]),
+    "check": ("check --survive node", lambda n: [*cluster(n), *(workload(n + i, 500, {}) for i in range(n // 20))]),
     "capacity": ("capacity deploy/app-0", cluster),
     "survive": ("survive", cluster),
     "survive, priorities": ("survive --by zone", lambda n: cluster(n, 1400, is_urgent)),

@@ -56,7 +56,8 @@ struct OfflineOptions {
   std::vector<PriceSource> price_lists;
   std::string price_token_file;
   bool forbids_new_nodes = false;
-  bool is_quiet = false;  ///< For input that has been read before, and warned of then.
+  bool is_quiet = false;        ///< For input that has been read before, and warned of then.
+  std::string progress_suffix;  ///< Tells the progress bars of a second cluster from those of the first.
 
   [[nodiscard]] Result<ClusterAccess> access() const { return pinned ? *pinned : find_cluster(cluster); }
 };

@@ -163,7 +163,7 @@ class Commands {
                             [this] { return explain(offline_, name_); });
     command
         .add_option("NAME", name_,
-                    "A pod, a workload such as web or deploy/web, or node/NAME; without one, all that is Pending")
+                    "A pod, a workload such as web or deploy/web, or node/NAME; by default all that is Pending")
         ->type_name("");
     add_offline_flags(command, offline_, {"table", "json", "html"});
     add_all_namespaces_flag(command, offline_);

@@ -37,7 +37,7 @@ class ProgressBar {
  private:
   void draw_until_done();
 
-  std::string_view things_;
+  std::string things_;
   std::mutex mutex_;
   std::condition_variable ended_;
   std::size_t done_ = 0;

@@ -132,7 +132,7 @@ Result<> Workspace::assemble(api::Input& input, const Needs& needs) {
 
 Plan Workspace::plan() {
   Plan result = [&] {
-    ProgressBar bar("pods");
+    ProgressBar bar("pods" + command_input_->options.progress_suffix);
     return make_plan(cluster_, &scenario_,
                      [&](std::size_t placed, std::size_t queued) { bar.show(placed, placed + queued); });
   }();

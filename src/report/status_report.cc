@@ -51,7 +51,8 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
         fmt::format(" {} {} not created, or cannot start.", counted(others, "pod"), others == 1 ? "is" : "are");
   }
   if (const auto waiting = static_cast<std::size_t>(std::ranges::count_if(plan.placed, waits_for_node)); waiting > 0) {
-    topic.summary += fmt::format(" An autoscaler would add a node for {}.", counted(waiting, "other pod"));
+    topic.summary += fmt::format(" An autoscaler would add a node for {}.{}", counted(waiting, "other pod"),
+                                 cases.empty() ? "" : " The counts below include the new nodes.");
   }
   for (const ScenarioResult::Displaced& pod : plan.scenario_result.displaced) {
     if (pod.eviction_outcome == EvictionOutcome::lost) {

@@ -127,6 +127,11 @@ def test_free_slices_are_offered():
     assert "Request nvidia.com/mig-1g.5gb instead of nvidia.com/gpu" in summaries(case_about("Free instead"))
 
 
+def test_free_slices_are_offered_although_a_node_without_gpus_comes_first():
+    given = [node("a"), *case_about("Free instead")]
+    assert summaries(given)[0] == "Request nvidia.com/mig-1g.5gb instead of nvidia.com/gpu"
+
+
 def test_a_pod_is_moved_to_make_room_unless_it_is_a_single_replica():
     fix = fixes_for(FRAGMENTED)[0]
     assert fix["command"].split(" && ") == [

@@ -211,3 +211,26 @@ def test_a_what_if_leaves_a_hand_written_cluster_as_the_cluster():
 def test_the_command_for_the_detail_hides_no_namespace():
     text = berth("check", "-f", "-", "-n", "shop", given=[*ZONED, deployment("api", 1, "9")]).stdout
     assert "berth explain -A -f - -n shop" in text
+
+
+def test_a_lost_pod_points_at_the_workload_that_preempts_it():
+    given = [node("a"), stored(pod("bare", nodeName="a")), URGENT, deployment("quiet", 0)]
+    findings = ask([*given, deployment("api", 1, "4", priorityClassName="urgent")], "check", "--only", "tiny-memory")
+    lost, preemption = findings["findings"]
+    assert (lost["rule"], lost["line"]) == ("lost-pod", preemption["line"])
+
+
+def test_a_blocked_drain_points_at_no_manifest():
+    given = [*ZONED, *WEB, stored(budget("web", minAvailable=2)), deployment("quiet", 0)]
+    (finding,) = ask(given, "check", "--drain", "a", "--only", "tiny-memory")["findings"]
+    assert (finding["rule"], finding["file"]) == ("blocked-drain", "<flags>")
+    assert "<flags>" not in berth("check", "-f", "-", "--drain", "a", given=given).stdout
+
+
+def test_a_new_node_without_a_price_leaves_the_change_in_cost_unknown(tmp_path):
+    priced = {"name": "small", "allocatable": {"cpu": "5", "memory": "16Gi"}, "pricePerHour": 1, "maxNodes": 9}
+    unpriced = {"name": "large", "allocatable": {"cpu": "10", "memory": "16Gi"}, "maxNodes": 9}
+    flags = ["--node-pools", own_file(tmp_path, "NodePools", pools=[priced, unpriced])]
+    given = [*ZONED, *running(deployment("old", 1, "5"), [""]), deployment("api", 1, "9")]
+    assert ask(given, "check", *flags)["bill"]["perMonthAdded"] is None
+    assert "The change to the bill is not known" in berth("check", "-f", "-", *flags, given=given).stdout

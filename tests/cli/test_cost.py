@@ -426,3 +426,8 @@ def test_savings_say_that_they_may_give_up_room_for_an_outage(text):
         True,
         False,
     )
+
+
+def test_the_json_has_what_the_savings_are_counted_from_even_without_prices():
+    answer = json.loads(berth("cost", "-f", "-", "-o", "json", given=[*node_group(), *web(["n1"])]).stdout)
+    assert (answer["bill"]["cpus"], answer["atRest"]["cpus"]) == (12, 4)

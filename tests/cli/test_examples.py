@@ -62,3 +62,9 @@ def test_a_snapshot_keeps_all_that_a_policy_reads(policy):
         ["--config", ROOT / "examples" / policy / "config.yaml"],
     )
     assert ask(berth("snapshot", "-f", cluster).stdout, "plan", *flags) == ask(cluster.read_text(), "plan", *flags)
+
+
+def test_no_help_is_wider_than_120_columns():
+    for command, _ in flag_table.entries_of(str(BERTH)):
+        said = berth(*command.split(",")[:1], "--help").stdout
+        assert [line for line in said.splitlines() if len(line) > 120] == []

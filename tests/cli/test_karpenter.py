@@ -4,7 +4,7 @@ import json
 
 import pytest
 from dumps import annotate, dumped, plan, refusal
-from objects import HOST, ZONE, apart, berth, budget, claim, deployment, own_file, pod, storage_class, taint
+from objects import HOST, ZONE, apart, berth, budget, claim, deployment, node, own_file, pod, storage_class, taint
 from pools import CAPACITY_TYPE, POOL, TYPE, node_pool, price_list, priced_node, requirement
 
 FULL = [priced_node("n1"), *dumped(deployment("web", 1, "3"), ["n1"])]
@@ -317,3 +317,30 @@ def test_a_preference_that_contradicts_the_selected_pool_gets_no_node(tmp_path, 
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
     given = [node_pool(), pod("web", nodeSelector={"karpenter.sh/nodepool": "default"}, affinity=affinity)]
     assert berth("plan", "-f", "-", *price_list(tmp_path), given=given).returncode == code
+
+
+def test_of_two_nodes_that_could_each_go_alone_one_is_needed(ask):
+    pool = node_pool("default", requirement(TYPE, "small"))
+    given = [pool, priced_node("n1", "small"), priced_node("n2", "small"), *dumped(deployment("web", 2), ["n1", "n2"])]
+    stays, goes = sorted((ask(given, "explain", f"node/n{i}")[1] for i in (1, 2)), key=lambda one: one["goes"])
+    assert (stays["goes"], goes["goes"]) == (False, True)
+    assert stays["obstacles"] == ["the autoscaler would first remove or replace 1 other node, and then needs this one"]
+
+
+def test_a_node_that_no_autoscaler_manages_is_kept_by_local_data(ask):
+    web = deployment("web", 1, volumes=[{"name": "scratch", "emptyDir": {}}])
+    answer = ask([node("n1"), node("n2"), *dumped(web, ["n1"])], "explain", "node/n1")[1]
+    assert answer["obstacles"][1:] == ["default/web-old-0: it has local storage"]
+    assert answer["message"].startswith("Once you have dealt with what keeps it")
+
+
+@pytest.mark.parametrize("command", ["explain", "status"])
+def test_counts_that_include_new_nodes_say_so(prices, command):
+    given = [node_pool(), deployment("web", 1), deployment("huge", 1, "99"), deployment("vast", 1, "98")]
+    said = " ".join(berth(command, "-f", "-", *prices, given=given).stdout.split())
+    assert ("The counts include 1 node that" if command == "explain" else "include the new nodes") in said
+
+
+def test_a_workload_says_how_many_of_its_pods_wait_for_nodes(prices):
+    said = berth("explain", "web", "-f", "-", *prices, given=[node_pool(), deployment("web", 3, "9")]).stdout
+    assert said.startswith("3 pods of default/deployment/web wait for new nodes.")

@@ -177,8 +177,10 @@ def test_it_halts_when_over_three_nodes_and_45_percent_are_not_ready(zones, size
 
 
 def little_used(cpu="1", annotations=None, **spec):
+    """The other node is too full to go, and has room for the pod of n1."""
     *owners, running = dumped(deployment("web", 1, cpu, **spec), ["n1"])
-    return [member("n1"), member("n2"), *owners, annotate(running, annotations or {})]
+    busy = dumped(deployment("busy", 1, "2"), ["n2"])
+    return [member("n1"), member("n2"), *busy, *owners, annotate(running, annotations or {})]
 
 
 def scratch(**empty_dir):
@@ -208,6 +210,13 @@ def test_what_keeps_a_node(given, obstacle):
     assert answer["goes"] == (obstacle is None)
     assert [obstacle in one for one in answer["obstacles"]] == ([True] if obstacle else [])
     assert explain_node(berth("snapshot", "-f", "-", given=given).stdout) == answer
+
+
+def test_an_empty_node_goes_first_and_the_little_used_one_then_stays():
+    given = [member("n1"), member("n2"), *dumped(deployment("web", 1), ["n1"]), status({"registered": 2, "target": 2})]
+    assert explain_node(given)["obstacles"] == [
+        "the autoscaler would first remove or replace 1 other node, and then needs this one"
+    ]
 
 
 def test_a_group_keeps_its_minimum():

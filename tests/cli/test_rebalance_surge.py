@@ -193,3 +193,9 @@ def test_a_plan_with_cordons_never_overfills_a_node_and_leaves_each_cordoned_nod
 def test_bad_usage_names_its_cause(flags, cause):
     done = berth("rebalance", "-f", "-", *flags, given=TAINTED)
     assert (done.returncode, cause in done.stderr) == (2, True), done.stderr
+
+
+def test_a_node_that_stays_says_that_idle_nodes_were_not_tried():
+    (left,) = rebalance([node("idle"), *thin("aa")], "--goal=empty")["left"]
+    assert "Idle nodes count as cordoned here. --empty would use them." in left["obstacle"]
+    assert rebalance([node("idle"), *thin("aa")], "--empty=a")["left"] == []

@@ -263,3 +263,13 @@ def test_to_lists_the_workloads_that_are_placed_differently_or_not_at_all():
     code, answer = upgrade(given, "--to=1.36", "--nodes=n3")
     (moved,) = [one for one in answer["to"]["placements"] if one["workload"].endswith("web")]
     assert (code, moved["before"], moved["after"]) == (0, ["n2"], ["n1"])
+
+
+def test_a_replica_that_was_pending_and_takes_the_place_of_another_blocks_nothing():
+    code, answer = upgrade([*NODES, *dumped(deployment("web", 3, "3"), ["n1", "n2", ""])])
+    assert (code, answer["blockers"]) == (0, [])
+
+
+def test_a_pod_with_no_room_has_its_cause_in_plain_words():
+    (blocker,) = upgrade([*NODES, *dumped(deployment("web", 1, nodeSelector={HOST: "n2"}), ["n2"])])[1]["blockers"]
+    assert blocker["reason"].startswith(f"it fits on no other node. No node is labelled {HOST}=n2.")

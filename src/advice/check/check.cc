@@ -53,6 +53,17 @@ std::map<WorkloadName, std::int64_t> placed_pods(const Side& side) {
   return counts;
 }
 
+/// The type and the capacity type of each.
+std::multiset<std::pair<std::string, std::string>> unpriced_nodes(const SimulatedCluster& cluster) {
+  std::multiset<std::pair<std::string, std::string>> kinds;
+  for (const NodeId node : cluster.state().nodes().present()) {
+    if (const scaling::NodeSummary one = cluster.autoscaling().summary_of(node); !one.price) {
+      kinds.emplace(one.instance_type, one.capacity_type);
+    }
+  }
+  return kinds;
+}
+
 std::string first_few(const std::vector<std::string>& names) {
   constexpr std::size_t most_named = 3;
   return fmt::format("{}{}", fmt::join(std::span(names).first(std::min(names.size(), most_named)), ", "),
@@ -90,14 +101,25 @@ class Comparison {
   }
 
   lint::Finding& add(Harm harm, const WorkloadName& workload, std::string message) {
+    return add(harm, workload.to_string(), std::move(message), origin_of(workload));
+  }
+
+  [[nodiscard]] api::Origin origin_of(const WorkloadName& workload) const {
     const api::Manifest* manifest = find_in(after_.cluster.manifests().workloads(), workload);
+    if (manifest != nullptr && manifest->is_applied()) {
+      return manifest->origin;
+    }
     const std::optional<PodId> bare =
         workload.is_pod() ? after_.cluster.state().find_pod(workload.namespace_name + "/" + workload.owner.name)
                           : std::nullopt;
     const std::optional<Manifests::Written> written = bare ? after_.cluster.written(*bare) : std::nullopt;
-    const api::Origin& elsewhere = written ? written->origin : fallback_;
-    return add(harm, workload.to_string(), std::move(message),
-               manifest != nullptr && manifest->is_applied() ? manifest->origin : elsewhere);
+    return written ? written->origin : fallback_;
+  }
+
+  /// Of the workload that preempts the pod, if one does.
+  [[nodiscard]] api::Origin origin_of_eviction(const std::string& pod) const {
+    const WorkloadName* preemptor = find_in(preemptors_, pod);
+    return preemptor != nullptr ? origin_of(*preemptor) : fallback_;
   }
 
   void find_worse_workloads() {
@@ -169,6 +191,7 @@ class Comparison {
     std::map<WorkloadName, std::vector<std::string>> by_preemptor;
     const auto note = [&](const WorkloadName& preemptor, const std::vector<std::string>& victims) {
       for (const std::string& victim : victims) {
+        preemptors_.try_emplace(victim, preemptor);
         earlier.contains(victim) ? void() : by_preemptor[preemptor].push_back(victim);
       }
     };
@@ -191,19 +214,19 @@ class Comparison {
       if (pod.eviction_outcome == EvictionOutcome::lost && !displaced_before.contains(pod.pod)) {
         add(Harm::lost, pod.pod,
             fmt::format("The pod on {} would be evicted ({}), and nothing would recreate it.", pod.node, pod.cause),
-            fallback_);
+            pod.cause == "drained" || pod.cause == "removed" ? flags_origin() : origin_of_eviction(pod.pod));
       }
     }
     for (const auto& [budget, victims] : now.broken_budgets) {
       if (!earlier.broken_budgets.contains(budget)) {
         add(Harm::broken_budget, budget,
             fmt::format("Preemption evicts {}, which this disruption budget does not allow.", first_few(victims)),
-            fallback_);
+            origin_of_eviction(victims.front()));
       }
     }
     for (const Blocked& pod : now.blocked) {
       add(Harm::blocked_drain, pod.pod,
-          fmt::format("The budget {} blocks the drain of {}: {}.", pod.budget, pod.node, pod.reason), fallback_);
+          fmt::format("The budget {} blocks the drain of {}: {}.", pod.budget, pod.node, pod.reason), flags_origin());
     }
   }
 
@@ -251,6 +274,7 @@ class Comparison {
   std::set<WorkloadName> worse_;
   std::set<WorkloadName> explained_;  ///< A finding says what their controllers wait for.
   std::map<WorkloadName, std::string> stuck_;
+  std::map<std::string, WorkloadName> preemptors_;  ///< By victim.
   std::vector<lint::Finding> findings_;
 };
 
@@ -273,6 +297,8 @@ std::span<const lint::Rule> rules() {
   return by_harm;
 }
 
+api::Origin flags_origin() { return {.source = std::make_shared<const std::string>("<flags>"), .line = 1}; }
+
 std::size_t Report::count(lint::Rule::Level level) const {
   return static_cast<std::size_t>(
       std::ranges::count(review.findings, level, [](const lint::Finding& one) { return one.rule->level; }));
@@ -290,6 +316,7 @@ Result<Report> compare(const Side& before, const Side& after, const api::Origin&
                 .new_nodes = gain(earlier.launch_count(), fleet.launch_count()),
                 .pending_before = before.plan.pending.size(),
                 .has_prices = fleet.has_prices(),
+                .is_bill_known = unpriced_nodes(before.cluster) == unpriced_nodes(after.cluster),
                 .price_before = earlier.price().per_hour,
                 .price_after = fleet.price().per_hour,
                 .unpriced = fleet.price().unpriced};

@@ -28,12 +28,16 @@ struct Report {
   std::size_t new_nodes = 0;
   std::size_t pending_before = 0;
   bool has_prices = false;
-  double price_before = 0;  ///< For an hour.
+  bool is_bill_known = false;  ///< No node without a price comes or goes with the change.
+  double price_before = 0;     ///< For an hour.
   double price_after = 0;
   std::size_t unpriced = 0;  ///< The nodes that the second leaves out.
 
   [[nodiscard]] std::size_t count(lint::Rule::Level level) const;
 };
+
+/// Stands for the command line, where a part of the change is a what-if flag.
+api::Origin flags_origin();
 
 /// A finding on an object that is no part of the change points at `fallback`. `thoroughness` is for each kind of
 /// finding.

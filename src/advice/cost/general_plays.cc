@@ -15,9 +15,6 @@
 namespace berth::cost {
 namespace {
 
-/// A person who drains a node respects every annotation.
-constexpr scaling::DrainRules by_hand{.by_karpenter = true, .by_cluster_autoscaler = true};
-
 /// Those of the input that may go, the dearest first.
 std::vector<NodeId> removable_nodes(const SimulatedCluster& cluster) {
   constexpr std::size_t most = 300;
@@ -36,7 +33,7 @@ std::vector<NodeId> dispensable_among(const Prospects& prospects, std::vector<No
   constexpr std::size_t most_with_headroom = 30;  // Each takes a play of every outage.
   SimulatedCluster& cluster = prospects.cluster;
   std::erase_if(nodes, [&](NodeId node) {
-    return prospects.wanted.contains(node) || !scaling::drain_obstacles(cluster, node, by_hand).empty();
+    return prospects.wanted.contains(node) || !scaling::drain_obstacles(cluster, node, scaling::by_hand).empty();
   });
   nodes.resize(std::min(nodes.size(), prospects.headroom == Headroom::none ? nodes.size() : most_with_headroom));
   const Transaction undone(cluster.state().journal());
@@ -96,7 +93,7 @@ void add_unblocking(const Prospects& prospects, std::vector<Rivals>& plays) {
   for (const NodeId node : removable_nodes(cluster)) {
     scaling::NodeAutoscaler* autoscaler = cluster.autoscaling().autoscaler_of(node);
     const std::vector<scaling::Obstacle> obstacles =
-        autoscaler != nullptr ? autoscaler->obstacles(node) : scaling::drain_obstacles(cluster, node, by_hand);
+        autoscaler != nullptr ? autoscaler->obstacles(node) : scaling::drain_obstacles(cluster, node, scaling::by_hand);
     if (obstacles.empty() ||
         !std::ranges::all_of(obstacles, [](const scaling::Obstacle& one) { return one.remedy.has_value(); })) {
       continue;

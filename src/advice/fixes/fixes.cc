@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "advice/explain/diagnosis.h"
 #include "advice/fixes/disruption.h"
 #include "advice/fixes/workload_fixes.h"
 #include "api/custom_workload.h"
@@ -47,8 +48,22 @@ std::set<std::string_view> kinds_of(const Moves& moves) {
   return kinds;
 }
 
+/// Adds what the node has that could stand in for a device which the pod asks for.
+void add_substitutes(const ClusterState& cluster, PodId pod, NodeId node, std::vector<std::string_view>& names) {
+  for (const Demand& demand : cluster.pod(pod).shape->demands) {
+    if (!resource::is_scalar(demand.resource)) {
+      continue;
+    }
+    for (const auto& [other, size] : cluster.nodes()[node].allocatable) {
+      if (size != api::Quantity() && are_substitutes(cluster.resources().name(demand.resource), other)) {
+        names.emplace_back(other);
+      }
+    }
+  }
+}
+
 /// The nearest miss among each set of nodes that the same moves would open, those with the fewest refusals first.
-std::vector<NodeId> promising_nodes(const Explanation& explanation) {
+std::vector<NodeId> promising_nodes(const ClusterState& cluster, PodId pod, const Explanation& explanation) {
   const auto distance = [](const NodeVerdict* verdict) {
     std::vector<std::int64_t> misses{std::ssize(verdict->refusals)};
     std::ranges::transform(verdict->refusals, std::back_inserter(misses), &Refusal::miss);
@@ -62,6 +77,7 @@ std::vector<NodeId> promising_nodes(const Explanation& explanation) {
           refusal.code == ReasonCode::untolerated_taint || refusal.code == ReasonCode::node_affinity;
       kind.emplace_back(is_about_the_node ? refusal.detail : refusal.reason);
     }
+    add_substitutes(cluster, pod, verdict.node, kind);
     const NodeVerdict*& best = nearest.try_emplace(std::move(kind), &verdict).first->second;
     best = distance(&verdict) < distance(best) ? &verdict : best;
   }
@@ -216,7 +232,7 @@ class FixFinder {
          {move_to_give_way(simulated_, cast_.pod), move_to_share_domains(simulated_, cast_.pod, *written_)}) {
       move ? try_alone(*move) : void();
     }
-    for (const NodeId node : promising_nodes(explanation)) {
+    for (const NodeId node : promising_nodes(cluster_, cast_.pod, explanation)) {
       trials_left_ =
           std::ranges::count(cast_.closed_nodes, cluster_.nodes().name(node)) == 0 ? most_trials_per_node : 0;
       open(node, false, {});

@@ -27,7 +27,8 @@ std::vector<NodeId> Cordoning::choose(const std::vector<NodeId>& candidates, con
       chosen.push_back(node);
     } else {
       cluster_.set_node(uncordoned_.at(node));
-      obstacles[node] = emptied.error();
+      obstacles[node] =
+          emptied.error() + (idle.empty() ? "" : " (Idle nodes count as cordoned here. --empty would use them.)");
     }
   }
   return chosen;

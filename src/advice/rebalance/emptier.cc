@@ -97,13 +97,16 @@ Mover::Outcome Emptier::move_off(PodId pod, MoveGoal aim) {
     }
     return (is_named() || pressure_.is_in_use(other)) && pressure_.stays_cool(other, pod, ceilings_);
   };
-  Mover::Outcome moved = mover_.move(pod, aim);
-  while (!moved && attracting) {
+  // This refusal is the one to tell, since later ones would blame the cordons that were only tried.
+  Mover::Outcome first = mover_.move(pod, aim);
+  while (!first && attracting) {
     mover_.cordon(*attracting);
     attracting.reset();
-    moved = mover_.move(pod, aim);
+    if (mover_.move(pod, aim)) {
+      return {};
+    }
   }
-  return moved;
+  return first;
 }
 
 NodeSet Emptier::candidates_for_cordons() const {

@@ -27,9 +27,8 @@ api::Containers amended(api::Containers containers, const WorkloadAdvice& advice
 std::size_t nodes_needed(SimulatedCluster& simulated) {
   const Transaction undone(simulated.state().journal());
   std::vector<NodeId> nodes = scaling::dearest_first(simulated);
-  std::erase_if(nodes, [&](NodeId node) {
-    return !scaling::drain_obstacles(simulated, node, {.by_karpenter = true, .by_cluster_autoscaler = true}).empty();
-  });
+  std::erase_if(nodes,
+                [&](NodeId node) { return !scaling::drain_obstacles(simulated, node, scaling::by_hand).empty(); });
   scaling::thin_out(simulated, std::move(nodes));
   return simulated.state().nodes().present().count();
 }

@@ -149,7 +149,7 @@ Blocker refused_eviction(const SimulatedCluster& cluster, PodId pod, const Block
           .fix = "it allows evictions once more of its pods are ready, so mend those or make room for them"};
 }
 
-Blocker left_pending(SimulatedCluster& cluster, PodId pod, const std::string& message) {
+Blocker left_pending(SimulatedCluster& cluster, PodId pod, const std::string& cause) {
   const WorkloadName workload = workload_of(cluster.state().pod(pod).object.meta);
   NodeSet others = cluster.state().nodes().present();
   for (const RefusedNodes& refused : Explainer(cluster.scheduler()).obstacles(pod)) {
@@ -162,14 +162,14 @@ Blocker left_pending(SimulatedCluster& cluster, PodId pod, const std::string& me
   }
   return {.kind = Blocker::Kind::no_room,
           .subject = workload.to_string(),
-          .reason = "it fits on no other node: " + message,
+          .reason = "it fits on no other node. " + cause,
           .fix = "add a node that it fits, or change the pod; berth explain with --drain shows how"};
 }
 
-Blocker pending_for_a_while(const api::Meta& pod, const std::string& message, bool had_surge) {
+Blocker pending_for_a_while(const api::Meta& pod, const std::string& cause, bool had_surge) {
   return {.kind = Blocker::Kind::no_room,
           .subject = workload_of(pod).to_string(),
-          .reason = "it fits on no other node until its own is replaced: " + message,
+          .reason = "it fits on no other node until its own is replaced. " + cause,
           .fix = had_surge ? "a cordoned node still counts in a spread, so set nodeTaintsPolicy: Honor or raise maxSkew"
                            : "have the new node join first, with a higher --surge and --max-unavailable 0"};
 }

@@ -41,9 +41,9 @@ std::vector<Blocker> blockers_of(const ClusterState& cluster, NodeId node);
 std::vector<Blocker> blockers_of(const ClusterState& cluster, PodId pod);
 /// For a pod that the Eviction API goes on refusing.
 Blocker refused_eviction(const SimulatedCluster& cluster, PodId pod, const Blocked& refusal);
-/// For the replacement of an evicted pod, which the scheduler has refused with this message.
-Blocker left_pending(SimulatedCluster& cluster, PodId pod, const std::string& message);
+/// For the replacement of an evicted pod, which the scheduler has refused. `cause` is a sentence.
+Blocker left_pending(SimulatedCluster& cluster, PodId pod, const std::string& cause);
 /// For one that was Pending only until its step ended. `had_surge` if all the new nodes had joined before that.
-Blocker pending_for_a_while(const api::Meta& pod, const std::string& message, bool had_surge);
+Blocker pending_for_a_while(const api::Meta& pod, const std::string& cause, bool had_surge);
 
 }  // namespace berth::upgrade

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "advice/explain/explain.h"
 #include "sim/autoscalers/fleet/allowance.h"
 #include "sim/autoscalers/node_autoscaling.h"
 #include "sim/controllers/displacement.h"
@@ -29,7 +30,9 @@ struct RollLedger {
   Roll roll;
   std::map<std::pair<Blocker::Kind, std::string>, std::size_t> blocker_positions;
   std::map<WorkloadName, std::set<PodId>> placed;
+  std::map<WorkloadName, std::size_t> placed_at_start;
   std::set<PodId> pending;
+  std::size_t causes_left = 50;  ///< Each takes a look at every node. Later blockers have the scheduler's message.
   /// The node that each pod was running on, until its replacement has one or has been reported.
   std::map<std::string, std::string> displaced;
 
@@ -61,7 +64,7 @@ class StepPlayer final : public Simulation {
     run_to_rest();  // Pods that were Pending have the first turn at the new nodes.
     drain(inspect(nodes));
     ledger_.roll.peak_nodes = std::max(ledger_.roll.peak_nodes, state_.nodes().present().count());
-    const std::map<PodId, std::string> homeless = refusals_;
+    const std::map<PodId, std::string> homeless = missed_replacements();
     std::ranges::for_each(nodes.subspan(surge), [&](NodeId node) { add_successor(node); });
     std::ranges::for_each(nodes, [&](NodeId node) { delete_node(node); });
     wake_all();
@@ -70,6 +73,9 @@ class StepPlayer final : public Simulation {
     for (const PodId pod : bound_) {
       ledger_.displaced.erase(state_.pod(pod).object.meta.key());
       mark_running(state_, pod);
+    }
+    for (const PodId pod : std::views::keys(refusals_)) {
+      ledger_.displaced.erase(state_.pod(pod).object.meta.key());
     }
     cluster().disruptions().close_recovered();
   }
@@ -186,6 +192,39 @@ class StepPlayer final : public Simulation {
     state_.remove_node(std::string(state_.nodes().name(node)));
   }
 
+  /// Whether a replica that was Pending before the upgrade has taken this one's place, so that as many run as did.
+  [[nodiscard]] bool is_made_up_for(const WorkloadName& workload) const {
+    using enum api::WorkloadKind;
+    const api::WorkloadKind kind = workload.owner.kind;
+    return (kind == deployment || kind == replica_set || kind == replication_controller) &&
+           ledger_.placed[workload].size() >= ledger_.placed_at_start[workload];
+  }
+
+  std::string cause_of(PodId pod, const WorkloadName& workload, const std::string& message) {
+    if (ledger_.causes_left == 0 ||
+        ledger_.blocker_positions.contains({Blocker::Kind::no_room, workload.to_string()})) {
+      return as_sentence(message);
+    }
+    --ledger_.causes_left;
+    const std::string cause = examine_pod(cluster(), cluster().scheduler(), pod).cause.sentence;
+    return cause.empty() ? as_sentence(message) : cause;
+  }
+
+  /// The replacements of evicted pods that have no node, and why.
+  std::map<PodId, std::string> missed_replacements() {
+    std::map<PodId, std::string> missed;
+    std::map<WorkloadName, std::string> causes;
+    for (const auto& [pod, message] : refusals_) {
+      const WorkloadName workload = workload_of(state_.pod(pod).object.meta);
+      if (ledger_.displaced.contains(state_.pod(pod).object.meta.key()) && !is_made_up_for(workload)) {
+        std::string& cause = causes[workload];
+        cause = cause.empty() ? cause_of(pod, workload, message) : cause;
+        missed[pod] = cause;
+      }
+    }
+    return missed;
+  }
+
   /// `homeless` are the pods that were Pending before the last of the new nodes joined.
   void report_unplaced(const std::map<PodId, std::string>& homeless, bool had_surge) {
     const auto report = [&](PodId pod, const std::function<Blocker()>& judge) {
@@ -193,7 +232,7 @@ class StepPlayer final : public Simulation {
         ledger_.note(judge(), origin.key(), origin.mapped());
       }
     };
-    for (const auto& refusal : refusals_) {
+    for (const auto& refusal : missed_replacements()) {
       report(refusal.first, [&] { return left_pending(cluster(), refusal.first, refusal.second); });
     }
     for (const auto& refusal : homeless) {
@@ -256,6 +295,9 @@ RollLedger open_ledger(ClusterState& state) {
     if (pod.node && pod.object.node_name.empty()) {
       mark_running(state, id);
     }
+  }
+  for (const auto& [workload, pods] : ledger.placed) {
+    ledger.placed_at_start[workload] = pods.size();
   }
   return ledger;
 }

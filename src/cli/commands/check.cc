@@ -93,15 +93,14 @@ Result<Outcome> run_check(const OfflineOptions& options, const CheckOptions& cho
         "the input has no change to check. Objects with a metadata.uid are the cluster as it is; give the change with "
         "another -f, or an edited dump with --apply");
   }
-  const api::Origin fallback = baseline.has_change()
-                                   ? baseline.first_change()
-                                   : api::Origin{.source = std::make_shared<const std::string>("<flags>"), .line = 1};
+  const api::Origin fallback = baseline.has_change() ? baseline.first_change() : check::flags_origin();
   const Result<Configuration> configuration = choose_configuration(command_input);
   BERTH_TRY(configuration);
 
   OfflineOptions unchanged = options;
   unchanged.what_if = {.lost = options.what_if.lost};
   unchanged.is_quiet = true;
+  unchanged.progress_suffix = " without the change";
   unchanged.is_strict = unchanged.timings = false;
   const auto earlier = command_input.copy(unchanged);
   Result<check::Side> after = with.judge(*read, *configuration, *settings, choices.outage, {});

@@ -113,8 +113,13 @@ Result<Outcome> explain_a_node(Workspace& workspace, const std::string& name) {
 
 /// Of pods that all get a node, one that waits for a new node is the most telling. `workload` may be null.
 Result<Outcome> explain_placed(Workspace& workspace, const WorkloadName* workload, const std::vector<PodId>& pods) {
-  const auto waiting =
-      std::ranges::find_if(pods, [&](PodId pod) { return workspace.cluster().autoscaling().is_on_new_node(pod); });
+  const auto waits = [&](PodId pod) { return workspace.cluster().autoscaling().is_on_new_node(pod); };
+  const auto waiting = std::ranges::find_if(pods, waits);
+  if (const auto count = std::ranges::count_if(pods, waits);
+      workload != nullptr && count > 1 && !workspace.command_input().wants_json()) {
+    workspace.command_input().page().line(
+        fmt::format("{} pods of {} wait for new nodes. Here is one of them.", count, workload->to_string()));
+  }
   if (workload != nullptr && waiting == pods.end()) {
     note_none_pending(workspace, *workload, pods);
   }

@@ -12,7 +12,7 @@ Result<Survival> play_outages(Workspace& workspace, const std::string& by) {
       workspace.leave_to_its_scheduler(pod);
     }
   }
-  ProgressBar bar("outages");
+  ProgressBar bar("outages" + workspace.command_input().options.progress_suffix);
   return try_outages(workspace.cluster(), outage_key(cluster, by), workspace.sharing(bar));
 }
 

@@ -37,7 +37,7 @@ inline void add_input_flags(CLI::App& command, OfflineOptions& options) {
   command
       .add_option_function<std::string>(
           "--instance-types", [&options](const std::string& place) { options.price_lists.push_back({.place = place}); },
-          "Instance types and prices: a CSV, Karpenter's or OpenCost's metrics, or JSON from the AWS CLI; repeatable")
+          "Types and prices: a CSV, Karpenter's or OpenCost's metrics, or AWS CLI JSON; repeatable")
       ->type_name("FILE|URL")
       ->trigger_on_parse();
   command
@@ -68,18 +68,17 @@ inline void add_offline_flags(CLI::App& command, OfflineOptions& options, const 
   const CLI::Validator is_plugin =
       CLI::IsMember(std::vector<std::string>(admission_plugin::all.begin(), admission_plugin::all.end()))
           .description("");
-  add_repeatable(
-      command, "--enable-admission-plugins", options.enabled_admission_plugins, "NAMES",
-      "Simulate ExtendedResourceToleration, PodNodeSelector or PodTolerationRestriction, whatever the input shows")
+  add_repeatable(command, "--enable-admission-plugins", options.enabled_admission_plugins, "NAMES",
+                 "Always simulate ExtendedResourceToleration, PodNodeSelector or PodTolerationRestriction")
       ->delimiter(',')
       ->check(is_plugin);
   add_repeatable(command, "--disable-admission-plugins", options.disabled_admission_plugins, "NAMES",
-                 "Do not simulate these; MutatingAdmissionWebhook leaves out what webhooks have added to running pods")
+                 "Do not simulate these; MutatingAdmissionWebhook leaves out what webhooks add to pods")
       ->delimiter(',')
       ->check(is_plugin);
   command
       .add_flag("--server-dry-run", options.asks_server,
-                "Have the API server and its webhooks admit a pod of each applied workload, and store nothing")
+                "Have the API server and its webhooks admit a pod of each applied workload, as a dry run")
       ->needs(command.get_option("--live"));
   command.add_flag("--strict", options.is_strict, "Take a warning about the input as an error");
   command.add_flag("--all", options.all, "Do not cut long tables and lists short");
@@ -121,7 +120,7 @@ inline void add_upgrade_flags(CLI::App& command, UpgradeOptions& choices) {
     return number && *number >= 0 && *number <= 10'000 ? "" : "expected a whole number of nodes, up to 10000";
   };
   add_repeatable(command, "--nodes", choices.nodes, "NODES",
-                 "Names with commas between them, or a label selector; by default all but the control plane's");
+                 "Names separated by commas, or a label selector; by default all but the control plane's");
   command.add_option("--surge", choices.surge, "How many new nodes may join before old ones are drained (default 1)")
       ->check(count)
       ->type_name("N");
@@ -170,14 +169,14 @@ inline void add_rebalance_flags(CLI::App& command, OfflineOptions& options, Reba
                                       "Cordon these nodes and move their pods away; alone, it is the only goal");
   CLI::Option* cordon = command.add_flag_callback(
       "--cordon", [&choices] { choices.cordons = true; },
-      "Cordon little-used nodes to empty them (default with --goal empty, unless the profile packs)");
+      "Cordon nodes to empty them (default with --goal empty, unless the profile packs)");
   command.add_flag_callback(
              "--no-cordon", [&choices] { choices.cordons = false; }, "Cordon no node")
       ->excludes(cordon)
       ->excludes(empty);
   command
       .add_option("--surge", choices.surge,
-                  "When to start a replacement before its pod is evicted (default when-needed: for a single replica)")
+                  "When a replacement starts before the eviction (default when-needed: for a single replica)")
       ->check(CLI::IsMember({"when-needed", "always", "never"}).description(""))
       ->type_name("when-needed|always|never");
   command

@@ -130,12 +130,12 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
   webhook::Settings& settings = options.settings;
   add_cluster_flags(command, options.cluster);
   add_tls_flags(command, settings.admission, options.certificate_files, "A certificate that the API server trusts");
-  CLI::Option* secret = command
-                            .add_option("--certificate-secret", settings.certificate_secret,
-                                        "In place of those files, make a certificate and keep it in this Secret. The "
-                                        "Service must have the same name")
-                            ->type_name("NAMESPACE/NAME")
-                            ->excludes("--tls-cert-file");
+  CLI::Option* secret =
+      command
+          .add_option("--certificate-secret", settings.certificate_secret,
+                      "In place of those files, keep a new certificate in this Secret, named like the Service")
+          ->type_name("NAMESPACE/NAME")
+          ->excludes("--tls-cert-file");
   secret->needs(command
                     .add_option("--webhook-configuration", settings.configuration_name,
                                 "The two webhook configurations whose caBundle is then kept up to date")
@@ -148,7 +148,7 @@ inline void add_webhook_flags(CLI::App& command, WebhookOptions& options) {
       ->take_last();
   command
       .add_option("--scheduler-name", settings.scheduler_names,
-                  "A name that berth serves. Pods of other schedulers get a node affinity for their trust tier")
+                  "A name that berth serves. Other schedulers' pods get a node affinity for their trust tier")
       ->type_name("NAME");
   command
       .add_option("--github-secret-file", settings.github_secret_file,

@@ -71,6 +71,7 @@ void write_json(const Page& page, const cost::CostReport& report, const sizing::
                                             {"cheapest", to_millionths(cheapest.total.price)},
                                             {"lowerBound", std::floor(cheapest.bound * 1e6) / 1e6}};
   json["bill"] = describe(report.bill, has_prices);
+  json["atRest"] = describe(report.at_rest, has_prices);
   json["cheapest"] = describe(cheapest.total, has_prices);
   const double total = has_prices ? cheapest.total.price : cheapest.total.size;
   json["cheapest"].update({{"nodes", cheapest.nodes.size()},

@@ -8,6 +8,8 @@ namespace berth::report {
 void write_table(const Page& page, const PodExplanation& answer, const ReportContext& scene);
 /// All of that but its first line.
 void write_answer(const Page& page, const PodExplanation& answer, const ReportContext& scene);
+/// Says that the counts of nodes include those that autoscalers add, if they add any.
+void write_counted_launches(const Page& page, const ReportContext& scene);
 /// A row for each case that has an answer. If there is only one, or they were asked for by name, each in full.
 void write_table(const Page& page, const std::vector<PendingCase>& cases, const Plan& plan, bool is_named,
                  const ReportContext& scene);

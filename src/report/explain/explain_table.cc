@@ -124,6 +124,10 @@ void write_answer(const Page& page, const PodExplanation& answer, const ReportCo
     page.line("");
     page.line("The scheduler's message: " + decision.message, Tone::faint);
   }
+  write_counted_launches(page, scene);
+}
+
+void write_counted_launches(const Page& page, const ReportContext& scene) {
   if (const std::vector<NodeId> added = scene.simulated.autoscaling().fleet().launched(); !added.empty()) {
     page.line(fmt::format("The counts include {} that an autoscaler would add: {}.", counted(added.size(), "node"),
                           names_of(page, added, scene.cluster())),

@@ -62,6 +62,10 @@ std::string prospect_of(const NodeExplanation& answer) {
     return fmt::format("{} {} {}.", answer.autoscaler, answer.obstacles.empty() ? "will" : "would then",
                        outcome_of(*answer.removal, answer.is_in_dollars));
   }
+  if (answer.autoscaler.empty() && answer.obstacles.size() > 1) {
+    return fmt::format("Once you have dealt with what keeps it, you could {}.",
+                       outcome_of(*answer.removal, answer.is_in_dollars));
+  }
   return fmt::format("{}, so you could {}.",
                      answer.node.pods == 0 ? "No pod would have to move" : "Its pods have room elsewhere",
                      outcome_of(*answer.removal, answer.is_in_dollars));

@@ -90,6 +90,7 @@ void write_overview(const Page& page, const std::vector<PendingCase>& cases, con
   page.line("");
   table.print(page);
   page.left_out(unanswered, "workload");
+  write_counted_launches(page, scene);
   page.line("");
   page.line(fmt::format("Each fix was simulated by itself, so apply one at a time. For the commands, {} a workload:",
                         page.is_web ? "open" : "name"));

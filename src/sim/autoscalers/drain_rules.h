@@ -12,6 +12,9 @@ struct DrainRules {
   bool spares_bare_pods = true;
 };
 
+/// A person who drains a node respects every annotation.
+inline constexpr DrainRules by_hand{.by_karpenter = true, .by_cluster_autoscaler = true};
+
 std::vector<Obstacle> drain_obstacles(SimulatedCluster& cluster, NodeId node, const DrainRules& rules);
 
 }  // namespace berth::scaling
