@@ -153,7 +153,13 @@ bool Workspace::is_asked_about(const std::string& namespace_name) const {
 
 void Workspace::narrow(Plan& plan) const {
   if (!is_asked_about("")) {
-    plan.narrow_to(command_input_->options.namespace_name, cluster_.state());
+    const std::string& wanted = command_input_->options.namespace_name;
+    const ClusterState& state = cluster_.state();
+    if (std::ranges::none_of(state.all_pods(),
+                             [&](PodId pod) { return state.pod(pod).shape->namespace_name == wanted; })) {
+      command_input_->warn({fmt::format("the input has no pod in the namespace {}", wanted)});
+    }
+    plan.narrow_to(wanted, state);
   }
 }
 

@@ -15,6 +15,26 @@
 #include "sim/autoscalers/node_autoscaling.h"
 
 namespace berth::report {
+namespace {
+
+/// " in shop" with -n, and otherwise nothing.
+std::string scope_of(const ReportContext& scene) {
+  return scene.only_namespace.empty() ? "" : " in " + scene.only_namespace;
+}
+
+std::string mention_new_nodes(const Plan& plan, bool has_causes, const ReportContext& scene) {
+  const auto waiting = static_cast<std::size_t>(std::ranges::count_if(plan.placed, [&](const Placement& one) {
+    return scene.simulated.autoscaling().is_on_new_node(one.pod) &&
+           !scene.cluster().pod(one.pod).shape->owner->ties_to_node();
+  }));
+  if (waiting == 0) {
+    return "";
+  }
+  return fmt::format(" An autoscaler would add a node for {}.{}", counted(waiting, "other pod"),
+                     has_causes ? " The counts below include the new nodes." : "");
+}
+
+}  // namespace
 
 Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, const ReportContext& scene) {
   const std::string waiting_for_others = count_left_to_others(scene);
@@ -26,10 +46,6 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
   if (!waiting_for_others.empty()) {
     topic.summary = (cases.empty() ? "" : topic.summary + " ") + waiting_for_others;
   }
-  const auto waits_for_node = [&](const Placement& one) {
-    return scene.simulated.autoscaling().is_on_new_node(one.pod) &&
-           !scene.cluster().pod(one.pod).shape->owner->ties_to_node();
-  };
   for (const bool has_plain_cause : {true, false}) {
     for (const PendingCase& one : cases) {
       if (one.answer.has_value() == has_plain_cause) {
@@ -50,10 +66,7 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
     topic.summary +=
         fmt::format(" {} {} not created, or cannot start.", counted(others, "pod"), others == 1 ? "is" : "are");
   }
-  if (const auto waiting = static_cast<std::size_t>(std::ranges::count_if(plan.placed, waits_for_node)); waiting > 0) {
-    topic.summary += fmt::format(" An autoscaler would add a node for {}.{}", counted(waiting, "other pod"),
-                                 cases.empty() ? "" : " The counts below include the new nodes.");
-  }
+  topic.summary += mention_new_nodes(plan, !cases.empty(), scene);
   for (const ScenarioResult::Displaced& pod : plan.scenario_result.displaced) {
     if (pod.eviction_outcome == EvictionOutcome::lost) {
       topic.items.push_back({pod.pod, "It would be evicted and not recreated, for lack of a controller."});
@@ -74,7 +87,7 @@ Topic pending_topic(const std::vector<PendingCase>& cases, const Plan& plan, con
 Topic zone_topic(const std::vector<Weakness>& weaknesses, std::size_t zones, const ReportContext& scene) {
   Topic topic{.key = "zoneLoss",
               .title = "Losing a zone",
-              .summary = "Every workload would survive the loss of any one zone.",
+              .summary = fmt::format("Every workload{} would survive the loss of any one zone.", scope_of(scene)),
               .is_fine = weaknesses.empty(),
               .command = scene.berth({"survive", "--by", "zone"})};
   if (zones < 2) {
@@ -99,8 +112,9 @@ Topic zone_topic(const std::vector<Weakness>& weaknesses, std::size_t zones, con
 Topic upgrade_topic(const upgrade::Roll& roll, const ReportContext& scene) {
   Topic topic{.key = "upgrade",
               .title = "Upgrading",
-              .summary = fmt::format("{} would block the replacement of the nodes.",
-                                     roll.blockers.empty() ? "Nothing" : counted(roll.blockers.size(), "thing")),
+              .summary = fmt::format("{}{} would block the replacement of the nodes.",
+                                     roll.blockers.empty() ? "Nothing" : counted(roll.blockers.size(), "thing"),
+                                     scope_of(scene)),
               .is_fine = roll.blockers.empty() && roll.downtimes.empty(),
               .command = scene.berth({"upgrade"})};
   if (!roll.downtimes.empty()) {

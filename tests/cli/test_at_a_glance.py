@@ -411,3 +411,13 @@ def test_a_server_takes_only_flags(command):
 def test_a_comparison_of_no_pods_says_what_it_needs():
     shown = berth("plan", "-f", "-", "--compare-config", ROOT / "examples/packing.yaml", given=[node("n1")]).stdout
     assert "nothing to compare" in shown
+
+
+def test_status_names_the_namespace_that_it_speaks_of_and_warns_if_that_is_empty():
+    given = [*zoned("a1", "b1"), *running(deployment("web", 1), ["a1"])]
+    done = berth("status", "-f", "-", "-n", "shop", given=[inside("default", one) for one in given[2:]] + given[:2])
+    assert ("Every workload in shop would survive" in done.stdout, "Nothing in shop would" in done.stdout) == (
+        True,
+        True,
+    )
+    assert "no pod in the namespace shop" in done.stderr

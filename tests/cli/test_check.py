@@ -220,11 +220,55 @@ def test_a_lost_pod_points_at_the_workload_that_preempts_it():
     assert (lost["rule"], lost["line"]) == ("lost-pod", preemption["line"])
 
 
-def test_a_blocked_drain_points_at_no_manifest():
-    given = [*ZONED, *WEB, stored(budget("web", minAvailable=2)), deployment("quiet", 0)]
-    (finding,) = ask(given, "check", "--drain", "a", "--only", "tiny-memory")["findings"]
-    assert (finding["rule"], finding["file"]) == ("blocked-drain", "<flags>")
-    assert "<flags>" not in berth("check", "-f", "-", "--drain", "a", given=given).stdout
+def test_a_finding_of_a_flag_shows_no_file():
+    given = [*ZONED, *WEB, stored(budget("web", minAvailable=2))]
+    said = berth("check", "-f", "-", "--drain", "a", given=given).stdout
+    assert ("[blocked-drain]" in said, "<flags>" in said) == (True, False)
+
+
+def daemons(**spec):
+    made = deployment("logs", 2, **spec) | {"kind": "DaemonSet"}
+    del made["spec"]["replicas"]
+    return made
+
+
+@pytest.mark.parametrize(
+    ("spec", "code", "rules"),
+    [
+        ({"nodeSelector": {ZONE: "typo"}}, 1, ["no-daemon-pods"]),
+        ({"nodeSelector": {ZONE: "a"}}, 0, ["fewer-daemon-pods"]),
+        ({"tolerations": [{"operator": "Exists"}]}, 0, []),
+    ],
+)
+def test_a_daemon_set_that_leaves_its_nodes(spec, code, rules):
+    given = [*ZONED, *running(daemons(), "ab"), daemons(**spec)]
+    assert check(given) == (code, [(rule, "default/daemonset/logs") for rule in rules])
+
+
+def test_a_daemon_set_does_not_leave_a_node_that_is_removed():
+    assert check([*ZONED, *running(daemons(), "ab")], "--remove-node", "a") == (0, [])
+
+
+@pytest.mark.parametrize(("cpu", "findings"), [("4", []), ("5", [("pending", "default/statefulset/db")])])
+def test_a_template_that_is_not_rolled_out_must_fit_too(cpu, findings):
+    def database(request):
+        made = deployment("db", 2, request) | {"kind": "StatefulSet"}
+        made["spec"]["updateStrategy"] = {"type": "OnDelete"}
+        return made
+
+    assert check([*ZONED, *running(database("1"), "ab"), database(cpu)]) == (len(findings), findings)
+
+
+def test_the_pods_that_wait_behind_a_pending_one_are_counted():
+    (finding,) = ask([*ZONED, deployment("db", 3, "9") | {"kind": "StatefulSet"}], "check", "--only", "tiny-memory")[
+        "findings"
+    ]
+    assert finding["message"].endswith("The workload is short of 2 more pods too.")
+
+
+def test_the_cause_is_that_of_the_new_template():
+    (finding,) = ask([*ZONED, *STUCK, deployment("stuck", 2, "90")], "check", "--only", "tiny-memory")["findings"]
+    assert ("The pod needs 90 CPUs" in finding["message"], "short of" in finding["message"]) == (True, False)
 
 
 def test_a_new_node_without_a_price_leaves_the_change_in_cost_unknown(tmp_path):

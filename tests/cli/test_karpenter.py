@@ -324,7 +324,7 @@ def test_of_two_nodes_that_could_each_go_alone_one_is_needed(ask):
     given = [pool, priced_node("n1", "small"), priced_node("n2", "small"), *dumped(deployment("web", 2), ["n1", "n2"])]
     stays, goes = sorted((ask(given, "explain", f"node/n{i}")[1] for i in (1, 2)), key=lambda one: one["goes"])
     assert (stays["goes"], goes["goes"]) == (False, True)
-    assert stays["obstacles"] == ["the autoscaler would first remove or replace 1 other node, and then needs this one"]
+    assert stays["obstacles"] == ["the autoscaler would first remove or replace other nodes, and then needs this one"]
 
 
 def test_a_node_that_no_autoscaler_manages_is_kept_by_local_data(ask):
@@ -332,6 +332,7 @@ def test_a_node_that_no_autoscaler_manages_is_kept_by_local_data(ask):
     answer = ask([node("n1"), node("n2"), *dumped(web, ["n1"])], "explain", "node/n1")[1]
     assert answer["obstacles"][1:] == ["default/web-old-0: it has local storage"]
     assert answer["message"].startswith("Once you have dealt with what keeps it")
+    assert "--delete-emptydir-data" in answer["message"]
 
 
 @pytest.mark.parametrize("command", ["explain", "status"])

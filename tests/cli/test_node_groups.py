@@ -215,7 +215,7 @@ def test_what_keeps_a_node(given, obstacle):
 def test_an_empty_node_goes_first_and_the_little_used_one_then_stays():
     given = [member("n1"), member("n2"), *dumped(deployment("web", 1), ["n1"]), status({"registered": 2, "target": 2})]
     assert explain_node(given)["obstacles"] == [
-        "the autoscaler would first remove or replace 1 other node, and then needs this one"
+        "the autoscaler would first remove or replace other nodes, and then needs this one"
     ]
 
 

@@ -11,6 +11,7 @@
 #include "advice/subject.h"
 #include "advice/survive/weakness.h"
 #include "base/text.h"
+#include "sim/autoscalers/scale_down.h"
 
 namespace berth::check {
 namespace {
@@ -24,8 +25,10 @@ enum class Harm : std::uint8_t {
   broken_budget,
   blocked_drain,
   lost_tolerance,
+  no_daemons,
   preempted,
   no_tolerance,
+  fewer_daemons,
 };
 
 /// The pods that each workload wants, and that do not run.
@@ -83,6 +86,8 @@ class Comparison {
     find_worse_workloads();
     BERTH_TRY(add_pending());
     add_shortfalls();
+    add_departed_daemons();
+    std::ranges::for_each(after_.plan.rollouts, [this](const Rollout& one) { add_if_unfit_later(one); });
     add_victims();
     add_displaced();
     BERTH_TRY(add_outages());
@@ -154,6 +159,10 @@ class Comparison {
           fmt::format("{} {} Pending.", counted(one.pods.size(), "pod"), one.pods.size() == 1 ? "stays" : "stay");
       lint::Finding& finding = add(stuck ? Harm::stuck_rollout : Harm::pending, workload,
                                    fmt::format("{} {}", stuck ? stuck.mapped() : count, one.why()));
+      if (const std::size_t behind = after_.plan.shortfalls.of(workload).pods_not_created();
+          behind > 0 && !stuck && !explained_.contains(workload)) {
+        finding.message += fmt::format(" The workload is short of {} too.", counted(behind, "more pod"));
+      }
       if (one.answer && !one.answer->fixes.empty()) {
         finding.fix = as_sentence(one.answer->fixes.front()["summary"].get<std::string>());
       }
@@ -181,6 +190,60 @@ class Comparison {
         add(Harm::not_created, workload,
             fmt::format("{} {} not created: {}", counted(count, "pod"), count == 1 ? "is" : "are",
                         refusal.empty() ? "the controller waits for other pods to be Ready." : refusal));
+      }
+    }
+  }
+
+  /// A DaemonSet that selects no node lacks no pod, so nothing else would tell of a slip in its selector.
+  void add_departed_daemons() {
+    const ClusterState& before = before_.cluster.state();
+    const std::set<std::string> deleted(after_.plan.deleted.begin(), after_.plan.deleted.end());
+    std::map<WorkloadName, std::set<std::string>> left;
+    for (const std::string& key : deleted) {
+      if (const std::optional<PodId> pod = before.find_pod(key);
+          pod && before.pod(*pod).node && before.pod(*pod).shape->owner->kind == api::WorkloadKind::daemon_set) {
+        left[workload_of(before.pod(*pod).object.meta)].insert(before.nodes().name(*before.pod(*pod).node));
+      }
+    }
+    const ClusterState& after = after_.cluster.state();
+    for (auto& [workload, nodes] : left) {
+      const std::vector<PodId> pods = pods_of(after, workload);
+      std::erase_if(nodes, [&](const std::string& name) { return !after.nodes().find(name); });
+      for (const PodId pod : pods) {
+        after.pod(pod).node ? void(nodes.erase(after.nodes().name(*after.pod(pod).node))) : void();
+      }
+      if (!nodes.empty() && !worse_.contains(workload)) {
+        add(pods.empty() ? Harm::no_daemons : Harm::fewer_daemons, workload,
+            fmt::format("It no longer runs on {}{}: {}.", counted(nodes.size(), "node"),
+                        pods.empty() ? ", and has no pod left" : "", first_few({nodes.begin(), nodes.end()})));
+      }
+    }
+  }
+
+  /// Under OnDelete no pod is replaced now, so a template that fits nowhere would show only at the next eviction.
+  void add_if_unfit_later(const Rollout& rollout) {
+    constexpr std::size_t most_tried = 100;
+    if (rollout.is_stuck || rollout.outdated == 0 || worse_.contains(rollout.workload)) {
+      return;
+    }
+    SimulatedCluster& cluster = after_.cluster;
+    const std::vector<PodId> pods = pods_of(cluster.state(), rollout.workload);
+    for (const PodId pod : std::span(pods).first(std::min(pods.size(), most_tried))) {
+      const Result<api::Pod> next = cluster.replacement_of(pod);
+      if (!next) {
+        add(Harm::not_created, rollout.workload,
+            "Its pods are not replaced now, and the next replacement would be refused: " + next.error().message);
+        return;
+      }
+      const Transaction undone(cluster.state().journal());
+      cluster.state().update_pod(pod, *next);
+      cluster.state().unplace(pod);
+      if (!cluster.other_schedulers().serve(*next) && !scaling::place_or_provide(cluster, {pod}).empty() &&
+          !cluster.scheduler().decide(pod).post_filter.preemption) {
+        add(Harm::pending, rollout.workload,
+            fmt::format("Its pods are not replaced now, but the replacement of {} would stay Pending. {}",
+                        next->meta.name, examine_pod(cluster, cluster.scheduler(), pod).cause.sentence));
+        return;
       }
     }
   }
@@ -214,7 +277,7 @@ class Comparison {
       if (pod.eviction_outcome == EvictionOutcome::lost && !displaced_before.contains(pod.pod)) {
         add(Harm::lost, pod.pod,
             fmt::format("The pod on {} would be evicted ({}), and nothing would recreate it.", pod.node, pod.cause),
-            pod.cause == "drained" || pod.cause == "removed" ? flags_origin() : origin_of_eviction(pod.pod));
+            origin_of_eviction(pod.pod));
       }
     }
     for (const auto& [budget, victims] : now.broken_budgets) {
@@ -226,7 +289,7 @@ class Comparison {
     }
     for (const Blocked& pod : now.blocked) {
       add(Harm::blocked_drain, pod.pod,
-          fmt::format("The budget {} blocks the drain of {}: {}.", pod.budget, pod.node, pod.reason), flags_origin());
+          fmt::format("The budget {} blocks the drain of {}: {}.", pod.budget, pod.node, pod.reason), fallback_);
     }
   }
 
@@ -245,11 +308,13 @@ class Comparison {
         diagnose_weaknesses(after_.cluster, after_.survival, weaknesses, thoroughness_.most, thoroughness_.sharing));
     for (const Weakness& one : weaknesses) {
       const bool is_new = !placed_before_.contains(one.workload);
-      const std::string harm =
-          one.stranding.empty() ? fmt::format("Losing {} takes down every replica.", one.fatal.front())
-                                : fmt::format("Losing {} leaves up to {} of {} without a node.", one.stranding.front(),
-                                              one.most_stranded, counted(one.replicas, "pod"));
-      add(is_new ? Harm::no_tolerance : Harm::lost_tolerance, one.workload, harm + " " + one.cause).fix = one.fix;
+      std::string harm =
+          one.fatal.empty() ? "" : fmt::format("Losing {} takes down every replica. ", one.fatal.front());
+      if (!one.stranding.empty()) {
+        harm += fmt::format("Losing {} leaves up to {} of {} without a node. ", one.stranding.front(),
+                            one.most_stranded, counted(one.replicas, "pod"));
+      }
+      add(is_new ? Harm::no_tolerance : Harm::lost_tolerance, one.workload, harm + one.cause).fix = one.fix;
     }
     return {};
   }
@@ -291,8 +356,10 @@ std::span<const lint::Rule> rules() {
       {"broken-budget", error, true, "Preemption breaks a disruption budget"},
       {"blocked-drain", error, true, "A disruption budget blocks a drain"},
       {"lost-tolerance", error, true, "An outage hurts a workload more than before"},
+      {"no-daemon-pods", error, true, "A DaemonSet loses all of its pods"},
       {"preemption", warning, true, "Running pods are evicted to make room"},
       {"no-tolerance", warning, true, "An outage hurts a new workload"},
+      {"fewer-daemon-pods", warning, true, "A DaemonSet leaves some of its nodes"},
   });
   return by_harm;
 }

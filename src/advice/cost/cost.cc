@@ -58,8 +58,7 @@ class Referee {
   };
 
   Outcome come_to_rest() {
-    constexpr std::size_t most_tries = 1000;
-    scaling::consolidate(cluster_, most_tries);
+    scaling::consolidate(cluster_, scaling::tries_to_come_to_rest);
     Outcome outcome{.total = total_of(cluster_)};
     for (const NodeId node : cluster_.state().nodes().present()) {
       outcome.wanted_nodes += wanted_.count(node);

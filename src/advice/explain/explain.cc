@@ -7,6 +7,7 @@
 #include "advice/patches/fix_commands.h"
 #include "scheduler/explainer.h"
 #include "sim/kueue/queues.h"
+#include "sim/pod_template.h"
 
 namespace berth {
 namespace {
@@ -186,6 +187,12 @@ Result<> examine_cases(SimulatedCluster& simulated, Scheduler& scheduler, const 
   std::map<std::string, std::size_t> first_with;
   for (std::size_t position = 0; position < cases.size(); ++position) {
     PendingCase& one = cases[position];
+    // A fix edits the current template, so a pod of that one tells the cause.
+    const auto current = std::ranges::find_if(
+        one.pods, [&](PodId pod) { return drift_of(simulated, simulated.state().pod(pod).object) != Drift::outdated; });
+    if (current != one.pods.end()) {
+      std::rotate(one.pods.begin(), current, current + 1);
+    }
     const bool fits_alone = scheduler.fits(one.pods.front());
     const std::string cause = fits_alone ? "" : nearest_cause(Explainer(scheduler).obstacles(one.pods.front()));
     one.cause = cause.empty() ? one.message : cause;

@@ -50,7 +50,7 @@ nlohmann::ordered_json advise(SimulatedCluster& simulated, Scheduler& scheduler,
 
 /// The pods that a plan left Pending for one and the same reason: those of a workload, or bare pods of one spec.
 struct PendingCase {
-  std::vector<PodId> pods;  ///< In queue order.
+  std::vector<PodId> pods;  ///< In queue order, but for the one that examine_cases() puts first.
   std::string message;
   std::string cause;  ///< What the nodes that come nearest have against them.
   std::optional<PodExplanation> answer;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "sim/autoscalers/drain_rules.h"
 #include "sim/autoscalers/scale_down.h"
 #include "sim/simulated_cluster.h"
@@ -10,32 +9,45 @@
 namespace berth {
 namespace {
 
-/// The removal in which the node goes, once the autoscalers have done all that they would. It may need other nodes to
-/// go with it, and it may be needed once others have gone.
-std::expected<scaling::Removal, scaling::Obstacle> remove_in_turn(SimulatedCluster& cluster,
-                                                                  scaling::NodeAutoscaler& autoscaler, NodeId node) {
-  constexpr std::size_t most_tries = 300;
-  const std::string name = cluster.state().nodes().name(node);
+void take_removal(const std::expected<scaling::Removal, scaling::Obstacle>& outcome, NodeExplanation& answer) {
+  if (outcome) {
+    answer.removal = *outcome;
+  } else {
+    answer.refusal = outcome.error().message;
+  }
+}
+
+/// A node may need others to go with it, and may be needed once others have gone. So this first lets the autoscalers do
+/// what they would, as far as `cost` does.
+void remove_in_turn(SimulatedCluster& cluster, scaling::NodeAutoscaler& autoscaler, NodeId node,
+                    NodeExplanation& answer) {
   const auto alone = [&] {
     const Transaction undone(cluster.state().journal());
     return autoscaler.remove(node, true);
   }();
-  std::size_t others = 0;
-  for (scaling::Removal& removal : scaling::consolidate(cluster, most_tries)) {
-    if (std::ranges::count(removal.nodes, name, &scaling::NodeSummary::name) > 0) {
-      return std::move(removal);
+  const auto has_it = [&](const scaling::Removal& one) {
+    return std::ranges::count(one.nodes, answer.node.name, &scaling::NodeSummary::name) > 0;
+  };
+  {
+    Transaction others(cluster.state().journal());
+    const std::vector<scaling::Removal> removals = scaling::consolidate(cluster, scaling::tries_to_come_to_rest);
+    const auto own = std::ranges::find_if(removals, has_it);
+    if (own != removals.end() && (!alone || own->nodes.size() == 1)) {
+      answer.removal = *own;
+      others.commit();
+      return;
     }
-    others += removal.nodes.size();
+    if (!alone) {
+      answer.refusal = alone.error().message;
+      return;
+    }
+    if (own == removals.end() && !autoscaler.remove(node, true)) {
+      answer.is_needed_later = true;
+      answer.refusal = "the autoscaler would first remove or replace other nodes, and then needs this one";
+      return;
+    }
   }
-  if (!alone) {
-    return std::unexpected(alone.error());
-  }
-  auto last = autoscaler.remove(node, true);
-  if (!last && others > 0) {
-    last.error().message = fmt::format("the autoscaler would first remove or replace {}, and then needs this one",
-                                       counted(others, "other node"));
-  }
-  return last;
+  take_removal(autoscaler.remove(node, true), answer);
 }
 
 }  // namespace
@@ -59,6 +71,8 @@ NodeExplanation explain_node(SimulatedCluster& cluster, NodeId node) {
   }
   std::vector<PodId> pods = state.pods_on(node);
   std::erase_if(pods, [&](PodId pod) { return !scaling::must_move(state.pod(pod)); });
+  answer.has_empty_dir =
+      std::ranges::any_of(pods, [&](PodId pod) { return state.pod(pod).object.eviction_blockers.has_empty_dir; });
 
   const Transaction undone(cluster.state().journal());
   std::set<std::string> applied;
@@ -67,13 +81,14 @@ NodeExplanation explain_node(SimulatedCluster& cluster, NodeId node) {
       obstacle.remedy->apply();
     }
   }
-  auto removal =
-      autoscaler != nullptr ? remove_in_turn(cluster, *autoscaler, node) : scaling::vacate(cluster, std::array{node});
-  if (!removal) {
-    answer.refusal = removal.error().message;
+  if (autoscaler != nullptr) {
+    remove_in_turn(cluster, *autoscaler, node, answer);
+  } else {
+    take_removal(scaling::vacate(cluster, std::array{node}), answer);
+  }
+  if (!answer.removal) {
     return answer;
   }
-  answer.removal = std::move(*removal);
   for (const PodId pod : pods) {
     answer.moves.push_back(
         {.pod = state.pod(pod).object.meta.key(), .node = state.nodes().name(state.pod(pod).node.value())});

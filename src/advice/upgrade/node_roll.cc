@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "advice/explain/explain.h"
 #include "sim/autoscalers/fleet/allowance.h"
@@ -20,6 +21,9 @@ void mark_running(ClusterState& state, PodId pod) {
   state.update_pod(pod, std::move(running));
 }
 
+/// For a Deployment's pod, its ReplicaSet.
+WorkloadName controller_of(const api::Meta& pod) { return {pod.namespace_name, *pod.owner}; }
+
 void make_distinct(std::vector<std::string>& names) {
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
@@ -30,7 +34,7 @@ struct RollLedger {
   Roll roll;
   std::map<std::pair<Blocker::Kind, std::string>, std::size_t> blocker_positions;
   std::map<WorkloadName, std::set<PodId>> placed;
-  std::map<WorkloadName, std::size_t> placed_at_start;
+  std::map<WorkloadName, std::size_t> placed_at_start;  ///< By controller_of().
   std::set<PodId> pending;
   std::size_t causes_left = 50;  ///< Each takes a look at every node. Later blockers have the scheduler's message.
   /// The node that each pod was running on, until its replacement has one or has been reported.
@@ -192,12 +196,13 @@ class StepPlayer final : public Simulation {
     state_.remove_node(std::string(state_.nodes().name(node)));
   }
 
-  /// Whether a replica that was Pending before the upgrade has taken this one's place, so that as many run as did.
-  [[nodiscard]] bool is_made_up_for(const WorkloadName& workload) const {
+  /// Whether a replica of the same template, which was Pending before the upgrade, has taken this one's place.
+  [[nodiscard]] bool is_made_up_for(const api::Meta& pod) const {
     using enum api::WorkloadKind;
-    const api::WorkloadKind kind = workload.owner.kind;
-    return (kind == deployment || kind == replica_set || kind == replication_controller) &&
-           ledger_.placed[workload].size() >= ledger_.placed_at_start[workload];
+    const auto is_sibling = [&](PodId other) { return state_.pod(other).object.meta.owner == pod.owner; };
+    return (pod.owner->kind == replica_set || pod.owner->kind == replication_controller) &&
+           std::cmp_greater_equal(std::ranges::count_if(ledger_.placed[workload_of(pod)], is_sibling),
+                                  ledger_.placed_at_start[controller_of(pod)]);
   }
 
   std::string cause_of(PodId pod, const WorkloadName& workload, const std::string& message) {
@@ -213,13 +218,18 @@ class StepPlayer final : public Simulation {
   /// The replacements of evicted pods that have no node, and why.
   std::map<PodId, std::string> missed_replacements() {
     std::map<PodId, std::string> missed;
-    std::map<WorkloadName, std::string> causes;
+    std::map<WorkloadName, std::string> causes;  // By controller. Empty for one that misses no pod.
     for (const auto& [pod, message] : refusals_) {
-      const WorkloadName workload = workload_of(state_.pod(pod).object.meta);
-      if (ledger_.displaced.contains(state_.pod(pod).object.meta.key()) && !is_made_up_for(workload)) {
-        std::string& cause = causes[workload];
-        cause = cause.empty() ? cause_of(pod, workload, message) : cause;
-        missed[pod] = cause;
+      const api::Meta meta = state_.pod(pod).object.meta;
+      if (!ledger_.displaced.contains(meta.key())) {
+        continue;
+      }
+      const auto [cause, is_new] = causes.try_emplace(controller_of(meta));
+      if (is_new && !is_made_up_for(meta)) {
+        cause->second = cause_of(pod, workload_of(meta), message);
+      }
+      if (!cause->second.empty()) {
+        missed[pod] = cause->second;
       }
     }
     return missed;
@@ -292,12 +302,10 @@ RollLedger open_ledger(ClusterState& state) {
   for (const PodId id : state.all_pods()) {
     const PodRecord& pod = state.pod(id);
     (pod.node ? ledger.placed[workload_of(pod.object.meta)] : ledger.pending).insert(id);
+    ledger.placed_at_start[controller_of(pod.object.meta)] += pod.node ? 1U : 0U;
     if (pod.node && pod.object.node_name.empty()) {
       mark_running(state, id);
     }
-  }
-  for (const auto& [workload, pods] : ledger.placed) {
-    ledger.placed_at_start[workload] = pods.size();
   }
   return ledger;
 }

@@ -53,22 +53,26 @@ std::string prospect_of(const NodeExplanation& answer) {
   const bool is_all_mended =
       std::ranges::all_of(answer.obstacles, [](const scaling::Obstacle& one) { return one.remedy.has_value(); });
   if (!answer.removal) {
-    return fmt::format(
-        "{} {}.{}", answer.obstacles.empty() ? "It stays because" : "It would stay even without that, because",
-        answer.refusal,
-        is_all_mended ? " It goes once its pods ask for less, or can run elsewhere; berth cost looks for ways." : "");
+    return fmt::format("{} {}.{}",
+                       answer.obstacles.empty() ? "It stays because" : "It would stay even without that, because",
+                       answer.refusal,
+                       is_all_mended && !answer.is_needed_later
+                           ? " It goes once its pods ask for less, or can run elsewhere; berth cost looks for ways."
+                           : "");
   }
   if (is_all_mended) {
     return fmt::format("{} {} {}.", answer.autoscaler, answer.obstacles.empty() ? "will" : "would then",
                        outcome_of(*answer.removal, answer.is_in_dollars));
   }
+  const std::string outcome = outcome_of(*answer.removal, answer.is_in_dollars);
+  const std::string_view loss =
+      answer.has_empty_dir ? " kubectl drain needs --delete-emptydir-data here, and deletes that data." : "";
   if (answer.autoscaler.empty() && answer.obstacles.size() > 1) {
-    return fmt::format("Once you have dealt with what keeps it, you could {}.",
-                       outcome_of(*answer.removal, answer.is_in_dollars));
+    return fmt::format("Once you have dealt with what keeps it, you could {}.{}", outcome, loss);
   }
-  return fmt::format("{}, so you could {}.",
-                     answer.node.pods == 0 ? "No pod would have to move" : "Its pods have room elsewhere",
-                     outcome_of(*answer.removal, answer.is_in_dollars));
+  return fmt::format("{}, so you could {}.{}",
+                     answer.node.pods == 0 ? "No pod would have to move" : "Its pods have room elsewhere", outcome,
+                     loss);
 }
 
 }  // namespace

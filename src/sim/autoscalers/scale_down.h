@@ -39,6 +39,9 @@ std::vector<NodeId> thin_out(
     SimulatedCluster& cluster, std::vector<NodeId> nodes,
     const std::function<bool()>& is_acceptable = [] { return true; });
 
+/// How many nodes an answer lets them look at.
+inline constexpr std::size_t tries_to_come_to_rest = 1000;
+
 /// Lets the autoscalers remove and replace nodes until they are content, or have looked at `most_tries` nodes.
 std::vector<Removal> consolidate(SimulatedCluster& cluster, std::size_t most_tries);
 
