@@ -88,7 +88,8 @@ Reply Healer::take(std::string_view notification) {
   if (settings_.acts && !is_leading_()) {
     return {.status = 503, .body = "this replica is not the leader\n"};
   }
-  const std::unique_lock lock(mutex_, 5s);
+  // By the system clock, since the ThreadSanitizer of GCC 12 does not see a lock that waits by the steady one.
+  const std::unique_lock lock(mutex_, std::chrono::system_clock::now() + 5s);
   const Result<std::vector<NodeHealth>> nodes =
       !lock ? fail("busy with other nodes")
             : list_health(client_, firing->empty() ? NodeChoice::none : NodeChoice::all);
